@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.25)
+project(opweld VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+option(OPWELD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/Libraries.cmake)
+include(cmake/Mlir.cmake)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# A folder links only to folders before it.
+foreach(folder runtime compiler/ir expanders compiler/formats passes codegen/common codegen/cpu
+               compiler/driver tools/opweld tools/opweld-opt)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(OPWELD_BUILD_TESTS AND EXISTS ${PROJECT_SOURCE_DIR}/test/CMakeLists.txt)
+  enable_testing()
+  add_subdirectory(test)
+endif()

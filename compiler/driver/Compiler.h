@@ -1,0 +1,46 @@
+// The compiler as its clients see it: text in, a module or a report out. No LLVM type crosses it.
+
+#ifndef OPWELD_COMPILER_DRIVER_COMPILER_H
+#define OPWELD_COMPILER_DRIVER_COMPILER_H
+
+#include "compiler/driver/Report.h"
+#include "runtime/ModuleImage.h"
+#include "runtime/Result.h"
+
+#include <span>
+#include <string>
+#include <vector>
+
+namespace opweld {
+
+/// A JSON description in either form, or `gk` IR. The content decides which.
+struct Source {
+  /// Starts every error message.
+  std::string name;
+  std::string text;
+};
+
+struct CompileOptions {
+  TargetKind target = TargetKind::Cpu;
+  /// Empty means the target's default.
+  std::vector<std::string> archs;
+  bool fuse = true;
+};
+
+enum class Stage : uint8_t { Gk, Expanded, Fused, Llvm, Asm };
+
+/// Whether `arch` names an architecture of `target`; the error lists those that do.
+Status checkArch(TargetKind target, const std::string &arch);
+
+Result<ModuleImage> compile(const Source &source, const CompileOptions &options);
+
+/// The graph as text, after `stage`.
+Result<std::string> emit(const Source &source, const CompileOptions &options, Stage stage);
+
+/// `symbols` gives the run-time sizes to count bytes for; those it lacks get a typical value.
+Result<Report> explain(const Source &source, const CompileOptions &options,
+                       std::span<const int64_t> symbols = {});
+
+} // namespace opweld
+
+#endif // OPWELD_COMPILER_DRIVER_COMPILER_H

@@ -1,0 +1,47 @@
+// What the compiler decided for a graph, and why.
+
+#ifndef OPWELD_COMPILER_DRIVER_REPORT_H
+#define OPWELD_COMPILER_DRIVER_REPORT_H
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace opweld {
+
+struct KernelReport {
+  struct Cut {
+    /// The position in `Report::kernels` of an earlier kernel.
+    size_t kernel = 0;
+    std::string reason;
+  };
+  std::string schedule;
+  /// The sizes of the schedule's loops, outermost first. A run-time size is an expression.
+  std::vector<std::string> loops;
+  /// The names of the description's ops that it computes, wholly or in part.
+  std::vector<std::string> ops;
+  /// Counted from 0. A kernel with a combining step also takes part in the next launch.
+  int64_t launch = 0;
+  bool hasCombiningStep = false;
+  int64_t bytesRead = 0;
+  int64_t bytesWritten = 0;
+  std::vector<Cut> cuts;
+};
+
+struct Report {
+  std::string name;
+  std::vector<KernelReport> kernels;
+  int64_t launches = 0;
+  int64_t bytesMoved = 0;
+  int64_t bytesMinimum = 0;
+  int64_t workspaceBytes = 0;
+  /// The value of each symbol that the byte counts assume.
+  std::vector<int64_t> assumedSymbols;
+};
+
+std::string toText(const Report &report);
+std::string toJson(const Report &report);
+
+} // namespace opweld
+
+#endif // OPWELD_COMPILER_DRIVER_REPORT_H

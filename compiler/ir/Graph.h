@@ -1,0 +1,55 @@
+// A graph is one `func.func` of `gk` ops. This is the meaning of its attributes and locations.
+
+#ifndef OPWELD_COMPILER_IR_GRAPH_H
+#define OPWELD_COMPILER_IR_GRAPH_H
+
+#include "compiler/ir/Ops.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace opweld::gk {
+
+/// On the function, an argument or a result: the user's name for it, as a string.
+constexpr llvm::StringLiteral kNameAttr = "gk.name";
+/// On an argument: its strides in elements, as `#gk.sizes`. Without it, it is row-major.
+constexpr llvm::StringLiteral kStridesAttr = "gk.strides";
+/// On a result: it is no output, but the new value of the argument with this number.
+constexpr llvm::StringLiteral kUpdatesAttr = "gk.updates";
+/// On a result: an output that is the updated argument with this number, and is not stored again.
+constexpr llvm::StringLiteral kAliasAttr = "gk.alias";
+/// On the function: `#gk.sizes` with pairs of sizes that the runtime checks to be equal.
+constexpr llvm::StringLiteral kEqualAttr = "gk.equal";
+/// On the function, once buffers are planned: the bytes of the workspace, as `#gk.size`.
+constexpr llvm::StringLiteral kWorkspaceAttr = "gk.workspace";
+
+/// Checks all of the above, and that the arguments give every symbol a value.
+mlir::LogicalResult verifyGraph(mlir::func::FuncOp graph);
+
+mlir::func::ReturnOp returnOf(mlir::func::FuncOp graph);
+std::optional<unsigned> updatedArgument(mlir::func::FuncOp graph, unsigned result);
+std::optional<unsigned> aliasedArgument(mlir::func::FuncOp graph, unsigned result);
+/// For each result, the memory that it must be stored in. Null for aliases and placeholders.
+llvm::SmallVector<BufferAttr> resultBuffers(mlir::func::FuncOp graph);
+/// Null unless `value` is an argument that declares strides.
+SizesAttr stridesOf(mlir::Value value);
+unsigned symbolCount(mlir::func::FuncOp graph);
+
+/// The op of the user's description that an op came from.
+struct Origin {
+  /// Such as "op_desc[3]". Empty for a description that is a single op.
+  llvm::StringRef place;
+  /// Such as "LayerNorm".
+  llvm::StringRef name;
+
+  mlir::Location toLocation(mlir::MLIRContext *context) const;
+  static std::optional<Origin> of(mlir::Location location);
+  /// Such as "op_desc[3] (LayerNorm)".
+  std::string str() const;
+};
+
+/// The name that users know `op` by: that of its origin, or else its own.
+llvm::StringRef userNameOf(mlir::Operation *op);
+
+} // namespace opweld::gk
+
+#endif // OPWELD_COMPILER_IR_GRAPH_H

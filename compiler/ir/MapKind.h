@@ -1,0 +1,35 @@
+// What each elementwise function takes, gives and costs.
+
+#ifndef OPWELD_COMPILER_IR_MAPKIND_H
+#define OPWELD_COMPILER_IR_MAPKIND_H
+
+#include "compiler/ir/Ops.h"
+
+namespace opweld::gk {
+
+/// The element types that a function is defined on.
+enum class Domain : uint8_t { Any, Number, Float, Bool };
+
+struct MapInfo {
+  unsigned arity = 1;
+  /// All operands have one type from this domain, but for the bool condition of `select`.
+  Domain domain = Domain::Any;
+  /// The result is bool. Otherwise it has the operands' type, or for `cast` any type.
+  bool isPredicate = false;
+  /// Roughly the vector instructions that it takes in f32.
+  unsigned cost = 1;
+};
+
+MapInfo infoOf(MapKind kind);
+bool contains(Domain domain, mlir::Type element);
+/// Such as "floating-point".
+llvm::StringRef describe(Domain domain);
+
+/// The function that adds one more element to a reduction.
+MapKind combinerOf(ReduceKind kind);
+/// The result of reducing no elements of type `element`.
+mlir::TypedAttr identityOf(ReduceKind kind, mlir::Type element);
+
+} // namespace opweld::gk
+
+#endif // OPWELD_COMPILER_IR_MAPKIND_H

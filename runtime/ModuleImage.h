@@ -1,0 +1,118 @@
+// What the compiler hands to the runtime: the contents of a `.weld` file, as plain data.
+
+#ifndef OPWELD_RUNTIME_MODULEIMAGE_H
+#define OPWELD_RUNTIME_MODULEIMAGE_H
+
+#include "runtime/DataType.h"
+#include "runtime/SizeExpr.h"
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace opweld {
+
+struct TensorSpec {
+  std::string name;
+  DataType type = DataType::Float32;
+  std::vector<SizeExpr> shape;
+};
+
+struct InputSpec : TensorSpec {
+  /// In elements, one for each axis. Empty means row-major.
+  std::vector<SizeExpr> strides;
+  bool updated = false;
+};
+
+struct OutputSpec : TensorSpec {
+  enum class Kind : uint8_t {
+    Written,
+    /// The new value of the updated input `input`; it has no memory of its own.
+    Alias,
+    /// Never written.
+    Placeholder,
+  };
+  Kind kind = Kind::Written;
+  uint32_t input = 0;
+};
+
+/// Each symbol is, on its own, a size or stride of some input, and takes its value from the first
+/// such place. Every other size and stride, and every equality, is checked at each call.
+struct Signature {
+  struct Equality {
+    SizeExpr left, right;
+  };
+  std::string name;
+  uint32_t symbolCount = 0;
+  std::vector<InputSpec> inputs;
+  std::vector<OutputSpec> outputs;
+  std::vector<Equality> equalities;
+};
+
+struct BufferRef {
+  enum class Kind : uint8_t { Input, Output, Workspace, Constant };
+  Kind kind = Kind::Input;
+  /// The number of an input or output, or a byte offset into the workspace or the constants.
+  SizeExpr position;
+};
+
+/// The workspace, the constants and each thread's scratch memory start on such a boundary.
+constexpr int64_t kBufferAlignment = 64;
+
+/// A CPU kernel runs the tasks [begin, end). Tasks are independent, and the results do not depend
+/// on how they are divided among calls.
+using CpuKernel = void (*)(void *const *buffers, const int64_t *parameters, int64_t begin,
+                           int64_t end, void *scratch);
+
+/// One function applied to one set of buffers.
+struct Call {
+  uint32_t function = 0;
+  std::vector<BufferRef> buffers;
+  std::vector<SizeExpr> parameters;
+  SizeExpr tasks;
+  /// The cost of all tasks together, as the bytes that a copy would move in the same time.
+  SizeExpr work;
+  /// Memory private to the running thread. Nothing in it outlives a task.
+  SizeExpr scratchBytes;
+};
+
+/// Calls that may run at the same time. A launch starts when the one before it has ended.
+struct Launch {
+  std::vector<Call> calls;
+};
+
+enum class TargetKind : uint8_t { Cpu, Cuda, CudaSim };
+
+struct Function {
+  std::string name;
+  /// Where its machine code lies in `Program::code`.
+  uint64_t offset = 0;
+  uint64_t size = 0;
+};
+
+/// The graph compiled for one architecture.
+struct Program {
+  TargetKind target = TargetKind::Cpu;
+  /// Such as "x86-64-v3".
+  std::string arch;
+  /// The CPU features that the code uses, by their LLVM names.
+  std::vector<std::string> features;
+  /// Position-independent and without imports; it runs from any page boundary.
+  std::vector<uint8_t> code;
+  std::vector<Function> functions;
+  std::vector<uint8_t> constants;
+  std::vector<Launch> launches;
+  SizeExpr workspaceBytes;
+};
+
+struct ModuleImage {
+  Signature signature;
+  /// The loader takes the first that the machine can run, so the best comes first.
+  std::vector<Program> programs;
+  /// The description or IR that was compiled, as it was given.
+  std::string source;
+};
+
+} // namespace opweld
+
+#endif // OPWELD_RUNTIME_MODULEIMAGE_H

@@ -1,0 +1,28 @@
+# Each folder of Catch2 sources is one program. lit runs every .mlir and .test file.
+
+find_package(Catch2 REQUIRED)
+add_library(opweld-catch STATIC CatchMain.cpp)
+target_link_libraries(opweld-catch PUBLIC opweld-options Catch2::Catch2)
+if(Catch2_VERSION_MAJOR GREATER 2)
+  target_compile_definitions(opweld-catch PUBLIC OPWELD_CATCH_3)
+endif()
+
+# opweld_test(NAME [DEPENDENCY...])
+function(opweld_test name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name} ${sources})
+  target_link_libraries(${name} PRIVATE opweld-catch ${ARGN})
+  add_test(NAME ${name} COMMAND ${name})
+endfunction()
+
+file(GLOB_RECURSE lists CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list IN LISTS lists)
+  cmake_path(GET list PARENT_PATH folder)
+  if(NOT folder STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+find_program(OPWELD_LIT NAMES lit-22 lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)
+add_test(NAME lit COMMAND ${OPWELD_LIT} --succinct --verbose ${CMAKE_CURRENT_BINARY_DIR})
