@@ -1,0 +1,174 @@
+#include "codegen/common/Elementwise.h"
+
+#include "codegen/common/math/Conversion.h"
+#include "codegen/common/math/Division.h"
+#include "codegen/common/math/Exponential.h"
+#include "codegen/common/math/Logarithm.h"
+#include "codegen/common/math/Ordering.h"
+#include "codegen/common/math/Power.h"
+#include "codegen/common/math/Trigonometry.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
+using namespace mlir;
+
+namespace opweld::codegen {
+
+Type storageType(Type element) {
+  if (isa<FloatType>(element) && !element.isBF16())
+    return element;
+  return IntegerType::get(element.getContext(), 8 * gk::byteWidth(element));
+}
+
+Type registerType(Type element) {
+  if (isa<FloatType>(element))
+    return element.isF64() ? element : Float32Type::get(element.getContext());
+  return IntegerType::get(element.getContext(), element.getIntOrFloatBitWidth());
+}
+
+Value emitDecode(ImplicitLocOpBuilder &b, Value stored, Type element) {
+  Lanes x(b, stored, /*isUnsigned=*/true);
+  if (element.isBF16())
+    return (x.toInteger(32) << 16).asFloat().value();
+  return (element.isInteger(1) ? x != 0 : x.to(registerType(element))).value();
+}
+
+Value emitEncode(ImplicitLocOpBuilder &b, Value value, Type element) {
+  Lanes x(b, value);
+  if (element.isBF16())
+    x = x.bits().asUnsigned() >> 16;
+  return x.to(storageType(element)).value();
+}
+
+Value emitConstant(ImplicitLocOpBuilder &b, TypedAttr value, int64_t lanes) {
+  Type type = registerType(value.getType());
+  if (auto real = dyn_cast<FloatAttr>(value))
+    value = FloatAttr::get(type, real.getValueAsDouble());
+  else
+    value = IntegerAttr::get(type, cast<IntegerAttr>(value).getValue());
+  if (lanes > 0)
+    value = cast<TypedAttr>(DenseElementsAttr::get(VectorType::get(lanes, type), Attribute(value)));
+  return arith::ConstantOp::create(b, value);
+}
+
+/// Whether operands that are numbers of a 16-bit float type always give another one.
+static bool isExact(gk::MapKind kind) {
+  using enum gk::MapKind;
+  return llvm::is_contained({Copy, Select, Mod, Max, Min, Neg, Abs, Sign, Floor, Round}, kind);
+}
+
+/// The function in the precision of the registers. The last operand is `y`, so `x` for a unary one.
+static Lanes apply(gk::MapKind kind, const LanesList &operands) {
+  Lanes x = operands.front();
+  Lanes y = operands.back();
+  using enum gk::MapKind;
+  switch (kind) {
+  case Copy:
+  case Cast:
+    return x;
+  case Select:
+    return select(x, operands[1], y);
+  case Add:
+    return x + y;
+  case Sub:
+    return x - y;
+  case Mul:
+    return x * y;
+  case Div:
+    return divide(x, y);
+  case FloorDiv:
+    return floorDivide(x, y);
+  case FloorMod:
+    return floorMod(x, y);
+  case Mod:
+    return mod(x, y);
+  case Max:
+    return maximum(x, y);
+  case Min:
+    return minimum(x, y);
+  case Pow:
+    return pow(x, y);
+  case Neg:
+    return -x;
+  case Abs:
+    return abs(x);
+  case Sign:
+    return sign(x);
+  case Fma:
+    return fma(x, operands[1], y);
+  case Atan2:
+    return atan2(x, y);
+  case Floor:
+    return floor(x);
+  case Round:
+    return roundEven(x);
+  case Sqrt:
+    return sqrt(x);
+  case Rsqrt:
+    return 1 / sqrt(x);
+  case Exp:
+    return exp(x);
+  case Expm1:
+    return expm1(x);
+  case Log:
+    return log(x);
+  case Log1p:
+    return log1p(x);
+  case Tanh:
+    return tanh(x);
+  case Erf:
+    return erf(x);
+  case Sin:
+    return sin(x);
+  case Cos:
+    return cos(x);
+  case Asin:
+    return asin(x);
+  case Acos:
+    return acos(x);
+  case Atan:
+    return atan(x);
+  case Asinh:
+    return asinh(x);
+  case Acosh:
+    return acosh(x);
+  case Equal:
+    return x == y;
+  case NotEqual:
+    return x != y;
+  case Less:
+    return x < y;
+  case LessEqual:
+    return x <= y;
+  case Greater:
+    return x > y;
+  case GreaterEqual:
+    return x >= y;
+  case IsNan:
+    return isNan(x);
+  case IsInf:
+    return abs(x) == kInfinity;
+  case IsFinite:
+    return abs(x) < kInfinity;
+  case And:
+    return x & y;
+  case Or:
+    return x | y;
+  case Not:
+    return ~x;
+  }
+  llvm_unreachable("unknown elementwise function");
+}
+
+Value emitMap(ImplicitLocOpBuilder &b, gk::MapKind kind, ValueRange operands, Type element,
+              Type result) {
+  LanesList lanes;
+  for (Value operand : operands)
+    lanes.emplace_back(b, operand, element.isUnsignedInteger());
+  Lanes value = apply(kind, lanes);
+  if (kind == gk::MapKind::Cast)
+    return convert(value, element, result).value();
+  return (isExact(kind) ? value : roundTo(value, result)).value();
+}
+
+} // namespace opweld::codegen

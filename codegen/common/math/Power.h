@@ -1,0 +1,15 @@
+// x to the power y.
+
+#ifndef OPWELD_CODEGEN_COMMON_MATH_POWER_H
+#define OPWELD_CODEGEN_COMMON_MATH_POWER_H
+
+#include "codegen/common/math/Lanes.h"
+
+namespace opweld::codegen {
+
+/// Floats follow C's `pow`. Integers wrap, and a negative exponent truncates toward zero.
+Lanes pow(Lanes x, Lanes y);
+
+} // namespace opweld::codegen
+
+#endif // OPWELD_CODEGEN_COMMON_MATH_POWER_H
