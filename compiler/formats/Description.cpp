@@ -1,0 +1,357 @@
+#include "compiler/formats/Description.h"
+
+#include "compiler/formats/JsonText.h"
+#include "expanders/ElementTypes.h"
+#include "expanders/OpTable.h"
+#include "expanders/TensorBuilder.h"
+
+#include "llvm/ADT/StringSet.h"
+
+using namespace mlir;
+
+namespace opweld::formats {
+namespace {
+
+using namespace expanders;
+using Kind = Json::value_t;
+
+/// The member `key` of an object. A null counts as missing.
+const Json *find(const Json &object, const char *key) {
+  auto found = object.find(key);
+  return found == object.end() || found->is_null() ? nullptr : &*found;
+}
+
+StringRef textOf(const Json &string) { return string.get_ref<const std::string &>(); }
+
+std::optional<int64_t> integerOf(const Json &value) {
+  if (!value.is_number_integer() || (value.is_number_unsigned() && value.get<int64_t>() < 0))
+    return std::nullopt;
+  return value.get<int64_t>();
+}
+
+StringRef describe(Kind kind) {
+  return kind == Kind::object ? "an object" : kind == Kind::array ? "a list" : "a string";
+}
+
+std::string describe(const Json &value) {
+  if (value.is_structured())
+    return describe(value.type()).str();
+  if (value.is_number_float() && !std::isfinite(value.get<double>()))
+    return std::isnan(value.get<double>()) ? "NaN" : "an infinity";
+  return value.is_string() ? quote(textOf(value)) : value.dump();
+}
+
+std::string indexed(StringRef list, size_t index) {
+  return (list + "[" + Twine(index) + "]").str();
+}
+
+/// Integers keep every bit and wrap. All else goes through a double and is rounded once.
+Attribute elementOf(const Json &number, Type element) {
+  if (number.is_boolean())
+    return scalarOf(number.get<bool>(), element);
+  if (number.is_number_float() || isFloat(element) || isBool(element))
+    return scalarOf(number.get<double>(), element);
+  APInt bits(64, number.get<uint64_t>());
+  return IntegerAttr::get(element, bits.trunc(element.getIntOrFloatBitWidth()));
+}
+
+/// An attr's value by its JSON type. What no attr can be becomes `unit`, which the op refuses.
+Attribute attributeOf(const Json &value, Builder &builder, unsigned listsAllowed = 2) {
+  if (value.is_boolean())
+    return builder.getBoolAttr(value.get<bool>());
+  if (std::optional<int64_t> integer = integerOf(value))
+    return builder.getI64IntegerAttr(*integer);
+  if (value.is_number())
+    return builder.getF64FloatAttr(value.get<double>());
+  if (value.is_string())
+    return builder.getStringAttr(textOf(value));
+  if (!value.is_array() || listsAllowed == 0)
+    return builder.getUnitAttr();
+  SmallVector<Attribute> entries;
+  for (const Json &entry : value)
+    entries.push_back(attributeOf(entry, builder, listsAllowed - 1));
+  return builder.getArrayAttr(entries);
+}
+
+bool listsAttr(const OpRow &row, StringRef name) {
+  return llvm::any_of(row.attrs, [&](const Attr &attr) {
+    return attr.name == name || llvm::is_contained(attr.aliases, name);
+  });
+}
+
+/// Gives each tensor of a single op a name of its own, since they are known by position.
+void nameByPosition(OpEntry &op) {
+  llvm::StringSet<> taken;
+  for (auto [side, tensors] : {std::pair("input_", &op.inputs), std::pair("output_", &op.outputs)})
+    for (auto [position, tensor] : llvm::enumerate(*tensors)) {
+      if (!tensor.name || taken.contains(*tensor.name))
+        tensor.name = side + std::to_string(position);
+      while (!taken.insert(*tensor.name).second)
+        *tensor.name += '_';
+    }
+}
+
+/// Only the first error is reported. After it, each method returns early with whatever it has.
+class Parser {
+public:
+  explicit Parser(MLIRContext *context) : builder(context), location(builder.getUnknownLoc()) {}
+
+  FailureOr<Description> parse(const Json &root);
+
+private:
+  enum class Presence : uint8_t { Optional, Required };
+
+  Description parseGraph(const Json &root, const Json &ops);
+  Description parseSingleOp(const Json &root);
+  OpEntry parseOp(const Json &entry, StringRef place);
+  void parseAttrs(const Json &entry, OpEntry &op);
+  std::vector<TensorEntry> parseTensors(const Json &owner, const char *key, Presence presence);
+  TensorEntry parseTensor(const Json &entry, std::string place);
+  void parseElement(const Json &entry, TensorEntry &tensor);
+  void parseShape(const Json &entry, TensorEntry &tensor);
+  void parseSymbols(const Json &entry, TensorEntry &tensor);
+  void parseValue(const Json &value, TensorEntry &tensor);
+  void flatten(const Json &value, const TensorEntry &tensor, size_t depth,
+               SmallVectorImpl<Attribute> &elements);
+
+  /// The member `key`, if it is there and of this kind.
+  const Json *member(const Json &object, StringRef place, const char *key, Kind kind,
+                     Presence presence);
+  bool expectObject(const Json &value, StringRef place);
+  void fail(StringRef place, const Twine &cause);
+
+  Builder builder;
+  Location location;
+  bool needsNames = true;
+  bool hasFailed = false;
+};
+
+void Parser::fail(StringRef place, const Twine &cause) {
+  if (!std::exchange(hasFailed, true))
+    emitError(location, place + (place.empty() ? "" : ": ") + cause);
+}
+
+bool Parser::expectObject(const Json &value, StringRef place) {
+  if (!value.is_object())
+    fail(place, "expected an object, not " + describe(value));
+  return !hasFailed;
+}
+
+const Json *Parser::member(const Json &object, StringRef place, const char *key, Kind kind,
+                           Presence presence) {
+  const Json *value = find(object, key);
+  if (!value && presence == Presence::Required)
+    fail(place, Twine(key) + " is missing; it must be " + describe(kind));
+  if (value && value->type() != kind)
+    fail(place, Twine(key) + " must be " + describe(kind) + ", not " + describe(*value));
+  return hasFailed ? nullptr : value;
+}
+
+void Parser::parseElement(const Json &entry, TensorEntry &tensor) {
+  const Json *type = member(entry, tensor.place, "data_type", Kind::string, Presence::Required);
+  if (!type)
+    return;
+  StringRef name = textOf(*type);
+  tensor.element = elementNamed(name, builder.getContext());
+  if (name == "complex64" || name == "complex128")
+    fail(tensor.place, "the data_type " + name + " is not supported yet");
+  else if (!tensor.element)
+    fail(tensor.place, "unknown data_type " + quote(name) +
+                           "; expected bool, float16, bfloat16, float32, float64, int8 to int64 "
+                           "or uint8 to uint64");
+}
+
+void Parser::parseShape(const Json &entry, TensorEntry &tensor) {
+  const Json *shape = member(entry, tensor.place, "shape", Kind::array, Presence::Required);
+  if (!shape)
+    return;
+  if (shape->size() > kMostAxes)
+    return fail(tensor.place,
+                "shape has rank " + Twine(shape->size()) + "; the limit is " + Twine(kMostAxes));
+  for (const Json &value : *shape) {
+    std::optional<int64_t> size = integerOf(value);
+    if (size == -2)
+      return fail(tensor.place, "shape holds -2, but the rank must be known at compile time");
+    if (!size || *size < -1)
+      return fail(tensor.place,
+                  "shape holds " + describe(value) + ", but a size is a 64-bit integer from -1 up");
+    tensor.shape.push_back(*size);
+  }
+  Shape sizes(tensor.shape.begin(), tensor.shape.end());
+  if (!hasSensibleSize(sizes, tensor.element))
+    fail(tensor.place, "shape " + gk::toString(sizes) + " is too large; the limit is 2^48 bytes");
+}
+
+void Parser::parseSymbols(const Json &entry, TensorEntry &tensor) {
+  const Json *names =
+      member(entry, tensor.place, "symbolic_shape", Kind::array, Presence::Optional);
+  // A tensor with one element is written as both [] and [1], and has no size worth a name.
+  if (!names || names->empty() || tensor.shape.empty())
+    return;
+  if (names->size() != tensor.shape.size() ||
+      !llvm::all_of(*names, [](const Json &name) { return name.is_string(); }))
+    return fail(tensor.place, "symbolic_shape must have a string for each of the " +
+                                  Twine(tensor.shape.size()) + " axes");
+  for (const Json &name : *names)
+    tensor.symbols.emplace_back(textOf(name));
+}
+
+void Parser::flatten(const Json &value, const TensorEntry &tensor, size_t depth,
+                     SmallVectorImpl<Attribute> &elements) {
+  if (value.is_number() || value.is_boolean())
+    elements.push_back(elementOf(value, tensor.element));
+  else if (!value.is_array())
+    fail(tensor.place, "value holds " + describe(value) + ", but must hold only numbers");
+  else if (depth == kMostAxes)
+    fail(tensor.place, "value is nested more than " + Twine(kMostAxes) + " lists deep");
+  else
+    for (const Json &entry : value)
+      flatten(entry, tensor, depth + 1, elements);
+}
+
+void Parser::parseValue(const Json &value, TensorEntry &tensor) {
+  if (llvm::is_contained(tensor.shape, -1))
+    return fail(tensor.place, "the shape of a constant cannot hold -1");
+  auto type = RankedTensorType::get(tensor.shape, tensor.element);
+  SmallVector<Attribute> elements;
+  // MindSpore writes garbage as the value of an empty constant.
+  if (type.getNumElements() != 0)
+    flatten(value, tensor, 0, elements);
+  if (std::ssize(elements) != type.getNumElements()) {
+    if (elements.size() != 1)
+      return fail(tensor.place, "value has " + Twine(elements.size()) + " numbers, but shape has " +
+                                    Twine(type.getNumElements()) + " elements");
+    type = RankedTensorType::get({}, tensor.element);
+  }
+  if (!hasFailed)
+    tensor.value = DenseElementsAttr::get(type, elements);
+}
+
+TensorEntry Parser::parseTensor(const Json &entry, std::string place) {
+  TensorEntry tensor{.place = std::move(place)};
+  if (!expectObject(entry, tensor.place))
+    return tensor;
+  const Json *value = find(entry, "value");
+  Presence naming = needsNames && !value ? Presence::Required : Presence::Optional;
+  if (const Json *name = member(entry, tensor.place, "tensor_name", Kind::string, naming))
+    tensor.name = textOf(*name);
+  const Json *format = member(entry, tensor.place, "format", Kind::string, Presence::Optional);
+  tensor.format = format && !textOf(*format).empty() ? textOf(*format) : StringRef(kDefaultFormat);
+  parseElement(entry, tensor);
+  parseShape(entry, tensor);
+  parseSymbols(entry, tensor);
+  if (value && !hasFailed)
+    parseValue(*value, tensor);
+  return tensor;
+}
+
+std::vector<TensorEntry> Parser::parseTensors(const Json &owner, const char *key,
+                                              Presence presence) {
+  std::vector<TensorEntry> tensors;
+  const Json *list = member(owner, "", key, Kind::array, presence);
+  for (size_t k = 0; list && k < list->size() && !hasFailed; ++k) {
+    const Json &group = (*list)[k];
+    std::string place = indexed(key, k);
+    if (!group.is_array())
+      tensors.push_back(parseTensor(group, place));
+    for (size_t n = 0; group.is_array() && n < group.size() && !hasFailed; ++n)
+      tensors.push_back(parseTensor(group[n], group.size() == 1 ? place : indexed(place, n)));
+  }
+  return tensors;
+}
+
+void Parser::parseAttrs(const Json &entry, OpEntry &op) {
+  NamedAttrList settings;
+  // Some writers put {} for an empty list.
+  const Json *list = find(entry, "attr");
+  if (list && !list->empty())
+    list = member(entry, "", "attr", Kind::array, Presence::Optional);
+  for (size_t k = 0; list && k < list->size(); ++k) {
+    const Json &attr = (*list)[k];
+    std::string place = indexed("attr", k);
+    expectObject(attr, place);
+    const Json *name = member(attr, place, "name", Kind::string, Presence::Required);
+    if (!name)
+      return;
+    const Json *value = find(attr, "value");
+    if (value && textOf(*name) == "fake_output") {
+      op.isFake = *value == true || *value == 1;
+      if (!op.isFake && *value != false && *value != 0)
+        fail("", "the attr fake_output must be true or false, not " + describe(*value));
+    } else if (value && listsAttr(*op.row, textOf(*name))) {
+      settings.set(textOf(*name), attributeOf(*value, builder));
+    }
+  }
+  op.settings = settings.getDictionary(builder.getContext());
+}
+
+OpEntry Parser::parseOp(const Json &entry, StringRef place) {
+  OpEntry op;
+  location = builder.getUnknownLoc();
+  expectObject(entry, place);
+  const Json *name = member(entry, place, "name", Kind::string, Presence::Required);
+  if (!name)
+    return op;
+  op.row = findOp(textOf(*name), place.empty() ? OpKind::Composite : OpKind::Primitive);
+  if (!op.row) {
+    fail(place, whyUnsupported(textOf(*name)));
+    return op;
+  }
+  op.location = location = gk::Origin{place, textOf(*name)}.toLocation(builder.getContext());
+  op.inputs = parseTensors(entry, "input_desc", Presence::Optional);
+  op.outputs = parseTensors(entry, "output_desc", Presence::Required);
+  if (op.outputs.empty())
+    fail("", "output_desc is empty, but an op has at least one output");
+  parseAttrs(entry, op);
+  return op;
+}
+
+Description Parser::parseGraph(const Json &root, const Json &ops) {
+  Description graph;
+  if (const Json *name = member(root, "", "op", Kind::string, Presence::Optional))
+    graph.name = textOf(*name);
+  // An op that is not supported says more than the types of the arguments that it needs.
+  for (size_t k = 0; k < ops.size() && !hasFailed; ++k)
+    graph.ops.push_back(parseOp(ops[k], indexed("op_desc", k)));
+  location = builder.getUnknownLoc();
+  graph.inputs = parseTensors(root, "input_desc", Presence::Optional);
+  graph.outputs = parseTensors(root, "output_desc", Presence::Required);
+  return graph;
+}
+
+Description Parser::parseSingleOp(const Json &root) {
+  needsNames = false;
+  OpEntry op = parseOp(root, "");
+  if (hasFailed)
+    return {};
+  nameByPosition(op);
+  Description graph{gk::Origin::of(op.location)->name.str(), op.inputs, {op}, op.outputs};
+  // The op's operands hold the constants.
+  llvm::erase_if(graph.inputs, [](const TensorEntry &input) { return bool(input.value); });
+  return graph;
+}
+
+FailureOr<Description> Parser::parse(const Json &root) {
+  Description description;
+  if (!root.is_object() || !(root.contains("op_desc") || root.contains("name")))
+    fail("", "this is no kernel description: expected an object with op_desc (a fused graph) or "
+             "with name and output_desc (a single op)");
+  else if (!root.contains("op_desc"))
+    description = parseSingleOp(root);
+  else if (const Json *ops = member(root, "", "op_desc", Kind::array, Presence::Required))
+    description = parseGraph(root, *ops);
+  if (hasFailed)
+    return failure();
+  return description;
+}
+
+} // namespace
+
+FailureOr<Description> parseDescription(StringRef text, MLIRContext *context) {
+  FailureOr<Json> root = parseJson(text, context);
+  if (failed(root))
+    return failure();
+  return Parser(context).parse(*root);
+}
+
+} // namespace opweld::formats

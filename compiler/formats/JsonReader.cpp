@@ -1,0 +1,235 @@
+#include "compiler/formats/JsonReader.h"
+
+#include "compiler/formats/Description.h"
+#include "expanders/ElementTypes.h"
+#include "expanders/Expand.h"
+
+#include "llvm/ADT/StringMap.h"
+
+using namespace mlir;
+
+namespace opweld {
+namespace {
+
+using namespace expanders;
+using namespace formats;
+
+/// Runs through the ops in list order. An assignment makes a name stand for a new value, which is
+/// how a description with updates in place becomes a pure graph.
+class Importer {
+public:
+  Importer(const Description &description, ModuleOp module)
+      : description(description), builder(module.getContext()), module(module) {}
+
+  LogicalResult run();
+
+private:
+  struct Binding {
+    Tensor value;
+    /// Its number, if the name is that of an argument.
+    std::optional<unsigned> argument;
+    bool isPlaceholder = false;
+  };
+
+  void createGraph();
+  void addInput(const TensorEntry &input);
+  void addOp(const OpEntry &op);
+  void addOutput(const TensorEntry &output, const DenseMap<Value, unsigned> &updatedWith);
+  void addResult(Tensor value, ArrayRef<NamedAttribute> attrs);
+  void addResults();
+  void finishGraph();
+
+  Tensor constant(const TensorEntry &entry);
+  Tensor read(const TensorEntry &entry);
+  void define(const TensorEntry &entry, Binding binding);
+  Declared declare(const TensorEntry &entry) const;
+  void nameSizes(const TensorEntry &entry, Tensor x);
+  NamedAttribute nameAttr(StringRef name) {
+    return {gk::kNameAttr, builder.ops.getStringAttr(name)};
+  }
+
+  const Description &description;
+  TensorBuilder builder;
+  ModuleOp module;
+  func::FuncOp graph;
+  llvm::StringMap<Binding> bindings;
+  /// The strings of `symbolic_shape`.
+  llvm::StringMap<Size> namedSizes;
+  /// The latest value of each updated argument.
+  std::map<unsigned, Tensor> updates;
+  SmallVector<DictionaryAttr> argumentAttrs;
+  SmallVector<Value> results;
+  SmallVector<DictionaryAttr> resultAttrs;
+};
+
+Declared Importer::declare(const TensorEntry &entry) const {
+  Declared declared{.element = entry.element, .format = entry.format};
+  for (auto [axis, size] : llvm::enumerate(entry.shape)) {
+    auto named = entry.symbols.empty() ? namedSizes.end() : namedSizes.find(entry.symbols[axis]);
+    if (size >= 0)
+      declared.shape.emplace_back(size);
+    else if (named != namedSizes.end())
+      declared.shape.emplace_back(builder.symbols.resolve(named->second));
+    else
+      declared.shape.emplace_back();
+  }
+  return declared;
+}
+
+void Importer::nameSizes(const TensorEntry &entry, Tensor x) {
+  if (entry.symbols.empty())
+    return;
+  for (auto [name, size] : llvm::zip(entry.symbols, x.shape())) {
+    if (name.empty())
+      continue;
+    const Size &known = namedSizes.try_emplace(name, size).first->second;
+    if (!builder.unify(known, size))
+      builder.fail("{0}: symbolic_shape calls a size of {1} {2}, which is {3} elsewhere",
+                   entry.place, size.str(), quote(name), builder.symbols.resolve(known).str());
+  }
+}
+
+Tensor Importer::constant(const TensorEntry &entry) {
+  return broadcast(builder.constant(entry.value), Shape(entry.shape.begin(), entry.shape.end()));
+}
+
+Tensor Importer::read(const TensorEntry &entry) {
+  auto label = [&] { return entry.place + ": " + quote(entry.name.value_or("")); };
+  auto found = entry.name ? bindings.find(*entry.name) : bindings.end();
+  if (found == bindings.end())
+    return builder.fail("{0} is not defined: it is no input, and no output of an earlier op",
+                        label());
+  Tensor x = found->second.value;
+  if (!builder.failed() && x.element() != entry.element)
+    return builder.fail("{0} is declared as {1}, but is {2}", label(), nameOf(entry.element),
+                        nameOf(x.element()));
+  x = conform(x, declare(entry), label());
+  nameSizes(entry, x);
+  return x;
+}
+
+void Importer::define(const TensorEntry &entry, Binding binding) {
+  nameSizes(entry, binding.value);
+  if (entry.name && !bindings.try_emplace(*entry.name, binding).second)
+    builder.fail("{0}: {1} is defined twice; each tensor needs a tensor_name of its own",
+                 entry.place, quote(*entry.name));
+}
+
+void Importer::createGraph() {
+  builder.ops.setInsertionPointToEnd(module.getBody());
+  graph = func::FuncOp::create(builder.ops, builder.location, "main",
+                               builder.ops.getFunctionType({}, {}));
+  graph->setAttr(gk::kNameAttr, builder.ops.getStringAttr(description.name));
+  builder.ops.setInsertionPointToEnd(graph.addEntryBlock());
+}
+
+void Importer::addInput(const TensorEntry &input) {
+  if (input.value)
+    return define(input, {constant(input)});
+  Shape shape;
+  for (int64_t size : input.shape)
+    shape.push_back(size < 0 ? builder.symbols.fresh() : Size(size));
+  BlockArgument argument =
+      graph.front().addArgument(gk::tensorType(shape, input.element), builder.location);
+  argumentAttrs.push_back(builder.ops.getDictionaryAttr(nameAttr(*input.name)));
+  define(input, {Tensor(builder, argument), argument.getArgNumber()});
+}
+
+void Importer::addOp(const OpEntry &op) {
+  builder.location = op.location;
+  Request request{.settings = op.settings};
+  for (const TensorEntry &input : op.inputs) {
+    request.inputs.push_back(input.value ? constant(input) : read(input));
+    request.formats.push_back(input.format);
+  }
+  for (const TensorEntry &output : op.outputs)
+    request.outputs.push_back(declare(output));
+  Expansion expansion = builder.failed() ? Expansion() : emit(builder, *op.row, request);
+  if (builder.failed())
+    return;
+
+  for (auto [output, value] : llvm::zip(op.outputs, expansion.outputs))
+    define(output, {.value = value, .isPlaceholder = op.isFake});
+  for (auto [position, value] : expansion.updates) {
+    // Nothing can read an inline constant again.
+    if (op.inputs[position].value)
+      continue;
+    Binding &target = bindings[*op.inputs[position].name];
+    target.value = expectShape(value, target.value.shape(), "the new value", "its target");
+    if (target.argument)
+      updates[*target.argument] = target.value;
+  }
+}
+
+void Importer::addResult(Tensor value, ArrayRef<NamedAttribute> attrs) {
+  results.push_back(value.value());
+  resultAttrs.push_back(builder.ops.getDictionaryAttr(attrs));
+}
+
+void Importer::addOutput(const TensorEntry &output, const DenseMap<Value, unsigned> &updatedWith) {
+  Tensor x = read(output);
+  if (builder.failed())
+    return;
+  NamedAttribute name = nameAttr(*output.name);
+  if (bindings[*output.name].isPlaceholder)
+    return addResult(builder.create<gk::PlaceholderOp>(x.shape(), x.element()), name);
+  auto updated = updatedWith.find(gk::stripReshapes(x.value()));
+  if (updated == updatedWith.end() ||
+      (x.count() != 1 && x.shape() != updates[updated->second].shape()))
+    return addResult(x, name);
+  addResult(x, {name, {gk::kAliasAttr, builder.ops.getI64IntegerAttr(updated->second)}});
+}
+
+void Importer::addResults() {
+  builder.location = builder.ops.getUnknownLoc();
+  DenseMap<Value, unsigned> updatedWith;
+  for (auto [argument, value] : updates)
+    updatedWith.try_emplace(gk::stripReshapes(value.value()), argument);
+  for (const TensorEntry &output : description.outputs)
+    addOutput(output, updatedWith);
+  for (auto [argument, value] : updates)
+    addResult(value, NamedAttribute(gk::kUpdatesAttr, builder.ops.getI64IntegerAttr(argument)));
+}
+
+void Importer::finishGraph() {
+  // Such as the constants that only stood for attrs.
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(graph.front())))
+    if (isa<gk::ConstantOp, gk::ReshapeOp, gk::BroadcastOp>(op) && op.use_empty())
+      op.erase();
+  graph.setFunctionType(builder.ops.getFunctionType(graph.front().getArgumentTypes(),
+                                                    ValueRange(results).getTypes()));
+  graph.setAllArgAttrs(argumentAttrs);
+  graph.setAllResultAttrs(resultAttrs);
+}
+
+LogicalResult Importer::run() {
+  createGraph();
+  for (const TensorEntry &input : description.inputs)
+    addInput(input);
+  for (const OpEntry &op : description.ops)
+    if (!builder.failed())
+      addOp(op);
+  if (!builder.failed())
+    addResults();
+  if (builder.failed())
+    return builder.report();
+  func::ReturnOp::create(builder.ops, builder.location, results);
+  if (failed(builder.symbols.applyTo(graph)))
+    return failure();
+  finishGraph();
+  return success();
+}
+
+} // namespace
+
+OwningOpRef<ModuleOp> readJson(StringRef text, MLIRContext *context) {
+  FailureOr<Description> description = parseDescription(text, context);
+  if (failed(description))
+    return nullptr;
+  OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(context));
+  if (failed(Importer(*description, *module).run()))
+    return nullptr;
+  return module;
+}
+
+} // namespace opweld

@@ -1,0 +1,148 @@
+#include "compiler/formats/JsonText.h"
+
+#include "mlir/IR/Diagnostics.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/ConvertUTF.h"
+
+#include <cmath>
+#include <limits>
+
+using namespace mlir;
+
+namespace opweld::formats {
+namespace {
+
+/// Valid numbers that stand in for Python's literals. Each is as long as its literal, which keeps
+/// the columns right, and is told from the user's numbers by its capital E.
+constexpr std::pair<StringLiteral, StringLiteral> kStandIns[] = {
+    {"NaN", "0E0"}, {"Infinity", "1E000000"}, {"-Infinity", "-1E000000"}};
+
+bool isInWord(char c) { return llvm::isAlnum(c) || c == '-' || c == '+' || c == '.'; }
+
+void replacePythonLiterals(std::string &text) {
+  for (size_t at = 0; at < text.size();) {
+    if (text[at] == '"') {
+      for (++at; at < text.size() && text[at] != '"'; ++at)
+        at += text[at] == '\\';
+      ++at;
+      continue;
+    }
+    StringRef word = StringRef(text).substr(at).take_while(isInWord);
+    std::replace(&text[at], &text[at + word.size()], 'E', 'e');
+    for (auto [literal, standIn] : kStandIns)
+      if (word == literal)
+        llvm::copy(standIn, &text[at]);
+    at += std::max<size_t>(1, word.size());
+  }
+}
+
+/// Builds the tree from nlohmann's SAX events, whose names the methods have.
+// NOLINTBEGIN(readability-identifier-naming)
+struct TreeBuilder {
+  bool null() { return add(nullptr); }
+  bool boolean(bool value) { return add(value); }
+  bool number_integer(int64_t value) { return add(value); }
+  bool number_unsigned(uint64_t value) { return add(value); }
+  bool number_float(double value, const std::string &spelling) {
+    if (!hasStandIns || !StringRef(spelling).contains('E'))
+      return add(value);
+    return add(value == 0 ? std::numeric_limits<double>::quiet_NaN()
+                          : std::copysign(std::numeric_limits<double>::infinity(), value));
+  }
+  bool string(std::string &value) { return add(value); }
+  bool binary(Json::binary_t &) { return false; }
+  bool key(std::string &name) {
+    member = &(*open.back())[name];
+    return true;
+  }
+  bool start_object(size_t) { return begin(Json::value_t::object); }
+  bool start_array(size_t) { return begin(Json::value_t::array); }
+  bool end_object() { return end(); }
+  bool end_array() { return end(); }
+  bool parse_error(size_t bytesRead, const std::string &, const Json::exception &error) {
+    errorOffset = bytesRead == 0 ? 0 : bytesRead - 1;
+    errorText = error.what();
+    return false;
+  }
+
+  Json &next() {
+    if (open.empty())
+      return root;
+    return open.back()->is_array() ? open.back()->emplace_back() : *member;
+  }
+  bool add(Json value) {
+    next() = std::move(value);
+    return true;
+  }
+  bool begin(Json::value_t kind) {
+    open.push_back(&(next() = Json(kind)));
+    return true;
+  }
+  bool end() {
+    open.pop_back();
+    return true;
+  }
+
+  bool hasStandIns = false;
+  Json root;
+  std::vector<Json *> open;
+  Json *member = nullptr;
+  size_t errorOffset = 0;
+  std::string errorText;
+};
+// NOLINTEND(readability-identifier-naming)
+
+/// The cause in nlohmann's message, without its prefix and its quote of the raw input.
+std::string causeOf(StringRef message) {
+  if (message.starts_with("[json.exception.out_of_range"))
+    return "the number is too large for a float64";
+  auto [cause, quoted] = message.split(" - ").second.split("; last read: ");
+  StringRef expected = quoted.rsplit("'; expected ").second;
+  return (cause + (expected.empty() ? "" : "; expected ") + expected).str();
+}
+
+/// Columns count characters, not bytes.
+Location locationOf(StringRef text, size_t offset, MLIRContext *context) {
+  StringRef before = text.take_front(offset);
+  StringRef line = before.substr(before.rfind('\n') + 1);
+  auto column = llvm::count_if(line, [](char byte) { return (byte & 0xC0) != 0x80; });
+  return FileLineColLoc::get(context, "", before.count('\n') + 1, column + 1);
+}
+
+bool decodeUtf16(StringRef bytes, std::string &text) {
+  if (bytes.size() % 2 != 0)
+    return false;
+  std::vector<llvm::UTF16> units(bytes.size() / 2);
+  std::memcpy(units.data(), bytes.data(), bytes.size());
+  return llvm::convertUTF16ToUTF8String(units, text);
+}
+
+} // namespace
+
+FailureOr<Json> parseJson(StringRef text, MLIRContext *context) {
+  std::string decoded;
+  if (llvm::hasUTF16ByteOrderMark(ArrayRef<char>(text.data(), text.size()))) {
+    if (!decodeUtf16(text, decoded))
+      return emitError(UnknownLoc::get(context),
+                       "the text has a UTF-16 byte-order mark, but is not valid UTF-16");
+    text = decoded;
+  }
+  text.consume_front("\xEF\xBB\xBF");
+  // nlohmann takes a NUL for the end of the text, and would ignore all that follows.
+  if (size_t nul = text.find('\0'); nul != StringRef::npos)
+    return emitError(locationOf(text, nul, context), "invalid JSON: unexpected NUL byte");
+
+  TreeBuilder tree;
+  tree.hasStandIns = text.contains("NaN") || text.contains("Infinity");
+  if (tree.hasStandIns) {
+    decoded = text.str();
+    replacePythonLiterals(decoded);
+    text = decoded;
+  }
+  if (!Json::sax_parse(text.begin(), text.end(), &tree))
+    return emitError(locationOf(text, tree.errorOffset, context))
+           << "invalid JSON: " << causeOf(tree.errorText);
+  return std::move(tree.root);
+}
+
+} // namespace opweld::formats

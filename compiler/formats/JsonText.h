@@ -1,0 +1,20 @@
+// Parses JSON as editors and Python write it.
+
+#ifndef OPWELD_COMPILER_FORMATS_JSONTEXT_H
+#define OPWELD_COMPILER_FORMATS_JSONTEXT_H
+
+#include "mlir/IR/MLIRContext.h"
+
+#include <nlohmann/json.hpp>
+
+namespace opweld::formats {
+
+using Json = nlohmann::json;
+
+/// Also takes a UTF-8 or UTF-16 byte-order mark, and `NaN`, `Infinity` and `-Infinity` as numbers.
+/// Broken text gives an error diagnostic at its line and column. Nesting takes no stack.
+mlir::FailureOr<Json> parseJson(llvm::StringRef text, mlir::MLIRContext *context);
+
+} // namespace opweld::formats
+
+#endif // OPWELD_COMPILER_FORMATS_JSONTEXT_H

@@ -1,0 +1,72 @@
+#include "expanders/ElementTypes.h"
+
+using namespace mlir;
+
+namespace opweld::expanders {
+namespace {
+
+constexpr StringLiteral kSignedNames[] = {"int8", "int16", "int32", "int64"};
+constexpr StringLiteral kUnsignedNames[] = {"uint8", "uint16", "uint32", "uint64"};
+
+unsigned bitsOf(Type element) { return element.getIntOrFloatBitWidth(); }
+Type wider(Type a, Type b) { return bitsOf(a) >= bitsOf(b) ? a : b; }
+
+} // namespace
+
+Type elementNamed(StringRef name, MLIRContext *context) {
+  if (name == "float32" || name == "float")
+    return Float32Type::get(context);
+  if (name == "float16")
+    return Float16Type::get(context);
+  if (name == "bfloat16")
+    return BFloat16Type::get(context);
+  if (name == "float64")
+    return Float64Type::get(context);
+  if (name == "bool")
+    return IntegerType::get(context, 1);
+  auto sign = name.consume_front("u") ? IntegerType::Unsigned : IntegerType::Signless;
+  for (auto [k, known] : llvm::enumerate(kSignedNames))
+    if (known == (name == "int" ? "int32" : name))
+      return IntegerType::get(context, 8U << k, sign);
+  return {};
+}
+
+StringRef nameOf(Type element) {
+  if (element.isBF16())
+    return "bfloat16";
+  if (isFloat(element))
+    return element.isF16() ? "float16" : element.isF32() ? "float32" : "float64";
+  if (isBool(element))
+    return "bool";
+  unsigned k = llvm::Log2_32(bitsOf(element) / 8);
+  return element.isUnsignedInteger() ? kUnsignedNames[k] : kSignedNames[k];
+}
+
+Type widened(Type element) {
+  return element.isF16() || element.isBF16() ? Float32Type::get(element.getContext()) : element;
+}
+
+Type floatFor(Type element) {
+  if (isFloat(element))
+    return element;
+  if (bitsOf(element) <= 16)
+    return Float32Type::get(element.getContext());
+  return Float64Type::get(element.getContext());
+}
+
+Type promote(Type a, Type b) {
+  if (a == b)
+    return a;
+  if (isFloat(a) || isFloat(b))
+    return wider(widened(floatFor(a)), widened(floatFor(b)));
+  if (isBool(a) || isBool(b) || a.isUnsignedInteger() == b.isUnsignedInteger())
+    return wider(a, b);
+  // A signed type holds an unsigned one of half its width.
+  auto signedBits = [](Type type) { return bitsOf(type) * (type.isUnsignedInteger() ? 2 : 1); };
+  unsigned bits = std::max(signedBits(a), signedBits(b));
+  if (bits > 64)
+    return Float64Type::get(a.getContext());
+  return IntegerType::get(a.getContext(), bits);
+}
+
+} // namespace opweld::expanders

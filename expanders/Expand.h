@@ -1,0 +1,30 @@
+// Runs an op's expander, with all that happens once around every expander.
+
+#ifndef OPWELD_EXPANDERS_EXPAND_H
+#define OPWELD_EXPANDERS_EXPAND_H
+
+#include "expanders/OpCall.h"
+
+namespace opweld::expanders {
+
+/// It is meaningless if the builder has failed.
+struct Expansion {
+  /// All of the op's outputs, declared or not.
+  Results outputs;
+  /// The new value of each updated input, by position.
+  std::map<unsigned, Tensor> updates;
+
+  /// The outputs and then the updates: the results of a `gk.composite`.
+  Results all() const;
+};
+
+/// Checks `request` against `row`, widens 16-bit floats, emits the op's primitives, rounds each
+/// result once, and checks the declared outputs.
+Expansion expand(TensorBuilder &builder, const OpRow &row, const Request &request);
+
+/// The same checks and results, but a composite is emitted as one `gk.composite`.
+Expansion emit(TensorBuilder &builder, const OpRow &row, const Request &request);
+
+} // namespace opweld::expanders
+
+#endif // OPWELD_EXPANDERS_EXPAND_H

@@ -1,0 +1,99 @@
+// All that is known about one op: a row of the op table.
+
+#ifndef OPWELD_EXPANDERS_OPROW_H
+#define OPWELD_EXPANDERS_OPROW_H
+
+#include "compiler/ir/MapKind.h"
+#include "expanders/Tensor.h"
+
+#include <variant>
+
+namespace opweld::expanders {
+
+constexpr llvm::StringLiteral kDefaultFormat = "DefaultFormat";
+constexpr llvm::StringLiteral kNchw = "NCHW";
+constexpr llvm::StringLiteral kNhwc = "NHWC";
+constexpr llvm::StringLiteral kFractalNz = "FRACTAL_NZ";
+
+/// An input or output. Unless its traits say otherwise, it appears exactly once, and in a composite
+/// it has the type and format of the op's main input.
+struct Operand {
+  enum Trait : unsigned {
+    /// It may be left out, with all that follow it.
+    Optional = 1U << 0,
+    /// One or more. Only the last operand can be.
+    Variadic = 1U << 1,
+    /// The op may store a new value in it.
+    Updated = 1U << 2,
+    /// It may be left out, and is neither checked nor read.
+    Unused = 1U << 3,
+    /// It may be left out. If the attr of its name is missing, it is a constant that stands for it.
+    Setting = 1U << 4,
+    /// It has the shape of the main input.
+    SameShape = 1U << 5,
+    /// It has one element, and may be in DefaultFormat.
+    Scalar = 1U << 6,
+    /// It is in DefaultFormat.
+    Plain = 1U << 7,
+    Float32 = 1U << 8,
+    OrFloat32 = 1U << 9,
+  };
+
+  bool is(unsigned anyOf) const { return (traits & anyOf) != 0; }
+
+  llvm::StringRef name;
+  unsigned traits = 0;
+  /// The input that gives it its type, in place of the main one.
+  std::optional<unsigned> typeFrom;
+};
+
+using Integers = llvm::SmallVector<int64_t, 4>;
+using IntegerLists = std::vector<Integers>;
+
+/// In the order of the alternatives of `AttrValue`.
+enum class AttrType : uint8_t { Flag, Integer, Real, Text, Integers, IntegerLists };
+using AttrValue = std::variant<bool, int64_t, double, llvm::StringRef, Integers, IntegerLists>;
+
+struct Attr {
+  llvm::StringRef name;
+  AttrType type = AttrType::Flag;
+  /// Without a default, the op is refused when its expander reads the attr and it is missing.
+  std::optional<AttrValue> fallback;
+  /// Other spellings, in the order in which they count.
+  std::vector<llvm::StringRef> aliases;
+};
+
+class OpCall;
+using Results = llvm::SmallVector<Tensor, 4>;
+
+enum class OpKind : uint8_t {
+  /// It becomes `gk.composite`. Its types and formats are checked, and 16-bit floats are widened.
+  Composite,
+  /// It is expanded on import. It takes any types and formats, and gives the declared type.
+  Primitive,
+};
+
+struct OpRow {
+  /// The op's name, then its aliases.
+  std::vector<llvm::StringRef> names;
+  OpKind kind = OpKind::Composite;
+  std::vector<Operand> inputs;
+  std::vector<Attr> attrs;
+  std::vector<Operand> outputs = {{"y"}};
+  /// The input that the other operands take after.
+  unsigned mainInput = 0;
+  /// The types that a composite's main input may have.
+  gk::Domain types = gk::Domain::Float;
+  /// The formats that a composite's main input may have. Empty means any.
+  std::vector<llvm::StringRef> formats;
+  Results (*expand)(OpCall &op) = nullptr;
+};
+
+/// The operand at `position` of a list whose last one may be variadic.
+inline const Operand &operandAt(llvm::ArrayRef<Operand> operands, size_t position) {
+  return operands[std::min(position, operands.size() - 1)];
+}
+
+} // namespace opweld::expanders
+
+#endif // OPWELD_EXPANDERS_OPROW_H

@@ -1,0 +1,69 @@
+#include "expanders/TensorBuilder.h"
+
+#include "expanders/ElementTypes.h"
+
+#include "llvm/ADT/APSInt.h"
+
+using namespace mlir;
+
+namespace opweld::expanders {
+
+TypedAttr scalarOf(double value, Type element) {
+  if (isBool(element))
+    return BoolAttr::get(element.getContext(), value != 0);
+  APFloat real(value);
+  bool isExact = false;
+  if (auto type = dyn_cast<FloatType>(element)) {
+    real.convert(type.getFloatSemantics(), APFloat::rmNearestTiesToEven, &isExact);
+    return FloatAttr::get(element, real);
+  }
+  llvm::APSInt whole(element.getIntOrFloatBitWidth(), element.isUnsignedInteger());
+  real.convertToInteger(whole, APFloat::rmTowardZero, &isExact);
+  return IntegerAttr::get(element, static_cast<const APInt &>(whole));
+}
+
+std::string quote(StringRef text) {
+  constexpr size_t kLongest = 80;
+  std::string quoted = "\"";
+  for (unsigned char byte : text) {
+    bool continuesCharacter = (byte & 0xC0) == 0x80;
+    if (quoted.size() > kLongest && !continuesCharacter)
+      return quoted + "...\"";
+    if (byte == '"' || byte == '\\')
+      quoted += '\\';
+    if (byte < 0x20 || byte == 0x7F)
+      quoted += llvm::formatv("\\u{0:x-4}", unsigned(byte)).str();
+    else
+      quoted += static_cast<char>(byte);
+  }
+  return quoted + "\"";
+}
+
+Type TensorBuilder::typeOf(ArrayRef<Size> shape, Type element) {
+  if (failed())
+    return {};
+  Shape resolved = symbols.resolve(shape);
+  if (shape.size() > kMostAxes)
+    fail("a tensor has rank {0}; the limit is {1}", shape.size(), kMostAxes);
+  else if (!hasSensibleSize(resolved, element))
+    fail("a tensor of shape {0} is too large; the limit is 2^48 bytes", gk::toString(resolved));
+  return failed() ? Type() : gk::tensorType(resolved, element);
+}
+
+Tensor TensorBuilder::constant(DenseElementsAttr value) {
+  return create<gk::ConstantOp>(gk::shapeOf(value.getType()), value.getElementType(),
+                                ElementsAttr(value));
+}
+
+Tensor TensorBuilder::scalar(double value, Type element) {
+  if (failed())
+    return poison();
+  Attribute rounded = scalarOf(value, element);
+  return constant(DenseElementsAttr::get(gk::tensorType({}, element), rounded));
+}
+
+LogicalResult TensorBuilder::report() const {
+  return error ? LogicalResult(emitError(location, *error)) : success();
+}
+
+} // namespace opweld::expanders
