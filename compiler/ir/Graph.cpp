@@ -130,6 +130,26 @@ SmallVector<BufferAttr> resultBuffers(func::FuncOp graph) {
   return buffers;
 }
 
+bool needsStoring(func::FuncOp graph, Value value, BufferAttr buffer) {
+  if (!buffer || elementCount(value) == 0)
+    return false;
+  return buffer.getKind() != BufferKind::Input ||
+         stripReshapes(value) != graph.getArgument(buffer.getPosition().constant());
+}
+
+BufferAttr bufferOf(Value result) {
+  auto kernel = result.getDefiningOp<KernelOp>();
+  if (!kernel || !kernel.getBuffersAttr())
+    return {};
+  return cast<BufferAttr>(kernel.getBuffersAttr()[cast<OpResult>(result).getResultNumber()]);
+}
+
+void eraseDeadOps(Block &block) {
+  for (Operation &op : llvm::make_early_inc_range(llvm::reverse(block)))
+    if (isOpTriviallyDead(&op))
+      op.erase();
+}
+
 SizesAttr stridesOf(Value value) {
   auto argument = dyn_cast<BlockArgument>(value);
   auto graph = argument ? dyn_cast_or_null<func::FuncOp>(argument.getOwner()->getParentOp())

@@ -30,6 +30,11 @@ std::optional<unsigned> updatedArgument(mlir::func::FuncOp graph, unsigned resul
 std::optional<unsigned> aliasedArgument(mlir::func::FuncOp graph, unsigned result);
 /// For each result, the memory that it must be stored in. Null for aliases and placeholders.
 llvm::SmallVector<BufferAttr> resultBuffers(mlir::func::FuncOp graph);
+/// Whether a kernel has to store the result `value` in `buffer`, which `resultBuffers` gave for it.
+bool needsStoring(mlir::func::FuncOp graph, mlir::Value value, BufferAttr buffer);
+/// Where a kernel stores `result`. Null for other values, and before results are placed.
+BufferAttr bufferOf(mlir::Value result);
+void eraseDeadOps(mlir::Block &block);
 /// Null unless `value` is an argument that declares strides.
 SizesAttr stridesOf(mlir::Value value);
 unsigned symbolCount(mlir::func::FuncOp graph);

@@ -29,6 +29,10 @@ llvm::StringRef describe(Domain domain);
 MapKind combinerOf(ReduceKind kind);
 /// The result of reducing no elements of type `element`.
 mlir::TypedAttr identityOf(ReduceKind kind, mlir::Type element);
+/// The width in which elements of this type are reduced: at least 32 bits.
+inline int64_t accumulatorBytes(mlir::Type element) {
+  return std::max<int64_t>(4, byteWidth(element));
+}
 
 } // namespace opweld::gk
 

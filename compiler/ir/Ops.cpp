@@ -70,6 +70,12 @@ Value stripReshapes(Value value) {
   return value;
 }
 
+Value stripViews(Value value) {
+  while (isView(value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value;
+}
+
 LogicalResult ConstantOp::verify() {
   return isa<DenseElementsAttr>(getValue()) ? success() : emitOpError("needs a dense value");
 }

@@ -49,6 +49,8 @@ inline bool isComputation(mlir::Operation *op) {
 }
 /// What is left of `value` without the reshapes around it. Both have the same bytes in memory.
 mlir::Value stripReshapes(mlir::Value value);
+/// The tensor whose elements `value` shows through any number of views.
+mlir::Value stripViews(mlir::Value value);
 
 } // namespace opweld::gk
 

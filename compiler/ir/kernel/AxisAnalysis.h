@@ -1,0 +1,37 @@
+// Finds one iteration space for a set of ops.
+
+#ifndef OPWELD_COMPILER_IR_KERNEL_AXISANALYSIS_H
+#define OPWELD_COMPILER_IR_KERNEL_AXISANALYSIS_H
+
+#include "compiler/ir/Ops.h"
+#include "compiler/ir/kernel/Index.h"
+
+#include "llvm/Support/Error.h"
+
+namespace opweld::gk {
+
+/// The axes of a reduction's operand, each list in the operand's own order.
+struct ReductionAxes {
+  AxisList all;
+  AxisList kept;
+  AxisList reduced;
+  /// The end of `reduced` that no kept axis follows. Empty if the last axis is kept.
+  AxisList run;
+};
+
+struct IterationSpace {
+  Shape extents;
+  /// For each stored value, the axes that count through it.
+  llvm::SmallVector<AxisList> stores;
+  llvm::DenseMap<mlir::Operation *, ReductionAxes> reductions;
+};
+
+/// Ties together the dimensions that `computations` (in order of definition) pass from one to the
+/// next, and where it does no harm, those of a tensor that they load twice. This only picks the
+/// loops: what each load reads is derived from the ops, whatever the loops are.
+llvm::Expected<IterationSpace> analyseAxes(llvm::ArrayRef<mlir::Operation *> computations,
+                                           llvm::ArrayRef<mlir::Value> stored);
+
+} // namespace opweld::gk
+
+#endif // OPWELD_COMPILER_IR_KERNEL_AXISANALYSIS_H

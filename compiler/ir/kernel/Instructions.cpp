@@ -1,0 +1,74 @@
+// Estimates how many instructions a scheduled kernel runs.
+
+#include "compiler/ir/MapKind.h"
+#include "compiler/ir/kernel/Access.h"
+#include "compiler/ir/kernel/Schedule.h"
+
+namespace opweld::gk {
+namespace {
+
+constexpr double kLoopStep = 2;
+constexpr double kLoopStart = 12;
+constexpr double kLaneTree = 12;
+constexpr double kScalarDivision = 5;
+/// For each lane, in a gather or in index arithmetic that is not linear.
+constexpr double kScatteredLane = 3;
+constexpr double kTurnedVector = 10;
+
+double accessCost(const Body &body, const Schedule &schedule, const Index &index, int64_t lanes) {
+  if (isTurned(body, schedule, index)) {
+    // A tile is turned whole, however few of its rows exist.
+    auto rows = static_cast<double>(body.extentOf(schedule.middle).estimate());
+    return kTurnedVector * std::max(1.0, static_cast<double>(lanes) / rows);
+  }
+  Access access = classify(body, index, schedule.inner, lanes);
+  if (access.pattern == Access::Pattern::Scattered)
+    return kScatteredLane * static_cast<double>(lanes);
+  return access.isPiecewise ? kScalarDivision + 1 : 1;
+}
+
+double arithmeticCost(const Node &node, int64_t lanes) {
+  if (const auto *map = node.as<MapNode>())
+    return infoOf(map->kind).cost * (node.type.isF64() ? 2 : 1);
+  return node.as<IndexNode>() ? static_cast<double>(lanes) : 0;
+}
+
+} // namespace
+
+double estimateInstructions(const Body &body, const Schedule &schedule, int64_t lanes) {
+  AxisSet inner = setOf(schedule.inner);
+  double passes = passCount(body, schedule);
+  double perVector = kLoopStep * passes;
+  double perRun = kLoopStart * passes;
+  forEachAccess(body, inner, [&](const Index &index, mlir::Type) {
+    perVector += accessCost(body, schedule, index, lanes);
+    perRun += 1;
+  });
+
+  // Where the middle loop reduces, what does not vary over it is computed outside it. A Column
+  // schedule does so only for what follows its reductions.
+  llvm::SmallVector<bool> follows(body.nodes.size());
+  double perResultVector = 0;
+  for (auto [id, node] : llvm::enumerate(body.nodes)) {
+    follows[id] = node.as<ReduceNode>() ||
+                  llvm::any_of(node.operands, [&](NodeId operand) { return follows[operand]; });
+    double cost = arithmeticCost(node, lanes);
+    if (const auto *reduction = node.as<ReduceNode>()) {
+      perVector += 2;
+      perRun += reduction->axes.run.empty() ? 0 : kLaneTree;
+    } else if (!(node.axes & inner)) {
+      perRun += node.axes == 0 ? 0 : cost + 1;
+    } else if (!(node.axes & setOf(schedule.middle)) &&
+               (follows[id] || schedule.kind == ScheduleKind::Strip)) {
+      perResultVector += cost;
+    } else {
+      perVector += cost;
+    }
+  }
+  auto outer = static_cast<double>(body.extentOf(schedule.outer).estimate());
+  auto middle = static_cast<double>(body.extentOf(schedule.middle).estimate());
+  auto vectors = static_cast<double>(ceilDiv(body.extentOf(inner), lanes).estimate());
+  return outer * (middle * (perRun + vectors * perVector) + vectors * perResultVector);
+}
+
+} // namespace opweld::gk

@@ -1,0 +1,36 @@
+// The passes between expansion and code generation, in the order in which they run.
+
+include "mlir/Pass/PassBase.td"
+
+def SimplifyPass : Pass<"gk-simplify", "::mlir::func::FuncOp"> {
+  let summary = "Folds constants and views, and removes duplicate and dead ops";
+  let description = [{
+    Fused and unfused graphs both go through it, so it is the last pass that may change a rounding.
+    It knows no identity that fails for NaN, infinity or a signed zero.
+  }];
+}
+
+def FusePass : Pass<"gk-fuse", "::mlir::func::FuncOp"> {
+  let summary = "Puts every computation into a scheduled `gk.kernel`";
+  let options = [
+    Option<"merge", "merge", "bool", "true", "Without it, each primitive is a kernel of its own">
+  ];
+}
+
+def PlaceResultsPass : Pass<"gk-place-results", "::mlir::func::FuncOp"> {
+  let summary = "Lets kernels store straight into outputs and updated inputs";
+  let description = [{
+    An update that would overwrite what is still to be read goes through the workspace and a copy.
+  }];
+}
+
+def PackPass : Pass<"gk-pack", "::mlir::func::FuncOp"> {
+  let summary = "Gives each kernel the earliest launch that it can run in";
+  let options = [
+    Option<"share", "share", "bool", "true", "Without it, each kernel has its launches to itself">
+  ];
+}
+
+def PlanWorkspacePass : Pass<"gk-plan-workspace", "::mlir::func::FuncOp"> {
+  let summary = "Gives intermediates and partial results their offsets in one workspace";
+}

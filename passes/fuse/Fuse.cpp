@@ -1,0 +1,165 @@
+// Turns the fuser's groups into `gk.kernel` ops.
+
+#include "compiler/ir/Graph.h"
+#include "passes/Passes.h"
+#include "passes/fuse/Fuser.h"
+
+#include "mlir/IR/IRMapping.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld {
+#define GEN_PASS_DEF_FUSEPASS
+#include "passes/Passes.h.inc"
+
+namespace {
+
+/// Each kernel has its own copy of the views that it uses, so their chains must stay short.
+constexpr unsigned kLongestViewChain = 16;
+
+Value copyOf(Value value, OpBuilder builder) {
+  return MapOp::create(builder, value.getLoc(), value.getType(), MapKind::Copy, value);
+}
+
+void breakViewChains(Block &block) {
+  DenseMap<Value, unsigned> lengths;
+  for (Operation &op : block) {
+    if (!isView(&op))
+      continue;
+    unsigned length = lengths.lookup(op.getOperand(0));
+    if (length == kLongestViewChain) {
+      op.setOperand(0, copyOf(op.getOperand(0), OpBuilder(&op)));
+      length = 0;
+    }
+    lengths[op.getResult(0)] = length + 1;
+  }
+}
+
+/// Makes every result that needs storing a computed value of its own, and returns those values.
+DenseSet<Value> separateResults(func::FuncOp graph) {
+  DenseSet<Value> results;
+  func::ReturnOp end = returnOf(graph);
+  for (auto [result, buffer] : llvm::zip(end->getOpOperands(), resultBuffers(graph))) {
+    if (!needsStoring(graph, result.get(), buffer))
+      continue;
+    Value source = stripReshapes(result.get());
+    if (isComputation(source.getDefiningOp()) && results.insert(source).second)
+      continue;
+    result.set(copyOf(result.get(), OpBuilder(end)));
+    results.insert(result.get());
+  }
+  // An alias has the contents of its update, so no kernel has to make it.
+  DenseMap<unsigned, Value> updates;
+  for (OpOperand &result : end->getOpOperands())
+    if (std::optional<unsigned> argument = updatedArgument(graph, result.getOperandNumber()))
+      updates[*argument] = result.get();
+  for (OpOperand &result : end->getOpOperands())
+    if (std::optional<unsigned> argument = aliasedArgument(graph, result.getOperandNumber())) {
+      Value update = updates.lookup(*argument);
+      OpBuilder builder(end);
+      Type type = result.get().getType();
+      result.set(type == update.getType() ? update
+                                          : ReshapeOp::create(builder, end.getLoc(), type, update));
+    }
+  return results;
+}
+
+/// Builds the kernels before the return. `stored` maps the old values to the kernels' results.
+class Outliner {
+public:
+  explicit Outliner(Operation *end) : builder(end) {}
+
+  KernelOp outline(const Group &group, int64_t id);
+  /// Lets the ops that stay outside the kernels use the kernels' results.
+  void replaceStoredValues();
+
+private:
+  Value use(Value value, OpBuilder &inside, IRMapping &local);
+
+  OpBuilder builder;
+  DenseMap<Value, Value> stored;
+};
+
+Value Outliner::use(Value value, OpBuilder &inside, IRMapping &local) {
+  if (Value known = local.lookupOrNull(value))
+    return known;
+  Operation *op = value.getDefiningOp();
+  if (isComputation(op))
+    return stored.lookup(value);
+  if (!op || (isa<ConstantOp>(op) && !splatOf(value)))
+    return value;
+  if (!isView(op))
+    return inside.clone(*op, local)->getResult(0);
+  Value source = use(op->getOperand(0), inside, local);
+  Operation *view = inside.clone(*op, local);
+  view->setOperand(0, source);
+  return view->getResult(0);
+}
+
+KernelOp Outliner::outline(const Group &group, int64_t id) {
+  Location location = group.computations.back()->getLoc();
+  auto kernel = KernelOp::create(builder, location, ValueRange(group.stored).getTypes(), id,
+                                 group.plan.schedule, nullptr, nullptr, nullptr, nullptr);
+  OpBuilder inside = OpBuilder::atBlockEnd(&kernel.getRegion().emplaceBlock());
+  IRMapping local;
+  for (Operation *op : group.computations) {
+    SmallVector<Value> operands = llvm::map_to_vector(
+        op->getOperands(), [&](Value operand) { return use(operand, inside, local); });
+    inside.clone(*op, local)->setOperands(operands);
+  }
+  YieldOp::create(inside, location, llvm::map_to_vector(group.stored, [&](Value value) {
+                    return local.lookup(value);
+                  }));
+  for (auto [value, result] : llvm::zip(group.stored, kernel.getResults()))
+    stored[value] = result;
+  return kernel;
+}
+
+void Outliner::replaceStoredValues() {
+  // The views that lead to the return must move behind the kernels.
+  Operation *end = &*builder.getInsertionPoint();
+  IRMapping outside;
+  for (OpOperand &result : end->getOpOperands())
+    if (isComputation(stripViews(result.get()).getDefiningOp()))
+      result.set(use(result.get(), builder, outside));
+}
+
+struct FusePass : impl::FusePassBase<FusePass> {
+  using FusePassBase::FusePassBase;
+
+  void runOnOperation() override {
+    func::FuncOp graph = getOperation();
+    if (failed(verifyGraph(graph)))
+      return signalPassFailure();
+    for (Operation &op : graph.front())
+      if (isa<CompositeOp, KernelOp>(op)) {
+        op.emitOpError("cannot be fused; the graph must hold only primitives");
+        return signalPassFailure();
+      }
+    breakViewChains(graph.front());
+    DenseSet<Value> results = separateResults(graph);
+    eraseDeadOps(graph.front());
+    Fuser fuser(graph.front(), std::move(results));
+    if (failed(fuser.run(merge)))
+      return signalPassFailure();
+
+    Outliner outliner(returnOf(graph));
+    DenseMap<const Group *, KernelOp> kernels;
+    for (const Group *group : fuser.groups()) {
+      KernelOp kernel = outliner.outline(*group, static_cast<int64_t>(kernels.size()) + 1);
+      kernels[group] = kernel;
+    }
+    DenseMap<const Group *, SmallVector<Attribute>> cuts;
+    for (const auto &[pair, reason] : fuser.cuts())
+      cuts[pair.later].push_back(
+          CutAttr::get(&getContext(), kernels[pair.earlier].getId(), reason));
+    for (const auto &[group, list] : cuts)
+      kernels[group].setCutsAttr(ArrayAttr::get(&getContext(), list));
+    outliner.replaceStoredValues();
+    eraseDeadOps(graph.front());
+  }
+};
+
+} // namespace
+} // namespace opweld

@@ -1,0 +1,224 @@
+// Three steps: seed groups with what surely belongs together, merge them greedily, and replace
+// intermediates that still go through memory with recomputation where that is cheaper.
+
+#include "passes/fuse/Fuser.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld {
+namespace {
+
+/// Small enough that a seed stays within every limit of `plan`.
+constexpr size_t kMostOpsInSeed = 64;
+/// Each reader of a tensor is paired with this many of the next ones, to stay near-linear.
+constexpr size_t kSiblingReach = 4;
+/// Siblings merge for a tensor that has at least 1/this of their elements, not for a scalar.
+constexpr int64_t kMainOperandShare = 4;
+/// A consumer with this many producers, and this many times fewer elements, is a collector.
+constexpr size_t kCollectorProducers = 3;
+constexpr int64_t kCollectorShrink = 16;
+
+Group *current(Group *group) {
+  while (group->heir)
+    group = group->heir;
+  return group;
+}
+
+Fuser::Pair ordered(Group *a, Group *b) {
+  return a->position < b->position ? Fuser::Pair{a, b} : Fuser::Pair{b, a};
+}
+
+} // namespace
+
+/// An elementwise op that only one group uses, element for element, is always better inside it.
+LogicalResult Fuser::seed(size_t mostOps) {
+  constexpr unsigned several = ~0U;
+  std::vector<SmallVector<Operation *>> seeds;
+  DenseMap<Value, unsigned> soleUser;
+  for (Operation &op : llvm::reverse(block)) {
+    if (!isComputation(&op))
+      continue;
+    Value value = op.getResult(0);
+    unsigned seed = soleUser.lookup_or(value, several);
+    if (seed == several || !isa<MapOp>(op) || results.contains(value) ||
+        seeds[seed].size() >= mostOps) {
+      seed = seeds.size();
+      seeds.emplace_back();
+    }
+    seeds[seed].push_back(&op);
+    for (Value operand : op.getOperands()) {
+      Value source = stripViews(operand);
+      unsigned &user = soleUser.try_emplace(source, seed).first->second;
+      if (user != seed || source != stripReshapes(operand))
+        user = several;
+    }
+  }
+  for (SmallVector<Operation *> &ops : llvm::reverse(seeds)) {
+    Operation *root = ops.front();
+    llvm::Expected<Contents> contents = Contents::of(std::move(ops), {root->getResult(0)});
+    if (!contents)
+      return root->emitError("cannot be compiled: " + llvm::toString(contents.takeError()));
+    graph.add(std::move(*contents));
+  }
+  return success();
+}
+
+std::vector<Fuser::Pair> Fuser::candidates() {
+  llvm::MapVector<std::pair<Group *, Group *>, double> savings;
+  llvm::MapVector<Value, SmallVector<Group *, 2>> siblings;
+  for (Group *group : graph.sorted())
+    for (Value input : group->plan.inputs) {
+      auto bytes = static_cast<double>(byteCount(input).estimate());
+      if (Group *producer = graph.producerOf(input))
+        savings[{producer, group}] += 2 * bytes;
+      if (elementCount(input).estimate() <= group->plan.points / kMainOperandShare)
+        continue;
+      SmallVector<Group *, 2> &earlier = siblings[input];
+      for (Group *sibling : ArrayRef(earlier).take_back(kSiblingReach))
+        savings[{sibling, group}] += bytes;
+      earlier.push_back(group);
+    }
+  std::vector<std::pair<double, size_t>> order;
+  for (auto [number, entry] : llvm::enumerate(savings))
+    order.emplace_back(-entry.second, number);
+  llvm::sort(order);
+  std::vector<Pair> pairs;
+  for (auto [saving, number] : order) {
+    auto [earlier, later] = (savings.begin() + static_cast<ptrdiff_t>(number))->first;
+    pairs.push_back({earlier, later});
+  }
+  return pairs;
+}
+
+llvm::Expected<Contents> Fuser::merged(Pair pair) const {
+  auto [earlier, later] = pair;
+  SmallPtrSet<Group *, 8> largeProducers;
+  for (Value input : later->plan.inputs)
+    if (Group *producer = graph.producerOf(input))
+      if (producer->plan.points / kCollectorShrink > later->plan.points)
+        largeProducers.insert(producer);
+  if (largeProducers.size() >= kCollectorProducers && largeProducers.contains(earlier))
+    return llvm::createStringError("it collects from several large kernels, which would then have "
+                                   "to wait for each other");
+  if (graph.wouldCloseCycle(*earlier, *later))
+    return llvm::createStringError("another kernel must run between them");
+
+  SmallVector<Operation *> computations = earlier->computations;
+  llvm::append_range(computations, later->computations);
+  SmallVector<Value> stored;
+  for (Value value : llvm::concat<Value>(earlier->stored, later->stored))
+    if (results.contains(value) ||
+        llvm::any_of(graph.readersOf(value), [&](Group *reader) { return reader != pair.later; }))
+      stored.push_back(value);
+  llvm::Expected<Contents> contents = Contents::of(std::move(computations), std::move(stored));
+  double apart = earlier->plan.nanoseconds + later->plan.nanoseconds;
+  if (contents && contents->plan.nanoseconds >= apart)
+    return llvm::createStringError(llvm::formatv(
+        "one {0} kernel would take an estimated {1:f1} us, against {2:f1} us for both",
+        stringifyScheduleKind(contents->plan.schedule), contents->plan.nanoseconds / 1000,
+        apart / 1000));
+  return contents;
+}
+
+void Fuser::mergeGreedily() {
+  for (bool changed = true; std::exchange(changed, false);)
+    for (Pair candidate : candidates()) {
+      Pair pair = ordered(current(candidate.earlier), current(candidate.later));
+      std::pair versions(pair.earlier->version, pair.later->version);
+      if (pair.earlier == pair.later || refusals.contains(versions))
+        continue;
+      llvm::Expected<Contents> contents = merged(pair);
+      if (!contents) {
+        refusals[versions] = llvm::toString(contents.takeError());
+        continue;
+      }
+      graph.merge(*pair.earlier, *pair.later, std::move(*contents));
+      changed = true;
+    }
+}
+
+/// Lets every reader of `value` compute it from what its producer loads, stores or reduces.
+bool Fuser::recompute(Value value) {
+  Group *producer = graph.producerOf(value);
+  if (!producer || results.contains(value) || !value.getDefiningOp<MapOp>())
+    return false;
+  llvm::SmallSetVector<Value, 8> stored(producer->stored.begin(), producer->stored.end());
+  stored.remove(value);
+  llvm::SmallSetVector<Operation *, 16> slice;
+  slice.insert(value.getDefiningOp());
+  for (size_t next = 0; next < slice.size(); ++next) // NOLINT(modernize-loop-convert): it grows.
+    for (Value operand : slice[next]->getOperands()) {
+      Value source = stripViews(operand);
+      Operation *op = source.getDefiningOp();
+      if (stored.contains(source) || !llvm::is_contained(producer->computations, op))
+        continue;
+      if (isa<ReduceOp>(op))
+        stored.insert(source);
+      else
+        slice.insert(op);
+    }
+
+  SmallVector<std::pair<Group *, Contents>, 2> changes;
+  double saving = 0;
+  auto change = [&](Group *group, SmallVector<Operation *> ops, ArrayRef<Value> kept) {
+    llvm::Expected<Contents> contents = Contents::of(std::move(ops), llvm::to_vector(kept));
+    if (!contents) {
+      llvm::consumeError(contents.takeError());
+      return false;
+    }
+    saving += group->plan.nanoseconds - contents->plan.nanoseconds;
+    changes.emplace_back(group, std::move(*contents));
+    return true;
+  };
+  if (!change(producer, producer->computations, stored.getArrayRef()))
+    return false;
+  for (Group *reader : graph.readersOf(value)) {
+    SmallVector<Operation *> ops = reader->computations;
+    llvm::append_range(ops, slice);
+    if (!change(reader, std::move(ops), reader->stored))
+      return false;
+  }
+  if (saving <= 0)
+    return false;
+  for (auto &[group, contents] : changes)
+    graph.replace(*group, std::move(contents));
+  return true;
+}
+
+/// Consumers go first, so that a value's readers are final when its turn comes.
+bool Fuser::recomputeWhereCheaper() {
+  bool changed = false;
+  for (Operation &op : llvm::reverse(block))
+    if (isComputation(&op))
+      changed |= recompute(op.getResult(0));
+  return changed;
+}
+
+LogicalResult Fuser::run(bool merge) {
+  if (failed(seed(merge ? kMostOpsInSeed : 1)))
+    return failure();
+  if (!merge)
+    return success();
+  mergeGreedily();
+  if (recomputeWhereCheaper()) {
+    // A path between two groups may have gone while neither of them changed.
+    refusals.clear();
+    mergeGreedily();
+  }
+  return success();
+}
+
+std::vector<std::pair<Fuser::Pair, std::string>> Fuser::cuts() {
+  std::vector<std::pair<Pair, std::string>> all;
+  for (Pair pair : candidates()) {
+    auto refusal = refusals.find({pair.earlier->version, pair.later->version});
+    all.emplace_back(pair, refusal == refusals.end() ? "fusion is switched off" : refusal->second);
+  }
+  return all;
+}
+
+} // namespace opweld

@@ -1,0 +1,43 @@
+#include "passes/fuse/Plan.h"
+
+#include "compiler/ir/kernel/CpuOrder.h"
+#include "passes/fuse/CpuCost.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld {
+
+/// These bound the time to compile a kernel and to plan a merge.
+constexpr size_t kMostComputations = 256;
+constexpr size_t kMostBuffers = 160;
+
+llvm::Expected<Plan> plan(ArrayRef<Operation *> computations, ArrayRef<Value> stored) {
+  if (computations.size() > kMostComputations)
+    return llvm::createStringError("the kernel would have more than %zu ops", kMostComputations);
+  llvm::Expected<Body> body = buildBody(computations, stored);
+  if (!body)
+    return body.takeError();
+  if (body->inputs.size() + stored.size() > kMostBuffers)
+    return llvm::createStringError("the kernel would have more than %zu buffers", kMostBuffers);
+
+  std::optional<Plan> best;
+  std::string firstRefusal;
+  for (ScheduleKind kind : candidateSchedules(*body)) {
+    llvm::Expected<Schedule> schedule = arrange(*body, kind, cpu::kLanes);
+    if (!schedule) {
+      std::string refusal = llvm::toString(schedule.takeError());
+      if (firstRefusal.empty())
+        firstRefusal = std::move(refusal);
+      continue;
+    }
+    double nanoseconds = cpuNanoseconds(*body, *schedule);
+    if (!best || nanoseconds < best->nanoseconds)
+      best = Plan{kind, nanoseconds, body->inputs, product(body->extents).estimate()};
+  }
+  if (!best)
+    return llvm::createStringError(firstRefusal);
+  return std::move(*best);
+}
+
+} // namespace opweld

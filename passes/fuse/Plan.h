@@ -1,0 +1,27 @@
+// The one place that decides what can be one kernel, and what that kernel costs.
+
+#ifndef OPWELD_PASSES_FUSE_PLAN_H
+#define OPWELD_PASSES_FUSE_PLAN_H
+
+#include "compiler/ir/kernel/Schedule.h"
+
+namespace opweld {
+
+struct Plan {
+  gk::ScheduleKind schedule = gk::ScheduleKind::Map;
+  /// Launch time + max(bytes ÷ bandwidth, instructions ÷ peak).
+  double nanoseconds = 0;
+  /// The tensors that the kernel loads.
+  llvm::SmallVector<mlir::Value> inputs;
+  /// The points of its iteration space.
+  int64_t points = 0;
+};
+
+/// The fastest schedule for a kernel of `computations`, in order of definition, that stores
+/// `stored`; or the reason why there is none.
+llvm::Expected<Plan> plan(llvm::ArrayRef<mlir::Operation *> computations,
+                          llvm::ArrayRef<mlir::Value> stored);
+
+} // namespace opweld
+
+#endif // OPWELD_PASSES_FUSE_PLAN_H

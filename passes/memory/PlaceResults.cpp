@@ -1,0 +1,95 @@
+#include "compiler/ir/kernel/Body.h"
+#include "passes/Passes.h"
+#include "passes/memory/Dependences.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld {
+#define GEN_PASS_DEF_PLACERESULTSPASS
+#include "passes/Passes.h.inc"
+
+namespace {
+
+/// Whether each element of `argument` is loaded only by the iteration that stores `result` there.
+/// The back ends store last, so that iteration has then done its loads.
+bool loadsWhereItStores(OpResult result, Value argument) {
+  llvm::Expected<Body> body = buildBody(cast<KernelOp>(result.getOwner()));
+  if (!body) {
+    llvm::consumeError(body.takeError());
+    return false;
+  }
+  const Index &stored = body->stores[result.getResultNumber()].index;
+  return llvm::all_of(body->nodes, [&](const Node &node) {
+    const auto *load = node.as<LoadNode>();
+    return !load || body->inputs[load->input] != argument || load->index == stored;
+  });
+}
+
+void setBuffer(OpResult result, BufferAttr buffer) {
+  auto kernel = cast<KernelOp>(result.getOwner());
+  SmallVector<Attribute> buffers(kernel.getBuffersAttr().getValue());
+  buffers[result.getResultNumber()] = buffer;
+  kernel.setBuffersAttr(ArrayAttr::get(kernel.getContext(), buffers));
+}
+
+/// Nothing waits for the new kernel, so it can always wait for the readers of its target.
+void updateThroughCopy(OpOperand &result, BufferAttr target, int64_t id, StringRef reason) {
+  Value source = stripReshapes(result.get());
+  auto producer = source.getDefiningOp<KernelOp>();
+  ImplicitLocOpBuilder b(producer.getLoc(), result.getOwner());
+  Type type = result.get().getType();
+  auto kernel =
+      KernelOp::create(b, type, id, ScheduleKind::Map,
+                       b.getArrayAttr(CutAttr::get(b.getContext(), producer.getId(), reason)),
+                       b.getArrayAttr(target), nullptr, nullptr);
+  b.setInsertionPointToEnd(&kernel.getRegion().emplaceBlock());
+  if (source.getType() != type)
+    source = ReshapeOp::create(b, type, source);
+  YieldOp::create(b, MapOp::create(b, type, MapKind::Copy, source).getResult());
+  result.set(kernel.getResult(0));
+}
+
+struct PlaceResultsPass : impl::PlaceResultsPassBase<PlaceResultsPass> {
+  void runOnOperation() override {
+    func::FuncOp graph = getOperation();
+    int64_t lastId = 0;
+    Attribute workspace = BufferAttr::get(&getContext(), BufferKind::Workspace, 0);
+    for (KernelOp kernel : graph.getOps<KernelOp>()) {
+      SmallVector<Attribute> buffers(kernel.getNumResults(), workspace);
+      kernel.setBuffersAttr(ArrayAttr::get(&getContext(), buffers));
+      lastId = std::max<int64_t>(lastId, kernel.getId());
+    }
+
+    Dependences dependences(graph);
+    for (auto [result, buffer] :
+         llvm::zip(returnOf(graph)->getOpOperands(), resultBuffers(graph))) {
+      if (!needsStoring(graph, result.get(), buffer))
+        continue;
+      auto source = dyn_cast<OpResult>(stripReshapes(result.get()));
+      if (!source || bufferOf(source) != workspace) {
+        graph.emitError() << "result " << result.getOperandNumber() << " has no kernel of its own";
+        return signalPassFailure();
+      }
+      if (buffer.getKind() == BufferKind::Output) {
+        setBuffer(source, buffer);
+        continue;
+      }
+      auto kernel = cast<KernelOp>(source.getOwner());
+      Value argument = graph.getArgument(buffer.getPosition().constant());
+      if (!loadsWhereItStores(source, argument)) {
+        updateThroughCopy(result, buffer, ++lastId,
+                          "it would overwrite elements of an input that it still has to read");
+      } else if (dependences.isReadAfter(kernel, argument)) {
+        updateThroughCopy(result, buffer, ++lastId,
+                          "a later kernel reads the old value of the updated input");
+      } else {
+        setBuffer(source, buffer);
+        dependences.addUpdate(kernel, argument);
+      }
+    }
+  }
+};
+
+} // namespace
+} // namespace opweld

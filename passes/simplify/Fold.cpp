@@ -1,0 +1,77 @@
+#include "passes/simplify/Fold.h"
+
+#include <cmath>
+
+using namespace mlir;
+
+namespace opweld {
+namespace {
+
+using gk::MapKind;
+
+APFloat convert(APFloat value, const llvm::fltSemantics &semantics) {
+  bool losesInfo = false;
+  value.convert(semantics, APFloat::rmNearestTiesToEven, &losesInfo);
+  return value;
+}
+
+TypedAttr rounded(const APFloat &value, FloatType type) {
+  return FloatAttr::get(type, convert(value, type.getFloatSemantics()));
+}
+
+TypedAttr foldCast(TypedAttr operand, Type result) {
+  auto real = dyn_cast<FloatType>(result);
+  if (auto value = dyn_cast<FloatAttr>(operand))
+    return real ? rounded(value.getValue(), real) : TypedAttr();
+  APInt value = cast<IntegerAttr>(operand).getValue();
+  bool isSigned = !operand.getType().isUnsignedInteger() && value.getBitWidth() > 1;
+  if (real) {
+    APFloat converted(real.getFloatSemantics());
+    converted.convertFromAPInt(value, isSigned, APFloat::rmNearestTiesToEven);
+    return FloatAttr::get(real, converted);
+  }
+  unsigned bits = result.getIntOrFloatBitWidth();
+  if (bits == 1)
+    return IntegerAttr::get(result, APInt(1, !value.isZero()));
+  return IntegerAttr::get(result, isSigned ? value.sextOrTrunc(bits) : value.zextOrTrunc(bits));
+}
+
+/// Kernels compute 16-bit floats in f32 and then round, and so does this.
+TypedAttr foldFloats(MapKind kind, ArrayRef<TypedAttr> operands, FloatType type) {
+  const llvm::fltSemantics &wide = type.isF64() ? APFloat::IEEEdouble() : APFloat::IEEEsingle();
+  auto operand = [&](size_t k) { return convert(cast<FloatAttr>(operands[k]).getValue(), wide); };
+  switch (kind) {
+  case MapKind::Add:
+    return rounded(operand(0) + operand(1), type);
+  case MapKind::Sub:
+    return rounded(operand(0) - operand(1), type);
+  case MapKind::Mul:
+    return rounded(operand(0) * operand(1), type);
+  case MapKind::Div:
+    return rounded(operand(0) / operand(1), type);
+  case MapKind::Neg:
+    return rounded(-operand(0), type);
+  case MapKind::Abs:
+    return rounded(abs(operand(0)), type);
+  case MapKind::Max:
+    return rounded(maximum(operand(0), operand(1)), type);
+  case MapKind::Min:
+    return rounded(minimum(operand(0), operand(1)), type);
+  case MapKind::Sqrt:
+    // f64 has more than twice the digits of f32, so rounding twice does no harm.
+    return rounded(convert(APFloat(std::sqrt(operand(0).convertToDouble())), wide), type);
+  default:
+    return {};
+  }
+}
+
+} // namespace
+
+TypedAttr foldMap(MapKind kind, ArrayRef<TypedAttr> operands, Type result) {
+  if (kind == MapKind::Cast)
+    return foldCast(operands.front(), result);
+  auto real = dyn_cast<FloatType>(result);
+  return real ? foldFloats(kind, operands, real) : TypedAttr();
+}
+
+} // namespace opweld

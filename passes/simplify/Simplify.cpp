@@ -1,0 +1,207 @@
+// One walk in order of definition, so that each rule sees operands that are already simple.
+
+#include "compiler/ir/Graph.h"
+#include "compiler/ir/MapKind.h"
+#include "compiler/ir/kernel/Body.h"
+#include "passes/Passes.h"
+#include "passes/simplify/Fold.h"
+
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/PatternMatch.h"
+#include "mlir/Transforms/CSE.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld {
+#define GEN_PASS_DEF_SIMPLIFYPASS
+#include "passes/Passes.h.inc"
+
+namespace {
+
+/// Each rule returns what replaces its op, or null.
+class Simplifier {
+public:
+  explicit Simplifier(Operation *op) : b(op->getLoc(), op), type(op->getResult(0).getType()) {}
+
+  Value simplify(Operation *op);
+
+private:
+  Value simplifyView(Operation *op);
+  Value simplify(TransposeOp op);
+  Value simplify(ReduceOp op);
+  Value simplify(MapOp op);
+  Value simplifyCast(Value source);
+  Value simplifyByConstant(MapKind kind, Value x, const APFloat &constant);
+  Value simplifyPower(Value x, const APFloat &exponent);
+
+  Value splat(TypedAttr value);
+  Value number(double value) { return splat(FloatAttr::get(element(), value)); }
+  Value reshape(Value source);
+  Value map(MapKind kind, ValueRange operands) { return MapOp::create(b, type, kind, operands); }
+  Type element() const { return cast<ShapedType>(type).getElementType(); }
+
+  ImplicitLocOpBuilder b;
+  Type type;
+};
+
+Value Simplifier::splat(TypedAttr value) {
+  RankedTensorType scalar = tensorType({}, element());
+  Value constant = ConstantOp::create(b, scalar, DenseElementsAttr::get(scalar, Attribute(value)));
+  return type == scalar ? constant : BroadcastOp::create(b, type, constant);
+}
+
+Value Simplifier::reshape(Value source) {
+  // Counts that differ here are equal only by a run-time check, and checks do not chain.
+  if (Value root = stripReshapes(source); elementCount(root) == product(shapeOf(type)))
+    source = root;
+  return source.getType() == type ? source : ReshapeOp::create(b, type, source);
+}
+
+Value Simplifier::simplify(TransposeOp op) {
+  Value source = op.getSource();
+  SmallVector<int64_t> permutation(op.getPermutation());
+  auto inner = source.getDefiningOp<TransposeOp>();
+  if (inner) {
+    source = inner.getSource();
+    permutation = applyPermutation(inner.getPermutation(), permutation);
+  }
+  Shape shape = shapeOf(source);
+  if (llvm::is_sorted(
+          llvm::filter_to_vector(permutation, [&](int64_t d) { return shape[d] != 1; })))
+    return reshape(source);
+  return inner ? TransposeOp::create(b, type, source, permutation) : Value();
+}
+
+Value Simplifier::simplifyView(Operation *op) {
+  Value source = op->getOperand(0);
+  if (TypedAttr value = splatOf(source))
+    return splat(value);
+  if (auto transpose = dyn_cast<TransposeOp>(op))
+    return simplify(transpose);
+  if (isa<ReshapeOp>(op) || elementCount(source) == elementCount(op->getResult(0)))
+    return reshape(source);
+  auto inner = source.getDefiningOp<BroadcastOp>();
+  return inner ? BroadcastOp::create(b, type, inner.getSource()) : Value();
+}
+
+Value Simplifier::simplify(ReduceOp op) {
+  if (elementCount(op.getSource()) == 0)
+    return splat(identityOf(op.getKind(), element()));
+  return op.getSource().getType() == type ? op.getSource() : Value();
+}
+
+/// A float that was widened and is now cast back never changed.
+Value Simplifier::simplifyCast(Value source) {
+  if (source.getType() == type)
+    return source;
+  auto inner = source.getDefiningOp<MapOp>();
+  if (inner && inner.getKind() == MapKind::Cast && inner.getInputs()[0].getType() == type &&
+      isa<FloatType>(element()) && isa<FloatType>(elementOf(source)) &&
+      byteWidth(elementOf(source)) > byteWidth(element()))
+    return inner.getInputs()[0];
+  return {};
+}
+
+Value Simplifier::simplifyPower(Value x, const APFloat &exponent) {
+  double n = exponent.convertToDouble();
+  if (n == 0)
+    return number(1);
+  if (n == 1)
+    return x;
+  if (n == 2)
+    return map(MapKind::Mul, {x, x});
+  if (n == -1)
+    return map(MapKind::Div, {number(1), x});
+  if (n == 0.5) { // pow gives +0 for -0, and +inf for -inf.
+    double infinity = std::numeric_limits<double>::infinity();
+    Value isLowest = MapOp::create(b, tensorType(shapeOf(type), b.getI1Type()), MapKind::Equal,
+                                   ValueRange{x, number(-infinity)});
+    Value root = map(MapKind::Abs, map(MapKind::Sqrt, x));
+    return map(MapKind::Select, {isLowest, number(infinity), root});
+  }
+  // A second rounding stays within the bound of pow, unless it is to 16 bits.
+  if (n == 3 && byteWidth(element()) >= 4)
+    return map(MapKind::Mul, {map(MapKind::Mul, {x, x}), x});
+  return {};
+}
+
+Value Simplifier::simplifyByConstant(MapKind kind, Value x, const APFloat &constant) {
+  bool isOne = constant.isExactlyValue(1);
+  APFloat inverse = constant;
+  switch (kind) {
+  case MapKind::Add:
+    return constant.isNegZero() ? x : Value();
+  case MapKind::Sub:
+    return constant.isPosZero() ? x : Value();
+  case MapKind::Mul:
+    return isOne ? x : Value();
+  case MapKind::Div:
+    if (isOne || !constant.getExactInverse(&inverse))
+      return isOne ? x : Value();
+    return map(MapKind::Mul, {x, splat(FloatAttr::get(element(), inverse))});
+  case MapKind::Pow:
+    return simplifyPower(x, constant);
+  default:
+    return {};
+  }
+}
+
+Value Simplifier::simplify(MapOp op) {
+  MapKind kind = op.getKind();
+  OperandRange inputs = op.getInputs();
+  SmallVector<TypedAttr> constants = llvm::map_to_vector(inputs, splatOf);
+  if (kind == MapKind::Copy)
+    return inputs[0];
+  if (kind == MapKind::Select && constants[0])
+    return inputs[cast<IntegerAttr>(constants[0]).getValue().isZero() ? 2 : 1];
+  if (!llvm::is_contained(constants, TypedAttr()))
+    if (TypedAttr folded = foldMap(kind, constants, element()))
+      return splat(folded);
+  if (kind == MapKind::Cast)
+    return simplifyCast(inputs[0]);
+  if (inputs.size() != 2)
+    return {};
+  if (auto right = dyn_cast_or_null<FloatAttr>(constants[1]))
+    return simplifyByConstant(kind, inputs[0], right.getValue());
+  auto left = dyn_cast_or_null<FloatAttr>(constants[0]);
+  if (left && (kind == MapKind::Add || kind == MapKind::Mul))
+    return simplifyByConstant(kind, inputs[1], left.getValue());
+  return {};
+}
+
+Value Simplifier::simplify(Operation *op) {
+  if (product(shapeOf(type)) == 0)
+    return splat(b.getZeroAttr(element()));
+  if (isView(op))
+    return simplifyView(op);
+  return llvm::TypeSwitch<Operation *, Value>(op)
+      .Case<MapOp, ReduceOp>([&](auto computation) { return simplify(computation); })
+      .Case([&](ConstantOp constant) {
+        TypedAttr value = splatOf(constant);
+        return value && constant.getType().getRank() > 0 ? splat(value) : Value();
+      })
+      .Case([&](SizeOp size) {
+        const Size &value = size.getValue().getValue();
+        return value.isConstant() ? splat(b.getI64IntegerAttr(value.constant())) : Value();
+      })
+      .Default([](Operation *) { return Value(); });
+}
+
+struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
+  void runOnOperation() override {
+    Block &block = getOperation().front();
+    for (Operation &op : block.without_terminator())
+      if (!isa<CompositeOp, KernelOp, PlaceholderOp>(op))
+        if (Value simpler = Simplifier(&op).simplify(&op))
+          op.getResult(0).replaceAllUsesWith(simpler);
+    eraseDeadOps(block);
+    IRRewriter rewriter(&getContext());
+    eliminateCommonSubExpressions(rewriter, getAnalysis<DominanceInfo>(), getOperation());
+  }
+};
+
+} // namespace
+} // namespace opweld
