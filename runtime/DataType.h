@@ -4,6 +4,7 @@
 #define OPWELD_RUNTIME_DATATYPE_H
 
 #include <cstdint>
+#include <string_view>
 
 namespace opweld {
 
@@ -25,6 +26,13 @@ enum class DataType : uint8_t {
   Complex64,
   Complex128,
 };
+constexpr DataType kLastDataType = DataType::Complex128;
+
+/// As descriptions and NumPy spell it, such as "float32".
+std::string_view nameOf(DataType type);
+int64_t byteSize(DataType type);
+/// The size of the type or, for a complex number, of one of its parts.
+int64_t scalarSize(DataType type);
 
 } // namespace opweld
 

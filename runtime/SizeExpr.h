@@ -4,6 +4,9 @@
 #define OPWELD_RUNTIME_SIZEEXPR_H
 
 #include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
 namespace opweld {
@@ -24,6 +27,19 @@ struct SizeExpr {
   static SizeExpr symbol(int64_t number) { return {{{Op::Symbol, number}}}; }
   bool operator==(const SizeExpr &) const = default;
 };
+
+/// Whether it leaves exactly one value and reads only symbols below `symbolCount`. The functions
+/// below require that.
+bool isWellFormed(const SizeExpr &expr, int64_t symbolCount);
+/// Nothing if a step overflows 64 bits.
+std::optional<int64_t> evaluate(const SizeExpr &expr, std::span<const int64_t> symbols);
+/// In infix form, such as "(s0 * 4)".
+std::string toString(const SizeExpr &expr);
+
+/// The value of an expression that is a single constant.
+std::optional<int64_t> asConstant(const SizeExpr &expr);
+/// The symbol's number, for an expression that is a single symbol.
+std::optional<int64_t> asSymbol(const SizeExpr &expr);
 
 } // namespace opweld
 

@@ -1,0 +1,49 @@
+// A compiled graph, loaded and ready to launch.
+
+#ifndef OPWELD_RUNTIME_MODULE_H
+#define OPWELD_RUNTIME_MODULE_H
+
+#include "runtime/Arguments.h"
+#include "runtime/Executor.h"
+#include "runtime/InputLayout.h"
+
+#include <memory>
+
+namespace opweld {
+
+/// Immutable, and callable from many threads at once.
+///
+///     auto binding = module.bind(layouts);   // output shapes and the workspace's size
+///     module.launch(**binding, {inputs, outputs});
+class Module {
+public:
+  /// Takes the first program that this machine can run.
+  static Result<Module> load(ModuleImage image);
+
+  const ModuleImage &image() const { return *contents; }
+  const Signature &signature() const { return contents->signature; }
+  const Program &program() const { return *chosen; }
+
+  /// Checks the inputs and evaluates every size. A module without symbols has one binding, made at
+  /// loading. For others, keep the binding for as long as it `fits`.
+  Result<std::shared_ptr<const Binding>> bind(std::span<const InputLayout> inputs) const;
+  Result<std::shared_ptr<const Binding>> bindSymbols(std::span<const int64_t> symbols) const;
+
+  /// Allocates nothing once the threads involved have run a binding of this size.
+  Status launch(const Binding &binding, const Arguments &arguments,
+                const LaunchOptions &options = {}) const;
+
+private:
+  Module() = default;
+  Status chooseProgram();
+
+  /// On the heap, so that bindings and the executor can point into it while the module moves.
+  std::unique_ptr<const ModuleImage> contents;
+  const Program *chosen = nullptr;
+  std::unique_ptr<Executor> executor;
+  std::shared_ptr<const Binding> onlyBinding;
+};
+
+} // namespace opweld
+
+#endif // OPWELD_RUNTIME_MODULE_H

@@ -1,0 +1,284 @@
+#include "runtime/ModuleFormat.h"
+
+#include "runtime/Validate.h"
+
+#include <array>
+#include <bit>
+#include <concepts>
+#include <cstddef>
+#include <cstring>
+
+namespace opweld {
+namespace {
+
+constexpr std::string_view kMagic = "\x89WELD\r\n\x1a";
+
+struct Header {
+  std::array<char, kMagic.size()> magic;
+  /// Of all the bytes after it.
+  uint32_t checksum;
+  uint32_t version;
+  uint64_t bodyBytes;
+};
+static_assert(sizeof(Header) == 24 && std::endian::native == std::endian::little);
+constexpr size_t kChecksummedFrom = offsetof(Header, version);
+
+template <typename T, typename Record>
+concept Is = std::same_as<std::remove_const_t<T>, Record>;
+
+// The schema, for reading and writing alike. A tag keeps its meaning for ever.
+
+void visitFields(Is<InputSpec> auto &input, auto &&field) {
+  field(1, input.name);
+  field(2, input.type);
+  field(3, input.shape);
+  field(4, input.strides);
+  field(5, input.updated);
+}
+
+void visitFields(Is<OutputSpec> auto &output, auto &&field) {
+  field(1, output.name);
+  field(2, output.type);
+  field(3, output.shape);
+  field(4, output.kind);
+  field(5, output.input);
+}
+
+void visitFields(Is<Signature::Equality> auto &equality, auto &&field) {
+  field(1, equality.left);
+  field(2, equality.right);
+}
+
+void visitFields(Is<Signature> auto &signature, auto &&field) {
+  field(1, signature.name);
+  field(2, signature.symbolCount);
+  field(3, signature.inputs);
+  field(4, signature.outputs);
+  field(5, signature.equalities);
+}
+
+void visitFields(Is<BufferRef> auto &buffer, auto &&field) {
+  field(1, buffer.kind);
+  field(2, buffer.position);
+}
+
+void visitFields(Is<Call> auto &call, auto &&field) {
+  field(1, call.function);
+  field(2, call.buffers);
+  field(3, call.parameters);
+  field(4, call.tasks);
+  field(5, call.work);
+  field(6, call.scratchBytes);
+}
+
+void visitFields(Is<Launch> auto &launch, auto &&field) { field(1, launch.calls); }
+
+void visitFields(Is<Function> auto &function, auto &&field) {
+  field(1, function.name);
+  field(2, function.offset);
+  field(3, function.size);
+}
+
+void visitFields(Is<Program> auto &program, auto &&field) {
+  field(1, program.target);
+  field(2, program.arch);
+  field(3, program.features);
+  field(4, program.code);
+  field(5, program.functions);
+  field(6, program.constants);
+  field(7, program.launches);
+  field(8, program.workspaceBytes);
+}
+
+void visitFields(Is<ModuleImage> auto &image, auto &&field) {
+  field(1, image.signature);
+  field(2, image.programs);
+  field(3, image.source);
+}
+
+template <typename T>
+concept Number = std::unsigned_integral<T> || std::is_enum_v<T>;
+template <typename T>
+concept Blob = Is<T, std::string> || Is<T, std::vector<uint8_t>>;
+/// A list is stored as one field for each element, all with the list's tag.
+template <typename T>
+concept List = !Blob<T> && Is<T, std::vector<typename T::value_type>>;
+
+bool hasOperand(SizeExpr::Op op) {
+  return op == SizeExpr::Op::Constant || op == SizeExpr::Op::Symbol;
+}
+
+void putNumber(std::string &out, uint64_t value) {
+  for (; value >= 0x80; value >>= 7)
+    out.push_back(static_cast<char>(value | 0x80));
+  out.push_back(static_cast<char>(value));
+}
+
+template <typename T>
+void putField(std::string &out, uint64_t tag, const T &value);
+
+template <typename T>
+std::string encode(const T &value) {
+  std::string out;
+  if constexpr (Number<T>) {
+    putNumber(out, static_cast<uint64_t>(value));
+  } else if constexpr (Blob<T>) {
+    out.assign(value.begin(), value.end());
+  } else if constexpr (Is<T, SizeExpr>) {
+    for (auto [op, operand] : value.steps) {
+      putNumber(out, static_cast<uint64_t>(op));
+      if (hasOperand(op))
+        putNumber(out, static_cast<uint64_t>(operand));
+    }
+  } else {
+    visitFields(value, [&](uint64_t tag, const auto &member) { putField(out, tag, member); });
+  }
+  return out;
+}
+
+template <typename T>
+void putField(std::string &out, uint64_t tag, const T &value) {
+  if constexpr (List<T>) {
+    for (const auto &element : value)
+      putField(out, tag, element);
+  } else {
+    std::string content = encode(value);
+    putNumber(out, tag);
+    putNumber(out, content.size());
+    out += content;
+  }
+}
+
+/// Takes a number off the front of `in`. Fails if it is cut short or too large for `T`.
+template <Number T>
+bool takeNumber(std::string_view &in, T &number) {
+  uint64_t value = 0;
+  for (int shift = 0; !in.empty(); shift += 7) {
+    uint64_t byte = static_cast<uint8_t>(in.front());
+    in.remove_prefix(1);
+    if (shift == 63 && byte > 1)
+      return false;
+    value |= (byte & 0x7f) << shift;
+    if (byte < 0x80) {
+      number = static_cast<T>(value);
+      return static_cast<uint64_t>(number) == value;
+    }
+  }
+  return false;
+}
+
+bool decodeSteps(std::string_view in, SizeExpr &expr) {
+  expr.steps.clear();
+  while (!in.empty()) {
+    SizeExpr::Op op{};
+    uint64_t operand = 0;
+    if (!takeNumber(in, op) || (hasOperand(op) && !takeNumber(in, operand)))
+      return false;
+    expr.steps.push_back({op, static_cast<int64_t>(operand)});
+  }
+  return true;
+}
+
+template <typename T>
+bool decodeRecord(std::string_view in, T &record);
+
+template <typename T>
+bool decode(std::string_view in, T &value) {
+  if constexpr (Number<T>) {
+    return takeNumber(in, value) && in.empty();
+  } else if constexpr (Blob<T>) {
+    value.assign(in.begin(), in.end());
+    return true;
+  } else if constexpr (List<T>) {
+    return decode(in, value.emplace_back());
+  } else if constexpr (Is<T, SizeExpr>) {
+    return decodeSteps(in, value);
+  } else {
+    return decodeRecord(in, value);
+  }
+}
+
+/// A field with an unknown tag is skipped, and a member without a field keeps its default.
+template <typename T>
+bool decodeRecord(std::string_view in, T &record) {
+  bool ok = true;
+  while (ok && !in.empty()) {
+    uint64_t tag = 0;
+    uint64_t length = 0;
+    if (!takeNumber(in, tag) || !takeNumber(in, length) || length > in.size())
+      return false;
+    visitFields(record, [&](uint64_t memberTag, auto &member) {
+      if (memberTag == tag)
+        ok = decode(in.substr(0, length), member);
+    });
+    in.remove_prefix(length);
+  }
+  return ok;
+}
+
+Status checkHeader(std::string_view bytes) {
+  if (!looksLikeModule(bytes))
+    return Error{"not an opweld module"};
+  Header header{};
+  if (bytes.size() < sizeof header)
+    return Error{"the module is cut short inside its header"};
+  std::memcpy(&header, bytes.data(), sizeof header);
+  if (std::string_view(header.magic.data(), header.magic.size()) != kMagic)
+    return Error{"the module is damaged at its start, as by a transfer in text mode"};
+  if (header.version > kModuleFormatVersion)
+    return Error{"the module has format version " + std::to_string(header.version) +
+                 ", but this opweld reads versions up to " + std::to_string(kModuleFormatVersion)};
+  uint64_t found = bytes.size() - sizeof header;
+  if (found != header.bodyBytes)
+    return Error{std::string("the module is ") +
+                 (found < header.bodyBytes ? "cut short" : "too long") + ": its body has " +
+                 std::to_string(found) + " bytes, but its header says " +
+                 std::to_string(header.bodyBytes)};
+  if (moduleChecksum(bytes.substr(kChecksummedFrom)) != header.checksum)
+    return Error{"the module is damaged: its checksum does not match"};
+  return Success{};
+}
+
+constexpr auto kCrcTable = [] {
+  std::array<uint32_t, 256> table{};
+  for (uint32_t byte = 0; byte < table.size(); ++byte) {
+    table[byte] = byte;
+    for (int bit = 0; bit < 8; ++bit)
+      table[byte] = (table[byte] >> 1) ^ ((table[byte] & 1) * 0xedb88320);
+  }
+  return table;
+}();
+
+} // namespace
+
+uint32_t moduleChecksum(std::string_view bytes) {
+  uint32_t crc = ~0U;
+  for (char byte : bytes)
+    crc = kCrcTable[(crc ^ static_cast<uint8_t>(byte)) & 0xff] ^ (crc >> 8);
+  return ~crc;
+}
+
+bool looksLikeModule(std::string_view bytes) { return bytes.starts_with(kMagic.substr(0, 5)); }
+
+std::string serializeModule(const ModuleImage &image) {
+  std::string body = encode(image);
+  Header header{.version = kModuleFormatVersion, .bodyBytes = body.size()};
+  kMagic.copy(header.magic.data(), header.magic.size());
+  std::string bytes = std::string(reinterpret_cast<const char *>(&header), sizeof header) + body;
+  header.checksum = moduleChecksum(std::string_view(bytes).substr(kChecksummedFrom));
+  std::memcpy(bytes.data(), &header, sizeof header);
+  return bytes;
+}
+
+Result<ModuleImage> parseModule(std::string_view bytes) {
+  if (Status status = checkHeader(bytes); !status)
+    return status.error();
+  ModuleImage image;
+  if (!decode(bytes.substr(sizeof(Header)), image))
+    return Error{"the module is malformed: a field does not fit its record or its type"};
+  if (Status status = validate(image); !status)
+    return status.error();
+  return image;
+}
+
+} // namespace opweld

@@ -1,0 +1,124 @@
+#include "runtime/Validate.h"
+
+#include <set>
+
+namespace opweld {
+namespace {
+
+/// Remembers the first rule that is broken, with its place.
+class Validator {
+public:
+  explicit Validator(const Signature &signature) : signature(signature) {}
+
+  Status run(const ModuleImage &image) {
+    checkEach("input", signature.inputs);
+    checkEach("output", signature.outputs);
+    checkEach("equality", signature.equalities);
+    require(symbolSources.size() == signature.symbolCount,
+            "a symbol is not a size or stride of any input");
+    require(!image.programs.empty(), "it holds no program");
+    checkEach("program", image.programs);
+    if (problem.empty())
+      return Success{};
+    return Error{"the module is malformed: " + problem};
+  }
+
+private:
+  void require(bool holds, const char *otherwise) {
+    if (!holds && problem.empty())
+      problem = otherwise;
+  }
+
+  template <typename T, typename... Context>
+  void checkEach(const char *noun, const std::vector<T> &items, const Context &...context) {
+    for (size_t i = 0; i < items.size() && problem.empty(); ++i) {
+      check(items[i], context...);
+      if (!problem.empty())
+        problem.insert(0, noun + (" " + std::to_string(i)) + ": ");
+    }
+  }
+
+  void check(const SizeExpr &expr) {
+    require(isWellFormed(expr, signature.symbolCount), "an expression is ill-formed");
+  }
+
+  void checkTensor(const TensorSpec &tensor) {
+    require(tensor.type <= kLastDataType, "its type is unknown");
+    checkEach("size", tensor.shape);
+  }
+
+  void check(const InputSpec &input) {
+    checkTensor(input);
+    checkEach("stride", input.strides);
+    require(input.strides.empty() || input.strides.size() == input.shape.size(),
+            "it has not one stride for each axis");
+    for (const std::vector<SizeExpr> *exprs : {&input.shape, &input.strides})
+      for (const SizeExpr &expr : *exprs)
+        if (std::optional<int64_t> symbol = asSymbol(expr))
+          symbolSources.insert(*symbol);
+  }
+
+  void check(const OutputSpec &output) {
+    checkTensor(output);
+    require(output.kind <= OutputSpec::Kind::Placeholder, "its kind is unknown");
+    if (output.kind != OutputSpec::Kind::Alias)
+      return;
+    const std::vector<InputSpec> &inputs = signature.inputs;
+    require(output.input < inputs.size() && inputs[output.input].updated &&
+                inputs[output.input].type == output.type,
+            "it is not the alias of an updated input of its type");
+  }
+
+  void check(const Signature::Equality &equality) {
+    check(equality.left);
+    check(equality.right);
+  }
+
+  void check(const Program &program) {
+    require(program.target <= TargetKind::CudaSim, "its target is unknown");
+    check(program.workspaceBytes);
+    checkEach("function", program.functions, program);
+    checkEach("launch", program.launches, program);
+  }
+
+  void check(const Function &function, const Program &program) {
+    uint64_t codeBytes = program.code.size();
+    require(function.offset < codeBytes && function.size <= codeBytes - function.offset,
+            "it lies outside the code");
+  }
+
+  void check(const Launch &launch, const Program &program) {
+    checkEach("call", launch.calls, program);
+  }
+
+  void check(const Call &call, const Program &program) {
+    require(call.function < program.functions.size(), "its function does not exist");
+    checkEach("buffer", call.buffers);
+    checkEach("parameter", call.parameters);
+    check(call.tasks);
+    check(call.work);
+    check(call.scratchBytes);
+  }
+
+  void check(const BufferRef &buffer) {
+    require(buffer.kind <= BufferRef::Kind::Constant, "its kind is unknown");
+    check(buffer.position);
+    auto number = static_cast<uint64_t>(asConstant(buffer.position).value_or(-1));
+    if (buffer.kind == BufferRef::Kind::Input)
+      require(number < signature.inputs.size(), "its input does not exist");
+    if (buffer.kind == BufferRef::Kind::Output)
+      require(number < signature.outputs.size() &&
+                  signature.outputs[number].kind == OutputSpec::Kind::Written,
+              "its output does not exist or has no memory");
+  }
+
+  const Signature &signature;
+  std::set<int64_t> symbolSources;
+  std::string problem;
+};
+
+} // namespace
+
+Status validate(const ModuleImage &image) { return Validator(image.signature).run(image); }
+
+} // namespace opweld

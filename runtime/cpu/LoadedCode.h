@@ -1,0 +1,33 @@
+// A program's machine code in executable memory.
+
+#ifndef OPWELD_RUNTIME_CPU_LOADEDCODE_H
+#define OPWELD_RUNTIME_CPU_LOADEDCODE_H
+
+#include "runtime/ModuleImage.h"
+#include "runtime/Result.h"
+
+#include <memory>
+
+namespace opweld {
+
+class LoadedCode {
+public:
+  /// The pages are never writable and executable at once. If `OPWELD_PERF_MAP` is 1, the functions
+  /// are added to `/tmp/perf-PID.map` as `graphName:function`, where profilers look them up.
+  static Result<LoadedCode> load(const Program &program, const std::string &graphName);
+
+  CpuKernel kernel(uint32_t function) const { return kernels[function]; }
+
+private:
+  struct Unmap {
+    size_t bytes;
+    void operator()(uint8_t *start) const;
+  };
+
+  std::unique_ptr<uint8_t, Unmap> pages;
+  std::vector<CpuKernel> kernels;
+};
+
+} // namespace opweld
+
+#endif // OPWELD_RUNTIME_CPU_LOADEDCODE_H

@@ -1,0 +1,1 @@
+opweld_test(runtime-tests opweld-runtime)
