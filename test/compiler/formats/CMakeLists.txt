@@ -1,0 +1,1 @@
+opweld_test(formats-tests opweld-formats nlohmann_json::nlohmann_json)

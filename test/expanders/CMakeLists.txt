@@ -1,0 +1,1 @@
+opweld_test(expanders-tests opweld-expanders)
