@@ -1,1 +1,1 @@
-opweld_mlir_library(opweld-codegen-common opweld-ir)
+opweld_mlir_library(opweld-codegen-common opweld-ir opweld-runtime)

@@ -54,8 +54,7 @@ Lanes mod(Lanes x, Lanes y) {
 /// Whether the truncated quotient that left `rest` is above the floored one.
 static Lanes overshoots(Lanes rest, Lanes y) { return (rest != 0) & ((rest < 0) ^ (y < 0)); }
 
-/// Dividing x less its remainder, not x, keeps a quotient just below a whole number from rounding
-/// up.
+/// Dividing x less its remainder keeps a quotient just below a whole number from rounding up.
 static Lanes floatFloorDivide(Lanes x, Lanes y) {
   Lanes rest = floatMod(x, y);
   Lanes nearlyWhole = (x - rest) / y;

@@ -1,6 +1,6 @@
 """Fits the polynomials of the math functions, and prints Coefficients.h. Needs mpmath.
 
-    python3 fit_coefficients.py | clang-format-22 --assume-filename=C.h > Coefficients.h
+python3 fit_coefficients.py | clang-format-22 --assume-filename=C.h > Coefficients.h
 """
 
 from collections.abc import Callable
@@ -62,7 +62,9 @@ def remez(fit: Fit, terms: int, precision: int) -> tuple[list[float], float]:
 def tail(f: Callable[[mpf], mpf], head: list[mpf], low: float, high: float) -> Fit:
     """f(x) = head(x) + x^n P(x), where the head has n coefficients."""
     n = len(head)
-    return Fit(lambda x: (f(x) - mp.polyval(head[::-1], x)) / x**n, lambda x: x**n / f(x), low, high)
+    return Fit(
+        lambda x: (f(x) - mp.polyval(head[::-1], x)) / x**n, lambda x: x**n / f(x), low, high
+    )
 
 
 def odd_tail(f: Callable[[mpf], mpf], head: list[mpf], high: float) -> Fit:
@@ -74,7 +76,10 @@ def erf_fit(high: float, precision: int) -> Fit:
     """The floor under the weight keeps erfc(high) below half an ulp of 1, so erf reaches 1."""
     floor = mpf(2) ** (2 - precision)
     return Fit(
-        lambda x: mp.log(mp.erfc(x)) / x + 1, lambda x: x * (mp.erfc(x) + floor) / mp.erf(x), 0, high
+        lambda x: mp.log(mp.erfc(x)) / x + 1,
+        lambda x: x * (mp.erfc(x) + floor) / mp.erf(x),
+        0,
+        high,
     )
 
 
@@ -87,7 +92,11 @@ def both(fit: Fit, single: int, double: int) -> dict[str, tuple[Fit, int]]:
 
 
 SERIES: list[tuple[str, str, dict[str, tuple[Fit, int]]]] = [
-    ("Exp", "e^r = 1 + r + r²P(r) for |r| ≤ ln 2", both(tail(mp.exp, [1, 1], -0.694, 0.694), 6, 12)),
+    (
+        "Exp",
+        "e^r = 1 + r + r²P(r) for |r| ≤ ln 2",
+        both(tail(mp.exp, [1, 1], -0.694, 0.694), 6, 12),
+    ),
     (
         "ExpTail",
         "e^r = 1 + r + r²/2 + r³P(r) for |r| ≤ ln 2",

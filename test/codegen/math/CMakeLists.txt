@@ -1,0 +1,1 @@
+opweld_test(math-tests opweld-driver opweld-runtime fmt::fmt-header-only)
