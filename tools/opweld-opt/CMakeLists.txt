@@ -1,2 +1,2 @@
 add_executable(opweld-opt Main.cpp)
-target_link_libraries(opweld-opt PRIVATE opweld-formats)
+target_link_libraries(opweld-opt PRIVATE opweld-formats opweld-passes opweld-codegen-cpu)

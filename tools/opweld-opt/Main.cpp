@@ -1,8 +1,10 @@
 // Runs single passes on IR text, as mlir-opt does. A JSON description is imported first.
 
+#include "codegen/cpu/Passes.h"
 #include "compiler/formats/JsonReader.h"
 #include "compiler/ir/Graph.h"
 #include "expanders/Passes.h"
+#include "passes/Passes.h"
 
 #include "mlir/Support/FileUtilities.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
@@ -50,6 +52,8 @@ int main(int argc, char **argv) {
   DialectRegistry registry;
   registry.insert<gk::GkDialect, func::FuncDialect>();
   registerExpanderPasses();
+  registerGraphPasses();
+  registerCpuPasses();
   auto [inputPath, outputPath] =
       registerAndParseCLIOptions(argc, argv, "opweld's passes, one at a time\n", registry);
 

@@ -1,0 +1,89 @@
+#include "codegen/common/Accumulator.h"
+
+#include "codegen/common/Elementwise.h"
+#include "compiler/ir/MapKind.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+
+namespace opweld::codegen {
+
+using gk::ReduceKind;
+
+Type shapedLike(Value like, Type scalar) {
+  auto vector = dyn_cast<VectorType>(like.getType());
+  return vector ? vector.clone(scalar) : scalar;
+}
+
+static Value integerLike(Builder &b, Value like, const APInt &value) {
+  auto vector = dyn_cast<VectorType>(like.getType());
+  return emitConstant(b, IntegerAttr::get(getElementTypeOrSelf(like), value),
+                      vector ? vector.getNumElements() : 0);
+}
+
+Type Accumulator::partialType() const {
+  if (isa<FloatType>(element) && !isExtreme())
+    return registerType(element);
+  return b.getIntegerType(8 * gk::accumulatorBytes(element));
+}
+
+Value Accumulator::emptyPartial(int64_t lanes) const {
+  return lift(emitConstant(b, gk::identityOf(kind, element), lanes));
+}
+
+/// Maps a float's bits to an integer of the same order, and back.
+Value Accumulator::flipIfNegative(Value bits) const {
+  unsigned width = partialType().getIntOrFloatBitWidth();
+  Value sign = arith::ShRSIOp::create(b, bits, integerLike(b, bits, APInt(width, width - 1)));
+  Value magnitude = integerLike(b, bits, APInt::getSignedMaxValue(width));
+  return arith::XOrIOp::create(b, bits, arith::AndIOp::create(b, sign, magnitude));
+}
+
+Value Accumulator::lift(Value value) const {
+  Type type = shapedLike(value, partialType());
+  if (value.getType() == type)
+    return value;
+  if (isa<IntegerType>(element))
+    return isUnsigned() ? arith::ExtUIOp::create(b, type, value).getResult()
+                        : arith::ExtSIOp::create(b, type, value).getResult();
+  Value key = flipIfNegative(arith::BitcastOp::create(b, type, value));
+  APInt highest = APInt::getSignedMaxValue(partialType().getIntOrFloatBitWidth());
+  Value isNan = arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, value, value);
+  return arith::SelectOp::create(
+      b, isNan, integerLike(b, key, kind == ReduceKind::Max ? highest : ~highest), key);
+}
+
+Value Accumulator::toTotal(Value partial) const {
+  if (!partialType().isF32())
+    return partial;
+  return arith::ExtFOp::create(b, shapedLike(partial, b.getF64Type()), partial);
+}
+
+Value Accumulator::combine(Value x, Value y) const {
+  bool isReal = isa<FloatType>(element);
+  switch (kind) {
+  case ReduceKind::Sum:
+    return isReal ? Value(arith::AddFOp::create(b, x, y)) : arith::AddIOp::create(b, x, y);
+  case ReduceKind::Prod:
+    return isReal ? Value(arith::MulFOp::create(b, x, y)) : arith::MulIOp::create(b, x, y);
+  case ReduceKind::Max:
+    return isUnsigned() ? Value(arith::MaxUIOp::create(b, x, y)) : arith::MaxSIOp::create(b, x, y);
+  case ReduceKind::Min:
+    return isUnsigned() ? Value(arith::MinUIOp::create(b, x, y)) : arith::MinSIOp::create(b, x, y);
+  }
+  llvm_unreachable("unknown reduction");
+}
+
+Value Accumulator::finish(Value total) const {
+  Type type = shapedLike(total, registerType(element));
+  if (isa<IntegerType>(element))
+    return total.getType() == type ? total : arith::TruncIOp::create(b, type, total);
+  if (isExtreme())
+    return arith::BitcastOp::create(b, type, flipIfNegative(total));
+  Type from = getElementTypeOrSelf(total);
+  return from == element ? total : emitMap(b, gk::MapKind::Cast, total, from, element);
+}
+
+} // namespace opweld::codegen

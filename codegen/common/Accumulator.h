@@ -1,0 +1,48 @@
+// The arithmetic of one reduction, apart from its order.
+
+#ifndef OPWELD_CODEGEN_COMMON_ACCUMULATOR_H
+#define OPWELD_CODEGEN_COMMON_ACCUMULATOR_H
+
+#include "codegen/common/Int.h"
+#include "compiler/ir/kernel/Body.h"
+
+namespace opweld::codegen {
+
+/// A *partial* is the result of one block, and a *total* that of several. Both are scalars if
+/// `lanes` is 0, and vectors otherwise.
+///
+/// Floats are summed and multiplied as f32 or f64 partials and f64 totals. For their extremes they
+/// become integers of the same order, with NaN beyond the far end: one integer max then passes NaN
+/// on, puts -0 below +0, and takes a single cycle in the loop's chain.
+class Accumulator {
+public:
+  Accumulator(Builder &b, const gk::Node &reduction)
+      : b(b), kind(reduction.as<gk::ReduceNode>()->kind), element(reduction.type) {}
+
+  /// `gk::accumulatorBytes` wide.
+  mlir::Type partialType() const;
+  mlir::Value emptyPartial(int64_t lanes) const;
+  /// The partial of one element, from its register form.
+  mlir::Value lift(mlir::Value value) const;
+  mlir::Value toTotal(mlir::Value partial) const;
+  /// Of two partials or two totals.
+  mlir::Value combine(mlir::Value x, mlir::Value y) const;
+  /// The register form of the result, from a partial or a total.
+  mlir::Value finish(mlir::Value total) const;
+
+private:
+  bool isExtreme() const { return kind == gk::ReduceKind::Max || kind == gk::ReduceKind::Min; }
+  bool isUnsigned() const { return element.isUnsignedInteger() || element.isInteger(1); }
+  mlir::Value flipIfNegative(mlir::Value bits) const;
+
+  Builder &b;
+  gk::ReduceKind kind;
+  mlir::Type element;
+};
+
+/// `scalar`, or a vector of it, as `like` is.
+mlir::Type shapedLike(mlir::Value like, mlir::Type scalar);
+
+} // namespace opweld::codegen
+
+#endif // OPWELD_CODEGEN_COMMON_ACCUMULATOR_H

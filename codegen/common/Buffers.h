@@ -1,0 +1,33 @@
+// Says in the runtime's terms where a kernel's tensors are.
+
+#ifndef OPWELD_CODEGEN_COMMON_BUFFERS_H
+#define OPWELD_CODEGEN_COMMON_BUFFERS_H
+
+#include "compiler/ir/kernel/Body.h"
+#include "runtime/ModuleImage.h"
+
+namespace opweld::codegen {
+
+SizeExpr toSizeExpr(const gk::Size &size);
+
+class BufferTable {
+public:
+  /// Dense constants that kernels load are appended to `constants`.
+  explicit BufferTable(std::vector<uint8_t> &constants) : constants(constants) {}
+
+  /// The body's inputs, then the kernel's results, then its partial results if it has any.
+  std::vector<BufferRef> buffersOf(gk::KernelOp kernel, const gk::Body &body);
+
+private:
+  BufferRef find(mlir::Value tensor);
+
+  std::vector<uint8_t> &constants;
+  llvm::DenseMap<mlir::Attribute, int64_t> constantOffsets;
+};
+
+/// Whether `kernel` stores result `number` over a tensor that it loads.
+bool storesInPlace(gk::KernelOp kernel, const gk::Body &body, unsigned number);
+
+} // namespace opweld::codegen
+
+#endif // OPWELD_CODEGEN_COMMON_BUFFERS_H

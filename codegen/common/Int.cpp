@@ -1,0 +1,122 @@
+#include "codegen/common/Int.h"
+
+#include "compiler/ir/Size.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+
+using namespace mlir;
+
+namespace opweld::codegen {
+
+Value Int::get(Builder &b) const {
+  return value ? value : arith::ConstantOp::create(b, b.getI64IntegerAttr(constant));
+}
+
+template <typename Op>
+Int Int::emit(const Int &x, const Int &y) {
+  Builder &b = x.value ? *x.builder : *y.builder;
+  Value left = x.get(b);
+  return {b, Op::create(b, left, y.get(b))};
+}
+
+Int operator+(const Int &x, const Int &y) {
+  if (x.is(0) || y.is(0))
+    return x.is(0) ? y : x;
+  return x.value || y.value ? Int::emit<arith::AddIOp>(x, y) : x.constant + y.constant;
+}
+
+Int operator-(const Int &x, const Int &y) {
+  if (y.is(0))
+    return x;
+  return x.value || y.value ? Int::emit<arith::SubIOp>(x, y) : x.constant - y.constant;
+}
+
+Int operator*(const Int &x, const Int &y) {
+  if (x.is(0) || y.is(1))
+    return x;
+  if (y.is(0) || x.is(1))
+    return y;
+  return x.value || y.value ? Int::emit<arith::MulIOp>(x, y) : x.constant * y.constant;
+}
+
+Int operator/(const Int &x, const Int &y) {
+  if (x.is(0))
+    return 0;
+  Int divisor = max(y, 1);
+  if (divisor.is(1))
+    return x;
+  return x.value || y.value ? Int::emit<arith::DivUIOp>(x, divisor) : x.constant / divisor.constant;
+}
+
+Int operator%(const Int &x, const Int &y) {
+  Int divisor = x.is(0) ? 1 : max(y, 1);
+  if (divisor.is(1))
+    return 0;
+  return x.value || y.value ? Int::emit<arith::RemUIOp>(x, divisor) : x.constant % divisor.constant;
+}
+
+Int min(const Int &x, const Int &y) {
+  return x.value || y.value ? Int::emit<arith::MinSIOp>(x, y) : std::min(x.constant, y.constant);
+}
+
+Int max(const Int &x, const Int &y) {
+  return x.value || y.value ? Int::emit<arith::MaxSIOp>(x, y) : std::max(x.constant, y.constant);
+}
+
+Int floorDiv(const Int &x, const Int &y) {
+  if (!x.value && !y.value)
+    return gk::floorDiv(x.constant, y.constant).constant();
+  Int sign = max(min(y, 1), -1);
+  Int dividend = x * sign;
+  Int divisor = y * sign;
+  return max(dividend, 0) / divisor - ceilDiv(max(0 - dividend, 0), max(divisor, 1));
+}
+
+Range Range::piece(const Int &number, const Int &size, const Int &length) {
+  if (size.known() && length.known() && *length.known() <= *size.known())
+    return {0, length};
+  Int begin = number * size;
+  return {begin, min(begin + size, length)};
+}
+
+Values forRange(Builder &b, const Range &range, int64_t step, ValueRange carried,
+                llvm::function_ref<Values(Int, ValueRange)> body) {
+  std::optional<int64_t> begin = range.begin.known();
+  std::optional<int64_t> end = range.end.known();
+  if (begin && end && *end - *begin <= step)
+    return *end > *begin ? body(range.begin, carried) : Values(carried);
+  Value lower = range.begin.get(b);
+  Value upper = range.end.get(b);
+  auto loop = scf::ForOp::create(b, lower, upper, Int(step).get(b), carried,
+                                 [](OpBuilder &, Location, Value, ValueRange) {});
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(loop.getBody());
+  scf::YieldOp::create(b, body(Int(b, loop.getInductionVar()), loop.getRegionIterArgs()));
+  return loop.getResults();
+}
+
+void forRange(Builder &b, const Range &range, int64_t step, llvm::function_ref<void(Int)> body) {
+  forRange(b, range, step, {}, [&](const Int &counter, ValueRange) {
+    body(counter);
+    return Values();
+  });
+}
+
+Values ifPositive(Builder &b, const Int &count, ValueRange carried,
+                  llvm::function_ref<Values()> body) {
+  if (std::optional<int64_t> known = count.known())
+    return *known > 0 ? body() : Values(carried);
+  Value condition =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::sgt, count.get(b), Int(0).get(b));
+  auto branch = scf::IfOp::create(b, carried.getTypes(), condition, /*addThenBlock=*/true,
+                                  /*addElseBlock=*/true);
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(branch.thenBlock());
+  scf::YieldOp::create(b, body());
+  b.setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(b, carried);
+  return branch.getResults();
+}
+
+} // namespace opweld::codegen

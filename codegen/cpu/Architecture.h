@@ -1,0 +1,28 @@
+// The instruction sets that CPU code is compiled for.
+
+#ifndef OPWELD_CODEGEN_CPU_ARCHITECTURE_H
+#define OPWELD_CODEGEN_CPU_ARCHITECTURE_H
+
+#include "runtime/Result.h"
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace opweld::codegen::cpu {
+
+struct Architecture {
+  /// "x86-64-v3" (AVX2) or "x86-64-v4" (AVX-512).
+  std::string name;
+  std::vector<std::string> features;
+  /// The CPU that instructions are chosen and ordered for.
+  std::string tuning;
+
+  bool hasAvx512() const { return name == "x86-64-v4"; }
+  /// Also takes "native": the best level that this machine runs, tuned for its CPU.
+  static Result<Architecture> named(std::string_view name);
+};
+
+} // namespace opweld::codegen::cpu
+
+#endif // OPWELD_CODEGEN_CPU_ARCHITECTURE_H

@@ -1,0 +1,210 @@
+#include "codegen/cpu/Backend.h"
+
+#include "codegen/common/Buffers.h"
+#include "codegen/common/Fingerprint.h"
+#include "codegen/cpu/Schedules.h"
+#include "codegen/cpu/Tuning.h"
+#include "compiler/ir/Graph.h"
+#include "compiler/ir/kernel/CpuOrder.h"
+#include "compiler/ir/kernel/Traffic.h"
+
+#include "llvm/ADT/StringMap.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld::codegen::cpu {
+namespace {
+
+using Loops = Size (*)(Emitter &);
+
+/// The main step, and the combining step if there is one.
+SmallVector<Loops, 2> stepsOf(ScheduleKind kind) {
+  switch (kind) {
+  case ScheduleKind::Map:
+    return {emitMapLoops};
+  case ScheduleKind::Transpose:
+    return {emitTransposeLoops};
+  case ScheduleKind::Row:
+    return {emitRowLoops};
+  case ScheduleKind::Split:
+    return {emitSplitLoops, emitSplitCombiningStep};
+  case ScheduleKind::Strip:
+    return {emitStripLoops};
+  case ScheduleKind::Column:
+    return {emitColumnLoops, emitColumnCombiningStep};
+  case ScheduleKind::RowColumn:
+    return {emitRowColumnLoops, emitColumnCombiningStep};
+  }
+  llvm_unreachable("unknown schedule");
+}
+
+struct Kernel {
+  KernelOp op;
+  ScheduledBody scheduled;
+  CodeOptions options;
+  /// The graph's symbols, whether to stream, and the length of a flat kernel.
+  Shape parameters;
+  /// For each step.
+  Shape work;
+};
+
+struct Step {
+  uint32_t function = 0;
+  Size tasks;
+  Size scratchBytes;
+};
+
+class ProgramEmitter {
+public:
+  ProgramEmitter(func::FuncOp graph, const Architecture &architecture)
+      : graph(graph), architecture(architecture), symbols(symbolCount(graph)),
+        result{ModuleOp::create(graph.getLoc())}, buffers(result.program.constants) {}
+
+  FailureOr<EmittedProgram> run();
+
+private:
+  void chooseOptions();
+  void shareAcrossLengths();
+  SmallVector<Step, 2> emitSteps(const Kernel &kernel);
+  void addCalls(Kernel &kernel, ArrayRef<Step> steps);
+
+  func::FuncOp graph;
+  const Architecture &architecture;
+  unsigned symbols;
+  std::vector<Kernel> kernels;
+  EmittedProgram result;
+  BufferTable buffers;
+};
+
+std::string keyOf(const ScheduledBody &scheduled, const CodeOptions &options) {
+  std::string key = fingerprintOf(scheduled) + '|' + options.streams.str();
+  for (bool flag : options.isInPlace)
+    key += flag ? 'y' : 'n';
+  return key + (options.prefetches ? 'y' : 'n');
+}
+
+Size bytesOf(const Body &body) {
+  Traffic traffic(body);
+  return traffic.read + traffic.written;
+}
+
+Shape workOf(const ScheduledBody &kernel) {
+  Size points = product(kernel.body.extents);
+  double instructions = estimateInstructions(kernel.body, kernel.schedule, gk::cpu::kLanes);
+  double perPoint = instructions / static_cast<double>(std::max<int64_t>(1, points.estimate()));
+  Size arithmetic = points * std::llround(perPoint * kBytesPerInstruction);
+  return {max(bytesOf(kernel.body), arithmetic),
+          gk::cpu::Partials(kernel.body, kernel.schedule).bytes};
+}
+
+/// Whether data stays in cache depends on all the kernels of a launch together.
+void ProgramEmitter::chooseOptions() {
+  DenseMap<int64_t, Size> launchBytes;
+  for (Kernel &kernel : kernels)
+    launchBytes[kernel.op.getLaunchAttr().getInt()] += bytesOf(kernel.scheduled.body);
+  for (Kernel &kernel : kernels) {
+    Size bytes = launchBytes[kernel.op.getLaunchAttr().getInt()];
+    Size streams = min(floorDiv(bytes, kStreamingBytes), 1);
+    for (unsigned number = 0; number < symbols; ++number)
+      kernel.parameters.push_back(Size::symbol(number));
+    kernel.parameters.push_back(streams);
+    kernel.options.streams = streams.isConstant() ? streams : Size::symbol(symbols);
+    kernel.options.prefetches = !bytes.isConstant() || bytes.constant() >= kPrefetchingBytes;
+    kernel.options.hasCheapMasks = architecture.hasAvx512();
+    for (unsigned number = 0; number < kernel.op.getNumResults(); ++number)
+      kernel.options.isInPlace.push_back(storesInPlace(kernel.op, kernel.scheduled.body, number));
+  }
+}
+
+/// The updates of an optimizer differ only in length, which then becomes a parameter.
+void ProgramEmitter::shareAcrossLengths() {
+  Size length = Size::symbol(symbols + 1);
+  llvm::StringMap<SmallVector<Kernel *>> families;
+  for (Kernel &kernel : kernels)
+    if (isFlat(kernel.scheduled.body)) {
+      ScheduledBody general = kernel.scheduled;
+      general.body.extents = {length};
+      families[keyOf(general, kernel.options)].push_back(&kernel);
+    }
+  for (const auto &family : families) {
+    auto extents = [](Kernel *kernel) -> Shape & { return kernel->scheduled.body.extents; };
+    if (llvm::all_equal(llvm::map_range(family.second, extents)))
+      continue;
+    for (Kernel *kernel : family.second)
+      kernel->parameters.push_back(std::exchange(extents(kernel).front(), length));
+  }
+}
+
+SmallVector<Step, 2> ProgramEmitter::emitSteps(const Kernel &kernel) {
+  ImplicitLocOpBuilder b =
+      ImplicitLocOpBuilder::atBlockEnd(UnknownLoc::get(graph.getContext()), result.code->getBody());
+  Type pointer = LLVM::LLVMPointerType::get(b.getContext());
+  auto type =
+      LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(b.getContext()),
+                                  {pointer, pointer, b.getI64Type(), b.getI64Type(), pointer});
+  ScheduleKind kind = kernel.scheduled.schedule.kind;
+  std::string name =
+      ("kernel" + Twine(KernelOp(kernel.op).getId()) + "_" + stringifyScheduleKind(kind)).str();
+  SmallVector<Step, 2> steps;
+  for (Loops loops : stepsOf(kind)) {
+    Emitter emitter(LLVM::LLVMFuncOp::create(b, name, type), kernel.scheduled, kernel.options);
+    Size tasks = loops(emitter);
+    emitter.finish();
+    steps.push_back(
+        {static_cast<uint32_t>(result.program.functions.size()), tasks, emitter.scratchBytes()});
+    result.program.functions.push_back({name});
+    name += "_combine";
+  }
+  return steps;
+}
+
+void ProgramEmitter::addCalls(Kernel &kernel, ArrayRef<Step> steps) {
+  auto bound = [&](const Size &size) {
+    return toSizeExpr(size.substitute([&](unsigned number) { return kernel.parameters[number]; }));
+  };
+  std::vector<Launch> &launches = result.program.launches;
+  launches.resize(std::max<size_t>(launches.size(), lastLaunchOf(kernel.op) + 1));
+  for (auto [number, step] : llvm::enumerate(steps)) {
+    Call call{step.function, buffers.buffersOf(kernel.op, kernel.scheduled.body)};
+    for (const Size &parameter : kernel.parameters)
+      call.parameters.push_back(toSizeExpr(parameter));
+    call.tasks = bound(step.tasks);
+    call.work = toSizeExpr(kernel.work[number]);
+    call.scratchBytes = bound(step.scratchBytes);
+    launches[kernel.op.getLaunchAttr().getInt() + number].calls.push_back(std::move(call));
+  }
+}
+
+FailureOr<EmittedProgram> ProgramEmitter::run() {
+  for (KernelOp op : graph.getOps<KernelOp>()) {
+    FailureOr<ScheduledBody> scheduled = scheduleOf(op, gk::cpu::kLanes);
+    if (failed(scheduled))
+      return failure();
+    Shape work = workOf(*scheduled);
+    kernels.push_back({op, std::move(*scheduled), {}, {}, std::move(work)});
+  }
+  chooseOptions();
+  shareAcrossLengths();
+
+  llvm::StringMap<SmallVector<Step, 2>> emitted;
+  for (Kernel &kernel : kernels) {
+    SmallVector<Step, 2> &steps = emitted[keyOf(kernel.scheduled, kernel.options)];
+    if (steps.empty())
+      steps = emitSteps(kernel);
+    addCalls(kernel, steps);
+  }
+  result.program.arch = architecture.name;
+  result.program.features = architecture.features;
+  result.program.workspaceBytes =
+      toSizeExpr(graph->getAttrOfType<SizeAttr>(kWorkspaceAttr).getValue());
+  return std::move(result);
+}
+
+} // namespace
+
+FailureOr<EmittedProgram> emitProgram(func::FuncOp graph, const Architecture &architecture) {
+  return ProgramEmitter(graph, architecture).run();
+}
+
+} // namespace opweld::codegen::cpu

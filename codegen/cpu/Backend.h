@@ -1,0 +1,29 @@
+// The CPU back end: from a graph of planned kernels to a program.
+
+#ifndef OPWELD_CODEGEN_CPU_BACKEND_H
+#define OPWELD_CODEGEN_CPU_BACKEND_H
+
+#include "codegen/cpu/Architecture.h"
+#include "runtime/ModuleImage.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace opweld::codegen::cpu {
+
+struct EmittedProgram {
+  /// One `llvm.func` of `vector`, `arith` and `scf` ops for each of the program's functions.
+  mlir::OwningOpRef<mlir::ModuleOp> code;
+  /// Complete but for its machine code.
+  Program program;
+};
+
+/// `graph` has been through all the passes, and the dialects of `loadCodeDialects` are loaded.
+/// Kernels that differ only in their buffers, or in the length of their only loop, share a
+/// function.
+mlir::FailureOr<EmittedProgram> emitProgram(mlir::func::FuncOp graph,
+                                            const Architecture &architecture);
+
+} // namespace opweld::codegen::cpu
+
+#endif // OPWELD_CODEGEN_CPU_BACKEND_H

@@ -1,0 +1,325 @@
+#include "codegen/cpu/Emitter.h"
+
+#include "codegen/common/Elementwise.h"
+#include "codegen/cpu/Tuning.h"
+#include "compiler/ir/kernel/CpuOrder.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/TypeUtilities.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+using opweld::gk::cpu::kLanes;
+
+namespace opweld::codegen::cpu {
+namespace {
+
+/// The arguments of a `CpuKernel`.
+enum Argument : uint8_t { Buffers, Parameters, FirstTask, EndOfTasks, Scratch };
+
+struct SizeEmitter {
+  Int constant(int64_t value) const { return value; }
+  Int symbol(unsigned number) const { return {b, (parameters + number).load()}; }
+  Int apply(Size::Op op, const Int &x, const Int &y) const {
+    switch (op) {
+    case Size::Op::Add:
+      return x + y;
+    case Size::Op::Mul:
+      return x * y;
+    case Size::Op::FloorDiv:
+      return floorDiv(x, y);
+    case Size::Op::Min:
+      return min(x, y);
+    case Size::Op::Max:
+      return max(x, y);
+    }
+    llvm_unreachable("unknown size operation");
+  }
+
+  Builder &b;
+  Pointer parameters;
+};
+
+bool isVector(Value value) { return isa<VectorType>(value.getType()); }
+
+/// Whether counters and offsets fit 32 bits, in which vectors divide and gather much faster.
+bool fitsHalfWidth(ArrayRef<Digit> digits) {
+  Size count = 1;
+  Size span;
+  for (const Digit &digit : digits) {
+    if (!digit.stride.isConstant())
+      return false;
+    count *= digit.extent;
+    span += digit.extent * std::abs(digit.stride.constant());
+  }
+  return count.isConstant() && max(count, span).constant() < INT32_MAX - kLanes;
+}
+
+} // namespace
+
+Emitter::Emitter(LLVM::LLVMFuncOp function, const ScheduledBody &kernel, const CodeOptions &options)
+    : b(function.getLoc(), function.getContext()), body(kernel.body), schedule(kernel.schedule),
+      options(options), entry(function.addEntryBlock(b)) {
+  b.setInsertionPointToStart(entry);
+  endOfPrologue = Int(0).get(b).getDefiningOp();
+  place.values.resize(body.nodes.size());
+}
+
+void Emitter::finish() {
+  if (hasStreamed)
+    emitStoreFence(b);
+  LLVM::ReturnOp::create(b, ValueRange());
+}
+
+Int Emitter::size(const Size &size) {
+  if (size.isConstant())
+    return size.constant();
+  for (const auto &[known, value] : sizes)
+    if (known == size)
+      return value;
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPoint(endOfPrologue);
+  Int value = size.fold(SizeEmitter{b, {b, entry->getArgument(Parameters), b.getI64Type()}});
+  return sizes.emplace_back(size, value).second;
+}
+
+Pointer Emitter::buffer(unsigned number, Type element) {
+  Value &address = buffers[number];
+  if (!address) {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPoint(endOfPrologue);
+    address = (Pointer(b, entry->getArgument(Buffers), b.getI64Type()) + number).loadAddress();
+  }
+  return {b, address, element};
+}
+
+Pointer Emitter::partials(NodeId reduction, Type element) {
+  Size offset = gk::cpu::Partials(body, schedule).offsets.lookup(reduction);
+  return (buffer(body.inputs.size() + body.stores.size(), b.getI8Type()) + size(offset))
+      .as(element);
+}
+
+Pointer Emitter::scratch(const Size &count, Type element) {
+  Pointer start = Pointer(b, entry->getArgument(Scratch), b.getI8Type()) + size(scratchUsed);
+  scratchUsed += alignUp(count * byteWidth(element), kCacheLine);
+  return start.as(element);
+}
+
+void Emitter::forTasks(const Size &count, llvm::function_ref<void(Int)> body) {
+  Range tasks{Int(b, entry->getArgument(FirstTask)), Int(b, entry->getArgument(EndOfTasks))};
+  forRange(b, tasks, 1, [&](const Int &task) {
+    Scope scope(*this);
+    body(count == 1 ? 0 : task);
+  });
+}
+
+std::pair<Int, Int> Emitter::divide(const Int &number, const AxisList &axes, const Size &count) {
+  if (axes.empty())
+    return {0, number};
+  return {number / size(count), number % size(count)};
+}
+
+void Emitter::enter(const AxisList &axes, const Int &counter) {
+  llvm::erase_if(place.loops, [&](const Loop &loop) { return loop.axes == axes; });
+  if (axes == place.vector.axes)
+    place.vector = {};
+  place.loops.push_back({axes, counter});
+  place.bound |= setOf(axes);
+}
+
+void Emitter::enterVector(const Int &counter, std::optional<Int> count) {
+  place.vector = {schedule.inner, counter};
+  place.laneCount = count.value_or(kLanes);
+  place.mask = count ? firstLanes(b, *count) : Value();
+  place.bound |= setOf(schedule.inner);
+}
+
+Access Emitter::accessOf(const Index &index) const {
+  return classify(body, index, schedule.inner, kLanes);
+}
+
+Int Emitter::offsetAlong(const Index &index, const Loop &loop) {
+  SmallVector<Digit, 2> digits = digitsOf(body, index, loop.axes);
+  Int offset;
+  Size below = 1;
+  for (const Digit &digit : digits) {
+    if (digit.stride != 0) {
+      Int above = loop.counter / size(below);
+      offset = offset +
+               (&digit == &digits.back() ? above : above % size(digit.extent)) * size(digit.stride);
+    }
+    below *= digit.extent;
+  }
+  return offset;
+}
+
+/// All of `index` that the lanes share, and with `withVectorLoop` what lane 0 adds.
+Int Emitter::scalarOffset(const Index &index, bool withVectorLoop) {
+  Int offset = size(index.offset);
+  for (const Loop &loop : place.loops)
+    offset = offset + offsetAlong(index, loop);
+  for (const Index::Term &term : index.nodes)
+    if (!(body.nodes[term.id].axes & setOf(place.vector.axes)))
+      offset = offset + Int(b, value(term.id)) * size(term.stride);
+  return withVectorLoop ? offset + offsetAlong(index, place.vector) : offset;
+}
+
+/// The rest of `index`, as a vector of i64. Lanes past the end repeat the last one.
+Value Emitter::laneOffsets(const Index &index) {
+  SmallVector<Digit, 2> digits = digitsOf(body, index, place.vector.axes);
+  Type integer = fitsHalfWidth(digits) ? b.getI32Type() : b.getI64Type();
+  auto spread = [&](const Int &number, Type type) {
+    Value wide = number.get(b);
+    return splat(b, type == wide.getType() ? wide : b.createOrFold<arith::TruncIOp>(type, wide));
+  };
+  Value counters = laneNumbers(b, integer);
+  if (place.mask)
+    counters = arith::MinSIOp::create(b, counters, spread(place.laneCount - 1, integer));
+  counters = arith::AddIOp::create(b, counters, spread(place.vector.counter, integer));
+
+  Value offsets = spread(0, integer);
+  for (const Digit &digit : digits) {
+    Value coordinate = counters;
+    if (&digit != &digits.back()) {
+      Value extent = spread(max(size(digit.extent), 1), integer);
+      counters = arith::DivUIOp::create(b, coordinate, extent);
+      coordinate = arith::SubIOp::create(b, coordinate, arith::MulIOp::create(b, counters, extent));
+    }
+    Value step = arith::MulIOp::create(b, coordinate, spread(size(digit.stride), integer));
+    offsets = arith::AddIOp::create(b, offsets, step);
+  }
+  if (integer != b.getI64Type())
+    offsets = arith::ExtSIOp::create(b, vectorOf(b.getI64Type()), offsets);
+  for (const Index::Term &term : index.nodes)
+    if (body.nodes[term.id].axes & setOf(place.vector.axes)) {
+      Value stride = spread(size(term.stride), b.getI64Type());
+      offsets =
+          arith::AddIOp::create(b, offsets, arith::MulIOp::create(b, vector(term.id), stride));
+    }
+  return offsets;
+}
+
+Value Emitter::emitIndex(const Node &node, const IndexNode &op) {
+  Value whole = scalarOffset(op.index, /*withVectorLoop=*/false).get(b);
+  bool hasLanes = node.axes & setOf(place.vector.axes);
+  if (hasLanes)
+    whole = arith::AddIOp::create(b, splat(b, whole), laneOffsets(op.index));
+  if (op.part == IndexNode::Part::Whole)
+    return whole;
+  Value divisor = max(size(op.divisor), 1).get(b);
+  divisor = hasLanes ? splat(b, divisor) : divisor;
+  return op.part == IndexNode::Part::Quotient ? Value(arith::DivUIOp::create(b, whole, divisor))
+                                              : arith::RemUIOp::create(b, whole, divisor);
+}
+
+Pointer Emitter::addressOfLoad(NodeId id) {
+  const Node &node = body.nodes[id];
+  const LoadNode &load = *node.as<LoadNode>();
+  return buffer(load.input, storageType(node.type)) + scalarOffset(load.index, true);
+}
+
+Pointer Emitter::addressOfStore(unsigned number) {
+  const Store &store = body.stores[number];
+  return buffer(body.inputs.size() + number, storageType(body.nodes[store.value].type)) +
+         scalarOffset(store.index, true);
+}
+
+Value Emitter::emitLoad(const Node &node, const LoadNode &op) {
+  Access::Pattern pattern = classify(body, op.index, place.vector.axes, kLanes).pattern;
+  bool isScattered = pattern == Access::Pattern::Scattered;
+  Pointer first = buffer(op.input, storageType(node.type)) + scalarOffset(op.index, !isScattered);
+  Value stored = isScattered                           ? first.gather(laneOffsets(op.index))
+                 : pattern == Access::Pattern::Uniform ? first.load()
+                                                       : first.loadVector(place.mask);
+  return emitDecode(b, stored, node.type);
+}
+
+Value Emitter::emitFunction(const Node &node, MapKind kind) {
+  Values operands = llvm::map_to_vector(node.operands, [&](NodeId id) { return value(id); });
+  if (llvm::any_of(operands, isVector))
+    for (Value &operand : operands)
+      operand = splat(b, operand);
+  return emitMap(b, kind, operands, body.nodes[node.operands.back()].type, node.type);
+}
+
+Value Emitter::value(NodeId id) {
+  if (Value known = place.values[id])
+    return known;
+  const Node &node = body.nodes[id];
+  Value result;
+  if (const auto *constant = node.as<ConstantNode>())
+    result = emitConstant(b, constant->value);
+  else if (const auto *index = node.as<IndexNode>())
+    result = emitIndex(node, *index);
+  else if (const auto *load = node.as<LoadNode>())
+    result = emitLoad(node, *load);
+  else // The loops define each reduction before anything asks for it.
+    result = emitFunction(node, std::get<MapNode>(node.op).kind);
+  return place.values[id] = result;
+}
+
+void Emitter::hoist(ArrayRef<NodeId> roots) {
+  SmallVector<bool> isNeeded(body.nodes.size());
+  for (NodeId root : roots)
+    isNeeded[root] = true;
+  for (NodeId id = body.nodes.size(); id-- > 0;)
+    if (isNeeded[id] && !place.values[id])
+      for (NodeId operand : body.nodes[id].operands)
+        isNeeded[operand] = true;
+  for (auto [id, node] : llvm::enumerate(body.nodes))
+    if (isNeeded[id] && !(node.axes & ~place.bound))
+      value(id);
+}
+
+SmallVector<unsigned> Emitter::storesOver(AxisSet axes) const {
+  SmallVector<unsigned> numbers;
+  for (auto [number, store] : llvm::enumerate(body.stores))
+    if (setOf(store.layout) == axes)
+      numbers.push_back(number);
+  return numbers;
+}
+
+SmallVector<NodeId> Emitter::valuesOf(ArrayRef<unsigned> stores) const {
+  return llvm::map_to_vector(stores, [&](unsigned number) { return body.stores[number].value; });
+}
+
+bool Emitter::mayStream(unsigned number) const {
+  const Store &store = body.stores[number];
+  Size length = body.extentOf(schedule.inner);
+  int64_t lineElements = kCacheLine / byteWidth(body.nodes[store.value].type);
+  // A strip leaves a line half written for as long as it takes to go down all its rows.
+  if (schedule.kind == ScheduleKind::Strip && lineElements > kLanes)
+    return false;
+  return options.streams != 0 && !options.isInPlace[number] &&
+         setOf(store.layout) == body.allAxes() &&
+         accessOf(store.index).pattern == Access::Pattern::Contiguous &&
+         (!length.isConstant() || length.constant() >= kShortestStreamedRow ||
+          length.constant() % lineElements == 0);
+}
+
+void Emitter::emitStore(unsigned number, Value stored) {
+  const Store &store = body.stores[number];
+  if (place.vector.axes.empty())
+    return addressOfStore(number).store(stored);
+  stored = splat(b, stored);
+  if (accessOf(store.index).pattern == Access::Pattern::Scattered) {
+    Pointer first = buffer(body.inputs.size() + number, getElementTypeOrSelf(stored)) +
+                    scalarOffset(store.index, /*withVectorLoop=*/false);
+    return first.scatter(laneOffsets(store.index), stored, place.mask);
+  }
+  if (place.mask || !mayStream(number))
+    return addressOfStore(number).store(stored, place.mask);
+  Size length = body.extentOf(schedule.inner);
+  Size isLong = length.isConstant() ? 1 : floorDiv(length, kShortestStreamedRow);
+  addressOfStore(number).stream(stored, size(options.streams * isLong));
+  hasStreamed = true;
+}
+
+void Emitter::store(ArrayRef<unsigned> stores) {
+  Values stored = llvm::map_to_vector(
+      valuesOf(stores), [&](NodeId id) { return emitEncode(b, value(id), body.nodes[id].type); });
+  for (auto [number, value] : llvm::zip(stores, stored))
+    emitStore(number, value);
+}
+
+} // namespace opweld::codegen::cpu

@@ -1,0 +1,124 @@
+// Emits the nodes of a kernel body at the place that the surrounding loops have reached.
+
+#ifndef OPWELD_CODEGEN_CPU_EMITTER_H
+#define OPWELD_CODEGEN_CPU_EMITTER_H
+
+#include "codegen/cpu/Memory.h"
+#include "compiler/ir/kernel/Access.h"
+#include "compiler/ir/kernel/Schedule.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+namespace opweld::codegen::cpu {
+
+/// What a kernel's code depends on besides its body and schedule.
+struct CodeOptions {
+  /// Stores go past the cache where this is above 0.
+  gk::Size streams;
+  /// For each store, whether the kernel loads the same line, which is then in cache anyway.
+  llvm::SmallVector<bool> isInPlace;
+  bool prefetches = false;
+  bool hasCheapMasks = false;
+};
+
+/// Fills a function of type `CpuKernel`, whose parameters are the values of the symbols.
+class Emitter {
+  struct Loop {
+    gk::AxisList axes;
+    Int counter;
+  };
+  struct Place {
+    llvm::SmallVector<Loop, 3> loops;
+    /// The vectors' axes, and the counter of lane 0. No axes outside a loop over vectors.
+    Loop vector;
+    Int laneCount;
+    mlir::Value mask;
+    gk::AxisSet bound = 0;
+    std::vector<mlir::Value> values;
+  };
+
+public:
+  Emitter(mlir::LLVM::LLVMFuncOp function, const gk::ScheduledBody &kernel,
+          const CodeOptions &options);
+
+  /// When it ends, the loops entered and the values emitted since it began are forgotten.
+  class Scope {
+  public:
+    explicit Scope(Emitter &emitter) : emitter(emitter), saved(emitter.place) {}
+    Scope(const Scope &) = delete;
+    Scope &operator=(const Scope &) = delete;
+    ~Scope() { emitter.place = std::move(saved); }
+
+  private:
+    Emitter &emitter;
+    Place saved;
+  };
+
+  /// Runs `body` for each task of the call, of which the kernel has `count`.
+  void forTasks(const gk::Size &count, llvm::function_ref<void(Int)> body);
+  /// Splits a number that counts through `axes` and, within each of their points, up to `count`.
+  std::pair<Int, Int> divide(const Int &number, const gk::AxisList &axes, const gk::Size &count);
+  /// Fixes `axes` at `counter`, in place of an earlier loop over them.
+  void enter(const gk::AxisList &axes, const Int &counter);
+  /// Puts lanes along the inner loop from `counter` on: all of them, or the first `count`.
+  void enterVector(const Int &counter, std::optional<Int> count);
+  const Int &vectorCounter() const { return place.vector.counter; }
+  /// Null where all lanes count.
+  mlir::Value mask() const { return place.mask; }
+
+  /// In register form: a vector if the lanes differ, else a scalar.
+  mlir::Value value(gk::NodeId id);
+  mlir::Value vector(gk::NodeId id) { return splat(b, value(id)); }
+  void define(gk::NodeId id, mlir::Value value) { place.values[id] = value; }
+  /// Emits what `roots` need and the loops so far determine, so that inner loops need not.
+  void hoist(llvm::ArrayRef<gk::NodeId> roots);
+  /// Computes all the values before it stores any, since a store may overwrite an input.
+  void store(llvm::ArrayRef<unsigned> stores);
+  /// The stores that happen once for each point of `axes`, and their values.
+  llvm::SmallVector<unsigned> storesOver(gk::AxisSet axes) const;
+  llvm::SmallVector<gk::NodeId> valuesOf(llvm::ArrayRef<unsigned> stores) const;
+
+  /// The element that lane 0 reads or writes.
+  Pointer addressOfLoad(gk::NodeId id);
+  Pointer addressOfStore(unsigned number);
+  /// Whether store `number` goes past the cache in a large enough launch.
+  bool mayStream(unsigned number) const;
+  gk::Access accessOf(const gk::Index &index) const;
+  Pointer partials(gk::NodeId reduction, mlir::Type element);
+  /// Reserves scratch memory for `count` elements.
+  Pointer scratch(const gk::Size &count, mlir::Type element);
+  const gk::Size &scratchBytes() const { return scratchUsed; }
+
+  Int size(const gk::Size &size);
+  Int extent(llvm::ArrayRef<gk::Axis> axes) { return size(body.extentOf(axes)); }
+  /// Ends the function.
+  void finish();
+
+  Builder b;
+  const gk::Body &body;
+  const gk::Schedule &schedule;
+  const CodeOptions &options;
+
+private:
+  Pointer buffer(unsigned number, mlir::Type element);
+  Int offsetAlong(const gk::Index &index, const Loop &loop);
+  Int scalarOffset(const gk::Index &index, bool withVectorLoop);
+  mlir::Value laneOffsets(const gk::Index &index);
+  mlir::Value emitIndex(const gk::Node &node, const gk::IndexNode &op);
+  mlir::Value emitLoad(const gk::Node &node, const gk::LoadNode &op);
+  mlir::Value emitFunction(const gk::Node &node, gk::MapKind kind);
+  void emitStore(unsigned number, mlir::Value stored);
+
+  mlir::Block *entry;
+  /// What does not depend on any loop is emitted before this op.
+  mlir::Operation *endOfPrologue = nullptr;
+  Place place;
+  llvm::DenseMap<unsigned, mlir::Value> buffers;
+  llvm::SmallVector<std::pair<gk::Size, Int>> sizes;
+  gk::Size scratchUsed;
+  bool hasStreamed = false;
+};
+
+} // namespace opweld::codegen::cpu
+
+#endif // OPWELD_CODEGEN_CPU_EMITTER_H

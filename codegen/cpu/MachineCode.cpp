@@ -1,0 +1,132 @@
+// Kernels import nothing, so linking is only laying out the sections and filling in distances.
+
+#include "codegen/cpu/MachineCode.h"
+
+#include "codegen/common/LlvmIr.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Object/ELFObjectFile.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+#include <mutex>
+
+using namespace llvm;
+
+namespace opweld::codegen::cpu {
+namespace {
+
+SmallString<0> emitFile(TargetMachine &machine, llvm::Module &module, CodeGenFileType type) {
+  SmallString<0> bytes;
+  raw_svector_ostream stream(bytes);
+  legacy::PassManager passes;
+  machine.addPassesToEmitFile(passes, stream, nullptr, type);
+  passes.run(module);
+  return bytes;
+}
+
+/// The object file is LLVM's own, so reading it cannot fail.
+class Linker {
+public:
+  Linker(StringRef bytes, Program &program)
+      : object(cantFail(object::ELF64LEObjectFile::create(MemoryBufferRef(bytes, "kernels")))),
+        program(program) {}
+
+  Status run();
+
+private:
+  uint64_t addressOf(const object::SymbolRef &symbol) const {
+    return starts.lookup(cantFail(symbol.getSection())->getIndex()) + cantFail(symbol.getValue());
+  }
+  Status relocate(const object::SectionRef &relocations, uint64_t start);
+
+  object::ELF64LEObjectFile object;
+  Program &program;
+  DenseMap<uint64_t, uint64_t> starts;
+};
+
+Status Linker::relocate(const object::SectionRef &relocations, uint64_t start) {
+  for (object::ELFRelocationRef relocation : relocations.relocations()) {
+    object::SymbolRef symbol = *relocation.getSymbol();
+    if (cantFail(symbol.getSection()) == object.section_end() ||
+        !is_contained({ELF::R_X86_64_PC32, ELF::R_X86_64_PLT32}, relocation.getType()))
+      return opweld::Error{"internal error: the generated code refers to '" +
+                           cantFail(symbol.getName()).str() + "'"};
+    uint64_t place = start + relocation.getOffset();
+    support::endian::write32le(&program.code[place],
+                               addressOf(symbol) + cantFail(relocation.getAddend()) - place);
+  }
+  return Success();
+}
+
+Status Linker::run() {
+  for (object::ELFSectionRef section : object.sections())
+    if (section.getFlags() & ELF::SHF_ALLOC) {
+      program.code.resize(alignTo(program.code.size(), section.getAlignment()));
+      starts[section.getIndex()] = program.code.size();
+      append_range(program.code, cantFail(section.getContents()));
+    }
+  for (object::SectionRef section : object.sections()) {
+    object::section_iterator target = cantFail(section.getRelocatedSection());
+    if (target != object.section_end() && starts.contains(target->getIndex()))
+      if (Status status = relocate(section, starts.lookup(target->getIndex())); !status)
+        return status;
+  }
+  StringMap<opweld::Function *> functions;
+  for (opweld::Function &function : program.functions)
+    functions[function.name] = &function;
+  for (object::ELFSymbolRef symbol : object.symbols())
+    if (opweld::Function *function = functions.lookup(cantFail(symbol.getName()))) {
+      function->offset = addressOf(symbol);
+      function->size = symbol.getSize();
+    }
+  return Success();
+}
+
+} // namespace
+
+MachineCode::MachineCode(const Architecture &architecture) : tuning(architecture.tuning) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+  });
+  Triple triple("x86_64-unknown-linux-gnu");
+  std::string error;
+  machine.reset(TargetRegistry::lookupTarget(triple, error)
+                    ->createTargetMachine(triple, "x86-64", "+" + join(architecture.features, ",+"),
+                                          TargetOptions(), Reloc::PIC_, CodeModel::Small,
+                                          CodeGenOptLevel::Default));
+  machine->Options.AllowFPOpFusion = FPOpFusion::Strict;
+}
+
+MachineCode::~MachineCode() = default;
+
+void MachineCode::prepare(llvm::Module &module) const {
+  module.setTargetTriple(machine->getTargetTriple());
+  module.setDataLayout(machine->createDataLayout());
+  for (llvm::Function &function : module)
+    if (!function.isDeclaration()) {
+      function.addFnAttr("tune-cpu", tuning);
+      function.addFnAttr("prefer-vector-width", "512");
+      function.addFnAttr("no-builtins");
+      function.setDoesNotThrow();
+    }
+  optimise(module, *machine);
+}
+
+std::string MachineCode::assembly(llvm::Module &module) const {
+  return emitFile(*machine, module, CodeGenFileType::AssemblyFile).str().str();
+}
+
+Status MachineCode::link(llvm::Module &module, Program &program) const {
+  SmallString<0> object = emitFile(*machine, module, CodeGenFileType::ObjectFile);
+  return Linker(object, program).run();
+}
+
+} // namespace opweld::codegen::cpu

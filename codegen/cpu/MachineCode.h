@@ -1,0 +1,36 @@
+// From LLVM IR to bytes that the runtime can map and call.
+
+#ifndef OPWELD_CODEGEN_CPU_MACHINECODE_H
+#define OPWELD_CODEGEN_CPU_MACHINECODE_H
+
+#include "codegen/cpu/Architecture.h"
+#include "runtime/ModuleImage.h"
+
+#include <memory>
+
+namespace llvm {
+class Module;
+class TargetMachine;
+} // namespace llvm
+
+namespace opweld::codegen::cpu {
+
+class MachineCode {
+public:
+  explicit MachineCode(const Architecture &architecture);
+  ~MachineCode();
+
+  /// Ties `module` to the architecture and optimises it.
+  void prepare(llvm::Module &module) const;
+  std::string assembly(llvm::Module &module) const;
+  /// Fills in `program.code`, and the place of each of `program.functions`.
+  Status link(llvm::Module &module, Program &program) const;
+
+private:
+  std::string tuning;
+  std::unique_ptr<llvm::TargetMachine> machine;
+};
+
+} // namespace opweld::codegen::cpu
+
+#endif // OPWELD_CODEGEN_CPU_MACHINECODE_H

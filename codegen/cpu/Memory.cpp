@@ -1,0 +1,114 @@
+#include "codegen/cpu/Memory.h"
+
+#include "codegen/common/Elementwise.h"
+#include "codegen/cpu/Tuning.h"
+#include "compiler/ir/kernel/CpuOrder.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using opweld::gk::cpu::kLanes;
+
+namespace opweld::codegen::cpu {
+
+VectorType vectorOf(Type element) { return VectorType::get(kLanes, element); }
+
+Value splat(Builder &b, Value value) {
+  return isa<VectorType>(value.getType())
+             ? value
+             : b.createOrFold<vector::BroadcastOp>(vectorOf(value.getType()), value);
+}
+
+Value laneNumbers(Builder &b, Type integer) {
+  SmallVector<APInt, kLanes> numbers;
+  for (int64_t lane = 0; lane < kLanes; ++lane)
+    numbers.emplace_back(integer.getIntOrFloatBitWidth(), lane);
+  return arith::ConstantOp::create(b, DenseElementsAttr::get(vectorOf(integer), numbers));
+}
+
+Value firstLanes(Builder &b, const Int &count) {
+  Value limit = splat(b, b.createOrFold<arith::TruncIOp>(b.getI32Type(), count.get(b)));
+  return b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, laneNumbers(b, b.getI32Type()),
+                                       limit);
+}
+
+void emitStoreFence(Builder &b) {
+  LLVM::CallIntrinsicOp::create(b, b.getStringAttr("llvm.x86.sse.sfence"), ValueRange());
+}
+
+int64_t Pointer::elementBytes() const { return gk::byteWidth(element); }
+
+int64_t Pointer::vectorAlignment() const { return std::min(kCacheLine, kLanes * elementBytes()); }
+
+Pointer Pointer::operator+(const Int &offset) const {
+  if (offset.is(0))
+    return *this;
+  return {*b, LLVM::GEPOp::create(*b, address.getType(), element, address, offset.get(*b)),
+          element};
+}
+
+Int Pointer::distanceToAlignment() const {
+  Int number(*b, LLVM::PtrToIntOp::create(*b, b->getI64Type(), address));
+  return (0 - number) % vectorAlignment() / elementBytes();
+}
+
+Value Pointer::load() const { return LLVM::LoadOp::create(*b, element, address, elementBytes()); }
+
+Value Pointer::loadAddress() const { return LLVM::LoadOp::create(*b, address.getType(), address); }
+
+Value Pointer::loadVector(Value mask) const {
+  if (!mask)
+    return LLVM::LoadOp::create(*b, vectorOf(element), address, elementBytes());
+  Value zeros = arith::ConstantOp::create(*b, b->getZeroAttr(vectorOf(element)));
+  return LLVM::MaskedLoadOp::create(*b, vectorOf(element), address, mask, zeros, elementBytes());
+}
+
+Value Pointer::lanePointers(Value offsets) const {
+  return LLVM::GEPOp::create(*b, vectorOf(address.getType()), element, address, offsets);
+}
+
+Value Pointer::gather(Value offsets) const {
+  Value zeros = arith::ConstantOp::create(*b, b->getZeroAttr(vectorOf(element)));
+  return LLVM::masked_gather::create(*b, vectorOf(element), lanePointers(offsets),
+                                     firstLanes(*b, kLanes), zeros, elementBytes());
+}
+
+void Pointer::store(Value value, Value mask) const {
+  if (mask)
+    LLVM::MaskedStoreOp::create(*b, value, address, mask, elementBytes());
+  else
+    LLVM::StoreOp::create(*b, value, address, elementBytes());
+}
+
+void Pointer::scatter(Value offsets, Value value, Value mask) const {
+  LLVM::masked_scatter::create(*b, value, lanePointers(offsets),
+                               mask ? mask : firstLanes(*b, kLanes), elementBytes());
+}
+
+void Pointer::stream(Value value, const Int &enabled) const {
+  // A set lowest bit makes every address look unaligned, so one test decides.
+  Value number = LLVM::PtrToIntOp::create(*b, b->getI64Type(), address);
+  number = b->createOrFold<arith::OrIOp>(number, (1 - min(enabled, 1)).get(*b));
+  Value isAligned = arith::CmpIOp::create(
+      *b, arith::CmpIPredicate::eq, (Int(*b, number) % vectorAlignment()).get(*b), Int(0).get(*b));
+  auto branch = scf::IfOp::create(*b, isAligned, /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(*b);
+  b->setInsertionPointToStart(branch.thenBlock());
+  LLVM::StoreOp::create(*b, value, address, vectorAlignment(), /*isVolatile=*/false,
+                        /*isNonTemporal=*/true);
+  b->setInsertionPointToStart(branch.elseBlock());
+  store(value);
+}
+
+void Pointer::prefetchVector() const {
+  constexpr unsigned forReading = 0;
+  constexpr unsigned intoAllLevels = 3;
+  constexpr unsigned asData = 1;
+  for (int64_t lane = 0; lane < kLanes; lane += kCacheLine / elementBytes())
+    LLVM::Prefetch::create(*b, (*this + lane).address, forReading, intoAllLevels, asData);
+}
+
+} // namespace opweld::codegen::cpu

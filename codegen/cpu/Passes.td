@@ -1,0 +1,12 @@
+include "mlir/Pass/PassBase.td"
+
+def EmitCpuPass : Pass<"gk-emit-cpu", "::mlir::ModuleOp"> {
+  let summary = "Replaces a graph of planned kernels with their loops over vectors";
+  let options = [
+    Option<"arch", "arch", "std::string", "\"x86-64-v4\"", "The instruction set">
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect", "::mlir::LLVM::LLVMDialect",
+    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"
+  ];
+}

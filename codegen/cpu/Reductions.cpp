@@ -1,0 +1,111 @@
+#include "codegen/cpu/Reductions.h"
+
+#include "compiler/ir/kernel/CpuOrder.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+using opweld::gk::cpu::kLanes;
+
+namespace opweld::codegen::cpu {
+
+Reductions Reductions::ofPass(Emitter &e, unsigned number) {
+  Reductions reductions(e);
+  SmallVector<unsigned> before = passesBefore(e.body, e.schedule);
+  for (NodeId id : e.body.reductions())
+    if (!e.schedule.isCombinedLater(e.body.axesOfReduction(id)) && before[id] == number + 1)
+      reductions.ids.push_back(id);
+  return reductions;
+}
+
+Reductions Reductions::combinedLater(Emitter &e) {
+  Reductions reductions(e);
+  for (NodeId id : e.body.reductions())
+    if (e.schedule.isCombinedLater(e.body.axesOfReduction(id)))
+      reductions.ids.push_back(id);
+  return reductions;
+}
+
+Values Reductions::map(llvm::function_ref<Value(const Accumulator &, size_t)> function) const {
+  Values values;
+  for (auto [k, id] : llvm::enumerate(ids))
+    values.push_back(function(Accumulator(e.b, e.body.nodes[id]), k));
+  return values;
+}
+
+SmallVector<NodeId> Reductions::operandsAnd(ArrayRef<NodeId> others) const {
+  SmallVector<NodeId> operands =
+      llvm::map_to_vector(ids, [&](NodeId id) { return e.body.nodes[id].operands.front(); });
+  llvm::append_range(operands, others);
+  return operands;
+}
+
+Values Reductions::emptyPartials() const {
+  return map(
+      [](const Accumulator &accumulator, size_t) { return accumulator.emptyPartial(kLanes); });
+}
+
+Values Reductions::accumulate(ValueRange partials, bool guardLanes) const {
+  SmallVector<NodeId> operands = operandsAnd();
+  return map([&](const Accumulator &accumulator, size_t k) -> Value {
+    Value next = accumulator.combine(partials[k], accumulator.lift(e.vector(operands[k])));
+    return guardLanes && e.mask() ? arith::SelectOp::create(e.b, e.mask(), next, partials[k])
+                                  : next;
+  });
+}
+
+Values Reductions::combineLanes(ValueRange partials) const {
+  return map([&](const Accumulator &accumulator, size_t k) -> Value {
+    Value lanes = partials[k];
+    auto part = [&](int64_t begin, int64_t end) {
+      return vector::ShuffleOp::create(e.b, lanes, lanes, llvm::to_vector(llvm::seq(begin, end)));
+    };
+    for (int64_t half = kLanes / 2; half > 1; half /= 2) {
+      Value lower = part(0, half);
+      lanes = accumulator.combine(lower, part(half, 2 * half));
+    }
+    Value first = vector::ExtractOp::create(e.b, lanes, 0);
+    return accumulator.combine(first, vector::ExtractOp::create(e.b, lanes, 1));
+  });
+}
+
+void Reductions::combineBlocks(const Int &count, bool hasLanes,
+                               llvm::function_ref<Values(Int)> block) const {
+  // A lone partial survives the way through a total unchanged, so it can skip it.
+  Values totals;
+  if (count.is(1)) {
+    totals = block(0);
+  } else {
+    totals = map([&](const Accumulator &accumulator, size_t) {
+      return accumulator.toTotal(accumulator.emptyPartial(hasLanes ? kLanes : 0));
+    });
+    totals = forRange(e.b, {0, count}, 1, totals, [&](const Int &number, ValueRange carried) {
+      Values partials = block(number);
+      return map([&](const Accumulator &accumulator, size_t k) {
+        return accumulator.combine(carried[k], accumulator.toTotal(partials[k]));
+      });
+    });
+  }
+  for (auto [id, total] : llvm::zip(ids, totals))
+    e.define(id, Accumulator(e.b, e.body.nodes[id]).finish(total));
+}
+
+void Reductions::storePartials(const Int &offset, ValueRange partials) const {
+  for (auto [id, partial] : llvm::zip(ids, partials))
+    (e.partials(id, getElementTypeOrSelf(partial)) + offset).store(partial, e.mask());
+}
+
+void Reductions::accumulateInMemory(const Int &offset) const {
+  storePartials(offset, accumulate(loadPartials(offset, /*hasLanes=*/true), /*guardLanes=*/false));
+}
+
+Values Reductions::loadPartials(const Int &offset, bool hasLanes) const {
+  return map([&](const Accumulator &accumulator, size_t k) {
+    Pointer first = e.partials(ids[k], accumulator.partialType()) + offset;
+    return hasLanes ? first.loadVector(e.mask()) : first.load();
+  });
+}
+
+} // namespace opweld::codegen::cpu

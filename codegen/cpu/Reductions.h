@@ -1,0 +1,48 @@
+// Several reductions that advance together, in the order of `CpuOrder.h`.
+
+#ifndef OPWELD_CODEGEN_CPU_REDUCTIONS_H
+#define OPWELD_CODEGEN_CPU_REDUCTIONS_H
+
+#include "codegen/common/Accumulator.h"
+#include "codegen/cpu/Emitter.h"
+
+namespace opweld::codegen::cpu {
+
+/// Each list of values has one entry for each reduction.
+class Reductions {
+public:
+  /// Those that pass `number` completes.
+  static Reductions ofPass(Emitter &e, unsigned number);
+  /// Those that the combining step completes.
+  static Reductions combinedLater(Emitter &e);
+
+  bool empty() const { return ids.empty(); }
+  /// What they reduce, followed by `others`.
+  llvm::SmallVector<gk::NodeId> operandsAnd(llvm::ArrayRef<gk::NodeId> others = {}) const;
+
+  Values emptyPartials() const;
+  /// Adds the current vector. With `guardLanes`, lanes past the end keep their value.
+  Values accumulate(mlir::ValueRange partials, bool guardLanes) const;
+  Values combineLanes(mlir::ValueRange partials) const;
+  /// Combines the partials that `block` gives for each block number, and defines the results.
+  /// They are vectors if `hasLanes`.
+  void combineBlocks(const Int &count, bool hasLanes, llvm::function_ref<Values(Int)> block) const;
+
+  /// Partials in the workspace, at `offset` in each reduction's own array. Inside a loop over
+  /// vectors they are vectors.
+  void storePartials(const Int &offset, mlir::ValueRange partials) const;
+  /// Adds the current vector to the partials there.
+  void accumulateInMemory(const Int &offset) const;
+  Values loadPartials(const Int &offset, bool hasLanes) const;
+
+private:
+  explicit Reductions(Emitter &e) : e(e) {}
+  Values map(llvm::function_ref<mlir::Value(const Accumulator &, size_t)> function) const;
+
+  Emitter &e;
+  llvm::SmallVector<gk::NodeId> ids;
+};
+
+} // namespace opweld::codegen::cpu
+
+#endif // OPWELD_CODEGEN_CPU_REDUCTIONS_H

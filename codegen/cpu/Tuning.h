@@ -1,0 +1,51 @@
+// The thresholds of CPU code generation. None of them changes a result.
+
+#ifndef OPWELD_CODEGEN_CPU_TUNING_H
+#define OPWELD_CODEGEN_CPU_TUNING_H
+
+#include <cstdint>
+
+namespace opweld::codegen::cpu {
+
+constexpr int64_t kCacheLine = 64;
+
+/// A launch that moves more than the shared cache holds stores past it, which spares reading each
+/// line before it is written.
+constexpr int64_t kStreamingBytes = 32 << 20;
+/// Shorter rows stream only if they end on a cache line: a partly streamed line costs more than it
+/// saves.
+constexpr int64_t kShortestStreamedRow = 256;
+
+/// A launch that moves less is taken to be in the core's own cache, and does not prefetch.
+constexpr int64_t kPrefetchingBytes = 2 << 20;
+constexpr int64_t kPrefetchDistanceBytes = 2048;
+/// A strip reads many rows at once, so each needs less of a lead.
+constexpr int64_t kStripPrefetchDistanceBytes = 256;
+/// Several passes over a row prefetch the next row, unless that would push this one out of cache.
+constexpr int64_t kLongestPrefetchedRowBytes = 4 << 20;
+
+/// The elements of one task where no reduction fixes them.
+constexpr int64_t kElementsPerTask = 4096;
+/// Up to this many columns, a Column kernel keeps its partial results in registers.
+constexpr int64_t kNarrowColumns = 128;
+/// The sides of a Transpose tile.
+constexpr int64_t kTileRows = 128;
+constexpr int64_t kTileColumns = 256;
+/// How many rows of a tile ahead the operands that need no turning are prefetched.
+constexpr int64_t kTilePrefetchRows = 2;
+
+/// A Row kernel keeps a value for its later passes if recomputing takes this many instructions,
+/// and if a row of it stays in cache.
+constexpr unsigned kCostWorthKeeping = 8;
+constexpr int64_t kLongestKeptRow = 128 << 10;
+
+/// Where masks are cheap, a kernel of up to this many points masks every vector. That halves its
+/// code and the time to compile it.
+constexpr int64_t kAlwaysMaskedPoints = 16 << 10;
+
+/// What an instruction counts for in `Call::work`, which is in bytes.
+constexpr double kBytesPerInstruction = 4;
+
+} // namespace opweld::codegen::cpu
+
+#endif // OPWELD_CODEGEN_CPU_TUNING_H

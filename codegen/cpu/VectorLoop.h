@@ -1,0 +1,28 @@
+// The innermost loop of every schedule: whole vectors, then a masked rest.
+
+#ifndef OPWELD_CODEGEN_CPU_VECTORLOOP_H
+#define OPWELD_CODEGEN_CPU_VECTORLOOP_H
+
+#include "codegen/cpu/Emitter.h"
+
+namespace opweld::codegen::cpu {
+
+/// Runs `body` for the vectors of `range`, a part of the inner loop that starts on a multiple of
+/// the vector length. Lane k always holds the iterations k mod that length, as reductions need.
+Values forVectors(Emitter &e, const Range &range, mlir::ValueRange carried,
+                  llvm::function_ref<Values(mlir::ValueRange)> body);
+
+/// The same where lanes and order do not matter, so the vectors can start where the first of
+/// `stores` that streams is aligned.
+void forVectors(Emitter &e, const Range &range, llvm::ArrayRef<unsigned> stores,
+                llvm::function_ref<void()> body);
+
+/// The loads that read each element of a tensor once, along the inner loop. If the kernel is too
+/// small to prefetch, there are none.
+llvm::SmallVector<gk::NodeId> loadsToPrefetch(const Emitter &e);
+/// Prefetches what those loads read `bytes` further on.
+void prefetchAhead(Emitter &e, int64_t bytes);
+
+} // namespace opweld::codegen::cpu
+
+#endif // OPWELD_CODEGEN_CPU_VECTORLOOP_H

@@ -1,0 +1,2 @@
+opweld_mlir_library(opweld-driver
+  opweld-formats opweld-passes opweld-codegen-cpu fmt::fmt-header-only nlohmann_json::nlohmann_json)

@@ -1,0 +1,93 @@
+// Reads a report off the planned kernels.
+
+#include "compiler/driver/Pipeline.h"
+#include "compiler/driver/Signature.h"
+#include "compiler/ir/Graph.h"
+#include "compiler/ir/kernel/CpuOrder.h"
+#include "compiler/ir/kernel/Traffic.h"
+
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld {
+namespace {
+
+/// Each input and output once, and each updated input twice.
+Size minimumBytes(func::FuncOp graph) {
+  Size bytes;
+  for (Value argument : graph.getArguments())
+    bytes += byteCount(argument);
+  for (auto [value, buffer] : llvm::zip(returnOf(graph).getOperands(), resultBuffers(graph)))
+    if (buffer)
+      bytes += byteCount(value);
+  return bytes;
+}
+
+/// Each op of the description once, however many primitives it became.
+std::vector<std::string> opNames(KernelOp kernel) {
+  llvm::SmallDenseSet<Location> seen;
+  std::vector<std::string> names;
+  for (Operation &op : *kernel.getBody())
+    if ((isComputation(&op) || isa<TransposeOp>(op)) &&
+        (!Origin::of(op.getLoc()) || seen.insert(op.getLoc()).second))
+      names.push_back(userNameOf(&op).str());
+  return names;
+}
+
+KernelReport describe(KernelOp kernel, const ScheduledBody &scheduled, ArrayRef<int64_t> symbols) {
+  const auto &[body, schedule] = scheduled;
+  KernelReport report{stringifyScheduleKind(schedule.kind).str()};
+  for (const AxisList *axes : {&schedule.outer, &schedule.middle, &schedule.inner})
+    if (!axes->empty() || (axes == &schedule.inner && report.loops.empty()))
+      report.loops.push_back(body.extentOf(*axes).str());
+  report.ops = opNames(kernel);
+  report.launch = kernel.getLaunchAttr().getInt();
+  report.hasCombiningStep = hasCombiningStep(schedule.kind);
+  Traffic traffic(body);
+  Size partials = cpu::Partials(body, schedule).bytes;
+  report.bytesRead = (traffic.read + partials).estimate(symbols);
+  report.bytesWritten = (traffic.written + partials).estimate(symbols);
+  return report;
+}
+
+} // namespace
+
+Result<Report> explain(const Source &source, const CompileOptions &options,
+                       std::span<const int64_t> symbols) {
+  Pipeline pipeline(source, options);
+  if (Status status = pipeline.run(Stage::Fused); !status)
+    return status.error();
+  func::FuncOp graph = pipeline.graph();
+
+  Report report{signatureOf(graph).name};
+  for (unsigned number = 0, count = symbolCount(graph); number < count; ++number)
+    report.assumedSymbols.push_back(number < symbols.size() ? symbols[number]
+                                                            : Size::kTypicalSymbol);
+  DenseMap<int64_t, size_t> positions;
+  Size moved;
+  for (KernelOp kernel : graph.getOps<KernelOp>()) {
+    FailureOr<ScheduledBody> scheduled = scheduleOf(kernel, cpu::kLanes);
+    if (failed(scheduled))
+      return pipeline.firstError();
+    positions[kernel.getIdAttr().getInt()] = report.kernels.size();
+    report.kernels.push_back(describe(kernel, *scheduled, report.assumedSymbols));
+    moved += Size(report.kernels.back().bytesRead) + report.kernels.back().bytesWritten;
+    report.launches = std::max(report.launches, lastLaunchOf(kernel) + 1);
+  }
+  for (auto [position, kernel] : llvm::enumerate(graph.getOps<KernelOp>()))
+    if (ArrayAttr cuts = kernel.getCutsAttr())
+      for (auto cut : cuts.getAsRange<CutAttr>()) {
+        size_t other = positions.lookup(cut.getKernel());
+        report.kernels[std::max(position, other)].cuts.push_back(
+            {std::min(position, other), cut.getReason().str()});
+      }
+  report.bytesMoved = moved.constant();
+  report.bytesMinimum = minimumBytes(graph).estimate(report.assumedSymbols);
+  report.workspaceBytes =
+      graph->getAttrOfType<SizeAttr>(kWorkspaceAttr).getValue().estimate(report.assumedSymbols);
+  return report;
+}
+
+} // namespace opweld

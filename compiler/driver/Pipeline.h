@@ -1,0 +1,39 @@
+// One graph on its way from text to planned kernels.
+
+#ifndef OPWELD_COMPILER_DRIVER_PIPELINE_H
+#define OPWELD_COMPILER_DRIVER_PIPELINE_H
+
+#include "compiler/driver/Compiler.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace opweld {
+
+/// Has its own context, so compilations share nothing.
+class Pipeline {
+public:
+  Pipeline(const Source &source, const CompileOptions &options);
+
+  /// Imports the source and runs the passes up to `stage`. `Stage::Fused` and later run them all.
+  Status run(Stage stage);
+  mlir::func::FuncOp graph() const { return function; }
+  /// The first error diagnostic so far, with the file's name and the place in it.
+  Error firstError() const;
+
+private:
+  mlir::LogicalResult import();
+  void record(const mlir::Diagnostic &diagnostic);
+
+  const Source &source;
+  const CompileOptions &options;
+  mlir::MLIRContext context;
+  mlir::ScopedDiagnosticHandler handler;
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  mlir::func::FuncOp function;
+  std::string message;
+};
+
+} // namespace opweld
+
+#endif // OPWELD_COMPILER_DRIVER_PIPELINE_H
