@@ -77,6 +77,7 @@ void visitFields(Is<Function> auto &function, auto &&field) {
   field(1, function.name);
   field(2, function.offset);
   field(3, function.size);
+  field(4, function.threads);
 }
 
 void visitFields(Is<Program> auto &program, auto &&field) {

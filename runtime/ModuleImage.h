@@ -64,7 +64,11 @@ constexpr int64_t kBufferAlignment = 64;
 using CpuKernel = void (*)(void *const *buffers, const int64_t *parameters, int64_t begin,
                            int64_t end, void *scratch);
 
-/// One function applied to one set of buffers.
+/// A GPU kernel takes one array of 64-bit words by value: a call's buffers, then its parameters.
+constexpr size_t kMaxGpuArguments = 512;
+
+/// One function applied to one set of buffers. On a GPU it is one grid, with a block for each task
+/// and `scratchBytes` of dynamic shared memory.
 struct Call {
   uint32_t function = 0;
   std::vector<BufferRef> buffers;
@@ -88,6 +92,8 @@ struct Function {
   /// Where its machine code lies in `Program::code`.
   uint64_t offset = 0;
   uint64_t size = 0;
+  /// The threads in each block of a GPU kernel.
+  uint32_t threads = 0;
 };
 
 /// The graph compiled for one architecture.
@@ -97,7 +103,8 @@ struct Program {
   std::string arch;
   /// The CPU features that the code uses, by their LLVM names.
   std::vector<std::string> features;
-  /// Position-independent and without imports; it runs from any page boundary.
+  /// PTX text for `Cuda`. Otherwise machine code that is position-independent and without imports,
+  /// and runs from any page boundary.
   std::vector<uint8_t> code;
   std::vector<Function> functions;
   std::vector<uint8_t> constants;
