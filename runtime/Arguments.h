@@ -7,12 +7,13 @@
 
 namespace opweld {
 
+/// For a GPU program, all addresses are the device's.
 struct Arguments {
   std::span<void *const> inputs;
   /// One for each output. The entries of aliases and placeholders are ignored.
   std::span<void *const> outputs;
   /// At least `Binding::workspaceBytes`, on a `kBufferAlignment` boundary. Without one, the runtime
-  /// uses memory that it keeps for the calling thread.
+  /// uses memory that it keeps for the calling thread; on a GPU it refuses to launch.
   std::span<std::byte> workspace;
 };
 
@@ -30,6 +31,8 @@ struct LaunchOptions {
   /// Replaces the runtime's own threads, and receives `pool`.
   ParallelFor parallelFor = nullptr;
   void *pool = nullptr;
+  /// The `CUstream` that a GPU program's kernels are queued on. Null is the default stream.
+  void *stream = nullptr;
 };
 
 /// Refuses a missing or misaligned buffer, and a written one that overlaps any other. A tensor with

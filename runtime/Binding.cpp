@@ -129,10 +129,11 @@ private:
         continue;
       int64_t work = std::max<int64_t>(count(call.work), 1);
       bound.calls.push_back({call.function, binding.buffers.size(), binding.parameters.size(),
-                             tasks, work, bound.work});
+                             tasks, work, bound.work, call.buffers.size(), call.parameters.size(),
+                             count(call.scratchBytes)});
       bound.tasks = add(bound.tasks, tasks);
       bound.work = add(bound.work, work);
-      binding.scratchBytes = std::max(binding.scratchBytes, count(call.scratchBytes));
+      binding.scratchBytes = std::max(binding.scratchBytes, bound.calls.back().scratchBytes);
       for (const BufferRef &buffer : call.buffers)
         bindBuffer(buffer);
       for (const SizeExpr &parameter : call.parameters)
@@ -149,7 +150,10 @@ private:
     if (buffer.kind == BufferRef::Kind::Constant &&
         position > std::ssize(binding.program->constants))
       fail("the module is malformed: a buffer lies outside the constants");
-    binding.buffers.push_back({buffer.kind, position});
+    bool isWritable = buffer.kind == BufferRef::Kind::Input
+                          ? signature.inputs[position].updated
+                          : buffer.kind != BufferRef::Kind::Constant;
+    binding.buffers.push_back({buffer.kind, position, isWritable});
   }
 
   const Signature &signature;

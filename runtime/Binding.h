@@ -23,6 +23,7 @@ struct BoundTensor {
 struct BoundBuffer {
   BufferRef::Kind kind = BufferRef::Kind::Input;
   int64_t position = 0;
+  bool isWritable = false;
 };
 
 struct BoundCall {
@@ -35,6 +36,9 @@ struct BoundCall {
   int64_t work = 0;
   /// The work of the launch's earlier calls.
   int64_t workBefore = 0;
+  size_t bufferCount = 0;
+  size_t parameterCount = 0;
+  int64_t scratchBytes = 0;
 };
 
 struct BoundLaunch {

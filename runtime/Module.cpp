@@ -2,6 +2,7 @@
 
 #include "runtime/Validate.h"
 #include "runtime/cpu/CpuExecutor.h"
+#include "runtime/cuda/CudaExecutor.h"
 
 namespace opweld {
 namespace {
@@ -10,7 +11,10 @@ namespace {
 Result<std::unique_ptr<Executor>> makeExecutor(const Signature &signature, const Program &program) {
   if (program.target == TargetKind::Cpu)
     return makeCpuExecutor(signature, program);
-  return Error{"is for a GPU, and this runtime has only the CPU back end"};
+  Result<cuda::Device> device = cuda::Device::current(program.target);
+  if (!device)
+    return Error{"needs a GPU, but " + device.error().message};
+  return cuda::makeCudaExecutor(program, *device);
 }
 
 } // namespace

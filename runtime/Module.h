@@ -17,7 +17,8 @@ namespace opweld {
 ///     module.launch(**binding, {inputs, outputs});
 class Module {
 public:
-  /// Takes the first program that this machine can run.
+  /// Takes the first program that this machine can run. A GPU program is loaded into the calling
+  /// thread's CUDA context, or else the first device's primary context, and runs only there.
   static Result<Module> load(ModuleImage image);
 
   const ModuleImage &image() const { return *contents; }
@@ -29,7 +30,8 @@ public:
   Result<std::shared_ptr<const Binding>> bind(std::span<const InputLayout> inputs) const;
   Result<std::shared_ptr<const Binding>> bindSymbols(std::span<const int64_t> symbols) const;
 
-  /// Allocates nothing once the threads involved have run a binding of this size.
+  /// Allocates nothing once the threads involved have run a binding of this size. On a GPU it
+  /// only queues the kernels, so a CUDA graph can capture it.
   Status launch(const Binding &binding, const Arguments &arguments,
                 const LaunchOptions &options = {}) const;
 

@@ -93,6 +93,9 @@ private:
 
   void check(const Call &call, const Program &program) {
     require(call.function < program.functions.size(), "its function does not exist");
+    require(program.target == TargetKind::Cpu ||
+                call.buffers.size() + call.parameters.size() <= kMaxGpuArguments,
+            "it has more arguments than a GPU kernel takes");
     checkEach("buffer", call.buffers);
     checkEach("parameter", call.parameters);
     check(call.tasks);

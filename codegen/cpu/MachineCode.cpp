@@ -88,7 +88,8 @@ Status Linker::run() {
 
 } // namespace
 
-MachineCode::MachineCode(const Architecture &architecture) : tuning(architecture.tuning) {
+MachineCode::MachineCode(const Architecture &architecture, Effort effort)
+    : tuning(architecture.tuning) {
   static std::once_flag once;
   std::call_once(once, [] {
     LLVMInitializeX86TargetInfo();
@@ -101,13 +102,14 @@ MachineCode::MachineCode(const Architecture &architecture) : tuning(architecture
   machine.reset(TargetRegistry::lookupTarget(triple, error)
                     ->createTargetMachine(triple, "x86-64", "+" + join(architecture.features, ",+"),
                                           TargetOptions(), Reloc::PIC_, CodeModel::Small,
-                                          CodeGenOptLevel::Default));
+                                          effort == Effort::Quick ? CodeGenOptLevel::None
+                                                                  : CodeGenOptLevel::Default));
   machine->Options.AllowFPOpFusion = FPOpFusion::Strict;
 }
 
 MachineCode::~MachineCode() = default;
 
-void MachineCode::prepare(llvm::Module &module) const {
+void MachineCode::adopt(llvm::Module &module) const {
   module.setTargetTriple(machine->getTargetTriple());
   module.setDataLayout(machine->createDataLayout());
   for (llvm::Function &function : module)
@@ -117,6 +119,10 @@ void MachineCode::prepare(llvm::Module &module) const {
       function.addFnAttr("no-builtins");
       function.setDoesNotThrow();
     }
+}
+
+void MachineCode::prepare(llvm::Module &module) const {
+  adopt(module);
   optimise(module, *machine);
 }
 

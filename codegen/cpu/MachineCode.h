@@ -17,10 +17,14 @@ namespace opweld::codegen::cpu {
 
 class MachineCode {
 public:
-  explicit MachineCode(const Architecture &architecture);
+  /// `Quick` spends the least time on choosing instructions and registers.
+  enum class Effort : uint8_t { Quick, Full };
+  explicit MachineCode(const Architecture &architecture, Effort effort = Effort::Full);
   ~MachineCode();
 
-  /// Ties `module` to the architecture and optimises it.
+  /// Ties `module` to the architecture.
+  void adopt(llvm::Module &module) const;
+  /// Adopts and optimises it.
   void prepare(llvm::Module &module) const;
   std::string assembly(llvm::Module &module) const;
   /// Fills in `program.code`, and the place of each of `program.functions`.

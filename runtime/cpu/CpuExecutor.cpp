@@ -3,35 +3,13 @@
 #include "runtime/AlignedBuffer.h"
 #include "runtime/cpu/CpuCount.h"
 #include "runtime/cpu/Features.h"
+#include "runtime/cpu/FloatMode.h"
 #include "runtime/cpu/LoadedCode.h"
 #include "runtime/cpu/ThreadPool.h"
 #include "runtime/cpu/WorkShares.h"
 
-#include <xmmintrin.h>
-
 namespace opweld {
 namespace {
-
-/// For its lifetime the thread rounds to nearest, keeps subnormals and traps on nothing.
-class DefaultFloatMode {
-public:
-  DefaultFloatMode() {
-    if (differs())
-      _mm_setcsr(kDefault);
-  }
-  ~DefaultFloatMode() {
-    if (differs())
-      _mm_setcsr(saved);
-  }
-  DefaultFloatMode(const DefaultFloatMode &) = delete;
-  DefaultFloatMode &operator=(const DefaultFloatMode &) = delete;
-
-private:
-  static constexpr unsigned kDefault = _MM_MASK_MASK;
-  bool differs() const { return (saved & ~_MM_EXCEPT_MASK) != kDefault; }
-
-  unsigned saved = _mm_getcsr();
-};
 
 /// Null if memory has run out.
 void *threadScratch(int64_t bytes) {

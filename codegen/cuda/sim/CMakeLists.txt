@@ -1,0 +1,1 @@
+opweld_mlir_library(opweld-codegen-sim opweld-codegen-cpu)

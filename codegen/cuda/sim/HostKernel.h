@@ -1,0 +1,42 @@
+// The steps that turn one NVPTX kernel into a `cuda::sim::HostKernel`.
+
+#ifndef OPWELD_CODEGEN_CUDA_SIM_HOSTKERNEL_H
+#define OPWELD_CODEGEN_CUDA_SIM_HOSTKERNEL_H
+
+#include "runtime/Result.h"
+#include "runtime/cuda/sim/KernelAbi.h"
+
+#include "llvm/IR/IRBuilder.h"
+
+namespace opweld::codegen::sim {
+
+/// A function whose one argument is the `ThreadState`, and whose body is still the GPU's.
+struct HostKernel {
+  llvm::Function &function;
+  /// The GPU kernel's by-value argument.
+  llvm::Value *arguments = nullptr;
+  cuda::sim::KernelFacts facts;
+  llvm::SmallVector<cuda::sim::SharedArray> sharedArrays;
+
+  /// Reads the member of `ThreadState` at `offset`.
+  llvm::Value *read(llvm::IRBuilder<> &b, llvm::Type *type, size_t offset) const;
+  /// Calls the function that the member at `offset` points to, with the state and `operands`.
+  llvm::Value *call(llvm::IRBuilder<> &b, llvm::Type *result, size_t offset,
+                    llvm::ArrayRef<llvm::Value *> operands) const;
+};
+
+/// Puts a check before each load and store that may go wrong.
+Status checkAccesses(HostKernel &kernel);
+
+/// Moves the kernel's shared arrays into the block's memory.
+void placeSharedArrays(HostKernel &kernel);
+
+/// Replaces the NVVM intrinsics.
+Status lowerIntrinsics(HostKernel &kernel);
+
+/// Spells out the conversions that a GPU has instructions for, and x86 leaves to a library.
+void lowerConversions(llvm::Function &function);
+
+} // namespace opweld::codegen::sim
+
+#endif // OPWELD_CODEGEN_CUDA_SIM_HOSTKERNEL_H

@@ -1,0 +1,21 @@
+// Compiles GPU kernels for the host, to run in the simulator.
+
+#ifndef OPWELD_CODEGEN_CUDA_SIM_RETARGET_H
+#define OPWELD_CODEGEN_CUDA_SIM_RETARGET_H
+
+#include "runtime/ModuleImage.h"
+#include "runtime/Result.h"
+
+namespace llvm {
+class Module;
+} // namespace llvm
+
+namespace opweld::codegen::sim {
+
+/// Rewrites NVPTX `module` in place, and fills in `program`'s code, its CPU features and the place
+/// of each of its functions. What the simulator cannot model is refused by name.
+Status compileForHost(llvm::Module &module, Program &program);
+
+} // namespace opweld::codegen::sim
+
+#endif // OPWELD_CODEGEN_CUDA_SIM_RETARGET_H

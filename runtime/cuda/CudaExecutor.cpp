@@ -1,0 +1,166 @@
+#include "runtime/cuda/CudaExecutor.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <climits>
+
+namespace opweld::cuda {
+namespace {
+
+/// PTX runs on later devices too, unless a suffix ties it to one chip (a) or family (f).
+bool runsOn(std::string_view arch, int capability) {
+  if (!arch.starts_with("sm_"))
+    return false;
+  int needed = INT_MAX;
+  std::string_view suffix(std::from_chars(arch.begin() + 3, arch.end(), needed).ptr, arch.end());
+  if (suffix == "a")
+    return capability == needed;
+  return capability >= needed && (suffix.empty() || capability / 10 == needed / 10);
+}
+
+class CudaExecutor final : public Executor {
+public:
+  CudaExecutor(const Program &program, const Device &device)
+      : program(program), device(device), api(device.driver()) {}
+
+  ~CudaExecutor() override {
+    if (loaded)
+      (void)device.within([&] { return api.check("cuModuleUnload", api.moduleUnload(loaded)); });
+  }
+
+  Status load() {
+    if (Status status = device.within([&] { return loadCode(); }); !status)
+      return status;
+    Result<DeviceBuffer> buffer = device.allocate(std::ssize(program.constants));
+    if (!buffer)
+      return buffer.error();
+    constants = std::move(*buffer);
+    return device.upload(constants.get(), program.constants.data(), std::ssize(program.constants));
+  }
+
+  Status run(const Binding &binding, const Arguments &arguments,
+             const LaunchOptions &options) const override {
+    if (Status status = checkLimits(binding, arguments); !status)
+      return status;
+    Context current = nullptr;
+    if (Status status = api.check("cuCtxGetCurrent", api.ctxGetCurrent(&current)); !status)
+      return status;
+    auto launch = [&] {
+      return launchAll(binding, arguments, static_cast<Stream>(options.stream));
+    };
+    if (!current)
+      return device.within(launch);
+    if (current != device.context())
+      return Error{"the module was loaded in another CUDA context; load it once for each context"};
+    return launch();
+  }
+
+private:
+  Status loadCode() {
+    std::string ptx(program.code.begin(), program.code.end());
+    const void *image = ptx.c_str();
+    if (program.target == TargetKind::CudaSim)
+      image = &program;
+    std::array<char, 8192> log{};
+    std::array options{kJitErrorLog, kJitErrorLogBytes};
+    std::array<void *, 2> values{log.data(), reinterpret_cast<void *>(log.size() - 1)};
+    CodeModule made = nullptr;
+    Code code = api.moduleLoadDataEx(&made, image, options.size(), options.data(), values.data());
+    if (code != Code::Success)
+      return Error{api.failure("cuModuleLoadDataEx", code).message + (log[0] ? "\n" : "") +
+                   log.data()};
+    loaded = made;
+    // Under lazy loading this also loads each kernel, which its first launch would otherwise do.
+    for (const Function &function : program.functions) {
+      code = api.moduleGetFunction(&kernels.emplace_back(), loaded, function.name.c_str());
+      if (code != Code::Success)
+        return errorIn(function, api.failure("cuModuleGetFunction", code).message);
+    }
+    return Success{};
+  }
+
+  static Error errorIn(const Function &function, const std::string &message) {
+    return {"kernel " + function.name + ": " + message};
+  }
+
+  /// Comes before the first kernel, so that a refused run changes nothing.
+  Status checkLimits(const Binding &binding, const Arguments &arguments) const {
+    if (binding.workspaceBytes != 0 && !arguments.workspace.data())
+      return Error{"a launch on a GPU allocates nothing, so it needs a workspace of " +
+                   std::to_string(binding.workspaceBytes) + " bytes on the device"};
+    for (const BoundLaunch &launch : binding.launches)
+      for (const BoundCall &call : launch.calls)
+        if (call.tasks > kMaxBlocks)
+          return errorIn(program.functions[call.function], "found " + std::to_string(call.tasks) +
+                                                               " blocks, but a grid has at most " +
+                                                               std::to_string(kMaxBlocks));
+    return Success{};
+  }
+
+  Status launchAll(const Binding &binding, const Arguments &arguments, Stream stream) const {
+    std::array<uint64_t, kMaxGpuArguments> words{};
+    void *parameter = words.data();
+    for (const BoundLaunch &launch : binding.launches)
+      for (const BoundCall &call : launch.calls) {
+        auto buffers = std::span(binding.buffers).subspan(call.firstBuffer, call.bufferCount);
+        auto extent = [&](BoundBuffer buffer) { return extentOf(buffer, binding, arguments); };
+        for (size_t i = 0; i < buffers.size(); ++i)
+          words[i] = extent(buffers[i]).begin;
+        std::copy_n(binding.parameters.data() + call.firstParameter, call.parameterCount,
+                    words.data() + buffers.size());
+        if (api.declareBuffers) {
+          std::vector<Extent> extents(buffers.size());
+          std::ranges::transform(buffers, extents.begin(), extent);
+          api.declareBuffers(extents);
+        }
+        const Function &function = program.functions[call.function];
+        Code code = api.launchKernel(kernels[call.function], call.tasks, 1, 1, function.threads, 1,
+                                     1, std::min<int64_t>(call.scratchBytes, INT_MAX), stream,
+                                     &parameter, nullptr);
+        if (code != Code::Success)
+          return errorIn(function, api.failure("cuLaunchKernel", code).message);
+      }
+    return Success{};
+  }
+
+  /// A module does not say where an intermediate or a constant ends, so each reaches to the end of
+  /// the memory that holds it.
+  Extent extentOf(BoundBuffer buffer, const Binding &binding, const Arguments &arguments) const {
+    auto at = static_cast<uint64_t>(buffer.position);
+    switch (buffer.kind) {
+    case BufferRef::Kind::Input:
+      return {addressOf(arguments.inputs[at]), static_cast<uint64_t>(binding.inputs[at].bytes),
+              buffer.isWritable};
+    case BufferRef::Kind::Output:
+      return {addressOf(arguments.outputs[at]), static_cast<uint64_t>(binding.outputs[at].bytes),
+              buffer.isWritable};
+    case BufferRef::Kind::Workspace:
+      return {addressOf(arguments.workspace.data()) + at, binding.workspaceBytes - at,
+              buffer.isWritable};
+    default:
+      return {addressOf(constants.get()) + at, program.constants.size() - at, buffer.isWritable};
+    }
+  }
+
+  const Program &program;
+  Device device;
+  const Driver &api;
+  CodeModule loaded = nullptr;
+  std::vector<Kernel> kernels;
+  DeviceBuffer constants;
+};
+
+} // namespace
+
+Result<std::unique_ptr<Executor>> makeCudaExecutor(const Program &program, const Device &device) {
+  Result<int> capability = device.computeCapability();
+  if (capability && !runsOn(program.arch, *capability))
+    return Error{"does not run on this device, which is sm_" + std::to_string(*capability)};
+  auto executor = std::make_unique<CudaExecutor>(program, device);
+  if (Status status = capability ? executor->load() : capability.error(); !status)
+    return Error{"could not be loaded: " + status.error().message};
+  return std::unique_ptr<Executor>(std::move(executor));
+}
+
+} // namespace opweld::cuda

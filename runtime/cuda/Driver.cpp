@@ -1,0 +1,46 @@
+#include "runtime/cuda/Driver.h"
+
+#include <dlfcn.h>
+
+namespace opweld::cuda {
+
+Error Driver::failure(const char *function, Code code) const {
+  const char *name = nullptr;
+  std::string text = std::string(function) + " failed with ";
+  if (getErrorName(code, &name) == Code::Success && name)
+    text += name;
+  else
+    text += "CUDA error " + std::to_string(static_cast<int>(code));
+  std::string diagnosis = takeDiagnosis ? takeDiagnosis() : "";
+  return {diagnosis.empty() ? text : text + ": " + diagnosis};
+}
+
+Result<Driver> openDriver(const char *library) {
+  void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
+  if (!handle)
+    return Error{std::string("no NVIDIA driver was found: ") + dlerror()};
+  Driver driver;
+  const char *missing = nullptr;
+  auto find = [&]<typename T>(T &member, const char *symbol) {
+    member = reinterpret_cast<T>(dlsym(handle, symbol));
+    missing = member ? missing : symbol;
+  };
+#define OPWELD_FIND(member, symbol, ...) find(driver.member, #symbol);
+  OPWELD_CUDA_FUNCTIONS(OPWELD_FIND)
+#undef OPWELD_FIND
+  if (missing) {
+    dlclose(handle);
+    return Error{std::string("the NVIDIA driver ") + library + " lacks " + missing};
+  }
+  if (Status status = driver.check("cuInit", driver.init(0)); !status)
+    return Error{"no usable CUDA device was found: " + status.error().message};
+  return driver;
+}
+
+const Result<Driver> &systemDriver() {
+  // Never destroyed, since a module in a static variable may outlive it.
+  static const auto *driver = new Result<Driver>(openDriver("libcuda.so.1"));
+  return *driver;
+}
+
+} // namespace opweld::cuda

@@ -1,0 +1,1 @@
+opweld_test(simulator-tests opweld-codegen-sim)
