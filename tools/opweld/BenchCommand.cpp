@@ -1,0 +1,165 @@
+#include "runtime/cpu/CpuCount.h"
+#include "tools/opweld/Commands.h"
+#include "tools/opweld/Files.h"
+#include "tools/opweld/GraphFile.h"
+#include "tools/opweld/bench/PlainCopy.h"
+#include "tools/opweld/bench/RandomInputs.h"
+
+#include <algorithm>
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+namespace opweld::cli {
+namespace {
+
+/// How many ways to copy go on from the trial to the race.
+constexpr size_t kCopyFinalists = 3;
+
+struct Measurement {
+  std::string name;
+  std::string arch;
+  int threads = 0;
+  std::vector<int64_t> sizes;
+  int64_t bytesMinimum = 0;
+  double compileSeconds = 0;
+  double seconds = 0;
+  double unfusedSeconds = 0;
+  double copySeconds = 0;
+};
+
+/// Launches once, so that errors show here and the workspace is touched before any timing.
+Result<Contestant> prepareLaunch(const Module &loaded, const HostTensors &tensors,
+                                 const Measurement &setting) {
+  auto binding = loaded.bindSymbols(setting.sizes);
+  if (!binding)
+    return binding.error();
+  auto launch = [&loaded, &tensors, binding = *binding, threads = setting.threads] {
+    return loaded.launch(*binding, {tensors.inputs, tensors.outputs}, {threads});
+  };
+  if (Status status = launch(); !status)
+    return status.error();
+  return Contestant(launch);
+}
+
+/// Races the two launches with the plain copy, which reads half the bytes and writes half.
+Status raceWithCopy(std::vector<Contestant> contestants, Measurement &result) {
+  int64_t half = result.bytesMinimum / 2;
+  Result<AlignedBuffer> from = allocateZeroed(half);
+  Result<AlignedBuffer> to = allocateZeroed(half);
+  if (!from || !to)
+    return from ? to.error() : from.error();
+  // Some CPUs store zeros faster than other data.
+  std::fill_n(from->data(), half, std::byte{0x5a});
+  for (Contestant &copy :
+       fastestOf(waysToCopy(from->data(), to->data(), half, result.threads), kCopyFinalists))
+    contestants.push_back(std::move(copy));
+  std::vector<double> seconds = race(contestants);
+  result.seconds = seconds[0];
+  result.unfusedSeconds = seconds[1];
+  result.copySeconds = std::ranges::min(std::span(seconds).subspan(2));
+  return Success{};
+}
+
+Status timeLaunches(const Module &fused, const Module &unfused, Measurement &result) {
+  auto binding = fused.bindSymbols(result.sizes);
+  if (!binding)
+    return binding.error();
+  Result<HostTensors> tensors = allocateTensors(fused.signature(), **binding);
+  if (!tensors)
+    return tensors.error();
+  fillRandomly(fused.signature(), **binding, *tensors);
+  std::vector<Contestant> contestants;
+  for (const Module *loaded : {&fused, &unfused}) {
+    Result<Contestant> contestant = prepareLaunch(*loaded, *tensors, result);
+    if (!contestant)
+      return contestant.error();
+    contestants.push_back(*contestant);
+  }
+  return raceWithCopy(std::move(contestants), result);
+}
+
+Result<Measurement> measure(const GraphFile &file, const Options &options) {
+  // This is the process's first compile, so it also pays for setting the compiler up.
+  Stopwatch compiling;
+  Result<Module> fused = compileAndLoad(file.source, options.compile);
+  double compileSeconds = compiling.seconds();
+  if (fused && file.image)
+    fused = loadModule(file, options.compile);
+  if (!fused)
+    return fused.error();
+  CompileOptions withoutFusion = options.compile;
+  withoutFusion.fuse = false;
+  Result<Module> unfused = compileAndLoad(file.source, withoutFusion);
+  if (!unfused)
+    return unfused.error();
+  Result<Report> report = explainAt(file.source, options.compile, options.sizes);
+  if (!report)
+    return report.error();
+  Measurement result{.name = report->name,
+                     .arch = fused->program().arch,
+                     .threads = options.threads != 0 ? options.threads : availableCpus(),
+                     .sizes = report->assumedSymbols,
+                     .bytesMinimum = report->bytesMinimum,
+                     .compileSeconds = compileSeconds};
+  if (options.sizes.size() < result.sizes.size() &&
+      result.sizes.size() == fused->signature().symbolCount)
+    choosePackedStrides(fused->signature(), result.sizes);
+  if (Status status = timeLaunches(*fused, *unfused, result); !status)
+    return errorIn(file.source.name, status.error());
+  return result;
+}
+
+std::string formatJson(const Measurement &result) {
+  nlohmann::ordered_json json = {
+      {"name", result.name},
+      {"arch", result.arch},
+      {"threads", result.threads},
+      {"sizes", result.sizes},
+      {"bytes_minimum", result.bytesMinimum},
+      {"compile_seconds", result.compileSeconds},
+      {"seconds", result.seconds},
+      {"unfused_seconds", result.unfusedSeconds},
+      {"copy_seconds", result.copySeconds},
+  };
+  return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
+}
+
+std::string formatSeconds(double seconds) {
+  if (seconds >= 1)
+    return fmt::format("{:7.2f} s ", seconds);
+  if (seconds >= 1e-3)
+    return fmt::format("{:7.2f} ms", seconds * 1e3);
+  if (seconds >= 1e-6)
+    return fmt::format("{:7.2f} us", seconds * 1e6);
+  return fmt::format("{:7.2f} ns", seconds * 1e9);
+}
+
+std::string formatText(const Measurement &result) {
+  auto row = [&](std::string_view label, double seconds) {
+    return fmt::format(
+        "{:<11}{}  {:7.1f} GB/s  {:6.2f} x the copy\n", label, formatSeconds(seconds),
+        static_cast<double>(result.bytesMinimum) / seconds / 1e9, seconds / result.copySeconds);
+  };
+  std::string text =
+      fmt::format("{}: {} bytes to move, on {} thread{}, {}", result.name, result.bytesMinimum,
+                  result.threads, result.threads == 1 ? "" : "s", result.arch);
+  for (size_t i = 0; i < result.sizes.size(); ++i)
+    text += fmt::format(", s{} = {}", i, result.sizes[i]);
+  return text + fmt::format("\n{:<11}{}\n", "compile", formatSeconds(result.compileSeconds)) +
+         row("run", result.seconds) + row("unfused", result.unfusedSeconds) +
+         row("plain copy", result.copySeconds);
+}
+
+} // namespace
+
+Status benchCommand(const Options &options) {
+  Result<GraphFile> file = readGraphFile(options.operands.front());
+  if (!file)
+    return file.error();
+  Result<Measurement> result = measure(*file, options);
+  if (!result)
+    return result.error();
+  return printText(options.json ? formatJson(*result) : formatText(*result));
+}
+
+} // namespace opweld::cli

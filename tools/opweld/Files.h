@@ -1,0 +1,42 @@
+// Whole files in and out.
+
+#ifndef OPWELD_TOOLS_OPWELD_FILES_H
+#define OPWELD_TOOLS_OPWELD_FILES_H
+
+#include "runtime/Result.h"
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace opweld::cli {
+
+/// How messages name `path`, which is "-" for standard input.
+std::string displayName(const std::string &path);
+
+/// The error, said of the file or thing called `name`.
+Error errorIn(std::string_view name, const Error &error);
+
+Result<std::string> readFile(const std::string &path);
+
+struct OutputFile {
+  /// "-" is standard output.
+  std::string path;
+  /// Written one after the other.
+  std::vector<std::string_view> parts;
+};
+
+/// Writes each file beside its place, and moves them there only when all are complete. A device or
+/// a pipe is written directly.
+Status writeFiles(std::span<const OutputFile> files);
+
+/// The same, after creating `folder`. A failure removes the folders that it created.
+Status writeFilesIn(const std::string &folder, std::vector<OutputFile> files);
+
+/// To standard output and standard error. Both end the line if the text does not.
+Status printText(std::string_view text);
+void printError(const Error &error);
+
+} // namespace opweld::cli
+
+#endif // OPWELD_TOOLS_OPWELD_FILES_H

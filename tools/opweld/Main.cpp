@@ -1,0 +1,160 @@
+// The `opweld` command: finds the subcommand, checks its command line and sets the exit status.
+
+#include "runtime/ModuleFormat.h"
+#include "tools/opweld/Commands.h"
+#include "tools/opweld/Files.h"
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <fmt/format.h>
+
+using namespace opweld;
+using namespace opweld::cli;
+
+namespace {
+
+enum ExitStatus : uint8_t { Succeeded, BadInput, BadCommandLine };
+
+struct Command {
+  std::string_view name;
+  std::string_view synopsis;
+  std::string_view summary;
+  std::string_view example;
+  Status (*run)(const Options &);
+  /// Besides `kCommonFlags`.
+  std::vector<Flag> flags;
+  bool takesManyFiles = false;
+};
+
+constexpr std::array kCommonFlags = {Flag::Threads, Flag::Target, Flag::Arch, Flag::NoFuse,
+                                     Flag::Help};
+
+constexpr std::string_view kAboutFile =
+    "FILE is a JSON description, gk text or a .weld module, or - for standard input.\n";
+
+std::vector<Command> commandTable() {
+  return {
+      {.name = "compile",
+       .synopsis = "FILE (-o OUT.weld | --emit STAGE [-o OUT])",
+       .summary = "Write a module, or show a stage of the compiler",
+       .example = "examples/add_layernorm.json -o add_layernorm.weld",
+       .run = compileCommand,
+       .flags = {Flag::Output, Flag::Emit}},
+      {.name = "run",
+       .synopsis = "FILE [IN.npy...] -o DIR",
+       .summary = "Run once, and write output_K.npy and each updated input_K.npy",
+       .example = "examples/add_layernorm.json x.npy residual.npy gamma.npy beta.npy -o out",
+       .run = runCommand,
+       .flags = {Flag::Output},
+       .takesManyFiles = true},
+      {.name = "bench",
+       .synopsis = "FILE",
+       .summary = "Time it on random inputs, beside the unfused graph and a plain copy",
+       .example = "examples/masked_softmax.json --sizes 4096,512 --threads 2",
+       .run = benchCommand,
+       .flags = {Flag::Json, Flag::Sizes}},
+      {.name = "check",
+       .synopsis = "FILE...",
+       .summary = "Say for each file whether it is supported, and if not, why",
+       .example = "examples/*.json",
+       .run = checkCommand,
+       .takesManyFiles = true},
+      {.name = "explain",
+       .synopsis = "FILE",
+       .summary = "Show the kernels, the bytes that they move and the reason for each cut",
+       .example = "examples/add_layernorm.json --json",
+       .run = explainCommand,
+       .flags = {Flag::Json, Flag::Sizes}},
+  };
+}
+
+std::vector<Flag> flagsOf(const Command &command) {
+  std::vector<Flag> flags = command.flags;
+  flags.insert(flags.end(), kCommonFlags.begin(), kCommonFlags.end());
+  return flags;
+}
+
+std::string overview(std::span<const Command> commands) {
+  std::string text = "opweld compiles graphs of tensor ops into fused kernels, and runs them.\n\n"
+                     "Usage: opweld COMMAND FILE [OPTIONS]\n\nCommands:\n";
+  for (const Command &command : commands)
+    text += fmt::format("  {:<9}{}\n", command.name, command.summary);
+  return text + fmt::format("\n{}'opweld COMMAND --help' shows a command's options and an example, "
+                            "and 'opweld --version' the version.\n",
+                            kAboutFile);
+}
+
+std::string helpFor(const Command &command) {
+  return fmt::format("{1}.\n\nUsage: opweld {0} {2} [OPTIONS]\n\n{3}\nOptions:\n{4}\n"
+                     "Example:\n  opweld {0} {5}\n",
+                     command.name, command.summary, command.synopsis, kAboutFile,
+                     describeFlags(flagsOf(command)), command.example);
+}
+
+Status checkUsage(const Command &command, const Options &options) {
+  if (options.operands.empty())
+    return Error{"FILE is missing"};
+  if (options.operands.size() > 1 && !command.takesManyFiles)
+    return Error{fmt::format("found {} files, expected one", options.operands.size())};
+  if (std::ranges::count(options.operands, "-") > 1)
+    return Error{"standard input (-) can be read only once"};
+  if (std::ranges::count(command.flags, Flag::Output) != 0 && !options.output && !options.emit)
+    return Error{"-o is missing"};
+  return Success{};
+}
+
+ExitStatus finish(const Status &status) {
+  if (status)
+    return Succeeded;
+  printError(status.error());
+  return BadInput;
+}
+
+ExitStatus refuseUsage(const Command &command, const Error &error) {
+  printError({fmt::format("opweld {0}: {1}\nUsage: opweld {0} {2} [OPTIONS]\n"
+                          "'opweld {0} --help' tells more.",
+                          command.name, error.message, command.synopsis)});
+  return BadCommandLine;
+}
+
+ExitStatus invoke(const Command &command, std::span<char *> words) {
+  Result<Options> options = parseOptions(words, flagsOf(command));
+  if (!options)
+    return refuseUsage(command, options.error());
+  if (options->help)
+    return finish(printText(helpFor(command)));
+  if (Status usage = checkUsage(command, *options); !usage)
+    return refuseUsage(command, usage.error());
+  return finish(command.run(*options));
+}
+
+ExitStatus dispatch(std::span<char *> words) {
+  std::vector<Command> commands = commandTable();
+  std::string_view name = words.size() > 1 ? words[1] : "";
+  if (name == "--help" || name == "-h" || name == "help")
+    return finish(printText(overview(commands)));
+  if (name == "--version")
+    return finish(printText(
+        fmt::format("opweld {} (module format {})", OPWELD_VERSION, kModuleFormatVersion)));
+  auto command = std::ranges::find(commands, name, &Command::name);
+  if (command != commands.end())
+    return invoke(*command, words.subspan(1));
+  std::string problem =
+      name.empty() ? "COMMAND is missing" : fmt::format("unknown command '{}'", name);
+  printError({fmt::format("opweld: {}\n\n{}", problem, overview(commands))});
+  return BadCommandLine;
+}
+
+} // namespace
+
+int main(int argc, char **argv) {
+  // A file size limit then fails the write, which is cleaned up, and does not end the process.
+  std::signal(SIGXFSZ, SIG_IGN);
+  try {
+    return dispatch({argv, static_cast<size_t>(argc)});
+  } catch (const std::bad_alloc &) {
+    std::fputs("opweld: out of memory\n", stderr);
+    return BadInput;
+  }
+}

@@ -1,0 +1,189 @@
+#include "tools/opweld/Options.h"
+
+#include "runtime/Arguments.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <fmt/format.h>
+#include <getopt.h>
+
+namespace opweld::cli {
+namespace {
+
+struct FlagSpec {
+  const char *name;
+  /// Its short form, or 0.
+  char letter;
+  /// What the help calls its value; empty if it takes none.
+  std::string_view value;
+  std::string_view help;
+};
+
+/// In the order of `Flag`.
+constexpr auto kFlags = std::to_array<FlagSpec>({
+    {"output", 'o', "PATH", "Where to write"},
+    {"emit", 0, "STAGE", "Give gk, expanded, fused, llvm or asm as text, not a module"},
+    {"json", 0, "", "Print JSON"},
+    {"sizes", 0, "N,N,...", "Values for the run-time sizes s0, s1, ..."},
+    {"threads", 0, "N", "Threads to run on (default: the CPUs that the process may use)"},
+    {"target", 0, "TARGET", "What to compile for: cpu (default)"},
+    {"arch", 0, "ARCH", "native (default), x86-64-v3 or x86-64-v4; repeat it for several"},
+    {"no-fuse", 0, "", "One kernel for each primitive"},
+    {"help", 'h', "", "Show this help"},
+});
+static_assert(kFlags.size() == static_cast<size_t>(Flag::Help) + 1);
+
+template <typename T>
+using Choice = std::pair<std::string_view, T>;
+
+constexpr auto kStages = std::to_array<Choice<Stage>>({{"gk", Stage::Gk},
+                                                       {"expanded", Stage::Expanded},
+                                                       {"fused", Stage::Fused},
+                                                       {"llvm", Stage::Llvm},
+                                                       {"asm", Stage::Asm}});
+constexpr auto kTargets = std::to_array<Choice<TargetKind>>({{"cpu", TargetKind::Cpu}});
+
+const FlagSpec &specOf(Flag flag) { return kFlags[static_cast<size_t>(flag)]; }
+
+/// What `getopt_long` returns for the flag.
+int codeOf(Flag flag) {
+  constexpr int kPastLetters = 256;
+  return specOf(flag).letter ? specOf(flag).letter : kPastLetters + static_cast<int>(flag);
+}
+
+Error badValue(Flag flag, std::string_view found, std::string_view expected) {
+  return {fmt::format("--{} is '{}', expected {}", specOf(flag).name, found, expected)};
+}
+
+Status choose(Flag flag, std::string_view word, const auto &choices, auto &chosen) {
+  std::vector<std::string_view> names;
+  for (auto [name, value] : choices) {
+    if (name == word) {
+      chosen = value;
+      return Success{};
+    }
+    names.push_back(name);
+  }
+  return badValue(flag, word, fmt::format("one of: {}", fmt::join(names, ", ")));
+}
+
+std::optional<int64_t> parseCount(std::string_view text) {
+  int64_t value = 0;
+  auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+  if (error != std::errc() || end != text.end() || value < 0)
+    return std::nullopt;
+  return value;
+}
+
+Status parseThreads(std::string_view text, int &threads) {
+  int64_t count = parseCount(text).value_or(0);
+  if (count < 1 || count > kMaxThreads)
+    return badValue(Flag::Threads, text, fmt::format("a number from 1 to {}", kMaxThreads));
+  threads = static_cast<int>(count);
+  return Success{};
+}
+
+Status parseSizes(std::string_view text, std::vector<int64_t> &sizes) {
+  sizes.clear();
+  for (size_t begin = 0; begin <= text.size();) {
+    size_t end = std::min(text.find(',', begin), text.size());
+    std::optional<int64_t> size = parseCount(text.substr(begin, end - begin));
+    if (!size)
+      return badValue(Flag::Sizes, text, "whole numbers with commas between, such as 8,128");
+    sizes.push_back(*size);
+    begin = end + 1;
+  }
+  return Success{};
+}
+
+Status setFlag(Flag flag, std::string_view value, Options &options) {
+  switch (flag) {
+  case Flag::Emit:
+    return choose(flag, value, kStages, options.emit);
+  case Flag::Target:
+    return choose(flag, value, kTargets, options.compile.target);
+  case Flag::Sizes:
+    return parseSizes(value, options.sizes);
+  case Flag::Threads:
+    return parseThreads(value, options.threads);
+  case Flag::Output:
+    if (value.empty())
+      return badValue(flag, value, "a path");
+    options.output = value;
+    break;
+  case Flag::Arch:
+    if (std::ranges::count(options.compile.archs, value) == 0)
+      options.compile.archs.emplace_back(value);
+    break;
+  case Flag::Json:
+    options.json = true;
+    break;
+  case Flag::NoFuse:
+    options.compile.fuse = false;
+    break;
+  case Flag::Help:
+    options.help = true;
+    break;
+  }
+  return Success{};
+}
+
+struct GetoptTables {
+  explicit GetoptTables(std::span<const Flag> flags) {
+    for (Flag flag : flags) {
+      const FlagSpec &spec = specOf(flag);
+      int value = spec.value.empty() ? no_argument : required_argument;
+      names.push_back({spec.name, value, nullptr, codeOf(flag)});
+      if (spec.letter)
+        letters += std::string(1, spec.letter) + (spec.value.empty() ? "" : ":");
+    }
+    names.emplace_back();
+  }
+
+  /// "-" returns operands in place, as `kOperand`; ":" returns a missing value as ':', silently.
+  std::string letters = "-:";
+  std::vector<option> names;
+};
+constexpr int kOperand = 1;
+
+} // namespace
+
+Result<Options> parseOptions(std::span<char *> words, std::span<const Flag> accepted) {
+  GetoptTables tables(accepted);
+  Options options;
+  while (true) {
+    int position = optind;
+    int code = getopt_long(static_cast<int>(words.size()), words.data(), tables.letters.c_str(),
+                           tables.names.data(), nullptr);
+    if (code == -1)
+      break;
+    auto flag = std::ranges::find(accepted, code, codeOf);
+    if (code == kOperand)
+      options.operands.emplace_back(optarg);
+    else if (code == ':')
+      return Error{fmt::format("{} needs a value", words[position])};
+    else if (flag == accepted.end())
+      return Error{fmt::format("unknown option {}", words[position])};
+    else if (Status status = setFlag(*flag, optarg ? optarg : "", options); !status)
+      return status.error();
+  }
+  options.operands.insert(options.operands.end(), words.begin() + optind, words.end());
+  for (const std::string &arch : options.compile.archs)
+    if (Status status = checkArch(options.compile.target, arch); !status)
+      return status.error();
+  return options;
+}
+
+std::string describeFlags(std::span<const Flag> flags) {
+  std::string text;
+  for (Flag flag : flags) {
+    const FlagSpec &spec = specOf(flag);
+    std::string letter = spec.letter ? fmt::format("-{}, ", spec.letter) : "";
+    std::string form = fmt::format("{}--{} {}", letter, spec.name, spec.value);
+    text += fmt::format("  {:<19}{}\n", form, spec.help);
+  }
+  return text;
+}
+
+} // namespace opweld::cli

@@ -1,0 +1,20 @@
+// The yardstick for a kernel: merely moving its bytes.
+
+#ifndef OPWELD_TOOLS_OPWELD_BENCH_PLAINCOPY_H
+#define OPWELD_TOOLS_OPWELD_BENCH_PLAINCOPY_H
+
+#include "tools/opweld/bench/Race.h"
+
+#include <cstddef>
+#include <cstdint>
+
+namespace opweld::cli {
+
+/// Ways to copy `bytes` on up to `threads` threads. Which is fastest depends on the size and the
+/// machine. Both addresses must be on a `kBufferAlignment` boundary.
+std::vector<Contestant> waysToCopy(const std::byte *from, std::byte *to, int64_t bytes,
+                                   int threads);
+
+} // namespace opweld::cli
+
+#endif // OPWELD_TOOLS_OPWELD_BENCH_PLAINCOPY_H
