@@ -3,9 +3,9 @@
 namespace opweld {
 namespace {
 
-/// Work is in bytes copied. A core copies this much within its cache in about the time that it
-/// takes to hand work to a spinning thread and to hear back.
-constexpr int64_t kMinWorkPerThread = 64 << 10;
+/// Work is in bytes moved. On Zen 5, a copy within the cache takes 1.3 µs on one thread and 2.2 µs
+/// on two at 128 kB, 2.3 and 2.5 µs at 256 kB, and 4.8 and 3.9 µs at 512 kB.
+constexpr int64_t kMinWorkPerThread = 128 << 10;
 /// Taking a smaller piece from another thread costs more in cache misses than it evens out.
 constexpr int64_t kMinWorkPerPiece = 128 << 10;
 /// A share goes in halves, so this many pieces make at most nine ranges.

@@ -27,7 +27,7 @@ void operator delete(void *memory, size_t /*bytes*/) noexcept { std::free(memory
 
 TEST_CASE("any size gives the right result on any number of threads") {
   Module module = take(Module::load(vectorAdd(SizeExpr::symbol(0))));
-  for (size_t size : {0, 1, 1000, 20000, 1000003})
+  for (size_t size : {0, 1, 1000, 30000, 1000003})
     for (int threads : {0, 1, 2, 5, 33}) {
       Vectors vectors(size);
       take(vectors.launch(module, {threads}));
@@ -130,7 +130,7 @@ TEST_CASE("many threads launch one module at once") {
     for (std::jthread &caller : callers)
       caller = std::jthread([&] {
         for (int round = 0; round < 50; ++round) {
-          Vectors vectors(20000 + 1000 * round);
+          Vectors vectors(30000 + 1000 * round);
           correct += vectors.launch(module, {3}) && vectors.holdsSum() ? 1 : 0;
         }
       });
