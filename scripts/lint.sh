@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Runs every format, lint and type check, and fails if any does. Needs a finished build.
+set -uo pipefail
+cd "$(dirname "$0")/.." || exit
+
+files() { git ls-files --cached --others --exclude-standard -- "$@"; }
+
+status=0
+files '*.cpp' '*.h' | xargs -d '\n' clang-format-22 --dry-run --Werror || status=1
+.venv/bin/ruff format --quiet --diff || status=1
+.venv/bin/ruff check --quiet || status=1
+.venv/bin/mypy || status=1
+files '*.cpp' | xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-22 -p build --quiet || status=1
+exit $status
