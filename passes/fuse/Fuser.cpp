@@ -22,6 +22,10 @@ constexpr int64_t kMainOperandShare = 4;
 constexpr size_t kCollectorProducers = 3;
 constexpr int64_t kCollectorShrink = 16;
 
+/// A merge that costs this share more is made too: the model is no finer, and the next merge often
+/// pays for it.
+constexpr double kCostNoise = 0.01;
+
 Group *current(Group *group) {
   while (group->heir)
     group = group->heir;
@@ -116,7 +120,7 @@ llvm::Expected<Contents> Fuser::merged(Pair pair) const {
       stored.push_back(value);
   llvm::Expected<Contents> contents = Contents::of(std::move(computations), std::move(stored));
   double apart = earlier->plan.nanoseconds + later->plan.nanoseconds;
-  if (contents && contents->plan.nanoseconds >= apart)
+  if (contents && contents->plan.nanoseconds > apart * (1 + kCostNoise))
     return llvm::createStringError(llvm::formatv(
         "one {0} kernel would take an estimated {1:f1} us, against {2:f1} us for both",
         stringifyScheduleKind(contents->plan.schedule), contents->plan.nanoseconds / 1000,

@@ -27,8 +27,13 @@ double accessCost(const Body &body, const Schedule &schedule, const Index &index
   return access.isPiecewise ? kScalarDivision + 1 : 1;
 }
 
-double arithmeticCost(const Node &node, int64_t lanes) {
-  if (const auto *map = node.as<MapNode>())
+double arithmeticCost(const Body &body, const Node &node, int64_t lanes) {
+  const auto *map = node.as<MapNode>();
+  // 16-bit floats are f32 in registers already.
+  if (map && map->kind == MapKind::Cast && node.type.isF32() &&
+      mlir::isa<mlir::FloatType>(body.nodes[node.operands.front()].type))
+    return 0;
+  if (map)
     return infoOf(map->kind).cost * (node.type.isF64() ? 2 : 1);
   return node.as<IndexNode>() ? static_cast<double>(lanes) : 0;
 }
@@ -48,16 +53,17 @@ double estimateInstructions(const Body &body, const Schedule &schedule, int64_t 
   // Where the middle loop reduces, what does not vary over it is computed outside it. A Column
   // schedule does so only for what follows its reductions.
   llvm::SmallVector<bool> follows(body.nodes.size());
+  double perResult = 0;
   double perResultVector = 0;
   for (auto [id, node] : llvm::enumerate(body.nodes)) {
     follows[id] = node.as<ReduceNode>() ||
                   llvm::any_of(node.operands, [&](NodeId operand) { return follows[operand]; });
-    double cost = arithmeticCost(node, lanes);
+    double cost = arithmeticCost(body, node, lanes);
     if (const auto *reduction = node.as<ReduceNode>()) {
       perVector += 2;
       perRun += reduction->axes.run.empty() ? 0 : kLaneTree;
     } else if (!(node.axes & inner)) {
-      perRun += node.axes == 0 ? 0 : cost + 1;
+      (node.axes & setOf(schedule.middle) ? perRun : perResult) += node.axes == 0 ? 0 : cost + 1;
     } else if (!(node.axes & setOf(schedule.middle)) &&
                (follows[id] || schedule.kind == ScheduleKind::Strip)) {
       perResultVector += cost;
@@ -68,7 +74,7 @@ double estimateInstructions(const Body &body, const Schedule &schedule, int64_t 
   auto outer = static_cast<double>(body.extentOf(schedule.outer).estimate());
   auto middle = static_cast<double>(body.extentOf(schedule.middle).estimate());
   auto vectors = static_cast<double>(ceilDiv(body.extentOf(inner), lanes).estimate());
-  return outer * (middle * (perRun + vectors * perVector) + vectors * perResultVector);
+  return outer * (middle * (perRun + vectors * perVector) + vectors * perResultVector + perResult);
 }
 
 } // namespace opweld::gk
