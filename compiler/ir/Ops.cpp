@@ -56,6 +56,18 @@ LogicalResult expectShape(Operation *op, ArrayRef<Size> expected) {
                            << ", but its operands give " << toString(expected);
 }
 
+LogicalResult expectReduced(Operation *op, ArrayRef<int64_t> axes) {
+  Shape shape = shapeOf(op->getOperand(0));
+  int64_t previous = -1;
+  for (int64_t axis : axes) {
+    if (axis <= previous || axis >= std::ssize(shape))
+      return op->emitOpError() << "needs ascending axes below the rank " << shape.size();
+    shape[axis] = 1;
+    previous = axis;
+  }
+  return expectShape(op, shape);
+}
+
 } // namespace
 } // namespace opweld::gk
 
@@ -156,17 +168,16 @@ LogicalResult MapOp::verify() {
 }
 
 LogicalResult ReduceOp::verify() {
-  Shape shape = shapeOf(getSource());
-  int64_t previous = -1;
-  for (int64_t axis : getAxes()) {
-    if (axis <= previous || axis >= std::ssize(shape))
-      return emitOpError() << "needs ascending axes below the rank " << shape.size();
-    shape[axis] = 1;
-    previous = axis;
-  }
   if (!contains(infoOf(combinerOf(getKind())).domain, elementOf(getSource())))
     return emitOpError("takes only the max or min of booleans");
-  return expectShape(*this, shape);
+  return expectReduced(*this, getAxes());
+}
+
+LogicalResult DotOp::verify() {
+  Type element = elementOf(getLeft());
+  if (element.isInteger(1) || (isa<FloatType>(element) && byteWidth(element) < 4))
+    return emitOpError() << "takes integers, f32 or f64, not " << element;
+  return expectReduced(*this, getAxes());
 }
 
 LogicalResult CompositeOp::verify() {

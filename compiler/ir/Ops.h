@@ -41,11 +41,21 @@ inline Size byteCount(mlir::Value value) {
 }
 
 inline bool isView(mlir::Operation *op) {
-  return mlir::isa_and_nonnull<ReshapeOp, BroadcastOp, TransposeOp>(op);
+  return mlir::isa_and_nonnull<ReshapeOp, BroadcastOp, TransposeOp, SliceOp>(op);
+}
+inline bool isMove(mlir::Operation *op) {
+  return mlir::isa_and_nonnull<PadOp, ConcatOp, GatherOp>(op);
+}
+inline bool isSerial(mlir::Operation *op) {
+  return mlir::isa_and_nonnull<ScanOp, ScatterOp, SegmentSumOp, TopKOp>(op);
+}
+/// Whether any one element of the result can be computed without the others.
+inline bool isPointwise(mlir::Operation *op) {
+  return mlir::isa_and_nonnull<MapOp>(op) || isMove(op);
 }
 /// The ops that a kernel must be found for. All others are copied into each kernel that uses them.
 inline bool isComputation(mlir::Operation *op) {
-  return mlir::isa_and_nonnull<MapOp, ReduceOp>(op);
+  return isPointwise(op) || isSerial(op) || mlir::isa_and_nonnull<ReduceOp, DotOp>(op);
 }
 /// What is left of `value` without the reshapes around it. Both have the same bytes in memory.
 mlir::Value stripReshapes(mlir::Value value);

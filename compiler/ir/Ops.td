@@ -60,6 +60,94 @@ def Gk_TransposeOp : Gk_View<"transpose"> {
   let assemblyFormat = "$source $permutation attr-dict `:` type($source) `to` type($result)";
 }
 
+def Gk_SliceOp : Gk_View<"slice"> {
+  let summary = "A strided box, a reversal or a sliding window";
+  let description = [{
+    Result axis i moves by `steps[i]`, which may be negative, along source axis `axes[i]`. Source
+    axis d starts at `offsets[d]`, and may be moved by any number of result axes. Every element
+    must lie inside the source; for run-time sizes, the graph's `gk.equal` has to see to that.
+  }];
+  let arguments = (ins Gk_Tensor:$source, Gk_SizesAttr:$offsets, DenseI64ArrayAttr:$axes,
+                       DenseI64ArrayAttr:$steps);
+  let assemblyFormat = [{
+    $source `from` $offsets `along` $axes `by` $steps attr-dict `:` type($source) `to` type($result)
+  }];
+}
+
+//===--- Moves: each element is one of an operand, or a fill value ---===//
+
+def Gk_PadOp : Gk_Primitive<"pad", [SameOperandsAndResultElementType]> {
+  let summary = "The source at `offsets` in a larger tensor of `fill`";
+  let arguments = (ins Gk_Tensor:$source, Gk_SizesAttr:$offsets, TypedAttrInterface:$fill);
+  let assemblyFormat = [{
+    $source `at` $offsets `in` `(` $fill `)` attr-dict `:` type($source) `to` type($result)
+  }];
+}
+
+def Gk_ConcatOp : Gk_Primitive<"concat", [SameOperandsAndResultElementType]> {
+  let summary = "Joins up to 8 operands along `axis`; more need a tree of these";
+  let arguments = (ins Variadic<Gk_Tensor>:$inputs, I64Attr:$axis);
+  let assemblyFormat = "$inputs `along` $axis attr-dict `:` functional-type($inputs, $result)";
+  let extraClassDeclaration = "static constexpr size_t kMostInputs = 8;";
+}
+
+def Gk_GatherOp : Gk_Primitive<"gather"> {
+  let summary = "result[a, i, b] = source[a, indices[a, i, b], b], or 0 for an index out of range";
+  let description = [{
+    `indices` is i64 and has the result's shape. Where it is a broadcast along the axes after
+    `axis`, whole rows are read as vectors.
+  }];
+  let arguments = (ins Gk_Tensor:$source, Gk_Tensor:$indices, I64Attr:$axis);
+  let assemblyFormat = [{
+    $source `at` $indices `along` $axis attr-dict `:` functional-type(operands, $result)
+  }];
+}
+
+//===--- Serial ops: one owner goes along `axis` in order, for each position on the others ---===//
+
+def Gk_ScanOp : Gk_Primitive<"scan", [AllTypesMatch<["source", "result"]>]> {
+  let summary = "Running sums; floats are added in f64 and each is rounded once";
+  let arguments = (ins Gk_Tensor:$source, I64Attr:$axis, UnitAttr:$exclusive, UnitAttr:$reverse);
+  let assemblyFormat = [{
+    $source `along` $axis (`exclusive` $exclusive^)? (`reverse` $reverse^)? attr-dict
+    `:` type($source)
+  }];
+}
+
+def Gk_ScatterOp : Gk_Primitive<"scatter"> {
+  let summary = "The adjoint of gather: reduces source[a, i, b] into result[a, indices[a, i, b], b]";
+  let description = [{
+    The result starts as the identity of `kind`, and an index out of range is dropped. `indices` is
+    i64 and has the source's shape. Each step rounds to the element type.
+  }];
+  let arguments = (ins Gk_ReduceKind:$kind, Gk_Tensor:$source, Gk_Tensor:$indices, I64Attr:$axis);
+  let assemblyFormat = [{
+    $kind $source `at` $indices `along` $axis attr-dict `:` functional-type(operands, $result)
+  }];
+}
+
+def Gk_SegmentSumOp : Gk_Primitive<"segment_sum"> {
+  let summary = "result[a, r, b] = the sum of source[a, i, b] for begins[r] <= i < ends[r]";
+  let description = [{
+    `begins` and `ends` are vectors of i64, and are clamped to the source. Floats are added in f64.
+  }];
+  let arguments = (ins Gk_Tensor:$source, Gk_Tensor:$begins, Gk_Tensor:$ends, I64Attr:$axis);
+  let assemblyFormat = [{
+    $source `from` $begins `to` $ends `along` $axis attr-dict
+    `:` functional-type(operands, $result)
+  }];
+}
+
+def Gk_TopKOp : Gk_Primitive<"top_k"> {
+  let summary = "The i64 positions of the largest elements along the last axis, descending";
+  let description = [{
+    The result's last axis says how many, and is at most the source's. NaN counts as the largest,
+    and of equal elements the earlier comes first.
+  }];
+  let arguments = (ins Gk_Tensor:$source);
+  let assemblyFormat = "$source attr-dict `:` type($source) `to` type($result)";
+}
+
 //===--- Arithmetic ---===//
 
 def Gk_MapOp : Gk_Primitive<"map"> {
@@ -82,6 +170,19 @@ def Gk_ReduceOp : Gk_Primitive<"reduce", [SameOperandsAndResultElementType]> {
   let arguments = (ins Gk_ReduceKind:$kind, Gk_Tensor:$source, DenseI64ArrayAttr:$axes);
   let assemblyFormat = [{
     $kind $source `over` $axes attr-dict `:` type($source) `to` type($result)
+  }];
+}
+
+def Gk_DotOp : Gk_Primitive<"dot", [SameOperandsAndResultElementType,
+                                    AllTypesMatch<["left", "right"]>]> {
+  let summary = "The sum of products over the ascending `axes`, which keep a size of 1";
+  let description = [{
+    Both operands have the shape of the whole iteration space, so views say which matrix product
+    or convolution it is. Floats are f32 or f64, and use fused multiply-adds in ascending order.
+  }];
+  let arguments = (ins Gk_Tensor:$left, Gk_Tensor:$right, DenseI64ArrayAttr:$axes);
+  let assemblyFormat = [{
+    $left `,` $right `over` $axes attr-dict `:` type($left) `to` type($result)
   }];
 }
 
