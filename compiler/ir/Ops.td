@@ -1,6 +1,7 @@
 // The ops of the `gk` dialect.
 
 include "compiler/ir/Gk.td"
+include "mlir/IR/BuiltinAttributeInterfaces.td"
 include "mlir/IR/OpAsmInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
