@@ -20,7 +20,7 @@ find_package(nlohmann_json REQUIRED)
 
 # A folder links only to folders before it.
 foreach(folder runtime compiler/ir expanders compiler/formats passes codegen/common codegen/cpu
-               codegen/cuda/sim compiler/driver tools/opweld tools/opweld-opt)
+               codegen/cuda codegen/cuda/sim compiler/driver tools/opweld tools/opweld-opt)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
     add_subdirectory(${folder})
   endif()

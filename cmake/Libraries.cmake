@@ -1,4 +1,4 @@
-# One folder is one library, built from all the C++ sources in it.
+# One folder is one library, built from all the C++ sources in it that are not another library's.
 
 add_library(opweld-options INTERFACE)
 target_include_directories(opweld-options INTERFACE ${PROJECT_SOURCE_DIR})
@@ -12,6 +12,12 @@ target_link_options(opweld-options INTERFACE LINKER:--gc-sections LINKER:--as-ne
 # opweld_library(NAME [DEPENDENCY...])
 function(opweld_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  file(GLOB nested */CMakeLists.txt)
+  foreach(list IN LISTS nested)
+    cmake_path(GET list PARENT_PATH folder)
+    file(GLOB_RECURSE theirs ${folder}/*.cpp)
+    list(REMOVE_ITEM sources ${theirs})
+  endforeach()
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC opweld-options ${ARGN})
 endfunction()

@@ -27,6 +27,7 @@ set(mlir_libraries
   MLIRUBToLLVM MLIRVectorToLLVM)
 llvm_map_components_to_libnames(llvm_libraries
   Core Object Passes Support TargetParser X86CodeGen X86Desc X86Info
+  NVPTXCodeGen NVPTXDesc NVPTXInfo
   FrontendOpenMP IRReader AsmParser BitReader BitWriter)
 
 # Distributions point MLIR's archives at the shared libLLVM. Its archives start in a tenth of the

@@ -13,7 +13,8 @@ def SimplifyPass : Pass<"gk-simplify", "::mlir::func::FuncOp"> {
 def FusePass : Pass<"gk-fuse", "::mlir::func::FuncOp"> {
   let summary = "Puts every computation into a scheduled `gk.kernel`";
   let options = [
-    Option<"merge", "merge", "bool", "true", "Without it, each primitive is a kernel of its own">
+    Option<"merge", "merge", "bool", "true", "Without it, each primitive is a kernel of its own">,
+    Option<"gpu", "gpu", "bool", "false", "Plans for the GPU, and tells the later passes so">
   ];
 }
 

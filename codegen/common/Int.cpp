@@ -9,15 +9,16 @@ using namespace mlir;
 
 namespace opweld::codegen {
 
-Value Int::get(Builder &b) const {
-  return value ? value : arith::ConstantOp::create(b, b.getI64IntegerAttr(constant));
+Value Int::get(Builder &b, Type type) const {
+  return value ? value : arith::ConstantOp::create(b, b.getIntegerAttr(type, constant));
 }
 
 template <typename Op>
 Int Int::emit(const Int &x, const Int &y) {
   Builder &b = x.value ? *x.builder : *y.builder;
-  Value left = x.get(b);
-  return {b, Op::create(b, left, y.get(b))};
+  Type type = (x.value ? x.value : y.value).getType();
+  Value left = x.get(b, type);
+  return {b, Op::create(b, left, y.get(b, type))};
 }
 
 Int operator+(const Int &x, const Int &y) {
@@ -86,9 +87,9 @@ Values forRange(Builder &b, const Range &range, int64_t step, ValueRange carried
   std::optional<int64_t> end = range.end.known();
   if (begin && end && *end - *begin <= step)
     return *end > *begin ? body(range.begin, carried) : Values(carried);
-  Value lower = range.begin.get(b);
   Value upper = range.end.get(b);
-  auto loop = scf::ForOp::create(b, lower, upper, Int(step).get(b), carried,
+  Value lower = range.begin.get(b, upper.getType());
+  auto loop = scf::ForOp::create(b, lower, upper, Int(step).get(b, upper.getType()), carried,
                                  [](OpBuilder &, Location, Value, ValueRange) {});
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(loop.getBody());

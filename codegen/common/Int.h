@@ -10,7 +10,7 @@ namespace opweld::codegen {
 using Builder = mlir::ImplicitLocOpBuilder;
 using Values = llvm::SmallVector<mlir::Value>;
 
-/// A constant, or an i64 value with the builder that further arithmetic on it goes to.
+/// A constant, or an integer value with the builder that further arithmetic on it goes to.
 class Int {
 public:
   Int(int64_t constant = 0) : constant(constant) {}
@@ -18,7 +18,9 @@ public:
 
   std::optional<int64_t> known() const { return value ? std::nullopt : std::optional(constant); }
   bool is(int64_t number) const { return known() == number; }
-  mlir::Value get(Builder &b) const;
+  /// A constant becomes a `type`. In arithmetic it takes the type of the other operand.
+  mlir::Value get(Builder &b, mlir::Type type) const;
+  mlir::Value get(Builder &b) const { return get(b, b.getI64Type()); }
 
   friend Int operator+(const Int &x, const Int &y);
   friend Int operator-(const Int &x, const Int &y);

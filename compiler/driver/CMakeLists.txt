@@ -1,2 +1,3 @@
 opweld_mlir_library(opweld-driver
-  opweld-formats opweld-passes opweld-codegen-cpu fmt::fmt-header-only nlohmann_json::nlohmann_json)
+  opweld-formats opweld-passes opweld-codegen-cpu opweld-codegen-cuda opweld-codegen-sim
+  fmt::fmt-header-only nlohmann_json::nlohmann_json)

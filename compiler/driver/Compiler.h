@@ -27,7 +27,8 @@ struct CompileOptions {
   bool fuse = true;
 };
 
-enum class Stage : uint8_t { Gk, Expanded, Fused, Llvm, Asm };
+/// `Ptx` is for the CUDA targets, where `Asm` means the same.
+enum class Stage : uint8_t { Gk, Expanded, Fused, Llvm, Asm, Ptx };
 
 /// Whether `arch` names an architecture of `target`; the error lists those that do.
 Status checkArch(TargetKind target, const std::string &arch);

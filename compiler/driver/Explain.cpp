@@ -1,9 +1,12 @@
 // Reads a report off the planned kernels.
 
+#include "codegen/common/LlvmIr.h"
+#include "codegen/cuda/Backend.h"
 #include "compiler/driver/Pipeline.h"
 #include "compiler/driver/Signature.h"
 #include "compiler/ir/Graph.h"
 #include "compiler/ir/kernel/CpuOrder.h"
+#include "compiler/ir/kernel/GpuOrder.h"
 #include "compiler/ir/kernel/Traffic.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -44,12 +47,27 @@ KernelReport describe(KernelOp kernel, const ScheduledBody &scheduled, ArrayRef<
       report.loops.push_back(body.extentOf(*axes).str());
   report.ops = opNames(kernel);
   report.launch = kernel.getLaunchAttr().getInt();
+  report.combiningLaunch = lastLaunchOf(kernel);
   report.hasCombiningStep = hasCombiningStep(schedule.kind);
   Traffic traffic(body);
-  Size partials = cpu::Partials(body, schedule).bytes;
+  Size partials = partialBytes(kernel, scheduled);
   report.bytesRead = (traffic.read + partials).estimate(symbols);
   report.bytesWritten = (traffic.written + partials).estimate(symbols);
   return report;
+}
+
+/// On the GPU a launch is a grid, and kernels whose arguments do not fit one take several.
+LogicalResult countGrids(func::FuncOp graph, Report &report) {
+  codegen::loadCodeDialects(*graph.getContext());
+  FailureOr<codegen::cuda::EmittedProgram> emitted = codegen::cuda::emitProgram(graph);
+  if (failed(emitted))
+    return failure();
+  for (auto [kernel, grids] : llvm::zip(report.kernels, emitted->gridsOfKernels)) {
+    kernel.launch = grids.front();
+    kernel.combiningLaunch = grids.back();
+    report.launches = std::max(report.launches, grids.back() + 1);
+  }
+  return success();
 }
 
 } // namespace
@@ -83,6 +101,8 @@ Result<Report> explain(const Source &source, const CompileOptions &options,
         report.kernels[std::max(position, other)].cuts.push_back(
             {std::min(position, other), cut.getReason().str()});
       }
+  if (options.target != TargetKind::Cpu && failed(countGrids(graph, report)))
+    return pipeline.firstError();
   report.bytesMoved = moved.constant();
   report.bytesMinimum = minimumBytes(graph).estimate(report.assumedSymbols);
   report.workspaceBytes =

@@ -24,7 +24,7 @@ void addPasses(OpPassManager &passes, const CompileOptions &options, Stage stage
   passes.addPass(createSimplifyPass());
   if (stage == Stage::Expanded)
     return;
-  passes.addPass(createFusePass({.merge = options.fuse}));
+  passes.addPass(createFusePass({.merge = options.fuse, .gpu = options.target != TargetKind::Cpu}));
   // An update in place makes its kernel wait for the old value's readers, which packing must know.
   passes.addPass(createPlaceResultsPass());
   passes.addPass(createPackPass({.share = options.fuse}));

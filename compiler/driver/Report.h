@@ -20,8 +20,9 @@ struct KernelReport {
   std::vector<std::string> loops;
   /// The names of the description's ops that it computes, wholly or in part.
   std::vector<std::string> ops;
-  /// Counted from 0. A kernel with a combining step also takes part in the next launch.
+  /// Counted from 0. A kernel with a combining step also takes part in a later launch.
   int64_t launch = 0;
+  int64_t combiningLaunch = 0;
   bool hasCombiningStep = false;
   int64_t bytesRead = 0;
   int64_t bytesWritten = 0;

@@ -21,6 +21,8 @@ constexpr llvm::StringLiteral kAliasAttr = "gk.alias";
 constexpr llvm::StringLiteral kEqualAttr = "gk.equal";
 /// On the function, once buffers are planned: the bytes of the workspace, as `#gk.size`.
 constexpr llvm::StringLiteral kWorkspaceAttr = "gk.workspace";
+/// On the function, from fusion on: a unit attribute if its kernels are for the GPU.
+constexpr llvm::StringLiteral kGpuAttr = "gk.gpu";
 
 /// Checks all of the above, and that the arguments give every symbol a value.
 mlir::LogicalResult verifyGraph(mlir::func::FuncOp graph);

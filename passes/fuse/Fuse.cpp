@@ -137,6 +137,10 @@ struct FusePass : impl::FusePassBase<FusePass> {
         op.emitOpError("cannot be fused; the graph must hold only primitives");
         return signalPassFailure();
       }
+    if (gpu)
+      graph->setAttr(kGpuAttr, UnitAttr::get(&getContext()));
+    else
+      graph->removeAttr(kGpuAttr);
     breakViewChains(graph.front());
     DenseSet<Value> results = separateResults(graph);
     eraseDeadOps(graph.front());

@@ -1,7 +1,9 @@
 #include "passes/fuse/Plan.h"
 
 #include "compiler/ir/kernel/CpuOrder.h"
+#include "compiler/ir/kernel/GpuOrder.h"
 #include "passes/fuse/CpuCost.h"
+#include "passes/fuse/GpuCost.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -20,6 +22,9 @@ llvm::Expected<Plan> plan(ArrayRef<Operation *> computations, ArrayRef<Value> st
     return body.takeError();
   if (body->inputs.size() + stored.size() > kMostBuffers)
     return llvm::createStringError("the kernel would have more than %zu buffers", kMostBuffers);
+  bool isGpu = gpu::isTarget(Value(stored.front()).getParentBlock()->getParentOp());
+  if (isGpu && !fitsGpuParameters(*body))
+    return llvm::createStringError("the kernel would have more arguments than a launch takes");
 
   std::optional<Plan> best;
   std::string firstRefusal;
@@ -31,7 +36,7 @@ llvm::Expected<Plan> plan(ArrayRef<Operation *> computations, ArrayRef<Value> st
         firstRefusal = std::move(refusal);
       continue;
     }
-    double nanoseconds = cpuNanoseconds(*body, *schedule);
+    double nanoseconds = (isGpu ? gpuNanoseconds : cpuNanoseconds)(*body, *schedule);
     if (!best || nanoseconds < best->nanoseconds)
       best = Plan{kind, nanoseconds, body->inputs, product(body->extents).estimate()};
   }

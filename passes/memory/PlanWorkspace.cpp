@@ -2,6 +2,7 @@
 // Slots need only compare sizes, not addresses, so run-time sizes share memory too.
 
 #include "compiler/ir/kernel/CpuOrder.h"
+#include "compiler/ir/kernel/GpuOrder.h"
 #include "passes/Passes.h"
 #include "passes/memory/Dependences.h"
 
@@ -119,7 +120,7 @@ struct PlanWorkspacePass : impl::PlanWorkspacePassBase<PlanWorkspacePass> {
       FailureOr<ScheduledBody> scheduled = scheduleOf(kernel, cpu::kLanes);
       if (failed(scheduled))
         return failure();
-      Size bytes = cpu::Partials(scheduled->body, scheduled->schedule).bytes;
+      Size bytes = partialBytes(kernel, *scheduled);
       partialSlots[kernel] = slots.take(bytes, launch, lastLaunchOf(kernel));
     }
     return success();

@@ -1,6 +1,7 @@
 // Runs single passes on IR text, as mlir-opt does. A JSON description is imported first.
 
 #include "codegen/cpu/Passes.h"
+#include "codegen/cuda/Passes.h"
 #include "compiler/formats/JsonReader.h"
 #include "compiler/ir/Graph.h"
 #include "expanders/Passes.h"
@@ -54,6 +55,7 @@ int main(int argc, char **argv) {
   registerExpanderPasses();
   registerGraphPasses();
   registerCpuPasses();
+  registerCudaPasses();
   auto [inputPath, outputPath] =
       registerAndParseCLIOptions(argc, argv, "opweld's passes, one at a time\n", registry);
 

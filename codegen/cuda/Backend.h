@@ -1,0 +1,29 @@
+// The CUDA back end: from a graph of planned kernels to a program.
+
+#ifndef OPWELD_CODEGEN_CUDA_BACKEND_H
+#define OPWELD_CODEGEN_CUDA_BACKEND_H
+
+#include "runtime/ModuleImage.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace opweld::codegen::cuda {
+
+struct EmittedProgram {
+  /// One `llvm.func` for each of the program's functions.
+  mlir::OwningOpRef<mlir::ModuleOp> code;
+  /// Complete but for its target, its architecture and its code.
+  Program program;
+  /// For each kernel in the graph's order, the grid of each of its steps, counted from 0.
+  std::vector<llvm::SmallVector<int64_t, 2>> gridsOfKernels;
+};
+
+/// `graph` has been through all the passes, and the dialects of `loadCodeDialects` are loaded. The
+/// kernels of a launch share as few grids as their arguments fit. Kernels that differ only in their
+/// buffers, or in the length of their only loop, share their code.
+mlir::FailureOr<EmittedProgram> emitProgram(mlir::func::FuncOp graph);
+
+} // namespace opweld::codegen::cuda
+
+#endif // OPWELD_CODEGEN_CUDA_BACKEND_H

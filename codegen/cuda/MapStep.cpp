@@ -1,0 +1,24 @@
+// Map: a thread takes one vector of the whole space, in the order of the first result.
+
+#include "codegen/cuda/Schedules.h"
+#include "codegen/cuda/Tuning.h"
+
+using namespace opweld::gk;
+using opweld::gk::gpu::kBlockThreads;
+
+namespace opweld::codegen::cuda {
+
+Size emitMapStep(Emitter &e) {
+  const AxisList &axes = e.schedule.inner;
+  int64_t lanes = e.lanesFor(axes, kVectorBytes);
+  Size vectors = ceilDiv(e.extent(axes), lanes);
+  Size blocks = ceilDiv(vectors, kBlockThreads);
+  Int vector = e.block() * kBlockThreads + e.id();
+  e.when(vectors.exactDiv(kBlockThreads) ? Condition() : e.isBelow(vector, e.size(vectors)), [&] {
+    Point point = e.enter(e.origin(), axes, vector * lanes, vectors * lanes, lanes);
+    e.storeAt(point, e.storesOver(e.body.allAxes()));
+  });
+  return blocks;
+}
+
+} // namespace opweld::codegen::cuda

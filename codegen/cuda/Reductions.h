@@ -1,0 +1,52 @@
+// Several reductions that advance together, in the order of `GpuOrder.h`.
+
+#ifndef OPWELD_CODEGEN_CUDA_REDUCTIONS_H
+#define OPWELD_CODEGEN_CUDA_REDUCTIONS_H
+
+#include "codegen/common/Accumulator.h"
+#include "codegen/cuda/Emitter.h"
+
+namespace opweld::codegen::cuda {
+
+/// Each list of values has one entry for each reduction.
+class Reductions {
+public:
+  /// Those that pass `number` completes.
+  static Reductions ofPass(Emitter &e, unsigned number);
+  /// Those that the combining step completes.
+  static Reductions combinedLater(Emitter &e);
+
+  size_t size() const { return ids.size(); }
+  bool empty() const { return ids.empty(); }
+  /// What they reduce, followed by `others`.
+  llvm::SmallVector<gk::NodeId> operandsAnd(llvm::ArrayRef<gk::NodeId> others = {}) const;
+
+  Values emptyPartials(int64_t lanes) const;
+  Values emptyTotals(int64_t lanes) const;
+  /// Adds the operands at `point`, in the lanes where `counts` holds.
+  Values accumulate(Point &point, mlir::ValueRange partials, Condition counts) const;
+  Values addChunk(mlir::ValueRange totals, mlir::ValueRange partials, Condition counts) const;
+  /// The tree over the lanes of each vector.
+  Values combineLanes(mlir::ValueRange partials) const;
+  /// The tree over `count` threads that lie `stride` apart, both powers of two. Each of them gets
+  /// the result. All threads of the block must come here.
+  Values combineThreads(mlir::ValueRange values, const gk::Size &stride,
+                        const gk::Size &count) const;
+  /// Gives the reductions their values at `point`, from partials or totals.
+  void define(Point &point, mlir::ValueRange totals) const;
+
+  /// Partials in the workspace, at `position` in each reduction's own array.
+  Values loadPartials(const Int &position, int64_t lanes) const;
+  void storePartials(const Int &position, mlir::ValueRange partials) const;
+
+private:
+  explicit Reductions(Emitter &e) : e(e) {}
+  Values map(llvm::function_ref<mlir::Value(const Accumulator &, size_t)> function) const;
+
+  Emitter &e;
+  llvm::SmallVector<gk::NodeId> ids;
+};
+
+} // namespace opweld::codegen::cuda
+
+#endif // OPWELD_CODEGEN_CUDA_REDUCTIONS_H

@@ -1,0 +1,69 @@
+// The passes of a team of threads over one row, whose elements are the inner loop.
+
+#ifndef OPWELD_CODEGEN_CUDA_ROWPASSES_H
+#define OPWELD_CODEGEN_CUDA_ROWPASSES_H
+
+#include "codegen/cuda/Reductions.h"
+
+namespace opweld::codegen::cuda {
+
+/// A team is as many neighbouring threads as the row's lanes need, from one to a whole block. In
+/// each step it covers consecutive elements, a vector for each thread.
+class RowPasses {
+public:
+  explicit RowPasses(Emitter &e);
+
+  /// The blocks that `teams` take, and the teams that those blocks hold.
+  gk::Size blocksFor(const gk::Size &teams) const { return ceilDiv(teams, teamsPerBlock); }
+  gk::Size reachFor(const gk::Size &teams) const { return blocksFor(teams) * teamsPerBlock; }
+  /// Counted over all blocks.
+  const Int &team() const { return teamNumber; }
+
+  /// The sums over rows of a RowColumn kernel, for the thread's columns.
+  struct Columns {
+    /// Where the row of partial results starts, and whether nothing has been added to it yet.
+    Int position;
+    Condition isFirst;
+    /// For each step, if the row stays in registers. Else the sums are kept in the workspace.
+    Values partials;
+  };
+  Values emptyColumnPartials() const;
+  void storeColumnPartials(const Point &row, const Columns &columns);
+
+  /// All passes and all stores of `row`.
+  void emitRow(Point row, Columns *columns = nullptr);
+  /// The only pass of a Split kernel, over one chunk. Stores its partial results at `position`.
+  void emitSplitChunk(Point row, const Int &chunk, const Int &position);
+
+private:
+  struct Pass {
+    Reductions reductions;
+    llvm::SmallVector<unsigned> stores;
+    llvm::SmallVector<gk::NodeId> roots;
+  };
+
+  bool fitsRegisters() const;
+  Point enterStep(const Point &row, const Int &step, const gk::Size &stepsReached);
+  Values emitStep(const Point &row, Point &point, const Pass &pass, mlir::ValueRange partials);
+  void addToColumns(const Point &row, Point &point);
+  Values sweepRegisters(const Point &row, const Pass &pass);
+  Values sweepMemory(const Point &row, const Pass &pass, const Int &firstStep, const Int &count);
+  Values reduceChunk(const Point &row, const Pass &pass, const Int &chunk);
+  Values reduceRow(const Point &row, const Pass &pass);
+
+  Emitter &e;
+  gk::Size length;
+  int64_t lanes;
+  gk::Size teamThreads, teamsPerBlock, steps, chunks;
+  Int rank, teamNumber;
+  llvm::SmallVector<Pass, 3> passes;
+  Reductions columnSums;
+  bool staysInRegisters;
+  /// While a row is emitted: its steps if it stays in registers, and its column sums if it has any.
+  llvm::SmallVector<Point, 0> kept;
+  Columns *columns = nullptr;
+};
+
+} // namespace opweld::codegen::cuda
+
+#endif // OPWELD_CODEGEN_CUDA_ROWPASSES_H

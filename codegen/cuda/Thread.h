@@ -1,0 +1,84 @@
+// What the code of one GPU thread can use: its place, its arguments, its warp and its block.
+
+#ifndef OPWELD_CODEGEN_CUDA_THREAD_H
+#define OPWELD_CODEGEN_CUDA_THREAD_H
+
+#include "codegen/common/Int.h"
+#include "compiler/ir/Size.h"
+
+namespace opweld::codegen::cuda {
+
+constexpr unsigned kGlobalSpace = 1;
+constexpr unsigned kSharedSpace = 3;
+
+/// One step of a kernel as the code of one thread, ready to be copied into the entry of a grid.
+struct Step {
+  /// The arguments of `code`: its addresses and sizes in the entry's parameter, the number of the
+  /// block within the step, and the block's shared memory.
+  enum Argument : uint8_t { Buffers, Sizes, BlockNumber, Shared };
+
+  std::string name;
+  std::unique_ptr<mlir::Block> code = std::make_unique<mlir::Block>();
+  gk::Size blocks;
+  /// The host works out every run-time size that the code needs, so that no thread has to.
+  gk::Shape sizes;
+  int64_t sharedBytes = 0;
+};
+
+/// An i1 value, or null for a condition that always holds.
+using Condition = mlir::Value;
+
+/// Fills a `Step`. Its `Int`s are of `indexType`.
+class Thread {
+public:
+  Thread(Step &step, mlir::IntegerType indexType);
+
+  /// Within the block.
+  Int id();
+  Int block();
+  Int size(const gk::Size &size);
+  /// The address in global memory that is word `slot` of the step's buffers.
+  mlir::Value buffer(unsigned slot);
+  /// The start of shared memory. Each use ends with a barrier, so all can start there.
+  mlir::Value shared(int64_t bytes);
+
+  void barrier();
+  /// The scalar `value` of the thread whose id differs by `mask`, which is below 32.
+  mlir::Value shuffle(mlir::Value value, int64_t mask);
+
+  mlir::Value get(const Int &number) { return number.get(b, indexType); }
+  Condition isBelow(const Int &x, const Int &y);
+  Condition isEqual(const Int &x, const Int &y);
+  Condition both(Condition x, Condition y);
+  mlir::Value select(Condition condition, mlir::Value chosen, mlir::Value otherwise);
+  void when(Condition condition, llvm::function_ref<void()> body);
+  Values branch(Condition condition, llvm::function_ref<Values()> chosen,
+                llvm::function_ref<Values()> otherwise);
+  /// Counts from 0 to below `count`, as `forRange` does.
+  Values repeat(const Int &count, mlir::ValueRange carried,
+                llvm::function_ref<Values(Int, mlir::ValueRange)> body);
+
+  mlir::Value advance(mlir::Value address, mlir::Type element, const Int &offset);
+  /// A scalar or a vector. An `alignment` of 0 stands for the size of an element.
+  mlir::Value load(mlir::Value address, mlir::Type type, int64_t alignment = 0,
+                   bool isReadOnly = false);
+  void store(mlir::Value address, mlir::Value value, int64_t alignment = 0);
+
+  Builder b;
+  const mlir::IntegerType indexType;
+
+private:
+  Step &step;
+};
+
+/// Such as "tid.x", as an i32.
+mlir::Value readSpecialRegister(Builder &b, llvm::StringRef name);
+/// Truncates or sign-extends an integer.
+mlir::Value resize(Builder &b, mlir::Value integer, mlir::Type type);
+mlir::Value addressOfWord(Builder &b, mlir::Value words, const Int &number);
+/// Word `number` of the entry's parameter from `words` on, as an integer of `type`.
+Int loadWord(Builder &b, mlir::Value words, const Int &number, mlir::Type type);
+
+} // namespace opweld::codegen::cuda
+
+#endif // OPWELD_CODEGEN_CUDA_THREAD_H
