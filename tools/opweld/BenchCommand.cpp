@@ -2,10 +2,12 @@
 #include "tools/opweld/Commands.h"
 #include "tools/opweld/Files.h"
 #include "tools/opweld/GraphFile.h"
+#include "tools/opweld/bench/DeviceRace.h"
 #include "tools/opweld/bench/PlainCopy.h"
 #include "tools/opweld/bench/RandomInputs.h"
 
 #include <algorithm>
+#include <array>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
@@ -18,6 +20,8 @@ constexpr size_t kCopyFinalists = 3;
 struct Measurement {
   std::string name;
   std::string arch;
+  /// Empty for the CPU.
+  std::string device;
   int threads = 0;
   std::vector<int64_t> sizes;
   int64_t bytesMinimum = 0;
@@ -60,6 +64,26 @@ Status raceWithCopy(std::vector<Contestant> contestants, Measurement &result) {
   return Success{};
 }
 
+Status timeOnDevice(const Module &fused, const Module &unfused, const Binding &binding,
+                    const HostTensors &host, Measurement &result) {
+  Result<cuda::Device> device = cuda::Device::current(fused.program().target);
+  Result<std::string> name = device ? device->name() : device.error();
+  if (!name)
+    return name.error();
+  Result<DeviceTensors> tensors = copyToDevice(*device, fused.signature(), binding, host);
+  if (!tensors)
+    return tensors.error();
+  Result<std::vector<double>> seconds = raceOnDevice(
+      *device, std::array{&fused, &unfused}, result.sizes, *tensors, result.bytesMinimum / 2);
+  if (!seconds)
+    return seconds.error();
+  result.device = *name;
+  result.seconds = (*seconds)[0];
+  result.unfusedSeconds = (*seconds)[1];
+  result.copySeconds = (*seconds)[2];
+  return Success{};
+}
+
 Status timeLaunches(const Module &fused, const Module &unfused, Measurement &result) {
   auto binding = fused.bindSymbols(result.sizes);
   if (!binding)
@@ -68,6 +92,8 @@ Status timeLaunches(const Module &fused, const Module &unfused, Measurement &res
   if (!tensors)
     return tensors.error();
   fillRandomly(fused.signature(), **binding, *tensors);
+  if (fused.program().target != TargetKind::Cpu)
+    return timeOnDevice(fused, unfused, **binding, *tensors, result);
   std::vector<Contestant> contestants;
   for (const Module *loaded : {&fused, &unfused}) {
     Result<Contestant> contestant = prepareLaunch(*loaded, *tensors, result);
@@ -79,20 +105,26 @@ Status timeLaunches(const Module &fused, const Module &unfused, Measurement &res
 }
 
 Result<Measurement> measure(const GraphFile &file, const Options &options) {
+  CompileOptions compiled = options.compile;
+  if (usesOwnCode(file, compiled) && !file.image->programs.empty())
+    compiled.target = file.image->programs.front().target;
+  // Starting the driver is no part of compiling. Loading reports it if that fails.
+  if (compiled.target != TargetKind::Cpu)
+    (void)cuda::Device::current(compiled.target);
   // This is the process's first compile, so it also pays for setting the compiler up.
   Stopwatch compiling;
-  Result<Module> fused = compileAndLoad(file.source, options.compile);
+  Result<Module> fused = compileAndLoad(file.source, compiled);
   double compileSeconds = compiling.seconds();
   if (fused && file.image)
     fused = loadModule(file, options.compile);
   if (!fused)
     return fused.error();
-  CompileOptions withoutFusion = options.compile;
+  CompileOptions withoutFusion = compiled;
   withoutFusion.fuse = false;
   Result<Module> unfused = compileAndLoad(file.source, withoutFusion);
   if (!unfused)
     return unfused.error();
-  Result<Report> report = explainAt(file.source, options.compile, options.sizes);
+  Result<Report> report = explainAt(file.source, compiled, options.sizes);
   if (!report)
     return report.error();
   Measurement result{.name = report->name,
@@ -121,6 +153,10 @@ std::string formatJson(const Measurement &result) {
       {"unfused_seconds", result.unfusedSeconds},
       {"copy_seconds", result.copySeconds},
   };
+  if (!result.device.empty()) {
+    json.erase("threads");
+    json["device"] = result.device;
+  }
   return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
 }
 
@@ -140,9 +176,10 @@ std::string formatText(const Measurement &result) {
         "{:<11}{}  {:7.1f} GB/s  {:6.2f} x the copy\n", label, formatSeconds(seconds),
         static_cast<double>(result.bytesMinimum) / seconds / 1e9, seconds / result.copySeconds);
   };
+  std::string threads = fmt::format("{} thread{}", result.threads, result.threads == 1 ? "" : "s");
   std::string text =
-      fmt::format("{}: {} bytes to move, on {} thread{}, {}", result.name, result.bytesMinimum,
-                  result.threads, result.threads == 1 ? "" : "s", result.arch);
+      fmt::format("{}: {} bytes to move, on {}, {}", result.name, result.bytesMinimum,
+                  result.device.empty() ? threads : result.device, result.arch);
   for (size_t i = 0; i < result.sizes.size(); ++i)
     text += fmt::format(", s{} = {}", i, result.sizes[i]);
   return text + fmt::format("\n{:<11}{}\n", "compile", formatSeconds(result.compileSeconds)) +

@@ -4,6 +4,7 @@
 #include "tools/opweld/Files.h"
 #include "tools/opweld/Npy.h"
 
+#include <algorithm>
 #include <fmt/format.h>
 
 namespace opweld::cli {
@@ -40,9 +41,15 @@ Result<Module> compileAndLoad(const Source &source, const CompileOptions &option
   return loadImage(std::move(*image), source.name);
 }
 
+bool usesOwnCode(const GraphFile &file, const CompileOptions &options) {
+  if (!file.image || !options.archs.empty() || !options.fuse)
+    return false;
+  auto hasTarget = [&](const Program &program) { return program.target == options.target; };
+  return options.target == TargetKind::Cpu || std::ranges::all_of(file.image->programs, hasTarget);
+}
+
 Result<Module> loadModule(const GraphFile &file, const CompileOptions &options) {
-  bool hasDefaults = options.target == TargetKind::Cpu && options.archs.empty() && options.fuse;
-  if (file.image && hasDefaults)
+  if (usesOwnCode(file, options))
     return loadImage(*file.image, file.source.name);
   return compileAndLoad(file.source, options);
 }

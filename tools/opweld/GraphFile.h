@@ -20,7 +20,9 @@ Result<GraphFile> readGraphFile(const std::string &path);
 
 Result<Module> compileAndLoad(const Source &source, const CompileOptions &options);
 
-/// A module's own code is used, unless `options` asks for something other than the defaults.
+/// Whether the file is a module, and `options` asks for nothing but the defaults or its target.
+bool usesOwnCode(const GraphFile &file, const CompileOptions &options);
+
 Result<Module> loadModule(const GraphFile &file, const CompileOptions &options);
 
 /// `explain`, refusing more sizes than the graph has.

@@ -27,8 +27,8 @@ constexpr auto kFlags = std::to_array<FlagSpec>({
     {"json", 0, "", "Print JSON"},
     {"sizes", 0, "N,N,...", "Values for the run-time sizes s0, s1, ..."},
     {"threads", 0, "N", "Threads to run on (default: the CPUs that the process may use)"},
-    {"target", 0, "TARGET", "What to compile for: cpu (default)"},
-    {"arch", 0, "ARCH", "native (default), x86-64-v3 or x86-64-v4; repeat it for several"},
+    {"target", 0, "TARGET", "cpu (default), cuda, or cuda-sim to run the GPU kernels on the host"},
+    {"arch", 0, "ARCH", "native, x86-64-v3, x86-64-v4, sm_80, sm_90, ...; repeat it for several"},
     {"no-fuse", 0, "", "One kernel for each primitive"},
     {"help", 'h', "", "Show this help"},
 });
@@ -42,7 +42,8 @@ constexpr auto kStages = std::to_array<Choice<Stage>>({{"gk", Stage::Gk},
                                                        {"fused", Stage::Fused},
                                                        {"llvm", Stage::Llvm},
                                                        {"asm", Stage::Asm}});
-constexpr auto kTargets = std::to_array<Choice<TargetKind>>({{"cpu", TargetKind::Cpu}});
+constexpr auto kTargets = std::to_array<Choice<TargetKind>>(
+    {{"cpu", TargetKind::Cpu}, {"cuda", TargetKind::Cuda}, {"cuda-sim", TargetKind::CudaSim}});
 
 const FlagSpec &specOf(Flag flag) { return kFlags[static_cast<size_t>(flag)]; }
 

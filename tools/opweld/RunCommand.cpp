@@ -1,4 +1,5 @@
 #include "tools/opweld/Commands.h"
+#include "tools/opweld/DeviceTensors.h"
 #include "tools/opweld/Files.h"
 #include "tools/opweld/GraphFile.h"
 #include "tools/opweld/HostTensors.h"
@@ -123,7 +124,9 @@ Result<HostTensors> launchOn(const Module &loaded, const Binding &binding,
                                listToString(input.strides), describeInput(loaded.signature(), i),
                                files[i].name)};
   }
-  Status status = loaded.launch(binding, {tensors->inputs, tensors->outputs}, {threads});
+  Status status = loaded.program().target == TargetKind::Cpu
+                      ? loaded.launch(binding, {tensors->inputs, tensors->outputs}, {threads})
+                      : launchOnDevice(loaded, binding, *tensors);
   if (!status)
     return status.error();
   return tensors;

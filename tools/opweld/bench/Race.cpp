@@ -40,13 +40,13 @@ void takeTurn(const Contestant &contestant, double turnSeconds, std::vector<doub
   }
 }
 
+} // namespace
+
 double median(std::vector<double> samples) {
   auto middle = samples.begin() + std::ssize(samples) / 2;
   std::ranges::nth_element(samples, middle);
   return *middle;
 }
-
-} // namespace
 
 std::vector<Contestant> fastestOf(std::span<const Contestant> candidates, size_t count) {
   std::vector<std::pair<double, size_t>> ranking;

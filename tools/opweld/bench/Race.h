@@ -21,6 +21,8 @@ private:
   Clock::time_point start = Clock::now();
 };
 
+double median(std::vector<double> samples);
+
 /// The `count` fastest in a short trial.
 std::vector<Contestant> fastestOf(std::span<const Contestant> candidates, size_t count);
 

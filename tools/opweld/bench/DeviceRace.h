@@ -1,0 +1,19 @@
+// Times modules against a copy on a GPU, by the GPU's own clock.
+
+#ifndef OPWELD_TOOLS_OPWELD_BENCH_DEVICERACE_H
+#define OPWELD_TOOLS_OPWELD_BENCH_DEVICERACE_H
+
+#include "tools/opweld/DeviceTensors.h"
+
+namespace opweld::cli {
+
+/// The median seconds for one launch of each module on `tensors`, and then for one copy of
+/// `copyBytes` within the device. Launches are queued back to back, between two events.
+Result<std::vector<double>> raceOnDevice(const cuda::Device &device,
+                                         std::span<const Module *const> modules,
+                                         std::span<const int64_t> sizes,
+                                         const DeviceTensors &tensors, int64_t copyBytes);
+
+} // namespace opweld::cli
+
+#endif // OPWELD_TOOLS_OPWELD_BENCH_DEVICERACE_H
