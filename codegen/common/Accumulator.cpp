@@ -86,4 +86,14 @@ Value Accumulator::finish(Value total) const {
   return from == element ? total : emitMap(b, gk::MapKind::Cast, total, from, element);
 }
 
+Value emitRankKey(Builder &b, Value value, Type element) {
+  if (isa<FloatType>(element))
+    value = arith::AddFOp::create(b, value, emitConstant(b, b.getZeroAttr(element)));
+  Value key = Accumulator(b, ReduceKind::Max, element).lift(value);
+  unsigned width = key.getType().getIntOrFloatBitWidth();
+  if (element.isUnsignedInteger())
+    key = arith::XOrIOp::create(b, key, integerLike(b, key, APInt::getSignedMinValue(width)));
+  return width == 64 ? key : arith::ExtSIOp::create(b, b.getI64Type(), key);
+}
+
 } // namespace opweld::codegen

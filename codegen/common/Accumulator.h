@@ -16,8 +16,10 @@ namespace opweld::codegen {
 /// on, puts -0 below +0, and takes a single cycle in the loop's chain.
 class Accumulator {
 public:
+  Accumulator(Builder &b, gk::ReduceKind kind, mlir::Type element)
+      : b(b), kind(kind), element(element) {}
   Accumulator(Builder &b, const gk::Node &reduction)
-      : b(b), kind(reduction.as<gk::ReduceNode>()->kind), element(reduction.type) {}
+      : Accumulator(b, reduction.as<gk::ReduceNode>()->kind, reduction.type) {}
 
   /// `gk::accumulatorBytes` wide.
   mlir::Type partialType() const;
@@ -39,6 +41,9 @@ private:
   gk::ReduceKind kind;
   mlir::Type element;
 };
+
+/// An i64 that orders scalars as `gk.top_k` does: NaN above all, and -0 equal to +0.
+mlir::Value emitRankKey(Builder &b, mlir::Value value, mlir::Type element);
 
 /// `scalar`, or a vector of it, as `like` is.
 mlir::Type shapedLike(mlir::Value like, mlir::Type scalar);

@@ -14,6 +14,8 @@ struct Writer {
       out << 'a' << term.id << '*' << term.stride.str();
     for (const Index::Term &term : index.nodes)
       out << 'n' << term.id << '*' << term.stride.str();
+    if (index.guard)
+      out << 'g' << *index.guard;
   }
   void operator()(const ConstantNode &node) { out << node.value.getAsOpaquePointer(); }
   void operator()(const IndexNode &node) {
@@ -29,6 +31,11 @@ struct Writer {
     out << node.kind;
     for (const AxisList *axes : {&node.axes.all, &node.axes.reduced, &node.axes.run})
       (*this)(*axes);
+  }
+
+  void operator()(const SerialNode &node) {
+    out << node.kind << node.isExclusive << node.isReversed;
+    (*this)(node.axes.results);
   }
 
   llvm::raw_ostream &out;
@@ -59,7 +66,7 @@ std::string fingerprintOf(const ScheduledBody &kernel) {
 bool isFlat(const Body &body) {
   return body.extents.size() == 1 && llvm::all_of(body.nodes, [](const Node &node) {
            const auto *load = node.as<LoadNode>();
-           return !node.as<IndexNode>() &&
+           return !node.as<IndexNode>() && !node.as<SerialNode>() &&
                   (!load || load->index == Index() || load->index == Index{0, {{0, 1}}});
          });
 }

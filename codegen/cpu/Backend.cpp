@@ -35,6 +35,16 @@ SmallVector<Loops, 2> stepsOf(ScheduleKind kind) {
     return {emitColumnLoops, emitColumnCombiningStep};
   case ScheduleKind::RowColumn:
     return {emitRowColumnLoops, emitColumnCombiningStep};
+  case ScheduleKind::Contraction:
+    return {emitContractionLoops};
+  case ScheduleKind::Scan:
+    return {emitScanLoops};
+  case ScheduleKind::Segment:
+    return {emitSegmentLoops};
+  case ScheduleKind::Scatter:
+    return {emitScatterLoops};
+  case ScheduleKind::TopK:
+    return {emitTopKLoops};
   }
   llvm_unreachable("unknown schedule");
 }
@@ -90,12 +100,14 @@ Size bytesOf(const Body &body) {
 }
 
 Shape workOf(const ScheduledBody &kernel) {
-  Size points = product(kernel.body.extents);
-  double instructions = estimateInstructions(kernel.body, kernel.schedule, gk::cpu::kLanes);
-  double perPoint = instructions / static_cast<double>(std::max<int64_t>(1, points.estimate()));
-  Size arithmetic = points * std::llround(perPoint * kBytesPerInstruction);
-  return {max(bytesOf(kernel.body), arithmetic),
-          gk::cpu::Partials(kernel.body, kernel.schedule).bytes};
+  const auto &[body, schedule] = kernel;
+  Size points = body.extentOf(setOf(schedule.outer) | setOf(schedule.middle) |
+                              setOf(schedule.inner) | setOf(schedule.depth));
+  double perPoint = estimateInstructions(body, schedule, gk::cpu::kLanes) /
+                    static_cast<double>(std::max<int64_t>(1, points.estimate()));
+  // In sixteenths, as a point of a contraction takes much less than one instruction.
+  Size arithmetic = floorDiv(points * std::llround(16 * perPoint * kBytesPerInstruction), 16);
+  return {max(bytesOf(body), arithmetic), gk::cpu::Partials(body, schedule).bytes};
 }
 
 /// Whether data stays in cache depends on all the kernels of a launch together.
@@ -111,7 +123,7 @@ void ProgramEmitter::chooseOptions() {
     kernel.parameters.push_back(streams);
     kernel.options.streams = streams.isConstant() ? streams : Size::symbol(symbols);
     kernel.options.prefetches = !bytes.isConstant() || bytes.constant() >= kPrefetchingBytes;
-    kernel.options.hasCheapMasks = architecture.hasAvx512();
+    kernel.options.hasAvx512 = architecture.hasAvx512();
     for (unsigned number = 0; number < kernel.op.getNumResults(); ++number)
       kernel.options.isInPlace.push_back(storesInPlace(kernel.op, kernel.scheduled.body, number));
   }

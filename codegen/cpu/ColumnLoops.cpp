@@ -38,18 +38,6 @@ Values descend(Emitter &e, const Range &rows, const Reductions &reductions,
                   });
 }
 
-/// A task is the vectors of `width` columns; `body` runs for each, and gets the outer counter.
-Size forStrips(Emitter &e, int64_t width, llvm::function_ref<void(Int)> body) {
-  Size strips = ceilDiv(e.body.extentOf(e.schedule.inner), width);
-  Size tasks = e.body.extentOf(e.schedule.outer) * strips;
-  e.forTasks(tasks, [&](const Int &task) {
-    auto [outer, strip] = e.divide(task, e.schedule.outer, strips);
-    e.enter(e.schedule.outer, outer);
-    forVectors(e, Range::piece(strip, width, e.extent(e.schedule.inner)), {}, [&] { body(outer); });
-  });
-  return tasks;
-}
-
 /// Enters the outer loop for block `number`, counted over all of it, and returns the block's rows.
 Range enterBlock(Emitter &e, const Int &number) {
   auto [outer, block] = e.divide(number, e.schedule.outer, blockCount(e));
@@ -69,7 +57,7 @@ void clearPartials(Emitter &e, const Int &offset, const Range &columns) {
 Size emitStripLoops(Emitter &e) {
   unsigned passes = passCount(e.body, e.schedule);
   // Tasks that share a cache line would fight over it.
-  return forStrips(e, kCacheLine, [&](const Int &) {
+  return forStrips(e, kCacheLine, e.schedule.outer, [&](const Int &) {
     for (unsigned pass = 0; pass < passes; ++pass) {
       Reductions reductions = Reductions::ofPass(e, pass);
       SmallVector<unsigned> stores;
@@ -145,7 +133,7 @@ Size emitRowColumnLoops(Emitter &e) {
 
 Size emitColumnCombiningStep(Emitter &e) {
   Reductions reductions = Reductions::combinedLater(e);
-  return forStrips(e, kLanes, [&](const Int &outer) {
+  return forStrips(e, kLanes, e.schedule.outer, [&](const Int &outer) {
     Int blocks = e.size(blockCount(e));
     reductions.combineBlocks(blocks, /*hasLanes=*/true, [&](const Int &block) {
       Int offset = (outer * blocks + block) * e.extent(e.schedule.inner) + e.vectorCounter();

@@ -63,6 +63,7 @@ Emitter::Emitter(LLVM::LLVMFuncOp function, const ScheduledBody &kernel, const C
   b.setInsertionPointToStart(entry);
   endOfPrologue = Int(0).get(b).getDefiningOp();
   place.values.resize(body.nodes.size());
+  place.laneAxes = schedule.inner;
 }
 
 void Emitter::finish() {
@@ -105,9 +106,12 @@ Pointer Emitter::scratch(const Size &count, Type element) {
   return start.as(element);
 }
 
+Range Emitter::taskRange() {
+  return {Int(b, entry->getArgument(FirstTask)), Int(b, entry->getArgument(EndOfTasks))};
+}
+
 void Emitter::forTasks(const Size &count, llvm::function_ref<void(Int)> body) {
-  Range tasks{Int(b, entry->getArgument(FirstTask)), Int(b, entry->getArgument(EndOfTasks))};
-  forRange(b, tasks, 1, [&](const Int &task) {
+  forRange(b, taskRange(), 1, [&](const Int &task) {
     Scope scope(*this);
     body(count == 1 ? 0 : task);
   });
@@ -128,14 +132,14 @@ void Emitter::enter(const AxisList &axes, const Int &counter) {
 }
 
 void Emitter::enterVector(const Int &counter, std::optional<Int> count) {
-  place.vector = {schedule.inner, counter};
+  place.vector = {place.laneAxes, counter};
   place.laneCount = count.value_or(kLanes);
   place.mask = count ? firstLanes(b, *count) : Value();
-  place.bound |= setOf(schedule.inner);
+  place.bound |= setOf(place.laneAxes);
 }
 
 Access Emitter::accessOf(const Index &index) const {
-  return classify(body, index, schedule.inner, kLanes);
+  return classify(body, index, place.laneAxes, kLanes);
 }
 
 Int Emitter::offsetAlong(const Index &index, const Loop &loop) {
@@ -206,8 +210,11 @@ Value Emitter::emitIndex(const Node &node, const IndexNode &op) {
     whole = arith::AddIOp::create(b, splat(b, whole), laneOffsets(op.index));
   if (op.part == IndexNode::Part::Whole)
     return whole;
-  Value divisor = max(size(op.divisor), 1).get(b);
+  bool isTest = op.part == IndexNode::Part::InRange;
+  Value divisor = max(size(op.divisor), isTest ? 0 : 1).get(b);
   divisor = hasLanes ? splat(b, divisor) : divisor;
+  if (isTest)
+    return arith::CmpIOp::create(b, arith::CmpIPredicate::ult, whole, divisor);
   return op.part == IndexNode::Part::Quotient ? Value(arith::DivUIOp::create(b, whole, divisor))
                                               : arith::RemUIOp::create(b, whole, divisor);
 }
@@ -228,10 +235,18 @@ Value Emitter::emitLoad(const Node &node, const LoadNode &op) {
   Access::Pattern pattern = classify(body, op.index, place.vector.axes, kLanes).pattern;
   bool isScattered = pattern == Access::Pattern::Scattered;
   Pointer first = buffer(op.input, storageType(node.type)) + scalarOffset(op.index, !isScattered);
-  Value stored = isScattered                           ? first.gather(laneOffsets(op.index))
-                 : pattern == Access::Pattern::Uniform ? first.load()
-                                                       : first.loadVector(place.mask);
-  return emitDecode(b, stored, node.type);
+  Value guard = op.index.guard ? value(*op.index.guard) : Value();
+  if (pattern == Access::Pattern::Uniform) {
+    // The table of buffers is always there to be read in place of what is not.
+    Pointer harmless(b, entry->getArgument(Buffers), storageType(node.type));
+    return emitDecode(b, (guard ? first.orElse(guard, harmless) : first).load(), node.type);
+  }
+  Value mask = guard ? splat(b, guard) : Value();
+  if (isScattered)
+    return emitDecode(b, first.gather(laneOffsets(op.index), mask), node.type);
+  if (place.mask)
+    mask = mask ? arith::AndIOp::create(b, mask, place.mask) : place.mask;
+  return emitDecode(b, first.loadVector(mask), node.type);
 }
 
 Value Emitter::emitFunction(const Node &node, MapKind kind) {
@@ -288,7 +303,8 @@ bool Emitter::mayStream(unsigned number) const {
   Size length = body.extentOf(schedule.inner);
   int64_t lineElements = kCacheLine / byteWidth(body.nodes[store.value].type);
   // A strip leaves a line half written for as long as it takes to go down all its rows.
-  if (schedule.kind == ScheduleKind::Strip && lineElements > kLanes)
+  if (llvm::is_contained({ScheduleKind::Strip, ScheduleKind::Scan}, schedule.kind) &&
+      lineElements > kLanes)
     return false;
   return options.streams != 0 && !options.isInPlace[number] &&
          setOf(store.layout) == body.allAxes() &&

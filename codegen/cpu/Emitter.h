@@ -18,7 +18,8 @@ struct CodeOptions {
   /// For each store, whether the kernel loads the same line, which is then in cache anyway.
   llvm::SmallVector<bool> isInPlace;
   bool prefetches = false;
-  bool hasCheapMasks = false;
+  /// Then masks are cheap, and there are 32 registers of a whole vector.
+  bool hasAvx512 = false;
 };
 
 /// Fills a function of type `CpuKernel`, whose parameters are the values of the symbols.
@@ -31,6 +32,7 @@ class Emitter {
     llvm::SmallVector<Loop, 3> loops;
     /// The vectors' axes, and the counter of lane 0. No axes outside a loop over vectors.
     Loop vector;
+    gk::AxisList laneAxes;
     Int laneCount;
     mlir::Value mask;
     gk::AxisSet bound = 0;
@@ -58,9 +60,13 @@ public:
   void forTasks(const gk::Size &count, llvm::function_ref<void(Int)> body);
   /// Splits a number that counts through `axes` and, within each of their points, up to `count`.
   std::pair<Int, Int> divide(const Int &number, const gk::AxisList &axes, const gk::Size &count);
+  Range taskRange();
   /// Fixes `axes` at `counter`, in place of an earlier loop over them.
   void enter(const gk::AxisList &axes, const Int &counter);
-  /// Puts lanes along the inner loop from `counter` on: all of them, or the first `count`.
+  /// The loop that vectors lie along: the inner one, unless a scope has chosen another.
+  const gk::AxisList &laneAxes() const { return place.laneAxes; }
+  void setLaneAxes(const gk::AxisList &axes) { place.laneAxes = axes; }
+  /// Puts lanes along that loop from `counter` on: all of them, or the first `count`.
   void enterVector(const Int &counter, std::optional<Int> count);
   const Int &vectorCounter() const { return place.vector.counter; }
   /// Null where all lanes count.

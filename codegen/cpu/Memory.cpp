@@ -35,6 +35,29 @@ Value firstLanes(Builder &b, const Int &count) {
                                        limit);
 }
 
+/// Each round interleaves vectors k and k + 8.
+void turnSquare(Builder &b, const Pointer &from, int64_t fromStride, const Pointer &to,
+                int64_t toStride) {
+  constexpr int64_t half = kLanes / 2;
+  SmallVector<int64_t, kLanes> lower;
+  SmallVector<int64_t, kLanes> upper;
+  Values vectors;
+  for (int64_t k = 0; k < kLanes; ++k) {
+    lower.push_back(k / 2 + k % 2 * kLanes);
+    upper.push_back(lower.back() + half);
+    vectors.push_back((from + k * fromStride).loadVector());
+  }
+  for (int64_t span = 1; span < kLanes; span *= 2) {
+    Values next;
+    for (int64_t k = 0; k < half; ++k)
+      for (ArrayRef<int64_t> lanes : {ArrayRef(lower), ArrayRef(upper)})
+        next.push_back(vector::ShuffleOp::create(b, vectors[k], vectors[k + half], lanes));
+    vectors = std::move(next);
+  }
+  for (int64_t k = 0; k < kLanes; ++k)
+    (to + k * toStride).store(vectors[k]);
+}
+
 void emitStoreFence(Builder &b) {
   LLVM::CallIntrinsicOp::create(b, b.getStringAttr("llvm.x86.sse.sfence"), ValueRange());
 }
@@ -48,6 +71,10 @@ Pointer Pointer::operator+(const Int &offset) const {
     return *this;
   return {*b, LLVM::GEPOp::create(*b, address.getType(), element, address, offset.get(*b)),
           element};
+}
+
+Pointer Pointer::orElse(Value condition, const Pointer &other) const {
+  return {*b, LLVM::SelectOp::create(*b, condition, address, other.address), element};
 }
 
 Int Pointer::distanceToAlignment() const {
@@ -70,10 +97,10 @@ Value Pointer::lanePointers(Value offsets) const {
   return LLVM::GEPOp::create(*b, vectorOf(address.getType()), element, address, offsets);
 }
 
-Value Pointer::gather(Value offsets) const {
+Value Pointer::gather(Value offsets, Value mask) const {
   Value zeros = arith::ConstantOp::create(*b, b->getZeroAttr(vectorOf(element)));
   return LLVM::masked_gather::create(*b, vectorOf(element), lanePointers(offsets),
-                                     firstLanes(*b, kLanes), zeros, elementBytes());
+                                     mask ? mask : firstLanes(*b, kLanes), zeros, elementBytes());
 }
 
 void Pointer::store(Value value, Value mask) const {

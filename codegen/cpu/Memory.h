@@ -17,6 +17,8 @@ public:
   /// Further on by a number of elements.
   Pointer operator+(const Int &offset) const;
   Pointer as(mlir::Type other) const { return {*b, address, other}; }
+  /// This where `condition` holds, else `other`.
+  Pointer orElse(mlir::Value condition, const Pointer &other) const;
   int64_t elementBytes() const;
   /// The elements from here to the next address at which a vector is aligned.
   Int distanceToAlignment() const;
@@ -25,7 +27,7 @@ public:
   /// Loads a pointer from an element of its width.
   mlir::Value loadAddress() const;
   mlir::Value loadVector(mlir::Value mask = {}) const;
-  mlir::Value gather(mlir::Value offsets) const;
+  mlir::Value gather(mlir::Value offsets, mlir::Value mask) const;
   /// A scalar or a vector.
   void store(mlir::Value value, mlir::Value mask = {}) const;
   void scatter(mlir::Value offsets, mlir::Value value, mlir::Value mask) const;
@@ -50,6 +52,9 @@ mlir::Value splat(Builder &b, mlir::Value value);
 mlir::Value laneNumbers(Builder &b, mlir::Type integer);
 /// The mask of the lanes below `count`, which is at most their number.
 mlir::Value firstLanes(Builder &b, const Int &count);
+/// Moves a square of vectors, transposed. The strides are between the vectors, in elements.
+void turnSquare(Builder &b, const Pointer &from, int64_t fromStride, const Pointer &to,
+                int64_t toStride);
 /// Makes streamed stores visible to other threads.
 void emitStoreFence(Builder &b);
 

@@ -20,6 +20,13 @@ gk::Size emitColumnLoops(Emitter &e);
 /// For Column and RowColumn.
 gk::Size emitColumnCombiningStep(Emitter &e);
 
+gk::Size emitContractionLoops(Emitter &e);
+
+gk::Size emitScanLoops(Emitter &e);
+gk::Size emitSegmentLoops(Emitter &e);
+gk::Size emitScatterLoops(Emitter &e);
+gk::Size emitTopKLoops(Emitter &e);
+
 } // namespace opweld::codegen::cpu
 
 #endif // OPWELD_CODEGEN_CPU_SCHEDULES_H

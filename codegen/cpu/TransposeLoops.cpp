@@ -8,37 +8,12 @@
 #include "codegen/cpu/VectorLoop.h"
 #include "compiler/ir/kernel/CpuOrder.h"
 
-#include "mlir/Dialect/Vector/IR/VectorOps.h"
-
 using namespace mlir;
 using namespace opweld::gk;
 using opweld::gk::cpu::kLanes;
 
 namespace opweld::codegen::cpu {
 namespace {
-
-/// Moves a square of vectors, transposed. Each round interleaves vectors k and k + 8.
-void turnSquare(Builder &b, const Pointer &from, int64_t fromStride, const Pointer &to,
-                int64_t toStride) {
-  constexpr int64_t half = kLanes / 2;
-  SmallVector<int64_t, kLanes> lower;
-  SmallVector<int64_t, kLanes> upper;
-  Values vectors;
-  for (int64_t k = 0; k < kLanes; ++k) {
-    lower.push_back(k / 2 + k % 2 * kLanes);
-    upper.push_back(lower.back() + half);
-    vectors.push_back((from + k * fromStride).loadVector());
-  }
-  for (int64_t span = 1; span < kLanes; span *= 2) {
-    Values next;
-    for (int64_t k = 0; k < half; ++k)
-      for (ArrayRef<int64_t> lanes : {ArrayRef(lower), ArrayRef(upper)})
-        next.push_back(vector::ShuffleOp::create(b, vectors[k], vectors[k + half], lanes));
-    vectors = std::move(next);
-  }
-  for (int64_t k = 0; k < kLanes; ++k)
-    (to + k * toStride).store(vectors[k]);
-}
 
 class Tile {
 public:

@@ -19,13 +19,13 @@ Values forVectors(Emitter &e, const Range &range, ValueRange carried,
   auto whole = [&](const Int &counter, ValueRange values) {
     return at(counter, std::nullopt, values);
   };
-  Size length = e.body.extentOf(e.schedule.inner);
+  Size length = e.body.extentOf(e.laneAxes());
   if (length.exactDiv(kLanes))
     return forRange(e.b, range, kLanes, carried, whole);
 
   Size points = product(e.body.extents);
   bool isSmall = points.isConstant() && points.constant() <= kAlwaysMaskedPoints;
-  if (isSmall && e.options.hasCheapMasks)
+  if (isSmall && e.options.hasAvx512)
     return forRange(e.b, range, kLanes, carried, [&](const Int &counter, ValueRange values) {
       return at(counter, min(range.end - counter, kLanes), values);
     });
@@ -81,6 +81,20 @@ void forVectors(Emitter &e, const Range &range, ArrayRef<unsigned> stores,
       return Values();
     });
   });
+}
+
+Size forStrips(Emitter &e, int64_t width, const AxisList &outer,
+               llvm::function_ref<void(Int)> body) {
+  Size strips = ceilDiv(e.body.extentOf(e.schedule.inner), width);
+  Size tasks = e.body.extentOf(outer) * strips;
+  e.forTasks(tasks, [&](const Int &task) {
+    auto [point, strip] = e.divide(task, outer, strips);
+    e.enter(outer, point);
+    if (e.schedule.inner.empty())
+      return body(point);
+    forVectors(e, Range::piece(strip, width, e.extent(e.schedule.inner)), {}, [&] { body(point); });
+  });
+  return tasks;
 }
 
 SmallVector<NodeId> loadsToPrefetch(const Emitter &e) {

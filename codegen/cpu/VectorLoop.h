@@ -17,6 +17,11 @@ Values forVectors(Emitter &e, const Range &range, mlir::ValueRange carried,
 void forVectors(Emitter &e, const Range &range, llvm::ArrayRef<unsigned> stores,
                 llvm::function_ref<void()> body);
 
+/// A task is `width` iterations of the inner loop at one point of `outer`. `body` gets that
+/// point, and runs for each vector, or once if there is no inner loop. Returns the task count.
+gk::Size forStrips(Emitter &e, int64_t width, const gk::AxisList &outer,
+                   llvm::function_ref<void(Int)> body);
+
 /// The loads that read each element of a tensor once, along the inner loop. If the kernel is too
 /// small to prefetch, there are none.
 llvm::SmallVector<gk::NodeId> loadsToPrefetch(const Emitter &e);

@@ -30,7 +30,7 @@ std::vector<std::string> opNames(KernelOp kernel) {
   llvm::SmallDenseSet<Location> seen;
   std::vector<std::string> names;
   for (Operation &op : *kernel.getBody())
-    if ((isComputation(&op) || isa<TransposeOp>(op)) &&
+    if ((isComputation(&op) || isa<TransposeOp, SliceOp>(op)) &&
         (!Origin::of(op.getLoc()) || seen.insert(op.getLoc()).second))
       names.push_back(userNameOf(&op).str());
   return names;
@@ -39,8 +39,8 @@ std::vector<std::string> opNames(KernelOp kernel) {
 KernelReport describe(KernelOp kernel, const ScheduledBody &scheduled, ArrayRef<int64_t> symbols) {
   const auto &[body, schedule] = scheduled;
   KernelReport report{stringifyScheduleKind(schedule.kind).str()};
-  for (const AxisList *axes : {&schedule.outer, &schedule.middle, &schedule.inner})
-    if (!axes->empty() || (axes == &schedule.inner && report.loops.empty()))
+  for (const AxisList *axes : {&schedule.outer, &schedule.middle, &schedule.inner, &schedule.depth})
+    if (!axes->empty() || (axes == &schedule.depth && report.loops.empty()))
       report.loops.push_back(body.extentOf(*axes).str());
   report.ops = opNames(kernel);
   report.launch = kernel.getLaunchAttr().getInt();

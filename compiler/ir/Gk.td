@@ -39,7 +39,9 @@ def Gk_ReduceKind : Gk_Enum<"ReduceKind", "reduction", [
 
 def Gk_ScheduleKind : Gk_Enum<"ScheduleKind", "schedule", [
   ["Map", "map"], ["Transpose", "transpose"], ["Row", "row"], ["Split", "split"],
-  ["Strip", "strip"], ["Column", "column"], ["RowColumn", "row_column"]]>;
+  ["Strip", "strip"], ["Column", "column"], ["RowColumn", "row_column"],
+  ["Contraction", "contraction"], ["Scan", "scan"], ["Scatter", "scatter"], ["Segment", "segment"],
+  ["TopK", "top_k"]]>;
 
 def Gk_BufferKind : Gk_Enum<"BufferKind", "place in memory", [
   ["Input", "input"], ["Output", "output"], ["Workspace", "workspace"]]>;

@@ -12,7 +12,7 @@ using namespace opweld::gk;
 namespace opweld {
 namespace {
 
-/// Small enough that a seed stays within every limit of `plan`.
+/// Small enough that nearly every seed is within the limits of `plan`; the others fall apart.
 constexpr size_t kMostOpsInSeed = 64;
 /// Each reader of a tensor is paired with this many of the next ones, to stay near-linear.
 constexpr size_t kSiblingReach = 4;
@@ -57,16 +57,23 @@ LogicalResult Fuser::seed(size_t mostOps) {
     for (Value operand : op.getOperands()) {
       Value source = stripViews(operand);
       unsigned &user = soleUser.try_emplace(source, seed).first->second;
-      if (user != seed || source != stripReshapes(operand))
+      if (user != seed || source != stripReshapes(operand) || !isa<MapOp, ReduceOp>(op))
         user = several;
     }
   }
-  for (SmallVector<Operation *> &ops : llvm::reverse(seeds)) {
-    Operation *root = ops.front();
-    llvm::Expected<Contents> contents = Contents::of(std::move(ops), {root->getResult(0)});
-    if (!contents)
-      return root->emitError("cannot be compiled: " + llvm::toString(contents.takeError()));
-    graph.add(std::move(*contents));
+  while (!seeds.empty()) {
+    SmallVector<Operation *> ops = std::move(seeds.back());
+    seeds.pop_back();
+    llvm::Expected<Contents> contents = Contents::of(ops, {ops.front()->getResult(0)});
+    if (contents) {
+      graph.add(std::move(*contents));
+      continue;
+    }
+    std::string reason = llvm::toString(contents.takeError());
+    if (ops.size() == 1)
+      return ops.front()->emitError("cannot be compiled: " + reason);
+    for (Operation *op : ops)
+      seeds.push_back({op});
   }
   return success();
 }
@@ -148,7 +155,7 @@ void Fuser::mergeGreedily() {
 /// Lets every reader of `value` compute it from what its producer loads, stores or reduces.
 bool Fuser::recompute(Value value) {
   Group *producer = graph.producerOf(value);
-  if (!producer || results.contains(value) || !value.getDefiningOp<MapOp>())
+  if (!producer || results.contains(value) || !isPointwise(value.getDefiningOp()))
     return false;
   llvm::SmallSetVector<Value, 8> stored(producer->stored.begin(), producer->stored.end());
   stored.remove(value);
@@ -160,7 +167,7 @@ bool Fuser::recompute(Value value) {
       Operation *op = source.getDefiningOp();
       if (stored.contains(source) || !llvm::is_contained(producer->computations, op))
         continue;
-      if (isa<ReduceOp>(op))
+      if (!isPointwise(op))
         stored.insert(source);
       else
         slice.insert(op);

@@ -11,6 +11,19 @@ namespace opweld {
 
 namespace {
 
+/// The nodes that feed a contraction or a serial op, which may compute them for other iterations
+/// than the one that stores.
+SmallVector<bool> nodesComputedElsewhere(const Body &body) {
+  SmallVector<bool> marks(body.nodes.size());
+  for (NodeId id = body.nodes.size(); id-- > 0;) {
+    const Node &node = body.nodes[id];
+    if (marks[id] || node.as<SerialNode>() || (node.as<ReduceNode>() && node.operands.size() == 2))
+      for (NodeId operand : node.operands)
+        marks[operand] = true;
+  }
+  return marks;
+}
+
 /// Whether each element of `argument` is loaded only by the iteration that stores `result` there.
 /// The back ends store last, so that iteration has then done its loads.
 bool loadsWhereItStores(OpResult result, Value argument) {
@@ -20,10 +33,12 @@ bool loadsWhereItStores(OpResult result, Value argument) {
     return false;
   }
   const Index &stored = body->stores[result.getResultNumber()].index;
-  return llvm::all_of(body->nodes, [&](const Node &node) {
+  for (auto [node, isElsewhere] : llvm::zip(body->nodes, nodesComputedElsewhere(*body))) {
     const auto *load = node.as<LoadNode>();
-    return !load || body->inputs[load->input] != argument || load->index == stored;
-  });
+    if (load && body->inputs[load->input] == argument && (isElsewhere || load->index != stored))
+      return false;
+  }
+  return true;
 }
 
 void setBuffer(OpResult result, BufferAttr buffer) {

@@ -33,6 +33,10 @@ private:
   Value simplify(TransposeOp op);
   Value simplify(ReduceOp op);
   Value simplify(MapOp op);
+  Value simplify(DotOp op);
+  Value simplify(SliceOp op);
+  Value simplify(PadOp op);
+  Value simplify(ConcatOp op);
   Value simplifyCast(Value source);
   Value simplifyByConstant(MapKind kind, Value x, const APFloat &constant);
   Value simplifyPower(Value x, const APFloat &exponent);
@@ -81,6 +85,8 @@ Value Simplifier::simplifyView(Operation *op) {
     return splat(value);
   if (auto transpose = dyn_cast<TransposeOp>(op))
     return simplify(transpose);
+  if (auto slice = dyn_cast<SliceOp>(op))
+    return simplify(slice);
   if (isa<ReshapeOp>(op) || elementCount(source) == elementCount(op->getResult(0)))
     return reshape(source);
   auto inner = source.getDefiningOp<BroadcastOp>();
@@ -91,6 +97,38 @@ Value Simplifier::simplify(ReduceOp op) {
   if (elementCount(op.getSource()) == 0)
     return splat(identityOf(op.getKind(), element()));
   return op.getSource().getType() == type ? op.getSource() : Value();
+}
+
+Value Simplifier::simplify(DotOp op) {
+  if (elementCount(op.getLeft()) == 0)
+    return splat(b.getZeroAttr(element()));
+  if (op.getLeft().getType() != type)
+    return {};
+  // A sum starts from +0, so a lone product of -0 gives +0.
+  Value product = map(MapKind::Mul, {op.getLeft(), op.getRight()});
+  return map(MapKind::Add, {product, splat(b.getZeroAttr(element()))});
+}
+
+Value Simplifier::simplify(SliceOp op) {
+  bool isWhole = op.getSource().getType() == type &&
+                 llvm::equal(op.getAxes(), llvm::seq<int64_t>(op.getType().getRank())) &&
+                 llvm::all_of(op.getSteps(), [](int64_t step) { return step == 1; });
+  return isWhole ? op.getSource() : Value();
+}
+
+Value Simplifier::simplify(PadOp op) {
+  if (elementCount(op.getSource()) == 0 || splatOf(op.getSource()) == op.getFill())
+    return splat(op.getFill());
+  return op.getSource().getType() == type ? op.getSource() : Value();
+}
+
+Value Simplifier::simplify(ConcatOp op) {
+  SmallVector<Value> filled =
+      llvm::filter_to_vector(op.getInputs(), [](Value input) { return elementCount(input) != 0; });
+  if (filled.size() == 1)
+    return filled.front();
+  return filled.size() < op.getInputs().size() ? ConcatOp::create(b, type, filled, op.getAxis())
+                                               : Value();
 }
 
 /// A float that was widened and is now cast back never changed.
@@ -178,7 +216,16 @@ Value Simplifier::simplify(Operation *op) {
   if (isView(op))
     return simplifyView(op);
   return llvm::TypeSwitch<Operation *, Value>(op)
-      .Case<MapOp, ReduceOp>([&](auto computation) { return simplify(computation); })
+      .Case<MapOp, ReduceOp, DotOp, PadOp, ConcatOp>(
+          [&](auto computation) { return simplify(computation); })
+      .Case<GatherOp, SegmentSumOp>([&](auto reader) {
+        return elementCount(reader.getSource()) == 0 ? splat(b.getZeroAttr(element())) : Value();
+      })
+      .Case([&](ScatterOp scatter) {
+        return elementCount(scatter.getSource()) == 0
+                   ? splat(identityOf(scatter.getKind(), element()))
+                   : Value();
+      })
       .Case([&](ConstantOp constant) {
         TypedAttr value = splatOf(constant);
         return value && constant.getType().getRank() > 0 ? splat(value) : Value();

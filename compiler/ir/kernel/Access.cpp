@@ -27,6 +27,9 @@ Access classify(const Body &body, const Index &index, llvm::ArrayRef<Axis> axes,
   bool isPiecewise = digits.size() > 1;
   if ((isPiecewise && !lowest.extent.exactDiv(lanes)) || (lowest.stride != 0 && lowest.stride != 1))
     return {Scattered};
+  // Lanes that share an address may still differ in whether it is valid.
+  if (lowest.stride == 0 && index.guard && (body.nodes[*index.guard].axes & setOf(axes)))
+    return {Scattered};
   return {lowest.stride == 0 ? Uniform : Contiguous, isPiecewise};
 }
 

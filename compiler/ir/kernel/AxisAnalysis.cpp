@@ -17,11 +17,20 @@ public:
 
 private:
   struct Reduction {
-    ReduceOp op;
+    Operation *op;
     SmallVector<Layout> groups;
   };
+  struct Serial {
+    Operation *op;
+    Layout outer, along, results, inner;
+  };
 
-  void visit(Operation *op);
+  Layout visit(Operation *op);
+  Layout visitReduction(Operation *op, const Layout &source);
+  Layout visitMove(Operation *op);
+  Layout visitSerial(Operation *op);
+  SmallVector<Layout> partsOf(const Layout &layout, ArrayRef<Size> sizes);
+  Layout through(SliceOp op, const Layout &source);
   Layout layoutOfUse(Value operand);
   Layout through(BroadcastOp op, const Layout &source);
   Layout through(TransposeOp op, const Layout &source);
@@ -35,6 +44,7 @@ private:
   DenseMap<Value, Layout> computed;
   llvm::MapVector<Value, SmallVector<Layout, 1>> loads;
   SmallVector<Reduction> reductions;
+  SmallVector<Serial> serials;
   /// What the loops must count through: the reductions' operands, then the stored values.
   SmallVector<Layout> roots;
   SmallVector<unsigned> factorOfAxis;
@@ -45,6 +55,24 @@ Layout concatenate(ArrayRef<Layout> parts) {
   for (const Layout &part : parts)
     llvm::append_range(all, part);
   return all;
+}
+
+/// Where `layout` cannot be cut so, the parts are tied to nothing.
+SmallVector<Layout> AxisAnalysis::partsOf(const Layout &layout, ArrayRef<Size> sizes) {
+  if (std::optional<SmallVector<Layout>> parts = factors.cut(layout, sizes))
+    return std::move(*parts);
+  return llvm::map_to_vector(sizes, [&](const Size &size) { return factors.fresh(size); });
+}
+
+Layout AxisAnalysis::through(SliceOp op, const Layout &source) {
+  Shape from = shapeOf(op.getSource());
+  SmallVector<Layout> parts = partsOf(source, from);
+  Layout layout;
+  for (auto [size, axis, step] : llvm::zip(shapeOf(op.getResult()), op.getAxes(), op.getSteps())) {
+    bool isWhole = step == 1 && size == from[axis] && llvm::count(op.getAxes(), axis) == 1;
+    llvm::append_range(layout, isWhole ? parts[axis] : factors.fresh(size));
+  }
+  return layout;
 }
 
 Layout AxisAnalysis::through(BroadcastOp op, const Layout &source) {
@@ -82,6 +110,8 @@ Layout AxisAnalysis::layoutOfUse(Value operand) {
       return through(broadcast, source);
     if (auto transpose = dyn_cast<TransposeOp>(op))
       return through(transpose, source);
+    if (auto slice = dyn_cast<SliceOp>(op))
+      return through(slice, source);
     return source;
   }
   Layout layout = factors.fresh(elementCount(operand));
@@ -92,23 +122,58 @@ Layout AxisAnalysis::layoutOfUse(Value operand) {
   return layout;
 }
 
-void AxisAnalysis::visit(Operation *op) {
+Layout AxisAnalysis::visitReduction(Operation *op, const Layout &source) {
+  auto groups = DimensionGroups::ofReduction(op);
+  SmallVector<Layout> parts = partsOf(source, groups.sizes);
+  Layout kept;
+  for (auto [part, isReduced] : llvm::zip(parts, groups.isCollapsed))
+    if (!isReduced)
+      llvm::append_range(kept, part);
+  roots.push_back(concatenate(parts));
+  reductions.push_back({op, std::move(parts)});
+  return kept;
+}
+
+/// The dimensions that a move leaves alone are tied; along the others, its operands are on their
+/// own.
+Layout AxisAnalysis::visitMove(Operation *op) {
+  Shape shape = shapeOf(op->getResult(0));
+  auto gather = dyn_cast<GatherOp>(op);
+  SmallVector<Layout> parts =
+      partsOf(gather ? layoutOfUse(gather.getIndices()) : factors.fresh(product(shape)), shape);
+  for (Value operand : gather ? op->getOperands().take_front() : op->getOperands()) {
+    Shape from = shapeOf(operand);
+    for (auto [dim, part] : llvm::enumerate(partsOf(layoutOfUse(operand), from)))
+      if (from[dim] == shape[dim] && !(gather && gather.getAxis() == dim))
+        factors.tie(parts[dim], part);
+  }
+  return concatenate(parts);
+}
+
+Layout AxisAnalysis::visitSerial(Operation *op) {
+  Shape from = shapeOf(op->getOperand(0));
+  auto attribute = op->getAttrOfType<IntegerAttr>("axis");
+  size_t axis = attribute ? attribute.getInt() : from.size() - 1;
+  SmallVector<Layout> parts =
+      partsOf(layoutOfUse(op->getOperand(0)), {product(ArrayRef(from).take_front(axis)), from[axis],
+                                               product(ArrayRef(from).drop_front(axis + 1))});
+  Layout results = isa<ScanOp>(op) ? Layout() : factors.fresh(shapeOf(op->getResult(0))[axis]);
+  for (Value operand : op->getOperands().drop_front())
+    factors.tie(isa<SegmentSumOp>(op) ? results : concatenate(parts), layoutOfUse(operand));
+  roots.push_back(concatenate({parts[0], parts[1], results, parts[2]}));
+  serials.push_back({op, parts[0], parts[1], isa<ScanOp>(op) ? parts[1] : results, parts[2]});
+  return concatenate({parts[0], serials.back().results, parts[2]});
+}
+
+Layout AxisAnalysis::visit(Operation *op) {
+  if (isMove(op))
+    return visitMove(op);
+  if (isSerial(op))
+    return visitSerial(op);
   Layout layout = layoutOfUse(op->getOperand(0));
   for (Value operand : op->getOperands().drop_front())
     factors.tie(layout, layoutOfUse(operand));
-  if (auto reduce = dyn_cast<ReduceOp>(op)) {
-    DimensionGroups groups(reduce);
-    std::optional<SmallVector<Layout>> parts = factors.cut(layout, groups.sizes);
-    if (!parts)
-      parts = llvm::map_to_vector(groups.sizes, [&](const Size &n) { return factors.fresh(n); });
-    layout.clear();
-    for (auto [part, isReduced] : llvm::zip(*parts, groups.isCollapsed))
-      if (!isReduced)
-        llvm::append_range(layout, part);
-    roots.push_back(concatenate(*parts));
-    reductions.push_back({reduce, std::move(*parts)});
-  }
-  computed[op->getResult(0)] = std::move(layout);
+  return isa<MapOp>(op) ? layout : visitReduction(op, layout);
 }
 
 bool AxisAnalysis::repeatsAFactor() const {
@@ -165,7 +230,7 @@ AxisList AxisAnalysis::number(const Layout &layout) {
 
 ReductionAxes AxisAnalysis::axesOf(const Reduction &reduction) {
   ReductionAxes axes;
-  DimensionGroups groups(reduction.op);
+  auto groups = DimensionGroups::ofReduction(reduction.op);
   for (auto [group, isReduced] : llvm::zip(reduction.groups, groups.isCollapsed)) {
     AxisList part = number(group);
     llvm::append_range(axes.all, part);
@@ -177,8 +242,10 @@ ReductionAxes AxisAnalysis::axesOf(const Reduction &reduction) {
 
 llvm::Expected<IterationSpace> AxisAnalysis::run(ArrayRef<Operation *> computations,
                                                  ArrayRef<Value> stored) {
-  for (Operation *op : computations)
-    visit(op);
+  for (Operation *op : computations) {
+    Layout layout = visit(op);
+    computed[op->getResult(0)] = std::move(layout);
+  }
   for (Value value : stored)
     roots.push_back(computed.lookup(value));
   if (repeatsAFactor())
@@ -189,6 +256,9 @@ llvm::Expected<IterationSpace> AxisAnalysis::run(ArrayRef<Operation *> computati
   IterationSpace space;
   for (const Reduction &reduction : reductions)
     space.reductions[reduction.op] = axesOf(reduction);
+  for (const Serial &serial : serials)
+    space.serials[serial.op] = {number(serial.outer), number(serial.along), number(serial.results),
+                                number(serial.inner)};
   for (Value value : stored)
     space.stores.push_back(number(computed.lookup(value)));
   if (factorOfAxis.size() > kMostAxes)

@@ -19,11 +19,24 @@ struct ReductionAxes {
   AxisList run;
 };
 
+/// A serial op's source is [outer, along, inner], and its result is [outer, results, inner].
+struct SerialAxes {
+  AxisList outer, along, results, inner;
+
+  AxisList ofSource() const {
+    return llvm::to_vector<4>(llvm::concat<const Axis>(outer, along, inner));
+  }
+  AxisList ofResult() const {
+    return llvm::to_vector<4>(llvm::concat<const Axis>(outer, results, inner));
+  }
+};
+
 struct IterationSpace {
   Shape extents;
   /// For each stored value, the axes that count through it.
   llvm::SmallVector<AxisList> stores;
   llvm::DenseMap<mlir::Operation *, ReductionAxes> reductions;
+  llvm::SmallDenseMap<mlir::Operation *, SerialAxes, 1> serials;
 };
 
 /// Ties together the dimensions that `computations` (in order of definition) pass from one to the

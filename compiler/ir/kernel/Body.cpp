@@ -15,6 +15,15 @@ namespace {
 
 /// Bounds recomputation, and with it the time to compile one kernel.
 constexpr size_t kMostNodes = 1024;
+/// Beyond any position in a tensor.
+constexpr int64_t kUnbounded = int64_t(1) << 50;
+
+Index flatten(ArrayRef<Index> coordinates, ArrayRef<Size> shape) {
+  Index index;
+  for (auto [dim, coordinate] : llvm::enumerate(coordinates))
+    index.add(coordinate, product(shape.drop_front(dim + 1)));
+  return index;
+}
 
 class BodyBuilder {
 public:
@@ -28,7 +37,14 @@ public:
 private:
   NodeId element(Value value, const Index &index);
   NodeId compute(Value value, const Index &index);
-  NodeId reduce(ReduceOp op, const Index &index);
+  NodeId reduce(Operation *op, ReduceKind kind, const Index &index);
+  NodeId serial(Operation *op, const Index &index);
+  NodeId pad(PadOp op, const Index &index);
+  NodeId concatenate(ConcatOp op, const Index &index);
+  NodeId gather(GatherOp op, const Index &index);
+  NodeId elementOr(Value source, ArrayRef<Index> coordinates, ArrayRef<size_t> checked,
+                   std::optional<NodeId> guard, NodeId otherwise);
+  NodeId constant(TypedAttr value) { return add({ConstantNode{value}, value.getType()}); }
   NodeId load(Value tensor, const Index &index);
   Index sourceIndex(Operation *view, const Index &index);
   SmallVector<Index> digits(Index index, ArrayRef<Size> sizes);
@@ -36,6 +52,9 @@ private:
   NodeId addIndexed(Node node, const Index &index);
   NodeId add(Node node);
   NodeId fail(const Twine &reason);
+  NodeId failOnOrder(Operation *op) {
+    return fail("the result of " + userNameOf(op) + " is used in another order than it is made");
+  }
 
   SmallPtrSet<Operation *, 16> inside;
   IterationSpace space;
@@ -54,7 +73,7 @@ NodeId BodyBuilder::fail(const Twine &reason) {
 }
 
 NodeId BodyBuilder::add(Node node) {
-  if (!node.as<ReduceNode>())
+  if (!node.as<ReduceNode>() && !node.as<SerialNode>())
     for (NodeId operand : node.operands)
       node.axes |= body.nodes[operand].axes;
   body.nodes.push_back(std::move(node));
@@ -66,42 +85,63 @@ NodeId BodyBuilder::addIndexed(Node node, const Index &index) {
     node.axes |= setOf(term.id);
   for (const Index::Term &term : index.nodes)
     node.operands.push_back(term.id);
+  if (index.guard)
+    node.operands.push_back(*index.guard);
   return add(std::move(node));
 }
 
 /// Replaces `index` with its quotient and returns the remainder. Both stay linear if the terms
-/// that `divisor` does not divide can never reach it.
+/// that `divisor` does not divide can never carry.
 Index BodyBuilder::divide(Index &index, const Size &divisor, const Size &quotientBound) {
   Index quotient;
   Index rest{index.offset};
-  Size largest = index.offset;
+  Size lowest = index.offset;
+  Size highest = index.offset;
   auto distribute = [&](Index::Terms Index::*terms, auto boundOf) {
     for (const Index::Term &term : index.*terms) {
       if (std::optional<Size> stride = term.stride.exactDiv(divisor)) {
         (quotient.*terms).push_back({term.id, *stride});
-      } else {
-        (rest.*terms).push_back(term);
-        largest += (boundOf(term.id) - 1) * term.stride;
+        continue;
       }
+      (rest.*terms).push_back(term);
+      Size reach = (boundOf(term.id) - 1) * term.stride;
+      if (!term.stride.isNonNegative())
+        lowest += (0 - term.stride).isNonNegative() ? reach : min(reach, 0);
+      if (!(0 - term.stride).isNonNegative())
+        highest += term.stride.isNonNegative() ? reach : max(reach, 0);
     }
   };
   distribute(&Index::axes, [&](Axis axis) -> Size { return body.extents[axis]; });
   distribute(&Index::nodes, [&](NodeId node) { return bounds.lookup(node); });
-  index = std::move(quotient);
-  if (rest == Index() || (divisor - 1 - largest).isNonNegative())
-    return rest;
+  quotient.offset = lowest.exactDiv(divisor).value_or(
+      lowest.isConstant() && divisor.isConstant() ? floorDiv(lowest, divisor) : 0);
+  Size carried = quotient.offset * divisor;
+  rest.offset = rest.offset - carried;
+  if (!(lowest - carried).isNonNegative()) {
+    rest = std::exchange(index, {});
+  } else {
+    index = std::move(quotient);
+    if (rest == Index() || (divisor - 1 - (highest - carried)).isNonNegative())
+      return rest;
+  }
 
   auto part = [&](IndexNode::Part which, const Size &bound) {
     NodeId id = addIndexed({IndexNode{rest, which, divisor}, indexType}, rest);
     bounds[id] = bound;
     return Index{0, {}, {{id, 1}}};
   };
-  index.add(part(IndexNode::Part::Quotient, quotientBound));
+  // The rest is never negative, but the linear part may be, and then the rest makes up for it.
+  bool mayBorrow =
+      !index.offset.isNonNegative() ||
+      llvm::any_of(llvm::concat<Index::Term>(index.axes, index.nodes),
+                   [](const Index::Term &term) { return !term.stride.isNonNegative(); });
+  index.add(part(IndexNode::Part::Quotient, mayBorrow ? kUnbounded : quotientBound));
   return part(IndexNode::Part::Remainder, divisor);
 }
 
 /// The coordinates of a row-major position in a tensor of shape `sizes`.
 SmallVector<Index> BodyBuilder::digits(Index index, ArrayRef<Size> sizes) {
+  index.guard.reset();
   SmallVector<Index> coordinates(sizes.size());
   for (size_t dim = sizes.size(); dim-- > 0;) {
     Size above = product(sizes.take_front(dim));
@@ -111,10 +151,20 @@ SmallVector<Index> BodyBuilder::digits(Index index, ArrayRef<Size> sizes) {
 }
 
 Index BodyBuilder::sourceIndex(Operation *view, const Index &index) {
-  Index source;
+  Index source{.guard = index.guard};
+  if (auto slice = dyn_cast<SliceOp>(view)) {
+    Shape from = shapeOf(slice.getSource());
+    auto strideOf = [&](size_t axis) { return product(ArrayRef(from).drop_front(axis + 1)); };
+    for (auto [axis, offset] : llvm::enumerate(slice.getOffsets().getValues()))
+      source.offset += offset * strideOf(axis);
+    for (auto [coordinate, axis, step] :
+         llvm::zip(digits(index, shapeOf(slice.getResult())), slice.getAxes(), slice.getSteps()))
+      source.add(coordinate, strideOf(axis) * step);
+    return source;
+  }
   if (auto broadcast = dyn_cast<BroadcastOp>(view)) {
     if (elementCount(broadcast.getSource()) == 1)
-      return source;
+      return {};
     DimensionGroups groups(broadcast);
     SmallVector<Index> coordinates = digits(index, groups.sizes);
     Size stride = 1;
@@ -138,7 +188,7 @@ Index BodyBuilder::sourceIndex(Operation *view, const Index &index) {
 NodeId BodyBuilder::load(Value tensor, const Index &index) {
   Index address = index;
   if (SizesAttr strides = stridesOf(tensor)) {
-    address = {};
+    address = {.guard = index.guard};
     for (auto [coordinate, stride] : llvm::zip(digits(index, shapeOf(tensor)), strides.getValues()))
       address.add(coordinate, stride);
   }
@@ -148,14 +198,87 @@ NodeId BodyBuilder::load(Value tensor, const Index &index) {
   return addIndexed({LoadNode{input, address}, elementOf(tensor)}, address);
 }
 
-NodeId BodyBuilder::reduce(ReduceOp op, const Index &index) {
+NodeId BodyBuilder::reduce(Operation *op, ReduceKind kind, const Index &index) {
   const ReductionAxes &axes = space.reductions.find(op)->second;
   if (axes.reduced.empty())
-    return element(op.getSource(), index);
+    return fail(userNameOf(op) + " reduces nothing; simplify the graph first");
   if (index != Index::rowMajor(axes.kept, body.extents))
-    return fail("the result of " + userNameOf(op) + " is used in another order than it is made");
-  NodeId operand = element(op.getSource(), Index::rowMajor(axes.all, body.extents));
-  return add({ReduceNode{op.getKind(), axes}, elementOf(op), {operand}, setOf(axes.kept)});
+    return failOnOrder(op);
+  Node node{ReduceNode{kind, axes}, elementOf(op->getResult(0)), {}, setOf(axes.kept)};
+  for (Value operand : op->getOperands())
+    node.operands.push_back(element(operand, Index::rowMajor(axes.all, body.extents)));
+  return add(std::move(node));
+}
+
+NodeId BodyBuilder::serial(Operation *op, const Index &index) {
+  const SerialAxes &axes = space.serials.find(op)->second;
+  if (index != Index::rowMajor(axes.ofResult(), body.extents))
+    return failOnOrder(op);
+  SerialNode serial{isa<SegmentSumOp>(op) ? ScheduleKind::Segment : ScheduleKind::TopK, axes};
+  if (auto scan = dyn_cast<ScanOp>(op))
+    serial = {ScheduleKind::Scan, axes, ReduceKind::Sum, scan.getExclusive(), scan.getReverse()};
+  else if (auto scatter = dyn_cast<ScatterOp>(op))
+    serial = {ScheduleKind::Scatter, axes, scatter.getKind()};
+  Node node{serial, elementOf(op->getResult(0)), {}, setOf(axes.ofResult())};
+  for (auto [number, operand] : llvm::enumerate(op->getOperands())) {
+    bool isBound = number > 0 && isa<SegmentSumOp>(op);
+    node.operands.push_back(
+        element(operand, Index::rowMajor(isBound ? axes.results : axes.ofSource(), body.extents)));
+  }
+  return add(std::move(node));
+}
+
+/// The element of `source` at `coordinates`, or `otherwise` if one of the `checked` is outside it.
+NodeId BodyBuilder::elementOr(Value source, ArrayRef<Index> coordinates, ArrayRef<size_t> checked,
+                              std::optional<NodeId> guard, NodeId otherwise) {
+  Shape shape = shapeOf(source);
+  Type boolean = IntegerType::get(source.getContext(), 1);
+  for (size_t dim : checked) {
+    NodeId isInside =
+        addIndexed({IndexNode{coordinates[dim], IndexNode::Part::InRange, shape[dim]}, boolean},
+                   coordinates[dim]);
+    guard = guard ? add({MapNode{MapKind::And}, boolean, {*guard, isInside}}) : isInside;
+  }
+  Index index = flatten(coordinates, shape);
+  index.guard = guard;
+  NodeId value = element(source, index);
+  return guard ? add({MapNode{MapKind::Select}, elementOf(source), {*guard, value, otherwise}})
+               : value;
+}
+
+NodeId BodyBuilder::pad(PadOp op, const Index &index) {
+  Shape from = shapeOf(op.getSource());
+  Shape to = shapeOf(op.getResult());
+  SmallVector<Index> coordinates = digits(index, to);
+  SmallVector<size_t> padded;
+  for (auto [dim, offset] : llvm::enumerate(op.getOffsets().getValues())) {
+    coordinates[dim].offset = coordinates[dim].offset - offset;
+    if (from[dim] != to[dim] || offset != 0)
+      padded.push_back(dim);
+  }
+  return elementOr(op.getSource(), coordinates, padded, index.guard, constant(op.getFill()));
+}
+
+NodeId BodyBuilder::concatenate(ConcatOp op, const Index &index) {
+  SmallVector<Index> coordinates = digits(index, shapeOf(op.getResult()));
+  Size &offset = coordinates[op.getAxis()].offset;
+  NodeId result = constant(Builder(op).getZeroAttr(elementOf(op)));
+  for (Value input : op.getInputs()) {
+    result = elementOr(input, coordinates, op.getAxis(), index.guard, result);
+    offset = offset - shapeOf(input)[op.getAxis()];
+  }
+  return result;
+}
+
+NodeId BodyBuilder::gather(GatherOp op, const Index &index) {
+  // A node of its own, as the bound holds only under this gather's guard.
+  Index loaded{0, {}, {{element(op.getIndices(), index), 1}}};
+  NodeId position = addIndexed({IndexNode{loaded}, indexType}, loaded);
+  bounds[position] = shapeOf(op.getSource())[op.getAxis()];
+  SmallVector<Index> coordinates = digits(index, shapeOf(op.getResult()));
+  coordinates[op.getAxis()] = {0, {}, {{position, 1}}};
+  return elementOr(op.getSource(), coordinates, op.getAxis(), index.guard,
+                   constant(Builder(op).getZeroAttr(elementOf(op))));
 }
 
 NodeId BodyBuilder::compute(Value value, const Index &index) {
@@ -163,13 +286,21 @@ NodeId BodyBuilder::compute(Value value, const Index &index) {
   if (!op || (isComputation(op) && !inside.contains(op)))
     return load(value, index);
   if (TypedAttr splat = splatOf(value))
-    return add({ConstantNode{splat}, splat.getType()});
+    return constant(splat);
   if (isView(op))
     return element(op->getOperand(0), sourceIndex(op, index));
   return llvm::TypeSwitch<Operation *, NodeId>(op)
       .Case([&](SizeOp size) { return add({IndexNode{{size.getValue().getValue()}}, indexType}); })
-      .Case([&](IotaOp) { return addIndexed({IndexNode{index}, indexType}, index); })
-      .Case([&](ReduceOp reduction) { return reduce(reduction, index); })
+      .Case([&](IotaOp) {
+        Index position{index.offset, index.axes, index.nodes};
+        return addIndexed({IndexNode{position}, indexType}, position);
+      })
+      .Case([&](ReduceOp reduction) { return reduce(op, reduction.getKind(), index); })
+      .Case([&](DotOp) { return reduce(op, ReduceKind::Sum, index); })
+      .Case<ScanOp, ScatterOp, SegmentSumOp, TopKOp>([&](auto) { return serial(op, index); })
+      .Case([&](PadOp move) { return pad(move, index); })
+      .Case([&](ConcatOp move) { return concatenate(move, index); })
+      .Case([&](GatherOp move) { return gather(move, index); })
       .Case([&](MapOp map) {
         Node node{MapNode{map.getKind()}, elementOf(value)};
         for (Value input : map.getInputs())
@@ -214,13 +345,17 @@ Size Body::extentOf(AxisSet axes) const {
   return total;
 }
 
-SmallVector<NodeId> Body::reductions() const {
+template <typename Kind>
+static SmallVector<NodeId> idsOf(ArrayRef<Node> nodes) {
   SmallVector<NodeId> ids;
   for (auto [id, node] : llvm::enumerate(nodes))
-    if (node.as<ReduceNode>())
+    if (node.template as<Kind>())
       ids.push_back(id);
   return ids;
 }
+
+SmallVector<NodeId> Body::reductions() const { return idsOf<ReduceNode>(nodes); }
+SmallVector<NodeId> Body::serials() const { return idsOf<SerialNode>(nodes); }
 
 llvm::Expected<Body> buildBody(ArrayRef<Operation *> computations, ArrayRef<Value> stored) {
   if (computations.size() > kMostNodes)

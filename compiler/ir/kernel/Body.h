@@ -13,9 +13,10 @@ struct ConstantNode {
   mlir::TypedAttr value;
 };
 
-/// An index as an i64 value, or its quotient or remainder by `divisor`.
+/// An index as an i64 value, its quotient or remainder by `divisor`, or whether 0 <= index <
+/// divisor.
 struct IndexNode {
-  enum class Part : uint8_t { Whole, Quotient, Remainder };
+  enum class Part : uint8_t { Whole, Quotient, Remainder, InRange };
   Index index;
   Part part = Part::Whole;
   Size divisor = 1;
@@ -31,16 +32,27 @@ struct MapNode {
   MapKind kind;
 };
 
+/// With two operands it is a contraction: the sum of their products.
 struct ReduceNode {
   ReduceKind kind;
   ReductionAxes axes;
 };
 
+/// Its operands are those of its op, each for one element.
+struct SerialNode {
+  /// Scan, Scatter, Segment or TopK: the only schedule that it can run in.
+  ScheduleKind schedule;
+  SerialAxes axes;
+  ReduceKind kind = ReduceKind::Sum;
+  bool isExclusive = false;
+  bool isReversed = false;
+};
+
 struct Node {
-  std::variant<ConstantNode, IndexNode, LoadNode, MapNode, ReduceNode> op;
+  std::variant<ConstantNode, IndexNode, LoadNode, MapNode, ReduceNode, SerialNode> op;
   /// The element type.
   mlir::Type type;
-  /// Earlier nodes. For a load or an index, those that the index uses.
+  /// Earlier nodes. For a load or an index, those that the index and its guard use.
   llvm::SmallVector<NodeId, 3> operands;
   /// The axes that its value may vary over, which says in which loop it is computed.
   AxisSet axes = 0;
@@ -72,6 +84,7 @@ struct Body {
   Size extentOf(llvm::ArrayRef<Axis> axes) const;
   Size extentOf(AxisSet axes) const;
   llvm::SmallVector<NodeId> reductions() const;
+  llvm::SmallVector<NodeId> serials() const;
   const ReductionAxes &axesOfReduction(NodeId id) const { return nodes[id].as<ReduceNode>()->axes; }
 };
 

@@ -8,6 +8,9 @@
 //   lane k mod 16. A block is up to 256 vectors: a piece of one long run, or several whole short
 //   runs. Its lanes are combined by halving: lane k with lane k + 8, then k + 4, and so on.
 // - Otherwise a block is 64 consecutive elements of the reduced axes, combined in ascending order.
+//
+// A contraction adds 256 consecutive products to 0 by fused multiply-adds, and adds those blocks in
+// ascending order in its own type. Scans and segment sums add one element after another in f64.
 
 #ifndef OPWELD_COMPILER_IR_KERNEL_CPUORDER_H
 #define OPWELD_COMPILER_IR_KERNEL_CPUORDER_H
@@ -20,6 +23,7 @@ constexpr int64_t kLanes = 16;
 constexpr int64_t kVectorsPerBlock = 256;
 constexpr int64_t kRunPiece = kLanes * kVectorsPerBlock;
 constexpr int64_t kRowsPerBlock = 64;
+constexpr int64_t kProductsPerBlock = 256;
 
 /// The blocks of a reduction whose last axis is reduced. One of the first two sizes is always 1.
 struct RunBlocks {

@@ -28,8 +28,10 @@ struct DimensionGroups {
   }
   explicit DimensionGroups(BroadcastOp op)
       : DimensionGroups(shapeOf(op.getResult()), shapeOf(op.getSource())) {}
-  explicit DimensionGroups(ReduceOp op)
-      : DimensionGroups(shapeOf(op.getSource()), shapeOf(op.getResult())) {}
+  /// Of a `gk.reduce` or `gk.dot`.
+  static DimensionGroups ofReduction(mlir::Operation *op) {
+    return {shapeOf(op->getOperand(0)), shapeOf(op->getResult(0))};
+  }
 };
 
 } // namespace opweld::gk

@@ -38,10 +38,13 @@ struct Index {
   Size offset;
   Terms axes;
   Terms nodes;
+  /// A bool node. Where it is false the position means nothing, and a load gives any value without
+  /// reading.
+  std::optional<NodeId> guard;
 
   /// Counts through `layout` in row-major order.
   static Index rowMajor(llvm::ArrayRef<Axis> layout, llvm::ArrayRef<Size> extents);
-  /// Adds `other` times `factor`.
+  /// Adds `other` times `factor`. The guard stays as it is.
   void add(const Index &other, const Size &factor = 1);
   Size strideOf(Axis axis) const;
   bool operator==(const Index &) const = default;

@@ -11,9 +11,12 @@ constexpr double kLoopStep = 2;
 constexpr double kLoopStart = 12;
 constexpr double kLaneTree = 12;
 constexpr double kScalarDivision = 5;
+constexpr double kLinearIndex = 4;
 /// For each lane, in a gather or in index arithmetic that is not linear.
 constexpr double kScatteredLane = 3;
 constexpr double kTurnedVector = 10;
+constexpr double kMultiplyAdd = 1.5;
+constexpr double kContractionTile = 200;
 
 double accessCost(const Body &body, const Schedule &schedule, const Index &index, int64_t lanes) {
   if (isTurned(body, schedule, index)) {
@@ -35,12 +38,35 @@ double arithmeticCost(const Body &body, const Node &node, int64_t lanes) {
     return 0;
   if (map)
     return infoOf(map->kind).cost * (node.type.isF64() ? 2 : 1);
-  return node.as<IndexNode>() ? static_cast<double>(lanes) : 0;
+  const auto *index = node.as<IndexNode>();
+  if (!index)
+    return 0;
+  bool divides =
+      index->part == IndexNode::Part::Quotient || index->part == IndexNode::Part::Remainder;
+  return divides ? kScatteredLane * static_cast<double>(lanes) : kLinearIndex;
+}
+
+/// What feeds the products is computed again for each tile of the other operand.
+double contractionInstructions(const Body &body, const Schedule &schedule, int64_t lanes) {
+  auto count = [&](AxisSet axes) { return static_cast<double>(body.extentOf(axes).estimate()); };
+  double elements = count(body.allAxes()) * kMultiplyAdd;
+  for (const Node &node : body.nodes) {
+    double cost = node.as<LoadNode>() ? kTurnedVector : arithmeticCost(body, node, lanes);
+    if (!(node.axes & setOf(schedule.depth))) {
+      elements += cost * count(node.axes);
+      continue;
+    }
+    AxisSet other = setOf(node.axes & setOf(schedule.inner) ? schedule.middle : schedule.inner);
+    elements += cost * count(body.allAxes() & ~other) * std::ceil(count(other) / kContractionTile);
+  }
+  return elements / static_cast<double>(lanes);
 }
 
 } // namespace
 
 double estimateInstructions(const Body &body, const Schedule &schedule, int64_t lanes) {
+  if (schedule.kind == ScheduleKind::Contraction)
+    return contractionInstructions(body, schedule, lanes);
   AxisSet inner = setOf(schedule.inner);
   double passes = passCount(body, schedule);
   double perVector = kLoopStep * passes;
@@ -63,12 +89,17 @@ double estimateInstructions(const Body &body, const Schedule &schedule, int64_t 
       perVector += 2;
       perRun += reduction->axes.run.empty() ? 0 : kLaneTree;
     } else if (!(node.axes & inner)) {
-      (node.axes & setOf(schedule.middle) ? perRun : perResult) += node.axes == 0 ? 0 : cost + 1;
+      (node.axes & setOf(schedule.middle) ? perRun : perResult) +=
+          node.axes == 0 ? 0 : 1 + (node.as<IndexNode>() ? kScalarDivision : cost);
     } else if (!(node.axes & setOf(schedule.middle)) &&
                (follows[id] || schedule.kind == ScheduleKind::Strip)) {
       perResultVector += cost;
     } else {
       perVector += cost;
+      // A position in a loop over several axes takes a division in each lane.
+      if (const auto *index = node.as<IndexNode>();
+          index && digitsOf(body, index->index, schedule.inner).size() > 1)
+        perVector += static_cast<double>(lanes);
     }
   }
   auto outer = static_cast<double>(body.extentOf(schedule.outer).estimate());

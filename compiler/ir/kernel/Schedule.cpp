@@ -12,6 +12,9 @@ using llvm::createStringError;
 /// A tile's side gains little from more axes once it is this long.
 constexpr int64_t kLongEnoughSide = 64;
 
+constexpr const char *kUncoveredShapes =
+    "their results have shapes that one loop nest does not cover";
+
 AxisList without(ArrayRef<Axis> axes, AxisSet removed) {
   return llvm::filter_to_vector<4>(axes, [&](Axis axis) { return !(setOf(axis) & removed); });
 }
@@ -49,7 +52,7 @@ llvm::Expected<Schedule> arrangeTranspose(const Body &body, int64_t lanes) {
   Schedule schedule{ScheduleKind::Transpose};
   if (!layout.empty())
     forEachAccess(body, setOf(layout.back()), [&](const Index &index, Type) {
-      if (schedule.middle.empty() && index.nodes.empty())
+      if (schedule.middle.empty() && index.nodes.empty() && !index.guard)
         schedule.middle = contiguousAxes(body, index, layout.back());
     });
   if (schedule.middle.empty())
@@ -75,10 +78,56 @@ llvm::Expected<const ReductionAxes *> commonAxes(const Body &body, bool alongRun
   return common;
 }
 
+bool isContraction(const Body &body, NodeId reduction) {
+  return body.nodes[reduction].operands.size() == 2;
+}
+
+/// A contraction or a serial op has its kernel to itself, with the elementwise ops around it.
+llvm::Error checkSole(const Body &body, NodeId id, AxisSet covered) {
+  if (body.reductions().size() + body.serials().size() > 1)
+    return createStringError("a contraction, scan, scatter or selection shares its loops with no "
+                             "other, nor with a reduction");
+  for (const Store &store : body.stores)
+    if (setOf(store.layout) != body.nodes[id].axes || covered != body.allAxes())
+      return createStringError(kUncoveredShapes);
+  return llvm::Error::success();
+}
+
+llvm::Expected<Schedule> arrangeContraction(const Body &body) {
+  NodeId id = body.reductions().front();
+  const ReductionAxes &axes = body.axesOfReduction(id);
+  if (llvm::Error error = checkSole(body, id, setOf(axes.all)))
+    return error;
+  AxisSet left = body.nodes[body.nodes[id].operands[0]].axes;
+  AxisSet right = body.nodes[body.nodes[id].operands[1]].axes;
+  const AxisList &layout = body.stores.front().layout;
+  Schedule schedule{ScheduleKind::Contraction, without(layout, left ^ right),
+                    without(layout, ~left | right), without(layout, left | ~right), axes.reduced};
+  // Vectors lie along the operand that the result is contiguous in.
+  if (schedule.inner.empty() || llvm::is_contained(schedule.middle, layout.back()))
+    std::swap(schedule.middle, schedule.inner);
+  return schedule;
+}
+
+llvm::Expected<Schedule> arrangeSerial(const Body &body) {
+  NodeId id = body.serials().front();
+  const SerialNode &serial = *body.nodes[id].as<SerialNode>();
+  if (llvm::Error error = checkSole(body, id, body.nodes[id].axes | setOf(serial.axes.along)))
+    return error;
+  if (buildsItsResultInMemory(serial.schedule) &&
+      (body.stores.size() > 1 || body.stores.front().value != id))
+    return createStringError("the result of a scatter or a selection is complete only in memory");
+  return Schedule{serial.schedule, serial.axes.outer, serial.axes.along, serial.axes.inner};
+}
+
 llvm::Expected<Schedule> assignAxes(const Body &body, ScheduleKind kind, int64_t lanes) {
   if (!llvm::is_contained(candidateSchedules(body), kind))
     return createStringError("its reductions do not suit the " + stringifyScheduleKind(kind) +
                              " schedule");
+  if (kind == ScheduleKind::Contraction)
+    return arrangeContraction(body);
+  if (!body.serials().empty())
+    return arrangeSerial(body);
   if (kind == ScheduleKind::Map)
     return withBestInnerLoop(body, {kind, body.stores.front().layout}, lanes);
   if (kind == ScheduleKind::Transpose)
@@ -104,11 +153,11 @@ llvm::Expected<Schedule> assignAxes(const Body &body, ScheduleKind kind, int64_t
 /// A value is stored once for each point of the space, or once for each result of a reduction.
 llvm::Error checkStores(const Body &body) {
   SmallVector<AxisSet, 4> spaces{body.allAxes()};
-  for (NodeId id : body.reductions())
+  for (NodeId id : llvm::concat<NodeId>(body.reductions(), body.serials()))
     spaces.push_back(body.nodes[id].axes);
   for (const Store &store : body.stores)
     if (!llvm::is_contained(spaces, setOf(store.layout)))
-      return createStringError("their results have shapes that one loop nest does not cover");
+      return createStringError(kUncoveredShapes);
   return llvm::Error::success();
 }
 
@@ -143,6 +192,10 @@ bool Schedule::isCombinedLater(const ReductionAxes &reduction) const {
 
 SmallVector<ScheduleKind, 2> candidateSchedules(const Body &body) {
   using enum ScheduleKind;
+  if (SmallVector<NodeId> serials = body.serials(); !serials.empty())
+    return {body.nodes[serials.front()].as<SerialNode>()->schedule};
+  if (llvm::any_of(body.reductions(), [&](NodeId id) { return isContraction(body, id); }))
+    return {Contraction};
   bool along = false;
   bool across = false;
   for (NodeId id : body.reductions())
@@ -166,7 +219,7 @@ llvm::Expected<Schedule> arrange(const Body &body, ScheduleKind kind, int64_t la
 }
 
 bool isTurned(const Body &body, const Schedule &schedule, const Index &index) {
-  if (schedule.kind != ScheduleKind::Transpose || !index.nodes.empty())
+  if (schedule.kind != ScheduleKind::Transpose || !index.nodes.empty() || index.guard)
     return false;
   SmallVector<Digit, 2> across = digitsOf(body, index, schedule.middle);
   return across.size() == 1 && across.front().stride == 1 &&

@@ -19,9 +19,13 @@ namespace opweld::gk {
 ///   Strip       reduced              kept             several passes; usable in the next
 ///   Column      reduced              kept             one pass, then a combining step
 ///   RowColumn   the rows             the columns      Row over `inner` and Column over `middle`
+///   Contraction kept, of one operand kept, of the     one, over `depth`; then elementwise ops
+///                                    other
+///   Scan, Scatter, Segment, TopK:    the outer, along and inner axes of their `SerialNode`
 struct Schedule {
   ScheduleKind kind = ScheduleKind::Map;
   AxisList outer, middle, inner;
+  AxisList depth;
 
   /// Whether the results of `reduction` exist only in the combining step.
   bool isCombinedLater(const ReductionAxes &reduction) const;
@@ -30,6 +34,11 @@ struct Schedule {
 inline bool hasCombiningStep(ScheduleKind kind) {
   return kind == ScheduleKind::Split || kind == ScheduleKind::Column ||
          kind == ScheduleKind::RowColumn;
+}
+
+/// Such a kernel stores nothing else, and no op can follow in it.
+inline bool buildsItsResultInMemory(ScheduleKind kind) {
+  return kind == ScheduleKind::Scatter || kind == ScheduleKind::TopK;
 }
 
 /// The launch in which a packed kernel ends.
