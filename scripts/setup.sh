@@ -44,5 +44,18 @@ install_python_tools() {
   cp scripts/requirements.txt $installed
 }
 
+# The tests take cuda.h and ptxas from the CUDA Toolkit, or else from NVIDIA's wheels.
+install_cuda_tools() {
+  local toolkit=${CUDA_HOME:-/usr/local/cuda}
+  if [[ ! -f $toolkit/include/cuda.h || ! -x $toolkit/bin/ptxas ]]; then
+    toolkit=$PWD/$(echo .venv/lib/*/site-packages)/nvidia/cu13
+    [[ -f $toolkit/include/cuda.h && -x $toolkit/bin/ptxas ]] ||
+      .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-deps \
+        nvidia-cuda-runtime==13.0.96 nvidia-cuda-nvcc==13.0.88
+  fi
+  ln -sf "$toolkit/bin/ptxas" .venv/bin/ptxas
+}
+
 install_packages
 install_python_tools
+install_cuda_tools

@@ -19,7 +19,7 @@ using Event = struct OpaqueEvent *;
 using Address = unsigned long long;
 
 /// `CUresult`. A driver returns many more values than these.
-enum class Code : int { // NOLINT(performance-enum-size): the driver's ABI fixes the size.
+enum class Code : int {
   Success = 0,
   InvalidValue = 1,
   OutOfMemory = 2,

@@ -1,0 +1,157 @@
+#include "runtime/cuda/Device.h"
+#include "test/runtime/Images.h"
+#include "test/runtime/cuda/mock/MockDriver.h"
+
+#include <cstring>
+#include <tuple>
+
+namespace opweld::test {
+namespace {
+
+using Calls = std::vector<std::string>;
+
+/// Two kernels with a workspace between them; the first also reads constants.
+Program program(const std::string &arch) {
+  using Kind = BufferRef::Kind;
+  std::string ptx = ".version 7.0\n.target " + arch;
+  Call first{0,
+             {{Kind::Input, number(0)}, {Kind::Constant, number(1)}, {Kind::Workspace, number(64)}},
+             {number(-7)},
+             number(100000),
+             number(1),
+             number(0)};
+  Call second{1, {{Kind::Output, number(0)}}, {}, number(3), number(1), number(512)};
+  Call empty{1, {}, {}, number(0), number(1), number(0)};
+  return {.target = TargetKind::Cuda,
+          .arch = arch,
+          .code = {ptx.begin(), ptx.end()},
+          .functions = {{.name = "first", .threads = 128}, {.name = "second", .threads = 32}},
+          .constants = {'a', 'b', 'c'},
+          .launches = {{{first, empty}}, {{second}}},
+          .workspaceBytes = number(128)};
+}
+
+ModuleImage image(std::vector<Program> programs = {program("sm_80")}) {
+  TensorSpec vector{"", DataType::Float32, {number(16)}};
+  return {{.inputs = {{vector}}, .outputs = {{vector}}}, std::move(programs)};
+}
+
+class Fixture {
+public:
+  Fixture() {
+    REQUIRE(outcome(cuda::systemDriver()) == "ok");
+    mock = {};
+  }
+  ~Fixture() {
+    mock.failing.clear();
+    for (CUcontext popped = nullptr; cuCtxPopCurrent(&popped) == CUDA_SUCCESS;) {
+    }
+  }
+
+  Status launch(const Module &loaded, void *stream = nullptr, bool hasWorkspace = true) {
+    std::array<void *, 1> inputs{memory.data()};
+    std::array<void *, 1> outputs{&memory[64]};
+    std::span workspace = hasWorkspace ? std::span(memory).subspan(128) : std::span<std::byte>();
+    return loaded.launch(*take(loaded.bindSymbols({})), {inputs, outputs, workspace},
+                         {.stream = stream});
+  }
+
+  CUcontext enterSecondDevice() {
+    auto *context = reinterpret_cast<CUcontext>(&secondDevice);
+    cuCtxPushCurrent(context);
+    return context;
+  }
+
+  MockDriver &mock = mockDriver();
+  int secondDevice = 1;
+  alignas(64) std::array<std::byte, 256> memory{};
+};
+
+TEST_CASE_METHOD(Fixture, "a launch only queues kernels, on the caller's context and stream") {
+  CUcontext context = enterSecondDevice();
+  Module loaded = take(Module::load(image()));
+  mock.calls.clear();
+  int stream = 0;
+  take(launch(loaded, &stream));
+  CHECK(mock.calls == Calls{"cuCtxGetCurrent", "cuLaunchKernel", "cuLaunchKernel"});
+  const MockLaunch &first = mock.launches.at(0);
+  const MockLaunch &second = mock.launches.at(1);
+  CHECK(std::tie(first.kernel, first.blocks, first.threads, first.sharedBytes) ==
+        std::tuple("first", 100000U, 128U, 0U));
+  CHECK(std::tie(second.kernel, second.blocks, second.threads, second.sharedBytes) ==
+        std::tuple("second", 3U, 32U, 512U));
+  CHECK(first.context == context);
+  CHECK(static_cast<void *>(second.stream) == &stream);
+  CHECK(first.words[0] == cuda::addressOf(memory.data()));
+  CHECK(std::memcmp(reinterpret_cast<void *>(first.words[1]), "bc", 2) == 0);
+  CHECK(first.words[2] == cuda::addressOf(&memory[192]));
+  CHECK(static_cast<int64_t>(first.words[3]) == -7);
+  CHECK(second.words[0] == cuda::addressOf(&memory[64]));
+}
+
+TEST_CASE_METHOD(Fixture, "without a context the primary one is used, and nothing is left behind") {
+  take(launch(take(Module::load(image()))));
+  CHECK(static_cast<void *>(mock.launches.at(0).context) == &mock.primaryContext);
+  CUcontext current = nullptr;
+  cuCtxGetCurrent(&current);
+  CHECK(current == nullptr);
+  CHECK(mock.liveObjects == 0);
+}
+
+TEST_CASE_METHOD(Fixture, "the first program that the device can run is loaded") {
+  ModuleImage several = image({program("sm_100"), program("sm_90"), program("sm_75")});
+  CHECK(take(Module::load(several)).program().arch == "sm_75");
+  CHECK(failsWith(Module::load(image({program("sm_86")})), "sm_86 does not run on this device"));
+  enterSecondDevice();
+  CHECK(take(Module::load(several)).program().arch == "sm_90");
+  CHECK(mock.ptx == ".version 7.0\n.target sm_90");
+  CHECK(take(Module::load(image({program("sm_80a"), program("sm_90a")}))).program().arch ==
+        "sm_90a");
+}
+
+TEST_CASE_METHOD(Fixture, "a launch that cannot work is refused before its first kernel") {
+  Module loaded = take(Module::load(image()));
+  CHECK(failsWith(launch(loaded, nullptr, false), "needs a workspace of 128 bytes"));
+  ModuleImage huge = image();
+  huge.programs[0].launches[1].calls[0].tasks = number(int64_t{1} << 32);
+  CHECK(failsWith(launch(take(Module::load(huge))), "kernel second: found 4294967296 blocks"));
+  firstCall(huge).parameters.resize(510, number(0));
+  CHECK(failsWith(Module::load(huge), "more arguments than a GPU kernel takes"));
+  enterSecondDevice();
+  CHECK(failsWith(launch(loaded), "loaded in another CUDA context"));
+  CHECK(mock.launches.empty());
+}
+
+TEST_CASE_METHOD(Fixture, "every failing call is reported by name, and leaks nothing") {
+  mock.failure = CUDA_ERROR_UNKNOWN;
+  for (const char *function :
+       {"cuCtxGetCurrent", "cuDeviceGet", "cuDevicePrimaryCtxRetain", "cuDeviceGetAttribute",
+        "cuCtxPushCurrent", "cuModuleLoadDataEx", "cuModuleGetFunction", "cuMemAlloc",
+        "cuMemcpyHtoD", "cuStreamSynchronize", "cuLaunchKernel"}) {
+    CHECK(mock.liveObjects == 0);
+    mock.failing = function;
+    Result<Module> loaded = Module::load(image());
+    CHECK(failsWith(loaded ? launch(*loaded) : loaded.error(),
+                    function + std::string(" failed with CUDA_ERROR_UNKNOWN")));
+  }
+  mock.failure = CUDA_ERROR_ECC_UNCORRECTABLE;
+  CHECK(outcome(launch(take(Module::load(image())))) ==
+        "kernel first: cuLaunchKernel failed with CUDA error 214");
+}
+
+TEST_CASE_METHOD(Fixture, "PTX that the driver rejects is reported with the JIT's log") {
+  ModuleImage broken = image();
+  broken.programs[0].code = {'?'};
+  CHECK(failsWith(Module::load(broken), "CUDA_ERROR_INVALID_PTX\nline 1: no .version directive"));
+}
+
+TEST_CASE_METHOD(Fixture, "a missing driver, a wrong library and a missing device are told apart") {
+  CHECK(failsWith(cuda::openDriver("libcuda-absent.so"), "no NVIDIA driver was found: libcuda-"));
+  CHECK(failsWith(cuda::openDriver("libm.so.6"), "the NVIDIA driver libm.so.6 lacks cu"));
+  mock.failing = "cuInit";
+  CHECK(outcome(cuda::openDriver("libcuda.so.1")) ==
+        "no usable CUDA device was found: cuInit failed with CUDA_ERROR_NO_DEVICE");
+}
+
+} // namespace
+} // namespace opweld::test

@@ -1,0 +1,42 @@
+// A `libcuda.so.1` that records its calls and runs no kernel. It is built against `cuda.h`.
+
+#ifndef OPWELD_TEST_RUNTIME_CUDA_MOCK_MOCKDRIVER_H
+#define OPWELD_TEST_RUNTIME_CUDA_MOCK_MOCKDRIVER_H
+
+#include <cstdint>
+#include <cuda.h>
+#include <string>
+#include <vector>
+
+namespace opweld::test {
+
+struct MockLaunch {
+  std::string kernel;
+  unsigned blocks = 0;
+  unsigned threads = 0;
+  unsigned sharedBytes = 0;
+  CUstream stream = nullptr;
+  CUcontext context = nullptr;
+  /// The first four of its parameter.
+  std::vector<uint64_t> words;
+};
+
+struct MockDriver {
+  /// The function that fails. At first it is `MOCK_CUDA_FAILS` from the environment.
+  std::string failing;
+  CUresult failure = CUDA_ERROR_NO_DEVICE;
+  /// Device 0 is sm_80, and device 1 is sm_90. A context's address is that of its device's number.
+  int primaryContext = 0;
+
+  std::vector<std::string> calls;
+  std::vector<MockLaunch> launches;
+  std::string ptx;
+  /// Modules, allocations and events.
+  int liveObjects = 0;
+};
+
+MockDriver &mockDriver();
+
+} // namespace opweld::test
+
+#endif // OPWELD_TEST_RUNTIME_CUDA_MOCK_MOCKDRIVER_H
