@@ -3,7 +3,7 @@
 OPWELD := build/bin/opweld
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: all setup demo test lint conformance
+.PHONY: all setup demo test lint conformance gpu-check
 .NOTPARALLEL:
 
 all: build/build.ninja
@@ -31,6 +31,11 @@ lint: setup all
 # `make conformance SAMPLE=50` runs 50 files of each set.
 conformance: setup all
 	scripts/conformance.sh $(if $(SAMPLE),--sample $(SAMPLE))
+
+# Packs out/gpu-check for a machine with a GPU.
+gpu-check: setup build/build.ninja
+	cmake --build --preset default --target opweld
+	scripts/gpu-check/pack.sh
 
 build/build.ninja: CMakePresets.json
 	cmake --preset default

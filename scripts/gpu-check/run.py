@@ -1,0 +1,275 @@
+#!/usr/bin/env python3
+"""Tests and times opweld on this machine's GPU, within a time limit.
+
+Exit status 0: nothing failed. 1: something failed. 3: nothing failed, but a part could not run.
+"""
+
+import argparse
+import contextlib
+import importlib.util
+import json
+import os
+import random
+import re
+import shlex
+import signal
+import statistics
+import subprocess
+import sys
+import tarfile
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from enum import Enum
+from pathlib import Path
+from typing import NamedTuple
+
+HERE = Path(__file__).resolve().parent
+SHARED = HERE / "shared"
+# check.py reports only at its end, so it gets few files at a time.
+BATCH_FILES = 12
+SIMULATED_ELEMENTS = 2**18
+
+
+class Verdict(Enum):
+    PASSED = "passed"
+    FAILED = "FAILED"
+    NOT_RUN = "not run"
+
+
+class Outcome(NamedTuple):
+    verdict: Verdict
+    summary: str
+
+
+class Finished(NamedTuple):
+    status: int | None  # None if time ran out.
+    output: str
+
+
+@dataclass
+class Job:
+    options: argparse.Namespace
+    scratch: Path
+    opweld: Path
+    deadline: float = 0
+
+    def run(self, *command: str | int | Path) -> Finished:
+        left = self.deadline - time.monotonic()
+        if left <= 0:
+            return Finished(None, "")
+        environment = os.environ | {
+            "OPWELD": str(self.opweld),
+            "OPWELD_TARGET": self.options.target,
+            "OMP_NUM_THREADS": "1",
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "TMPDIR": str(self.scratch),
+        }
+        with subprocess.Popen(
+            [str(word) for word in command],
+            env=environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+            errors="replace",
+            start_new_session=True,
+        ) as process:
+            try:
+                output = process.communicate(timeout=left)[0]
+                return Finished(process.returncode, output)
+            except BaseException as error:
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                if not isinstance(error, subprocess.TimeoutExpired):
+                    raise
+                return Finished(None, process.communicate()[0])
+
+    def bench(self, graph: Path) -> Finished:
+        return self.run(self.opweld, "bench", graph, "--target", self.options.target, "--json")
+
+
+def unpack_opweld(scratch: Path) -> Path:
+    """The machine's own libraries are preferred, as its driver may need them."""
+    subprocess.run(["tar", "-C", scratch, "-xzf", HERE / "opweld.tar.gz"], check=True)
+    program = scratch / "opweld"
+    if subprocess.run([program, "--version"], capture_output=True).returncode == 0:
+        return program
+    wrapper = scratch / "opweld.sh"
+    path = f"{shlex.quote(str(scratch / 'lib'))}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"
+    wrapper.write_text(f'#!/bin/sh\nLD_LIBRARY_PATH={path} exec {shlex.quote(str(program))} "$@"\n')
+    wrapper.chmod(0o755)
+    return wrapper
+
+
+def lacking(*modules: str) -> Outcome | None:
+    missing = [name for name in modules if importlib.util.find_spec(name) is None]
+    return Outcome(Verdict.NOT_RUN, f"Python lacks {', '.join(missing)}") if missing else None
+
+
+def verdict_of(passed: int, failed: int) -> Verdict:
+    return Verdict.FAILED if failed else Verdict.PASSED if passed else Verdict.NOT_RUN
+
+
+def time_workloads(job: Job) -> Outcome:
+    graphs = sorted(SHARED.glob("bench/workloads/*.json"), key=lambda p: ("large" not in p.stem, p))
+    if job.options.target == "cuda-sim":
+        graphs = [graph for graph in graphs if "large" not in graph.stem]
+    graphs = graphs or sorted(HERE.glob("examples/*.json"))
+    results, failed = {}, 0
+    print(f"{'workload':<28}{'us':>11}{'unfused us':>12}{'copy us':>11}{'x copy':>9}")
+    for graph in graphs:
+        status, output = job.bench(graph)
+        if status == 0:
+            result = results[graph.stem] = json.loads(output)
+            fused, unfused, copy = (result[f"{k}seconds"] * 1e6 for k in ("", "unfused_", "copy_"))
+            print(f"{graph.stem:<28}{fused:11.1f}{unfused:12.1f}{copy:11.1f}{fused / copy:9.2f}")
+        elif status is not None:
+            failed += 1
+            print(f"{graph.stem}: {output.strip()}")
+    if job.options.out:
+        (job.options.out / "bench.json").write_text(json.dumps(results, indent=2))
+    summary = f"{len(results)} of {len(graphs)} timed, {failed} failed"
+    if large := [r["seconds"] / r["copy_seconds"] for k, r in results.items() if "large" in k]:
+        summary += (
+            f"; {len(large)} large ones take {statistics.geometric_mean(large):.3f} x the copy"
+        )
+    return Outcome(verdict_of(len(results), failed), summary)
+
+
+def run_tests(job: Job) -> Outcome:
+    if outcome := lacking("numpy", "ml_dtypes", "pytest"):
+        return outcome
+    flags = ["-v", "--tb=short", "--color=no", "-p", "no:cacheprovider", "-c", os.devnull]
+    if importlib.util.find_spec("xdist"):
+        flags += ["-n", str(job.options.jobs)]
+    status, output = job.run(sys.executable, "-m", "pytest", *flags, HERE / "test/end_to_end")
+    lines = output.splitlines()
+    passed = sum("PASSED" in line for line in lines)
+    failures = [line for line in lines if re.search(r"\b(FAILED|ERROR)\b", line)]
+    if status is None:
+        print(*failures, sep="\n")
+        summary = f"{passed} passed and {len(failures)} failed before time ran out"
+        return Outcome(verdict_of(passed, len(failures)), summary)
+    if status != 0:
+        print(*(line for line in lines if line and "PASSED" not in line), sep="\n")
+    return Outcome(verdict_of(passed, status), lines[-1].strip("= "))
+
+
+def descriptions(job: Job) -> list[Path]:
+    """Shuffled, so that whatever part there is time for is a fair sample."""
+    corpus = job.scratch / "corpus"
+    if not corpus.exists() and (SHARED / "corpus/akg.tar.xz").exists():
+        with tarfile.open(SHARED / "corpus/akg.tar.xz") as archive:
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)
+            archive.extractall(corpus)
+    found = [*SHARED.glob("cases/**/*"), *corpus.glob("**/*")]
+    files = sorted(file for file in found if file.suffix in (".info", ".json"))
+    random.Random(0).shuffle(files)
+    return files[job.options.skip :]
+
+
+def judge_batch(job: Job, files: list[Path], flags: list[str]) -> tuple[int, int] | None:
+    """How many of the files that the CPU supports pass and fail. None if time ran out."""
+    status, output = job.run(job.opweld, "check", *files)
+    supported = [file for file in files if f"{file}: supported" in output]
+    if status is None or not supported:
+        return None if status is None else (0, 0)
+    checker = [sys.executable, SHARED / "conformance/check.py", "--opweld", job.opweld]
+    status, output = job.run(*map(str, checker), "--target", job.options.target, *flags, *supported)
+    if status is None:
+        return None
+    counts = re.search(r"^(\d+) passed, (\d+) failed", output, re.MULTILINE)
+    if not counts or int(counts[2]):
+        print(output.replace(f"{job.scratch}/", ""))
+    return (int(counts[1]), int(counts[2])) if counts else (0, len(supported))
+
+
+def judge(job: Job, other_flags: str, max_elements: int) -> Outcome:
+    if not (SHARED / "conformance/check.py").exists():
+        return Outcome(Verdict.NOT_RUN, "the conformance suite was not packed")
+    if outcome := lacking("numpy", "scipy", "ml_dtypes"):
+        return outcome
+    files = descriptions(job)
+    batches = [files[i : i + BATCH_FILES] for i in range(0, len(files), BATCH_FILES)]
+    flags = [f"--same-bits-with={other_flags}", f"--max-elements={max_elements}"]
+    with ThreadPoolExecutor(job.options.jobs) as pool:
+        counts = list(pool.map(lambda batch: judge_batch(job, batch, flags), batches))
+    passed, failed = (sum(count[k] for count in counts if count) for k in (0, 1))
+    summary = f"{passed} passed, {failed} failed"
+    if None in counts:
+        done = counts.index(None) * BATCH_FILES
+        summary += f"; time ran out with {len(files) - done} files to look at"
+        summary += f" (go on with --skip {job.options.skip + done})"
+    return Outcome(verdict_of(passed, failed), summary)
+
+
+def compare_with_simulator(job: Job) -> Outcome:
+    return judge(job, "--target cuda-sim", min(job.options.max_elements, SIMULATED_ELEMENTS))
+
+
+def check_conformance(job: Job) -> Outcome:
+    return judge(job, "--no-fuse", job.options.max_elements)
+
+
+# Each part with its share of the time. What one leaves goes to those after it.
+PARTS = {
+    "bench": (time_workloads, 4),
+    "tests": (run_tests, 4),
+    "simulator": (compare_with_simulator, 1),
+    "conformance": (check_conformance, 6),
+}
+
+
+def parse_options() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("--target", choices=["cuda", "cuda-sim"], default="cuda", help="cuda-sim rehearses")
+    add("--seconds", type=float, default=460, help="the limit for all parts together")
+    add("--only", choices=PARTS, nargs="+", default=list(PARTS), help="the parts to run")
+    add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="tests to run at once")
+    add("--max-elements", type=int, default=SIMULATED_ELEMENTS, help="skip larger tensors")
+    add("--skip", type=int, default=0, help="conformance files that an earlier run looked at")
+    add("--out", type=Path, help="a folder to write bench.json to")
+    options = parser.parse_args()
+    if options.jobs < 1 or options.skip < 0:
+        parser.error("--jobs must be positive, and --skip not negative")
+    if not (HERE / "opweld.tar.gz").exists():
+        parser.error("run the copy that `make gpu-check` puts in out/gpu-check")
+    return options
+
+
+def run_parts(job: Job, end: float) -> dict[str, Outcome]:
+    outcomes = {}
+    names = [name for name in PARTS if name in job.options.only]
+    for number, name in enumerate(names):
+        print(f"== {name}", flush=True)
+        part, share = PARTS[name]
+        now = time.monotonic()
+        job.deadline = now + (end - now) * share / sum(PARTS[n][1] for n in names[number:])
+        outcomes[name] = part(job)
+    return outcomes
+
+
+def main() -> int:
+    options = parse_options()
+    end = time.monotonic() + options.seconds
+    if options.out:
+        options.out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix="opweld-gpu-check-") as name:
+        job = Job(options, Path(name), unpack_opweld(Path(name)), end)
+        status, output = job.bench(HERE / "examples/masked_softmax.json")
+        if status != 0:
+            print(output.strip() or "time ran out in the first launch", file=sys.stderr)
+            return 1
+        print(f"On {json.loads(output)['device']}")
+        outcomes = run_parts(job, end)
+    print("== summary")
+    for name, (verdict, summary) in outcomes.items():
+        print(f"{name:<12} {verdict.value:<8} {summary}")
+    verdicts = {outcome.verdict for outcome in outcomes.values()}
+    return 1 if Verdict.FAILED in verdicts else 3 if Verdict.NOT_RUN in verdicts else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
