@@ -51,7 +51,7 @@ Result<LoadedCode> LoadedCode::load(const Program &program, const std::string &g
   if (mprotect(start, bytes, PROT_READ | PROT_EXEC) != 0)
     return mappingError();
   for (const Function &function : program.functions)
-    loaded.kernels.push_back(reinterpret_cast<CpuKernel>(loaded.pages.get() + function.offset));
+    loaded.kernels.push_back(loaded.pages.get() + function.offset);
   appendToPerfMap(program, graphName, loaded.pages.get());
   return loaded;
 }

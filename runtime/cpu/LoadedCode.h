@@ -16,7 +16,10 @@ public:
   /// are added to `/tmp/perf-PID.map` as `graphName:function`, where profilers look them up.
   static Result<LoadedCode> load(const Program &program, const std::string &graphName);
 
-  CpuKernel kernel(uint32_t function) const { return kernels[function]; }
+  template <typename Kernel = CpuKernel>
+  Kernel kernel(uint32_t function) const {
+    return reinterpret_cast<Kernel>(kernels[function]);
+  }
 
 private:
   struct Unmap {
@@ -25,7 +28,7 @@ private:
   };
 
   std::unique_ptr<uint8_t, Unmap> pages;
-  std::vector<CpuKernel> kernels;
+  std::vector<uint8_t *> kernels;
 };
 
 } // namespace opweld

@@ -64,7 +64,8 @@ private:
       image = &program;
     std::array<char, 8192> log{};
     std::array options{kJitErrorLog, kJitErrorLogBytes};
-    std::array<void *, 2> values{log.data(), reinterpret_cast<void *>(log.size() - 1)};
+    // An option that is a number takes the place of a pointer.
+    std::array<void *, 2> values{log.data(), pointerTo(log.size() - 1)};
     CodeModule made = nullptr;
     Code code = api.moduleLoadDataEx(&made, image, options.size(), options.data(), values.data());
     if (code != Code::Success)

@@ -55,7 +55,7 @@ Result<DeviceBuffer> Device::allocate(int64_t bytes) const {
     return DeviceBuffer();
   Address address = 0;
   Status status = within([&] { return api->check("cuMemAlloc", api->memAlloc(&address, bytes)); });
-  DeviceBuffer buffer(reinterpret_cast<std::byte *>(address), {*this});
+  DeviceBuffer buffer(pointerTo(address), {*this});
   if (!status)
     return Error{"allocating " + std::to_string(bytes) +
                  " bytes on the device: " + status.error().message};

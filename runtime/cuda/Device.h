@@ -15,8 +15,6 @@ struct FreeOnDevice;
 /// The address is the device's, and cannot be read on the host.
 using DeviceBuffer = std::unique_ptr<std::byte, FreeOnDevice>;
 
-inline Address addressOf(const void *pointer) { return reinterpret_cast<uintptr_t>(pointer); }
-
 /// Does not own its context, and is cheap to copy.
 class Device {
 public:

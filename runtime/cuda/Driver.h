@@ -18,6 +18,11 @@ using Stream = struct OpaqueStream *;
 using Event = struct OpaqueEvent *;
 using Address = unsigned long long;
 
+inline Address addressOf(const void *pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+inline std::byte *pointerTo(Address address) {
+  return reinterpret_cast<std::byte *>(address); // NOLINT(performance-no-int-to-ptr)
+}
+
 /// `CUresult`. A driver returns many more values than these.
 enum class Code : int {
   Success = 0,

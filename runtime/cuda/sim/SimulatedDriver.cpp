@@ -59,7 +59,6 @@ public:
     static auto *memory = new Memory;
     return *memory;
   }
-  static void *pointerTo(Address address) { return reinterpret_cast<void *>(address); }
 
   Code allocate(Address *address, size_t bytes) {
     std::lock_guard lock(mutex);
@@ -144,7 +143,7 @@ Code loadModule(CodeModule *loaded, const void *image, unsigned /*optionCount*/,
     std::optional<LoadedKernel> kernel = readKernel(program, program.functions[i]);
     if (!kernel)
       return fail(Code::InvalidImage, "it was not compiled for this version of the simulator");
-    kernel->entry = std::bit_cast<HostKernel>(host->code.kernel(i));
+    kernel->entry = host->code.kernel<HostKernel>(i);
     host->kernels[program.functions[i].name] = std::move(*kernel);
   }
   *loaded = reinterpret_cast<CodeModule>(host.release());
@@ -286,13 +285,13 @@ void addMemory(Driver &driver) {
   };
   driver.memFree = [](Address address) { return Memory::instance().release(address); };
   driver.memcpyHtoD = [](Address to, const void *from, size_t bytes) {
-    return copy(Memory::pointerTo(to), from, bytes, {to});
+    return copy(pointerTo(to), from, bytes, {to});
   };
   driver.memcpyDtoH = [](void *to, Address from, size_t bytes) {
-    return copy(to, Memory::pointerTo(from), bytes, {from});
+    return copy(to, pointerTo(from), bytes, {from});
   };
   driver.memcpyDtoDAsync = [](Address to, Address from, size_t bytes, Stream) {
-    return copy(Memory::pointerTo(to), Memory::pointerTo(from), bytes, {to, from});
+    return copy(pointerTo(to), pointerTo(from), bytes, {to, from});
   };
 }
 

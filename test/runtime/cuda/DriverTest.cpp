@@ -83,7 +83,7 @@ TEST_CASE_METHOD(Fixture, "a launch only queues kernels, on the caller's context
   CHECK(first.context == context);
   CHECK(static_cast<void *>(second.stream) == &stream);
   CHECK(first.words[0] == cuda::addressOf(memory.data()));
-  CHECK(std::memcmp(reinterpret_cast<void *>(first.words[1]), "bc", 2) == 0);
+  CHECK(std::memcmp(cuda::pointerTo(first.words[1]), "bc", 2) == 0);
   CHECK(first.words[2] == cuda::addressOf(&memory[192]));
   CHECK(static_cast<int64_t>(first.words[3]) == -7);
   CHECK(second.words[0] == cuda::addressOf(&memory[64]));

@@ -41,7 +41,9 @@ CUresult inContext(const char *function, Effect effect, int objectsMade = 0) {
   return result;
 }
 
-void *pointerTo(CUdeviceptr address) { return reinterpret_cast<void *>(address); }
+void *pointerTo(CUdeviceptr address) {
+  return reinterpret_cast<void *>(address); // NOLINT(performance-no-int-to-ptr)
+}
 
 } // namespace
 
