@@ -37,6 +37,16 @@ SmallVector<StepEmitter, 2> stepsOf(ScheduleKind kind) {
     return {emitColumnStep, emitCombiningStep};
   case ScheduleKind::RowColumn:
     return {emitRowColumnStep, emitCombiningStep};
+  case ScheduleKind::Contraction:
+    return {emitContractionStep};
+  case ScheduleKind::Scan:
+    return {emitScanStep};
+  case ScheduleKind::Scatter:
+    return {emitScatterStep};
+  case ScheduleKind::Segment:
+    return {emitSegmentStep};
+  case ScheduleKind::TopK:
+    return {emitTopKStep};
   }
   llvm_unreachable("unknown schedule");
 }

@@ -75,9 +75,7 @@ Size emitColumnStep(Emitter &e) {
   SmallVector<unsigned> stores = e.storesOver(e.body.allAxes());
   int64_t lanes = e.lanesFor(e.schedule.inner, kGranule);
   Size vectors = ceilDiv(e.extent(e.schedule.inner), lanes);
-  Size threads = vectors * e.partials.chunks;
-  Int thread = e.block() * kBlockThreads + e.id();
-  e.when(threads.exactDiv(kBlockThreads) ? Condition() : e.isBelow(thread, e.size(threads)), [&] {
+  return e.forEachThread(vectors * e.partials.chunks, [&](const Int &thread) {
     Int chunk = thread / e.size(vectors);
     Int first = thread % e.size(vectors) * lanes;
     Point column = e.enter(e.origin(), e.schedule.inner, first, vectors * lanes, lanes);
@@ -85,7 +83,6 @@ Size emitColumnStep(Emitter &e) {
     Values partials = descend(e, column, chunk, e.partials.chunks, reductions, stores);
     reductions.storePartials(chunk * e.size(e.partials.rowLength) + first, partials);
   });
-  return ceilDiv(threads, kBlockThreads);
 }
 
 } // namespace opweld::codegen::cuda

@@ -48,6 +48,13 @@ Point Emitter::enter(Point point, const AxisList &axes, const Int &counter, cons
   return point;
 }
 
+Size Emitter::forEachPoint(const AxisList &axes, llvm::function_ref<void(Point &)> body) {
+  return forEachThread(extent(axes), [&](const Int &thread) {
+    Point point = enter(origin(), axes, thread, extent(axes));
+    body(point);
+  });
+}
+
 Condition Emitter::lanesInside(const Point &point) {
   Size length = extent(point.vector.axes);
   if (length.exactDiv(point.lanes))
@@ -108,16 +115,29 @@ Int Emitter::offset(const Point &point, const Index &index, int64_t number) {
   return offset + offsetAlong(index, point.vector.axes, counter);
 }
 
+Value Emitter::emitIndexLane(const Point &point, const IndexNode &op, int64_t number) {
+  using enum IndexNode::Part;
+  Type wide = b.getI64Type();
+  if (op.part == Quotient || op.part == Remainder) {
+    Int whole = offset(point, op.index, number);
+    Int divisor = size(op.divisor);
+    return resize(b, get(op.part == Quotient ? whole / divisor : whole % divisor), wide);
+  }
+  // A node may be a loaded index of any magnitude, which a test must see whole.
+  Int whole(b, resize(b, get(offset(point, {op.index.offset, op.index.axes}, number)), wide));
+  for (const Index::Term &term : op.index.nodes)
+    whole = whole + Int(b, lane(point.values[term.id], number)) * size(term.stride);
+  if (op.part == Whole)
+    return whole.get(b);
+  return arith::CmpIOp::create(b, arith::CmpIPredicate::ult, whole.get(b),
+                               max(size(op.divisor), 0).get(b));
+}
+
 Value Emitter::emitIndex(Point &point, const Node &node, const IndexNode &op) {
   int64_t count = node.axes & setOf(point.vector.axes) ? point.lanes : 1;
   Values lanes;
-  for (int64_t number = 0; number < count; ++number) {
-    Int whole = offset(point, op.index, number);
-    if (op.part != IndexNode::Part::Whole)
-      whole = op.part == IndexNode::Part::Quotient ? whole / size(op.divisor)
-                                                   : whole % size(op.divisor);
-    lanes.push_back(resize(b, get(whole), node.type));
-  }
+  for (int64_t number = 0; number < count; ++number)
+    lanes.push_back(emitIndexLane(point, op, number));
   return fromLanes(lanes);
 }
 
@@ -172,10 +192,10 @@ SmallVector<NodeId> Emitter::missing(const Point &point, ArrayRef<NodeId> roots)
 void Emitter::fetch(MutableArrayRef<Point> points, ArrayRef<NodeId> roots) {
   const Point &first = points.front();
   emitLoads(*this, points, llvm::filter_to_vector(missing(first, roots), [&](NodeId id) {
-              const Node &node = body.nodes[id];
-              return node.as<LoadNode>() && node.operands.empty() && !(node.axes & ~first.bound) &&
-                     !first.fetched.contains(id);
-            }));
+    const Node &node = body.nodes[id];
+    return node.as<LoadNode>() && node.operands.empty() && !(node.axes & ~first.bound) &&
+           !first.fetched.contains(id);
+  }));
 }
 
 void Emitter::hoist(Point &point, ArrayRef<NodeId> roots) {
@@ -281,11 +301,15 @@ bool fitsNarrowIndices(const ScheduledBody &kernel) {
     Value tensor = body.inputs[load->input];
     return spanFits(load->index) && fits(elementCount(tensor)) && !stridesOf(tensor);
   };
-  // A short row is padded to a whole vector or tile.
-  Size padded = alignUp(body.extentOf(gpu::flatten(kernel.schedule).inner), gpu::kGranule) *
-                body.extentOf(body.allAxes() & ~setOf(gpu::flatten(kernel.schedule).inner));
-  return fits(padded) && fits(gpu::Partials(body, kernel.schedule).bytes) &&
-         llvm::all_of(body.nodes, nodeFits);
+  // A short row is padded to a whole vector. A contraction's depth has a counter of its own.
+  Schedule loops = gpu::flatten(kernel.schedule);
+  Size length = body.extentOf(loops.inner);
+  Size padded = (loops.inner.empty() ? length : alignUp(length, gpu::kGranule)) *
+                body.extentOf(body.allAxes() & ~setOf(loops.inner) & ~setOf(loops.depth));
+  if (loops.kind == ScheduleKind::TopK)
+    padded *= gpu::kWarpThreads;
+  return fits(padded) && fits(body.extentOf(loops.depth)) &&
+         fits(gpu::Partials(body, kernel.schedule).bytes) && llvm::all_of(body.nodes, nodeFits);
 }
 
 } // namespace opweld::codegen::cuda

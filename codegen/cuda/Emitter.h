@@ -47,6 +47,8 @@ public:
   /// `lanes`, and stays below `reach` in all threads.
   Point enter(Point point, const gk::AxisList &axes, const Int &counter, const gk::Size &reach,
               int64_t lanes = 1);
+  /// Runs `body` in one thread for each point of `axes`, and returns the blocks that they take.
+  gk::Size forEachPoint(const gk::AxisList &axes, llvm::function_ref<void(Point &)> body);
   /// The lanes that are short of the end of the last loop: one condition, or a vector of them.
   Condition lanesInside(const Point &point);
 
@@ -97,6 +99,7 @@ public:
 
 private:
   Int offsetAlong(const gk::Index &index, const gk::AxisList &axes, Int counter);
+  mlir::Value emitIndexLane(const Point &point, const gk::IndexNode &op, int64_t number);
   mlir::Value emitIndex(Point &point, const gk::Node &node, const gk::IndexNode &op);
   mlir::Value emitLoad(Point &point, gk::NodeId id);
   mlir::Value emitFunction(Point &point, const gk::Node &node, gk::MapKind kind);

@@ -28,10 +28,16 @@ public:
   /// Whether `transfers` can all take their fast path at all of `points`.
   static Condition areFast(Emitter &e, ArrayRef<Transfer> transfers, ArrayRef<Point> points);
 
+  bool mayBeEmpty = false;
+
 private:
   void chooseWidth(const Point &point, ArrayRef<Digit> digits);
   void require(const Size &size, int64_t multiple);
   Values addresses(const Point &point, int64_t count) const;
+  Value guardAt(const Point &point) const {
+    return index.guard ? point.values[*index.guard] : Value();
+  }
+  Value loadLane(const Point &point, int64_t lane, Value address, bool isReadOnly) const;
   int64_t alignment() const { return width * byteWidth(element); }
 
   Emitter &e;
@@ -86,7 +92,8 @@ void Transfer::chooseWidth(const Point &point, ArrayRef<Digit> digits) {
   for (const Size &step : steps)
     if (step.isConstant())
       width = std::gcd(width, step.constant());
-  if (Size length = e.extent(point.vector.axes); length.isConstant() && length.constant() < point.lanes)
+  if (Size length = e.extent(point.vector.axes);
+      length.isConstant() && length.constant() < point.lanes)
     width = 1;
   for (const Size &step : steps)
     require(step, width);
@@ -108,6 +115,11 @@ Condition Transfer::areFast(Emitter &e, ArrayRef<Transfer> transfers, ArrayRef<P
     if (Size length = e.extent(point.vector.axes); !length.exactDiv(point.lanes))
       condition =
           e.both(condition, e.isBelow(point.vector.counter + (point.lanes - 1), e.size(length)));
+  for (const Point &point : points)
+    for (const Transfer &transfer : transfers)
+      if (Value guard = transfer.guardAt(point))
+        for (int64_t lane = 0; lane < (isa<VectorType>(guard.getType()) ? point.lanes : 1); ++lane)
+          condition = e.both(condition, e.lane(guard, lane));
   return condition;
 }
 
@@ -115,20 +127,30 @@ Values Transfer::addresses(const Point &point, int64_t count) const {
   Value start = e.buffer(slot);
   Values all{e.advance(start, element, e.offset(point, index, 0))};
   for (int64_t lane = 1; lane < count; ++lane)
-    all.push_back(stride && !isIrregular
-                      ? e.advance(all.front(), element, e.size(*stride) * lane)
-                      : e.advance(start, element, e.offset(point, index, lane)));
+    all.push_back(stride && !isIrregular ? e.advance(all.front(), element, e.size(*stride) * lane)
+                                         : e.advance(start, element, e.offset(point, index, lane)));
   return all;
+}
+
+/// Where the guard fails it reads the first element instead, unless there may be none.
+Value Transfer::loadLane(const Point &point, int64_t lane, Value address, bool isReadOnly) const {
+  Condition isValid = index.guard ? e.lane(guardAt(point), lane) : Condition();
+  if (!mayBeEmpty)
+    return e.load(e.select(isValid, address, e.buffer(slot)), element, 0, isReadOnly);
+  auto read = [&] { return Values{e.load(address, element, 0, isReadOnly)}; };
+  auto skip = [&] { return Values{arith::ConstantOp::create(e.b, e.b.getZeroAttr(element))}; };
+  return e.branch(isValid, read, skip).front();
 }
 
 Value Transfer::load(const Point &point, bool isFast, bool isReadOnly) const {
   if (isFast && width > 1)
     return e.load(addresses(point, 1).front(), VectorType::get(point.lanes, element), alignment(),
                   isReadOnly);
-  bool isUniform = stride == 0 && (isFast || !isIrregular);
+  bool guardVaries = index.guard && isa<VectorType>(guardAt(point).getType());
+  bool isUniform = stride == 0 && (isFast || (!isIrregular && !guardVaries));
   Values lanes = addresses(point, isUniform ? 1 : point.lanes);
-  for (Value &lane : lanes)
-    lane = e.load(lane, element, 0, isReadOnly);
+  for (auto [number, lane] : llvm::enumerate(lanes))
+    lane = loadLane(point, int64_t(number), lane, isReadOnly);
   return isFast ? e.spread(point, lanes.front()) : e.fromLanes(lanes);
 }
 
@@ -150,6 +172,7 @@ void emitLoads(Emitter &e, MutableArrayRef<Point> points, ArrayRef<NodeId> loads
     const Node &node = e.body.nodes[id];
     const LoadNode &load = *node.as<LoadNode>();
     Transfer transfer(e, points.front(), e.slotOfInput(load.input), node.type, load.index);
+    transfer.mayBeEmpty = !(elementCount(e.body.inputs[load.input]) - 1).isNonNegative();
     if (transfer.hasFastPath()) {
       transfers.push_back(transfer);
       ids.push_back(id);

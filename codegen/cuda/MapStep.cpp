@@ -4,7 +4,6 @@
 #include "codegen/cuda/Tuning.h"
 
 using namespace opweld::gk;
-using opweld::gk::gpu::kBlockThreads;
 
 namespace opweld::codegen::cuda {
 
@@ -12,13 +11,10 @@ Size emitMapStep(Emitter &e) {
   const AxisList &axes = e.schedule.inner;
   int64_t lanes = e.lanesFor(axes, kVectorBytes);
   Size vectors = ceilDiv(e.extent(axes), lanes);
-  Size blocks = ceilDiv(vectors, kBlockThreads);
-  Int vector = e.block() * kBlockThreads + e.id();
-  e.when(vectors.exactDiv(kBlockThreads) ? Condition() : e.isBelow(vector, e.size(vectors)), [&] {
+  return e.forEachThread(vectors, [&](const Int &vector) {
     Point point = e.enter(e.origin(), axes, vector * lanes, vectors * lanes, lanes);
     e.storeAt(point, e.storesOver(e.body.allAxes()));
   });
-  return blocks;
 }
 
 } // namespace opweld::codegen::cuda

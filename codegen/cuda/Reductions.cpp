@@ -43,7 +43,9 @@ public:
   void acrossWarps(MutableArrayRef<Item> items) const {
     if (!mayUse(kWarpThreads) && !mayUse(2 * kWarpThreads) && !mayUse(4 * kWarpThreads))
       return;
-    auto current = [&] { return llvm::map_to_vector(items, [](Item &item) { return item.value; }); };
+    auto current = [&] {
+      return llvm::map_to_vector(items, [](Item &item) { return item.value; });
+    };
     auto exchange = [&] {
       for (auto [number, item] : llvm::enumerate(items))
         e.store(addressOf(number, item, 0), item.value);

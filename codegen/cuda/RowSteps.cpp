@@ -18,8 +18,8 @@ Size emitRowStep(Emitter &e) {
 
 /// The team's place in the outer loop, where each point of that loop has a team for each chunk.
 static Point enterOuter(Emitter &e, const RowPasses &passes, const Size &teams) {
-  Size reach = passes.reachFor(teams) == teams ? e.extent(e.schedule.outer)
-                                               : e.extent(e.schedule.outer) + 1;
+  Size reach =
+      passes.reachFor(teams) == teams ? e.extent(e.schedule.outer) : e.extent(e.schedule.outer) + 1;
   return e.enter(e.origin(), e.schedule.outer, passes.team() / e.size(e.partials.chunks), reach);
 }
 

@@ -17,6 +17,12 @@ gk::Size emitRowColumnStep(Emitter &e);
 gk::Size emitStripStep(Emitter &e);
 gk::Size emitColumnStep(Emitter &e);
 
+gk::Size emitContractionStep(Emitter &e);
+gk::Size emitScanStep(Emitter &e);
+gk::Size emitSegmentStep(Emitter &e);
+gk::Size emitScatterStep(Emitter &e);
+gk::Size emitTopKStep(Emitter &e);
+
 /// The second step of Split, Column and RowColumn.
 gk::Size emitCombiningStep(Emitter &e);
 

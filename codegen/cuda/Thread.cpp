@@ -31,9 +31,9 @@ Value resize(Builder &b, Value integer, Type type) {
 }
 
 Value addressOfWord(Builder &b, Value words, const Int &number) {
-  return number.is(0) ? words
-                      : LLVM::GEPOp::create(b, words.getType(), b.getI64Type(), words,
-                                            number.get(b));
+  return number.is(0)
+             ? words
+             : LLVM::GEPOp::create(b, words.getType(), b.getI64Type(), words, number.get(b));
 }
 
 Int loadWord(Builder &b, Value words, const Int &number, Type type) {
@@ -151,6 +151,14 @@ Values Thread::branch(Condition condition, llvm::function_ref<Values()> chosen,
   op.getThenRegion().push_back(first);
   op.getElseRegion().push_back(second);
   return op.getResults();
+}
+
+gk::Size Thread::forEachThread(const gk::Size &count, llvm::function_ref<void(Int)> body) {
+  Int thread = block() * gk::gpu::kBlockThreads;
+  thread = thread + id();
+  when(count.exactDiv(gk::gpu::kBlockThreads) ? Condition() : isBelow(thread, size(count)),
+       [&] { body(thread); });
+  return ceilDiv(count, gk::gpu::kBlockThreads);
 }
 
 Values Thread::repeat(const Int &count, ValueRange carried,

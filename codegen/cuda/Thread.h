@@ -54,6 +54,8 @@ public:
   void when(Condition condition, llvm::function_ref<void()> body);
   Values branch(Condition condition, llvm::function_ref<Values()> chosen,
                 llvm::function_ref<Values()> otherwise);
+  /// Runs `body` in the first `count` threads of the step, and returns the blocks that they take.
+  gk::Size forEachThread(const gk::Size &count, llvm::function_ref<void(Int)> body);
   /// Counts from 0 to below `count`, as `forRange` does.
   Values repeat(const Int &count, mlir::ValueRange carried,
                 llvm::function_ref<Values(Int, mlir::ValueRange)> body);

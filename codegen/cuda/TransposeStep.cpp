@@ -34,8 +34,8 @@ public:
         e.enter(outer, laneAxes, laneTile * side + column, tilesAlong(laneAxes) * side, lanes);
     SmallVector<Point, 2> all;
     for (int64_t line = 0; line < side; line += kLinesPerStep)
-      all.push_back(e.enter(base, lineAxes, lineTile * side + firstLine + line,
-                            tilesAlong(lineAxes) * side));
+      all.push_back(
+          e.enter(base, lineAxes, lineTile * side + firstLine + line, tilesAlong(lineAxes) * side));
     return all;
   }
 

@@ -24,6 +24,11 @@ constexpr int64_t kRowRegisters = 96;
 /// And if the code for all its steps stays below this many instructions.
 constexpr int64_t kRowInstructions = 4096;
 
+/// A contraction is tiled if both sides of its result are at least this long.
+constexpr int64_t kShortestTiledSide = 8;
+/// A scatter divides its results among about this many owners.
+constexpr int64_t kScatterThreads = 1 << 15;
+
 /// The values that warps exchange between two barriers, each through 2 kB of shared memory.
 constexpr size_t kValuesPerExchange = 8;
 /// Bounds the size of an entry, and with it the time to compile it.

@@ -58,7 +58,8 @@ std::string toText(const Report &report) {
                    fmt::join(kernel.loops, " × "), opsText(kernel.ops), bytesText(kernel.bytesRead),
                    bytesText(kernel.bytesWritten));
     if (kernel.hasCombiningStep)
-      fmt::format_to(out, "    its partial results are combined in launch {}\n", kernel.combiningLaunch + 1);
+      fmt::format_to(out, "    its partial results are combined in launch {}\n",
+                     kernel.combiningLaunch + 1);
     for (const KernelReport::Cut &cut : kernel.cuts)
       fmt::format_to(out, "    not merged with kernel {}: {}\n", cut.kernel + 1, cut.reason);
   }

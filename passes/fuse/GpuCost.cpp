@@ -65,6 +65,14 @@ Spread spreadOf(const Body &body, const Schedule &loops) {
     return {vectors * chunks, chunkWaits};
   case ScheduleKind::RowColumn:
     return {outer * chunks * rowThreads, chunkRows * rowWaits};
+  case ScheduleKind::Contraction:
+    return {outer * estimate(ceilDiv(rows, kLanes)) * vectors,
+            estimate(ceilDiv(body.extentOf(loops.depth), 4 * kLanes))};
+  case ScheduleKind::Scan:
+  case ScheduleKind::Scatter:
+  case ScheduleKind::Segment:
+  case ScheduleKind::TopK:
+    return {outer * estimate(length), estimate(rows) / kLoadsInFlight};
   }
   llvm_unreachable("unknown schedule");
 }
@@ -92,7 +100,9 @@ double instructions(const Body &body, const Schedule &loops) {
     double cost = map ? infoOf(map->kind).cost * (node.type.isF64() ? 2 : 1) : 1;
     // A thread computes for itself what its neighbours compute too.
     double uses = estimate(product(body.extents));
-    if (loops.kind != ScheduleKind::Map && !(node.axes & setOf(loops.middle)))
+    if (!node.as<ReduceNode>() && (!loops.depth.empty() || !body.serials().empty()))
+      uses = estimate(body.extentOf(node.axes));
+    else if (loops.kind != ScheduleKind::Map && !(node.axes & setOf(loops.middle)))
       uses /= std::min(estimate(body.extentOf(loops.middle)), 16.0);
     count += node.axes & setOf(loops.inner) ? cost * uses : cost * uses / kLanes;
   }

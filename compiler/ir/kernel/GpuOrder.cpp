@@ -46,7 +46,7 @@ Size slotCount(const Size &chunks) {
 
 Schedule flatten(Schedule schedule) {
   using enum ScheduleKind;
-  if (schedule.kind == Transpose || schedule.kind == RowColumn)
+  if (!llvm::is_contained({Map, Row, Split, Strip, Column}, schedule.kind))
     return schedule;
   AxisList &above =
       schedule.kind == Row || schedule.kind == Split ? schedule.middle : schedule.outer;

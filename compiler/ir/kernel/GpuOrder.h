@@ -8,11 +8,14 @@
 //   `laneCount`, each lane adds up in ascending order, and the lanes are combined as a tree.
 // - Otherwise a chunk has `rowsPerChunk` elements, added up in ascending order.
 //
-// Chunk c then goes to slot c mod 64. Each slot adds up in ascending order, floats in f64. The slots
-// are combined as a tree, and the result is rounded once.
+// Chunk c then goes to slot c mod 64. Each slot adds up in ascending order, floats in f64. The
+// slots are combined as a tree, and the result is rounded once.
 //
 // A tree combines neighbours first: 0 with 1 and 2 with 3, then those pairs, and so on. So a thread
 // can own any power of two of neighbouring lanes, and empty lanes and slots can be left out.
+//
+// A contraction adds 256 consecutive products to 0 by fused multiply-adds, and adds those chunks in
+// ascending order in its own type. Scans and segment sums add one element after another in f64.
 
 #ifndef OPWELD_COMPILER_IR_KERNEL_GPUORDER_H
 #define OPWELD_COMPILER_IR_KERNEL_GPUORDER_H
@@ -31,6 +34,7 @@ constexpr int64_t kMostLanes = 1024;
 /// A step gives each lane one element.
 constexpr int64_t kStepsPerChunk = 8;
 constexpr int64_t kMostSlots = 64;
+constexpr int64_t kProductsPerChunk = 256;
 /// `rowsPerChunk` and `Partials::rowLength` are multiples of it.
 constexpr int64_t kGranule = 8;
 

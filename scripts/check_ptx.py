@@ -1,0 +1,97 @@
+#!/usr/bin/env python3
+"""Compiles graphs to PTX and assembles that with ptxas, which needs no GPU.
+
+With --fast, each graph must also be free of spills and local memory, and must move its data with
+128-bit instructions. The exit status is 1 if any graph fails.
+"""
+
+import argparse
+import json
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+SUFFIXES = {".info", ".json", ".mlir"}
+WIDE = r"\.global[.\w]*\.(v4\.[bfsu]32|v2\.[bfsu]64)\b"
+
+
+class Outcome(NamedTuple):
+    faults: list[str]
+    seconds: float = 0
+    registers: int = 0
+    unsupported: bool = False
+
+
+def narrow_accesses(path: Path, ptx: str, opweld: str) -> list[str]:
+    """A graph that writes next to nothing, such as a full reduction, needs no wide store."""
+    report = subprocess.check_output([opweld, "explain", path, "--target", "cuda", "--json"])
+    kernels = json.loads(report)["kernels"]
+    read, written = (sum(k[key] for k in kernels) for key in ("bytes_read", "bytes_written"))
+    wanted = {"load": "ld"} | ({"store": "st"} if written * 1000 > read else {})
+    return [f"no 128-bit {name}" for name, op in wanted.items() if not re.search(op + WIDE, ptx)]
+
+
+def check(path: Path, arch: str, options: argparse.Namespace) -> Outcome:
+    command = [options.opweld, "compile", path, "--target", "cuda", "--arch", arch, "--emit", "ptx"]
+    start = time.perf_counter()
+    compiled = subprocess.run(command, capture_output=True, text=True, check=False)
+    seconds = time.perf_counter() - start
+    if compiled.returncode != 0:
+        on_cpu = [options.opweld, "explain", path]
+        refused = subprocess.run(on_cpu, capture_output=True, check=False).returncode == 1
+        if refused and compiled.returncode == 1 and not options.fast:
+            return Outcome([], unsupported=True)
+        return Outcome([f"status {compiled.returncode}: {compiled.stderr.strip()}"])
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "graph.ptx")
+        source.write_text(compiled.stdout)
+        line = ["ptxas", "-v", f"-arch={arch}", source, "-o", source.with_suffix(".cubin")]
+        assembled = subprocess.run(line, capture_output=True, text=True, check=False)
+    if assembled.returncode != 0:
+        return Outcome([assembled.stderr.strip()])
+    faults = []
+    if options.fast:
+        faults += re.findall(r"\b[1-9]\d* bytes (?:stack frame|spill \w+)", assembled.stderr)
+        faults += narrow_accesses(path, compiled.stdout, options.opweld)
+    registers = map(int, re.findall(r"Used (\d+) registers", assembled.stderr))
+    return Outcome(faults, seconds, max(registers, default=0))
+
+
+def graphs_in(paths: list[Path]) -> list[Path]:
+    found = (sorted(path.rglob("*")) if path.is_dir() else [path] for path in paths)
+    return [file for files in found for file in files if file.suffix in SUFFIXES]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("paths", nargs="+", type=Path, help="graphs, or folders of them")
+    parser.add_argument("--opweld", default=Path(__file__).parents[1] / "build/bin/opweld")
+    parser.add_argument("--arch", action="append", help="default: sm_80 and sm_90")
+    parser.add_argument("--fast", action="store_true", help="check spills and access widths too")
+    parser.add_argument("--jobs", type=int, default=1)
+    options = parser.parse_args()
+
+    jobs = [(p, a) for p in graphs_in(options.paths) for a in options.arch or ["sm_80", "sm_90"]]
+    with ThreadPoolExecutor(options.jobs) as pool:
+        outcomes = list(pool.map(lambda job: check(*job, options), jobs))
+    for (path, arch), outcome in zip(jobs, outcomes, strict=True):
+        for fault in outcome.faults:
+            print(f"{path} ({arch}): {fault}")
+    passed = [outcome for outcome in outcomes if not outcome.faults and not outcome.unsupported]
+    failed = sum(bool(outcome.faults) for outcome in outcomes)
+    print(f"{len(passed)} passed, {failed} failed, {len(jobs) - len(passed) - failed} unsupported")
+    if passed:
+        median = 1000 * statistics.median(outcome.seconds for outcome in passed)
+        most = max(outcome.registers for outcome in passed)
+        print(f"median compile to PTX {median:.1f} ms, at most {most} registers")
+    return 1 if failed or not passed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

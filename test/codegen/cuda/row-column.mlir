@@ -1,0 +1,15 @@
+// One read gives the sums of the rows and of the columns. The latter wait in registers.
+
+// RUN: %ptx %s | FileCheck %s --implicit-check-not=ld.global.v4
+// CHECK: .entry kernel1_row_column(
+// CHECK-DAG: ld.global.nc.v4
+// CHECK-DAG: shfl.sync.bfly
+// CHECK-DAG: st.global.v4
+// CHECK: .entry kernel1_row_column_combine(
+
+!t = tensor<32768x1024xf32>
+func.func @main(%x: !t) -> (tensor<32768x1xf32>, tensor<1x1024xf32>) {
+  %rows = gk.reduce sum %x over [1] : !t to tensor<32768x1xf32>
+  %columns = gk.reduce sum %x over [0] : !t to tensor<1x1024xf32>
+  return %rows, %columns : tensor<32768x1xf32>, tensor<1x1024xf32>
+}

@@ -1,0 +1,14 @@
+// Four threads take a short row, so a block has 64 rows and needs no barrier.
+
+// RUN: %ptx %s | FileCheck %s --implicit-check-not=bar.sync --implicit-check-not=shfl
+// CHECK: .entry kernel1_row(
+// CHECK-COUNT-2: shfl.sync.bfly
+
+!t = tensor<100000x32xf16>
+!r = tensor<100000x1xf16>
+func.func @main(%x: !t) -> !t {
+  %sum = gk.reduce sum %x over [1] : !t to !r
+  %all = gk.broadcast %sum : !r to !t
+  %y = gk.map sub %x, %all : !t
+  return %y : !t
+}
