@@ -5,6 +5,9 @@
 #include "codegen/common/LlvmIr.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -26,6 +29,32 @@ SmallString<0> emitFile(TargetMachine &machine, llvm::Module &module, CodeGenFil
   machine.addPassesToEmitFile(passes, stream, nullptr, type);
   passes.run(module);
   return bytes;
+}
+
+/// The one lane that `mask` is known to select.
+std::optional<unsigned> onlyLane(Value *mask) {
+  auto *lanes = dyn_cast<ConstantVector>(mask);
+  auto isSet = [](Value *lane) { return cast<Constant>(lane)->isOneValue(); };
+  if (!lanes || count_if(lanes->operands(), isSet) != 1)
+    return std::nullopt;
+  return find_if(lanes->operands(), isSet)->getOperandNo();
+}
+
+/// LLVM 22.1 turns a masked store of one lane into a scalar store, but drops a truncation that
+/// AVX-512 had folded into it, and so overwrites the next elements. This gets there first.
+void scalariseOneLaneStores(llvm::Function &function) {
+  for (Instruction &instruction : make_early_inc_range(instructions(function))) {
+    auto *store = dyn_cast<IntrinsicInst>(&instruction);
+    if (!store || store->getIntrinsicID() != Intrinsic::masked_store)
+      continue;
+    if (std::optional<unsigned> lane = onlyLane(store->getArgOperand(2))) {
+      IRBuilder<> b(store);
+      Value *element = b.CreateExtractElement(store->getArgOperand(0), *lane);
+      Value *address = b.CreateConstGEP1_64(element->getType(), store->getArgOperand(1), *lane);
+      b.CreateAlignedStore(element, address, Align(1));
+      store->eraseFromParent();
+    }
+  }
 }
 
 /// The object file is LLVM's own, so reading it cannot fail.
@@ -124,6 +153,8 @@ void MachineCode::adopt(llvm::Module &module) const {
 void MachineCode::prepare(llvm::Module &module) const {
   adopt(module);
   optimise(module, *machine);
+  for (llvm::Function &function : module)
+    scalariseOneLaneStores(function);
 }
 
 std::string MachineCode::assembly(llvm::Module &module) const {
