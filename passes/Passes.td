@@ -2,7 +2,11 @@
 
 include "mlir/Pass/PassBase.td"
 
-def SimplifyPass : Pass<"gk-simplify", "::mlir::func::FuncOp"> {
+class GraphPass<string flag> : Pass<flag, "::mlir::func::FuncOp"> {
+  let dependentDialects = ["::opweld::gk::GkDialect"];
+}
+
+def SimplifyPass : GraphPass<"gk-simplify"> {
   let summary = "Folds constants and views, and removes duplicate and dead ops";
   let description = [{
     Fused and unfused graphs both go through it, so it is the last pass that may change a rounding.
@@ -10,27 +14,27 @@ def SimplifyPass : Pass<"gk-simplify", "::mlir::func::FuncOp"> {
   }];
 }
 
-def FusePass : Pass<"gk-fuse", "::mlir::func::FuncOp"> {
+def FusePass : GraphPass<"gk-fuse"> {
   let summary = "Puts every computation into a scheduled `gk.kernel`";
   let options = [
     Option<"merge", "merge", "bool", "true", "Without it, each primitive is a kernel of its own">
   ];
 }
 
-def PlaceResultsPass : Pass<"gk-place-results", "::mlir::func::FuncOp"> {
+def PlaceResultsPass : GraphPass<"gk-place-results"> {
   let summary = "Lets kernels store straight into outputs and updated inputs";
   let description = [{
     An update that would overwrite what is still to be read goes through the workspace and a copy.
   }];
 }
 
-def PackPass : Pass<"gk-pack", "::mlir::func::FuncOp"> {
+def PackPass : GraphPass<"gk-pack"> {
   let summary = "Gives each kernel the earliest launch that it can run in";
   let options = [
     Option<"share", "share", "bool", "true", "Without it, each kernel has its launches to itself">
   ];
 }
 
-def PlanWorkspacePass : Pass<"gk-plan-workspace", "::mlir::func::FuncOp"> {
+def PlanWorkspacePass : GraphPass<"gk-plan-workspace"> {
   let summary = "Gives intermediates and partial results their offsets in one workspace";
 }

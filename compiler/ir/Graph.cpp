@@ -79,6 +79,8 @@ LogicalResult verifySymbols(func::FuncOp graph) {
         llvm::append_range(used, sizes.getValues());
     if (auto size = dyn_cast<SizeOp>(op))
       used.push_back(size.getValue().getValue());
+    if (auto offsets = op->getAttrOfType<SizesAttr>("offsets"))
+      llvm::append_range(used, offsets.getValues());
   });
   unsigned count = 0;
   for (const Size &size : used)
