@@ -1,9 +1,11 @@
 """Builds JSON descriptions, and evaluates their primitives with NumPy.
 
-A size is an integer, the name of a run-time size, or -1 for one that a reshape works out.
+A size is an integer, the name of a run-time size, a product such as "4*n", or -1 for one that a
+reshape works out.
 """
 
 import json
+import math
 from dataclasses import dataclass
 
 import ml_dtypes  # noqa: F401  (teaches NumPy the name bfloat16)
@@ -64,7 +66,10 @@ class Tensor:
         return self.graph.op("Assign", [self, value], self.shape, self.dtype)
 
     def sizes(self, symbols):
-        return [symbols[size] if isinstance(size, str) else size for size in self.shape]
+        return [
+            math.prod(symbols[f] if f.isidentifier() else int(f) for f in str(size).split("*"))
+            for size in self.shape
+        ]
 
     def describe(self):
         entry = {
@@ -138,8 +143,11 @@ class Graph:
         (op,) = self.ops
         return json.dumps(_describe_op(*op))
 
-    def evaluate(self, arrays):
-        """The outputs, and the updated inputs by position. Ops compute in float64, then round."""
+    def evaluate(self, arrays, inspect=None):
+        """The outputs, and the updated inputs by position. Ops compute in float64, then round.
+
+        `inspect(op, operands, result)` sees each step, and returns the result to go on with.
+        """
         values = dict(zip(self.inputs, arrays, strict=True))
         symbols = {
             size: actual
@@ -147,17 +155,21 @@ class Graph:
             for size, actual in zip(x.shape, array.shape, strict=True)
         }
         updated = {}
-        for name, operands, (result,), attrs in self.ops:
+        for op in self.ops:
+            name, operands, (result,), attrs = op
             arguments = [values[x] if x.value is None else _constant(x) for x in operands]
             shape = result.sizes(symbols)
             if name == "Assign":
                 value = values[operands[0]] = arguments[1].reshape(shape)
                 updated[self.inputs.index(operands[0])] = value
-            elif name in REDUCTIONS or name == "Reshape":
+            elif name == "Reshape" or (name in REDUCTIONS and shape == [1]):
                 value = primitive(name, arguments, attrs).reshape(shape)
+            elif name == "BroadcastTo":
+                value = np.broadcast_to(arguments[0], shape)
             else:
-                value = np.broadcast_to(primitive(name, arguments, attrs), shape)
-            values[result] = cast(value, result.dtype)
+                value = primitive(name, arguments, attrs)
+            value = cast(value, result.dtype)
+            values[result] = inspect(op, arguments, value) if inspect else value
         return [values[x] for x in self.outputs], updated
 
 

@@ -15,6 +15,7 @@ import json
 import os
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,6 +81,10 @@ def schedules(graph, *flags):
     return [kernel["schedule"] for kernel in explain(graph, *flags)["kernels"]]
 
 
+def cut_reasons(graph):
+    return {cut["reason"] for kernel in explain(graph)["kernels"] for cut in kernel["cuts"]}
+
+
 def random_array(random, shape, dtype):
     """Floats are standard normal, and integers cover their whole range."""
     if is_float(dtype):
@@ -134,9 +139,10 @@ def assert_same_bits(actual, expected, name=""):
 
 def run_variants(graph, inputs):
     """Runs the graph plainly and with each of `VARIANTS`, which must all give the same bits."""
-    results = run(graph, inputs)
-    for flags in VARIANTS:
-        assert_same_bits(run(graph, inputs, *flags), results, f"with {' '.join(flags)}")
+    with ThreadPoolExecutor() as pool:
+        results, *others = pool.map(lambda flags: run(graph, inputs, *flags), [[], *VARIANTS])
+    for flags, other in zip(VARIANTS, others, strict=True):
+        assert_same_bits(other, results, f"with {' '.join(flags)}")
     return results
 
 

@@ -41,7 +41,6 @@ MAPS = COMPARISONS | {
     # The declared result does the work of these.
     "Cast": lambda x: x,
     "Reshape": lambda x: x,
-    "BroadcastTo": lambda x: x,
 }
 
 REDUCTIONS = {
@@ -88,4 +87,5 @@ def primitive(name, operands, attrs):
     (x,), function = operands, REDUCTIONS[name]
     low, high = _limits(x.dtype)
     start = {"ReduceMax": low, "ReduceMin": high}.get(name, function.identity)
-    return function.reduce(x, tuple(attrs["axis"]), x.dtype, keepdims=True, initial=start)
+    axes, keep = tuple(attrs["axis"]), attrs["keep_dims"]
+    return np.asarray(function.reduce(x, axes, x.dtype, keepdims=keep, initial=start))
