@@ -1,0 +1,1 @@
+opweld_test(ir-tests opweld-ir)
