@@ -91,7 +91,7 @@ std::string keyOf(const ScheduledBody &scheduled, const CodeOptions &options) {
   std::string key = fingerprintOf(scheduled) + '|' + options.streams.str();
   for (bool flag : options.isInPlace)
     key += flag ? 'y' : 'n';
-  return key + (options.prefetches ? 'y' : 'n');
+  return key + (options.isLarge ? 'y' : 'n');
 }
 
 Size bytesOf(const Body &body) {
@@ -122,7 +122,7 @@ void ProgramEmitter::chooseOptions() {
       kernel.parameters.push_back(Size::symbol(number));
     kernel.parameters.push_back(streams);
     kernel.options.streams = streams.isConstant() ? streams : Size::symbol(symbols);
-    kernel.options.prefetches = !bytes.isConstant() || bytes.constant() >= kPrefetchingBytes;
+    kernel.options.isLarge = !bytes.isConstant() || bytes.constant() >= kPrefetchingBytes;
     kernel.options.hasAvx512 = architecture.hasAvx512();
     for (unsigned number = 0; number < kernel.op.getNumResults(); ++number)
       kernel.options.isInPlace.push_back(storesInPlace(kernel.op, kernel.scheduled.body, number));

@@ -9,7 +9,7 @@
 
 using namespace mlir;
 using namespace opweld::gk;
-using opweld::gk::cpu::kLanes;
+
 using opweld::gk::cpu::kRowsPerBlock;
 
 namespace opweld::codegen::cpu {
@@ -56,8 +56,8 @@ void clearPartials(Emitter &e, const Int &offset, const Range &columns) {
 
 Size emitStripLoops(Emitter &e) {
   unsigned passes = passCount(e.body, e.schedule);
-  // Tasks that share a cache line would fight over it.
-  return forStrips(e, kCacheLine, e.schedule.outer, [&](const Int &) {
+
+  return forStrips(e, kStripColumns, e.schedule.outer, [&](const Int &) {
     for (unsigned pass = 0; pass < passes; ++pass) {
       Reductions reductions = Reductions::ofPass(e, pass);
       SmallVector<unsigned> stores;
@@ -133,7 +133,7 @@ Size emitRowColumnLoops(Emitter &e) {
 
 Size emitColumnCombiningStep(Emitter &e) {
   Reductions reductions = Reductions::combinedLater(e);
-  return forStrips(e, kLanes, e.schedule.outer, [&](const Int &outer) {
+  return forStrips(e, kStripColumns, e.schedule.outer, [&](const Int &outer) {
     Int blocks = e.size(blockCount(e));
     reductions.combineBlocks(blocks, /*hasLanes=*/true, [&](const Int &block) {
       Int offset = (outer * blocks + block) * e.extent(e.schedule.inner) + e.vectorCounter();

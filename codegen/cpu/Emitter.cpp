@@ -9,7 +9,6 @@
 
 using namespace mlir;
 using namespace opweld::gk;
-using opweld::gk::cpu::kLanes;
 
 namespace opweld::codegen::cpu {
 namespace {
@@ -36,7 +35,7 @@ struct SizeEmitter {
     llvm_unreachable("unknown size operation");
   }
 
-  Builder &b;
+  VectorBuilder &b;
   Pointer parameters;
 };
 
@@ -52,7 +51,7 @@ bool fitsHalfWidth(ArrayRef<Digit> digits) {
     count *= digit.extent;
     span += digit.extent * std::abs(digit.stride.constant());
   }
-  return count.isConstant() && max(count, span).constant() < INT32_MAX - kLanes;
+  return count.isConstant() && max(count, span).constant() < INT32_MAX - kLongestVector;
 }
 
 } // namespace
@@ -133,13 +132,13 @@ void Emitter::enter(const AxisList &axes, const Int &counter) {
 
 void Emitter::enterVector(const Int &counter, std::optional<Int> count) {
   place.vector = {place.laneAxes, counter};
-  place.laneCount = count.value_or(kLanes);
+  place.laneCount = count.value_or(b.lanes);
   place.mask = count ? firstLanes(b, *count) : Value();
   place.bound |= setOf(place.laneAxes);
 }
 
 Access Emitter::accessOf(const Index &index) const {
-  return classify(body, index, place.laneAxes, kLanes);
+  return classify(body, index, place.laneAxes, b.lanes);
 }
 
 Int Emitter::offsetAlong(const Index &index, const Loop &loop) {
@@ -193,7 +192,7 @@ Value Emitter::laneOffsets(const Index &index) {
     offsets = arith::AddIOp::create(b, offsets, step);
   }
   if (integer != b.getI64Type())
-    offsets = arith::ExtSIOp::create(b, vectorOf(b.getI64Type()), offsets);
+    offsets = arith::ExtSIOp::create(b, b.vectorOf(b.getI64Type()), offsets);
   for (const Index::Term &term : index.nodes)
     if (body.nodes[term.id].axes & setOf(place.vector.axes)) {
       Value stride = spread(size(term.stride), b.getI64Type());
@@ -232,7 +231,7 @@ Pointer Emitter::addressOfStore(unsigned number) {
 }
 
 Value Emitter::emitLoad(const Node &node, const LoadNode &op) {
-  Access::Pattern pattern = classify(body, op.index, place.vector.axes, kLanes).pattern;
+  Access::Pattern pattern = classify(body, op.index, place.vector.axes, b.lanes).pattern;
   bool isScattered = pattern == Access::Pattern::Scattered;
   Pointer first = buffer(op.input, storageType(node.type)) + scalarOffset(op.index, !isScattered);
   Value guard = op.index.guard ? value(*op.index.guard) : Value();
@@ -304,7 +303,7 @@ bool Emitter::mayStream(unsigned number) const {
   int64_t lineElements = kCacheLine / byteWidth(body.nodes[store.value].type);
   // A strip leaves a line half written for as long as it takes to go down all its rows.
   if (llvm::is_contained({ScheduleKind::Strip, ScheduleKind::Scan}, schedule.kind) &&
-      lineElements > kLanes)
+      lineElements > b.lanes)
     return false;
   return options.streams != 0 && !options.isInPlace[number] &&
          setOf(store.layout) == body.allAxes() &&

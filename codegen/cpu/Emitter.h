@@ -17,7 +17,8 @@ struct CodeOptions {
   gk::Size streams;
   /// For each store, whether the kernel loads the same line, which is then in cache anyway.
   llvm::SmallVector<bool> isInPlace;
-  bool prefetches = false;
+  /// Whether the launch is large enough to pay for prefetches and for long vectors.
+  bool isLarge = false;
   /// Then masks are cheap, and there are 32 registers of a whole vector.
   bool hasAvx512 = false;
 };
@@ -46,14 +47,19 @@ public:
   /// When it ends, the loops entered and the values emitted since it began are forgotten.
   class Scope {
   public:
-    explicit Scope(Emitter &emitter) : emitter(emitter), saved(emitter.place) {}
+    explicit Scope(Emitter &emitter)
+        : emitter(emitter), saved(emitter.place), lanes(emitter.b.lanes) {}
     Scope(const Scope &) = delete;
     Scope &operator=(const Scope &) = delete;
-    ~Scope() { emitter.place = std::move(saved); }
+    ~Scope() {
+      emitter.place = std::move(saved);
+      emitter.b.lanes = lanes;
+    }
 
   private:
     Emitter &emitter;
     Place saved;
+    int64_t lanes;
   };
 
   /// Runs `body` for each task of the call, of which the kernel has `count`.
@@ -100,7 +106,7 @@ public:
   /// Ends the function.
   void finish();
 
-  Builder b;
+  VectorBuilder b;
   const gk::Body &body;
   const gk::Schedule &schedule;
   const CodeOptions &options;

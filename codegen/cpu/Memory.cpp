@@ -14,31 +14,29 @@ using opweld::gk::cpu::kLanes;
 
 namespace opweld::codegen::cpu {
 
-VectorType vectorOf(Type element) { return VectorType::get(kLanes, element); }
-
-Value splat(Builder &b, Value value) {
+Value splat(VectorBuilder &b, Value value) {
   return isa<VectorType>(value.getType())
              ? value
-             : b.createOrFold<vector::BroadcastOp>(vectorOf(value.getType()), value);
+             : b.createOrFold<vector::BroadcastOp>(b.vectorOf(value.getType()), value);
 }
 
-Value laneNumbers(Builder &b, Type integer) {
+Value laneNumbers(VectorBuilder &b, Type integer) {
   SmallVector<APInt, kLanes> numbers;
-  for (int64_t lane = 0; lane < kLanes; ++lane)
+  for (int64_t lane = 0; lane < b.lanes; ++lane)
     numbers.emplace_back(integer.getIntOrFloatBitWidth(), lane);
-  return arith::ConstantOp::create(b, DenseElementsAttr::get(vectorOf(integer), numbers));
+  return arith::ConstantOp::create(b, DenseElementsAttr::get(b.vectorOf(integer), numbers));
 }
 
-Value firstLanes(Builder &b, const Int &count) {
+Value firstLanes(VectorBuilder &b, const Int &count) {
   Value limit = splat(b, b.createOrFold<arith::TruncIOp>(b.getI32Type(), count.get(b)));
   return b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, laneNumbers(b, b.getI32Type()),
                                        limit);
 }
 
 /// Each round interleaves vectors k and k + 8.
-void turnSquare(Builder &b, const Pointer &from, int64_t fromStride, const Pointer &to,
+void turnSquare(VectorBuilder &b, const Pointer &from, int64_t fromStride, const Pointer &to,
                 int64_t toStride) {
-  constexpr int64_t half = kLanes / 2;
+  const int64_t half = kLanes / 2;
   SmallVector<int64_t, kLanes> lower;
   SmallVector<int64_t, kLanes> upper;
   Values vectors;
@@ -58,13 +56,13 @@ void turnSquare(Builder &b, const Pointer &from, int64_t fromStride, const Point
     (to + k * toStride).store(vectors[k]);
 }
 
-void emitStoreFence(Builder &b) {
+void emitStoreFence(VectorBuilder &b) {
   LLVM::CallIntrinsicOp::create(b, b.getStringAttr("llvm.x86.sse.sfence"), ValueRange());
 }
 
 int64_t Pointer::elementBytes() const { return gk::byteWidth(element); }
 
-int64_t Pointer::vectorAlignment() const { return std::min(kCacheLine, kLanes * elementBytes()); }
+int64_t Pointer::vectorAlignment() const { return std::min(kCacheLine, b->lanes * elementBytes()); }
 
 Pointer Pointer::operator+(const Int &offset) const {
   if (offset.is(0))
@@ -88,19 +86,19 @@ Value Pointer::loadAddress() const { return LLVM::LoadOp::create(*b, address.get
 
 Value Pointer::loadVector(Value mask) const {
   if (!mask)
-    return LLVM::LoadOp::create(*b, vectorOf(element), address, elementBytes());
-  Value zeros = arith::ConstantOp::create(*b, b->getZeroAttr(vectorOf(element)));
-  return LLVM::MaskedLoadOp::create(*b, vectorOf(element), address, mask, zeros, elementBytes());
+    return LLVM::LoadOp::create(*b, b->vectorOf(element), address, elementBytes());
+  Value zeros = arith::ConstantOp::create(*b, b->getZeroAttr(b->vectorOf(element)));
+  return LLVM::MaskedLoadOp::create(*b, b->vectorOf(element), address, mask, zeros, elementBytes());
 }
 
 Value Pointer::lanePointers(Value offsets) const {
-  return LLVM::GEPOp::create(*b, vectorOf(address.getType()), element, address, offsets);
+  return LLVM::GEPOp::create(*b, b->vectorOf(address.getType()), element, address, offsets);
 }
 
 Value Pointer::gather(Value offsets, Value mask) const {
-  Value zeros = arith::ConstantOp::create(*b, b->getZeroAttr(vectorOf(element)));
-  return LLVM::masked_gather::create(*b, vectorOf(element), lanePointers(offsets),
-                                     mask ? mask : firstLanes(*b, kLanes), zeros, elementBytes());
+  Value zeros = arith::ConstantOp::create(*b, b->getZeroAttr(b->vectorOf(element)));
+  return LLVM::masked_gather::create(*b, b->vectorOf(element), lanePointers(offsets),
+                                     mask ? mask : firstLanes(*b, b->lanes), zeros, elementBytes());
 }
 
 void Pointer::store(Value value, Value mask) const {
@@ -112,7 +110,7 @@ void Pointer::store(Value value, Value mask) const {
 
 void Pointer::scatter(Value offsets, Value value, Value mask) const {
   LLVM::masked_scatter::create(*b, value, lanePointers(offsets),
-                               mask ? mask : firstLanes(*b, kLanes), elementBytes());
+                               mask ? mask : firstLanes(*b, b->lanes), elementBytes());
 }
 
 void Pointer::stream(Value value, const Int &enabled) const {
@@ -130,12 +128,13 @@ void Pointer::stream(Value value, const Int &enabled) const {
   store(value);
 }
 
-void Pointer::prefetchVector() const {
-  constexpr unsigned forReading = 0;
-  constexpr unsigned intoAllLevels = 3;
-  constexpr unsigned asData = 1;
-  for (int64_t lane = 0; lane < kLanes; lane += kCacheLine / elementBytes())
-    LLVM::Prefetch::create(*b, (*this + lane).address, forReading, intoAllLevels, asData);
+void Pointer::prefetch(int64_t count) const {
+  constexpr unsigned kForReading = 0;
+  // On Zen 4, prefetching into L1 makes the norms up to 40% slower than this.
+  constexpr unsigned kIntoSecondLevel = 2;
+  constexpr unsigned kAsData = 1;
+  for (int64_t lane = 0; lane < count; lane += kCacheLine / elementBytes())
+    LLVM::Prefetch::create(*b, (*this + lane).address, kForReading, kIntoSecondLevel, kAsData);
 }
 
 } // namespace opweld::codegen::cpu

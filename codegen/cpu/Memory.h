@@ -4,14 +4,25 @@
 #define OPWELD_CODEGEN_CPU_MEMORY_H
 
 #include "codegen/common/Int.h"
+#include "compiler/ir/kernel/CpuOrder.h"
 
 namespace opweld::codegen::cpu {
 
-/// The address of an element of type `element`. Only that type's alignment is assumed. A vector has
-/// `gk::cpu::kLanes` lanes, and a null mask means all of them.
+/// Knows how long the vectors are that are being emitted.
+struct VectorBuilder : mlir::ImplicitLocOpBuilder {
+  using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
+  mlir::VectorType vectorOf(mlir::Type element) const {
+    return mlir::VectorType::get(lanes, element);
+  }
+
+  int64_t lanes = gk::cpu::kLanes;
+};
+
+/// The address of an element of type `element`. Only that type's alignment is assumed. A null mask
+/// means all lanes.
 class Pointer {
 public:
-  Pointer(Builder &b, mlir::Value address, mlir::Type element)
+  Pointer(VectorBuilder &b, mlir::Value address, mlir::Type element)
       : b(&b), address(address), element(element) {}
 
   /// Further on by a number of elements.
@@ -33,30 +44,30 @@ public:
   void scatter(mlir::Value offsets, mlir::Value value, mlir::Value mask) const;
   /// Stores a whole vector, past the cache if `enabled` > 0 and the address is aligned.
   void stream(mlir::Value value, const Int &enabled) const;
-  /// The lines of one vector. It never faults.
-  void prefetchVector() const;
+  /// The lines of the next `count` elements. It never faults.
+  void prefetch(int64_t count) const;
+  void prefetchVector() const { prefetch(b->lanes); }
 
 private:
   int64_t vectorAlignment() const;
   mlir::Value lanePointers(mlir::Value offsets) const;
 
-  Builder *b;
+  VectorBuilder *b;
   mlir::Value address;
   mlir::Type element;
 };
 
-mlir::VectorType vectorOf(mlir::Type element);
 /// `value` itself if it is a vector already.
-mlir::Value splat(Builder &b, mlir::Value value);
+mlir::Value splat(VectorBuilder &b, mlir::Value value);
 /// 0, 1, 2, ...
-mlir::Value laneNumbers(Builder &b, mlir::Type integer);
+mlir::Value laneNumbers(VectorBuilder &b, mlir::Type integer);
 /// The mask of the lanes below `count`, which is at most their number.
-mlir::Value firstLanes(Builder &b, const Int &count);
+mlir::Value firstLanes(VectorBuilder &b, const Int &count);
 /// Moves a square of vectors, transposed. The strides are between the vectors, in elements.
-void turnSquare(Builder &b, const Pointer &from, int64_t fromStride, const Pointer &to,
+void turnSquare(VectorBuilder &b, const Pointer &from, int64_t fromStride, const Pointer &to,
                 int64_t toStride);
 /// Makes streamed stores visible to other threads.
-void emitStoreFence(Builder &b);
+void emitStoreFence(VectorBuilder &b);
 
 } // namespace opweld::codegen::cpu
 

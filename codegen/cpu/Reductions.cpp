@@ -11,6 +11,11 @@ using opweld::gk::cpu::kLanes;
 
 namespace opweld::codegen::cpu {
 
+static Value someLanes(Builder &b, Value vector, int64_t first, int64_t count) {
+  return vector::ShuffleOp::create(b, vector, vector,
+                                   llvm::to_vector(llvm::seq(first, first + count)));
+}
+
 Reductions Reductions::ofPass(Emitter &e, unsigned number) {
   Reductions reductions(e);
   SmallVector<unsigned> before = passesBefore(e.body, e.schedule);
@@ -44,13 +49,19 @@ SmallVector<NodeId> Reductions::operandsAnd(ArrayRef<NodeId> others) const {
 
 Values Reductions::emptyPartials() const {
   return map(
-      [](const Accumulator &accumulator, size_t) { return accumulator.emptyPartial(kLanes); });
+      [&](const Accumulator &accumulator, size_t) { return accumulator.emptyPartial(e.b.lanes); });
 }
 
 Values Reductions::accumulate(ValueRange partials, bool guardLanes) const {
   SmallVector<NodeId> operands = operandsAnd();
   return map([&](const Accumulator &accumulator, size_t k) -> Value {
-    Value next = accumulator.combine(partials[k], accumulator.lift(e.vector(operands[k])));
+    Value lifted = accumulator.lift(e.vector(operands[k]));
+    Value next = partials[k];
+    // A long vector stands for several in a row.
+    int64_t step = cast<VectorType>(next.getType()).getNumElements();
+    for (int64_t first = 0; first < e.b.lanes; first += step)
+      next = accumulator.combine(next,
+                                 step == e.b.lanes ? lifted : someLanes(e.b, lifted, first, step));
     return guardLanes && e.mask() ? arith::SelectOp::create(e.b, e.mask(), next, partials[k])
                                   : next;
   });
@@ -59,12 +70,9 @@ Values Reductions::accumulate(ValueRange partials, bool guardLanes) const {
 Values Reductions::combineLanes(ValueRange partials) const {
   return map([&](const Accumulator &accumulator, size_t k) -> Value {
     Value lanes = partials[k];
-    auto part = [&](int64_t begin, int64_t end) {
-      return vector::ShuffleOp::create(e.b, lanes, lanes, llvm::to_vector(llvm::seq(begin, end)));
-    };
     for (int64_t half = kLanes / 2; half > 1; half /= 2) {
-      Value lower = part(0, half);
-      lanes = accumulator.combine(lower, part(half, 2 * half));
+      Value lower = someLanes(e.b, lanes, 0, half);
+      lanes = accumulator.combine(lower, someLanes(e.b, lanes, half, half));
     }
     Value first = vector::ExtractOp::create(e.b, lanes, 0);
     return accumulator.combine(first, vector::ExtractOp::create(e.b, lanes, 1));
@@ -79,7 +87,7 @@ void Reductions::combineBlocks(const Int &count, bool hasLanes,
     totals = block(0);
   } else {
     totals = map([&](const Accumulator &accumulator, size_t) {
-      return accumulator.toTotal(accumulator.emptyPartial(hasLanes ? kLanes : 0));
+      return accumulator.toTotal(accumulator.emptyPartial(hasLanes ? e.b.lanes : 0));
     });
     totals = forRange(e.b, {0, count}, 1, totals, [&](const Int &number, ValueRange carried) {
       Values partials = block(number);

@@ -20,15 +20,24 @@ RowPasses::RowPasses(Emitter &e)
     passes.push_back({Reductions::combinedLater(e)});
   for (unsigned count = passCount(e.body, e.schedule); passes.size() < count;)
     passes.push_back({Reductions::ofPass(e, passes.size())});
+  if (needsPassForStreaming())
+    passes.push_back({Reductions::ofPass(e, passes.size())});
   // Only the last pass stores, so an update in place cannot overwrite what a pass still needs.
   passes.back().stores = e.storesOver(e.body.allAxes());
   for (Pass &pass : passes)
     pass.roots = pass.reductions.operandsAnd(e.valuesOf(pass.stores));
   if (e.schedule.kind == ScheduleKind::RowColumn)
     passes.back().roots = Reductions::combinedLater(e).operandsAnd(passes.back().roots);
-  if (product({e.body.extentOf(runs), e.body.extentOf(e.schedule.inner)}).estimate() <=
-      kLongestKeptRow)
-    chooseKeptValues();
+  walkPasses();
+}
+
+/// A reduction ties the lanes to the row, but streaming needs them tied to the addresses. If the
+/// rows do not start on cache lines, one more pass over a row that is in cache anyway serves both.
+bool RowPasses::needsPassForStreaming() const {
+  Size length = e.body.extentOf(e.schedule.inner);
+  return passes.size() > 1 && !passes.back().reductions.empty() && !length.exactDiv(kLanes) &&
+         llvm::any_of(e.storesOver(e.body.allAxes()),
+                      [&](unsigned store) { return e.mayStream(store); });
 }
 
 bool RowPasses::isWorthKeeping(NodeId id) const {
@@ -55,7 +64,9 @@ bool RowPasses::isWorthKeeping(NodeId id) const {
 }
 
 /// Each pass walks back from its roots, and stops at a costly value that an earlier one computed.
-void RowPasses::chooseKeptValues() {
+void RowPasses::walkPasses() {
+  bool rowStaysInCache =
+      e.body.extentOf(setOf(runs) | setOf(e.schedule.inner)).estimate() <= kLongestKeptRow;
   // Whole vectors are saved and restored, and may start anywhere in the run.
   keptRunLength = alignUp(e.body.extentOf(e.schedule.inner), kLanes) + kLanes;
   DenseMap<NodeId, Pass *> firstComputed;
@@ -68,22 +79,24 @@ void RowPasses::chooseKeptValues() {
       if (!isNeeded[id] || !(node.axes & setOf(e.schedule.inner)))
         continue;
       Pass *first = firstComputed.try_emplace(id, &pass).first->second;
-      if (first != &pass && !kept.contains(id) && isWorthKeeping(id)) {
+      if (rowStaysInCache && first != &pass && !kept.contains(id) && isWorthKeeping(id)) {
         kept.try_emplace(id,
                          e.scratch(e.body.extentOf(runs) * keptRunLength, registerType(node.type)));
         first->saved.push_back(id);
       }
-      if (first != &pass && kept.contains(id))
+      if (first != &pass && kept.contains(id)) {
         pass.restored.push_back(id);
-      else
-        for (NodeId operand : node.operands)
-          isNeeded[operand] = true;
+        continue;
+      }
+      pass.cost += node.as<MapNode>() ? infoOf(node.as<MapNode>()->kind).cost : 1;
+      for (NodeId operand : node.operands)
+        isNeeded[operand] = true;
     }
   }
 }
 
 /// Only the first pass reads from memory. So that memory is not idle during the others, each pass
-/// fetches its share of a row further on.
+/// fetches a share of a row further on, in proportion to the time that it takes.
 void RowPasses::prefetch(unsigned pass) {
   SmallVector<NodeId> loads = loadsToPrefetch(e);
   int64_t pointBytes = 0;
@@ -98,12 +111,21 @@ void RowPasses::prefetch(unsigned pass) {
 
   Size lead = ceilDiv(kPrefetchDistanceBytes * std::ssize(loads),
                       e.body.extentOf(runs) * e.body.extentOf(e.schedule.inner) * pointBytes);
-  Int position = (e.extent(e.schedule.inner) * pass + e.vectorCounter()) / std::ssize(passes);
+  int64_t before = 0;
+  int64_t total = 0;
+  for (auto [number, other] : llvm::enumerate(passes)) {
+    before += number < pass ? other.cost : 0;
+    total += other.cost;
+  }
+  // In 1/256 of the row, which keeps a division out of the loop.
+  int64_t start = 256 * before / total;
+  int64_t share = 256 * (before + passes[pass].cost) / total - start;
+  Int position = (e.extent(e.schedule.inner) * start + e.vectorCounter() * share) / 256;
   Emitter::Scope scope(e);
   e.enter(rowAxes, currentRow + e.size(lead));
   e.enter(e.schedule.inner, position);
   for (NodeId id : loads)
-    e.addressOfLoad(id).prefetchVector();
+    e.addressOfLoad(id).prefetch(llvm::divideCeil(e.b.lanes * share, 256));
 }
 
 Values RowPasses::emitVector(unsigned pass, const Int &run, ValueRange partials) {

@@ -29,9 +29,12 @@ private:
     llvm::SmallVector<gk::NodeId> roots;
     /// Values that it saves for later passes, and values that it takes from earlier ones.
     llvm::SmallVector<gk::NodeId> saved, restored;
+    /// Roughly its instructions for each vector, from those of the loop itself on.
+    int64_t cost = 4;
   };
 
-  void chooseKeptValues();
+  bool needsPassForStreaming() const;
+  void walkPasses();
   bool isWorthKeeping(gk::NodeId id) const;
   Values emitBlock(unsigned pass, const Int &number);
   void emitStoringPass(unsigned pass);

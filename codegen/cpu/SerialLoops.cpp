@@ -24,7 +24,7 @@ struct Serial {
         sum(e.b, ReduceKind::Sum, node.type), stores(e.storesOver(node.axes)) {}
 
   bool hasLanes() const { return !e.schedule.inner.empty(); }
-  Value emptyTotal() const { return sum.toTotal(sum.emptyPartial(hasLanes() ? kLanes : 0)); }
+  Value emptyTotal() const { return sum.toTotal(sum.emptyPartial(hasLanes() ? e.b.lanes : 0)); }
   Value addSource(Value total) const {
     Value source = hasLanes() ? e.vector(node.operands[0]) : e.value(node.operands[0]);
     return sum.combine(total, sum.toTotal(sum.lift(source)));
@@ -92,7 +92,8 @@ void Scatter::emit(const Range &owned) {
     Emitter::Scope scope(e);
     e.enter(op.axes.results, row);
     forColumns(hasLanes(), [&] {
-      Value identity = emitConstant(e.b, identityOf(op.kind, node.type), hasLanes() ? kLanes : 0);
+      Value identity =
+          emitConstant(e.b, identityOf(op.kind, node.type), hasLanes() ? e.b.lanes : 0);
       e.addressOfStore(0).store(emitEncode(e.b, identity, node.type), e.mask());
     });
   });
@@ -113,7 +114,7 @@ void Scatter::emit(const Range &owned) {
 
 Size emitScanLoops(Emitter &e) {
   Serial scan(e);
-  return forStrips(e, kCacheLine, e.schedule.outer, [&](const Int &) {
+  return forStrips(e, kStripColumns, e.schedule.outer, [&](const Int &) {
     Int length = e.extent(e.schedule.middle);
     forRange(e.b, {0, length}, 1, scan.emptyTotal(), [&](const Int &step, ValueRange before) {
       Emitter::Scope scope(e);

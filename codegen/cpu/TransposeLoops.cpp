@@ -77,7 +77,7 @@ void Tile::moveSquare(const Turned &access, const Int &row, const Int &column) {
     if (access.isStore)
       return e.addressOfStore(access.id).store(held.loadVector(), mask);
     held.store(e.addressOfLoad(access.id).loadVector(mask));
-    if (e.options.prefetches) {
+    if (e.options.isLarge) {
       e.enter(e.schedule.inner, column + k + kLanes);
       e.addressOfLoad(access.id).prefetchVector();
     }

@@ -3,6 +3,7 @@
 #ifndef OPWELD_CODEGEN_CPU_TUNING_H
 #define OPWELD_CODEGEN_CPU_TUNING_H
 
+#include <cstddef>
 #include <cstdint>
 
 namespace opweld::codegen::cpu {
@@ -18,18 +19,24 @@ constexpr int64_t kShortestStreamedRow = 256;
 
 /// A launch that moves less is taken to be in the core's own cache, and does not prefetch.
 constexpr int64_t kPrefetchingBytes = 2 << 20;
-constexpr int64_t kPrefetchDistanceBytes = 2048;
+constexpr int64_t kPrefetchDistanceBytes = 4096;
 /// A strip reads many rows at once, so each needs less of a lead.
 constexpr int64_t kStripPrefetchDistanceBytes = 256;
 /// Several passes over a row prefetch the next row, unless that would push this one out of cache.
 constexpr int64_t kLongestPrefetchedRowBytes = 4 << 20;
 
+/// The lanes of the longest vector. On Zen 4, 64 are no faster, and take longer to compile.
+constexpr int64_t kLongestVector = 32;
+constexpr size_t kMostNodesForLongVectors = 96;
+/// The columns of a strip: whole cache lines of any type, so that no two tasks write to one.
+constexpr int64_t kStripColumns = 64;
+
 /// The elements of one task where no reduction fixes them.
 constexpr int64_t kElementsPerTask = 4096;
 /// Up to this many columns, a Column kernel keeps its partial results in registers.
 constexpr int64_t kNarrowColumns = 128;
-/// The sides of a Transpose tile.
-constexpr int64_t kTileRows = 128;
+/// The sides of a Transpose tile. On Zen 4, 30522 × 768 floats take a quarter longer with 128 rows.
+constexpr int64_t kTileRows = 256;
 constexpr int64_t kTileColumns = 256;
 /// How many rows of a tile ahead the operands that need no turning are prefetched.
 constexpr int64_t kTilePrefetchRows = 2;

@@ -9,35 +9,61 @@ using opweld::gk::cpu::kLanes;
 
 namespace opweld::codegen::cpu {
 
+/// A core overlaps few iterations of a long chain of arithmetic. Vectors of several registers put
+/// independent chains side by side, and store whole cache lines of narrow elements.
+static int64_t lanesOfMainLoop(const Emitter &e) {
+  Size length = e.body.extentOf(e.laneAxes());
+  // With AVX2, a vector is two registers already.
+  if (!e.options.isLarge || !e.options.hasAvx512 || e.schedule.kind == ScheduleKind::Contraction ||
+      !e.body.serials().empty() || e.body.nodes.size() > kMostNodesForLongVectors)
+    return kLanes;
+  bool suits = length.exactDiv(kLongestVector) || length.estimate() >= 4 * kLongestVector;
+  forEachAccess(e.body, setOf(e.laneAxes()), [&](const Index &index, Type element) {
+    suits &=
+        byteWidth(element) <= 4 &&
+        classify(e.body, index, e.laneAxes(), kLongestVector).pattern != Access::Pattern::Scattered;
+  });
+  return suits ? kLongestVector : kLanes;
+}
+
+/// Runs `body` for the vector of `lanes` at `counter`, or for its first `count` lanes.
+static Values atVector(Emitter &e, int64_t lanes, const Int &counter, std::optional<Int> count,
+                       llvm::function_ref<Values()> body) {
+  Emitter::Scope scope(e);
+  e.b.lanes = lanes;
+  e.enterVector(counter, count);
+  return body();
+}
+
 Values forVectors(Emitter &e, const Range &range, ValueRange carried,
                   llvm::function_ref<Values(ValueRange)> body) {
-  auto at = [&](const Int &counter, std::optional<Int> count, ValueRange values) {
-    Emitter::Scope scope(e);
-    e.enterVector(counter, count);
-    return body(values);
-  };
+  int64_t lanes = lanesOfMainLoop(e);
   auto whole = [&](const Int &counter, ValueRange values) {
-    return at(counter, std::nullopt, values);
+    return atVector(e, lanes, counter, std::nullopt, [&] { return body(values); });
+  };
+  auto masked = [&](const Int &counter, ValueRange values) {
+    return atVector(e, kLanes, counter, min(range.end - counter, kLanes),
+                    [&] { return body(values); });
   };
   Size length = e.body.extentOf(e.laneAxes());
-  if (length.exactDiv(kLanes))
-    return forRange(e.b, range, kLanes, carried, whole);
-
+  if (length.exactDiv(lanes))
+    return forRange(e.b, range, lanes, carried, whole);
   Size points = product(e.body.extents);
-  bool isSmall = points.isConstant() && points.constant() <= kAlwaysMaskedPoints;
-  if (isSmall && e.options.hasAvx512)
-    return forRange(e.b, range, kLanes, carried, [&](const Int &counter, ValueRange values) {
-      return at(counter, min(range.end - counter, kLanes), values);
-    });
+  if (points.isConstant() && points.constant() <= kAlwaysMaskedPoints && e.options.hasAvx512)
+    return forRange(e.b, range, kLanes, carried, masked);
 
-  // A rest exists only at the end of the whole loop, so a constant length makes its mask constant.
-  Int rest = range.end % kLanes;
+  Int rest = (range.end - range.begin) % lanes;
   Int endOfWhole = range.end - rest;
-  Values values = length.isConstant() && length.constant() < kLanes
+  Values values = length.isConstant() && length.constant() < lanes
                       ? Values(carried)
-                      : forRange(e.b, {range.begin, endOfWhole}, kLanes, carried, whole);
-  Int count = length.isConstant() ? length.constant() % kLanes : rest;
-  return ifPositive(e.b, rest, values, [&] { return at(endOfWhole, count, values); });
+                      : forRange(e.b, {range.begin, endOfWhole}, lanes, carried, whole);
+  if (lanes > kLanes || !length.isConstant())
+    return forRange(e.b, {endOfWhole, range.end}, kLanes, values, masked);
+  // A rest exists only at the end of the whole loop, so a constant length makes its mask constant.
+  return ifPositive(e.b, rest, values, [&] {
+    return atVector(e, kLanes, endOfWhole, length.constant() % kLanes,
+                    [&] { return body(values); });
+  });
 }
 
 static bool canShiftVectors(const Emitter &e) {
@@ -59,27 +85,30 @@ void forVectors(Emitter &e, const Range &range, ArrayRef<unsigned> stores,
     return;
   }
 
-  auto at = [&](const Int &counter, std::optional<Int> count) {
-    Emitter::Scope scope(e);
-    e.enterVector(counter, count);
-    body();
+  int64_t lanes = lanesOfMainLoop(e);
+  auto at = [&](int64_t width, const Int &counter, std::optional<Int> count) {
+    atVector(e, width, counter, count, [&] {
+      body();
+      return Values();
+    });
   };
   Int head;
   {
     Emitter::Scope scope(e);
+    e.b.lanes = lanes;
     e.enter(e.schedule.inner, range.begin);
     head = min(e.addressOfStore(*streamed).distanceToAlignment(), range.end - range.begin);
   }
-  Int tail = (range.end - range.begin - head) % kLanes;
+  Int tail = (range.end - range.begin - head) % lanes;
   Range whole{range.begin + head, range.end - tail};
-  forRange(e.b, whole, kLanes, [&](const Int &counter) { at(counter, std::nullopt); });
   // One copy of the masked body serves both ends.
   forRange(e.b, {0, 2}, 1, [&](const Int &isTail) {
-    Int count = head + isTail * (tail - head);
-    ifPositive(e.b, count, {}, [&] {
-      at(range.begin + isTail * (whole.end - range.begin), count);
-      return Values();
-    });
+    Int end = whole.begin + isTail * (range.end - whole.begin);
+    Range wholeIfTail{whole.begin, whole.begin + isTail * (whole.end - whole.begin)};
+    forRange(e.b, wholeIfTail, lanes,
+             [&](const Int &counter) { at(lanes, counter, std::nullopt); });
+    forRange(e.b, {range.begin + isTail * (whole.end - range.begin), end}, kLanes,
+             [&](const Int &counter) { at(kLanes, counter, min(end - counter, kLanes)); });
   });
 }
 
@@ -101,7 +130,7 @@ SmallVector<NodeId> loadsToPrefetch(const Emitter &e) {
   SmallVector<NodeId> loads;
   for (auto [id, node] : llvm::enumerate(e.body.nodes)) {
     const auto *load = node.as<LoadNode>();
-    if (e.options.prefetches && load && node.axes == e.body.allAxes() && node.operands.empty() &&
+    if (e.options.isLarge && load && node.axes == e.body.allAxes() && node.operands.empty() &&
         e.accessOf(load->index).pattern == Access::Pattern::Contiguous)
       loads.push_back(id);
   }

@@ -11,16 +11,16 @@ namespace {
 
 /// Saturates, so that a size too large for any buffer stays too large.
 int64_t applyToConstants(Size::Op op, int64_t a, int64_t b) {
-  constexpr int64_t largest = std::numeric_limits<int64_t>::max();
+  constexpr int64_t kLargest = std::numeric_limits<int64_t>::max();
   int64_t result = 0;
   switch (op) {
   case Size::Op::Add:
     if (llvm::AddOverflow(a, b, result))
-      return a < 0 ? -largest : largest;
+      return a < 0 ? -kLargest : kLargest;
     return result;
   case Size::Op::Mul:
     if (llvm::MulOverflow(a, b, result))
-      return (a < 0) != (b < 0) ? -largest : largest;
+      return (a < 0) != (b < 0) ? -kLargest : kLargest;
     return result;
   case Size::Op::FloorDiv:
     if (b == -1)

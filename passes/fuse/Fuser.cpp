@@ -40,15 +40,15 @@ Fuser::Pair ordered(Group *a, Group *b) {
 
 /// An elementwise op that only one group uses, element for element, is always better inside it.
 LogicalResult Fuser::seed(size_t mostOps) {
-  constexpr unsigned several = ~0U;
+  constexpr unsigned kSeveral = ~0U;
   std::vector<SmallVector<Operation *>> seeds;
   DenseMap<Value, unsigned> soleUser;
   for (Operation &op : llvm::reverse(block)) {
     if (!isComputation(&op))
       continue;
     Value value = op.getResult(0);
-    unsigned seed = soleUser.lookup_or(value, several);
-    if (seed == several || !isa<MapOp>(op) || results.contains(value) ||
+    unsigned seed = soleUser.lookup_or(value, kSeveral);
+    if (seed == kSeveral || !isa<MapOp>(op) || results.contains(value) ||
         seeds[seed].size() >= mostOps) {
       seed = seeds.size();
       seeds.emplace_back();
@@ -58,7 +58,7 @@ LogicalResult Fuser::seed(size_t mostOps) {
       Value source = stripViews(operand);
       unsigned &user = soleUser.try_emplace(source, seed).first->second;
       if (user != seed || source != stripReshapes(operand) || !isa<MapOp, ReduceOp>(op))
-        user = several;
+        user = kSeveral;
     }
   }
   while (!seeds.empty()) {

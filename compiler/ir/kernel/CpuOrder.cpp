@@ -12,14 +12,14 @@ Size blockCount(const Body &body, const ReductionAxes &reduction) {
 }
 
 Partials::Partials(const Body &body, const Schedule &schedule) {
-  constexpr int64_t cacheLine = 64;
+  constexpr int64_t kCacheLine = 64;
   for (NodeId id : body.reductions()) {
     const ReductionAxes &axes = body.axesOfReduction(id);
     if (!schedule.isCombinedLater(axes))
       continue;
     offsets[id] = bytes;
     Size values = body.extentOf(axes.kept) * blockCount(body, axes);
-    bytes += alignUp(values * accumulatorBytes(body.nodes[id].type), cacheLine);
+    bytes += alignUp(values * accumulatorBytes(body.nodes[id].type), kCacheLine);
   }
 }
 
