@@ -17,6 +17,13 @@ namespace opweld {
 
 namespace {
 
+bool isPlanned(func::FuncOp graph) {
+  return graph->getAttrOfType<gk::SizeAttr>(gk::kWorkspaceAttr) &&
+         llvm::all_of(graph.getOps<gk::KernelOp>(), [](gk::KernelOp kernel) {
+           return kernel.getLaunch() && kernel.getBuffers();
+         });
+}
+
 struct EmitCpuPass : impl::EmitCpuPassBase<EmitCpuPass> {
   using EmitCpuPassBase::EmitCpuPassBase;
 
@@ -24,7 +31,7 @@ struct EmitCpuPass : impl::EmitCpuPassBase<EmitCpuPass> {
     ModuleOp module = getOperation();
     auto architecture = codegen::cpu::Architecture::named(arch.getValue());
     auto graphs = llvm::to_vector(module.getOps<func::FuncOp>());
-    if (!architecture || graphs.size() != 1 || !graphs.front()->hasAttr(gk::kWorkspaceAttr)) {
+    if (!architecture || graphs.size() != 1 || !isPlanned(graphs.front())) {
       module.emitError(architecture ? "expected one graph with a planned workspace"
                                     : architecture.error().message);
       return signalPassFailure();

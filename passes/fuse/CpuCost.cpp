@@ -45,6 +45,17 @@ double sliceCount(const Body &body, const Schedule &schedule) {
   }
 }
 
+/// A reduction of run-time length may be far longer than estimated. In one pass, the schedule with
+/// a combining step then still uses all threads and reads memory in order, and costs little if not.
+bool mayOutgrowItsTasks(const Body &body, const Schedule &schedule, double tasks) {
+  if (passCount(body, schedule) > 1)
+    return false;
+  if (schedule.kind == ScheduleKind::Strip)
+    return !body.extentOf(schedule.middle).isConstant();
+  return schedule.kind == ScheduleKind::Row && tasks < kUsefulThreads * kUsefulThreads &&
+         !body.extentOf(setOf(schedule.middle) | setOf(schedule.inner)).isConstant();
+}
+
 } // namespace
 
 double cpuNanoseconds(const Body &body, const Schedule &schedule) {
@@ -71,6 +82,8 @@ double cpuNanoseconds(const Body &body, const Schedule &schedule) {
       schedule.kind == ScheduleKind::RowColumn ? std::ceil(slices / cpu::kRowsPerBlock) : slices;
   if (read / tasks > (passes > 1 ? kPrivateCacheBytes : kShortReductionBytes))
     time *= std::max(1.0, kUsefulThreads / tasks);
+  if (mayOutgrowItsTasks(body, schedule, tasks))
+    time += 2 * kCombiningStepNanoseconds + 2 * kUnhiddenShare * time;
   return kLaunchNanoseconds + time +
          (hasCombiningStep(schedule.kind) ? kCombiningStepNanoseconds : 0);
 }
