@@ -272,7 +272,8 @@ int64_t Emitter::batchFor(const Point &point, ArrayRef<NodeId> roots, int64_t la
   int64_t bytes = 0;
   for (NodeId id : nodes)
     bytes += body.nodes[id].as<LoadNode>() ? lanes * byteWidth(body.nodes[id].type) : 0;
-  int64_t batch = kMostStepsInBatch;
+  // Wide offsets take twice the registers.
+  int64_t batch = indexType.isInteger(64) ? kMostStepsInBatch / 2 : kMostStepsInBatch;
   while (batch > 1 && (batch * bytes > 4 * kBatchRegisters ||
                        batch * lanes * costOf(nodes) > kBatchInstructions))
     batch /= 2;

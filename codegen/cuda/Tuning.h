@@ -30,7 +30,7 @@ constexpr int64_t kShortestTiledSide = 8;
 constexpr int64_t kScatterThreads = 1 << 15;
 
 /// The values that warps exchange between two barriers, each through 2 kB of shared memory.
-constexpr size_t kValuesPerExchange = 8;
+constexpr size_t kValuesPerExchange = 4;
 /// Bounds the size of an entry, and with it the time to compile it.
 constexpr size_t kMostBodiesInGrid = 32;
 

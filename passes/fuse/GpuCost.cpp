@@ -25,9 +25,26 @@ constexpr double kSectorBytes = 32;
 /// A thread takes vectors of about this many elements, and loads this many vectors at once.
 constexpr int64_t kLanes = 4;
 constexpr double kLoadsInFlight = 4;
+constexpr double kLongBody = 48;
 constexpr int64_t kTileSide = 32;
 
 double estimate(const Size &size) { return static_cast<double>(size.estimate()); }
+
+double instructions(const Body &body, const Schedule &loops) {
+  double count = 0;
+  for (const Node &node : body.nodes) {
+    const auto *map = node.as<MapNode>();
+    double cost = map ? infoOf(map->kind).cost * (node.type.isF64() ? 2 : 1) : 1;
+    // A thread computes for itself what its neighbours compute too.
+    double uses = estimate(product(body.extents));
+    if (!node.as<ReduceNode>() && (!loops.depth.empty() || !body.serials().empty()))
+      uses = estimate(body.extentOf(node.axes));
+    else if (loops.kind != ScheduleKind::Map && !(node.axes & setOf(loops.middle)))
+      uses /= std::min(estimate(body.extentOf(loops.middle)), 16.0);
+    count += node.axes & setOf(loops.inner) ? cost * uses : cost * uses / kLanes;
+  }
+  return count;
+}
 
 /// How the main step is spread over the device.
 struct Spread {
@@ -45,7 +62,9 @@ Spread spreadOf(const Body &body, const Schedule &loops) {
   double rowWaits = std::ceil(vectors / rowThreads / kLoadsInFlight);
   double chunkRows = estimate(min(gpu::rowsPerChunk(rows), rows));
   double chunks = estimate(ceilDiv(rows, gpu::rowsPerChunk(rows)));
-  double chunkWaits = std::ceil(chunkRows / kLoadsInFlight);
+  // A long body is unrolled less, and so waits more often.
+  double perRow = instructions(body, loops) / std::max(1.0, estimate(product(body.extents)));
+  double chunkWaits = std::ceil(chunkRows / (perRow > kLongBody ? 2 : kLoadsInFlight));
   switch (loops.kind) {
   case ScheduleKind::Map:
     return {vectors};
@@ -93,20 +112,16 @@ double wastedBytes(const Body &body, const Schedule &loops) {
   return bytes;
 }
 
-double instructions(const Body &body, const Schedule &loops) {
-  double count = 0;
-  for (const Node &node : body.nodes) {
-    const auto *map = node.as<MapNode>();
-    double cost = map ? infoOf(map->kind).cost * (node.type.isF64() ? 2 : 1) : 1;
-    // A thread computes for itself what its neighbours compute too.
-    double uses = estimate(product(body.extents));
-    if (!node.as<ReduceNode>() && (!loops.depth.empty() || !body.serials().empty()))
-      uses = estimate(body.extentOf(node.axes));
-    else if (loops.kind != ScheduleKind::Map && !(node.axes & setOf(loops.middle)))
-      uses /= std::min(estimate(body.extentOf(loops.middle)), 16.0);
-    count += node.axes & setOf(loops.inner) ? cost * uses : cost * uses / kLanes;
-  }
-  return count;
+/// A reduction of run-time length may be far longer than estimated. In one pass, the schedule with
+/// a combining step then still fills the device, and costs only a launch if not.
+bool mayOutgrowItsThreads(const Body &body, const Schedule &loops) {
+  if (passCount(body, loops) > 1)
+    return false;
+  if (loops.kind == ScheduleKind::Strip)
+    return !body.extentOf(loops.middle).isConstant();
+  Size rows = body.extentOf(loops.outer);
+  return loops.kind == ScheduleKind::Row && !body.extentOf(loops.inner).isConstant() &&
+         rows.isConstant() && estimate(rows) * gpu::kBlockThreads < kResidentThreads;
 }
 
 } // namespace
@@ -129,6 +144,8 @@ double gpuNanoseconds(const Body &body, const Schedule &schedule) {
                    waves * passes * spread.waits * kLatencyNanoseconds};
   llvm::sort(times);
   double time = kLaunchNanoseconds + times[2] + kUnhiddenShare * times[1];
+  if (mayOutgrowItsThreads(body, loops))
+    return time + 2 * kLaunchNanoseconds;
   if (!hasCombiningStep(schedule.kind))
     return time;
   double waits = std::ceil(estimate(partials.chunks) / gpu::kMostSlots / kLoadsInFlight);

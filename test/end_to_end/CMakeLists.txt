@@ -14,3 +14,4 @@ function(opweld_python_tests prefix)
 endfunction()
 
 opweld_python_tests(cpu OPWELD_TARGET=cpu)
+opweld_python_tests(cuda-sim OPWELD_TARGET=cuda-sim)

@@ -1,0 +1,1 @@
+opweld_test(cuda-tests opweld-driver)
