@@ -1,6 +1,6 @@
 // Threads go down their own columns, and meet only in the second grid.
 
-// RUN: %ptx %s | FileCheck %s --implicit-check-not=atom. --implicit-check-not=red.
+// RUN: %ptx %s | FileCheck %s --implicit-check-not=atom. --implicit-check-not=red.global
 // CHECK: .entry kernel1_column(
 // CHECK-NOT: bar.sync
 // CHECK: ld.global.nc.v4

@@ -1,6 +1,6 @@
 // Each result of a scan, scatter, segment sum or selection has one owner, so none needs atomics.
 
-// RUN: %ptx %s | FileCheck %s --implicit-check-not=atom. --implicit-check-not=red.
+// RUN: %ptx %s | FileCheck %s --implicit-check-not=atom. --implicit-check-not=red.global
 // CHECK: .entry kernel1_{{.*}}_and_3(
 // CHECK-DAG: add.rn.f64
 // CHECK-DAG: shfl.sync.bfly

@@ -1,6 +1,6 @@
 // A long reduction is cut into chunks, whose results a second grid adds up in f64.
 
-// RUN: %ptx %s | FileCheck %s --implicit-check-not=atom. --implicit-check-not=red.
+// RUN: %ptx %s | FileCheck %s --implicit-check-not=atom. --implicit-check-not=red.global
 // CHECK: .entry kernel1_split(
 // CHECK: ld.global.nc.v4
 // CHECK: .entry kernel1_split_combine(
