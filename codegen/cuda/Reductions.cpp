@@ -53,6 +53,10 @@ public:
       Values results;
       for (auto [number, item] : llvm::enumerate(items))
         results.push_back(gather(number, item, kBlockThreads / 2, 0));
+      // Without a use here, LLVM sinks the sums to the final store and keeps all their terms live.
+      if (items.size() > 1)
+        for (auto [number, item] : llvm::enumerate(items))
+          e.store(addressOf(items.size() + number, item, 0), results[number]);
       e.barrier();
       return results;
     };

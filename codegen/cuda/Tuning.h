@@ -29,7 +29,7 @@ constexpr int64_t kShortestTiledSide = 8;
 /// A scatter divides its results among about this many owners.
 constexpr int64_t kScatterThreads = 1 << 15;
 
-/// The values that warps exchange between two barriers, each through 2 kB of shared memory.
+/// The values that warps exchange between two barriers, each through 4 kB of shared memory.
 constexpr size_t kValuesPerExchange = 4;
 /// Bounds the size of an entry, and with it the time to compile it.
 constexpr size_t kMostBodiesInGrid = 32;

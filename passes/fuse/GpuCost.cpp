@@ -25,6 +25,7 @@ constexpr double kSectorBytes = 32;
 /// A thread takes vectors of about this many elements, and loads this many vectors at once.
 constexpr int64_t kLanes = 4;
 constexpr double kLoadsInFlight = 4;
+/// Instructions for each element.
 constexpr double kLongBody = 48;
 constexpr int64_t kTileSide = 32;
 
