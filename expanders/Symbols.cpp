@@ -149,6 +149,9 @@ LogicalResult Symbols::applyTo(func::FuncOp graph) {
     llvm::append_range(values, op.getResults());
     if (auto size = dyn_cast<gk::SizeOp>(op))
       size.setValueAttr(gk::SizeAttr::get(op.getContext(), resolve(size.getValue().getValue())));
+    for (NamedAttribute attr : op.getAttrDictionary())
+      if (auto sizes = dyn_cast<gk::SizesAttr>(attr.getValue()))
+        op.setAttr(attr.getName(), gk::SizesAttr::get(op.getContext(), resolve(sizes.getValues())));
   }
   for (Value value : values)
     if (failed(retype(value)))

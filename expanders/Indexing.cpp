@@ -1,0 +1,248 @@
+#include "expanders/Indexing.h"
+
+#include "expanders/ElementTypes.h"
+
+using namespace mlir;
+
+namespace opweld::expanders {
+namespace {
+
+/// Each operand of a concat costs its readers a guarded load, so long lists become a tree.
+constexpr size_t kMostConcatInputs = 4;
+static_assert(kMostConcatInputs <= gk::ConcatOp::kMostInputs);
+
+gk::SizesAttr sizesAttr(TensorBuilder &builder, ArrayRef<Size> sizes) {
+  return gk::SizesAttr::get(builder.ops.getContext(), builder.symbols.resolve(sizes));
+}
+
+/// The shape of `x`, but for `size` along `axis`.
+Shape resized(Tensor x, int64_t axis, const Size &size) {
+  Shape shape = x.shape();
+  if (axis < x.rank())
+    shape[axis] = size;
+  return shape;
+}
+
+Size sizeAlong(Tensor x, int64_t axis) { return x.count({axis}); }
+
+bool liesInside(Tensor x, ArrayRef<Size> offsets, ArrayRef<Walk> walks) {
+  TensorBuilder &builder = x.builder();
+  if (!llvm::all_of(walks, [&](const Walk &walk) { return requireAtMost(builder, 0, walk.size); }))
+    return false;
+  if (llvm::any_of(walks, [](const Walk &walk) { return walk.size == 0; }))
+    return true;
+  Shape lowest(offsets);
+  Shape highest(offsets);
+  for (const Walk &walk : walks)
+    (walk.step < 0 ? lowest : highest)[walk.axis] += (walk.size - 1) * walk.step;
+  for (auto [low, high, size] : llvm::zip(lowest, highest, x.shape()))
+    if (!requireAtMost(builder, 0, low) || !requireAtMost(builder, high, size - 1))
+      return false;
+  return true;
+}
+
+/// `parts` are not empty and agree in all but their size along `axis`.
+Tensor concatTree(ArrayRef<Tensor> parts, int64_t axis) {
+  if (parts.size() == 1)
+    return parts.front();
+  size_t branches = std::min(parts.size(), kMostConcatInputs);
+  SmallVector<Value, kMostConcatInputs> values;
+  Size total;
+  for (size_t k = 0; k < branches; ++k) {
+    size_t first = parts.size() * k / branches;
+    Tensor branch = concatTree(parts.slice(first, parts.size() * (k + 1) / branches - first), axis);
+    values.push_back(branch.value());
+    total += sizeAlong(branch, axis);
+  }
+  Tensor first = parts.front();
+  return first.builder().create<gk::ConcatOp>(resized(first, axis, total), first.element(),
+                                              ValueRange(values), uint64_t(axis));
+}
+
+} // namespace
+
+bool requireAtMost(TensorBuilder &builder, const Size &low, const Size &high) {
+  Size room = builder.symbols.resolve(high - low);
+  return builder.unify(gk::max(room, 0), room);
+}
+
+std::optional<Size> requireMultiple(TensorBuilder &builder, const Size &size, int64_t divisor) {
+  Size quotient = gk::floorDiv(builder.symbols.resolve(size), divisor);
+  if (!builder.unify(quotient * divisor, size))
+    return std::nullopt;
+  return quotient;
+}
+
+Tensor iota(TensorBuilder &builder, const Size &size, int64_t trailingAxes) {
+  return insertAxes(builder.create<gk::IotaOp>({size}, builder.ops.getI64Type()), 1, trailingAxes);
+}
+
+Tensor indexOf(TensorBuilder &builder, const Size &size) {
+  Type i64 = builder.ops.getI64Type();
+  if (size.isConstant())
+    return builder.constant(DenseElementsAttr::get(gk::tensorType({}, i64), size.constant()));
+  return builder.create<gk::SizeOp>({}, i64, gk::SizeAttr::get(i64.getContext(), size));
+}
+
+Tensor insertAxes(Tensor x, int64_t axis, int64_t count) {
+  if (x.builder().failed())
+    return x.builder().poison();
+  Shape shape = x.shape();
+  shape.insert(shape.begin() + axis, count, Size(1));
+  return reshape(x, shape);
+}
+
+Tensor slice(Tensor x, ArrayRef<Size> offsets, ArrayRef<Walk> walks) {
+  TensorBuilder &builder = x.builder();
+  if (builder.failed())
+    return builder.poison();
+  Shape shape;
+  Axes axes;
+  SmallVector<int64_t, 4> steps;
+  for (const Walk &walk : walks) {
+    shape.push_back(builder.symbols.resolve(walk.size));
+    axes.push_back(walk.axis);
+    // A step that is never taken must not make a stride overflow.
+    steps.push_back(shape.back() == 0 || shape.back() == 1 ? 1 : walk.step);
+  }
+  if (!liesInside(x, offsets, walks))
+    return builder.fail("a slice of shape {0} from {1} does not lie inside the shape {2}",
+                        gk::toString(shape), gk::toString(offsets), x.str());
+  if (shape == x.shape() && axes == x.axesFrom(0) && llvm::count(steps, 1) == x.rank())
+    return x;
+  return builder.create<gk::SliceOp>(shape, x.element(), x.value(), sizesAttr(builder, offsets),
+                                     ArrayRef(axes), ArrayRef(steps));
+}
+
+Tensor box(Tensor x, ArrayRef<Size> offsets, ArrayRef<Size> sizes) {
+  SmallVector<Walk, 4> walks;
+  for (const Size &size : sizes)
+    walks.push_back({std::ssize(walks), size});
+  return slice(x, offsets, walks);
+}
+
+Tensor sliceAlong(Tensor x, int64_t axis, const Size &offset, const Size &size, int64_t step) {
+  Shape offsets;
+  SmallVector<Walk, 4> walks;
+  for (const Size &whole : x.shape()) {
+    bool isCut = std::ssize(walks) == axis;
+    offsets.push_back(isCut ? offset : 0);
+    walks.push_back(isCut ? Walk{axis, size, step} : Walk{std::ssize(walks), whole});
+  }
+  return slice(x, offsets, walks);
+}
+
+Tensor reverse(Tensor x, int64_t axis) {
+  return sliceAlong(x, axis, sizeAlong(x, axis) - 1, sizeAlong(x, axis), -1);
+}
+
+Tensor pad(Tensor x, ArrayRef<Size> offsets, ArrayRef<Size> shape, TypedAttr fill) {
+  TensorBuilder &builder = x.builder();
+  if (builder.failed())
+    return builder.poison();
+  for (auto [offset, size, room] : llvm::zip(offsets, x.shape(), shape))
+    if (!requireAtMost(builder, 0, offset) || !requireAtMost(builder, offset + size, room))
+      return builder.fail("the shape {0} at {1} does not lie inside the shape {2}", x.str(),
+                          gk::toString(offsets), gk::toString(shape));
+  if (builder.symbols.resolve(shape) == x.shape())
+    return x;
+  return builder.create<gk::PadOp>(shape, x.element(), x.value(), sizesAttr(builder, offsets),
+                                   fill ? fill : scalarOf(0, x.element()));
+}
+
+Tensor padAlong(Tensor x, int64_t axis, const Size &offset, const Size &size) {
+  if (x.builder().failed())
+    return x.builder().poison();
+  Shape offsets(x.rank());
+  offsets[axis] = offset;
+  return pad(x, offsets, resized(x, axis, size));
+}
+
+Tensor concat(ArrayRef<Tensor> parts, int64_t axis) {
+  Tensor first = parts.front();
+  TensorBuilder &builder = first.builder();
+  SmallVector<Tensor> kept;
+  for (auto [position, part] : llvm::enumerate(parts)) {
+    if (builder.failed())
+      return builder.poison();
+    if (part.element() != first.element())
+      return builder.fail("the inputs mix {0} and {1}", nameOf(first.element()),
+                          nameOf(part.element()));
+    Size size = axis < part.rank() ? sizeAlong(part, axis) : 1;
+    Tensor fitted = expectShape(part, resized(first, axis, size), "input " + Twine(position),
+                                "joining input 0 along axis " + Twine(axis));
+    if (size != 0)
+      kept.push_back(fitted);
+  }
+  return kept.empty() ? first : concatTree(kept, axis);
+}
+
+Tensor asIndices(Tensor indices, const Twine &name) {
+  TensorBuilder &builder = indices.builder();
+  if (!builder.failed() && (isBool(indices.element()) || !isa<IntegerType>(indices.element())))
+    return builder.fail("{0} is {1}, but must hold integers", name.str(),
+                        nameOf(indices.element()));
+  // Only a uint64 from 2^63 on wraps, and it becomes negative.
+  return castTo(indices, builder.ops.getI64Type());
+}
+
+Tensor gather(Tensor x, Tensor indices, int64_t axis) {
+  Shape shape = resized(x, axis, sizeAlong(indices, axis));
+  Value stretched = broadcast(indices, shape).value();
+  return x.builder().create<gk::GatherOp>(shape, x.element(), x.value(), stretched, uint64_t(axis));
+}
+
+Tensor take(Tensor x, Tensor indices, int64_t axis) {
+  if (x.builder().failed())
+    return x.builder().poison();
+  Shape flat(x.rank(), Size(1));
+  flat[axis] = indices.count();
+  Shape shape = x.sizes(axisRange(0, axis));
+  shape.append(indices.shape());
+  shape.append(x.sizes(x.axesFrom(axis + 1)));
+  return reshape(gather(x, reshape(indices, flat), axis), shape);
+}
+
+Tensor scan(Tensor x, int64_t axis, bool isExclusive, bool isReversed) {
+  return x.builder().create<gk::ScanOp>(x.shape(), x.element(), x.value(), uint64_t(axis),
+                                        isExclusive, isReversed);
+}
+
+Tensor scatter(gk::ReduceKind kind, Tensor x, Tensor indices, int64_t axis, const Size &size) {
+  Value stretched = broadcast(indices, x.shape()).value();
+  return x.builder().create<gk::ScatterOp>(resized(x, axis, size), x.element(), kind, x.value(),
+                                           stretched, uint64_t(axis));
+}
+
+Tensor segmentSum(Tensor x, Tensor begins, Tensor ends, int64_t axis) {
+  return x.builder().create<gk::SegmentSumOp>(resized(x, axis, begins.count()), x.element(),
+                                              x.value(), begins.value(), ends.value(),
+                                              uint64_t(axis));
+}
+
+Tensor topK(Tensor x, const Size &k) {
+  TensorBuilder &builder = x.builder();
+  if (builder.failed())
+    return builder.poison();
+  int64_t last = x.rank() - 1;
+  if (!requireAtMost(builder, 0, k) || !requireAtMost(builder, k, sizeAlong(x, last)))
+    return builder.fail("k is {0}, but must lie between 0 and the last size of the shape {1}",
+                        k.str(), x.str());
+  return builder.create<gk::TopKOp>(resized(x, last, k), builder.ops.getI64Type(), x.value());
+}
+
+Tensor dot(Tensor a, Tensor b, int64_t reducedAxes) {
+  TensorBuilder &builder = a.builder();
+  if (builder.failed())
+    return builder.poison();
+  Type element = widened(a.element());
+  Shape shape = commonShape(a.shape(), b.shape());
+  Value left = broadcast(castTo(a, element), shape).value();
+  Value right = broadcast(castTo(b, element), shape).value();
+  Axes axes = axisRange(std::ssize(shape) - reducedAxes, std::ssize(shape));
+  for (int64_t axis : axes)
+    shape[axis] = 1;
+  return dropAxes(builder.create<gk::DotOp>(shape, element, left, right, ArrayRef(axes)), axes);
+}
+
+} // namespace opweld::expanders
