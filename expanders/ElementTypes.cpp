@@ -22,6 +22,10 @@ Type elementNamed(StringRef name, MLIRContext *context) {
     return BFloat16Type::get(context);
   if (name == "float64")
     return Float64Type::get(context);
+  if (name == "complex64")
+    return ComplexType::get(Float32Type::get(context));
+  if (name == "complex128")
+    return ComplexType::get(Float64Type::get(context));
   if (name == "bool")
     return IntegerType::get(context, 1);
   auto sign = name.consume_front("u") ? IntegerType::Unsigned : IntegerType::Signless;
@@ -32,6 +36,8 @@ Type elementNamed(StringRef name, MLIRContext *context) {
 }
 
 StringRef nameOf(Type element) {
+  if (isComplex(element))
+    return partOf(element).isF32() ? "complex64" : "complex128";
   if (element.isBF16())
     return "bfloat16";
   if (isFloat(element))
@@ -47,7 +53,7 @@ Type widened(Type element) {
 }
 
 Type floatFor(Type element) {
-  if (isFloat(element))
+  if (isFloat(element) || isComplex(element))
     return element;
   if (bitsOf(element) <= 16)
     return Float32Type::get(element.getContext());
@@ -57,6 +63,8 @@ Type floatFor(Type element) {
 Type promote(Type a, Type b) {
   if (a == b)
     return a;
+  if (isComplex(a) || isComplex(b))
+    return ComplexType::get(promote(partOf(a), partOf(b)));
   if (isFloat(a) || isFloat(b))
     return wider(widened(floatFor(a)), widened(floatFor(b)));
   if (isBool(a) || isBool(b) || a.isUnsignedInteger() == b.isUnsignedInteger())
@@ -67,6 +75,15 @@ Type promote(Type a, Type b) {
   if (bits > 64)
     return Float64Type::get(a.getContext());
   return IntegerType::get(a.getContext(), bits);
+}
+
+Type sumType(Type element, Type result) {
+  if (isFloat(element))
+    return widened(isFloat(result) ? promote(element, result) : element);
+  if (isa<IntegerType>(result) && !isBool(result))
+    return result;
+  auto sign = element.isUnsignedInteger() ? IntegerType::Unsigned : IntegerType::Signless;
+  return IntegerType::get(element.getContext(), 64, sign);
 }
 
 } // namespace opweld::expanders

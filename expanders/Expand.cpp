@@ -1,6 +1,8 @@
 #include "expanders/Expand.h"
 
+#include "expanders/Complex.h"
 #include "expanders/ElementTypes.h"
+#include "expanders/Tiles.h"
 
 using namespace mlir;
 
@@ -17,12 +19,23 @@ public:
 private:
   void checkInputCount();
   void checkMainInput();
-  void checkOperand(const Operand &operand, const Twine &name, Type element, StringRef format);
+  void checkComplex();
+  void checkType(const Operand &operand, const Twine &name, Type element, Type usual);
+  void checkFormat(const Operand &operand, const Twine &name, StringRef format);
   Tensor prepareInput(size_t position);
+  Results callExpander(OpCall &call);
+  Tensor enterLayout(const Operand &operand, const Twine &name, Tensor stored);
+  Tensor leaveLayout(const Operand &operand, const Twine &name, Tensor logical);
   Tensor finishOutput(size_t position, Tensor x);
   Tensor finishUpdate(unsigned position, Tensor x);
   Tensor round(Tensor x, Type element);
   Type usualType(const Operand &operand) const;
+  StringRef usualFormat(const Operand &operand) const;
+  /// Whether the expander sees logical views of tiled operands.
+  bool isUntiled() const {
+    return row.kind == OpKind::Composite && !row.formats.empty() && isTiled(mainFormat());
+  }
+  StringRef mainFormat() const { return request.formats[row.mainInput]; }
   Tensor mainInput() const { return request.inputs[row.mainInput]; }
   StringRef mainName() const { return row.inputs[row.mainInput].name; }
 
@@ -31,6 +44,9 @@ private:
   const Request &request;
   /// An output that is also an update must stay the same value.
   llvm::SmallDenseMap<std::pair<Value, Type>, Tensor> rounded;
+  /// The logical view of each tiled input, and the input.
+  SmallVector<std::pair<Tensor, Tensor>> views;
+  std::optional<StoredOrder> storedOrder;
 };
 
 /// Such as "input 1 (gamma)".
@@ -76,15 +92,37 @@ Type Expander::usualType(const Operand &operand) const {
   return request.inputs[operand.typeFrom.value_or(row.mainInput)].element();
 }
 
-void Expander::checkOperand(const Operand &operand, const Twine &name, Type element,
-                            StringRef format) {
-  Type usual = usualType(operand);
-  bool takesFloat32 = operand.is(Operand::OrFloat32);
-  if (element != usual && !(takesFloat32 && element.isF32()))
-    builder.fail("{0} is {1}, but must be {2}{3}", name.str(), nameOf(element), nameOf(usual),
-                 takesFloat32 && !usual.isF32() ? " or float32" : "");
+StringRef Expander::usualFormat(const Operand &operand) const {
+  bool isPlain = operand.is(Operand::Plain) ||
+                 (operand.is(Operand::PerChannel) && mainFormat() != kNc1hwc0) ||
+                 (operand.is(Operand::Scalar) && isUntiled());
+  return isPlain ? StringRef(kDefaultFormat) : mainFormat();
+}
 
-  StringRef expected = operand.is(Operand::Plain) ? kDefaultFormat : request.formats[row.mainInput];
+void Expander::checkComplex() {
+  for (auto [position, x] : llvm::enumerate(request.inputs))
+    if (x.isComplex() && !operandAt(row.inputs, position).is(Operand::OrComplex | Operand::Unused))
+      builder.fail("{0} is {1}, but must be real", label("input", row.inputs, position),
+                   nameOf(x.element()));
+  if (llvm::any_of(row.inputs, [](const Operand &x) { return x.is(Operand::OrComplex); }) ||
+      row.outputs.front().is(Operand::OrComplex))
+    return;
+  for (auto [position, declared] : llvm::enumerate(request.outputs))
+    if (isComplex(declared.element))
+      builder.fail("output {0} is {1}, but must be real", position, nameOf(declared.element));
+}
+
+void Expander::checkType(const Operand &operand, const Twine &name, Type element, Type usual) {
+  bool takesFloat32 = operand.is(Operand::OrFloat32);
+  bool takesFloat16 = operand.is(Operand::OrFloat16);
+  if (element != usual && !(takesFloat32 && element.isF32()) && !(takesFloat16 && element.isF16()))
+    builder.fail("{0} is {1}, but must be {2}{3}{4}", name.str(), nameOf(element), nameOf(usual),
+                 takesFloat16 && !usual.isF16() ? " or float16" : "",
+                 takesFloat32 && !usual.isF32() ? " or float32" : "");
+}
+
+void Expander::checkFormat(const Operand &operand, const Twine &name, StringRef format) {
+  StringRef expected = usualFormat(operand);
   bool isPlainScalar = operand.is(Operand::Scalar) && format == kDefaultFormat;
   if (!format.empty() && format != expected && !isPlainScalar)
     builder.fail("{0} has format {1}, but must have {2}", name.str(), quote(format),
@@ -97,15 +135,64 @@ Tensor Expander::prepareInput(size_t position) {
   if (row.kind == OpKind::Primitive || operand.is(Operand::Unused | Operand::Setting))
     return x;
   std::string name = label("input", row.inputs, position);
-  checkOperand(operand, name, x.element(), request.formats[position]);
+  if (!operand.is(Operand::OwnType))
+    checkType(operand, name, x.element(), usualType(operand));
+  checkFormat(operand, name, request.formats[position]);
   if (operand.is(Operand::Scalar))
     x = expectShape(x, {1}, name, "a scalar");
   if (operand.is(Operand::SameShape))
     x = expectShape(x, mainInput().shape(), name, "matching " + mainName());
-  return castTo(atLeastVector(x), widened(mainInput().element()));
+  x = atLeastVector(x);
+  if (!operand.is(Operand::OwnType))
+    x = castTo(x, widened(mainInput().element()));
+  return enterLayout(operand, name, x);
+}
+
+Tensor Expander::enterLayout(const Operand &operand, const Twine &name, Tensor stored) {
+  if (!isUntiled() || !isTiled(usualFormat(operand)))
+    return stored;
+  if (operand.is(Operand::PerChannel)) {
+    Shape sizes = mainInput().shape();
+    if (sizes.size() == 5)
+      stored = expectShape(stored, {1, sizes[1], 1, 1, sizes[4]}, name,
+                           mainName() + " " + mainInput().str() + " in NC1HWC0");
+    return reshape(stored, {stored.count()});
+  }
+  views.emplace_back(toLogical(stored, mainFormat(), name), stored);
+  return views.back().first;
+}
+
+Tensor Expander::leaveLayout(const Operand &operand, const Twine &name, Tensor logical) {
+  if (!storedOrder)
+    return logical;
+  Tensor x = storedOrder->logicalOf(logical);
+  if (!isTiled(usualFormat(operand)))
+    return x;
+  if (operand.is(Operand::PerChannel))
+    return reshape(x, {1, mainInput().count(1), 1, 1, mainInput().count(4)});
+  std::optional<Tensor> twin = storedOrder->storedOf(logical);
+  return twin ? *twin : toStored(x, mainFormat(), name);
+}
+
+Results Expander::callExpander(OpCall &call) {
+  if (!isUntiled())
+    return row.expand(call);
+  // The logical views are ops, so the expansion has one to follow.
+  Block::iterator last = std::prev(builder.ops.getInsertionPoint());
+  Results results = row.expand(call);
+  if (builder.failed())
+    return results;
+  storedOrder.emplace(builder, mainFormat(), call.input(row.mainInput).shape());
+  for (auto [logical, stored] : views)
+    storedOrder->link(logical, stored);
+  auto emitted = llvm::make_range(std::next(last), builder.ops.getInsertionPoint());
+  storedOrder->rewrite(llvm::to_vector(llvm::make_pointer_range(emitted)));
+  return results;
 }
 
 Tensor Expander::round(Tensor x, Type element) {
+  if (x.isComplex())
+    return castTo(x, element);
   auto [entry, isNew] = rounded.try_emplace({x.value(), element});
   if (isNew)
     entry->second = castTo(x, element);
@@ -114,23 +201,30 @@ Tensor Expander::round(Tensor x, Type element) {
 
 Tensor Expander::finishOutput(size_t position, Tensor x) {
   const Operand &operand = operandAt(row.outputs, position);
+  std::string name = label("output", row.outputs, position);
+  Type usual = operand.is(Operand::OwnType) ? x.element() : usualType(operand);
+  x = leaveLayout(operand, name, x);
   if (position >= request.outputs.size())
-    return round(x, usualType(operand));
+    return round(x, usual);
   const Declared &declared = request.outputs[position];
   if (row.kind == OpKind::Primitive)
     return conform(round(x, declared.element), declared, "the output");
-  std::string name = label("output", row.outputs, position);
-  checkOperand(operand, name, declared.element, declared.format);
+  if (builder.failed())
+    return builder.poison();
+  checkType(operand, name, declared.element, usual);
+  checkFormat(operand, name, declared.format);
   return conform(round(x, declared.element), declared, name);
 }
 
 Tensor Expander::finishUpdate(unsigned position, Tensor x) {
   Tensor target = request.inputs[position];
+  x = leaveLayout(operandAt(row.inputs, position), "the new value", x);
   return expectShape(round(x, target.element()), target.shape(), "the new value", "its target");
 }
 
 Expansion Expander::run() {
   checkInputCount();
+  checkComplex();
   if (!builder.failed() && row.kind == OpKind::Composite)
     checkMainInput();
   Results operands;
@@ -139,7 +233,7 @@ Expansion Expander::run() {
   if (builder.failed())
     return {};
   OpCall call(builder, row, request, operands);
-  Results results = builder.failed() ? Results() : row.expand(call);
+  Results results = builder.failed() ? Results() : callExpander(call);
   if (builder.failed())
     return {};
 
@@ -153,6 +247,46 @@ Expansion Expander::run() {
   for (auto [position, x] : call.updates())
     expansion.updates[position] = finishUpdate(position, x);
   return expansion;
+}
+
+bool hasComplexInput(const OpRow &row, const Request &request, unsigned traits) {
+  return llvm::any_of(llvm::enumerate(request.inputs), [&](auto input) {
+    return input.value().isComplex() && operandAt(row.inputs, input.index()).is(traits);
+  });
+}
+
+/// Runs a linear op on the real parts and on the imaginary parts.
+Expansion expandByParts(TensorBuilder &builder, const OpRow &row, const Request &request) {
+  for (auto [position, declared] : llvm::enumerate(request.outputs))
+    if (!isComplex(declared.element))
+      builder.fail("output {0} is {1}, but must be complex, as an input is", position,
+                   nameOf(declared.element));
+  auto expandPart = [&](Tensor (*part)(Tensor)) {
+    Request real = request;
+    for (auto [position, x] : llvm::enumerate(real.inputs))
+      if (operandAt(row.inputs, position).is(Operand::ByParts))
+        x = part(x);
+    for (Declared &declared : real.outputs)
+      declared.element = partOf(declared.element);
+    return builder.failed() ? Expansion() : Expander(builder, row, real).run();
+  };
+  Expansion expansion = expandPart(realPart);
+  Expansion imaginary = expandPart(imaginaryPart);
+  for (auto [x, y] : llvm::zip(expansion.outputs, imaginary.outputs))
+    x = makeComplex(x, y);
+  return expansion;
+}
+
+/// `row` without a setting between its inputs, if `request` leaves that one out.
+std::optional<OpRow> withoutInnerSetting(const OpRow &row, const Request &request) {
+  auto setting = llvm::find_if(row.inputs, [](const Operand &x) { return x.is(Operand::Setting); });
+  if (setting == row.inputs.end() ||
+      row.inputs.back().is(Operand::Setting | Operand::Unused | Operand::Optional) ||
+      request.inputs.size() + 1 != row.inputs.size())
+    return std::nullopt;
+  OpRow shorter = row;
+  shorter.inputs.erase(shorter.inputs.begin() + (setting - row.inputs.begin()));
+  return shorter;
 }
 
 gk::CompositeOp createComposite(TensorBuilder &builder, const OpRow &row, const Request &request,
@@ -176,11 +310,17 @@ Results Expansion::all() const {
 }
 
 Expansion expand(TensorBuilder &builder, const OpRow &row, const Request &request) {
+  if (std::optional<OpRow> shorter = withoutInnerSetting(row, request))
+    return expand(builder, *shorter, request);
+  if (hasComplexInput(row, request, Operand::ByParts))
+    return expandByParts(builder, row, request);
   return Expander(builder, row, request).run();
 }
 
 Expansion emit(TensorBuilder &builder, const OpRow &row, const Request &request) {
-  if (row.kind == OpKind::Primitive)
+  // `gk` has no complex types for a `gk.composite` to take.
+  if (row.kind == OpKind::Primitive ||
+      llvm::any_of(request.inputs, [](const Tensor &x) { return x.isComplex(); }))
     return expand(builder, row, request);
 
   // A trial expansion does the checks and finds the result types.

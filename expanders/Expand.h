@@ -22,7 +22,8 @@ struct Expansion {
 /// result once, and checks the declared outputs.
 Expansion expand(TensorBuilder &builder, const OpRow &row, const Request &request);
 
-/// The same checks and results, but a composite is emitted as one `gk.composite`.
+/// The same checks and results, but a composite is emitted as one `gk.composite`, unless it has
+/// complex operands.
 Expansion emit(TensorBuilder &builder, const OpRow &row, const Request &request);
 
 } // namespace opweld::expanders

@@ -14,6 +14,7 @@ constexpr llvm::StringLiteral kDefaultFormat = "DefaultFormat";
 constexpr llvm::StringLiteral kNchw = "NCHW";
 constexpr llvm::StringLiteral kNhwc = "NHWC";
 constexpr llvm::StringLiteral kFractalNz = "FRACTAL_NZ";
+constexpr llvm::StringLiteral kNc1hwc0 = "NC1HWC0";
 
 /// An input or output. Unless its traits say otherwise, it appears exactly once, and in a composite
 /// it has the type and format of the op's main input.
@@ -28,6 +29,7 @@ struct Operand {
     /// It may be left out, and is neither checked nor read.
     Unused = 1U << 3,
     /// It may be left out. If the attr of its name is missing, it is a constant that stands for it.
+    /// If needed inputs follow it, they move up when it is left out.
     Setting = 1U << 4,
     /// It has the shape of the main input.
     SameShape = 1U << 5,
@@ -37,6 +39,15 @@ struct Operand {
     Plain = 1U << 7,
     Float32 = 1U << 8,
     OrFloat32 = 1U << 9,
+    OrFloat16 = 1U << 10,
+    /// An input's type is neither checked nor widened. An output has the type that it is given.
+    OwnType = 1U << 16,
+    /// A vector [C] in DefaultFormat. Beside an NC1HWC0 tensor it is stored as [1, C/16, 1, 1, 16].
+    PerChannel = 1U << 17,
+    /// It may be complex, and the expander sees it so.
+    OrComplex = 1U << 18,
+    /// It may be complex. The op is linear in it, and runs once for each of the two parts.
+    ByParts = 1U << 19,
   };
 
   bool is(unsigned anyOf) const { return (traits & anyOf) != 0; }
@@ -61,6 +72,8 @@ struct Attr {
   std::optional<AttrValue> fallback;
   /// Other spellings, in the order in which they count.
   std::vector<llvm::StringRef> aliases;
+  /// It has no default, but the expander can do without it. For the op reference.
+  bool isOptional = false;
 };
 
 class OpCall;
@@ -73,6 +86,9 @@ enum class OpKind : uint8_t {
   Primitive,
 };
 
+/// What an op becomes, which decides the kernels that it can share. For the op reference.
+enum class Fusion : uint8_t { Elementwise, Index, Reduction, Serial, Contraction };
+
 struct OpRow {
   /// The op's name, then its aliases.
   std::vector<llvm::StringRef> names;
@@ -84,9 +100,15 @@ struct OpRow {
   unsigned mainInput = 0;
   /// The types that a composite's main input may have.
   gk::Domain types = gk::Domain::Float;
-  /// The formats that a composite's main input may have. Empty means any.
+  /// The formats that a composite's main input may have. Empty means any, and the expander sees
+  /// stored shapes. A tiled format that is listed here reaches it as the logical view (Tiles.h).
   std::vector<llvm::StringRef> formats;
   Results (*expand)(OpCall &op) = nullptr;
+  /// What it computes, in a line for the op reference.
+  llvm::StringRef summary;
+  Fusion fusion = Fusion::Elementwise;
+  /// Whether `opweld expand` can write it in the primitives of the JSON format.
+  bool isExpandable = true;
 };
 
 /// The operand at `position` of a list whose last one may be variadic.

@@ -12,9 +12,30 @@ namespace {
 
 struct Table {
   Table() {
-    for (auto family :
-         {assignmentPrimitives, elementwisePrimitives, reductionPrimitives, viewPrimitives,
-          activationOps, arithmeticOps, channelOps, layerNormOps, optimizerOps, softmaxOps})
+    for (auto family : {assignmentPrimitives,
+                        elementwisePrimitives,
+                        reductionPrimitives,
+                        viewPrimitives,
+                        activationOps,
+                        arithmeticOps,
+                        channelOps,
+                        complexOps,
+                        copyOps,
+                        dropoutOps,
+                        layerNormOps,
+                        lossOps,
+                        optimizerOps,
+                        softmaxOps,
+                        specialFunctionOps,
+                        statisticOps,
+                        contractionOps,
+                        gatherOps,
+                        joinOps,
+                        lstmOps,
+                        paddingOps,
+                        positionOps,
+                        sliceOps,
+                        sparseOps})
       llvm::move(family(), std::back_inserter(rows));
     for (const OpRow &row : rows)
       for (StringRef name : row.names)
@@ -31,7 +52,7 @@ const Table &table() {
 }
 
 struct Refusal {
-  /// Separated by spaces. A name counts only while the table has no row for it.
+  /// Separated by spaces.
   StringLiteral names;
   StringLiteral reason;
 };
@@ -44,23 +65,6 @@ constexpr Refusal kRefusals[] = {
      "cannot be compiled: it works on a host object behind a handle"},
     {"Dropout", "cannot be compiled: it draws random numbers, which GkDropout takes as an input"},
     {"Sspaddmm", "cannot be compiled: the length of its result depends on its inputs' values"},
-    {"AdamApplyOneWithDecay ApplyMomentum ArgMaxWithValue ArgMinWithValue Argmax Argmin AssignAdd "
-     "BCEWithLogitsLoss BasicLSTMCellCStateGrad BasicLSTMCellCStateGradV2 BasicLSTMCellInputGrad "
-     "BasicLSTMCellWeightGrad BatchMatMul BatchMatMulV2 BatchToSpace BatchToSpaceD BatchToSpaceND "
-     "BatchToSpaceNDD BatchToSpaceNDV2 BesselI0e CAbs CAdd CDiv CImag CMul COO2CSR CReal CRealDiv "
-     "CSR2COO CSRDiv CSRGather CSRMM CSRMV CSRMul CSRReduceSum CSub ClipByNorm ClipByNormNoDivSum "
-     "Complex Concat ConcatOffset Conv2D Conv3D CumSum DropoutGrad DynamicShape DynamicStitch "
-     "EqualCount Erfc ExpandDims FastGeLU FastGeLUGrad FastGelu FastGeluGrad FloatStatus "
-     "FusedMulAdd Gather GatherD GatherDGrad GatherDGradV2 GatherNd GkDropout HSigmoid "
-     "HSigmoidGrad HSwish HSwishGrad Identity IdentityN L2Loss LambApplyOptimizerAssign "
-     "LambApplyWeightAssign LogSoftmax LogSoftmaxGrad MatMul MaximumGrad MinimumGrad MirrorPad "
-     "MirrorPadGrad OneHot OnesLike Pad PadAkg Range ReLUGrad ReduceMean ReluGrad RmsNormGrad "
-     "RsqrtGrad SiLUGrad Sigmoid SigmoidCrossEntropyWithLogits SigmoidCrossEntropyWithLogitsGrad "
-     "SigmoidGrad Slice SoftmaxBackward SoftmaxGradExt Softplus SoftplusGrad Softsign "
-     "SpaceToBatchND SpatialBNGradient Split SqrtGrad SquareSumAll SquareSumV1 SquaredDifference "
-     "Squeeze Stack StridedSlice TanhGrad TensorCopySlices TensorScatterAdd TensorShape Tile TopK "
-     "TransData UnPadAkg UnsortedSegmentSum ZerosLike",
-     "is not supported yet"},
 };
 
 /// A known name that differs from `name` by letter case or one slip.

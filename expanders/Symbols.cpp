@@ -1,5 +1,7 @@
 #include "expanders/Symbols.h"
 
+#include "expanders/ElementTypes.h"
+
 #include <set>
 
 using namespace mlir;
@@ -46,7 +48,7 @@ bool isNeverZero(const Size &difference) {
 } // namespace
 
 bool hasSensibleSize(ArrayRef<Size> shape, Type element) {
-  Size bytes = gk::byteWidth(element);
+  Size bytes = gk::byteWidth(partOf(element)) * (isComplex(element) ? 2 : 1);
   for (const Size &size : shape)
     bytes *= std::max<int64_t>(1, size.substitute([](unsigned) { return Size(2); }).constant());
   return bytes.constant() <= kMostBytes;

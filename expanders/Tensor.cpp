@@ -1,6 +1,7 @@
 #include "expanders/Tensor.h"
 
 #include "compiler/ir/MapKind.h"
+#include "expanders/Complex.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/TensorBuilder.h"
 
@@ -13,7 +14,17 @@ bool isAllOnes(ArrayRef<Size> shape) {
   return llvm::all_of(shape, [](const Size &size) { return size == 1; });
 }
 
+/// Applies a view to both parts of `z`.
+template <typename View>
+std::optional<Tensor> viewParts(Tensor z, ArrayRef<Size> shape, View view) {
+  std::optional<Tensor> real = view(realPart(z), shape);
+  std::optional<Tensor> imaginary = view(imaginaryPart(z), shape);
+  return real && imaginary ? std::optional(makeComplex(*real, *imaginary)) : std::nullopt;
+}
+
 std::optional<Tensor> tryBroadcast(Tensor x, ArrayRef<Size> shape) {
+  if (x.isComplex())
+    return viewParts(x, shape, tryBroadcast);
   TensorBuilder &builder = x.builder();
   Shape from = x.shape();
   if (ArrayRef<Size>(from) == shape)
@@ -61,6 +72,12 @@ Axes axisRange(int64_t first, int64_t end) {
   return axes;
 }
 
+Type Tensor::element() const {
+  if (!result)
+    return {};
+  return imaginary ? ComplexType::get(gk::elementOf(result)) : gk::elementOf(result);
+}
+
 Shape Tensor::shape() const {
   return result ? owner->symbols.resolve(gk::shapeOf(result)) : Shape();
 }
@@ -78,6 +95,8 @@ Shape Tensor::sizes(ArrayRef<int64_t> axes) const {
 Size Tensor::count(ArrayRef<int64_t> axes) const { return gk::product(sizes(axes)); }
 
 Tensor reshape(Tensor x, ArrayRef<Size> shape) {
+  if (x.isComplex())
+    return *viewParts(x, shape, reshape);
   TensorBuilder &builder = x.builder();
   if (!builder.typeOf(shape, x.element()))
     return builder.poison();
@@ -114,6 +133,8 @@ Shape commonShape(ArrayRef<Size> a, ArrayRef<Size> b) {
 }
 
 std::optional<Tensor> fit(Tensor x, ArrayRef<Size> shape) {
+  if (x.isComplex())
+    return viewParts(x, shape, fit);
   TensorBuilder &builder = x.builder();
   if (builder.failed())
     return builder.poison();
@@ -144,6 +165,8 @@ Tensor expectShape(Tensor x, ArrayRef<Size> shape, const Twine &name, const Twin
 }
 
 Tensor map(gk::MapKind kind, ArrayRef<Tensor> operands) {
+  if (llvm::any_of(operands, [](const Tensor &x) { return x.isComplex(); }))
+    return mapComplex(kind, operands);
   TensorBuilder &builder =
       llvm::find_if_not(operands, [](const Tensor &x) { return x.isLiteral(); })->builder();
   Type element = operandType(builder, kind, operands.drop_front(kind == gk::MapKind::Select));
@@ -166,6 +189,10 @@ Tensor map(gk::MapKind kind, ArrayRef<Tensor> operands) {
 Tensor castTo(Tensor x, Type element) {
   if (x.element() == element)
     return x;
+  if (x.builder().failed())
+    return x.builder().poison();
+  if (x.isComplex() || isComplex(element))
+    return castComplex(x, element);
   Value source = x.value();
   return x.builder().create<gk::MapOp>(x.shape(), element, gk::MapKind::Cast, ValueRange(source));
 }
@@ -200,6 +227,15 @@ Tensor dropAxes(Tensor x, ArrayRef<int64_t> axes) {
   Axes kept = x.axesFrom(0);
   llvm::erase_if(kept, [&](int64_t axis) { return llvm::is_contained(axes, axis); });
   return reshape(x, x.sizes(kept));
+}
+
+Tensor sumTo(Tensor x, ArrayRef<Size> shape) {
+  if (x.builder().failed())
+    return x;
+  Shape aligned = commonShape(shape, Shape(x.rank(), 1));
+  Axes stretched = x.axesFrom(0);
+  llvm::erase_if(stretched, [&](int64_t axis) { return aligned[axis] != 1; });
+  return reshape(sum(x, stretched), shape);
 }
 
 } // namespace opweld::expanders

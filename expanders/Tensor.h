@@ -18,17 +18,27 @@ Axes axisRange(int64_t first, int64_t end);
 ///
 /// A function that cannot do its job records why in the builder and gives a poisoned tensor, and so
 /// does each function after it. A poisoned tensor has rank 0 and no element type.
+///
+/// A complex tensor is a pair of values (Complex.h). Only `reshape`, `broadcast`, `fit`, `map` and
+/// `castTo` take one.
 class Tensor {
 public:
   Tensor(double literal = 0) : number(literal) {}
-  Tensor(TensorBuilder &builder, mlir::Value value) : owner(&builder), result(value) {}
+  Tensor(TensorBuilder &builder, mlir::Value value, mlir::Value imaginary = {})
+      : owner(&builder), result(value), imaginary(imaginary) {}
 
   bool isLiteral() const { return !owner; }
   double literal() const { return number; }
   TensorBuilder &builder() const { return *owner; }
-  mlir::Value value() const { return result; }
+  mlir::Value value() const {
+    assert(!isComplex() && "a complex tensor has two values");
+    return result;
+  }
+  bool isComplex() const { return bool(imaginary); }
+  /// The real part, and the imaginary one or null.
+  std::pair<mlir::Value, mlir::Value> parts() const { return {result, imaginary}; }
 
-  mlir::Type element() const { return result ? gk::elementOf(result) : mlir::Type(); }
+  mlir::Type element() const;
   Shape shape() const;
   int64_t rank() const;
   /// The product of the sizes of `axes`.
@@ -43,6 +53,7 @@ public:
 private:
   TensorBuilder *owner = nullptr;
   mlir::Value result;
+  mlir::Value imaginary;
   double number = 0;
 };
 
@@ -74,6 +85,7 @@ inline Tensor operator*(Tensor a, Tensor b) { return map(gk::MapKind::Mul, {a, b
 inline Tensor operator/(Tensor a, Tensor b) { return map(gk::MapKind::Div, {a, b}); }
 inline Tensor operator-(Tensor x) { return map(gk::MapKind::Neg, {x}); }
 inline Tensor operator<(Tensor a, Tensor b) { return map(gk::MapKind::Less, {a, b}); }
+inline Tensor operator<=(Tensor a, Tensor b) { return map(gk::MapKind::LessEqual, {a, b}); }
 inline Tensor equal(Tensor a, Tensor b) { return map(gk::MapKind::Equal, {a, b}); }
 inline Tensor maximum(Tensor a, Tensor b) { return map(gk::MapKind::Max, {a, b}); }
 inline Tensor minimum(Tensor a, Tensor b) { return map(gk::MapKind::Min, {a, b}); }
@@ -88,6 +100,10 @@ inline Tensor sqrt(Tensor x) { return map(gk::MapKind::Sqrt, {x}); }
 inline Tensor rsqrt(Tensor x) { return map(gk::MapKind::Rsqrt, {x}); }
 inline Tensor exp(Tensor x) { return map(gk::MapKind::Exp, {x}); }
 inline Tensor log(Tensor x) { return map(gk::MapKind::Log, {x}); }
+/// ln(1 + x).
+inline Tensor log1p(Tensor x) { return map(gk::MapKind::Log1p, {x}); }
+/// 1/(1 + e^−x). Where e^−x overflows, the quotient is the right limit, zero.
+inline Tensor sigmoid(Tensor x) { return 1 / (1 + exp(-x)); }
 /// The sum of one or more terms, from left to right.
 Tensor addAll(llvm::ArrayRef<Tensor> terms);
 
@@ -109,6 +125,8 @@ inline Tensor mean(Tensor x, llvm::ArrayRef<int64_t> axes) {
 }
 /// `x` without `axes`, which have a size of 1.
 Tensor dropAxes(Tensor x, llvm::ArrayRef<int64_t> axes);
+/// The adjoint of broadcasting from `shape` to the shape of `x`.
+Tensor sumTo(Tensor x, llvm::ArrayRef<Size> shape);
 
 } // namespace opweld::expanders
 

@@ -37,6 +37,21 @@ Result<ModuleImage> compile(const Source &source, const CompileOptions &options)
 /// The graph as text, after `stage`.
 Result<std::string> emit(const Source &source, const CompileOptions &options, Stage stage);
 
+/// A single op as a fused graph of primitives, in the form of MindSpore's expander.
+Result<std::string> expand(const Source &source);
+
+/// The names and aliases of the composites that `expand` answers, sorted.
+std::vector<std::string> expandableOps();
+/// A line for each op.
+std::string listOps();
+/// One op's operands, attrs, types and formats, or why there is no such op.
+Result<std::string> describeOp(const std::string &name);
+/// The same for all ops, in Markdown.
+std::string opReference();
+
+/// The kernels of a JSON description as fused graphs, in the form of MindSpore's splitter.
+Result<std::string> split(const Source &source, const CompileOptions &options);
+
 /// `symbols` gives the run-time sizes to count bytes for; those it lacks get a typical value.
 Result<Report> explain(const Source &source, const CompileOptions &options,
                        std::span<const int64_t> symbols = {});

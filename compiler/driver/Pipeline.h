@@ -18,6 +18,7 @@ public:
   /// Imports the source and runs the passes up to `stage`. `Stage::Fused` and later run them all.
   Status run(Stage stage);
   mlir::func::FuncOp graph() const { return function; }
+  mlir::MLIRContext *getContext() { return &context; }
   /// The first error diagnostic so far, with the file's name and the place in it.
   Error firstError() const;
 

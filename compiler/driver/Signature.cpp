@@ -27,9 +27,16 @@ std::vector<SizeExpr> toSizeExprs(ArrayRef<Size> sizes) {
   return expressions;
 }
 
-TensorSpec specOf(Value tensor, StringAttr name, const Twine &fallback) {
-  return {name ? name.str() : fallback.str(), dataTypeOf(elementOf(tensor)),
-          toSizeExprs(shapeOf(tensor))};
+/// `attrs` are those of the argument or result, or null.
+TensorSpec specOf(Value tensor, DictionaryAttr attrs, const Twine &fallback) {
+  auto name = attrs ? attrs.getAs<StringAttr>(kNameAttr) : StringAttr();
+  DataType type = dataTypeOf(elementOf(tensor));
+  Shape shape = shapeOf(tensor);
+  if (attrs && attrs.contains(kComplexAttr)) {
+    type = type == DataType::Float32 ? DataType::Complex64 : DataType::Complex128;
+    shape.pop_back();
+  }
+  return {name ? name.str() : fallback.str(), type, toSizeExprs(shape)};
 }
 
 } // namespace
@@ -41,8 +48,7 @@ Signature signatureOf(func::FuncOp graph) {
   signature.symbolCount = symbolCount(graph);
   for (BlockArgument argument : graph.getArguments()) {
     unsigned number = argument.getArgNumber();
-    InputSpec input{specOf(argument, graph.getArgAttrOfType<StringAttr>(number, kNameAttr),
-                           "input_" + Twine(number))};
+    InputSpec input{specOf(argument, graph.getArgAttrDict(number), "input_" + Twine(number))};
     if (SizesAttr strides = stridesOf(argument))
       input.strides = toSizeExprs(strides.getValues());
     signature.inputs.push_back(std::move(input));
@@ -52,7 +58,7 @@ Signature signatureOf(func::FuncOp graph) {
       signature.inputs[*argument].updated = true;
       continue;
     }
-    OutputSpec output{specOf(value, graph.getResultAttrOfType<StringAttr>(number, kNameAttr),
+    OutputSpec output{specOf(value, graph.getResultAttrDict(number),
                              "output_" + Twine(signature.outputs.size()))};
     if (std::optional<unsigned> argument = aliasedArgument(graph, number)) {
       output.kind = OutputSpec::Kind::Alias;

@@ -153,12 +153,10 @@ void Parser::parseElement(const Json &entry, TensorEntry &tensor) {
     return;
   StringRef name = textOf(*type);
   tensor.element = elementNamed(name, builder.getContext());
-  if (name == "complex64" || name == "complex128")
-    fail(tensor.place, "the data_type " + name + " is not supported yet");
-  else if (!tensor.element)
+  if (!tensor.element)
     fail(tensor.place, "unknown data_type " + quote(name) +
-                           "; expected bool, float16, bfloat16, float32, float64, int8 to int64 "
-                           "or uint8 to uint64");
+                           "; expected bool, float16, bfloat16, float32, float64, int8 to int64, "
+                           "uint8 to uint64, complex64 or complex128");
 }
 
 void Parser::parseShape(const Json &entry, TensorEntry &tensor) {
@@ -199,7 +197,7 @@ void Parser::parseSymbols(const Json &entry, TensorEntry &tensor) {
 void Parser::flatten(const Json &value, const TensorEntry &tensor, size_t depth,
                      SmallVectorImpl<Attribute> &elements) {
   if (value.is_number() || value.is_boolean())
-    elements.push_back(elementOf(value, tensor.element));
+    elements.push_back(elementOf(value, partOf(tensor.element)));
   else if (!value.is_array())
     fail(tensor.place, "value holds " + describe(value) + ", but must hold only numbers");
   else if (depth == kMostAxes)
@@ -212,7 +210,7 @@ void Parser::flatten(const Json &value, const TensorEntry &tensor, size_t depth,
 void Parser::parseValue(const Json &value, TensorEntry &tensor) {
   if (llvm::is_contained(tensor.shape, -1))
     return fail(tensor.place, "the shape of a constant cannot hold -1");
-  auto type = RankedTensorType::get(tensor.shape, tensor.element);
+  auto type = RankedTensorType::get(tensor.shape, partOf(tensor.element));
   SmallVector<Attribute> elements;
   // MindSpore writes garbage as the value of an empty constant.
   if (type.getNumElements() != 0)
@@ -221,7 +219,7 @@ void Parser::parseValue(const Json &value, TensorEntry &tensor) {
     if (elements.size() != 1)
       return fail(tensor.place, "value has " + Twine(elements.size()) + " numbers, but shape has " +
                                     Twine(type.getNumElements()) + " elements");
-    type = RankedTensorType::get({}, tensor.element);
+    type = RankedTensorType::get({}, type.getElementType());
   }
   if (!hasFailed)
     tensor.value = DenseElementsAttr::get(type, elements);
@@ -326,6 +324,9 @@ Description Parser::parseSingleOp(const Json &root) {
     return {};
   nameByPosition(op);
   Description graph{gk::Origin::of(op.location)->name.str(), op.inputs, {op}, op.outputs};
+  graph.isSingleOp = true;
+  if (const Json *process = find(root, "process"); process && process->is_string())
+    graph.process = textOf(*process);
   // The op's operands hold the constants.
   llvm::erase_if(graph.inputs, [](const TensorEntry &input) { return bool(input.value); });
   return graph;

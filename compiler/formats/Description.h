@@ -18,7 +18,8 @@ struct TensorEntry {
   /// Empty, or a name for the size of each axis.
   std::vector<std::string> symbols;
   std::string format;
-  /// Null unless it is a constant. It has rank 0 if one value stands for several elements.
+  /// Null unless it is a constant. It has rank 0 if one value stands for several elements. That
+  /// of a complex constant is its real part.
   mlir::DenseElementsAttr value;
 };
 
@@ -40,6 +41,9 @@ struct Description {
   std::vector<TensorEntry> inputs;
   std::vector<OpEntry> ops;
   std::vector<TensorEntry> outputs;
+  bool isSingleOp = false;
+  /// The machine that a single op is meant for, such as "cuda". It has no effect.
+  std::string process;
 };
 
 /// On failure it has emitted one error diagnostic.

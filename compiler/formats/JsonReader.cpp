@@ -1,6 +1,6 @@
 #include "compiler/formats/JsonReader.h"
 
-#include "compiler/formats/Description.h"
+#include "expanders/Complex.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/Expand.h"
 
@@ -13,6 +13,14 @@ namespace {
 
 using namespace expanders;
 using namespace formats;
+
+/// Equal for two tensors if they have the same bytes.
+using Identity = std::pair<Value, Value>;
+
+Identity identityOf(Tensor x) {
+  auto [real, imaginary] = x.parts();
+  return {gk::stripReshapes(real), imaginary ? gk::stripReshapes(imaginary) : Value()};
+}
 
 /// Runs through the ops in list order. An assignment makes a name stand for a new value, which is
 /// how a description with updates in place becomes a pure graph.
@@ -34,8 +42,9 @@ private:
   void createGraph();
   void addInput(const TensorEntry &input);
   void addOp(const OpEntry &op);
-  void addOutput(const TensorEntry &output, const DenseMap<Value, unsigned> &updatedWith);
+  void addOutput(const TensorEntry &output, const DenseMap<Identity, unsigned> &updatedWith);
   void addResult(Tensor value, ArrayRef<NamedAttribute> attrs);
+  void addPlaceholder(Tensor like, NamedAttribute name);
   void addResults();
   void finishGraph();
 
@@ -44,6 +53,7 @@ private:
   void define(const TensorEntry &entry, Binding binding);
   Declared declare(const TensorEntry &entry) const;
   void nameSizes(const TensorEntry &entry, Tensor x);
+  DictionaryAttr boundaryAttrs(ArrayRef<NamedAttribute> given, bool isComplex);
   NamedAttribute nameAttr(StringRef name) {
     return {gk::kNameAttr, builder.ops.getStringAttr(name)};
   }
@@ -90,7 +100,8 @@ void Importer::nameSizes(const TensorEntry &entry, Tensor x) {
 }
 
 Tensor Importer::constant(const TensorEntry &entry) {
-  return broadcast(builder.constant(entry.value), Shape(entry.shape.begin(), entry.shape.end()));
+  Tensor value = castTo(builder.constant(entry.value), entry.element);
+  return broadcast(value, Shape(entry.shape.begin(), entry.shape.end()));
 }
 
 Tensor Importer::read(const TensorEntry &entry) {
@@ -123,16 +134,27 @@ void Importer::createGraph() {
   builder.ops.setInsertionPointToEnd(graph.addEntryBlock());
 }
 
+DictionaryAttr Importer::boundaryAttrs(ArrayRef<NamedAttribute> given, bool isComplex) {
+  NamedAttrList attrs(given);
+  if (isComplex)
+    attrs.set(gk::kComplexAttr, builder.ops.getUnitAttr());
+  return attrs.getDictionary(module.getContext());
+}
+
 void Importer::addInput(const TensorEntry &input) {
   if (input.value)
     return define(input, {constant(input)});
   Shape shape;
   for (int64_t size : input.shape)
     shape.push_back(size < 0 ? builder.symbols.fresh() : Size(size));
+  bool hasParts = isComplex(input.element);
+  if (hasParts)
+    shape.push_back(2);
   BlockArgument argument =
-      graph.front().addArgument(gk::tensorType(shape, input.element), builder.location);
-  argumentAttrs.push_back(builder.ops.getDictionaryAttr(nameAttr(*input.name)));
-  define(input, {Tensor(builder, argument), argument.getArgNumber()});
+      graph.front().addArgument(gk::tensorType(shape, partOf(input.element)), builder.location);
+  argumentAttrs.push_back(boundaryAttrs(nameAttr(*input.name), hasParts));
+  Tensor x(builder, argument);
+  define(input, {hasParts ? deinterleave(x) : x, argument.getArgNumber()});
 }
 
 void Importer::addOp(const OpEntry &op) {
@@ -162,18 +184,25 @@ void Importer::addOp(const OpEntry &op) {
 }
 
 void Importer::addResult(Tensor value, ArrayRef<NamedAttribute> attrs) {
-  results.push_back(value.value());
-  resultAttrs.push_back(builder.ops.getDictionaryAttr(attrs));
+  results.push_back(interleave(value).value());
+  resultAttrs.push_back(boundaryAttrs(attrs, value.isComplex()));
 }
 
-void Importer::addOutput(const TensorEntry &output, const DenseMap<Value, unsigned> &updatedWith) {
+void Importer::addPlaceholder(Tensor like, NamedAttribute name) {
+  Tensor real = interleave(like);
+  results.push_back(builder.create<gk::PlaceholderOp>(real.shape(), real.element()).value());
+  resultAttrs.push_back(boundaryAttrs(name, like.isComplex()));
+}
+
+void Importer::addOutput(const TensorEntry &output,
+                         const DenseMap<Identity, unsigned> &updatedWith) {
   Tensor x = read(output);
   if (builder.failed())
     return;
   NamedAttribute name = nameAttr(*output.name);
   if (bindings[*output.name].isPlaceholder)
-    return addResult(builder.create<gk::PlaceholderOp>(x.shape(), x.element()), name);
-  auto updated = updatedWith.find(gk::stripReshapes(x.value()));
+    return addPlaceholder(x, name);
+  auto updated = updatedWith.find(identityOf(x));
   if (updated == updatedWith.end() ||
       (x.count() != 1 && x.shape() != updates[updated->second].shape()))
     return addResult(x, name);
@@ -182,9 +211,9 @@ void Importer::addOutput(const TensorEntry &output, const DenseMap<Value, unsign
 
 void Importer::addResults() {
   builder.location = builder.ops.getUnknownLoc();
-  DenseMap<Value, unsigned> updatedWith;
+  DenseMap<Identity, unsigned> updatedWith;
   for (auto [argument, value] : updates)
-    updatedWith.try_emplace(gk::stripReshapes(value.value()), argument);
+    updatedWith.try_emplace(identityOf(value), argument);
   for (const TensorEntry &output : description.outputs)
     addOutput(output, updatedWith);
   for (auto [argument, value] : updates)
@@ -194,7 +223,7 @@ void Importer::addResults() {
 void Importer::finishGraph() {
   // Such as the constants that only stood for attrs.
   for (Operation &op : llvm::make_early_inc_range(llvm::reverse(graph.front())))
-    if (isa<gk::ConstantOp, gk::ReshapeOp, gk::BroadcastOp>(op) && op.use_empty())
+    if (isa<gk::ConstantOp, gk::ReshapeOp, gk::BroadcastOp, gk::SliceOp>(op) && op.use_empty())
       op.erase();
   graph.setFunctionType(builder.ops.getFunctionType(graph.front().getArgumentTypes(),
                                                     ValueRange(results).getTypes()));
@@ -226,8 +255,12 @@ OwningOpRef<ModuleOp> readJson(StringRef text, MLIRContext *context) {
   FailureOr<Description> description = parseDescription(text, context);
   if (failed(description))
     return nullptr;
+  return importDescription(*description, context);
+}
+
+OwningOpRef<ModuleOp> importDescription(const Description &description, MLIRContext *context) {
   OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(context));
-  if (failed(Importer(*description, *module).run()))
+  if (failed(Importer(description, *module).run()))
     return nullptr;
   return module;
 }

@@ -3,6 +3,8 @@
 #ifndef OPWELD_COMPILER_FORMATS_JSONREADER_H
 #define OPWELD_COMPILER_FORMATS_JSONREADER_H
 
+#include "compiler/formats/Description.h"
+
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
 
@@ -12,6 +14,10 @@ namespace opweld {
 /// `Graph.h`). On failure it returns null after one error diagnostic, located at a `gk::Origin`,
 /// a line and column, or nowhere. The `gk` and `func` dialects must be loaded.
 mlir::OwningOpRef<mlir::ModuleOp> readJson(llvm::StringRef text, mlir::MLIRContext *context);
+
+/// The second half of `readJson`.
+mlir::OwningOpRef<mlir::ModuleOp> importDescription(const formats::Description &description,
+                                                    mlir::MLIRContext *context);
 
 } // namespace opweld
 

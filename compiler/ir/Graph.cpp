@@ -64,6 +64,28 @@ LogicalResult verifyUpdates(func::FuncOp graph) {
   return success();
 }
 
+LogicalResult verifyComplex(func::FuncOp graph) {
+  auto holdsPairs = [](Value value) {
+    Shape shape = shapeOf(value);
+    return !shape.empty() && shape.back() == 2 && !stridesOf(value) &&
+           (elementOf(value).isF32() || elementOf(value).isF64());
+  };
+  StringRef rule = " is complex, so it must be row-major f32 or f64 with a last axis of 2";
+  for (BlockArgument argument : graph.getArguments())
+    if (graph.getArgAttr(argument.getArgNumber(), kComplexAttr) && !holdsPairs(argument))
+      return graph.emitError() << "argument " << argument.getArgNumber() << rule;
+  for (auto [result, value] : llvm::enumerate(returnOf(graph).getOperands())) {
+    bool isComplex = bool(graph.getResultAttr(result, kComplexAttr));
+    if (isComplex && !holdsPairs(value))
+      return graph.emitError() << "result " << result << rule;
+    std::optional<unsigned> number = aliasedArgument(graph, result);
+    if (number && isComplex != bool(graph.getArgAttr(*number, kComplexAttr)))
+      return graph.emitError() << "result " << result << " and the argument that it aliases must "
+                               << "both be complex, or neither";
+  }
+  return success();
+}
+
 LogicalResult verifySymbols(func::FuncOp graph) {
   llvm::DenseSet<unsigned> bound;
   for (const Size &size : argumentSizes(graph))
@@ -101,7 +123,7 @@ LogicalResult verifyGraph(func::FuncOp graph) {
     if (!isa<SizesAttr>(pairs) || cast<SizesAttr>(pairs).getValues().size() % 2 != 0)
       return graph.emitError() << kEqualAttr << " must list pairs of sizes";
   return success(succeeded(verifyArguments(graph)) && succeeded(verifyUpdates(graph)) &&
-                 succeeded(verifySymbols(graph)));
+                 succeeded(verifyComplex(graph)) && succeeded(verifySymbols(graph)));
 }
 
 func::ReturnOp returnOf(func::FuncOp graph) { return cast<func::ReturnOp>(graph.front().back()); }

@@ -13,6 +13,9 @@ namespace opweld::gk {
 constexpr llvm::StringLiteral kNameAttr = "gk.name";
 /// On an argument: its strides in elements, as `#gk.sizes`. Without it, it is row-major.
 constexpr llvm::StringLiteral kStridesAttr = "gk.strides";
+/// On an argument or a result: its f32 or f64 elements, in pairs along a last axis of 2, are the
+/// real and imaginary parts of complex numbers. The signature shows it without that axis.
+constexpr llvm::StringLiteral kComplexAttr = "gk.complex";
 /// On a result: it is no output, but the new value of the argument with this number.
 constexpr llvm::StringLiteral kUpdatesAttr = "gk.updates";
 /// On a result: an output that is the updated argument with this number, and is not stored again.

@@ -21,15 +21,18 @@ Results inplaceAssign(OpCall &op) {
 } // namespace
 
 OpRows assignmentPrimitives() {
+  using enum Operand::Trait;
   return {
       {.names = {"Assign"},
        .kind = OpKind::Primitive,
-       .inputs = {{"target", Operand::Updated}, {"x"}},
-       .expand = assign},
+       .inputs = {{"target", Updated | OrComplex}, {"x", OrComplex}},
+       .expand = assign,
+       .summary = "target ← x; the result is x"},
       {.names = {"InplaceAssign"},
        .kind = OpKind::Primitive,
-       .inputs = {{"target", Operand::Updated}, {"x"}, {"z"}},
-       .expand = inplaceAssign},
+       .inputs = {{"target", Updated | OrComplex}, {"x", OrComplex}, {"z", OrComplex}},
+       .expand = inplaceAssign,
+       .summary = "target ← x; the result is z"},
   };
 }
 

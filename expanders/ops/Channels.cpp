@@ -10,16 +10,20 @@ namespace {
 /// How the per-channel vectors of an op line up with the tensor x.
 class Channels {
 public:
-  Channels(const OpCall &op, unsigned position) : op(op), x(op.input(position)) {
-    if (x.rank() < 2 || x.rank() > 5)
-      op.refuse("input {0} has shape {1}, but must have rank 2 to 5", position, x.str());
+  /// `order` places the channel of a tensor in DefaultFormat.
+  Channels(const OpCall &op, unsigned position, StringRef order, int64_t leastRank = 2)
+      : op(op), x(op.input(position)) {
+    if (x.rank() < leastRank || x.rank() > 5)
+      op.refuse("input {0} has shape {1}, but must have rank {2} to 5", position, x.str(),
+                leastRank);
     StringRef format = op.format(position);
     if (format == kDefaultFormat)
-      format = op.text("data_format");
-    channel = format == kNhwc ? x.rank() - 1 : 1;
+      format = order;
+    channel = format == kNhwc || format == kFractalNz ? x.rank() - 1 : 1;
     others = x.axesFrom(0);
     llvm::erase(others, channel);
   }
+  Channels(const OpCall &op, unsigned position) : Channels(op, position, op.text("data_format")) {}
 
   /// The input at `position`, a vector [C], shaped to broadcast against x.
   Tensor spread(unsigned position, StringRef name) const {
@@ -89,6 +93,14 @@ Results batchNorm(OpCall &op) {
   return (isTraining ? batchNormTraining : batchNormInference)(op, channels, gamma, beta);
 }
 
+/// dy − (dβ + x̂·dγ)/n with x̂ = centred·r: what is left of dy after the statistics took their share.
+Tensor pastStatistics(const Channels &channels, Tensor dy, Tensor centred, Tensor r, Tensor dgamma,
+                      Tensor dbeta) {
+  Tensor n = sizeAs(channels.count(), dy);
+  Tensor slope = -(r * dgamma / n);
+  return fma(centred, slope, dy - dbeta / n);
+}
+
 /// dγ = Σ dy·x̂ and dβ = Σ dy with x̂ = (x − m)r. In training dx = γr(dy − (dβ + x̂·dγ)/n), and in
 /// inference dx = γr·dy. The factor r of x̂ is applied to the sums, not to each element.
 Results batchNormGrad(OpCall &op) {
@@ -103,12 +115,35 @@ Results batchNormGrad(OpCall &op) {
 
   Tensor dbeta = channels.total(dy);
   Tensor dgamma = channels.total(dy * centred) * r;
-  Tensor direct = dy;
-  if (isTraining) {
-    Tensor n = sizeAs(channels.count(), x);
-    Tensor slope = -(r * dgamma / n);
-    direct = fma(centred, slope, dy - dbeta / n);
-  }
+  Tensor direct = isTraining ? pastStatistics(channels, dy, centred, r, dgamma, dbeta) : dy;
+  return {gamma * r * direct, channels.vector(dgamma), channels.vector(dbeta)};
+}
+
+/// BatchNormGrad in training. With several batches, dγ and dβ are the means of the given sums.
+Results spatialBnGradient(OpCall &op) {
+  StringRef order = op.text("order");
+  if (order != kNchw && order != kNhwc)
+    return op.refuse(R"(order is {0}, but must be "NCHW" or "NHWC")", quote(order));
+  int64_t batches = op.integer("num_batches");
+  if (batches < 1)
+    return op.refuse("num_batches is {0}, but must be 1 or more", batches);
+  if (size_t needed = batches > 1 ? 7 : 5; op.inputs().size() != needed)
+    return op.refuse("num_batches = {0} needs {1} inputs, not {2}", batches, needed,
+                     op.inputs().size());
+  Channels channels(op, 0, order, /*leastRank=*/3);
+  Tensor dy = op.input(2);
+  Tensor gamma = channels.spread(1, "gamma");
+  Tensor centred = op.input(0) - channels.spread(3, "mean");
+  Tensor r = channels.spread(4, "rstd");
+
+  auto average = [&](unsigned position, StringRef name) {
+    Tensor share = channels.spread(position, name) / static_cast<double>(batches);
+    op.update(position, channels.vector(share));
+    return share;
+  };
+  Tensor dgamma = batches > 1 ? average(5, "dgamma_sum") : channels.total(dy * centred) * r;
+  Tensor dbeta = batches > 1 ? average(6, "dbeta_sum") : channels.total(dy);
+  Tensor direct = pastStatistics(channels, dy, centred, r, dgamma, dbeta);
   return {gamma * r * direct, channels.vector(dgamma), channels.vector(dbeta)};
 }
 
@@ -123,8 +158,10 @@ Results biasAddGrad(OpCall &op) {
 
 OpRows channelOps() {
   using enum Operand::Trait;
-  const unsigned vector = Plain | OrFloat32;
-  const std::vector<StringRef> formats = {kDefaultFormat, kNchw, kNhwc};
+  const unsigned vector = PerChannel | OrFloat32;
+  const std::vector<StringRef> formats = {kDefaultFormat, kNchw, kNhwc, kNc1hwc0};
+  const std::vector<StringRef> biasFormats = {kDefaultFormat, kNchw, kNhwc, kFractalNz, kNc1hwc0};
+  const unsigned wide = PerChannel | Float32;
   const Attr dataFormat = {"data_format", AttrType::Text, StringRef(kNchw), {"format", "order"}};
   const Attr isTraining = {"is_training", AttrType::Flag};
   const Attr epsilon = {"epsilon", AttrType::Real};
@@ -135,14 +172,19 @@ OpRows channelOps() {
                   {"beta", vector},
                   {"mean", vector | Optional | Updated},
                   {"variance", vector | Optional | Updated}},
-       .attrs = {isTraining, {"momentum", AttrType::Real}, epsilon, dataFormat},
+       .attrs = {isTraining,
+                 {.name = "momentum", .type = AttrType::Real, .isOptional = true},
+                 epsilon,
+                 dataFormat},
        .outputs = {{"y"},
                    {"running_mean", vector},
                    {"running_variance", vector},
                    {"batch_mean", vector},
                    {"batch_rstd", vector}},
        .formats = formats,
-       .expand = batchNorm},
+       .expand = batchNorm,
+       .summary = "γ(x − μ)/√(v + ε) + β for each channel; momentum weighs the new statistic",
+       .fusion = Fusion::Reduction},
       {.names = {"BatchNormGrad"},
        .inputs = {{"dy", SameShape},
                   {"x"},
@@ -154,18 +196,39 @@ OpRows channelOps() {
        .outputs = {{"dx"}, {"dgamma", vector}, {"dbeta", vector}},
        .mainInput = 1,
        .formats = formats,
-       .expand = batchNormGrad},
+       .expand = batchNormGrad,
+       .summary = "The gradients of BatchNorm; saved is batch_rstd, or in inference the variance",
+       .fusion = Fusion::Reduction},
+      {.names = {"SpatialBNGradient"},
+       .inputs = {{"x"},
+                  {"gamma", wide},
+                  {"dy", SameShape},
+                  {"mean", wide},
+                  {"rstd", wide},
+                  {"dgamma_sum", wide | Optional | Updated},
+                  {"dbeta_sum", wide | Optional | Updated}},
+       .attrs = {{"order", AttrType::Text, StringRef(kNchw)},
+                 {"num_batches", AttrType::Integer, int64_t(1)}},
+       .outputs = {{"dx"}, {"dgamma", wide}, {"dbeta", wide}},
+       .formats = {kDefaultFormat},
+       .expand = spatialBnGradient,
+       .summary =
+           "BatchNormGrad in training; with several batches, dγ and dβ are the sums ÷ num_batches",
+       .fusion = Fusion::Reduction},
       {.names = {"BiasAdd"},
-       .inputs = {{"x"}, {"bias", Plain}},
+       .inputs = {{"x"}, {"bias", PerChannel}},
        .attrs = {dataFormat},
-       .formats = formats,
-       .expand = biasAdd},
+       .formats = biasFormats,
+       .expand = biasAdd,
+       .summary = "x + bias along the channel"},
       {.names = {"BiasAddGrad"},
        .inputs = {{"dy"}},
        .attrs = {dataFormat},
-       .outputs = {{"dbias", Plain}},
-       .formats = formats,
-       .expand = biasAddGrad},
+       .outputs = {{"dbias", PerChannel}},
+       .formats = biasFormats,
+       .expand = biasAddGrad,
+       .summary = "The sum of dy for each channel",
+       .fusion = Fusion::Reduction},
   };
 }
 

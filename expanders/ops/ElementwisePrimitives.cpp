@@ -102,70 +102,75 @@ Results choose(OpCall &op) {
 Results convert(OpCall &op) { return {op.input(0)}; }
 
 OpRow primitive(std::vector<StringRef> names, std::vector<Operand> inputs,
-                Results (*expand)(OpCall &)) {
+                Results (*expand)(OpCall &), StringRef summary) {
   return {.names = std::move(names),
           .kind = OpKind::Primitive,
           .inputs = std::move(inputs),
           .outputs = {{"result"}},
-          .expand = expand};
+          .expand = expand,
+          .summary = summary};
 }
 
 } // namespace
 
 OpRows elementwisePrimitives() {
   using enum MapKind;
+  using enum Operand::Trait;
   const std::vector<Operand> one = {{"x"}};
   const std::vector<Operand> two = {{"x"}, {"y"}};
+  const std::vector<Operand> twoComplex = {{"x", OrComplex}, {"y", OrComplex}};
   return {
-      primitive({"Add", "TensorAdd"}, two, function<Add>),
-      primitive({"Sub"}, two, function<Sub>),
-      primitive({"Mul"}, two, function<Mul>),
-      primitive({"RealDiv", "Div"}, two, function<Div>),
-      primitive({"FloorDiv"}, two, function<FloorDiv>),
-      primitive({"FloorMod"}, two, function<FloorMod>),
-      primitive({"Mod"}, two, function<Mod>),
-      primitive({"Maximum"}, two, function<Max>),
-      primitive({"Minimum"}, two, function<Min>),
-      primitive({"Pow"}, two, function<Pow>),
-      primitive({"Atan2"}, two, function<Atan2>),
-      primitive({"AddN"}, {{"x", Operand::Variadic}}, addN),
+      primitive({"Add", "TensorAdd"}, twoComplex, function<Add>, "x + y"),
+      primitive({"Sub"}, twoComplex, function<Sub>, "x − y"),
+      primitive({"Mul"}, twoComplex, function<Mul>, "xy"),
+      primitive({"RealDiv", "Div"}, twoComplex, function<Div>, "x/y; integers round toward zero"),
+      primitive({"FloorDiv"}, two, function<FloorDiv>, "⌊x/y⌋"),
+      primitive({"FloorMod"}, two, function<FloorMod>, "The remainder with the sign of y"),
+      primitive({"Mod"}, two, function<Mod>, "The remainder with the sign of x"),
+      primitive({"Maximum"}, two, function<Max>, "The larger, or NaN if either is"),
+      primitive({"Minimum"}, two, function<Min>, "The smaller, or NaN if either is"),
+      primitive({"Pow"}, two, function<Pow>, "xʸ"),
+      primitive({"Atan2"}, two, function<Atan2>, "The angle of the point (y, x)"),
+      primitive({"AddN"}, {{"x", Variadic | OrComplex}}, addN, "The sum"),
 
-      primitive({"Neg"}, one, function<Neg>),
-      primitive({"Abs"}, one, function<Abs>),
-      primitive({"Sign"}, one, function<Sign>),
-      primitive({"Floor"}, one, toWhole<Floor>),
-      primitive({"Round"}, one, toWhole<Round>),
-      primitive({"Reciprocal"}, one, reciprocal),
-      primitive({"Sqrt"}, one, function<Sqrt>),
-      primitive({"Rsqrt"}, one, function<Rsqrt>),
-      primitive({"Exp"}, one, function<Exp>),
-      primitive({"Expm1"}, one, function<Expm1>),
-      primitive({"Log"}, one, function<Log>),
-      primitive({"Tanh"}, one, function<Tanh>),
-      primitive({"Erf"}, one, function<Erf>),
-      primitive({"Sin"}, one, function<Sin>),
-      primitive({"Cos"}, one, function<Cos>),
-      primitive({"Asin"}, one, function<Asin>),
-      primitive({"ACos"}, one, function<Acos>),
-      primitive({"Atan"}, one, function<Atan>),
-      primitive({"Asinh"}, one, function<Asinh>),
-      primitive({"Acosh"}, one, function<Acosh>),
+      primitive({"Neg"}, {{"x", OrComplex}}, function<Neg>, "−x"),
+      primitive({"Abs"}, {{"x", OrComplex}}, function<Abs>, "The magnitude"),
+      primitive({"Sign"}, one, function<Sign>, "−1, 0 or 1"),
+      primitive({"Floor"}, one, toWhole<Floor>, "⌊x⌋"),
+      primitive({"Round"}, one, toWhole<Round>, "The nearest whole number, ties to even"),
+      primitive({"Reciprocal"}, one, reciprocal, "1/x"),
+      primitive({"Sqrt"}, one, function<Sqrt>, "√x"),
+      primitive({"Rsqrt"}, one, function<Rsqrt>, "1/√x"),
+      primitive({"Exp"}, one, function<Exp>, "eˣ"),
+      primitive({"Expm1"}, one, function<Expm1>, "eˣ − 1"),
+      primitive({"Log"}, one, function<Log>, "ln x"),
+      primitive({"Tanh"}, one, function<Tanh>, "tanh x"),
+      primitive({"Erf"}, one, function<Erf>, "erf x"),
+      primitive({"Sin"}, one, function<Sin>, "sin x"),
+      primitive({"Cos"}, one, function<Cos>, "cos x"),
+      primitive({"Asin"}, one, function<Asin>, "arcsin x"),
+      primitive({"ACos"}, one, function<Acos>, "arccos x"),
+      primitive({"Atan"}, one, function<Atan>, "arctan x"),
+      primitive({"Asinh"}, one, function<Asinh>, "arsinh x"),
+      primitive({"Acosh"}, one, function<Acosh>, "arcosh x"),
 
-      primitive({"Equal"}, two, function<Equal>),
-      primitive({"NotEqual"}, two, function<NotEqual>),
-      primitive({"Less"}, two, function<Less>),
-      primitive({"LessEqual"}, two, function<LessEqual>),
-      primitive({"Greater"}, two, function<Greater>),
-      primitive({"GreaterEqual"}, two, function<GreaterEqual>),
-      primitive({"IsNan"}, one, function<IsNan>),
-      primitive({"IsInf"}, one, function<IsInf>),
-      primitive({"IsFinite"}, one, function<IsFinite>),
-      primitive({"LogicalAnd"}, two, function<And>),
-      primitive({"LogicalOr"}, two, function<Or>),
-      primitive({"LogicalNot"}, one, function<Not>),
+      primitive({"Equal"}, twoComplex, function<Equal>, "x = y"),
+      primitive({"NotEqual"}, twoComplex, function<NotEqual>, "x ≠ y"),
+      primitive({"Less"}, two, function<Less>, "x < y"),
+      primitive({"LessEqual"}, two, function<LessEqual>, "x ≤ y"),
+      primitive({"Greater"}, two, function<Greater>, "x > y"),
+      primitive({"GreaterEqual"}, two, function<GreaterEqual>, "x ≥ y"),
+      primitive({"IsNan"}, one, function<IsNan>, "Whether x is NaN"),
+      primitive({"IsInf"}, one, function<IsInf>, "Whether x is infinite"),
+      primitive({"IsFinite"}, one, function<IsFinite>, "Whether x is finite"),
+      primitive({"LogicalAnd"}, two, function<And>, "x and y"),
+      primitive({"LogicalOr"}, two, function<Or>, "x or y"),
+      primitive({"LogicalNot"}, one, function<Not>, "not x"),
 
-      primitive({"Select"}, {{"condition"}, {"x"}, {"y"}}, choose),
-      primitive({"Cast"}, {{"x"}, {"dst_type", Operand::Unused}}, convert),
+      primitive({"Select"}, {{"condition"}, {"x", OrComplex}, {"y", OrComplex}}, choose,
+                "x where condition is not zero, else y"),
+      primitive({"Cast"}, {{"x", OrComplex}, {"dst_type", Unused}}, convert,
+                "x in the declared type"),
   };
 }
 

@@ -14,12 +14,27 @@ OpRows elementwisePrimitives();
 OpRows reductionPrimitives();
 OpRows viewPrimitives();
 
+OpRows contractionOps();
+OpRows gatherOps();
+OpRows joinOps();
+OpRows lstmOps();
+OpRows paddingOps();
+OpRows positionOps();
+OpRows sliceOps();
+OpRows sparseOps();
+
 OpRows activationOps();
 OpRows arithmeticOps();
 OpRows channelOps();
+OpRows complexOps();
+OpRows copyOps();
+OpRows dropoutOps();
 OpRows layerNormOps();
+OpRows lossOps();
 OpRows optimizerOps();
 OpRows softmaxOps();
+OpRows specialFunctionOps();
+OpRows statisticOps();
 
 } // namespace opweld::expanders
 

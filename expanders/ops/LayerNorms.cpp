@@ -66,13 +66,34 @@ Results layerNormGrad(OpCall &op) {
   return {dx, dropAxes(sum(dy * unit, batch), batch), dropAxes(sum(dy, batch), batch)};
 }
 
+/// The last axes of x, as many as γ has.
+Axes coveredAxes(Tensor x, Tensor gamma) {
+  return x.axesFrom(std::max<int64_t>(0, x.rank() - gamma.rank()));
+}
+
 /// y = γ·x·r with r = 1/√(⟨x²⟩ + ε), over the axes that γ covers.
 Results rmsNorm(OpCall &op) {
   auto [x, given] = op.inputs<2>();
-  Axes axes = x.axesFrom(std::max<int64_t>(0, x.rank() - given.rank()));
+  Axes axes = coveredAxes(x, given);
   Tensor gamma = expectShape(given, x.sizes(axes), "gamma", "x " + x.str());
   Tensor r = rsqrt(mean(square(x), axes) + op.real("epsilon"));
   return {x * r * gamma, r};
+}
+
+/// dx = r(g − x̂⟨g·x̂⟩) and dγ = Σ dy·x̂, with x̂ = xr and g = dy·γ.
+Results rmsNormGrad(OpCall &op) {
+  auto [dy, x, givenR, givenGamma] = op.inputs<4>();
+  Axes axes = coveredAxes(x, givenGamma);
+  Axes batch = axisRange(0, x.rank() - std::ssize(axes));
+  Shape statistics = x.sizes(batch);
+  statistics.resize(x.rank(), 1);
+  Tensor gamma = expectShape(givenGamma, x.sizes(axes), "gamma", "x " + x.str());
+  Tensor r = expectShape(givenR, statistics, "rstd", "x " + x.str() + " with gamma " + gamma.str());
+
+  Tensor unit = x * r;
+  Tensor g = dy * gamma;
+  Tensor dx = r * fma(unit, -mean(g * unit, axes), g);
+  return {dx, dropAxes(sum(dy * unit, batch), batch)};
 }
 
 /// The input of one group: the leading axes that all groups share, then its normalized shape.
@@ -132,21 +153,35 @@ OpRows layerNormOps() {
        .inputs = {{"x"}, {"gamma", Plain}, {"beta", Plain}},
        .attrs = {normAxis, paramsAxis, {"epsilon", AttrType::Real}},
        .outputs = {{"y"}, {"mean", Plain | OrFloat32}, {"variance", Plain | OrFloat32}},
-       .formats = {kDefaultFormat},
-       .expand = layerNorm},
+       .formats = {kDefaultFormat, kFractalNz},
+       .expand = layerNorm,
+       .summary = "γ(x − mean)/√(variance + ε) + β over the axes from begin_norm_axis on",
+       .fusion = Fusion::Reduction},
       {.names = {"LayerNormGrad"},
        .inputs =
            {{"x"}, {"dy", SameShape}, {"variance", OrFloat32}, {"mean", OrFloat32}, {"gamma"}},
        .attrs = {normAxis, paramsAxis, {"epsilon", AttrType::Real, 1e-12}},
        .outputs = {{"dx"}, {"dgamma"}, {"dbeta"}},
        .formats = {kDefaultFormat},
-       .expand = layerNormGrad},
+       .expand = layerNormGrad,
+       .summary = "The gradients of LayerNorm, from the given variance and mean",
+       .fusion = Fusion::Reduction},
       {.names = {"RmsNorm"},
        .inputs = {{"x"}, {"gamma"}},
        .attrs = {{"epsilon", AttrType::Real, 1e-6}},
        .outputs = {{"y"}, {"rstd", Float32}},
        .formats = {kDefaultFormat},
-       .expand = rmsNorm},
+       .expand = rmsNorm,
+       .summary = "y = γ·x·rstd; rstd = 1/√(mean(x²) + ε) over the last axes, which γ covers",
+       .fusion = Fusion::Reduction},
+      {.names = {"RmsNormGrad"},
+       .inputs = {{"dy", SameShape}, {"x"}, {"rstd", Float32}, {"gamma"}},
+       .outputs = {{"dx"}, {"dgamma", Float32}},
+       .mainInput = 1,
+       .formats = {kDefaultFormat},
+       .expand = rmsNormGrad,
+       .summary = "The gradients of RmsNorm",
+       .fusion = Fusion::Reduction},
       {.names = {"GroupLayerNorm"},
        .inputs = {{"x", Variadic}},
        .attrs = {{"normalized_shapes", AttrType::IntegerLists},
@@ -155,7 +190,9 @@ OpRows layerNormOps() {
                  {"has_beta", AttrType::Flag, true}},
        .outputs = {{"y", Variadic}},
        .formats = {kDefaultFormat},
-       .expand = groupLayerNorm},
+       .expand = groupLayerNorm,
+       .summary = "A LayerNorm for each shape; the inputs are each x, each γ, each β",
+       .fusion = Fusion::Reduction},
   };
 }
 

@@ -50,14 +50,17 @@ Results elemAny(OpCall &op) {
   return {reshape(largest(x, x.axesFrom(0)), {1})};
 }
 
-OpRow reduction(StringRef name, Results (*expand)(OpCall &)) {
+OpRow reduction(StringRef name, Results (*expand)(OpCall &), StringRef summary,
+                unsigned traits = 0) {
   return {.names = {name},
           .kind = OpKind::Primitive,
-          .inputs = {{"x"}, {"axis", Operand::Setting}},
+          .inputs = {{"x", traits}, {"axis", Operand::Setting}},
           .attrs = {{"axis", AttrType::Integers},
                     {"keep_dims", AttrType::Flag, false},
                     {"skip_mode", AttrType::Flag, false}},
-          .expand = expand};
+          .expand = expand,
+          .summary = summary,
+          .fusion = Fusion::Reduction};
 }
 
 } // namespace
@@ -65,13 +68,18 @@ OpRow reduction(StringRef name, Results (*expand)(OpCall &)) {
 OpRows reductionPrimitives() {
   using enum ReduceKind;
   return {
-      reduction("ReduceSum", accumulate<Sum>),
-      reduction("ReduceProd", accumulate<Prod>),
-      reduction("ReduceMax", extreme<Max>),
-      reduction("ReduceMin", extreme<Min>),
-      reduction("ReduceAny", logical<Max>),
-      reduction("ReduceAll", logical<Min>),
-      {.names = {"ElemAny"}, .kind = OpKind::Primitive, .inputs = {{"x"}}, .expand = elemAny},
+      reduction("ReduceSum", accumulate<Sum>, "The sum over axis", Operand::ByParts),
+      reduction("ReduceProd", accumulate<Prod>, "The product over axis"),
+      reduction("ReduceMax", extreme<Max>, "The maximum over axis, or NaN if there is one"),
+      reduction("ReduceMin", extreme<Min>, "The minimum over axis, or NaN if there is one"),
+      reduction("ReduceAny", logical<Max>, "Whether any element along axis is true"),
+      reduction("ReduceAll", logical<Min>, "Whether all elements along axis are true"),
+      {.names = {"ElemAny"},
+       .kind = OpKind::Primitive,
+       .inputs = {{"x"}},
+       .expand = elemAny,
+       .summary = "1 if any element is true, else 0",
+       .fusion = Fusion::Reduction},
   };
 }
 

@@ -1,4 +1,4 @@
-// Softmax, and the loss that is built on it.
+// Softmax, its logarithm, their gradients, and the loss that is built on them.
 
 #include "expanders/ops/Families.h"
 
@@ -11,6 +11,35 @@ Results softmax(OpCall &op) {
   Axes axes = op.axes("axis", x);
   Tensor e = exp(x - largest(x, axes));
   return {e * (1 / sum(e, axes))};
+}
+
+Results logSoftmax(OpCall &op) {
+  Tensor x = op.input(0);
+  Axes axes = op.axes("axis", x);
+  Tensor z = x - largest(x, axes);
+  return {z - log(sum(exp(z), axes))};
+}
+
+Results logSoftmaxGrad(OpCall &op) {
+  auto [y, dy] = op.inputs<2>();
+  Tensor total = sum(dy, op.axes("axis", y));
+  Tensor against = -total;
+  return {fma(exp(y), against, dy)};
+}
+
+/// y·(dy − Σ dy·y).
+Tensor pullBack(Tensor dy, Tensor y, llvm::ArrayRef<int64_t> axes) {
+  return y * (dy - sum(dy * y, axes));
+}
+
+Results softmaxBackward(OpCall &op) {
+  auto [dy, y] = op.inputs<2>();
+  return {pullBack(dy, y, op.axes("dim", y))};
+}
+
+Results softmaxGradExt(OpCall &op) {
+  auto [dy, y, scale] = op.inputs<3>();
+  return {pullBack(dy, y, op.axes("axis", y)) * scale};
 }
 
 /// loss = Σ t·(ln Σ eᶻ − z) and gradient = eᶻ / Σ eᶻ − t, with z = x − max x.
@@ -33,17 +62,54 @@ Results softmaxCrossEntropy(OpCall &op) {
 } // namespace
 
 OpRows softmaxOps() {
+  using enum Operand::Trait;
+  const Attr axis = {"axis", AttrType::Integers};
   return {
       {.names = {"Softmax"},
        .inputs = {{"x"}},
        .attrs = {{"axis", AttrType::Integers, Integers{-1}}},
+       .formats = {kDefaultFormat, kFractalNz},
+       .expand = softmax,
+       .summary = "eˣ/Σ eˣ, with one sum over all of axis",
+       .fusion = Fusion::Reduction},
+      {.names = {"LogSoftmax"},
+       .inputs = {{"x"}},
+       .attrs = {axis},
        .formats = {kDefaultFormat},
-       .expand = softmax},
+       .expand = logSoftmax,
+       .summary = "x − ln Σ eˣ",
+       .fusion = Fusion::Reduction},
+      {.names = {"LogSoftmaxGrad"},
+       .inputs = {{"y"}, {"dy", SameShape}},
+       .attrs = {axis},
+       .outputs = {{"dx"}},
+       .formats = {kDefaultFormat},
+       .expand = logSoftmaxGrad,
+       .summary = "dy − eʸ·Σ dy",
+       .fusion = Fusion::Reduction},
+      {.names = {"SoftmaxBackward"},
+       .inputs = {{"dy"}, {"y", SameShape}},
+       .attrs = {{"dim", AttrType::Integers, Integers{-1}, {"axis"}}},
+       .outputs = {{"dx"}},
+       .formats = {kDefaultFormat},
+       .expand = softmaxBackward,
+       .summary = "y·(dy − Σ dy·y)",
+       .fusion = Fusion::Reduction},
+      {.names = {"SoftmaxGradExt"},
+       .inputs = {{"dy"}, {"y", SameShape}, {"s", Scalar}},
+       .attrs = {axis},
+       .outputs = {{"dx"}},
+       .formats = {kDefaultFormat, kFractalNz},
+       .expand = softmaxGradExt,
+       .summary = "s·y·(dy − Σ dy·y)",
+       .fusion = Fusion::Reduction},
       {.names = {"SoftmaxCrossEntropyWithLogits"},
-       .inputs = {{"logits"}, {"labels", Operand::SameShape}},
+       .inputs = {{"logits"}, {"labels", SameShape}},
        .outputs = {{"loss"}, {"gradient"}},
        .formats = {kDefaultFormat},
-       .expand = softmaxCrossEntropy},
+       .expand = softmaxCrossEntropy,
+       .summary = "−Σ labels·LogSoftmax(logits) for each row; Softmax(logits) − labels",
+       .fusion = Fusion::Reduction},
   };
 }
 

@@ -12,6 +12,9 @@ Status runCommand(const Options &options);
 Status benchCommand(const Options &options);
 Status checkCommand(const Options &options);
 Status explainCommand(const Options &options);
+Status expandCommand(const Options &options);
+Status opsCommand(const Options &options);
+Status splitCommand(const Options &options);
 
 } // namespace opweld::cli
 

@@ -25,6 +25,8 @@ struct Command {
   /// Besides `kCommonFlags`.
   std::vector<Flag> flags;
   bool takesManyFiles = false;
+  /// Otherwise its operand is an optional name, and of the common flags it takes only --help.
+  bool takesFile = true;
 };
 
 constexpr std::array kCommonFlags = {Flag::Threads, Flag::Target, Flag::Arch, Flag::NoFuse,
@@ -66,12 +68,32 @@ std::vector<Command> commandTable() {
        .example = "examples/add_layernorm.json --json",
        .run = explainCommand,
        .flags = {Flag::Json, Flag::Sizes}},
+      {.name = "expand",
+       .synopsis = "FILE",
+       .summary = "Print a single op as a graph of primitives, as MindSpore's expander would",
+       .example = "examples/softmax.json",
+       .run = expandCommand},
+      {.name = "ops",
+       .synopsis = "[NAME | --names | --markdown]",
+       .summary = "List the ops, or show one op's operands, attrs, types and formats",
+       .example = "LayerNorm",
+       .run = opsCommand,
+       .flags = {Flag::Names, Flag::Markdown},
+       .takesFile = false},
+      {.name = "split",
+       .synopsis = "FILE",
+       .summary = "Print the partition into kernels, as MindSpore's splitter would",
+       .example = "examples/add_layernorm.json",
+       .run = splitCommand},
   };
 }
 
 std::vector<Flag> flagsOf(const Command &command) {
   std::vector<Flag> flags = command.flags;
-  flags.insert(flags.end(), kCommonFlags.begin(), kCommonFlags.end());
+  if (command.takesFile)
+    flags.insert(flags.end(), kCommonFlags.begin(), kCommonFlags.end());
+  else
+    flags.push_back(Flag::Help);
   return flags;
 }
 
@@ -86,13 +108,19 @@ std::string overview(std::span<const Command> commands) {
 }
 
 std::string helpFor(const Command &command) {
-  return fmt::format("{1}.\n\nUsage: opweld {0} {2} [OPTIONS]\n\n{3}\nOptions:\n{4}\n"
+  return fmt::format("{1}.\n\nUsage: opweld {0} {2} [OPTIONS]\n\n{3}Options:\n{4}\n"
                      "Example:\n  opweld {0} {5}\n",
-                     command.name, command.summary, command.synopsis, kAboutFile,
+                     command.name, command.summary, command.synopsis,
+                     command.takesFile ? fmt::format("{}\n", kAboutFile) : "",
                      describeFlags(flagsOf(command)), command.example);
 }
 
 Status checkUsage(const Command &command, const Options &options) {
+  if (!command.takesFile) {
+    if (options.operands.size() + options.names + options.markdown > 1)
+      return Error{"expected at most one of NAME, --names and --markdown"};
+    return Success{};
+  }
   if (options.operands.empty())
     return Error{"FILE is missing"};
   if (options.operands.size() > 1 && !command.takesManyFiles)

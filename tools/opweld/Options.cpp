@@ -25,6 +25,8 @@ constexpr auto kFlags = std::to_array<FlagSpec>({
     {"output", 'o', "PATH", "Where to write"},
     {"emit", 0, "STAGE", "Give gk, expanded, fused, llvm or asm as text, not a module"},
     {"json", 0, "", "Print JSON"},
+    {"names", 0, "", "Print the names that expand answers, on one line"},
+    {"markdown", 0, "", "Print the reference of all ops"},
     {"sizes", 0, "N,N,...", "Values for the run-time sizes s0, s1, ..."},
     {"threads", 0, "N", "Threads to run on (default: the CPUs that the process may use)"},
     {"target", 0, "TARGET", "What to compile for: cpu (default)"},
@@ -118,6 +120,12 @@ Status setFlag(Flag flag, std::string_view value, Options &options) {
     break;
   case Flag::Json:
     options.json = true;
+    break;
+  case Flag::Names:
+    options.names = true;
+    break;
+  case Flag::Markdown:
+    options.markdown = true;
     break;
   case Flag::NoFuse:
     options.compile.fuse = false;

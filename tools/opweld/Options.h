@@ -9,13 +9,27 @@
 
 namespace opweld::cli {
 
-enum class Flag : uint8_t { Output, Emit, Json, Sizes, Threads, Target, Arch, NoFuse, Help };
+enum class Flag : uint8_t {
+  Output,
+  Emit,
+  Json,
+  Names,
+  Markdown,
+  Sizes,
+  Threads,
+  Target,
+  Arch,
+  NoFuse,
+  Help
+};
 
 struct Options {
   std::vector<std::string> operands;
   std::optional<std::string> output;
   std::optional<Stage> emit;
   bool json = false;
+  bool names = false;
+  bool markdown = false;
   /// The values of the first symbols.
   std::vector<int64_t> sizes;
   /// 0 is the runtime's default.
