@@ -186,6 +186,21 @@ Tensor asIndices(Tensor indices, const Twine &name) {
   return castTo(indices, builder.ops.getI64Type());
 }
 
+Tensor flatIndex(ArrayRef<Tensor> coordinates, ArrayRef<Size> sizes) {
+  if (coordinates.size() == 1)
+    return coordinates.front();
+  TensorBuilder &builder = coordinates.front().builder();
+  Tensor flat;
+  Tensor isInside;
+  for (auto [axis, k, size] : llvm::enumerate(coordinates, sizes)) {
+    Tensor limit = indexOf(builder, size);
+    Tensor fits = map(gk::MapKind::And, {-1 < k, k < limit});
+    flat = axis == 0 ? k : flat * limit + k;
+    isInside = axis == 0 ? fits : map(gk::MapKind::And, {isInside, fits});
+  }
+  return select(isInside, flat, -1);
+}
+
 Tensor gather(Tensor x, Tensor indices, int64_t axis) {
   Shape shape = resized(x, axis, sizeAlong(indices, axis));
   Value stretched = broadcast(indices, shape).value();

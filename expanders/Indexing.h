@@ -47,6 +47,8 @@ Tensor concat(llvm::ArrayRef<Tensor> parts, int64_t axis);
 
 /// `indices` in i64, where those that are negative or too large stay out of range.
 Tensor asIndices(Tensor indices, const llvm::Twine &name);
+/// The row-major position of `coordinates`, in i64, among `sizes`. Out of range if any of them is.
+Tensor flatIndex(llvm::ArrayRef<Tensor> coordinates, llvm::ArrayRef<Size> sizes);
 /// y[a, i, b] = x[a, indices[a, i, b], b], or 0 for an index out of range. `indices` has the rank
 /// of `x`, and is broadcast along the other axes.
 Tensor gather(Tensor x, Tensor indices, int64_t axis);

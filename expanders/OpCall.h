@@ -58,6 +58,9 @@ public:
   llvm::StringRef format(size_t position) const { return request.formats[position]; }
   /// The first output. Only primitives, whose declared result decides, need it.
   const Declared &declared() const { return request.outputs.front(); }
+  llvm::ArrayRef<Declared> declaredOutputs() const { return request.outputs; }
+  /// The type of an input before it was widened.
+  mlir::Type givenType(size_t position) const { return request.inputs[position].element(); }
 
   bool has(llvm::StringRef name) const;
   bool flag(llvm::StringRef name) const { return get<bool>(name); }

@@ -22,7 +22,11 @@ TEST_CASE("each row has the form that the checks around its expander rely on") {
       return !input.is(Operand::Optional | Operand::Unused | Operand::Setting);
     };
     CHECK(isNeeded(row.inputs[row.mainInput]));
-    CHECK(std::ranges::is_partitioned(row.inputs, isNeeded));
+    // One setting may stand between the main input and further needed ones.
+    std::vector<Operand> inputs = row.inputs;
+    if (size_t next = row.mainInput + 1; next < inputs.size() && inputs[next].is(Operand::Setting))
+      inputs.erase(inputs.begin() + static_cast<ptrdiff_t>(next));
+    CHECK(std::ranges::is_partitioned(inputs, isNeeded));
     for (const Operand &input : llvm::ArrayRef(row.inputs).drop_back())
       CHECK(!input.is(Operand::Variadic));
     for (const Attr &attr : row.attrs)

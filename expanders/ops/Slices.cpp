@@ -1,0 +1,301 @@
+// The ops that take a regular part of a tensor, or replace one.
+
+#include "expanders/ElementTypes.h"
+#include "expanders/Indexing.h"
+#include "expanders/ops/Families.h"
+
+using namespace mlir;
+
+namespace opweld::expanders {
+namespace {
+
+/// No description lists more outputs, and an empty axis would divide into any number.
+constexpr int64_t kMostParts = 1 << 16;
+
+/// The positions that a Python slice picks from one axis.
+struct Picked {
+  Size start;
+  Size count;
+  int64_t step = 1;
+};
+
+/// A bound without a value is open. `step` is not zero.
+Picked pick(const Size &size, std::optional<int64_t> begin, std::optional<int64_t> end,
+            int64_t step) {
+  step = std::clamp(step, -kMostBytes, kMostBytes);
+  Size lowest = step > 0 ? 0 : -1;
+  Size highest = size + lowest;
+  auto place = [&](std::optional<int64_t> bound, const Size &open) {
+    if (!bound)
+      return open;
+    if (*bound >= kMostBytes || *bound <= -kMostBytes)
+      return *bound > 0 ? highest : lowest;
+    return *bound < 0 ? gk::max(size + *bound, lowest) : gk::min(*bound, highest);
+  };
+  Size start = place(begin, step > 0 ? lowest : highest);
+  Size stop = place(end, step > 0 ? highest : lowest);
+  Size distance = step > 0 ? stop - start : start - stop;
+  return {start, gk::ceilDiv(gk::max(distance, 0), std::abs(step)), step};
+}
+
+struct Bounds {
+  Integers begin;
+  Integers end;
+  Integers strides;
+};
+
+Bounds boundsOf(const OpCall &op) {
+  Bounds bounds{op.integers("begin"), op.integers("end"), op.integers("strides")};
+  if (bounds.end.size() != bounds.begin.size() || bounds.strides.size() != bounds.begin.size())
+    op.refuse("begin, end and strides have {0}, {1} and {2} entries, but must have equally many",
+              bounds.begin.size(), bounds.end.size(), bounds.strides.size());
+  return op.builder.failed() ? Bounds() : bounds;
+}
+
+Results sliceOp(OpCall &op) {
+  Tensor x = op.input(0);
+  Integers begins = op.integers("begin");
+  Integers given = op.integers("size");
+  if (std::ssize(begins) != x.rank() || std::ssize(given) != x.rank())
+    return op.refuse("begin and size have {0} and {1} entries, but the shape {2} needs {3}",
+                     begins.size(), given.size(), x.str(), x.rank());
+  Shape sizes;
+  for (auto [axis, begin, size, whole] : llvm::enumerate(begins, given, x.shape())) {
+    sizes.push_back(size == -1 ? whole - begin : size);
+    if (begin < 0 || !requireAtMost(op.builder, 1, sizes.back()) ||
+        !requireAtMost(op.builder, begin + sizes.back(), whole))
+      return op.refuse("begin {0} and size {1} give no non-empty part of axis {2} of the shape {3}",
+                       begin, size, axis, x.str());
+  }
+  return {box(x, Shape(begins.begin(), begins.end()), sizes)};
+}
+
+/// Builds x[...] one subscript at a time.
+class Subscripts {
+public:
+  explicit Subscripts(Tensor x) : x(x) {}
+
+  int64_t axis() const { return std::ssize(walks); }
+  Size size() const { return x.count(axis()); }
+  void addSlice(const Picked &picked) {
+    addWalk(picked);
+    shape.push_back(picked.count);
+  }
+  void addWholeAxes(int64_t count) {
+    for (int64_t k = 0; k < count; ++k)
+      addSlice({0, size()});
+  }
+  void addNewAxis() { shape.push_back(1); }
+  void addIndex(int64_t index) {
+    Size position = index < 0 ? size() + index : index;
+    if (!requireAtMost(x.builder(), 0, position) ||
+        !requireAtMost(x.builder(), position + 1, size()))
+      x.builder().fail("begin holds the index {0}, which is outside axis {1} of the shape {2}",
+                       index, axis(), x.str());
+    addWalk({position, 1});
+  }
+  Tensor finish() {
+    addWholeAxes(x.rank() - axis());
+    return reshape(slice(x, offsets, walks), shape);
+  }
+
+private:
+  void addWalk(const Picked &picked) {
+    offsets.push_back(picked.start);
+    walks.push_back({axis(), picked.count, picked.step});
+  }
+
+  Tensor x;
+  Shape offsets;
+  SmallVector<Walk, 4> walks;
+  Shape shape;
+};
+
+Results stridedSlice(OpCall &op) {
+  Tensor x = atLeastVector(op.input(0));
+  auto [begin, end, strides] = boundsOf(op);
+  auto isSet = [&](StringRef mask, size_t k) {
+    return k < 64 && (static_cast<uint64_t>(op.integer(mask)) >> k & 1) != 0;
+  };
+  auto entries = llvm::seq(begin.size());
+  auto isEllipsis = [&](size_t k) { return isSet("ellipsis_mask", k); };
+  auto namesAxis = [&](size_t k) { return !isEllipsis(k) && !isSet("new_axis_mask", k); };
+  int64_t named = llvm::count_if(entries, namesAxis);
+  if (llvm::count_if(entries, isEllipsis) > 1)
+    return op.refuse("ellipsis_mask marks more than one entry");
+  if (named > x.rank())
+    return op.refuse("begin names {0} axes, but the shape {1} has {2}", named, x.str(), x.rank());
+
+  Subscripts subscripts(x);
+  for (size_t k : entries) {
+    auto bound = [&](StringRef mask, int64_t value) {
+      return isSet(mask, k) ? std::nullopt : std::optional(value);
+    };
+    if (isEllipsis(k))
+      subscripts.addWholeAxes(x.rank() - named);
+    else if (!namesAxis(k))
+      subscripts.addNewAxis();
+    else if (isSet("shrink_axis_mask", k))
+      subscripts.addIndex(begin[k]);
+    else if (strides[k] == 0)
+      return op.refuse("strides holds 0");
+    else
+      subscripts.addSlice(pick(subscripts.size(), bound("begin_mask", begin[k]),
+                               bound("end_mask", end[k]), strides[k]));
+  }
+  return {subscripts.finish()};
+}
+
+Results unpad(OpCall &op) {
+  Tensor x = atLeastVector(op.input(0));
+  Integers tail = op.integers("tail");
+  if (std::ssize(tail) != x.rank())
+    return op.refuse("tail has {0} entries, but the shape {1} needs {2}", tail.size(), x.str(),
+                     x.rank());
+  Shape sizes;
+  for (auto [cut, size] : llvm::zip(tail, x.shape())) {
+    if (cut < 0 || !requireAtMost(op.builder, cut, size))
+      return op.refuse("tail holds {0}, but must lie between 0 and the size {1}", cut, size.str());
+    sizes.push_back(size - cut);
+  }
+  return {box(x, Shape(x.rank()), sizes)};
+}
+
+Results splitInto(const OpCall &op, int64_t count) {
+  Tensor x = atLeastVector(op.input(0));
+  int64_t axis = op.axis("axis", x);
+  std::optional<Size> size = requireMultiple(op.builder, x.count(axis), count);
+  if (!size)
+    return op.refuse("axis {0} of the shape {1} does not divide into {2} equal outputs", axis,
+                     x.str(), count);
+  Results parts;
+  for (int64_t k = 0; k < count; ++k)
+    parts.push_back(sliceAlong(x, axis, *size * k, *size));
+  return parts;
+}
+
+Results splitPrimitive(OpCall &op) { return splitInto(op, std::ssize(op.declaredOutputs())); }
+
+Results split(OpCall &op) {
+  int64_t count = op.integer("output_num");
+  if (count < 1 || count > kMostParts)
+    return op.refuse("output_num is {0}, but must lie between 1 and {1}", count, kMostParts);
+  return splitInto(op, count);
+}
+
+/// The adjoint of picking along `axis`: `x` at the picked positions among `size` zeros.
+Tensor spread(Tensor x, int64_t axis, const Picked &picked, const Size &size) {
+  Size extent = picked.count;
+  if (int64_t gap = std::abs(picked.step); gap > 1 && extent != 0 && extent != 1) {
+    Shape shape = x.shape();
+    shape[axis] *= gap;
+    extent = gk::max(shape[axis] - (gap - 1), 0);
+    x = reshape(padAlong(insertAxes(x, axis + 1), axis + 1, 0, gap), shape);
+    x = sliceAlong(x, axis, 0, extent);
+  }
+  if (picked.step > 0)
+    return padAlong(x, axis, picked.start, size);
+  return padAlong(reverse(x, axis), axis, picked.start + 1 - extent, size);
+}
+
+Results copySlices(OpCall &op) {
+  auto [x, value] = op.inputs<2>();
+  auto [begin, end, strides] = boundsOf(op);
+  if (value.element() != x.element())
+    return op.refuse("input 1 (value) is {0}, but must be {1}", nameOf(value.element()),
+                     nameOf(x.element()));
+  if (std::ssize(begin) > x.rank())
+    return op.refuse("begin names {0} axes, but the shape {1} has {2}", begin.size(), x.str(),
+                     x.rank());
+  if (llvm::is_contained(strides, 0))
+    return op.refuse("strides holds 0");
+
+  Shape shape = x.shape();
+  SmallVector<Picked, 4> picks;
+  for (auto [size, from, to, step] : llvm::zip(shape, begin, end, strides)) {
+    picks.push_back(pick(size, from, to, step));
+    size = picks.back().count;
+  }
+  value = broadcast(value, shape);
+  Tensor yes = op.builder.scalar(1, op.builder.ops.getI1Type());
+  Tensor isReplaced = yes;
+  for (auto [position, picked] : llvm::enumerate(picks)) {
+    auto axis = static_cast<int64_t>(position);
+    if (op.builder.failed())
+      return {};
+    value = spread(value, axis, picked, x.count(axis));
+    Tensor isPicked = spread(broadcast(yes, {picked.count}), 0, picked, x.count(axis));
+    isPicked = insertAxes(isPicked, 1, x.rank() - axis - 1);
+    isReplaced = axis == 0 ? isPicked : map(gk::MapKind::And, {isReplaced, isPicked});
+  }
+  return {select(isReplaced, value, x)};
+}
+
+} // namespace
+
+OpRows sliceOps() {
+  using enum Operand::Trait;
+  using enum AttrType;
+  constexpr int64_t zero = 0;
+  return {
+      {.names = {"Slice"},
+       .inputs = {{"x", OwnType | ByParts}},
+       .attrs = {{"begin", Integers}, {"size", Integers}},
+       .outputs = {{"y", OwnType}},
+       .types = gk::Domain::Any,
+       .formats = {kDefaultFormat},
+       .expand = sliceOp,
+       .summary = "The non-empty box that starts at begin; a size of -1 runs to the end",
+       .fusion = Fusion::Index},
+      {.names = {"StridedSlice"},
+       .kind = OpKind::Primitive,
+       .inputs = {{"x", ByParts}, {"begin", Setting}, {"end", Setting}, {"strides", Setting}},
+       .attrs = {{"begin", Integers},
+                 {"end", Integers},
+                 {"strides", Integers},
+                 {"begin_mask", Integer, zero},
+                 {"end_mask", Integer, zero},
+                 {"ellipsis_mask", Integer, zero},
+                 {"new_axis_mask", Integer, zero},
+                 {"shrink_axis_mask", Integer, zero}},
+       .expand = stridedSlice,
+       .summary = "Python slicing; bit i of a mask makes entry i open, `...`, `None` or an index",
+       .fusion = Fusion::Index},
+      {.names = {"UnPadAkg"},
+       .kind = OpKind::Primitive,
+       .inputs = {{"x", ByParts}},
+       .attrs = {{"tail", Integers}},
+       .expand = unpad,
+       .summary = "x without the last tail[i] elements of axis i",
+       .fusion = Fusion::Index},
+      {.names = {"Split"},
+       .kind = OpKind::Primitive,
+       .inputs = {{"x", ByParts}},
+       .attrs = {{"axis", Integer, zero}},
+       .outputs = {{"y", Variadic}},
+       .expand = splitPrimitive,
+       .summary = "Equal parts along axis, one for each output",
+       .fusion = Fusion::Index},
+      {.names = {"Split"},
+       .inputs = {{"x", OwnType | ByParts}},
+       .attrs = {{"axis", Integer, zero}, {"output_num", Integer}},
+       .outputs = {{"y", OwnType | Variadic}},
+       .types = gk::Domain::Any,
+       .formats = {kDefaultFormat},
+       .expand = split,
+       .summary = "output_num equal parts along axis",
+       .fusion = Fusion::Index},
+      {.names = {"TensorCopySlices"},
+       .inputs = {{"x", OwnType | ByParts}, {"value", OwnType | ByParts}},
+       .attrs = {{"begin", Integers}, {"end", Integers}, {"strides", Integers}},
+       .outputs = {{"y", OwnType}},
+       .types = gk::Domain::Any,
+       .formats = {kDefaultFormat},
+       .expand = copySlices,
+       .summary = "A copy of x with value in a Python slice of its leading axes",
+       .fusion = Fusion::Index,
+       .isExpandable = false},
+  };
+}
+
+} // namespace opweld::expanders
