@@ -145,4 +145,34 @@ FailureOr<Json> parseJson(StringRef text, MLIRContext *context) {
   return std::move(tree.root);
 }
 
+std::string printJson(const Json &value) {
+  std::string text;
+  // Each open list or object, and its next member.
+  std::vector<std::pair<const Json *, Json::const_iterator>> open;
+  auto start = [&](const Json &next) {
+    if (next.is_structured()) {
+      text += next.is_array() ? '[' : '{';
+      open.emplace_back(&next, next.begin());
+    } else if (double real = next.is_number_float() ? next.get<double>() : 0; std::isfinite(real)) {
+      text += next.dump(-1, ' ', false, Json::error_handler_t::replace);
+    } else {
+      text += std::isnan(real) ? "NaN" : real < 0 ? "-Infinity" : "Infinity";
+    }
+  };
+  start(value);
+  while (!open.empty()) {
+    auto &[parent, member] = open.back();
+    if (member == parent->end()) {
+      text += parent->is_array() ? ']' : '}';
+      open.pop_back();
+      continue;
+    }
+    text += member == parent->begin() ? "" : ", ";
+    if (parent->is_object())
+      text += printJson(member.key()) + ": ";
+    start(*member++);
+  }
+  return text;
+}
+
 } // namespace opweld::formats

@@ -1,4 +1,4 @@
-// Parses JSON as editors and Python write it.
+// Parses and prints JSON as editors and Python write it.
 
 #ifndef OPWELD_COMPILER_FORMATS_JSONTEXT_H
 #define OPWELD_COMPILER_FORMATS_JSONTEXT_H
@@ -14,6 +14,9 @@ using Json = nlohmann::json;
 /// Also takes a UTF-8 or UTF-16 byte-order mark, and `NaN`, `Infinity` and `-Infinity` as numbers.
 /// Broken text gives an error diagnostic at its line and column. Nesting takes no stack.
 mlir::FailureOr<Json> parseJson(llvm::StringRef text, mlir::MLIRContext *context);
+
+/// `value` on one line, as `parseJson` reads it back. Nesting takes no stack.
+std::string printJson(const Json &value);
 
 } // namespace opweld::formats
 

@@ -1,0 +1,17 @@
+#include "tools/opweld/Commands.h"
+#include "tools/opweld/Files.h"
+#include "tools/opweld/GraphFile.h"
+
+namespace opweld::cli {
+
+Status splitCommand(const Options &options) {
+  Result<GraphFile> file = readGraphFile(options.operands.front());
+  if (!file)
+    return file.error();
+  Result<std::string> answer = split(file->source, options.compile);
+  if (!answer)
+    return answer.error();
+  return printText(*answer);
+}
+
+} // namespace opweld::cli
