@@ -181,7 +181,7 @@ TensorEntry Describer::describe(gk::SliceOp op) {
   ArrayRef<Size> offsets = op.getOffsets().getValues();
   if (isComplex(source.element))
     return add(offsets.back() == 0 ? "CReal" : "CImag", {source}, entryOf(op));
-  if (std::ranges::adjacent_find(op.getAxes(), std::greater_equal()) != op.getAxes().end())
+  if (!llvm::is_sorted(op.getAxes()) || llvm::adjacent_find(op.getAxes()) != op.getAxes().end())
     return refuse("it slides a window, which no primitive does");
 
   Shape whole = gk::shapeOf(op.getSource());

@@ -48,7 +48,9 @@ def show(name: str, formula: str, function: Callable[[mpf], mpf]) -> None:
 
 if __name__ == "__main__":
     print(HEADER)
-    show("kErfcSeries", "(1 + 2x)·e^(x²)·erfc x", lambda x: (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x))
+    show(
+        "kErfcSeries", "(1 + 2x)·e^(x²)·erfc x", lambda x: (1 + 2 * x) * mp.exp(x * x) * mp.erfc(x)
+    )
     show(
         "kBesselI0Series",
         "√(x + 1/4)·e^−x·I₀(x)",
