@@ -193,8 +193,10 @@ Size Size::substitute(llvm::function_ref<Size(unsigned)> valueOf) const {
 }
 
 int64_t Size::estimate(llvm::ArrayRef<int64_t> symbols) const {
-  return substitute([&](unsigned n) { return n < symbols.size() ? symbols[n] : kTypicalSymbol; })
-      .constant();
+  auto valueOf = [&](unsigned n) { return n < symbols.size() ? symbols[n] : kTypicalSymbol; };
+  Size value = substitute(valueOf);
+  // A guess may be too small for a size such as s0 - 1000, and a negative cost would mislead.
+  return (symbolCount() > symbols.size() ? max(value, 0 - value) : value).constant();
 }
 
 std::string Size::str() const {

@@ -121,3 +121,9 @@ TEST_CASE("a size too large for any buffer stays too large") {
   CHECK(huge * huge + 1 == INT64_MAX);
   CHECK((Size::symbol(0) * huge).estimate({huge.constant()}) == INT64_MAX);
 }
+
+TEST_CASE("a guess at the symbols never makes a size negative") {
+  Size rest = Size::symbol(0) - 1000;
+  CHECK(rest.estimate() > 0);
+  CHECK(rest.estimate({0}) == -1000);
+}
