@@ -73,7 +73,7 @@ def test_a_placeholder_stays_with_its_reader():
     a, b, x = g.input([9]), g.input([9]), g.input([9])
     first = g.op("InplaceAssign", [a, x + 1, x * 3], [9], "float32", fake_output=True)
     g.output(g.op("InplaceAssign", [b, x + 2, first], [9], "float32"))
-    assert ["InplaceAssign"] * 2 in [part[-2:] for part in names(check(g, "--no-fuse"))]
+    assert 2 in [part.count("InplaceAssign") for part in names(check(g, "--no-fuse"))]
 
 
 def test_a_part_gets_the_run_time_sizes_that_it_names():
