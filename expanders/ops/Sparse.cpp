@@ -58,8 +58,8 @@ struct Pattern {
   Tensor elementRows() const { return asIndices(rows.ofElements(elements()), "indptr"); }
   /// dense[r, c] for each element. `dense` has rank 2 or more.
   Tensor sample(Tensor dense) const {
-    Shape shape = dense.sizes(dense.axesFrom(1));
-    shape[0] = dense.count({0, 1});
+    Shape shape = dense.sizes(dense.axesFrom(2));
+    shape.insert(shape.begin(), dense.count({0, 1}));
     return take(reshape(dense, shape), flatIndex({elementRows(), columns}, dense.sizes({0, 1})), 0);
   }
 

@@ -90,8 +90,8 @@ def lstm_steps():
     for layout, batch, features, hidden in (D, 5, 7, 19), (NZ, 32, 48, 16):
 
         def case(op, operands, expected, dtype="float32", layout=layout, **attrs):
-            def laid_out(x):
-                return stored(x, layout) if x.ndim == 2 else x
+            def laid_out(array):
+                return stored(array, layout) if array.ndim == 2 else array
 
             return Case(op, map(laid_out, operands), list(map(laid_out, expected)), dtype, **attrs)
 
