@@ -66,8 +66,9 @@ Results extremeAndPosition(const OpCall &op, ReduceKind kind, bool keepsAxis) {
     return op.refuse("axis {0} of shape {1} must have 1 to 2^31 − 1 elements", axis, x.str());
   Tensor extreme = reduce(kind, x, axis);
   Tensor holdsIt = map(gk::MapKind::Or, {equal(x, extreme), map(gk::MapKind::IsNan, x)});
-  Tensor positions =
-      castTo(iota(op.builder, length, x.rank() - axis - 1), op.builder.ops.getI32Type());
+  // A cast before the broadcast would be a vector of its own, with a kernel to store it.
+  Tensor wide = broadcast(iota(op.builder, length, x.rank() - axis - 1), x.shape());
+  Tensor positions = castTo(wide, op.builder.ops.getI32Type());
   Tensor first = reduce(ReduceKind::Min, select(holdsIt, positions, kMostInt32), axis);
   return {keepOrDrop(first, axis, keepsAxis), keepOrDrop(extreme, axis, keepsAxis)};
 }
