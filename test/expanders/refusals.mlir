@@ -87,7 +87,7 @@ func.func @mixed_formats(%x: !x) {
 
 !x = tensor<2x3xf32>
 func.func @format_outside_the_row(%x: !x) {
-  // expected-error @+1 {{has format "NHWC", but only DefaultFormat is supported}}
+  // expected-error @+1 {{has format "NHWC", but only DefaultFormat or FRACTAL_NZ is}}
   %r = gk.composite "Softmax"(%x) formats ["NHWC"] : (!x) -> !x
   return
 }
