@@ -23,7 +23,7 @@ struct FlagSpec {
 /// In the order of `Flag`.
 constexpr auto kFlags = std::to_array<FlagSpec>({
     {"output", 'o', "PATH", "Where to write"},
-    {"emit", 0, "STAGE", "Give gk, expanded, fused, llvm or asm as text, not a module"},
+    {"emit", 0, "STAGE", "Give gk, expanded, fused, llvm, asm or ptx as text, not a module"},
     {"json", 0, "", "Print JSON"},
     {"sizes", 0, "N,N,...", "Values for the run-time sizes s0, s1, ..."},
     {"threads", 0, "N", "Threads to run on (default: the CPUs that the process may use)"},
@@ -41,7 +41,8 @@ constexpr auto kStages = std::to_array<Choice<Stage>>({{"gk", Stage::Gk},
                                                        {"expanded", Stage::Expanded},
                                                        {"fused", Stage::Fused},
                                                        {"llvm", Stage::Llvm},
-                                                       {"asm", Stage::Asm}});
+                                                       {"asm", Stage::Asm},
+                                                       {"ptx", Stage::Ptx}});
 constexpr auto kTargets = std::to_array<Choice<TargetKind>>(
     {{"cpu", TargetKind::Cpu}, {"cuda", TargetKind::Cuda}, {"cuda-sim", TargetKind::CudaSim}});
 
@@ -153,6 +154,7 @@ constexpr int kOperand = 1;
 Result<Options> parseOptions(std::span<char *> words, std::span<const Flag> accepted) {
   GetoptTables tables(accepted);
   Options options;
+  bool namesTarget = false;
   while (true) {
     int position = optind;
     int code = getopt_long(static_cast<int>(words.size()), words.data(), tables.letters.c_str(),
@@ -168,7 +170,10 @@ Result<Options> parseOptions(std::span<char *> words, std::span<const Flag> acce
       return Error{fmt::format("unknown option {}", words[position])};
     else if (Status status = setFlag(*flag, optarg ? optarg : "", options); !status)
       return status.error();
+    namesTarget |= code == codeOf(Flag::Target);
   }
+  if (options.emit == Stage::Ptx && !namesTarget)
+    options.compile.target = TargetKind::Cuda;
   options.operands.insert(options.operands.end(), words.begin() + optind, words.end());
   for (const std::string &arch : options.compile.archs)
     if (Status status = checkArch(options.compile.target, arch); !status)

@@ -1,1 +1,1 @@
-opweld_test(simulator-tests opweld-codegen-sim)
+opweld_test(simulator-tests opweld-driver)
