@@ -17,7 +17,8 @@ def SimplifyPass : GraphPass<"gk-simplify"> {
 def FusePass : GraphPass<"gk-fuse"> {
   let summary = "Puts every computation into a scheduled `gk.kernel`";
   let options = [
-    Option<"merge", "merge", "bool", "true", "Without it, each primitive is a kernel of its own">
+    Option<"merge", "merge", "bool", "true", "Without it, each primitive is a kernel of its own">,
+    Option<"gpu", "gpu", "bool", "false", "Plans for the GPU, and tells the later passes so">
   ];
 }
 
