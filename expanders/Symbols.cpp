@@ -1,5 +1,7 @@
 #include "expanders/Symbols.h"
 
+#include "expanders/ElementTypes.h"
+
 #include <set>
 
 using namespace mlir;
@@ -46,7 +48,7 @@ bool isNeverZero(const Size &difference) {
 } // namespace
 
 bool hasSensibleSize(ArrayRef<Size> shape, Type element) {
-  Size bytes = gk::byteWidth(element);
+  Size bytes = gk::byteWidth(partOf(element)) * (isComplex(element) ? 2 : 1);
   for (const Size &size : shape)
     bytes *= std::max<int64_t>(1, size.substitute([](unsigned) { return Size(2); }).constant());
   return bytes.constant() <= kMostBytes;
@@ -149,6 +151,9 @@ LogicalResult Symbols::applyTo(func::FuncOp graph) {
     llvm::append_range(values, op.getResults());
     if (auto size = dyn_cast<gk::SizeOp>(op))
       size.setValueAttr(gk::SizeAttr::get(op.getContext(), resolve(size.getValue().getValue())));
+    for (NamedAttribute attr : op.getAttrDictionary())
+      if (auto sizes = dyn_cast<gk::SizesAttr>(attr.getValue()))
+        op.setAttr(attr.getName(), gk::SizesAttr::get(op.getContext(), resolve(sizes.getValues())));
   }
   for (Value value : values)
     if (failed(retype(value)))

@@ -23,8 +23,10 @@ struct FlagSpec {
 /// In the order of `Flag`.
 constexpr auto kFlags = std::to_array<FlagSpec>({
     {"output", 'o', "PATH", "Where to write"},
-    {"emit", 0, "STAGE", "Give gk, expanded, fused, llvm or asm as text, not a module"},
+    {"emit", 0, "STAGE", "Give gk, expanded, fused, llvm, asm or ptx as text, not a module"},
     {"json", 0, "", "Print JSON"},
+    {"names", 0, "", "Print the names that expand answers, on one line"},
+    {"markdown", 0, "", "Print the reference of all ops"},
     {"sizes", 0, "N,N,...", "Values for the run-time sizes s0, s1, ..."},
     {"threads", 0, "N", "Threads to run on (default: the CPUs that the process may use)"},
     {"target", 0, "TARGET", "cpu (default), cuda, or cuda-sim to run the GPU kernels on the host"},
@@ -41,7 +43,8 @@ constexpr auto kStages = std::to_array<Choice<Stage>>({{"gk", Stage::Gk},
                                                        {"expanded", Stage::Expanded},
                                                        {"fused", Stage::Fused},
                                                        {"llvm", Stage::Llvm},
-                                                       {"asm", Stage::Asm}});
+                                                       {"asm", Stage::Asm},
+                                                       {"ptx", Stage::Ptx}});
 constexpr auto kTargets = std::to_array<Choice<TargetKind>>(
     {{"cpu", TargetKind::Cpu}, {"cuda", TargetKind::Cuda}, {"cuda-sim", TargetKind::CudaSim}});
 
@@ -120,6 +123,12 @@ Status setFlag(Flag flag, std::string_view value, Options &options) {
   case Flag::Json:
     options.json = true;
     break;
+  case Flag::Names:
+    options.names = true;
+    break;
+  case Flag::Markdown:
+    options.markdown = true;
+    break;
   case Flag::NoFuse:
     options.compile.fuse = false;
     break;
@@ -153,6 +162,7 @@ constexpr int kOperand = 1;
 Result<Options> parseOptions(std::span<char *> words, std::span<const Flag> accepted) {
   GetoptTables tables(accepted);
   Options options;
+  bool namesTarget = false;
   while (true) {
     int position = optind;
     int code = getopt_long(static_cast<int>(words.size()), words.data(), tables.letters.c_str(),
@@ -168,7 +178,10 @@ Result<Options> parseOptions(std::span<char *> words, std::span<const Flag> acce
       return Error{fmt::format("unknown option {}", words[position])};
     else if (Status status = setFlag(*flag, optarg ? optarg : "", options); !status)
       return status.error();
+    namesTarget |= code == codeOf(Flag::Target);
   }
+  if (options.emit == Stage::Ptx && !namesTarget)
+    options.compile.target = TargetKind::Cuda;
   options.operands.insert(options.operands.end(), words.begin() + optind, words.end());
   for (const std::string &arch : options.compile.archs)
     if (Status status = checkArch(options.compile.target, arch); !status)
