@@ -42,7 +42,7 @@ def narrow_accesses(path: Path, ptx: str, opweld: str) -> list[str]:
 
 
 def check(path: Path, arch: str, options: argparse.Namespace) -> Outcome:
-    command = [options.opweld, "compile", path, "--target", "cuda", "--arch", arch, "--emit", "asm"]
+    command = [options.opweld, "compile", path, "--target", "cuda", "--arch", arch, "--emit", "ptx"]
     start = time.perf_counter()
     compiled = subprocess.run(command, capture_output=True, text=True, check=False)
     seconds = time.perf_counter() - start
