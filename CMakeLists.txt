@@ -21,12 +21,10 @@ find_package(nlohmann_json REQUIRED)
 # A folder links only to folders before it.
 foreach(folder runtime compiler/ir expanders compiler/formats passes codegen/common codegen/cpu
                codegen/cuda codegen/cuda/sim compiler/driver tools/opweld tools/opweld-opt)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
-if(OPWELD_BUILD_TESTS AND EXISTS ${PROJECT_SOURCE_DIR}/test/CMakeLists.txt)
+if(OPWELD_BUILD_TESTS)
   enable_testing()
   add_subdirectory(test)
 endif()

@@ -22,7 +22,7 @@ demo: setup build/build.ninja
 	$(OPWELD) bench out/add_layernorm.weld
 
 test: setup all
-	ctest --preset default
+	ctest --preset default --parallel $(shell nproc)
 
 # clang-tidy needs the generated and precompiled headers.
 lint: setup all

@@ -10,23 +10,16 @@ if [[ ! -f $shared/conformance/check.py ]]; then
   exit 1
 fi
 
-composites=AddN,BatchNorm,BatchNormGrad,LayerNorm,LayerNormGrad,GroupLayerNorm,RmsNorm,Adam
-composites+=,AdamWeightDecay,FusedAdam,FusedAdamWeightDecay,Softmax,SoftmaxCrossEntropyWithLogits
-composites+=,GeLU,GeLUGrad,SiLU,ReLU,Square,BiasAdd,BiasAddGrad
-unsupported_in_corpus=MatMul,Conv2D,OneHot,Gather,UnsortedSegmentSum,Complex,CReal,CImag,PadAkg
-unsupported_in_corpus+=,UnPadAkg,Concat,Split,StridedSlice
-unsupported_in_traps=Sigmoid,Argmax,Argmin,ReduceMean,SigmoidCrossEntropyWithLogits,StridedSlice
-unsupported_in_traps+=,PadAkg,TransData,CumSum,Gather
-
-status=0
 check() {
-  echo "== $1"
+  echo "== $*"
   .venv/bin/python -B "$shared/conformance/check.py" --opweld build/bin/opweld --jobs "$(nproc)" \
-    --same-bits-with="--no-fuse" --same-bits-with="--threads 5" \
-    --same-bits-with="--threads 1 --arch x86-64-v3" "$@" || status=1
+    --same-bits-with="--no-fuse" "$@"
 }
 
-check "$shared/cases/traps" --skip-ops $unsupported_in_traps "$@"
-check "$shared/cases/ops/core" --only-ops $composites "$@"
-check "$shared/corpus/akg.tar.xz" --skip-ops $unsupported_in_corpus "$@"
+status=0
+for set in "$shared/cases" "$shared/corpus/akg.tar.xz"; do
+  check "$set" --same-bits-with="--threads 5" --same-bits-with="--threads 1 --arch x86-64-v3" \
+    "$@" || status=1
+  check "$set" --target cuda-sim --max-elements 262144 "$@" || status=1
+done
 exit $status

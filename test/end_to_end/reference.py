@@ -53,6 +53,51 @@ REDUCTIONS = {
 }
 
 
+def _strided_slice(x, begin, end, strides, begin_mask, end_mask):
+    def bound(value, mask, axis):
+        return None if mask >> axis & 1 else value
+
+    entries = enumerate(zip(begin, end, strides, strict=True))
+    return x[
+        tuple(slice(bound(a, begin_mask, k), bound(b, end_mask, k), s) for k, (a, b, s) in entries)
+    ]
+
+
+def _pad(x, head, tail, pad_val):
+    return np.pad(x, list(zip(head, tail, strict=True)), constant_values=pad_val)
+
+
+def _gather(x, indices, axis):
+    """An index out of range reads a row of zeros that is added for it."""
+    size = x.shape[axis]
+    padded = np.pad(x, [(0, int(k == axis)) for k in range(x.ndim)])
+    return padded.take(np.where((indices >= 0) & (indices < size), indices, size), axis)
+
+
+def _running_sum(x, axis, exclusive, reverse):
+    terms = np.moveaxis(np.flip(x, axis) if reverse else x, axis, 0)
+    sums = np.cumsum(np.insert(terms, 0, 0, axis=0), 0, x.dtype)
+    sums = np.moveaxis(sums[:-1] if exclusive else sums[1:], 0, axis)
+    return np.flip(sums, axis) if reverse else sums
+
+
+def _segment_sum(x, ids, num_segments):
+    return np.stack([x[ids == segment].sum(0, x.dtype) for segment in range(num_segments)])
+
+
+# These take their attrs as keywords.
+WITH_ATTRS = {
+    "Transpose": lambda x, perm: x.transpose(perm),
+    "StridedSlice": _strided_slice,
+    "PadAkg": _pad,
+    "Concat": lambda *parts, axis: np.concatenate(parts, axis),
+    "Gather": _gather,
+    "CumSum": _running_sum,
+    "UnsortedSegmentSum": _segment_sum,
+    "MatMul": lambda a, b, transpose_b: a @ (b.T if transpose_b else b),
+}
+
+
 def is_float(dtype):
     return np.dtype(dtype).name in FLOATS
 
@@ -80,8 +125,8 @@ def cast(array, dtype):
 @np.errstate(all="ignore")
 def primitive(name, operands, attrs):
     operands = [widen(array) for array in operands]
-    if name == "Transpose":
-        return operands[0].transpose(attrs["perm"])
+    if name in WITH_ATTRS:
+        return WITH_ATTRS[name](*operands, **attrs)
     if name not in REDUCTIONS:
         return MAPS[name](*operands)
     (x,), function = operands, REDUCTIONS[name]

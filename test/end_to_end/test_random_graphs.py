@@ -19,6 +19,7 @@ SEEDS = range(*map(int, os.environ.get("OPWELD_SEEDS", "0:12").split(":")))
 MOST_STEPS = int(os.environ.get("OPWELD_OPS", "12"))
 MOST_ELEMENTS = 300_000
 SIZES = [1, 2, 3, 4, 5, 6, 8, 12, 16, 17, 33, 48, 65, 130, 300, 4100]
+SUMS = ["ReduceSum", "CumSum", "UnsortedSegmentSum", "MatMul"]
 TYPES = [*FLOATS, *["float32"] * 6, "int8", "int32", "int64", "uint16", "bool"]
 
 
@@ -57,6 +58,8 @@ class Generator:
         self.values = [self.graph.input(self.first_shape(), self.random.choice(TYPES))]
         steps = [self.unary, self.cast, self.select, self.broadcast, self.assign]
         steps += [self.reshape, self.transpose, self.reduce, self.centre] * 2 + [self.binary] * 4
+        steps += [self.slice, self.pad, self.concat, self.gather]
+        steps += [self.running_sum, self.segment_sum, self.product]
         for _ in range(self.random.randint(2, MOST_STEPS)):
             self.values.append(self.random.choice(steps)(self.pick()))
         self.graph.output(self.values[-1])
@@ -150,6 +153,82 @@ class Generator:
     def centre(self, x):
         return x.map("NotEqual" if x.dtype == "bool" else "Sub", self.reduce(x, keep=True))
 
+    def fixed_axis(self, x):
+        """An axis of x whose size is known, or None."""
+        axes = [axis for axis, size in enumerate(x.shape) if isinstance(size, int)]
+        return self.random.choice(axes) if axes else None
+
+    def along(self, name, operands, axis, size, /, **attrs):
+        """An op that changes only the size of one axis of its first operand."""
+        x = operands[0]
+        shape = [size if k == axis else n for k, n in enumerate(x.shape)]
+        fits = self.elements(shape) <= MOST_ELEMENTS
+        return self.graph.op(name, operands, shape, x.dtype, **attrs) if fits else x
+
+    def slice(self, x):
+        """Cuts one axis, and reverses some of those before it."""
+        if (axis := self.fixed_axis(x)) is None:
+            return x
+        size, step = x.shape[axis], self.random.choice([1, 1, 1, 2, 3, -1, -2])
+        ends = sorted([self.random.randint(0, size // 3), self.random.randint(size // 2, size)])
+        begin, end = ends if step > 0 else reversed(ends)
+        whole = (1 << axis) - 1
+        attrs = {
+            "begin": [0] * axis + [begin],
+            "end": [0] * axis + [end],
+            "strides": [*self.random.choices([1, 1, 1, -1], k=axis), step],
+        }
+        length = len(range(size)[begin:end:step])
+        return self.along(
+            "StridedSlice", [x], axis, length, begin_mask=whole, end_mask=whole, **attrs
+        )
+
+    def pad(self, x):
+        if (axis := self.fixed_axis(x)) is None or x.dtype == "bool":
+            return x
+        head, tail = (
+            [self.random.choice([0, 1, 3, 16]) * (k == axis) for k in range(len(x.shape))]
+            for _ in range(2)
+        )
+        size = head[axis] + x.shape[axis] + tail[axis]
+        return self.along("PadAkg", [x], axis, size, head=head, tail=tail, pad_val=2)
+
+    def concat(self, x):
+        if (axis := self.fixed_axis(x)) is None or x not in self.values:
+            return x
+        parts = [x, *(self.partner(x, whole=True) for _ in range(self.random.choice([1, 1, 4])))]
+        return self.along("Concat", parts, axis, x.shape[axis] * len(parts), axis=axis)
+
+    def indices(self, count):
+        """Small, so that most are in range and some are on either side of it."""
+        return (self.graph.input([count]) * 4 + 3).cast(self.random.choice(["int32", "int64"]))
+
+    def gather(self, x):
+        axis, count = self.random.randrange(len(x.shape)), self.random.choice(SIZES[:11])
+        return self.along("Gather", [x, self.indices(count)], axis, count, axis=axis)
+
+    def running_sum(self, x):
+        if x.dtype == "bool":
+            return x
+        axis = self.random.randrange(len(x.shape))
+        attrs = {"axis": axis, "exclusive": self.chance(0.5), "reverse": self.chance(0.5)}
+        return self.along("CumSum", [x], axis, x.shape[axis], **attrs)
+
+    def segment_sum(self, x):
+        if x.dtype == "bool" or is_product(x.shape[0]):
+            return x
+        count = self.random.choice(SIZES[:8])
+        operands = [x, self.indices(x.shape[0])]
+        return self.along("UnsortedSegmentSum", operands, 0, count, num_segments=count)
+
+    def product(self, x):
+        """x times its own transpose, or times a new matrix."""
+        if len(x.shape) != 2 or not is_float(x.dtype) or is_product(x.shape[1]):
+            return x
+        columns = self.random.choice(SIZES[:15])
+        y = x if self.chance(0.3) else self.graph.input([columns, x.shape[1]], x.dtype)
+        return self.along("MatMul", [x, y], 1, y.shape[0], transpose_b=True)
+
     def assign(self, x):
         targets = [y for y in self.graph.inputs if y.shape == x.shape]
         if not targets:
@@ -163,19 +242,20 @@ def assert_step_is_right(op, operands, actual, expected):
     name, _, (result,), attrs = op
     message = f"{result.name} = {name} {attrs}"
     assert actual.shape == expected.shape, message
-    if not is_float(result.dtype) or name not in ("ReduceSum", "Tanh", "Exp", "Sin", "Cast"):
+    if not is_float(result.dtype) or name not in (*SUMS, "Tanh", "Exp", "Sin", "Cast"):
         np.testing.assert_array_equal(widen(actual), widen(expected), message)
         return
     scale = np.abs(widen(expected))
-    if name == "ReduceSum":
-        scale = primitive(name, [np.abs(operands[0])], attrs).reshape(expected.shape)
+    if name in SUMS:
+        magnitudes = [np.abs(x) if is_float(x.dtype) else x for x in operands]
+        scale = primitive(name, magnitudes, attrs).reshape(expected.shape)
     limits = ml_dtypes.finfo(result.dtype)
     bound = TOLERANCES[result.dtype] * (scale + float(limits.smallest_normal))
     actual, expected = widen(actual), widen(expected)
     is_right = (abs(actual - expected) <= bound) | (actual == expected)
     is_right |= np.isnan(actual) & np.isnan(expected)
     # Whether a sum overflows on its way depends on the order.
-    if name == "ReduceSum":
+    if name in SUMS:
         is_right |= np.isfinite(scale) & (scale > float(limits.max))
     assert is_right.all(), f"{message}: {actual[~is_right]}, not {expected[~is_right]}"
 

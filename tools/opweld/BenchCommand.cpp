@@ -2,6 +2,7 @@
 #include "tools/opweld/Commands.h"
 #include "tools/opweld/Files.h"
 #include "tools/opweld/GraphFile.h"
+#include "tools/opweld/InputFiles.h"
 #include "tools/opweld/bench/DeviceRace.h"
 #include "tools/opweld/bench/PlainCopy.h"
 #include "tools/opweld/bench/RandomInputs.h"
@@ -84,19 +85,27 @@ Status timeOnDevice(const Module &fused, const Module &unfused, const Binding &b
   return Success{};
 }
 
-Status timeLaunches(const Module &fused, const Module &unfused, Measurement &result) {
-  auto binding = fused.bindSymbols(result.sizes);
+/// `sizes` has a value for each symbol, of which the user gave the first `given`.
+Result<BoundTensors> randomInputs(const Module &loaded, std::vector<int64_t> sizes, size_t given) {
+  if (given < sizes.size() && sizes.size() == loaded.signature().symbolCount)
+    choosePackedStrides(loaded.signature(), sizes);
+  auto binding = loaded.bindSymbols(sizes);
   if (!binding)
     return binding.error();
-  Result<HostTensors> tensors = allocateTensors(fused.signature(), **binding);
+  Result<HostTensors> tensors = allocateTensors(loaded.signature(), **binding);
   if (!tensors)
     return tensors.error();
-  fillRandomly(fused.signature(), **binding, *tensors);
+  fillRandomly(loaded.signature(), **binding, *tensors);
+  return BoundTensors{*binding, std::move(*tensors)};
+}
+
+Status timeLaunches(const Module &fused, const Module &unfused, const BoundTensors &bound,
+                    Measurement &result) {
   if (fused.program().target != TargetKind::Cpu)
-    return timeOnDevice(fused, unfused, **binding, *tensors, result);
+    return timeOnDevice(fused, unfused, *bound.binding, bound.tensors, result);
   std::vector<Contestant> contestants;
   for (const Module *loaded : {&fused, &unfused}) {
-    Result<Contestant> contestant = prepareLaunch(*loaded, *tensors, result);
+    Result<Contestant> contestant = prepareLaunch(*loaded, bound.tensors, result);
     if (!contestant)
       return contestant.error();
     contestants.push_back(*contestant);
@@ -124,19 +133,26 @@ Result<Measurement> measure(const GraphFile &file, const Options &options) {
   Result<Module> unfused = compileAndLoad(file.source, withoutFusion);
   if (!unfused)
     return unfused.error();
-  Result<Report> report = explainAt(file.source, compiled, options.sizes);
+  std::span<const std::string> paths = std::span(options.operands).subspan(1);
+  Result<BoundTensors> bound =
+      paths.empty() ? BoundTensors() : loadInputs(*fused, file.source.name, paths);
+  if (!bound)
+    return bound.error();
+  Result<Report> report =
+      explainAt(file.source, compiled, paths.empty() ? options.sizes : bound->binding->symbols);
   if (!report)
     return report.error();
+  if (paths.empty())
+    bound = randomInputs(*fused, report->assumedSymbols, options.sizes.size());
+  if (!bound)
+    return errorIn(file.source.name, bound.error());
   Measurement result{.name = report->name,
                      .arch = fused->program().arch,
                      .threads = options.threads != 0 ? options.threads : availableCpus(),
-                     .sizes = report->assumedSymbols,
+                     .sizes = bound->binding->symbols,
                      .bytesMinimum = report->bytesMinimum,
                      .compileSeconds = compileSeconds};
-  if (options.sizes.size() < result.sizes.size() &&
-      result.sizes.size() == fused->signature().symbolCount)
-    choosePackedStrides(fused->signature(), result.sizes);
-  if (Status status = timeLaunches(*fused, *unfused, result); !status)
+  if (Status status = timeLaunches(*fused, *unfused, *bound, result); !status)
     return errorIn(file.source.name, status.error());
   return result;
 }

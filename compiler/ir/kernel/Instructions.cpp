@@ -46,6 +46,16 @@ double arithmeticCost(const Body &body, const Node &node, int64_t lanes) {
   return divides ? kScatteredLane * static_cast<double>(lanes) : kLinearIndex;
 }
 
+/// A core runs about twice as many scalar instructions as vector ones.
+double scalarCost(const Body &body, const Node &node) {
+  const auto *index = node.as<IndexNode>();
+  if (!index)
+    return (node.as<LoadNode>() ? 1 : arithmeticCost(body, node, 1)) / 2;
+  return index->part == IndexNode::Part::Whole || index->part == IndexNode::Part::InRange
+             ? 0.5
+             : kScalarDivision;
+}
+
 /// What feeds the products is computed again for each tile of the other operand.
 double contractionInstructions(const Body &body, const Schedule &schedule, int64_t lanes) {
   auto count = [&](AxisSet axes) { return static_cast<double>(body.extentOf(axes).estimate()); };
@@ -70,7 +80,7 @@ double estimateInstructions(const Body &body, const Schedule &schedule, int64_t 
   AxisSet inner = setOf(schedule.inner);
   double passes = passCount(body, schedule);
   double perVector = kLoopStep * passes;
-  double perRun = kLoopStart * passes;
+  double perRun = schedule.inner.empty() ? 0 : kLoopStart * passes;
   forEachAccess(body, inner, [&](const Index &index, mlir::Type) {
     perVector += accessCost(body, schedule, index, lanes);
     perRun += 1;
@@ -90,7 +100,7 @@ double estimateInstructions(const Body &body, const Schedule &schedule, int64_t 
       perRun += reduction->axes.run.empty() ? 0 : kLaneTree;
     } else if (!(node.axes & inner)) {
       (node.axes & setOf(schedule.middle) ? perRun : perResult) +=
-          node.axes == 0 ? 0 : 1 + (node.as<IndexNode>() ? kScalarDivision : cost);
+          node.axes == 0 ? 0 : scalarCost(body, node);
     } else if (!(node.axes & setOf(schedule.middle)) &&
                (follows[id] || schedule.kind == ScheduleKind::Strip)) {
       perResultVector += cost;
