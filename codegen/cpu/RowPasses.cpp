@@ -109,7 +109,7 @@ void RowPasses::prefetch(unsigned pass) {
   if (loads.empty() || (e.mask() && runLength > kLanes))
     return;
 
-  Size lead = ceilDiv(kPrefetchDistanceBytes * std::ssize(loads),
+  Size lead = ceilDiv(kRowLeadBytes * std::ssize(loads),
                       e.body.extentOf(runs) * e.body.extentOf(e.schedule.inner) * pointBytes);
   int64_t before = 0;
   int64_t total = 0;

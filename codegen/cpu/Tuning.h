@@ -24,6 +24,9 @@ constexpr int64_t kPrefetchDistanceBytes = 4096;
 constexpr int64_t kStripPrefetchDistanceBytes = 256;
 /// Several passes over a row prefetch the next row, unless that would push this one out of cache.
 constexpr int64_t kLongestPrefetchedRowBytes = 4 << 20;
+/// Short rows look this far ahead. On Zen 4, LayerNorm on rows of 4 kB takes an eighth longer with
+/// a lead of one row.
+constexpr int64_t kRowLeadBytes = 16 << 10;
 
 /// The lanes of the longest vector. On Zen 4, 64 are no faster, and take longer to compile.
 constexpr int64_t kLongestVector = 32;
