@@ -62,9 +62,9 @@ Size emitStripLoops(Emitter &e) {
       Reductions reductions = Reductions::ofPass(e, pass);
       SmallVector<unsigned> stores;
       if (pass + 1 == passes)
-        stores = e.storesOver(e.body.allAxes());
+        stores = e.body.storesOver(e.body.allAxes());
       int64_t prefetchBytes = pass == 0 ? kStripPrefetchDistanceBytes : 0;
-      e.hoist(reductions.operandsAnd(e.valuesOf(stores)));
+      e.hoist(reductions.operandsAnd(e.body.valuesOf(stores)));
       if (reductions.empty())
         descend(e, {0, e.extent(e.schedule.middle)}, reductions, stores, prefetchBytes);
       else
@@ -72,7 +72,7 @@ Size emitStripLoops(Emitter &e) {
           return descend(e, rowsOfBlock(e, block), reductions, stores, prefetchBytes);
         });
     }
-    e.store(e.storesOver(e.body.allAxes() & ~setOf(e.schedule.middle)));
+    e.store(e.body.storesOver(e.body.allAxes() & ~setOf(e.schedule.middle)));
   });
 }
 
@@ -80,8 +80,8 @@ Size emitStripLoops(Emitter &e) {
 /// the rows are so short that the whole block is in cache at once.
 Size emitColumnLoops(Emitter &e) {
   Reductions reductions = Reductions::combinedLater(e);
-  SmallVector<unsigned> stores = e.storesOver(e.body.allAxes());
-  SmallVector<NodeId> roots = reductions.operandsAnd(e.valuesOf(stores));
+  SmallVector<unsigned> stores = e.body.storesOver(e.body.allAxes());
+  SmallVector<NodeId> roots = reductions.operandsAnd(e.body.valuesOf(stores));
   Size width = e.body.extentOf(e.schedule.inner);
   Size pieces = ceilDiv(width, kElementsPerTask);
   Size tasks = e.body.extentOf(e.schedule.outer) * blockCount(e) * pieces;
@@ -139,7 +139,7 @@ Size emitColumnCombiningStep(Emitter &e) {
       Int offset = (outer * blocks + block) * e.extent(e.schedule.inner) + e.vectorCounter();
       return reductions.loadPartials(offset, /*hasLanes=*/true);
     });
-    e.store(e.storesOver(e.body.allAxes() & ~setOf(e.schedule.middle)));
+    e.store(e.body.storesOver(e.body.allAxes() & ~setOf(e.schedule.middle)));
   });
 }
 

@@ -203,7 +203,7 @@ void Contraction::emitTile(const Range &rowRange, const Range &columnRange) {
     });
   });
 
-  SmallVector<unsigned> stores = e.storesOver(e.body.nodes[id].axes);
+  SmallVector<unsigned> stores = e.body.storesOver(e.body.nodes[id].axes);
   forRange(e.b, rowRange, 1, [&](const Int &row) {
     Emitter::Scope scope(e);
     e.enter(rows.axes, row);

@@ -285,18 +285,6 @@ void Emitter::hoist(ArrayRef<NodeId> roots) {
       value(id);
 }
 
-SmallVector<unsigned> Emitter::storesOver(AxisSet axes) const {
-  SmallVector<unsigned> numbers;
-  for (auto [number, store] : llvm::enumerate(body.stores))
-    if (setOf(store.layout) == axes)
-      numbers.push_back(number);
-  return numbers;
-}
-
-SmallVector<NodeId> Emitter::valuesOf(ArrayRef<unsigned> stores) const {
-  return llvm::map_to_vector(stores, [&](unsigned number) { return body.stores[number].value; });
-}
-
 bool Emitter::mayStream(unsigned number) const {
   const Store &store = body.stores[number];
   Size length = body.extentOf(schedule.inner);
@@ -331,8 +319,9 @@ void Emitter::emitStore(unsigned number, Value stored) {
 }
 
 void Emitter::store(ArrayRef<unsigned> stores) {
-  Values stored = llvm::map_to_vector(
-      valuesOf(stores), [&](NodeId id) { return emitEncode(b, value(id), body.nodes[id].type); });
+  Values stored = llvm::map_to_vector(body.valuesOf(stores), [&](NodeId id) {
+    return emitEncode(b, value(id), body.nodes[id].type);
+  });
   for (auto [number, value] : llvm::zip(stores, stored))
     emitStore(number, value);
 }

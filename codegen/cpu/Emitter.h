@@ -86,9 +86,6 @@ public:
   void hoist(llvm::ArrayRef<gk::NodeId> roots);
   /// Computes all the values before it stores any, since a store may overwrite an input.
   void store(llvm::ArrayRef<unsigned> stores);
-  /// The stores that happen once for each point of `axes`, and their values.
-  llvm::SmallVector<unsigned> storesOver(gk::AxisSet axes) const;
-  llvm::SmallVector<gk::NodeId> valuesOf(llvm::ArrayRef<unsigned> stores) const;
 
   /// The element that lane 0 reads or writes.
   Pointer addressOfLoad(gk::NodeId id);

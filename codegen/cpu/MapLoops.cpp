@@ -10,8 +10,8 @@ namespace opweld::codegen::cpu {
 
 Size emitMapLoops(Emitter &e) {
   const Schedule &schedule = e.schedule;
-  llvm::SmallVector<unsigned> stores = e.storesOver(e.body.allAxes());
-  llvm::SmallVector<NodeId> roots = e.valuesOf(stores);
+  llvm::SmallVector<unsigned> stores = e.body.storesOver(e.body.allAxes());
+  llvm::SmallVector<NodeId> roots = e.body.valuesOf(stores);
   Size pieces = ceilDiv(e.body.extentOf(schedule.inner), kElementsPerTask);
   Size tasks = e.body.extentOf(schedule.outer) * pieces;
   e.forTasks(tasks, [&](const Int &task) {

@@ -16,37 +16,6 @@ static Value someLanes(Builder &b, Value vector, int64_t first, int64_t count) {
                                    llvm::to_vector(llvm::seq(first, first + count)));
 }
 
-Reductions Reductions::ofPass(Emitter &e, unsigned number) {
-  Reductions reductions(e);
-  SmallVector<unsigned> before = passesBefore(e.body, e.schedule);
-  for (NodeId id : e.body.reductions())
-    if (!e.schedule.isCombinedLater(e.body.axesOfReduction(id)) && before[id] == number + 1)
-      reductions.ids.push_back(id);
-  return reductions;
-}
-
-Reductions Reductions::combinedLater(Emitter &e) {
-  Reductions reductions(e);
-  for (NodeId id : e.body.reductions())
-    if (e.schedule.isCombinedLater(e.body.axesOfReduction(id)))
-      reductions.ids.push_back(id);
-  return reductions;
-}
-
-Values Reductions::map(llvm::function_ref<Value(const Accumulator &, size_t)> function) const {
-  Values values;
-  for (auto [k, id] : llvm::enumerate(ids))
-    values.push_back(function(Accumulator(e.b, e.body.nodes[id]), k));
-  return values;
-}
-
-SmallVector<NodeId> Reductions::operandsAnd(ArrayRef<NodeId> others) const {
-  SmallVector<NodeId> operands =
-      llvm::map_to_vector(ids, [&](NodeId id) { return e.body.nodes[id].operands.front(); });
-  llvm::append_range(operands, others);
-  return operands;
-}
-
 Values Reductions::emptyPartials() const {
   return map(
       [&](const Accumulator &accumulator, size_t) { return accumulator.emptyPartial(e.b.lanes); });

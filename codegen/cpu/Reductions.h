@@ -3,22 +3,15 @@
 #ifndef OPWELD_CODEGEN_CPU_REDUCTIONS_H
 #define OPWELD_CODEGEN_CPU_REDUCTIONS_H
 
-#include "codegen/common/Accumulator.h"
+#include "codegen/common/ReductionSet.h"
 #include "codegen/cpu/Emitter.h"
 
 namespace opweld::codegen::cpu {
 
-/// Each list of values has one entry for each reduction.
-class Reductions {
+class Reductions : public ReductionSet {
 public:
-  /// Those that pass `number` completes.
-  static Reductions ofPass(Emitter &e, unsigned number);
-  /// Those that the combining step completes.
-  static Reductions combinedLater(Emitter &e);
-
-  bool empty() const { return ids.empty(); }
-  /// What they reduce, followed by `others`.
-  llvm::SmallVector<gk::NodeId> operandsAnd(llvm::ArrayRef<gk::NodeId> others = {}) const;
+  static Reductions ofPass(Emitter &e, unsigned number) { return {e, number}; }
+  static Reductions combinedLater(Emitter &e) { return {e, std::nullopt}; }
 
   Values emptyPartials() const;
   /// Adds the current vector. With `guardLanes`, lanes past the end keep their value.
@@ -36,11 +29,10 @@ public:
   Values loadPartials(const Int &offset, bool hasLanes) const;
 
 private:
-  explicit Reductions(Emitter &e) : e(e) {}
-  Values map(llvm::function_ref<mlir::Value(const Accumulator &, size_t)> function) const;
+  Reductions(Emitter &e, std::optional<unsigned> pass)
+      : ReductionSet(e.b, e.body, e.schedule, pass), e(e) {}
 
   Emitter &e;
-  llvm::SmallVector<gk::NodeId> ids;
 };
 
 } // namespace opweld::codegen::cpu

@@ -42,7 +42,7 @@ Size emitSplitCombiningStep(Emitter &e) {
     reductions.combineBlocks(blocks, /*hasLanes=*/false, [&](const Int &block) {
       return reductions.loadPartials(row * blocks + block, /*hasLanes=*/false);
     });
-    e.store(e.storesOver(setOf(e.schedule.outer)));
+    e.store(e.body.storesOver(setOf(e.schedule.outer)));
   });
   return tasks;
 }

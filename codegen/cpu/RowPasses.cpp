@@ -23,9 +23,9 @@ RowPasses::RowPasses(Emitter &e)
   if (needsPassForStreaming())
     passes.push_back({Reductions::ofPass(e, passes.size())});
   // Only the last pass stores, so an update in place cannot overwrite what a pass still needs.
-  passes.back().stores = e.storesOver(e.body.allAxes());
+  passes.back().stores = e.body.storesOver(e.body.allAxes());
   for (Pass &pass : passes)
-    pass.roots = pass.reductions.operandsAnd(e.valuesOf(pass.stores));
+    pass.roots = pass.reductions.operandsAnd(e.body.valuesOf(pass.stores));
   if (e.schedule.kind == ScheduleKind::RowColumn)
     passes.back().roots = Reductions::combinedLater(e).operandsAnd(passes.back().roots);
   walkPasses();
@@ -36,7 +36,7 @@ RowPasses::RowPasses(Emitter &e)
 bool RowPasses::needsPassForStreaming() const {
   Size length = e.body.extentOf(e.schedule.inner);
   return passes.size() > 1 && !passes.back().reductions.empty() && !length.exactDiv(kLanes) &&
-         llvm::any_of(e.storesOver(e.body.allAxes()),
+         llvm::any_of(e.body.storesOver(e.body.allAxes()),
                       [&](unsigned store) { return e.mayStream(store); });
 }
 
@@ -190,7 +190,7 @@ void RowPasses::emitRow(const AxisList &rows, const Int &row, const Int &columnP
           e.size(blockCount()), /*hasLanes=*/false,
           [&](const Int &block) { return emitBlock(pass, block); });
   }
-  e.store(e.storesOver(e.body.allAxes() & ~setOf(runs) & ~setOf(e.schedule.inner)));
+  e.store(e.body.storesOver(e.body.allAxes() & ~setOf(runs) & ~setOf(e.schedule.inner)));
 }
 
 Values RowPasses::emitSplitBlock(const Int &number) {

@@ -21,7 +21,7 @@ namespace {
 struct Serial {
   explicit Serial(Emitter &e)
       : e(e), id(e.body.serials().front()), node(e.body.nodes[id]), op(*node.as<SerialNode>()),
-        sum(e.b, ReduceKind::Sum, node.type), stores(e.storesOver(node.axes)) {}
+        sum(e.b, ReduceKind::Sum, node.type), stores(e.body.storesOver(node.axes)) {}
 
   bool hasLanes() const { return !e.schedule.inner.empty(); }
   Value emptyTotal() const { return sum.toTotal(sum.emptyPartial(hasLanes() ? e.b.lanes : 0)); }

@@ -100,7 +100,7 @@ void Tile::turn(const Turned &access) {
 void Tile::compute(const Int &row) {
   Emitter::Scope scope(e);
   e.enter(e.schedule.middle, row);
-  e.hoist(e.valuesOf(e.storesOver(e.body.allAxes())));
+  e.hoist(e.body.valuesOf(e.body.storesOver(e.body.allAxes())));
   forVectors(e, columns, directStores, [&] {
     Int offset = (row - rows.begin) * stride + e.vectorCounter() - columns.begin;
     for (NodeId id : loadsToPrefetch(e)) {

@@ -38,7 +38,7 @@ constexpr int64_t kStripColumns = 64;
 constexpr int64_t kElementsPerTask = 4096;
 /// Up to this many columns, a Column kernel keeps its partial results in registers.
 constexpr int64_t kNarrowColumns = 128;
-/// The sides of a Transpose tile. On Zen 4, 30522 × 768 floats take a quarter longer with 128 rows.
+/// The sides of a Transpose tile, which stays in a 1 MB cache and has runs of 1 kB either way.
 constexpr int64_t kTileRows = 256;
 constexpr int64_t kTileColumns = 256;
 /// How many rows of a tile ahead the operands that need no turning are prefetched.

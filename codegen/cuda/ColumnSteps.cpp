@@ -12,7 +12,7 @@ namespace opweld::codegen::cuda {
 /// Goes down the rows of `chunk`, which is below `chunksReached`, under the vector of `column`.
 static Values descend(Emitter &e, const Point &column, const Int &chunk, const Size &chunksReached,
                       const Reductions &reductions, ArrayRef<unsigned> stores) {
-  SmallVector<NodeId> roots = reductions.operandsAnd(e.valuesOf(stores));
+  SmallVector<NodeId> roots = reductions.operandsAnd(e.body.valuesOf(stores));
   Size rows = e.extent(e.schedule.middle);
   Size chunkRows = rowsPerChunk(rows);
   int64_t batch = e.batchFor(column, roots, column.lanes);
@@ -55,8 +55,8 @@ Size emitStripStep(Emitter &e) {
     Reductions reductions = Reductions::ofPass(e, pass);
     SmallVector<unsigned> stores;
     if (pass + 1 == passes)
-      stores = e.storesOver(e.body.allAxes());
-    e.hoist(column, reductions.operandsAnd(e.valuesOf(stores)));
+      stores = e.body.storesOver(e.body.allAxes());
+    e.hoist(column, reductions.operandsAnd(e.body.valuesOf(stores)));
     auto addChunk = [&](const Int &round, ValueRange totals) {
       Int chunk = round * e.size(slots) + slot;
       Values partials = descend(e, column, chunk, rounds * slots, reductions, stores);
@@ -65,21 +65,21 @@ Size emitStripStep(Emitter &e) {
     Values totals = e.repeat(e.size(rounds), reductions.emptyTotals(lanes), addChunk);
     reductions.define(column, reductions.combineThreads(totals, width, slots));
   }
-  e.storeShared(column, e.storesOver(column.bound), slot);
+  e.storeShared(column, e.body.storesOver(column.bound), slot);
   return blocks;
 }
 
 /// A thread takes one vector of one chunk, and works alone.
 Size emitColumnStep(Emitter &e) {
   Reductions reductions = Reductions::combinedLater(e);
-  SmallVector<unsigned> stores = e.storesOver(e.body.allAxes());
+  SmallVector<unsigned> stores = e.body.storesOver(e.body.allAxes());
   int64_t lanes = e.lanesFor(e.schedule.inner, kGranule);
   Size vectors = ceilDiv(e.extent(e.schedule.inner), lanes);
   return e.forEachThread(vectors * e.partials.chunks, [&](const Int &thread) {
     Int chunk = thread / e.size(vectors);
     Int first = thread % e.size(vectors) * lanes;
     Point column = e.enter(e.origin(), e.schedule.inner, first, vectors * lanes, lanes);
-    e.hoist(column, reductions.operandsAnd(e.valuesOf(stores)));
+    e.hoist(column, reductions.operandsAnd(e.body.valuesOf(stores)));
     Values partials = descend(e, column, chunk, e.partials.chunks, reductions, stores);
     reductions.storePartials(chunk * e.size(e.partials.rowLength) + first, partials);
   });

@@ -43,7 +43,7 @@ Size emitCombiningStep(Emitter &e) {
   };
   Values totals = e.repeat(e.size(ceilDiv(chunks, slots)), reductions.emptyTotals(1), addChunk);
   reductions.define(point, reductions.combineThreads(totals, isSplit ? 1 : width, slots));
-  e.storeShared(point, e.storesOver(point.bound), slot);
+  e.storeShared(point, e.body.storesOver(point.bound), slot);
   return blocks;
 }
 

@@ -25,7 +25,7 @@ class Contraction {
 public:
   explicit Contraction(Emitter &e)
       : e(e), loops(e.schedule), id(e.body.reductions().front()), node(e.body.nodes[id]),
-        type(registerType(node.type)), stores(e.storesOver(node.axes)) {}
+        type(registerType(node.type)), stores(e.body.storesOver(node.axes)) {}
 
   Size emitByResult();
   Size emitByTile();

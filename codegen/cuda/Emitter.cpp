@@ -205,21 +205,9 @@ void Emitter::hoist(Point &point, ArrayRef<NodeId> roots) {
       value(point, id);
 }
 
-SmallVector<unsigned> Emitter::storesOver(AxisSet axes) const {
-  SmallVector<unsigned> numbers;
-  for (auto [number, store] : llvm::enumerate(body.stores))
-    if (setOf(store.layout) == axes)
-      numbers.push_back(number);
-  return numbers;
-}
-
-SmallVector<NodeId> Emitter::valuesOf(ArrayRef<unsigned> stores) const {
-  return llvm::map_to_vector(stores, [&](unsigned number) { return body.stores[number].value; });
-}
-
 Values Emitter::encode(Point &point, ArrayRef<unsigned> stores) {
-  fetch(point, valuesOf(stores));
-  return llvm::map_to_vector(valuesOf(stores), [&](NodeId id) {
+  fetch(point, body.valuesOf(stores));
+  return llvm::map_to_vector(body.valuesOf(stores), [&](NodeId id) {
     return spread(point, emitEncode(b, value(point, id), body.nodes[id].type));
   });
 }

@@ -65,9 +65,6 @@ public:
   /// Emits what `roots` need and `point` determines, so that inner loops need not.
   void hoist(Point &point, llvm::ArrayRef<gk::NodeId> roots);
 
-  /// The stores that happen once for each point of `axes`, and their values.
-  llvm::SmallVector<unsigned> storesOver(gk::AxisSet axes) const;
-  llvm::SmallVector<gk::NodeId> valuesOf(llvm::ArrayRef<unsigned> stores) const;
   /// The values of `stores` in storage form.
   Values encode(Point &point, llvm::ArrayRef<unsigned> stores);
   /// Computes all the values before it stores any, since a store may overwrite an input.

@@ -13,7 +13,7 @@ Size emitMapStep(Emitter &e) {
   Size vectors = ceilDiv(e.extent(axes), lanes);
   return e.forEachThread(vectors, [&](const Int &vector) {
     Point point = e.enter(e.origin(), axes, vector * lanes, vectors * lanes, lanes);
-    e.storeAt(point, e.storesOver(e.body.allAxes()));
+    e.storeAt(point, e.body.storesOver(e.body.allAxes()));
   });
 }
 

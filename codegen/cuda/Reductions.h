@@ -3,23 +3,15 @@
 #ifndef OPWELD_CODEGEN_CUDA_REDUCTIONS_H
 #define OPWELD_CODEGEN_CUDA_REDUCTIONS_H
 
-#include "codegen/common/Accumulator.h"
+#include "codegen/common/ReductionSet.h"
 #include "codegen/cuda/Emitter.h"
 
 namespace opweld::codegen::cuda {
 
-/// Each list of values has one entry for each reduction.
-class Reductions {
+class Reductions : public ReductionSet {
 public:
-  /// Those that pass `number` completes.
-  static Reductions ofPass(Emitter &e, unsigned number);
-  /// Those that the combining step completes.
-  static Reductions combinedLater(Emitter &e);
-
-  size_t size() const { return ids.size(); }
-  bool empty() const { return ids.empty(); }
-  /// What they reduce, followed by `others`.
-  llvm::SmallVector<gk::NodeId> operandsAnd(llvm::ArrayRef<gk::NodeId> others = {}) const;
+  static Reductions ofPass(Emitter &e, unsigned number) { return {e, number}; }
+  static Reductions combinedLater(Emitter &e) { return {e, std::nullopt}; }
 
   Values emptyPartials(int64_t lanes) const;
   Values emptyTotals(int64_t lanes) const;
@@ -40,11 +32,10 @@ public:
   void storePartials(const Int &position, mlir::ValueRange partials) const;
 
 private:
-  explicit Reductions(Emitter &e) : e(e) {}
-  Values map(llvm::function_ref<mlir::Value(const Accumulator &, size_t)> function) const;
+  Reductions(Emitter &e, std::optional<unsigned> pass)
+      : ReductionSet(e.b, e.body, e.schedule, pass), e(e) {}
 
   Emitter &e;
-  llvm::SmallVector<gk::NodeId> ids;
 };
 
 } // namespace opweld::codegen::cuda

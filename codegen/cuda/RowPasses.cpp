@@ -29,9 +29,9 @@ RowPasses::RowPasses(Emitter &e)
   for (unsigned count = passCount(e.body, e.schedule); passes.size() < count;)
     passes.push_back({Reductions::ofPass(e, passes.size())});
   // Only the last pass stores, so an update in place cannot overwrite what a pass still needs.
-  passes.back().stores = e.storesOver(e.body.allAxes());
+  passes.back().stores = e.body.storesOver(e.body.allAxes());
   for (Pass &pass : passes)
-    pass.roots = pass.reductions.operandsAnd(e.valuesOf(pass.stores));
+    pass.roots = pass.reductions.operandsAnd(e.body.valuesOf(pass.stores));
   if (e.schedule.kind == ScheduleKind::RowColumn)
     passes.back().roots = columnSums.operandsAnd(passes.back().roots);
   staysInRegisters = (passes.size() > 1 || e.schedule.kind == ScheduleKind::RowColumn) &&
@@ -177,7 +177,7 @@ void RowPasses::emitRow(Point row, Columns *sums) {
     else
       sweepMemory(row, pass, 0, e.size(steps));
   }
-  e.storeShared(row, e.storesOver(row.bound), rank);
+  e.storeShared(row, e.body.storesOver(row.bound), rank);
 }
 
 void RowPasses::emitSplitChunk(Point row, const Int &chunk, const Int &position) {

@@ -31,7 +31,7 @@ struct Serial {
   }
   void storeResults(Point &point, Value total) const {
     point.values[id] = sum.finish(total);
-    e.storeAt(point, e.storesOver(node.axes));
+    e.storeAt(point, e.body.storesOver(node.axes));
   }
   /// An i64 operand, brought into [low, high].
   Int clamped(Point &point, unsigned operand, int64_t low, const Size &high) const {

@@ -90,7 +90,7 @@ void loadTile(Emitter &e, const Tile &tile, MutableArrayRef<Point> straight,
 void storeTile(Emitter &e, const Tile &tile, MutableArrayRef<Point> straight,
                ArrayRef<Point> across) {
   SmallVector<unsigned> turned, others;
-  for (unsigned number : e.storesOver(e.body.allAxes()))
+  for (unsigned number : e.body.storesOver(e.body.allAxes()))
     (isTurned(e.body, e.schedule, e.body.stores[number].index) ? turned : others).push_back(number);
   SmallVector<Values, 2> values;
   for (Point &point : straight) {

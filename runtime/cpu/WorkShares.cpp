@@ -3,7 +3,7 @@
 namespace opweld {
 namespace {
 
-/// Work is in bytes moved. On Zen 5, a copy within the cache takes 1.3 µs on one thread and 2.2 µs
+/// Work is in bytes moved. On Zen 4, a copy within the cache takes 1.3 µs on one thread and 2.2 µs
 /// on two at 128 kB, 2.3 and 2.5 µs at 256 kB, and 4.8 and 3.9 µs at 512 kB.
 constexpr int64_t kMinWorkPerThread = 128 << 10;
 /// Taking a smaller piece from another thread costs more in cache misses than it evens out.

@@ -357,6 +357,18 @@ static SmallVector<NodeId> idsOf(ArrayRef<Node> nodes) {
 SmallVector<NodeId> Body::reductions() const { return idsOf<ReduceNode>(nodes); }
 SmallVector<NodeId> Body::serials() const { return idsOf<SerialNode>(nodes); }
 
+SmallVector<unsigned> Body::storesOver(AxisSet axes) const {
+  SmallVector<unsigned> numbers;
+  for (auto [number, store] : llvm::enumerate(stores))
+    if (setOf(store.layout) == axes)
+      numbers.push_back(number);
+  return numbers;
+}
+
+SmallVector<NodeId> Body::valuesOf(ArrayRef<unsigned> numbers) const {
+  return llvm::map_to_vector(numbers, [&](unsigned number) { return stores[number].value; });
+}
+
 llvm::Expected<Body> buildBody(ArrayRef<Operation *> computations, ArrayRef<Value> stored) {
   if (computations.size() > kMostNodes)
     return llvm::createStringError("the kernel would have more than %zu operations", kMostNodes);

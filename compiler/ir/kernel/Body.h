@@ -85,6 +85,9 @@ struct Body {
   Size extentOf(AxisSet axes) const;
   llvm::SmallVector<NodeId> reductions() const;
   llvm::SmallVector<NodeId> serials() const;
+  /// The numbers of the stores that happen once for each point of `axes`.
+  llvm::SmallVector<unsigned> storesOver(AxisSet axes) const;
+  llvm::SmallVector<NodeId> valuesOf(llvm::ArrayRef<unsigned> numbers) const;
   const ReductionAxes &axesOfReduction(NodeId id) const { return nodes[id].as<ReduceNode>()->axes; }
 };
 
