@@ -167,17 +167,25 @@ void Symbols::recordChecks(func::FuncOp graph) const {
   auto isBefore = [](const Size &a, const Size &b) { return a.compare(b) < 0; };
   std::set<Size, decltype(isBefore)> differences = {Size(0)};
   Shape pairs;
-  auto add = [&](const Size &a, const Size &b) {
-    if (!differences.contains(b - a) && differences.insert(a - b).second)
-      pairs.append({a, b});
+  SmallVector<std::string> origins;
+  auto add = [&](const Size &a, const Size &b, StringRef origin) {
+    if (differences.contains(b - a) || !differences.insert(a - b).second)
+      return;
+    pairs.append({a, b});
+    origins.emplace_back(origin);
   };
   if (auto known = graph->getAttrOfType<gk::SizesAttr>(gk::kEqualAttr))
     for (size_t k = 0; k + 1 < known.getValues().size(); k += 2)
-      add(known.getValues()[k], known.getValues()[k + 1]);
-  for (const Check &check : checks)
-    add(check.left, check.right);
+      add(known.getValues()[k], known.getValues()[k + 1], gk::originOfEquality(graph, k / 2));
+  for (const Check &check : checks) {
+    std::optional<gk::Origin> origin = gk::Origin::of(check.location);
+    add(check.left, check.right, origin ? origin->str() : "");
+  }
   if (!pairs.empty())
     graph->setAttr(gk::kEqualAttr, gk::SizesAttr::get(graph.getContext(), pairs));
+  if (!llvm::all_of(origins, std::mem_fn(&std::string::empty)))
+    graph->setAttr(gk::kEqualForAttr,
+                   Builder(graph).getStrArrayAttr(llvm::to_vector_of<StringRef>(origins)));
 }
 
 } // namespace opweld::expanders

@@ -87,8 +87,17 @@ private:
   void checkEquality(const Signature::Equality &equality) {
     int64_t left = value(equality.left);
     int64_t right = value(equality.right);
-    if (left != right)
-      fail("the graph needs " + toString(equality.left) + " = " + toString(equality.right) +
+    if (left == right)
+      return;
+    std::string who = equality.origin.empty() ? "the graph" : equality.origin;
+    // The compiler states x >= 0 as max(x, 0) = x.
+    SizeExpr clamped = equality.right;
+    clamped.steps.insert(clamped.steps.end(), {{SizeExpr::Op::Constant, 0}, {SizeExpr::Op::Max}});
+    if (equality.left == clamped)
+      fail(who + " needs " + toString(equality.right) + " to be at least 0, but it is " +
+           std::to_string(right));
+    else
+      fail(who + " needs " + toString(equality.left) + " = " + toString(equality.right) +
            ", but they are " + std::to_string(left) + " and " + std::to_string(right));
   }
 

@@ -47,6 +47,7 @@ void visitFields(Is<OutputSpec> auto &output, auto &&field) {
 void visitFields(Is<Signature::Equality> auto &equality, auto &&field) {
   field(1, equality.left);
   field(2, equality.right);
+  field(3, equality.origin);
 }
 
 void visitFields(Is<Signature> auto &signature, auto &&field) {

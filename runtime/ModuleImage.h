@@ -41,6 +41,8 @@ struct OutputSpec : TensorSpec {
 struct Signature {
   struct Equality {
     SizeExpr left, right;
+    /// The op that needs it, for the error message. May be empty.
+    std::string origin;
   };
   std::string name;
   uint32_t symbolCount = 0;

@@ -32,12 +32,13 @@ void addPasses(OpPassManager &passes, const CompileOptions &options, Stage stage
   passes.addPass(createPlanWorkspacePass());
 }
 
-/// IR starts with a comment, an alias or an op. Anything else is reported as the JSON it is not.
+/// After its comments, IR starts with an alias or an op. Anything else is reported as the JSON it
+/// is not.
 bool isIr(StringRef text) {
-  text = text.ltrim();
-  return llvm::any_of(
-      ArrayRef<StringRef>{"//", "#", "!", "module", "func.", "\"builtin.", "\"func."},
-      [&](StringRef start) { return text.starts_with(start); });
+  for (text = text.ltrim(); text.starts_with("//");)
+    text = text.split('\n').second.ltrim();
+  return llvm::any_of(ArrayRef<StringRef>{"#", "!", "module", "func.", "\"builtin.", "\"func."},
+                      [&](StringRef start) { return text.starts_with(start); });
 }
 
 } // namespace

@@ -189,6 +189,13 @@ unsigned symbolCount(func::FuncOp graph) {
   return count;
 }
 
+StringRef originOfEquality(func::FuncOp graph, size_t number) {
+  auto origins = graph->getAttrOfType<ArrayAttr>(kEqualForAttr);
+  auto origin =
+      origins && number < origins.size() ? dyn_cast<StringAttr>(origins[number]) : StringAttr();
+  return origin ? origin.getValue() : StringRef();
+}
+
 Location Origin::toLocation(MLIRContext *context) const {
   return NameLoc::get(StringAttr::get(context, place),
                       NameLoc::get(StringAttr::get(context, name)));

@@ -22,6 +22,8 @@ constexpr llvm::StringLiteral kUpdatesAttr = "gk.updates";
 constexpr llvm::StringLiteral kAliasAttr = "gk.alias";
 /// On the function: `#gk.sizes` with pairs of sizes that the runtime checks to be equal.
 constexpr llvm::StringLiteral kEqualAttr = "gk.equal";
+/// On the function, optionally: for each of those pairs, the op that needs it, as a string.
+constexpr llvm::StringLiteral kEqualForAttr = "gk.equal_for";
 /// On the function, once buffers are planned: the bytes of the workspace, as `#gk.size`.
 constexpr llvm::StringLiteral kWorkspaceAttr = "gk.workspace";
 /// On the function, from fusion on: a unit attribute if its kernels are for the GPU.
@@ -43,6 +45,8 @@ void eraseDeadOps(mlir::Block &block);
 /// Null unless `value` is an argument that declares strides.
 SizesAttr stridesOf(mlir::Value value);
 unsigned symbolCount(mlir::func::FuncOp graph);
+/// The op that needs pair `number` of `kEqualAttr`. Empty if that is not known.
+llvm::StringRef originOfEquality(mlir::func::FuncOp graph, size_t number);
 
 /// The op of the user's description that an op came from.
 struct Origin {

@@ -26,6 +26,18 @@ constexpr int64_t kCollectorShrink = 16;
 /// pays for it.
 constexpr double kCostNoise = 0.01;
 
+/// A padded or widened copy of a contraction's operand may be faster, but from this size on it is
+/// not worth its memory. That keeps a convolution's workspace below twice its operands.
+constexpr double kMostOperandGrowth = 1.75;
+
+bool inflatesOperand(const Group &producer, const Group &reader) {
+  return reader.plan.schedule == ScheduleKind::Contraction &&
+         llvm::all_of(producer.computations, isPointwise) &&
+         producer.plan.growth >= kMostOperandGrowth &&
+         llvm::any_of(producer.stored,
+                      [&](Value value) { return llvm::is_contained(reader.plan.inputs, value); });
+}
+
 Group *current(Group *group) {
   while (group->heir)
     group = group->heir;
@@ -127,7 +139,8 @@ llvm::Expected<Contents> Fuser::merged(Pair pair) const {
       stored.push_back(value);
   llvm::Expected<Contents> contents = Contents::of(std::move(computations), std::move(stored));
   double apart = earlier->plan.nanoseconds + later->plan.nanoseconds;
-  if (contents && contents->plan.nanoseconds > apart * (1 + kCostNoise))
+  if (contents && !inflatesOperand(*earlier, *later) &&
+      contents->plan.nanoseconds > apart * (1 + kCostNoise))
     return llvm::createStringError(llvm::formatv(
         "one {0} kernel would take an estimated {1:f1} us, against {2:f1} us for both",
         stringifyScheduleKind(contents->plan.schedule), contents->plan.nanoseconds / 1000,
@@ -175,6 +188,9 @@ bool Fuser::recompute(Value value) {
 
   SmallVector<std::pair<Group *, Contents>, 2> changes;
   double saving = 0;
+  bool inflates = llvm::any_of(graph.readersOf(value), [&](const Group *reader) {
+    return inflatesOperand(*producer, *reader);
+  });
   auto change = [&](Group *group, SmallVector<Operation *> ops, ArrayRef<Value> kept) {
     llvm::Expected<Contents> contents = Contents::of(std::move(ops), llvm::to_vector(kept));
     if (!contents) {
@@ -193,7 +209,7 @@ bool Fuser::recompute(Value value) {
     if (!change(reader, std::move(ops), reader->stored))
       return false;
   }
-  if (saving <= 0)
+  if (saving <= 0 && !inflates)
     return false;
   for (auto &[group, contents] : changes)
     graph.replace(*group, std::move(contents));

@@ -2,6 +2,7 @@
 
 #include "compiler/ir/kernel/CpuOrder.h"
 #include "compiler/ir/kernel/GpuOrder.h"
+#include "compiler/ir/kernel/Traffic.h"
 #include "passes/fuse/CpuCost.h"
 #include "passes/fuse/GpuCost.h"
 
@@ -42,6 +43,9 @@ llvm::Expected<Plan> plan(ArrayRef<Operation *> computations, ArrayRef<Value> st
   }
   if (!best)
     return llvm::createStringError(firstRefusal);
+  Traffic traffic(*body);
+  best->growth = static_cast<double>(traffic.written.estimate()) /
+                 static_cast<double>(std::max<int64_t>(1, traffic.read.estimate()));
   return std::move(*best);
 }
 

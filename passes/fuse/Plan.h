@@ -15,6 +15,8 @@ struct Plan {
   llvm::SmallVector<mlir::Value> inputs;
   /// The points of its iteration space.
   int64_t points = 0;
+  /// The bytes that it writes for each byte that it reads.
+  double growth = 0;
 };
 
 /// The fastest schedule for a kernel of `computations`, in order of definition, that stores

@@ -123,3 +123,13 @@ def test_strides_change_no_bit(strides):
     assert_same_bits(
         check(strided_sum(strides), [x], expected=expected), run(strided_sum("70, 1"), [x])
     )
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize("side, kernel, groups", [(7, 7, 96), (4, 5, 1), (28, 3, 1)])
+def test_a_convolution_needs_less_than_twice_its_operands(side, kernel, groups, dtype):
+    g = Graph()
+    x, w = g.input([64, 96, side, side], dtype), g.input([96, 96 // groups, kernel, kernel], dtype)
+    y = g.op("Conv2D", [x, w], x.shape, dtype, groups=groups, pad_list=[kernel // 2] * 4)
+    operands = (np.prod(x.shape) + np.prod(w.shape)) * np.dtype(dtype).itemsize
+    assert explain(g.output(y))["workspace_bytes"] < 2 * operands

@@ -114,9 +114,7 @@ Status timeLaunches(const Module &fused, const Module &unfused, const BoundTenso
 }
 
 Result<Measurement> measure(const GraphFile &file, const Options &options) {
-  CompileOptions compiled = options.compile;
-  if (usesOwnCode(file, compiled) && !file.image->programs.empty())
-    compiled.target = file.image->programs.front().target;
+  CompileOptions compiled = compileOptionsFor(file, options);
   // Starting the driver is no part of compiling. Loading reports it if that fails.
   if (compiled.target != TargetKind::Cpu)
     (void)cuda::Device::current(compiled.target);
@@ -125,7 +123,7 @@ Result<Measurement> measure(const GraphFile &file, const Options &options) {
   Result<Module> fused = compileAndLoad(file.source, compiled);
   double compileSeconds = compiling.seconds();
   if (fused && file.image)
-    fused = loadModule(file, options.compile);
+    fused = loadModule(file, compiled);
   if (!fused)
     return fused.error();
   CompileOptions withoutFusion = compiled;

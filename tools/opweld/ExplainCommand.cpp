@@ -8,7 +8,7 @@ Status explainCommand(const Options &options) {
   Result<GraphFile> file = readGraphFile(options.operands.front());
   if (!file)
     return file.error();
-  Result<Report> report = explainAt(file->source, options.compile, options.sizes);
+  Result<Report> report = explainAt(file->source, compileOptionsFor(*file, options), options.sizes);
   if (!report)
     return report.error();
   return printText(options.json ? toJson(*report) : toText(*report));

@@ -41,15 +41,17 @@ Result<Module> compileAndLoad(const Source &source, const CompileOptions &option
   return loadImage(std::move(*image), source.name);
 }
 
-bool usesOwnCode(const GraphFile &file, const CompileOptions &options) {
-  if (!file.image || !options.archs.empty() || !options.fuse)
-    return false;
-  auto hasTarget = [&](const Program &program) { return program.target == options.target; };
-  return options.target == TargetKind::Cpu || std::ranges::all_of(file.image->programs, hasTarget);
+CompileOptions compileOptionsFor(const GraphFile &file, const Options &options) {
+  CompileOptions compile = options.compile;
+  if (!options.namesTarget && compile.archs.empty() && file.image && !file.image->programs.empty())
+    compile.target = file.image->programs.front().target;
+  return compile;
 }
 
 Result<Module> loadModule(const GraphFile &file, const CompileOptions &options) {
-  if (usesOwnCode(file, options))
+  auto hasTarget = [&](const Program &program) { return program.target == options.target; };
+  if (file.image && options.archs.empty() && options.fuse &&
+      std::ranges::all_of(file.image->programs, hasTarget))
     return loadImage(*file.image, file.source.name);
   return compileAndLoad(file.source, options);
 }

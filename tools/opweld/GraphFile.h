@@ -5,6 +5,7 @@
 
 #include "compiler/driver/Compiler.h"
 #include "runtime/Module.h"
+#include "tools/opweld/Options.h"
 
 #include <optional>
 
@@ -20,8 +21,8 @@ Result<GraphFile> readGraphFile(const std::string &path);
 
 Result<Module> compileAndLoad(const Source &source, const CompileOptions &options);
 
-/// Whether the file is a module, and `options` asks for nothing but the defaults or its target.
-bool usesOwnCode(const GraphFile &file, const CompileOptions &options);
+/// Unless the command line chooses, a module keeps the target that it was compiled for.
+CompileOptions compileOptionsFor(const GraphFile &file, const Options &options);
 
 Result<Module> loadModule(const GraphFile &file, const CompileOptions &options);
 

@@ -162,7 +162,7 @@ constexpr int kOperand = 1;
 Result<Options> parseOptions(std::span<char *> words, std::span<const Flag> accepted) {
   GetoptTables tables(accepted);
   Options options;
-  bool namesTarget = false;
+
   while (true) {
     int position = optind;
     int code = getopt_long(static_cast<int>(words.size()), words.data(), tables.letters.c_str(),
@@ -178,9 +178,9 @@ Result<Options> parseOptions(std::span<char *> words, std::span<const Flag> acce
       return Error{fmt::format("unknown option {}", words[position])};
     else if (Status status = setFlag(*flag, optarg ? optarg : "", options); !status)
       return status.error();
-    namesTarget |= code == codeOf(Flag::Target);
+    options.namesTarget |= code == codeOf(Flag::Target);
   }
-  if (options.emit == Stage::Ptx && !namesTarget)
+  if (options.emit == Stage::Ptx && !options.namesTarget)
     options.compile.target = TargetKind::Cuda;
   options.operands.insert(options.operands.end(), words.begin() + optind, words.end());
   for (const std::string &arch : options.compile.archs)

@@ -35,6 +35,7 @@ struct Options {
   /// 0 is the runtime's default.
   int threads = 0;
   CompileOptions compile;
+  bool namesTarget = false;
   bool help = false;
 };
 

@@ -56,7 +56,7 @@ Status runCommand(const Options &options) {
   Result<GraphFile> file = readGraphFile(options.operands.front());
   if (!file)
     return file.error();
-  Result<Module> loaded = loadModule(*file, options.compile);
+  Result<Module> loaded = loadModule(*file, compileOptionsFor(*file, options));
   if (!loaded)
     return loaded.error();
   return runOnFiles(*loaded, file->source.name, options);
