@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from harness import (
     TARGET,
-    TARGET,
     Graph,
     assert_same_bits,
     check,
