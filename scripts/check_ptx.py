@@ -55,7 +55,7 @@ def check(path: Path, arch: str, options: argparse.Namespace) -> Outcome:
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "graph.ptx")
         source.write_text(compiled.stdout)
-        line = ["ptxas", "-v", f"-arch={arch}", source, "-o", source.with_suffix(".cubin")]
+        line = ["ptxas", "-v", f"-arch={arch}", str(source), "-o", f"{source}.cubin"]
         assembled = subprocess.run(line, capture_output=True, text=True, check=False)
     if assembled.returncode != 0:
         return Outcome([assembled.stderr.strip()])
@@ -83,7 +83,7 @@ def main() -> int:
 
     jobs = [(p, a) for p in graphs_in(options.paths) for a in options.arch or ["sm_80", "sm_90"]]
     with ThreadPoolExecutor(options.jobs) as pool:
-        outcomes = list(pool.map(lambda job: check(*job, options), jobs))
+        outcomes = list(pool.map(lambda job: check(job[0], job[1], options), jobs))
     for (path, arch), outcome in zip(jobs, outcomes, strict=True):
         for fault in outcome.faults:
             print(f"{path} ({arch}): {fault}")
