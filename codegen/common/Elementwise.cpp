@@ -58,6 +58,7 @@ static bool isExact(gk::MapKind kind) {
 }
 
 /// The function in the precision of the registers. The last operand is `y`, so `x` for a unary one.
+// NOLINTNEXTLINE(readability-function-size): one line for each kind, checked for completeness.
 static Lanes apply(gk::MapKind kind, const LanesList &operands) {
   Lanes x = operands.front();
   Lanes y = operands.back();
