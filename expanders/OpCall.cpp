@@ -116,7 +116,8 @@ Attribute elementsOf(Tensor x) {
 } // namespace
 
 std::string Declared::str() const {
-  return gk::toString(llvm::map_to_vector(shape, [](auto size) { return size.value_or(-1); }));
+  return gk::toString(
+      llvm::map_to_vector(shape, [](const auto &size) { return size.value_or(-1); }));
 }
 
 Tensor conform(Tensor x, const Declared &declared, const Twine &name) {

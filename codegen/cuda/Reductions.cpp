@@ -69,8 +69,8 @@ private:
   static_assert(kBlockThreads == 8 * kWarpThreads);
 
   bool mayUse(int64_t bit) const {
-    return !(first.isConstant() && bit < first.constant()) &&
-           !(end.isConstant() && bit >= end.constant());
+    return (!first.isConstant() || bit >= first.constant()) &&
+           (!end.isConstant() || bit < end.constant());
   }
 
   Value join(const Item &item, int64_t bit, Value own, Value other) const {
@@ -80,11 +80,11 @@ private:
   }
 
   Value addressOf(size_t number, const Item &item, int64_t flipped) const {
-    constexpr int64_t arrayBytes = kBlockThreads * sizeof(double);
-    int64_t start = int64_t(number) * arrayBytes;
+    constexpr int64_t kArrayBytes = kBlockThreads * sizeof(double);
+    int64_t start = int64_t(number) * kArrayBytes;
     Value own = e.get(e.id());
     Int thread(e.b, arith::XOrIOp::create(e.b, own, e.get(flipped)));
-    return e.advance(e.advance(e.shared(start + arrayBytes), e.b.getI8Type(), start),
+    return e.advance(e.advance(e.shared(start + kArrayBytes), e.b.getI8Type(), start),
                      item.value.getType(), thread);
   }
 

@@ -41,14 +41,14 @@ RowPasses::RowPasses(Emitter &e)
 /// Counts the values that one pass computes for each element and a later one uses.
 bool RowPasses::fitsRegisters() const {
   auto isPerElement = [&](NodeId id) { return e.body.nodes[id].axes & setOf(e.schedule.inner); };
-  constexpr unsigned never = ~0U;
-  SmallVector<unsigned> born(e.body.nodes.size(), never), lastUse(e.body.nodes.size());
+  constexpr unsigned kNever = ~0U;
+  SmallVector<unsigned> born(e.body.nodes.size(), kNever), lastUse(e.body.nodes.size());
   SmallVector<NodeId> computed;
   for (auto [number, pass] : llvm::enumerate(passes)) {
     for (SmallVector<NodeId> pending = pass.roots; !pending.empty();) {
       NodeId id = pending.pop_back_val();
       lastUse[id] = number;
-      if (born[id] != never || !isPerElement(id))
+      if (born[id] != kNever || !isPerElement(id))
         continue;
       born[id] = number;
       computed.push_back(id);

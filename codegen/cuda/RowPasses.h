@@ -28,10 +28,10 @@ public:
     Values partials;
   };
   Values emptyColumnPartials() const;
-  void storeColumnPartials(const Point &row, const Columns &columns);
+  void storeColumnPartials(const Point &row, const Columns &sums);
 
   /// All passes and all stores of `row`.
-  void emitRow(Point row, Columns *columns = nullptr);
+  void emitRow(Point row, Columns *sums = nullptr);
   /// The only pass of a Split kernel, over one chunk. Stores its partial results at `position`.
   void emitSplitChunk(Point row, const Int &chunk, const Int &position);
 

@@ -85,7 +85,7 @@ Results batchNormTraining(OpCall &op, const Channels &channels, Tensor gamma, Te
 
 Results batchNorm(OpCall &op) {
   bool isTraining = op.flag("is_training");
-  if (op.inputs().size() != 5 && !(isTraining && op.inputs().size() == 3))
+  if (op.inputs().size() != 5 && (!isTraining || op.inputs().size() != 3))
     return op.refuse("it takes 5 inputs, or 3 in training, not {0}", op.inputs().size());
   Channels channels(op, 0);
   Tensor gamma = channels.spread(1, "gamma");

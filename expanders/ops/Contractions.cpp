@@ -257,7 +257,7 @@ OpRow convolution(StringRef name, OpKind kind, Results (*expand)(OpCall &),
 } // namespace
 
 OpRows contractionOps() {
-  constexpr StringLiteral planar =
+  constexpr StringLiteral kPlanar =
       "Cross-correlation of x [N, C, H, W] with w [O, C/G, KH, KW]; in NHWC, channels come last";
   OpRow volumetric = convolution("Conv3D", OpKind::Composite, conv3d, {kDefaultFormat},
                                  "Conv2D with three spatial axes, channels first");
@@ -268,8 +268,8 @@ OpRows contractionOps() {
       product("MatMul"),
       product("BatchMatMul"),
       product("BatchMatMulV2"),
-      convolution("Conv2D", OpKind::Primitive, conv2dPrimitive, {}, planar),
-      convolution("Conv2D", OpKind::Composite, conv2d, {kDefaultFormat, kNchw, kNhwc}, planar),
+      convolution("Conv2D", OpKind::Primitive, conv2dPrimitive, {}, kPlanar),
+      convolution("Conv2D", OpKind::Composite, conv2d, {kDefaultFormat, kNchw, kNhwc}, kPlanar),
       volumetric,
   };
 }

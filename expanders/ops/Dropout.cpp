@@ -3,12 +3,14 @@
 #include "expanders/ElementTypes.h"
 #include "expanders/ops/Families.h"
 
+#include <cmath>
+
 namespace opweld::expanders {
 namespace {
 
 double keepProbability(const OpCall &op) {
   double probability = op.real("keep_prob");
-  if (!(probability > 0 && probability <= 1))
+  if (std::isnan(probability) || probability <= 0 || probability > 1)
     op.refuse("keep_prob is {0:e}, but must be above 0 and at most 1", probability);
   return probability;
 }

@@ -168,6 +168,7 @@ Results topKOp(OpCall &op) {
 
 } // namespace
 
+// NOLINTNEXTLINE(readability-function-size): a table.
 OpRows gatherOps() {
   using enum Operand::Trait;
   using enum AttrType;

@@ -6,6 +6,8 @@
 #include "expanders/Tiles.h"
 #include "expanders/ops/Families.h"
 
+#include <cmath>
+
 using namespace mlir;
 
 namespace opweld::expanders {
@@ -42,9 +44,9 @@ Tensor unpackBits(Tensor mask, ArrayRef<Size> shape) {
     return builder.fail("mask has shape {0}, but needs a bit for each of the {1} elements of dx",
                         mask.str(), count.str());
   // The product wraps, which leaves the wanted bit on top.
-  constexpr uint8_t shifts[] = {128, 64, 32, 16, 8, 4, 2, 1};
+  constexpr uint8_t kShifts[] = {128, 64, 32, 16, 8, 4, 2, 1};
   Tensor factors = builder.constant(
-      DenseElementsAttr::get(gk::tensorType({8}, mask.element()), ArrayRef(shifts)));
+      DenseElementsAttr::get(gk::tensorType({8}, mask.element()), ArrayRef(kShifts)));
   Tensor bits = 127 < reshape(mask, {mask.count(), 1}) * factors;
   return reshape(sliceAlong(reshape(bits, {bits.count()}), 0, 0, count), shape);
 }
@@ -64,7 +66,7 @@ Results inputGrad(OpCall &op) {
   Tensor dx = sliceAlong(both, 1, 0, features);
   if (op.inputs().size() > 2) {
     double keep = op.real("keep_prob");
-    if (!(keep > 0 && keep <= 1))
+    if (std::isnan(keep) || keep <= 0 || keep > 1)
       return op.refuse("keep_prob is {0}, but must lie in (0, 1]", keep);
     Tensor stored = toStored(dx, format, "dx");
     stored = select(unpackBits(op.input(2), stored.shape()), stored / keep, 0);

@@ -100,6 +100,7 @@ Results assignAdd(OpCall &op) {
 
 } // namespace
 
+// NOLINTNEXTLINE(readability-function-size): a table.
 OpRows optimizerOps() {
   using enum Operand::Trait;
   const unsigned scalar = Scalar | OrFloat32;

@@ -215,8 +215,8 @@ Results transData(OpCall &op) {
   return {box(matrix, Shape(shape.size()), shape)};
 }
 
-OpRow margined(std::vector<StringRef> names, std::vector<StringRef> settings,
-               std::vector<Attr> attrs, Results (*expand)(OpCall &), StringRef summary) {
+OpRow margined(std::vector<StringRef> names, ArrayRef<StringRef> settings, std::vector<Attr> attrs,
+               Results (*expand)(OpCall &), StringRef summary) {
   OpRow row{.names = std::move(names),
             .inputs = {{"x", Operand::OwnType | Operand::ByParts}},
             .attrs = std::move(attrs),

@@ -96,7 +96,7 @@ OpRows positionOps() {
   using enum Operand::Trait;
   const std::vector<Attr> oneHotAttrs = {{"depth", AttrType::Integer},
                                          {"axis", AttrType::Integer, int64_t(-1)}};
-  constexpr StringLiteral oneHotSummary =
+  constexpr StringLiteral kOneHotSummary =
       "A new axis of depth: on at the index, off elsewhere and for an index out of range";
   return {
       {.names = {"DynamicShape", "TensorShape"},
@@ -133,7 +133,7 @@ OpRows positionOps() {
        .inputs = {{"indices"}, {"depth", Setting}, {"on"}, {"off"}},
        .attrs = oneHotAttrs,
        .expand = oneHotPrimitive,
-       .summary = oneHotSummary},
+       .summary = kOneHotSummary},
       {.names = {"OneHot"},
        .inputs = {{"indices", OwnType},
                   {"depth", Setting},
@@ -144,7 +144,7 @@ OpRows positionOps() {
        .types = gk::Domain::Number,
        .formats = {kDefaultFormat},
        .expand = oneHot,
-       .summary = oneHotSummary},
+       .summary = kOneHotSummary},
   };
 }
 

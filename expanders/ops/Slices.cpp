@@ -236,7 +236,7 @@ Results copySlices(OpCall &op) {
 OpRows sliceOps() {
   using enum Operand::Trait;
   using enum AttrType;
-  constexpr int64_t zero = 0;
+  constexpr int64_t kZero = 0;
   return {
       {.names = {"Slice"},
        .inputs = {{"x", OwnType | ByParts}},
@@ -253,11 +253,11 @@ OpRows sliceOps() {
        .attrs = {{"begin", Integers},
                  {"end", Integers},
                  {"strides", Integers},
-                 {"begin_mask", Integer, zero},
-                 {"end_mask", Integer, zero},
-                 {"ellipsis_mask", Integer, zero},
-                 {"new_axis_mask", Integer, zero},
-                 {"shrink_axis_mask", Integer, zero}},
+                 {"begin_mask", Integer, kZero},
+                 {"end_mask", Integer, kZero},
+                 {"ellipsis_mask", Integer, kZero},
+                 {"new_axis_mask", Integer, kZero},
+                 {"shrink_axis_mask", Integer, kZero}},
        .expand = stridedSlice,
        .summary = "Python slicing; bit i of a mask makes entry i open, `...`, `None` or an index",
        .fusion = Fusion::Index},
@@ -271,14 +271,14 @@ OpRows sliceOps() {
       {.names = {"Split"},
        .kind = OpKind::Primitive,
        .inputs = {{"x", ByParts}},
-       .attrs = {{"axis", Integer, zero}},
+       .attrs = {{"axis", Integer, kZero}},
        .outputs = {{"y", Variadic}},
        .expand = splitPrimitive,
        .summary = "Equal parts along axis, one for each output",
        .fusion = Fusion::Index},
       {.names = {"Split"},
        .inputs = {{"x", OwnType | ByParts}},
-       .attrs = {{"axis", Integer, zero}, {"output_num", Integer}},
+       .attrs = {{"axis", Integer, kZero}, {"output_num", Integer}},
        .outputs = {{"y", OwnType | Variadic}},
        .types = gk::Domain::Any,
        .formats = {kDefaultFormat},

@@ -22,7 +22,8 @@ Results reshapeOp(OpCall &op) {
     return op.refuse("the shape {0} leaves more than one size open; name them in symbolic_shape",
                      target.str());
 
-  Shape shape = llvm::map_to_vector<4>(target.shape, [](auto size) { return size.value_or(1); });
+  Shape shape =
+      llvm::map_to_vector<4>(target.shape, [](const auto &size) { return size.value_or(1); });
   if (!op.builder.typeOf(shape, x.element()))
     return {};
   if (auto *open = llvm::find(target.shape, std::nullopt); open != target.shape.end()) {
@@ -38,7 +39,8 @@ Results reshapeOp(OpCall &op) {
 /// A size that the declared result leaves open is that of x.
 Results broadcastTo(OpCall &op) {
   Tensor x = op.input(0);
-  auto sizes = llvm::map_to_vector(op.declared().shape, [](auto size) { return size.value_or(1); });
+  auto sizes =
+      llvm::map_to_vector(op.declared().shape, [](const auto &size) { return size.value_or(1); });
   return {broadcast(x, commonShape(sizes, x.shape()))};
 }
 

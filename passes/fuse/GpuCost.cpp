@@ -155,7 +155,7 @@ double gpuNanoseconds(const Body &body, const Schedule &schedule) {
 
 bool fitsGpuParameters(const Body &body) {
   // For the loops, the partial results and the grid.
-  constexpr size_t reserved = 64;
+  constexpr size_t kReserved = 64;
   llvm::SmallVector<Size> sizes;
   auto note = [&](const Size &size) {
     if (!size.isConstant() && !llvm::is_contained(sizes, size))
@@ -168,7 +168,7 @@ bool fitsGpuParameters(const Body &body) {
   });
   size_t indices = llvm::count_if(body.nodes, [](const Node &n) { return n.as<IndexNode>(); });
   return body.inputs.size() + body.stores.size() + body.reductions().size() +
-             2 * (sizes.size() + (sizes.empty() ? 0 : indices)) + reserved <=
+             2 * (sizes.size() + (sizes.empty() ? 0 : indices)) + kReserved <=
          gpu::kMostWords;
 }
 

@@ -144,7 +144,7 @@ Layout AxisAnalysis::visitMove(Operation *op) {
   for (Value operand : gather ? op->getOperands().take_front() : op->getOperands()) {
     Shape from = shapeOf(operand);
     for (auto [dim, part] : llvm::enumerate(partsOf(layoutOfUse(operand), from)))
-      if (from[dim] == shape[dim] && !(gather && gather.getAxis() == dim))
+      if (from[dim] == shape[dim] && (!gather || gather.getAxis() != dim))
         factors.tie(parts[dim], part);
   }
   return concatenate(parts);

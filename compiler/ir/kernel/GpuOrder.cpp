@@ -18,10 +18,10 @@ bool isTarget(mlir::Operation *op) {
 }
 
 Size laneCount(const Size &length) {
-  constexpr int64_t usualSteps = 4;
+  constexpr int64_t kUsualSteps = 4;
   Size count = 1;
   for (int64_t lanes = 1; lanes < kMostLanes; lanes *= 2)
-    count += exceeds(length, lanes < kWarpThreads ? lanes : usualSteps * lanes) * lanes;
+    count += exceeds(length, lanes < kWarpThreads ? lanes : kUsualSteps * lanes) * lanes;
   return count;
 }
 
@@ -56,7 +56,7 @@ Schedule flatten(Schedule schedule) {
 }
 
 Partials::Partials(const Body &body, const Schedule &schedule) {
-  constexpr int64_t alignment = 64;
+  constexpr int64_t kAlignment = 64;
   Schedule loops = flatten(schedule);
   for (NodeId id : body.reductions()) {
     const ReductionAxes &axes = body.axesOfReduction(id);
@@ -66,7 +66,7 @@ Partials::Partials(const Body &body, const Schedule &schedule) {
     rowLength = axes.run.empty() ? alignUp(body.extentOf(loops.inner), kGranule) : 1;
     offsets[id] = bytes;
     Size values = body.extentOf(loops.outer) * chunks * rowLength;
-    bytes += alignUp(values * accumulatorBytes(body.nodes[id].type), alignment);
+    bytes += alignUp(values * accumulatorBytes(body.nodes[id].type), kAlignment);
   }
 }
 
