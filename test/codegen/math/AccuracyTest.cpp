@@ -81,7 +81,7 @@ TEST_CASE("sin and cos keep their relative accuracy next to multiples of a quart
   for (const Element &type : {kF32, kF64}) {
     // The floats that come closest of all.
     Column x = {type.bits == 32 ? 16367173 * 0x1p72L : 6381956970095103 * 0x1p797L};
-    for (Number n = 1; n < 0x1p44L; n = std::ceil(n * 1.005L))
+    for (int64_t n = 1; n < int64_t(1) << 44; n += n / 200 + 1)
       x.push_back(type.round(n * std::numbers::pi_v<Number> / 2));
     requireAccurate({"sin", sinl}, type, x);
     requireAccurate({"cos", cosl}, type, x);

@@ -50,6 +50,7 @@ static Bytes run(const OneOp &op, std::vector<Bytes> &inputs, size_t count, size
   Bytes output(count * op.result.bytes());
   for (size_t i = 0; i < count; i += length) {
     std::vector<void *> buffers;
+    buffers.reserve(inputs.size());
     for (size_t k = 0; k < inputs.size(); ++k)
       buffers.push_back(&inputs[k][i * op.inputs[k].type.bytes()]);
     kernel(buffers, &output[i * op.result.bytes()]);
@@ -60,6 +61,7 @@ static Bytes run(const OneOp &op, std::vector<Bytes> &inputs, size_t count, size
 Column evaluate(const OneOp &op, const std::vector<Column> &operands) {
   size_t count = operands.front().size();
   std::vector<Bytes> inputs;
+  inputs.reserve(operands.size());
   for (size_t k = 0; k < operands.size(); ++k)
     inputs.push_back(pack(op.inputs[k].type, operands[k]));
 

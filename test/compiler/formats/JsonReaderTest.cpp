@@ -61,7 +61,8 @@ public:
     passes.addNestedPass<func::FuncOp>(createExpandPass());
     bool isSound = succeeded(verify(*module)) && succeeded(passes.run(*module)) &&
                    succeeded(gk::verifyGraph(*module->getOps<func::FuncOp>().begin()));
-    REQUIRE(errors == std::vector<std::string>());
+    CAPTURE(errors);
+    REQUIRE(errors.empty());
     REQUIRE(isSound);
     std::string printed;
     llvm::raw_string_ostream(printed) << *module;
