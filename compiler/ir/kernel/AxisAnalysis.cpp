@@ -187,9 +187,11 @@ bool AxisAnalysis::repeatsAFactor() const {
 void AxisAnalysis::tieRepeatedLoads() {
   auto repeated = loads.takeVector();
   llvm::erase_if(repeated, [](const auto &entry) { return entry.second.size() < 2; });
-  std::ranges::stable_sort(repeated, [](const auto &a, const auto &b) {
-    return elementCount(a.first).estimate() > elementCount(b.first).estimate();
-  });
+  // The largest first, and otherwise in order of first use.
+  auto rank = [](const auto &entry) {
+    return std::pair(-elementCount(entry.first).estimate(), entry.second.front().front());
+  };
+  llvm::sort(repeated, [&](const auto &a, const auto &b) { return rank(a) < rank(b); });
   for (const auto &[tensor, uses] : repeated)
     for (const Layout &use : ArrayRef(uses).drop_front()) {
       if (factors.resolve(use) == factors.resolve(uses.front()))
