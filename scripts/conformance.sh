@@ -16,8 +16,13 @@ check() {
     --same-bits-with="--no-fuse" "$@"
 }
 
+# check.py unpacks archives with an option that Debian 12's Python lacks.
+corpus=$(mktemp -d)
+trap 'rm -rf "$corpus"' EXIT
+.venv/bin/python -m tarfile --extract "$shared/corpus/akg.tar.xz" "$corpus" || exit
+
 status=0
-for set in "$shared/cases" "$shared/corpus/akg.tar.xz"; do
+for set in "$shared/cases" "$corpus"; do
   check "$set" --same-bits-with="--threads 5" --same-bits-with="--threads 1 --arch x86-64-v3" \
     "$@" || status=1
   check "$set" --target cuda-sim --max-elements 262144 "$@" || status=1
