@@ -234,7 +234,9 @@ class Generator:
         if not targets:
             return x
         target = self.random.choice(targets)
-        return target.assign(self.partner(target, whole=True) if target in self.values else x)
+        if target in self.values:
+            return target.assign(self.partner(target, whole=True))
+        return target.assign(x.cast(target.dtype))
 
 
 @np.errstate(all="ignore")
