@@ -3,6 +3,7 @@
 #ifndef OPWELD_RUNTIME_RESULT_H
 #define OPWELD_RUNTIME_RESULT_H
 
+#include <cstdint>
 #include <string>
 #include <utility>
 #include <variant>
@@ -11,7 +12,9 @@ namespace opweld {
 
 /// What went wrong, worded for the user: the place first, then the cause.
 struct Error {
+  enum class Kind : uint8_t { Invalid, Unsupported, Unavailable, OutOfMemory, Io, Internal };
   std::string message;
+  Kind kind = Kind::Invalid;
 };
 
 /// A `T`, or the reason why there is none.

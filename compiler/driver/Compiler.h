@@ -25,6 +25,10 @@ struct CompileOptions {
   /// Empty means the target's default.
   std::vector<std::string> archs;
   bool fuse = true;
+  /// MLIR texts whose `gk` functions define further composite ops.
+  std::vector<Source> ops;
+  /// The cache folder, or "off". Empty means `OPWELD_CACHE`, or else the user's cache folder.
+  std::string cache;
 };
 
 /// `Ptx` is for the CUDA targets, where `Asm` means the same.

@@ -1,0 +1,114 @@
+// The compiler's C interface: ask what is supported, expand, split, compile, explain.
+//
+// The rules of "opweld/runtime.h" hold here too, and messages come from its `opweld_last_error`.
+
+#ifndef OPWELD_COMPILER_H
+#define OPWELD_COMPILER_H
+
+#include "opweld/runtime.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/// A JSON description in either form, MLIR text, or a module, which stands for the graph inside it.
+/// The content decides which. This struct is used in arrays, and so never grows.
+typedef struct opweld_source {
+  /// Starts every error message. May be null.
+  const char *name;
+  const void *data;
+  size_t size;
+} opweld_source;
+
+/// Null stands for all defaults wherever these are taken.
+typedef struct opweld_compile_options {
+  size_t size;
+  opweld_target target;
+  /// Such as "x86-64-v3" or "sm_90". None means the target's default.
+  const char *const *archs;
+  size_t arch_count;
+  /// One kernel for each primitive.
+  int no_fuse;
+  /// MLIR texts whose `gk` functions define further composite ops.
+  const opweld_source *ops;
+  size_t op_count;
+  /// The cache folder, or "off". Null means `OPWELD_CACHE`, or else the user's cache folder.
+  const char *cache;
+} opweld_compile_options;
+
+/// Bytes that the library made, followed by a zero that `size` does not count.
+typedef struct opweld_buffer opweld_buffer;
+OPWELD_API const char *opweld_buffer_data(const opweld_buffer *buffer);
+OPWELD_API size_t opweld_buffer_size(const opweld_buffer *buffer);
+OPWELD_API void opweld_buffer_free(opweld_buffer *buffer);
+
+/// Whether there is an op of this name, whatever its operands.
+OPWELD_API int opweld_has_op(const char *name, const opweld_compile_options *options);
+/// `OPWELD_OK` if the graph would compile. Generates no code.
+OPWELD_API opweld_status opweld_check(const opweld_source *source,
+                                      const opweld_compile_options *options);
+
+/// Compiles and loads.
+OPWELD_API opweld_status opweld_compile(const opweld_source *source,
+                                        const opweld_compile_options *options,
+                                        opweld_module **module);
+
+typedef enum opweld_stage {
+  /// The bytes of a `.weld` file, which this machine need not be able to run.
+  OPWELD_STAGE_MODULE = 0,
+  OPWELD_STAGE_GK,
+  OPWELD_STAGE_EXPANDED,
+  OPWELD_STAGE_FUSED,
+  OPWELD_STAGE_LLVM,
+  OPWELD_STAGE_ASM,
+  OPWELD_STAGE_PTX
+} opweld_stage;
+
+OPWELD_API opweld_status opweld_emit(const opweld_source *source,
+                                     const opweld_compile_options *options, opweld_stage stage,
+                                     opweld_buffer **result);
+/// An object file and its C header, whose names all start with `name`.
+OPWELD_API opweld_status opweld_emit_object(const opweld_source *source,
+                                            const opweld_compile_options *options, const char *name,
+                                            opweld_buffer **object, opweld_buffer **header);
+
+/// A single op as JSON of primitives, in the form of MindSpore's expander.
+OPWELD_API opweld_status opweld_expand(const opweld_source *source,
+                                       const opweld_compile_options *options, opweld_buffer **json);
+/// The partition into kernels, in the form of MindSpore's splitter.
+OPWELD_API opweld_status opweld_split(const opweld_source *source,
+                                      const opweld_compile_options *options, opweld_buffer **json);
+
+typedef enum opweld_report_format {
+  OPWELD_REPORT_TEXT = 0,
+  OPWELD_REPORT_JSON,
+  OPWELD_REPORT_SVG
+} opweld_report_format;
+
+/// The kernels, their traffic and the reason for each cut. `symbols` gives the first run-time sizes
+/// to count bytes for; the others get a typical value.
+OPWELD_API opweld_status opweld_explain(const opweld_source *source,
+                                        const opweld_compile_options *options,
+                                        const int64_t *symbols, size_t symbol_count,
+                                        opweld_report_format format, opweld_buffer **report);
+
+typedef enum opweld_op_list {
+  /// A line for each op.
+  OPWELD_OPS_TABLE = 0,
+  /// The names that `opweld_expand` answers, with a space between them.
+  OPWELD_OPS_EXPANDABLE,
+  /// The whole reference, in Markdown.
+  OPWELD_OPS_REFERENCE
+} opweld_op_list;
+
+OPWELD_API opweld_status opweld_list_ops(const opweld_compile_options *options, opweld_op_list list,
+                                         opweld_buffer **text);
+/// One op's operands, attrs, types and formats.
+OPWELD_API opweld_status opweld_describe_op(const char *name, const opweld_compile_options *options,
+                                            opweld_buffer **text);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif // OPWELD_COMPILER_H

@@ -1,0 +1,188 @@
+// The runtime's C interface: load a module, read its signature, infer shapes, launch.
+//
+// It needs neither LLVM nor CUDA. Every function may be called from any thread, and none aborts,
+// prints or throws. A struct that the caller fills starts with its size, so that later versions can
+// add fields; zero is every field's default.
+
+#ifndef OPWELD_RUNTIME_H
+#define OPWELD_RUNTIME_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define OPWELD_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum opweld_status {
+  OPWELD_OK = 0,
+  /// A graph, module or argument is wrong.
+  OPWELD_INVALID = 1,
+  /// The graph is sound, but has an op, type or format that opweld does not cover.
+  OPWELD_UNSUPPORTED = 2,
+  /// This machine cannot run the module, or the device failed.
+  OPWELD_UNAVAILABLE = 3,
+  OPWELD_OUT_OF_MEMORY = 4,
+  /// A file cannot be read or written.
+  OPWELD_IO = 5,
+  /// A fault in opweld.
+  OPWELD_INTERNAL = 6
+} opweld_status;
+
+/// The message of the calling thread's latest failure, valid until its next one.
+OPWELD_API const char *opweld_last_error(void);
+/// Such as "0.1.0".
+OPWELD_API const char *opweld_version(void);
+
+typedef enum opweld_dtype {
+  OPWELD_BOOL = 0,
+  OPWELD_INT8,
+  OPWELD_INT16,
+  OPWELD_INT32,
+  OPWELD_INT64,
+  OPWELD_UINT8,
+  OPWELD_UINT16,
+  OPWELD_UINT32,
+  OPWELD_UINT64,
+  OPWELD_FLOAT16,
+  OPWELD_BFLOAT16,
+  OPWELD_FLOAT32,
+  OPWELD_FLOAT64,
+  OPWELD_COMPLEX64,
+  OPWELD_COMPLEX128
+} opweld_dtype;
+
+/// Null and 0 for a number that is no type.
+OPWELD_API const char *opweld_dtype_name(opweld_dtype dtype);
+OPWELD_API size_t opweld_dtype_size(opweld_dtype dtype);
+
+typedef enum opweld_target { OPWELD_CPU = 0, OPWELD_CUDA, OPWELD_CUDA_SIM } opweld_target;
+
+// Modules
+
+/// A compiled graph. Immutable, so many threads may launch it at once.
+typedef struct opweld_module opweld_module;
+
+/// Copies the bytes of a `.weld` file, and takes the best architecture that this machine runs.
+OPWELD_API opweld_status opweld_module_load(const void *bytes, size_t size, opweld_module **module);
+OPWELD_API opweld_status opweld_module_load_file(const char *path, opweld_module **module);
+/// On failure, an older file at `path` stays as it was.
+OPWELD_API opweld_status opweld_module_save(const opweld_module *module, const char *path);
+/// Accepts null, as does every `_free`.
+OPWELD_API void opweld_module_free(opweld_module *module);
+
+// What these return lives as long as the module.
+OPWELD_API const void *opweld_module_bytes(const opweld_module *module, size_t *size);
+OPWELD_API const char *opweld_module_name(const opweld_module *module);
+OPWELD_API opweld_target opweld_module_target(const opweld_module *module);
+/// The architecture that was picked at loading.
+OPWELD_API const char *opweld_module_arch(const opweld_module *module);
+
+/// A size or stride that is known only at run time.
+#define OPWELD_DYNAMIC INT64_C(-1)
+
+typedef enum opweld_role {
+  OPWELD_READ = 0,
+  /// An input that the graph overwrites.
+  OPWELD_UPDATED,
+  OPWELD_WRITTEN,
+  /// An output that is the new value of an updated input, and has no memory of its own.
+  OPWELD_ALIAS,
+  /// An output that is never written.
+  OPWELD_PLACEHOLDER
+} opweld_role;
+
+/// An input or output. The library owns it, and may add fields at the end.
+typedef struct opweld_tensor_info {
+  const char *name;
+  opweld_dtype dtype;
+  opweld_role role;
+  /// For an alias, the number of the input.
+  size_t input;
+  size_t rank;
+  const int64_t *shape;
+  /// In elements.
+  const int64_t *strides;
+  /// From the first element to the end of the last.
+  int64_t bytes;
+} opweld_tensor_info;
+
+OPWELD_API size_t opweld_module_input_count(const opweld_module *module);
+OPWELD_API size_t opweld_module_output_count(const opweld_module *module);
+/// How many independent run-time sizes and strides the module has.
+OPWELD_API size_t opweld_module_symbol_count(const opweld_module *module);
+/// Null past the end.
+OPWELD_API const opweld_tensor_info *opweld_module_input(const opweld_module *module, size_t index);
+OPWELD_API const opweld_tensor_info *opweld_module_output(const opweld_module *module,
+                                                          size_t index);
+
+// Bindings
+
+/// A module with its run-time sizes given values. Immutable. It keeps its module's code alive.
+typedef struct opweld_binding opweld_binding;
+
+/// What a caller has for an input. This struct is used in arrays, and so never grows.
+typedef struct opweld_layout {
+  opweld_dtype dtype;
+  size_t rank;
+  const int64_t *shape;
+  /// In elements. Null means row-major.
+  const int64_t *strides;
+} opweld_layout;
+
+/// Checks the inputs against the signature, and infers the outputs' shapes and the workspace.
+OPWELD_API opweld_status opweld_bind(const opweld_module *module, const opweld_layout *inputs,
+                                     size_t count, opweld_binding **binding);
+/// The same from the symbols' values. A module of fixed sizes needs none.
+OPWELD_API opweld_status opweld_bind_symbols(const opweld_module *module, const int64_t *symbols,
+                                             size_t count, opweld_binding **binding);
+/// Whether the binding also serves these inputs. Allocates nothing.
+OPWELD_API int opweld_binding_fits(const opweld_binding *binding, const opweld_layout *inputs,
+                                   size_t count);
+OPWELD_API void opweld_binding_free(opweld_binding *binding);
+
+/// As the module's, without `OPWELD_DYNAMIC`.
+OPWELD_API const opweld_tensor_info *opweld_binding_input(const opweld_binding *binding,
+                                                          size_t index);
+OPWELD_API const opweld_tensor_info *opweld_binding_output(const opweld_binding *binding,
+                                                           size_t index);
+OPWELD_API size_t opweld_binding_workspace_bytes(const opweld_binding *binding);
+/// The time of a launch, estimated as the bytes that a copy would move in it.
+OPWELD_API int64_t opweld_binding_work(const opweld_binding *binding);
+
+// Launching
+
+#define OPWELD_WORKSPACE_ALIGNMENT 64
+
+typedef void (*opweld_task)(void *context, int index);
+/// Calls `task(context, i)` once for each i in [0, count), on any threads and in any order, and
+/// returns when all have. The tasks never wait for each other.
+typedef void (*opweld_parallel_for)(void *pool, int count, opweld_task task, void *context);
+
+typedef struct opweld_launch_options {
+  size_t size;
+  /// The most threads to use. 0 means the CPUs that the process may use.
+  int threads;
+  /// Replaces the runtime's own threads, and receives `pool`.
+  opweld_parallel_for parallel_for;
+  void *pool;
+  /// The `CUstream` that a GPU module's kernels are queued on.
+  void *stream;
+  /// Without it, a CPU module uses memory that the runtime keeps for the calling thread, and a GPU
+  /// module that needs some is refused.
+  void *workspace;
+  size_t workspace_bytes;
+} opweld_launch_options;
+
+/// One address for each input and each output; those of aliases and placeholders are ignored.
+/// `options` may be null. On a GPU the addresses are the device's, and the kernels are only queued.
+OPWELD_API opweld_status opweld_launch(const opweld_binding *binding, void *const *inputs,
+                                       void *const *outputs, const opweld_launch_options *options);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif // OPWELD_RUNTIME_H
