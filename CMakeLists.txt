@@ -13,16 +13,20 @@ endif()
 
 option(OPWELD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
+include(GNUInstallDirs)
 include(cmake/Libraries.cmake)
 include(cmake/Mlir.cmake)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # A folder links only to folders before it.
-foreach(folder runtime compiler/ir expanders compiler/formats passes codegen/common codegen/cpu
-               codegen/cuda codegen/cuda/sim compiler/driver tools/opweld tools/opweld-opt)
+foreach(folder runtime runtime/api compiler/ir expanders compiler/formats passes codegen/common
+               codegen/cpu codegen/cuda codegen/cuda/sim compiler/driver compiler/api tools/opweld
+               tools/opweld-opt)
   add_subdirectory(${folder})
 endforeach()
+
+include(cmake/Install.cmake)
 
 if(OPWELD_BUILD_TESTS)
   enable_testing()

@@ -21,3 +21,21 @@ function(opweld_library name)
   add_library(${name} STATIC ${sources})
   target_link_libraries(${name} PUBLIC opweld-options ${ARGN})
 endfunction()
+
+# opweld_public_library(NAME [DEPENDENCY...]) makes opweld::NAME, the shared library behind
+# include/opweld/NAME.h.
+function(opweld_public_library name)
+  set(target opweld_${name})
+  set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_library(${target} SHARED ${sources})
+  add_library(opweld::${name} ALIAS ${target})
+  target_link_libraries(${target} PRIVATE ${ARGN})
+  target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+                                              $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  # Worker threads outlive any dlclose, so their code has to stay.
+  target_link_options(${target} PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${name} SOVERSION 0 LINK_DEPENDS ${exports}
+    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib INSTALL_RPATH $ORIGIN)
+endfunction()

@@ -17,6 +17,8 @@ public:
   /// not enough.
   [[nodiscard]] bool reserve(int64_t bytes) { return bytes <= capacity || allocate(bytes); }
   std::byte *data() const { return memory.get(); }
+  /// The caller then owes it a `std::free`.
+  std::byte *release() && { return memory.release(); }
 
 private:
   struct Free {

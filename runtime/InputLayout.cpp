@@ -28,13 +28,6 @@ bool hasStrides(const InputLayout &input, std::span<const int64_t> strides) {
   return true;
 }
 
-std::string exprsToString(std::span<const SizeExpr> exprs) {
-  std::string text = "[";
-  for (size_t i = 0; i < exprs.size(); ++i)
-    text += (i ? ", " : "") + toString(exprs[i]);
-  return text + "]";
-}
-
 class SymbolInference {
 public:
   SymbolInference(const Signature &signature, std::span<const InputLayout> inputs)
@@ -138,7 +131,31 @@ private:
   std::vector<size_t> sources;
 };
 
+/// The stride that steps over all the axes of `input` whose strides are settled.
+int64_t strideBeyond(const InputSpec &input, std::span<const int64_t> symbols,
+                     const std::vector<bool> &settled) {
+  auto isOpen = [&](SizeExpr::Step step) {
+    return step.op == SizeExpr::Op::Symbol && !settled[step.operand];
+  };
+  // Wrapping is harmless here: binding refuses a tensor whose size overflows.
+  uint64_t spanned = 1;
+  for (size_t axis = 0; axis < input.strides.size(); ++axis) {
+    if (std::ranges::any_of(input.strides[axis].steps, isOpen))
+      continue;
+    uint64_t size = std::max<int64_t>(evaluate(input.shape[axis], symbols).value_or(1), 1);
+    spanned += (size - 1) * evaluate(input.strides[axis], symbols).value_or(0);
+  }
+  return static_cast<int64_t>(spanned);
+}
+
 } // namespace
+
+std::string exprsToString(std::span<const SizeExpr> exprs) {
+  std::string text = "[";
+  for (size_t i = 0; i < exprs.size(); ++i)
+    text += (i ? ", " : "") + toString(exprs[i]);
+  return text + "]";
+}
 
 Result<std::vector<int64_t>> inferSymbols(const Signature &signature,
                                           std::span<const InputLayout> inputs) {
@@ -148,13 +165,51 @@ Result<std::vector<int64_t>> inferSymbols(const Signature &signature,
   return SymbolInference(signature, inputs).run();
 }
 
+void choosePackedStrides(const Signature &signature, std::span<int64_t> symbols) {
+  std::vector<bool> settled(symbols.size());
+  for (const InputSpec &input : signature.inputs)
+    for (const SizeExpr &size : input.shape)
+      if (std::optional<int64_t> symbol = asSymbol(size))
+        settled[*symbol] = true;
+  for (const InputSpec &input : signature.inputs)
+    for (size_t axis = input.strides.size(); axis-- > 0;) {
+      std::optional<int64_t> symbol = asSymbol(input.strides[axis]);
+      if (!symbol || settled[*symbol])
+        continue;
+      // Inputs may share a stride, which then has to suit the largest of them.
+      int64_t stride = 1;
+      for (const InputSpec &user : signature.inputs)
+        if (std::ranges::count(user.strides, input.strides[axis]) != 0)
+          stride = std::max(stride, strideBeyond(user, symbols, settled));
+      symbols[*symbol] = stride;
+      settled[*symbol] = true;
+    }
+}
+
+Result<std::vector<int64_t>> inferPackedSymbols(const Signature &signature,
+                                                std::vector<InputLayout> inputs) {
+  Signature shapesOnly = signature;
+  for (InputSpec &input : shapesOnly.inputs)
+    input.strides.clear();
+  for (InputLayout &input : inputs)
+    input.strides = {};
+  Result<std::vector<int64_t>> symbols = inferSymbols(shapesOnly, inputs);
+  if (symbols)
+    choosePackedStrides(signature, *symbols);
+  return symbols;
+}
+
+bool fits(const InputSpec &spec, const BoundTensor &bound, const InputLayout &input) {
+  // A loop beats the call of memcmp that `std::ranges::equal` makes for integers.
+  return input.type == spec.type && std::ranges::equal(input.shape, bound.shape, std::equal_to()) &&
+         hasStrides(input, bound.strides);
+}
+
 bool fits(const Signature &signature, const Binding &binding, std::span<const InputLayout> inputs) {
   if (inputs.size() != binding.inputs.size())
     return false;
   for (size_t i = 0; i < inputs.size(); ++i)
-    if (inputs[i].type != signature.inputs[i].type ||
-        !std::ranges::equal(inputs[i].shape, binding.inputs[i].shape) ||
-        !hasStrides(inputs[i], binding.inputs[i].strides))
+    if (!fits(signature.inputs[i], binding.inputs[i], inputs[i]))
       return false;
   return true;
 }

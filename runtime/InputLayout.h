@@ -23,8 +23,20 @@ struct InputLayout {
 Result<std::vector<int64_t>> inferSymbols(const Signature &signature,
                                           std::span<const InputLayout> inputs);
 
+/// Gives values to the symbols that are strides and not sizes, such that each input is packed
+/// without overlap. `symbols` must hold the sizes.
+void choosePackedStrides(const Signature &signature, std::span<int64_t> symbols);
+
+/// For inputs that will be copied into place, so that only their types and shapes count.
+Result<std::vector<int64_t>> inferPackedSymbols(const Signature &signature,
+                                                std::vector<InputLayout> inputs);
+
+/// Such as "[s0, 768]".
+std::string exprsToString(std::span<const SizeExpr> exprs);
+
 /// Whether `binding` serves for `inputs`. It allocates nothing, so it suits every call.
 bool fits(const Signature &signature, const Binding &binding, std::span<const InputLayout> inputs);
+bool fits(const InputSpec &spec, const BoundTensor &bound, const InputLayout &input);
 
 } // namespace opweld
 

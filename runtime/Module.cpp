@@ -19,12 +19,20 @@ Result<std::unique_ptr<Executor>> makeExecutor(const Signature &signature, const
 
 } // namespace
 
-Result<Module> Module::load(ModuleImage image) {
+Result<Module> Module::load(ModuleImage image) { return open(std::move(image), /*withCode=*/true); }
+
+Result<Module> Module::inspect(ModuleImage image) {
+  return open(std::move(image), /*withCode=*/false);
+}
+
+Result<Module> Module::open(ModuleImage image, bool withCode) {
   if (Status status = validate(image); !status)
     return status.error();
   Module loaded;
   loaded.contents = std::make_unique<const ModuleImage>(std::move(image));
-  if (Status status = loaded.chooseProgram(); !status)
+  if (!withCode)
+    loaded.chosen = &loaded.contents->programs.front();
+  else if (Status status = loaded.chooseProgram(); !status)
     return status.error();
   if (loaded.signature().symbolCount == 0) {
     auto binding = loaded.bindSymbols({});
@@ -47,7 +55,7 @@ Status Module::chooseProgram() {
     reasons += reasons.empty() ? "its code for " : "; its code for ";
     reasons += candidate.arch + " " + made.error().message;
   }
-  return Error{"this machine cannot run the module: " + reasons};
+  return Error{"this machine cannot run the module: " + reasons, Error::Kind::Unavailable};
 }
 
 Result<std::shared_ptr<const Binding>> Module::bind(std::span<const InputLayout> inputs) const {
@@ -72,6 +80,8 @@ Status Module::launch(const Binding &binding, const Arguments &arguments,
                       const LaunchOptions &options) const {
   if (binding.program != chosen)
     return Error{"the binding belongs to another module"};
+  if (!executor)
+    return Error{"the module was only inspected; load it to launch it"};
   if (Status status = checkArguments(signature(), binding, arguments); !status)
     return status;
   return executor->run(binding, arguments, options);

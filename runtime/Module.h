@@ -20,6 +20,8 @@ public:
   /// Takes the first program that this machine can run. A GPU program is loaded into the calling
   /// thread's CUDA context, or else the first device's primary context, and runs only there.
   static Result<Module> load(ModuleImage image);
+  /// Takes the first program, whatever it needs, and loads none of its code. It cannot be launched.
+  static Result<Module> inspect(ModuleImage image);
 
   const ModuleImage &image() const { return *contents; }
   const Signature &signature() const { return contents->signature; }
@@ -37,6 +39,7 @@ public:
 
 private:
   Module() = default;
+  static Result<Module> open(ModuleImage image, bool withCode);
   Status chooseProgram();
 
   /// On the heap, so that bindings and the executor can point into it while the module moves.

@@ -11,6 +11,8 @@
 extern "C" {
 #endif
 
+// NOLINTBEGIN(readability-identifier-naming)
+
 /// A JSON description in either form, MLIR text, or a module, which stands for the graph inside it.
 /// The content decides which. This struct is used in arrays, and so never grows.
 typedef struct opweld_source {
@@ -35,6 +37,9 @@ typedef struct opweld_compile_options {
   /// The cache folder, or "off". Null means `OPWELD_CACHE`, or else the user's cache folder.
   const char *cache;
 } opweld_compile_options;
+
+/// `OPWELD_OK` if the target and its architectures exist. Does not read `ops`.
+OPWELD_API opweld_status opweld_check_options(const opweld_compile_options *options);
 
 /// Bytes that the library made, followed by a zero that `size` does not count.
 typedef struct opweld_buffer opweld_buffer;
@@ -106,6 +111,8 @@ OPWELD_API opweld_status opweld_list_ops(const opweld_compile_options *options, 
 /// One op's operands, attrs, types and formats.
 OPWELD_API opweld_status opweld_describe_op(const char *name, const opweld_compile_options *options,
                                             opweld_buffer **text);
+
+// NOLINTEND(readability-identifier-naming)
 
 #ifdef __cplusplus
 }

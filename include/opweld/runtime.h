@@ -16,6 +16,8 @@
 extern "C" {
 #endif
 
+// NOLINTBEGIN(readability-identifier-naming)
+
 typedef enum opweld_status {
   OPWELD_OK = 0,
   /// A graph, module or argument is wrong.
@@ -33,8 +35,12 @@ typedef enum opweld_status {
 
 /// The message of the calling thread's latest failure, valid until its next one.
 OPWELD_API const char *opweld_last_error(void);
+/// For libraries that build on this one, and report their failures in the same way.
+OPWELD_API void opweld_set_last_error(const char *message);
 /// Such as "0.1.0".
 OPWELD_API const char *opweld_version(void);
+/// The latest version of the `.weld` format that this library reads.
+OPWELD_API uint32_t opweld_format_version(void);
 
 typedef enum opweld_dtype {
   OPWELD_BOOL = 0,
@@ -65,9 +71,15 @@ typedef enum opweld_target { OPWELD_CPU = 0, OPWELD_CUDA, OPWELD_CUDA_SIM } opwe
 /// A compiled graph. Immutable, so many threads may launch it at once.
 typedef struct opweld_module opweld_module;
 
+/// Whether the bytes start as a module does, even if it is cut short or damaged later on.
+OPWELD_API int opweld_is_module(const void *bytes, size_t size);
 /// Copies the bytes of a `.weld` file, and takes the best architecture that this machine runs.
 OPWELD_API opweld_status opweld_module_load(const void *bytes, size_t size, opweld_module **module);
 OPWELD_API opweld_status opweld_module_load_file(const char *path, opweld_module **module);
+/// Loads no code, so this machine need not be able to run the module. It stands for its first
+/// architecture, and serves for everything but a launch.
+OPWELD_API opweld_status opweld_module_inspect(const void *bytes, size_t size,
+                                               opweld_module **module);
 /// On failure, an older file at `path` stays as it was.
 OPWELD_API opweld_status opweld_module_save(const opweld_module *module, const char *path);
 /// Accepts null, as does every `_free`.
@@ -107,6 +119,8 @@ typedef struct opweld_tensor_info {
   const int64_t *strides;
   /// From the first element to the end of the last.
   int64_t bytes;
+  /// The shape as the module declares it, such as "[s0, 768]".
+  const char *declared_shape;
 } opweld_tensor_info;
 
 OPWELD_API size_t opweld_module_input_count(const opweld_module *module);
@@ -143,6 +157,18 @@ OPWELD_API int opweld_binding_fits(const opweld_binding *binding, const opweld_l
                                    size_t count);
 OPWELD_API void opweld_binding_free(opweld_binding *binding);
 
+/// For inputs that the caller will copy into place: the symbols' values from the types and shapes
+/// alone, with strides as `opweld_pack_strides` chooses them. `symbols` has room for all. `labels`
+/// is null, or has for each input a text that starts the errors about it.
+OPWELD_API opweld_status opweld_infer_symbols(const opweld_module *module,
+                                              const opweld_layout *inputs, size_t count,
+                                              const char *const *labels, int64_t *symbols);
+/// Replaces the symbols that are only strides, so that each input is packed without overlap.
+OPWELD_API opweld_status opweld_pack_strides(const opweld_module *module, int64_t *symbols,
+                                             size_t count);
+
+/// One value for each of the module's symbols.
+OPWELD_API const int64_t *opweld_binding_symbols(const opweld_binding *binding);
 /// As the module's, without `OPWELD_DYNAMIC`.
 OPWELD_API const opweld_tensor_info *opweld_binding_input(const opweld_binding *binding,
                                                           size_t index);
@@ -155,11 +181,17 @@ OPWELD_API int64_t opweld_binding_work(const opweld_binding *binding);
 // Launching
 
 #define OPWELD_WORKSPACE_ALIGNMENT 64
+#define OPWELD_MAX_THREADS 1024
 
 typedef void (*opweld_task)(void *context, int index);
 /// Calls `task(context, i)` once for each i in [0, count), on any threads and in any order, and
 /// returns when all have. The tasks never wait for each other.
 typedef void (*opweld_parallel_for)(void *pool, int count, opweld_task task, void *context);
+
+/// The CPUs that the process may use, by its affinity mask and its cgroups.
+OPWELD_API int opweld_default_threads(void);
+/// The `opweld_parallel_for` of the runtime's own threads. It ignores `pool`.
+OPWELD_API void opweld_run_tasks(void *pool, int count, opweld_task task, void *context);
 
 typedef struct opweld_launch_options {
   size_t size;
@@ -180,6 +212,39 @@ typedef struct opweld_launch_options {
 /// `options` may be null. On a GPU the addresses are the device's, and the kernels are only queued.
 OPWELD_API opweld_status opweld_launch(const opweld_binding *binding, void *const *inputs,
                                        void *const *outputs, const opweld_launch_options *options);
+
+// Devices
+
+/// Memory and timing for a caller that has no framework to provide them. On a GPU it is the calling
+/// thread's CUDA context, or else the first device's primary context, as for loading a module.
+typedef struct opweld_device opweld_device;
+
+OPWELD_API opweld_status opweld_device_open(opweld_target target, opweld_device **device);
+OPWELD_API void opweld_device_free(opweld_device *device);
+/// The GPU's model, or "host".
+OPWELD_API const char *opweld_device_name(const opweld_device *device);
+
+/// Uninitialised, and aligned as a workspace must be. On a GPU, 0 bytes give null.
+OPWELD_API opweld_status opweld_device_allocate(const opweld_device *device, size_t bytes,
+                                                void **address);
+OPWELD_API void opweld_device_deallocate(const opweld_device *device, void *address);
+/// Both follow the work on the default stream, and return when the bytes have arrived.
+OPWELD_API opweld_status opweld_device_upload(const opweld_device *device, void *to,
+                                              const void *from, size_t bytes);
+OPWELD_API opweld_status opweld_device_download(const opweld_device *device, void *to,
+                                                const void *from, size_t bytes);
+/// Queues a copy within the device.
+OPWELD_API opweld_status opweld_device_copy(const opweld_device *device, void *to, const void *from,
+                                            size_t bytes, void *stream);
+/// Waits for the stream, and reports the faults of its kernels.
+OPWELD_API opweld_status opweld_device_synchronize(const opweld_device *device, void *stream);
+/// The time, by the device's clock, of what `work` queues on the stream. If `work` fails, its
+/// status and message are passed on.
+OPWELD_API opweld_status opweld_device_time(const opweld_device *device, void *stream,
+                                            opweld_status (*work)(void *context), void *context,
+                                            double *seconds);
+
+// NOLINTEND(readability-identifier-naming)
 
 #ifdef __cplusplus
 }

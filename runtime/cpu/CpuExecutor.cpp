@@ -102,7 +102,8 @@ private:
 };
 
 Error outOfMemory(int64_t bytes, const char *purpose) {
-  return {"out of memory for " + std::to_string(bytes) + " bytes of " + purpose};
+  return {"out of memory for " + std::to_string(bytes) + " bytes of " + purpose,
+          Error::Kind::OutOfMemory};
 }
 
 class CpuExecutor final : public Executor {

@@ -76,13 +76,13 @@ private:
     for (const Function &function : program.functions) {
       code = api.moduleGetFunction(&kernels.emplace_back(), loaded, function.name.c_str());
       if (code != Code::Success)
-        return errorIn(function, api.failure("cuModuleGetFunction", code).message);
+        return errorIn(function, api.failure("cuModuleGetFunction", code));
     }
     return Success{};
   }
 
-  static Error errorIn(const Function &function, const std::string &message) {
-    return {"kernel " + function.name + ": " + message};
+  static Error errorIn(const Function &function, const Error &error) {
+    return {"kernel " + function.name + ": " + error.message, error.kind};
   }
 
   /// Comes before the first kernel, so that a refused run changes nothing.
@@ -93,9 +93,9 @@ private:
     for (const BoundLaunch &launch : binding.launches)
       for (const BoundCall &call : launch.calls)
         if (call.tasks > kMaxBlocks)
-          return errorIn(program.functions[call.function], "found " + std::to_string(call.tasks) +
-                                                               " blocks, but a grid has at most " +
-                                                               std::to_string(kMaxBlocks));
+          return errorIn(program.functions[call.function],
+                         {"found " + std::to_string(call.tasks) +
+                          " blocks, but a grid has at most " + std::to_string(kMaxBlocks)});
     return Success{};
   }
 
@@ -120,7 +120,7 @@ private:
                                      1, std::min<int64_t>(call.scratchBytes, INT_MAX), stream,
                                      &parameter, nullptr);
         if (code != Code::Success)
-          return errorIn(function, api.failure("cuLaunchKernel", code).message);
+          return errorIn(function, api.failure("cuLaunchKernel", code));
       }
     return Success{};
   }

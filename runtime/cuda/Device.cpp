@@ -58,7 +58,8 @@ Result<DeviceBuffer> Device::allocate(int64_t bytes) const {
   DeviceBuffer buffer(pointerTo(address), {*this});
   if (!status)
     return Error{"allocating " + std::to_string(bytes) +
-                 " bytes on the device: " + status.error().message};
+                     " bytes on the device: " + status.error().message,
+                 status.error().kind};
   return buffer;
 }
 

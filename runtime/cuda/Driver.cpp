@@ -12,13 +12,14 @@ Error Driver::failure(const char *function, Code code) const {
   else
     text += "CUDA error " + std::to_string(static_cast<int>(code));
   std::string diagnosis = takeDiagnosis ? takeDiagnosis() : "";
-  return {diagnosis.empty() ? text : text + ": " + diagnosis};
+  return {diagnosis.empty() ? text : text + ": " + diagnosis,
+          code == Code::OutOfMemory ? Error::Kind::OutOfMemory : Error::Kind::Unavailable};
 }
 
 Result<Driver> openDriver(const char *library) {
   void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
   if (!handle)
-    return Error{std::string("no NVIDIA driver was found: ") + dlerror()};
+    return Error{std::string("no NVIDIA driver was found: ") + dlerror(), Error::Kind::Unavailable};
   Driver driver;
   const char *missing = nullptr;
   auto find = [&]<typename T>(T &member, const char *symbol) {
@@ -30,10 +31,12 @@ Result<Driver> openDriver(const char *library) {
 #undef OPWELD_FIND
   if (missing) {
     dlclose(handle);
-    return Error{std::string("the NVIDIA driver ") + library + " lacks " + missing};
+    return Error{std::string("the NVIDIA driver ") + library + " lacks " + missing,
+                 Error::Kind::Unavailable};
   }
   if (Status status = driver.check("cuInit", driver.init(0)); !status)
-    return Error{"no usable CUDA device was found: " + status.error().message};
+    return Error{"no usable CUDA device was found: " + status.error().message,
+                 Error::Kind::Unavailable};
   return driver;
 }
 

@@ -88,7 +88,7 @@ Status timeOnDevice(const Module &fused, const Module &unfused, const Binding &b
 /// `sizes` has a value for each symbol, of which the user gave the first `given`.
 Result<BoundTensors> randomInputs(const Module &loaded, std::vector<int64_t> sizes, size_t given) {
   if (given < sizes.size() && sizes.size() == loaded.signature().symbolCount)
-    choosePackedStrides(loaded.signature(), sizes);
+    cli::choosePackedStrides(loaded.signature(), sizes);
   auto binding = loaded.bindSymbols(sizes);
   if (!binding)
     return binding.error();

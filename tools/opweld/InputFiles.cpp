@@ -64,7 +64,7 @@ Result<std::vector<int64_t>> symbolsFor(const Signature &signature,
     layouts.push_back({.type = file.array.type, .shape = file.array.shape, .label = file.name});
   Result<std::vector<int64_t>> symbols = inferSymbols(shapesOnly, layouts);
   if (symbols)
-    choosePackedStrides(signature, *symbols);
+    cli::choosePackedStrides(signature, *symbols);
   return symbols;
 }
 

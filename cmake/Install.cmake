@@ -1,0 +1,37 @@
+# What `cmake --install` gives, in the components runtime, compiler, command and development. All
+# paths in it are relative, so the installed tree can be moved.
+
+include(CMakePackageConfigHelpers)
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/opweld)
+
+# pkg-config knows only where its own file lies.
+set(pkgconfig_folder ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig)
+file(RELATIVE_PATH pkgconfig_includedir ${pkgconfig_folder} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
+set(runtime_description "Loads and launches opweld modules")
+set(compiler_description "Compiles graphs of tensor ops into fused kernels")
+set(compiler_requires "opweld-runtime = ${PROJECT_VERSION}")
+
+foreach(name runtime compiler)
+  install(TARGETS opweld_${name} EXPORT opweld-${name}
+          LIBRARY COMPONENT ${name} NAMELINK_COMPONENT development)
+  install(EXPORT opweld-${name} NAMESPACE opweld:: DESTINATION ${package_folder}
+          COMPONENT development)
+  set(description ${${name}_description})
+  set(requires ${${name}_requires})
+  configure_file(cmake/opweld.pc.in package/opweld-${name}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/package/opweld-${name}.pc
+          DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)
+endforeach()
+# Plain `opweld` means all of it.
+install(FILES ${PROJECT_BINARY_DIR}/package/opweld-compiler.pc RENAME opweld.pc
+        DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)
+
+file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(opweld PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN")
+install(TARGETS opweld RUNTIME COMPONENT command)
+
+install(DIRECTORY include/opweld TYPE INCLUDE COMPONENT development)
+write_basic_package_version_file(package/opweld-config-version.cmake
+                                 COMPATIBILITY SameMajorVersion)
+install(FILES cmake/opweld-config.cmake ${PROJECT_BINARY_DIR}/package/opweld-config-version.cmake
+        DESTINATION ${package_folder} COMPONENT development)

@@ -1,0 +1,22 @@
+#include "compiler/api/FatalErrors.h"
+
+#include "llvm/Support/ErrorHandling.h"
+
+#include <mutex>
+#include <stdexcept>
+#include <string>
+
+namespace opweld::api {
+
+void throwOnFatalErrors() {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    llvm::install_fatal_error_handler([](void *, const char *reason, bool) {
+      throw std::runtime_error(std::string("internal error: ") + reason);
+    });
+    llvm::install_bad_alloc_error_handler(
+        [](void *, const char *, bool) { throw std::bad_alloc(); });
+  });
+}
+
+} // namespace opweld::api

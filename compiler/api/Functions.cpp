@@ -1,0 +1,210 @@
+// The functions of "opweld/compiler.h".
+
+#include "compiler/api/FatalErrors.h"
+#include "compiler/api/Pending.h"
+#include "compiler/api/Requests.h"
+#include "runtime/ModuleFormat.h"
+#include "runtime/api/Boundary.h"
+#include "runtime/cpu/FloatMode.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+using namespace opweld;
+using namespace opweld::api;
+
+struct opweld_buffer {
+  std::string bytes;
+};
+
+namespace {
+
+static_assert(static_cast<int>(Stage::Ptx) + OPWELD_STAGE_GK == OPWELD_STAGE_PTX);
+
+/// Hands `read` to `action`, unless it is an error. A framework may have set its thread to flush
+/// subnormals, which must not change the constants that are folded.
+template <typename T, typename Action>
+auto with(const Result<T> &read, Action &&action) -> decltype(action(*read)) {
+  if (!read)
+    return read.error();
+  throwOnFatalErrors();
+  DefaultFloatMode mode;
+  return action(*read);
+}
+
+/// `make` returns a `Result<std::string>`.
+template <typename Make>
+opweld_status produceBuffer(opweld_buffer **buffer, Make &&make) {
+  return produce(buffer, [&]() -> Result<opweld_buffer> {
+    Result<std::string> bytes = make();
+    if (!bytes)
+      return bytes.error();
+    return opweld_buffer{std::move(*bytes)};
+  });
+}
+
+template <typename Action>
+opweld_status answer(const opweld_source *source, const opweld_compile_options *options,
+                     opweld_buffer **buffer, Action &&action) {
+  return produceBuffer(buffer, [&] { return with(readRequest(source, options), action); });
+}
+
+Result<std::string> moduleBytes(const Request &request) {
+  Result<ModuleImage> image = compile(request.source, request.options);
+  if (!image)
+    return image.error();
+  return serializeModule(*image);
+}
+
+/// Loading goes through the runtime library, which has the process's one thread pool.
+Status compileAndLoad(const Request &request, opweld_module **module) {
+  Result<std::string> bytes = moduleBytes(request);
+  if (!bytes)
+    return bytes.error();
+  opweld_status status = opweld_module_load(bytes->data(), bytes->size(), module);
+  if (status == OPWELD_OK)
+    return Success{};
+  Error error = lastError(status);
+  return Error{request.source.name + ": " + error.message, error.kind};
+}
+
+} // namespace
+
+opweld_status opweld_check_options(const opweld_compile_options *options) {
+  return guard([&] {
+    return with(readCompileOptions(options), [](const auto &) -> Status { return Success{}; });
+  });
+}
+
+const char *opweld_buffer_data(const opweld_buffer *buffer) {
+  return buffer ? buffer->bytes.c_str() : "";
+}
+
+size_t opweld_buffer_size(const opweld_buffer *buffer) { return buffer ? buffer->bytes.size() : 0; }
+
+void opweld_buffer_free(opweld_buffer *buffer) { delete buffer; }
+
+int opweld_has_op(const char *name, const opweld_compile_options *options) {
+  bool found = false;
+  guard([&] {
+    return with(readCompileOptions(options), [&](const CompileOptions &read) -> Status {
+      found = name && hasOp(name, read);
+      return Success{};
+    });
+  });
+  return found;
+}
+
+opweld_status opweld_check(const opweld_source *source, const opweld_compile_options *options) {
+  return guard([&] {
+    return with(readRequest(source, options), [](const Request &request) -> Status {
+      // A report needs every kernel's schedule, which is the last step that can refuse a graph.
+      Result<Report> report = explain(request.source, request.options);
+      return report ? Status(Success{}) : report.error();
+    });
+  });
+}
+
+opweld_status opweld_compile(const opweld_source *source, const opweld_compile_options *options,
+                             opweld_module **module) {
+  return guard([&]() -> Status {
+    if (!module)
+      return isNull("the place for the result");
+    *module = nullptr;
+    return with(readRequest(source, options),
+                [&](const Request &request) { return compileAndLoad(request, module); });
+  });
+}
+
+opweld_status opweld_emit(const opweld_source *source, const opweld_compile_options *options,
+                          opweld_stage stage, opweld_buffer **result) {
+  return answer(source, options, result, [&](const Request &request) -> Result<std::string> {
+    if (Status status = checkEnum(stage, OPWELD_STAGE_PTX, "stage"); !status)
+      return status.error();
+    if (stage == OPWELD_STAGE_MODULE)
+      return moduleBytes(request);
+    return emit(request.source, request.options, static_cast<Stage>(stage - OPWELD_STAGE_GK));
+  });
+}
+
+opweld_status opweld_emit_object(const opweld_source *source, const opweld_compile_options *options,
+                                 const char *name, opweld_buffer **object, opweld_buffer **header) {
+  return guard([&]() -> Status {
+    if (!object || !header)
+      return isNull(object ? "header" : "object");
+    *object = *header = nullptr;
+    if (!name)
+      return isNull("name");
+    return with(readRequest(source, options), [&](const Request &request) -> Status {
+      auto file = emitObject(request.source, request.options, name);
+      if (!file)
+        return file.error();
+      auto code = std::make_unique<opweld_buffer>(std::move(file->object));
+      *header = new opweld_buffer{std::move(file->header)};
+      *object = code.release();
+      return Success{};
+    });
+  });
+}
+
+opweld_status opweld_expand(const opweld_source *source, const opweld_compile_options *options,
+                            opweld_buffer **json) {
+  return answer(source, options, json,
+                [](const Request &request) { return expand(request.source, request.options); });
+}
+
+opweld_status opweld_split(const opweld_source *source, const opweld_compile_options *options,
+                           opweld_buffer **json) {
+  return answer(source, options, json,
+                [](const Request &request) { return split(request.source, request.options); });
+}
+
+opweld_status opweld_explain(const opweld_source *source, const opweld_compile_options *options,
+                             const int64_t *symbols, size_t symbol_count, // NOLINT(*-naming)
+                             opweld_report_format format, opweld_buffer **report) {
+  return answer(source, options, report, [&](const Request &request) -> Result<std::string> {
+    if (Status status = checkEnum(format, OPWELD_REPORT_SVG, "format"); !status)
+      return status.error();
+    if (!symbols && symbol_count != 0)
+      return isNull("symbols");
+    std::span values(symbols, symbol_count);
+    if (std::ranges::any_of(values, [](int64_t value) { return value < 0; }))
+      return Error{fmt::format("{}: found the run-time sizes {}, expected none below 0",
+                               request.source.name, fmt::join(values, ", "))};
+    Result<Report> made = explain(request.source, request.options, values);
+    if (!made)
+      return made.error();
+    if (values.size() > made->assumedSymbols.size())
+      return Error{fmt::format("{}: found {} run-time sizes, but the graph has {}",
+                               request.source.name, values.size(), made->assumedSymbols.size())};
+    if (format == OPWELD_REPORT_SVG)
+      return toSvg(*made);
+    return format == OPWELD_REPORT_JSON ? toJson(*made) : toText(*made);
+  });
+}
+
+opweld_status opweld_list_ops(const opweld_compile_options *options, opweld_op_list list,
+                              opweld_buffer **text) {
+  return produceBuffer(text, [&] {
+    return with(readCompileOptions(options),
+                [&](const CompileOptions &read) -> Result<std::string> {
+                  if (Status status = checkEnum(list, OPWELD_OPS_REFERENCE, "list"); !status)
+                    return status.error();
+                  if (list != OPWELD_OPS_EXPANDABLE)
+                    return list == OPWELD_OPS_TABLE ? listOps(read) : opReference(read);
+                  Result<std::vector<std::string>> names = expandableOps(read);
+                  if (!names)
+                    return names.error();
+                  return fmt::to_string(fmt::join(*names, " "));
+                });
+  });
+}
+
+opweld_status opweld_describe_op(const char *name, const opweld_compile_options *options,
+                                 opweld_buffer **text) {
+  return produceBuffer(text, [&] {
+    return with(readCompileOptions(options), [&](const CompileOptions &read) {
+      return name ? describeOp(name, read) : isNull("name");
+    });
+  });
+}

@@ -1,0 +1,76 @@
+#include "compiler/api/Requests.h"
+
+#include "runtime/ModuleFormat.h"
+#include "runtime/api/Boundary.h"
+
+namespace opweld::api {
+namespace {
+
+Result<Source> readSource(const opweld_source &source, const std::string &defaultName) {
+  std::string name = source.name ? source.name : defaultName;
+  Result<std::string_view> text = bytesOf(source.data, source.size, "data");
+  if (!text)
+    return Error{name + ": " + text.error().message};
+  return Source{name, std::string(*text)};
+}
+
+Status readArchs(const opweld_compile_options &given, CompileOptions &options) {
+  if (!given.archs && given.arch_count != 0)
+    return isNull("archs");
+  for (const char *arch : std::span(given.archs, given.arch_count)) {
+    if (!arch)
+      return isNull("archs[" + std::to_string(options.archs.size()) + "]");
+    if (Status status = checkArch(options.target, arch); !status)
+      return status;
+    options.archs.emplace_back(arch);
+  }
+  return Success{};
+}
+
+Status readOps(const opweld_compile_options &given, CompileOptions &options) {
+  if (!given.ops && given.op_count != 0)
+    return isNull("ops");
+  for (const opweld_source &file : std::span(given.ops, given.op_count)) {
+    Result<Source> source = readSource(file, "<ops " + std::to_string(options.ops.size()) + ">");
+    if (!source)
+      return source.error();
+    options.ops.push_back(std::move(*source));
+  }
+  return Success{};
+}
+
+} // namespace
+
+Result<CompileOptions> readCompileOptions(const opweld_compile_options *options) {
+  Result<opweld_compile_options> given = readOptions(options);
+  if (!given)
+    return given.error();
+  CompileOptions read{.target = static_cast<TargetKind>(given->target),
+                      .fuse = given->no_fuse == 0,
+                      .cache = given->cache ? given->cache : ""};
+  Status status = checkEnum(given->target, OPWELD_CUDA_SIM, "target");
+  if (status)
+    status = readArchs(*given, read);
+  if (status)
+    status = readOps(*given, read);
+  if (!status)
+    return status.error();
+  return read;
+}
+
+Result<Request> readRequest(const opweld_source *source, const opweld_compile_options *options) {
+  Result<Source> text = source ? readSource(*source, "<graph>") : isNull("source");
+  Result<CompileOptions> read = text ? readCompileOptions(options) : text.error();
+  if (!read)
+    return read.error();
+  Request request{std::move(*text), std::move(*read)};
+  if (!looksLikeModule(request.source.text))
+    return request;
+  Result<ModuleImage> image = parseModule(request.source.text);
+  if (!image)
+    return Error{request.source.name + ": " + image.error().message};
+  request.source.text = std::move(image->source);
+  return request;
+}
+
+} // namespace opweld::api

@@ -1,0 +1,23 @@
+// Takes a call of the C interface into the driver's terms.
+
+#ifndef OPWELD_COMPILER_API_REQUESTS_H
+#define OPWELD_COMPILER_API_REQUESTS_H
+
+#include "compiler/driver/Compiler.h"
+#include "opweld/compiler.h"
+
+namespace opweld::api {
+
+struct Request {
+  Source source;
+  CompileOptions options;
+};
+
+Result<CompileOptions> readCompileOptions(const opweld_compile_options *options);
+
+/// A module stands for the graph inside it.
+Result<Request> readRequest(const opweld_source *source, const opweld_compile_options *options);
+
+} // namespace opweld::api
+
+#endif // OPWELD_COMPILER_API_REQUESTS_H

@@ -1,0 +1,3 @@
+opweld_public_library(runtime opweld-runtime)
+target_compile_options(opweld_runtime PRIVATE $<$<NOT:$<CONFIG:Debug>>:-O2>)
+target_compile_definitions(opweld_runtime PRIVATE OPWELD_VERSION="${PROJECT_VERSION}")
