@@ -77,13 +77,13 @@ void Expander::checkInputCount() {
 
 void Expander::checkMainInput() {
   if (!gk::contains(row.types, mainInput().element()))
-    builder.fail("{0} is {1}, but must be {2}", label("input", row.inputs, row.mainInput),
-                 nameOf(mainInput().element()), gk::describe(row.types));
+    builder.decline("{0} is {1}, but must be {2}", label("input", row.inputs, row.mainInput),
+                    nameOf(mainInput().element()), gk::describe(row.types));
   StringRef format = request.formats[row.mainInput];
   if (!row.formats.empty() && !llvm::is_contained(row.formats, format))
-    builder.fail("{0} has format {1}, but only {2} is supported",
-                 label("input", row.inputs, row.mainInput), quote(format),
-                 llvm::join(row.formats, " or "));
+    builder.decline("{0} has format {1}, but only {2} is supported",
+                    label("input", row.inputs, row.mainInput), quote(format),
+                    llvm::join(row.formats, " or "));
 }
 
 Type Expander::usualType(const Operand &operand) const {
@@ -102,14 +102,14 @@ StringRef Expander::usualFormat(const Operand &operand) const {
 void Expander::checkComplex() {
   for (auto [position, x] : llvm::enumerate(request.inputs))
     if (x.isComplex() && !operandAt(row.inputs, position).is(Operand::OrComplex | Operand::Unused))
-      builder.fail("{0} is {1}, but must be real", label("input", row.inputs, position),
-                   nameOf(x.element()));
+      builder.decline("{0} is {1}, but must be real", label("input", row.inputs, position),
+                      nameOf(x.element()));
   if (llvm::any_of(row.inputs, [](const Operand &x) { return x.is(Operand::OrComplex); }) ||
       row.outputs.front().is(Operand::OrComplex))
     return;
   for (auto [position, declared] : llvm::enumerate(request.outputs))
     if (isComplex(declared.element))
-      builder.fail("output {0} is {1}, but must be real", position, nameOf(declared.element));
+      builder.decline("output {0} is {1}, but must be real", position, nameOf(declared.element));
 }
 
 void Expander::checkType(const Operand &operand, const Twine &name, Type element, Type usual) {
@@ -125,14 +125,14 @@ void Expander::checkFormat(const Operand &operand, const Twine &name, StringRef 
   StringRef expected = usualFormat(operand);
   bool isPlainScalar = operand.is(Operand::Scalar) && format == kDefaultFormat;
   if (!format.empty() && format != expected && !isPlainScalar)
-    builder.fail("{0} has format {1}, but must have {2}", name.str(), quote(format),
-                 quote(expected));
+    builder.decline("{0} has format {1}, but must have {2}", name.str(), quote(format),
+                    quote(expected));
 }
 
 Tensor Expander::prepareInput(size_t position) {
   const Operand &operand = operandAt(row.inputs, position);
   Tensor x = request.inputs[position];
-  if (row.kind == OpKind::Primitive || operand.is(Operand::Unused | Operand::Setting))
+  if (row.kind != OpKind::Composite || operand.is(Operand::Unused | Operand::Setting))
     return x;
   std::string name = label("input", row.inputs, position);
   if (!operand.is(Operand::OwnType))
@@ -207,8 +207,9 @@ Tensor Expander::finishOutput(size_t position, Tensor x) {
   if (position >= request.outputs.size())
     return round(x, usual);
   const Declared &declared = request.outputs[position];
-  if (row.kind == OpKind::Primitive)
-    return conform(round(x, declared.element), declared, "the output");
+  if (row.kind != OpKind::Composite)
+    return conform(round(x, declared.element), declared,
+                   row.kind == OpKind::User ? name : "the output");
   if (builder.failed())
     return builder.poison();
   checkType(operand, name, declared.element, usual);
@@ -319,7 +320,7 @@ Expansion expand(TensorBuilder &builder, const OpRow &row, const Request &reques
 
 Expansion emit(TensorBuilder &builder, const OpRow &row, const Request &request) {
   // `gk` has no complex types for a `gk.composite` to take.
-  if (row.kind == OpKind::Primitive ||
+  if (row.kind != OpKind::Composite ||
       llvm::any_of(request.inputs, [](const Tensor &x) { return x.isComplex(); }))
     return expand(builder, row, request);
 
@@ -346,6 +347,43 @@ Expansion emit(TensorBuilder &builder, const OpRow &row, const Request &request)
                                                          : reshape(same->second, x.shape()));
   }
   return expansion;
+}
+
+Results expandComposite(TensorBuilder &builder, const OpRow &row, gk::CompositeOp op,
+                        ArrayRef<Tensor> inputs, ArrayRef<Shape> resultShapes) {
+  if (op.getOutputs().empty())
+    return {builder.fail("it needs at least one output")};
+  Request request{
+      .inputs = Results(inputs), .settings = op.getSettingsAttr(), .declaresUpdates = true};
+  if (ArrayAttr formats = op.getFormatsAttr())
+    llvm::append_range(request.formats, formats.getAsValueRange<StringAttr>());
+  else
+    request.formats.assign(inputs.size(), kDefaultFormat);
+  for (auto [output, shape] : llvm::zip(op.getOutputs(), resultShapes))
+    request.outputs.push_back({gk::elementOf(output), {shape.begin(), shape.end()}});
+
+  Results all = expand(builder, row, request).all();
+  Results results;
+  for (auto [x, declared] : llvm::zip(all, request.outputs)) {
+    if (!builder.failed() && x.element() != declared.element)
+      builder.fail("result {0} is {1}, but must be {2}", results.size(), nameOf(declared.element),
+                   nameOf(x.element()));
+    results.push_back(conform(x, declared, "result " + Twine(results.size())));
+  }
+  return results;
+}
+
+LogicalResult replaceComposite(TensorBuilder &builder, const OpRow &row, gk::CompositeOp op) {
+  builder.ops.setInsertionPoint(op);
+  builder.location = op.getLoc();
+  auto inputs = llvm::map_to_vector(op.getInputs(), [&](Value x) { return Tensor(builder, x); });
+  auto shapes = llvm::map_to_vector(op.getOutputs(), [](Value y) { return gk::shapeOf(y); });
+  Results results = expandComposite(builder, row, op, inputs, shapes);
+  if (builder.failed())
+    return builder.report();
+  op.replaceAllUsesWith(llvm::map_to_vector(results, [](Tensor y) { return y.value(); }));
+  op.erase();
+  return success();
 }
 
 } // namespace opweld::expanders

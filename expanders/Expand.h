@@ -26,6 +26,12 @@ Expansion expand(TensorBuilder &builder, const OpRow &row, const Request &reques
 /// complex operands.
 Expansion emit(TensorBuilder &builder, const OpRow &row, const Request &request);
 
+/// Expands `op`, whose row is `row`, as if it had these inputs and results of these shapes.
+Results expandComposite(TensorBuilder &builder, const OpRow &row, gk::CompositeOp op,
+                        llvm::ArrayRef<Tensor> inputs, llvm::ArrayRef<Shape> resultShapes);
+/// Puts primitives in the place of `op`, or reports why it cannot.
+mlir::LogicalResult replaceComposite(TensorBuilder &builder, const OpRow &row, gk::CompositeOp op);
+
 } // namespace opweld::expanders
 
 #endif // OPWELD_EXPANDERS_EXPAND_H

@@ -1,4 +1,4 @@
-#include "expanders/ElementTypes.h"
+#include "compiler/ir/Unsupported.h"
 #include "expanders/Expand.h"
 #include "expanders/OpTable.h"
 #include "expanders/Passes.h"
@@ -16,44 +16,11 @@ namespace {
 
 using namespace expanders;
 
-Request requestOf(TensorBuilder &builder, gk::CompositeOp op) {
-  Request request{.settings = op.getSettingsAttr(), .declaresUpdates = true};
-  for (Value input : op.getInputs())
-    request.inputs.emplace_back(builder, input);
-  if (ArrayAttr formats = op.getFormatsAttr())
-    llvm::append_range(request.formats, formats.getAsValueRange<StringAttr>());
-  else
-    request.formats.assign(request.inputs.size(), kDefaultFormat);
-  for (Value output : op.getOutputs()) {
-    Shape shape = gk::shapeOf(output);
-    request.outputs.push_back({gk::elementOf(output), {shape.begin(), shape.end()}});
-  }
-  return request;
-}
-
 LogicalResult replace(TensorBuilder &builder, gk::CompositeOp op) {
   const OpRow *row = findOp(op.getCallee(), OpKind::Composite);
   if (!row)
-    return emitError(op.getLoc(), whyUnsupported(op.getCallee()));
-  if (op.getOutputs().empty())
-    return emitError(op.getLoc(), "it needs at least one output");
-  builder.ops.setInsertionPoint(op);
-  builder.location = op.getLoc();
-  Request request = requestOf(builder, op);
-  Results results = expand(builder, *row, request).all();
-
-  SmallVector<Value> values;
-  for (auto [x, declared] : llvm::zip(results, request.outputs)) {
-    if (!builder.failed() && x.element() != declared.element)
-      builder.fail("result {0} is {1}, but must be {2}", values.size(), nameOf(declared.element),
-                   nameOf(x.element()));
-    values.push_back(conform(x, declared, "result " + Twine(values.size())).value());
-  }
-  if (builder.failed())
-    return builder.report();
-  op.replaceAllUsesWith(values);
-  op.erase();
-  return success();
+    return gk::emitUnsupported(op.getLoc()) << whyUnsupported(op.getCallee());
+  return replaceComposite(builder, *row, op);
 }
 
 struct ExpandPass : impl::ExpandPassBase<ExpandPass> {

@@ -177,7 +177,7 @@ bool OpCall::has(StringRef name) const { return values[positionOf(name)].has_val
 
 void OpCall::failForMissing(StringRef name) const {
   if (settingInput(name))
-    builder.fail("the input {0} must be a short constant: it is needed at compile time", name);
+    builder.decline("the input {0} must be a short constant: it is needed at compile time", name);
   else
     builder.fail("the attr {0} is missing; it must be {1}", name,
                  describe(row.attrs[positionOf(name)].type));

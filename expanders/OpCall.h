@@ -85,6 +85,11 @@ public:
   Results refuse(const char *format, Arguments &&...arguments) const {
     return {builder.fail(format, std::forward<Arguments>(arguments)...)};
   }
+  /// For what may be right, but is not supported.
+  template <typename... Arguments>
+  Results decline(const char *format, Arguments &&...arguments) const {
+    return {builder.decline(format, std::forward<Arguments>(arguments)...)};
+  }
 
   TensorBuilder &builder;
 

@@ -6,6 +6,7 @@
 #include "compiler/ir/MapKind.h"
 #include "expanders/Tensor.h"
 
+#include <functional>
 #include <variant>
 
 namespace opweld::expanders {
@@ -84,6 +85,8 @@ enum class OpKind : uint8_t {
   Composite,
   /// It is expanded on import. It takes any types and formats, and gives the declared type.
   Primitive,
+  /// A user's function defines it. It is expanded on import too, and its expander does the checks.
+  User,
 };
 
 /// What an op becomes, which decides the kernels that it can share. For the op reference.
@@ -103,7 +106,7 @@ struct OpRow {
   /// The formats that a composite's main input may have. Empty means any, and the expander sees
   /// stored shapes. A tiled format that is listed here reaches it as the logical view (Tiles.h).
   std::vector<llvm::StringRef> formats;
-  Results (*expand)(OpCall &op) = nullptr;
+  std::function<Results(OpCall &op)> expand;
   /// What it computes, in a line for the op reference.
   llvm::StringRef summary;
   Fusion fusion = Fusion::Elementwise;

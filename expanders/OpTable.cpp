@@ -68,9 +68,9 @@ constexpr Refusal kRefusals[] = {
 };
 
 /// A known name that differs from `name` by letter case or one slip.
-std::optional<StringRef> likelyMeant(StringRef name) {
+std::optional<StringRef> likelyMeant(StringRef name, ArrayRef<OpRow> userOps) {
   for (unsigned slips : {0U, 1U})
-    for (const OpRow &row : allOps())
+    for (const OpRow &row : llvm::concat<const OpRow>(userOps, allOps()))
       for (StringRef known : row.names)
         if (known.edit_distance_insensitive(name, true, /*MaxEditDistance=*/1) == slips)
           return known;
@@ -81,19 +81,22 @@ std::optional<StringRef> likelyMeant(StringRef name) {
 
 ArrayRef<OpRow> allOps() { return table().rows; }
 
-const OpRow *findOp(StringRef name, OpKind preferred) {
+const OpRow *findOp(StringRef name, OpKind preferred, ArrayRef<OpRow> userOps) {
+  for (const OpRow &row : userOps)
+    if (row.names.front() == name)
+      return &row;
   auto found = table().byName.find(name);
   if (found == table().byName.end())
     return nullptr;
   return found->second.front()->kind == preferred ? found->second.front() : found->second.back();
 }
 
-std::string whyUnsupported(StringRef name) {
+std::string whyUnsupported(StringRef name, ArrayRef<OpRow> userOps) {
   for (const Refusal &refusal : kRefusals)
     if (llvm::is_contained(llvm::split(refusal.names, ' '), name))
       return (name + " " + refusal.reason).str();
   std::string message = "unknown op " + quote(name);
-  if (std::optional<StringRef> meant = likelyMeant(name))
+  if (std::optional<StringRef> meant = likelyMeant(name, userOps))
     message += ("; did you mean " + *meant + "?").str();
   return message;
 }

@@ -51,7 +51,7 @@ Type operandType(TensorBuilder &builder, gk::MapKind kind, ArrayRef<Tensor> oper
   assert((element || builder.failed()) && "a literal needs a tensor beside it");
   gk::Domain domain = gk::infoOf(kind).domain;
   if (!builder.failed() && !gk::contains(domain, element))
-    builder.fail("the inputs are {0}, but must be {1}", nameOf(element), gk::describe(domain));
+    builder.decline("the inputs are {0}, but must be {1}", nameOf(element), gk::describe(domain));
   return element;
 }
 

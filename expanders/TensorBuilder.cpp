@@ -1,5 +1,6 @@
 #include "expanders/TensorBuilder.h"
 
+#include "compiler/ir/Unsupported.h"
 #include "expanders/ElementTypes.h"
 
 #include "llvm/ADT/APSInt.h"
@@ -44,7 +45,7 @@ Type TensorBuilder::typeOf(ArrayRef<Size> shape, Type element) {
     return {};
   Shape resolved = symbols.resolve(shape);
   if (shape.size() > kMostAxes)
-    fail("a tensor has rank {0}; the limit is {1}", shape.size(), kMostAxes);
+    decline("a tensor has rank {0}; the limit is {1}", shape.size(), kMostAxes);
   else if (!hasSensibleSize(resolved, element))
     fail("a tensor of shape {0} is too large; the limit is 2^48 bytes", gk::toString(resolved));
   return failed() ? Type() : gk::tensorType(resolved, element);
@@ -62,8 +63,15 @@ Tensor TensorBuilder::scalar(double value, Type element) {
   return constant(DenseElementsAttr::get(gk::tensorType({}, element), rounded));
 }
 
+void TensorBuilder::amendError(const Twine &text) {
+  if (error)
+    *error += text.str();
+}
+
 LogicalResult TensorBuilder::report() const {
-  return error ? LogicalResult(emitError(location, *error)) : success();
+  if (!error)
+    return success();
+  return (isUnsupported ? gk::emitUnsupported(location) : emitError(location)) << *error;
 }
 
 } // namespace opweld::expanders

@@ -42,6 +42,14 @@ public:
       error = llvm::formatv(format, std::forward<Arguments>(arguments)...).str();
     return poison();
   }
+  /// The same for what may be right, but is not supported.
+  template <typename... Arguments>
+  Tensor decline(const char *format, Arguments &&...arguments) {
+    isUnsupported |= !failed();
+    return fail(format, std::forward<Arguments>(arguments)...);
+  }
+  /// Adds to the end of the message, if there is one.
+  void amendError(const llvm::Twine &text);
   bool failed() const { return error.has_value(); }
   Tensor poison() { return {*this, mlir::Value()}; }
   /// Emits the error, if there is one, at `location`.
@@ -54,6 +62,7 @@ public:
 
 private:
   std::optional<std::string> error;
+  bool isUnsupported = false;
 };
 
 } // namespace opweld::expanders

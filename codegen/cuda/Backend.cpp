@@ -6,6 +6,7 @@
 #include "codegen/cuda/Schedules.h"
 #include "codegen/cuda/Tuning.h"
 #include "compiler/ir/Graph.h"
+#include "compiler/ir/Unsupported.h"
 #include "compiler/ir/kernel/CpuOrder.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -166,8 +167,9 @@ LogicalResult ProgramEmitter::pack() {
       std::vector<Grid> &launch = grids[kernel.op.getLaunchAttr().getInt() + number];
       Instance instance = instanceOf(kernel, step);
       if ((launch.empty() || !launch.back().add(instance)) && !launch.emplace_back().add(instance))
-        return kernel.op.emitError() << "kernel " << kernel.op.getId()
-                                     << " has more tensors and run-time sizes than a launch takes";
+        return gk::emitUnsupported(kernel.op.getLoc())
+               << "kernel " << kernel.op.getId()
+               << " has more tensors and run-time sizes than a launch takes";
       numbers.push_back(std::ssize(launch) - 1);
     }
   }

@@ -43,16 +43,20 @@ Result<ModuleImage> compile(const Source &source, const CompileOptions &options)
 Result<std::string> emit(const Source &source, const CompileOptions &options, Stage stage);
 
 /// A single op as a fused graph of primitives, in the form of MindSpore's expander.
-Result<std::string> expand(const Source &source);
+Result<std::string> expand(const Source &source, const CompileOptions &options = {});
 
+/// Whether `options.ops` can be read. The functions below that cannot fail ignore them if not.
+Status checkOps(const CompileOptions &options);
+/// Whether there is an op of this name, whatever its operands.
+bool hasOp(const std::string &name, const CompileOptions &options = {});
 /// The names and aliases of the composites that `expand` answers, sorted.
-std::vector<std::string> expandableOps();
+std::vector<std::string> expandableOps(const CompileOptions &options = {});
 /// A line for each op.
-std::string listOps();
+std::string listOps(const CompileOptions &options = {});
 /// One op's operands, attrs, types and formats, or why there is no such op.
-Result<std::string> describeOp(const std::string &name);
+Result<std::string> describeOp(const std::string &name, const CompileOptions &options = {});
 /// The same for all ops, in Markdown.
-std::string opReference();
+std::string opReference(const CompileOptions &options = {});
 
 /// The kernels of a JSON description as fused graphs, in the form of MindSpore's splitter.
 Result<std::string> split(const Source &source, const CompileOptions &options);

@@ -15,8 +15,7 @@ using namespace mlir;
 
 namespace opweld {
 
-Result<std::string> expand(const Source &source) {
-  const CompileOptions options;
+Result<std::string> expand(const Source &source, const CompileOptions &options) {
   Pipeline pipeline(source, options);
   MLIRContext *context = pipeline.getContext();
   FailureOr<formats::Description> request = formats::parseDescription(source.text, context);
@@ -41,16 +40,28 @@ Result<std::string> expand(const Source &source) {
   return formats::writeJson(*answer);
 }
 
-std::vector<std::string> expandableOps() { return expanders::expandableNames(); }
+Status checkOps(const CompileOptions &options) {
+  if (!options.ops.empty())
+    return Error{"users' ops are not supported", Error::Kind::Unsupported};
+  return Success();
+}
 
-std::string listOps() { return expanders::listOps(); }
+bool hasOp(const std::string &name, const CompileOptions &) {
+  return expanders::findOp(name, expanders::OpKind::Composite) != nullptr;
+}
 
-std::string opReference() { return expanders::opReference(); }
+std::vector<std::string> expandableOps(const CompileOptions &) {
+  return expanders::expandableNames();
+}
 
-Result<std::string> describeOp(const std::string &name) {
+std::string listOps(const CompileOptions &) { return expanders::listOps(); }
+
+std::string opReference(const CompileOptions &) { return expanders::opReference(); }
+
+Result<std::string> describeOp(const std::string &name, const CompileOptions &) {
   std::string text = expanders::describeOp(name);
   if (text.empty())
-    return Error{expanders::whyUnsupported(name)};
+    return Error{expanders::whyUnsupported(name), Error::Kind::Unsupported};
   return text;
 }
 

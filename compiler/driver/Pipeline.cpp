@@ -2,6 +2,7 @@
 
 #include "compiler/formats/JsonReader.h"
 #include "compiler/ir/Graph.h"
+#include "compiler/ir/Unsupported.h"
 #include "expanders/Passes.h"
 #include "passes/Passes.h"
 
@@ -50,18 +51,19 @@ Pipeline::Pipeline(const Source &source, const CompileOptions &options)
   context.loadDialect<gk::GkDialect, func::FuncDialect>();
 }
 
-void Pipeline::record(const Diagnostic &diagnostic) {
-  if (diagnostic.getSeverity() != DiagnosticSeverity::Error || !message.empty())
+void Pipeline::record(Diagnostic &diagnostic) {
+  if (diagnostic.getSeverity() != DiagnosticSeverity::Error || !error.message.empty())
     return;
   std::string place;
   if (std::optional<gk::Origin> origin = gk::Origin::of(diagnostic.getLocation()))
     place = ": " + origin->str();
   else if (auto position = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
     place = fmt::format(":{}:{}", position.getLine(), position.getColumn());
-  message = fmt::format("{}{}: {}", source.name, place, diagnostic.str());
+  error = {fmt::format("{}{}: {}", source.name, place, diagnostic.str()),
+           gk::isUnsupported(diagnostic) ? Error::Kind::Unsupported : Error::Kind::Invalid};
 }
 
-Error Pipeline::firstError() const { return {message}; }
+Error Pipeline::firstError() const { return error; }
 
 LogicalResult Pipeline::import() {
   StringRef text = source.text;

@@ -24,7 +24,7 @@ public:
 
 private:
   mlir::LogicalResult import();
-  void record(const mlir::Diagnostic &diagnostic);
+  void record(mlir::Diagnostic &diagnostic);
 
   const Source &source;
   const CompileOptions &options;
@@ -32,7 +32,7 @@ private:
   mlir::ScopedDiagnosticHandler handler;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;
-  std::string message;
+  Error error;
 };
 
 } // namespace opweld

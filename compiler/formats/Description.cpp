@@ -1,6 +1,7 @@
 #include "compiler/formats/Description.h"
 
 #include "compiler/formats/JsonText.h"
+#include "compiler/ir/Unsupported.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/OpTable.h"
 #include "expanders/TensorBuilder.h"
@@ -94,12 +95,14 @@ void nameByPosition(OpEntry &op) {
 /// Only the first error is reported. After it, each method returns early with whatever it has.
 class Parser {
 public:
-  explicit Parser(MLIRContext *context) : builder(context), location(builder.getUnknownLoc()) {}
+  Parser(MLIRContext *context, ArrayRef<OpRow> userOps)
+      : userOps(userOps), builder(context), location(builder.getUnknownLoc()) {}
 
   FailureOr<Description> parse(const Json &root);
 
 private:
   enum class Presence : uint8_t { Optional, Required };
+  enum class Fault : uint8_t { Invalid, Unsupported };
 
   Description parseGraph(const Json &root, const Json &ops);
   Description parseSingleOp(const Json &root);
@@ -118,17 +121,19 @@ private:
   const Json *member(const Json &object, StringRef place, const char *key, Kind kind,
                      Presence presence);
   bool expectObject(const Json &value, StringRef place);
-  void fail(StringRef place, const Twine &cause);
+  void fail(StringRef place, const Twine &cause, Fault fault = Fault::Invalid);
 
+  ArrayRef<OpRow> userOps;
   Builder builder;
   Location location;
   bool needsNames = true;
   bool hasFailed = false;
 };
 
-void Parser::fail(StringRef place, const Twine &cause) {
+void Parser::fail(StringRef place, const Twine &cause, Fault fault) {
   if (!std::exchange(hasFailed, true))
-    emitError(location, place + (place.empty() ? "" : ": ") + cause);
+    (fault == Fault::Invalid ? emitError(location) : gk::emitUnsupported(location))
+        << place + (place.empty() ? "" : ": ") + cause;
 }
 
 bool Parser::expectObject(const Json &value, StringRef place) {
@@ -154,9 +159,11 @@ void Parser::parseElement(const Json &entry, TensorEntry &tensor) {
   StringRef name = textOf(*type);
   tensor.element = elementNamed(name, builder.getContext());
   if (!tensor.element)
-    fail(tensor.place, "unknown data_type " + quote(name) +
-                           "; expected bool, float16, bfloat16, float32, float64, int8 to int64, "
-                           "uint8 to uint64, complex64 or complex128");
+    fail(tensor.place,
+         "unknown data_type " + quote(name) +
+             "; expected bool, float16, bfloat16, float32, float64, int8 to int64, "
+             "uint8 to uint64, complex64 or complex128",
+         Fault::Unsupported);
 }
 
 void Parser::parseShape(const Json &entry, TensorEntry &tensor) {
@@ -165,11 +172,13 @@ void Parser::parseShape(const Json &entry, TensorEntry &tensor) {
     return;
   if (shape->size() > kMostAxes)
     return fail(tensor.place,
-                "shape has rank " + Twine(shape->size()) + "; the limit is " + Twine(kMostAxes));
+                "shape has rank " + Twine(shape->size()) + "; the limit is " + Twine(kMostAxes),
+                Fault::Unsupported);
   for (const Json &value : *shape) {
     std::optional<int64_t> size = integerOf(value);
     if (size == -2)
-      return fail(tensor.place, "shape holds -2, but the rank must be known at compile time");
+      return fail(tensor.place, "shape holds -2, but the rank must be known at compile time",
+                  Fault::Unsupported);
     if (!size || *size < -1)
       return fail(tensor.place,
                   "shape holds " + describe(value) + ", but a size is a 64-bit integer from -1 up");
@@ -290,9 +299,9 @@ OpEntry Parser::parseOp(const Json &entry, StringRef place) {
   const Json *name = member(entry, place, "name", Kind::string, Presence::Required);
   if (!name)
     return op;
-  op.row = findOp(textOf(*name), place.empty() ? OpKind::Composite : OpKind::Primitive);
+  op.row = findOp(textOf(*name), place.empty() ? OpKind::Composite : OpKind::Primitive, userOps);
   if (!op.row) {
-    fail(place, whyUnsupported(textOf(*name)));
+    fail(place, whyUnsupported(textOf(*name), userOps), Fault::Unsupported);
     return op;
   }
   op.location = location = gk::Origin{place, textOf(*name)}.toLocation(builder.getContext());
@@ -348,11 +357,12 @@ FailureOr<Description> Parser::parse(const Json &root) {
 
 } // namespace
 
-FailureOr<Description> parseDescription(StringRef text, MLIRContext *context) {
+FailureOr<Description> parseDescription(StringRef text, MLIRContext *context,
+                                        ArrayRef<OpRow> userOps) {
   FailureOr<Json> root = parseJson(text, context);
   if (failed(root))
     return failure();
-  return Parser(context).parse(*root);
+  return Parser(context, userOps).parse(*root);
 }
 
 } // namespace opweld::formats

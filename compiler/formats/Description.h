@@ -47,7 +47,8 @@ struct Description {
 };
 
 /// On failure it has emitted one error diagnostic.
-mlir::FailureOr<Description> parseDescription(llvm::StringRef text, mlir::MLIRContext *context);
+mlir::FailureOr<Description> parseDescription(llvm::StringRef text, mlir::MLIRContext *context,
+                                              llvm::ArrayRef<expanders::OpRow> userOps = {});
 
 } // namespace opweld::formats
 

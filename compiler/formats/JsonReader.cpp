@@ -251,8 +251,8 @@ LogicalResult Importer::run() {
 
 } // namespace
 
-OwningOpRef<ModuleOp> readJson(StringRef text, MLIRContext *context) {
-  FailureOr<Description> description = parseDescription(text, context);
+OwningOpRef<ModuleOp> readJson(StringRef text, MLIRContext *context, ArrayRef<OpRow> userOps) {
+  FailureOr<Description> description = parseDescription(text, context, userOps);
   if (failed(description))
     return nullptr;
   return importDescription(*description, context);

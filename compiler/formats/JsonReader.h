@@ -13,7 +13,8 @@ namespace opweld {
 /// Turns a description in the fused-graph or single-op form into a module with one graph (see
 /// `Graph.h`). On failure it returns null after one error diagnostic, located at a `gk::Origin`,
 /// a line and column, or nowhere. The `gk` and `func` dialects must be loaded.
-mlir::OwningOpRef<mlir::ModuleOp> readJson(llvm::StringRef text, mlir::MLIRContext *context);
+mlir::OwningOpRef<mlir::ModuleOp> readJson(llvm::StringRef text, mlir::MLIRContext *context,
+                                           llvm::ArrayRef<expanders::OpRow> userOps = {});
 
 /// The second half of `readJson`.
 mlir::OwningOpRef<mlir::ModuleOp> importDescription(const formats::Description &description,

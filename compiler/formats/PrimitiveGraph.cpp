@@ -1,5 +1,6 @@
 #include "compiler/formats/PrimitiveGraph.h"
 
+#include "compiler/ir/Unsupported.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/OpTable.h"
 #include "expanders/TensorBuilder.h"
@@ -119,7 +120,7 @@ private:
 
 TensorEntry Describer::refuse(const Twine &reason) {
   if (!std::exchange(hasFailed, true))
-    emitError(request.location, "it compiles, but cannot be expanded: " + reason);
+    gk::emitUnsupported(request.location) << "it compiles, but cannot be expanded: " + reason;
   return entryOf({}, builder.getF32Type());
 }
 
@@ -259,6 +260,8 @@ TensorEntry Describer::logOfOnePlus(const TensorEntry &x) {
 TensorEntry Describer::describe(gk::MapOp op) {
   std::vector<TensorEntry> inputs = operandsOf(op);
   TensorEntry result = entryOf(op);
+  if (gk::infoOf(op.getKind()).domain == gk::Domain::Bits && !isBool(result.element))
+    return refuse("it works on the bits of integers, which no primitive does");
   switch (op.getKind()) {
   case MapKind::Copy:
     return inputs[0];

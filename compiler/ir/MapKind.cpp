@@ -70,9 +70,9 @@ MapInfo infoOf(MapKind kind) {
     return {1, Domain::Float, true, 2};
   case And:
   case Or:
-    return {2, Domain::Bool, false, 1};
+    return {2, Domain::Bits, false, 1};
   case Not:
-    return {1, Domain::Bool, false, 1};
+    return {1, Domain::Bits, false, 1};
   }
   llvm_unreachable("unknown elementwise function");
 }
@@ -80,7 +80,9 @@ MapInfo infoOf(MapKind kind) {
 bool contains(Domain domain, Type element) {
   if (domain == Domain::Float)
     return isa<FloatType>(element);
-  return domain == Domain::Any || element.isInteger(1) == (domain == Domain::Bool);
+  if (domain == Domain::Bits)
+    return isa<IntegerType>(element);
+  return domain == Domain::Any || !element.isInteger(1);
 }
 
 StringRef describe(Domain domain) {
@@ -91,8 +93,8 @@ StringRef describe(Domain domain) {
     return "integer or floating-point";
   case Domain::Float:
     return "floating-point";
-  case Domain::Bool:
-    return "bool";
+  case Domain::Bits:
+    return "bool or integer";
   }
   llvm_unreachable("unknown domain");
 }

@@ -7,8 +7,8 @@
 
 namespace opweld::gk {
 
-/// The element types that a function is defined on.
-enum class Domain : uint8_t { Any, Number, Float, Bool };
+/// The element types that a function is defined on. `Bits` are bool and the integers.
+enum class Domain : uint8_t { Any, Number, Float, Bits };
 
 struct MapInfo {
   unsigned arity = 1;

@@ -29,9 +29,9 @@ Tensor addBias(Tensor product, Tensor bias, StringRef format) {
 
 Results matMul(OpCall &op) {
   if (op.inputs().size() > 3)
-    return op.refuse("input 3 (offset_w) is for quantisation, which is not supported");
+    return op.decline("input 3 (offset_w) is for quantisation, which is not supported");
   if (op.integer("offset_x") != 0)
-    return op.refuse("offset_x is {0}, but only 0 is supported", op.integer("offset_x"));
+    return op.decline("offset_x is {0}, but only 0 is supported", op.integer("offset_x"));
   auto [a, b] = op.inputs<2>();
   Type result = op.givenType(0);
   if (op.has("dst_type"))
@@ -51,7 +51,7 @@ Results matMul(OpCall &op) {
 /// Each operand and the result may be FRACTAL_NZ on its own.
 Results matMulPrimitive(OpCall &op) {
   if (op.flag("pack_b"))
-    return op.refuse("pack_b is true, but a packed right operand is not supported");
+    return op.decline("pack_b is true, but a packed right operand is not supported");
   auto matrix = [&](size_t position, StringRef name, StringRef flag) {
     Tensor x = castTo(op.input(position), productType(op));
     return oriented(op, op.format(position) == kFractalNz ? toLogical(x, kFractalNz, name) : x,
@@ -204,7 +204,7 @@ Results conv2dPrimitive(OpCall &op) {
 
 Results conv3d(OpCall &op) {
   if (op.text("format").ends_with("C"))
-    return op.refuse("format is {0}, but the channels must come first", quote(op.text("format")));
+    return op.decline("format is {0}, but the channels must come first", quote(op.text("format")));
   return convolve(op, 3, false);
 }
 

@@ -45,7 +45,7 @@ Results alignedInputs(const OpCall &op) {
 /// The type that `kind` is computed in. Floats are at least as wide as a declared float result.
 Type computeType(const OpCall &op, MapKind kind, ArrayRef<Tensor> operands) {
   gk::MapInfo info = gk::infoOf(kind);
-  if (info.domain == gk::Domain::Bool)
+  if (info.domain == gk::Domain::Bits)
     return op.builder.ops.getI1Type();
   Type element = operands.front().element();
   for (const Tensor &operand : operands)

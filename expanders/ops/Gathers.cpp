@@ -35,7 +35,7 @@ Tensor sumRows(Tensor rows, Tensor indices, const Size &count) {
 Results gatherOp(OpCall &op) {
   Tensor x = atLeastVector(op.input(0));
   if (op.integer("batch_dims") != 0)
-    return op.refuse("batch_dims is {0}, but only 0 is supported", op.integer("batch_dims"));
+    return op.decline("batch_dims is {0}, but only 0 is supported", op.integer("batch_dims"));
   return {take(x, asIndices(op.input(1), "input 1 (indices)"), op.axis("axis", x))};
 }
 

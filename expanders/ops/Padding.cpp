@@ -202,9 +202,9 @@ Results transData(OpCall &op) {
   StringRef from = op.text("src_format");
   StringRef to = op.text("dst_format");
   if ((from == kFractalNz) == (to == kFractalNz) || from == kNc1hwc0 || to == kNc1hwc0)
-    return op.refuse("src_format is {0} and dst_format {1}, but one must be FRACTAL_NZ and the "
-                     "other a plain format",
-                     quote(from), quote(to));
+    return op.decline("src_format is {0} and dst_format {1}, but one must be FRACTAL_NZ and the "
+                      "other a plain format",
+                      quote(from), quote(to));
   if (to == kFractalNz)
     return {padToTiles(x)};
   Tensor matrix = toLogical(x, kFractalNz, "x");

@@ -59,7 +59,7 @@ Results range(OpCall &op) {
   for (auto [position, x] : llvm::enumerate(op.inputs())) {
     values.push_back(gk::splatOf(x.value()));
     if (!values.back())
-      return op.refuse("input {0} must carry a value: it is needed at compile time", position);
+      return op.decline("input {0} must carry a value: it is needed at compile time", position);
     if (x.element() != start.element())
       return op.refuse("the inputs mix {0} and {1}", nameOf(start.element()), nameOf(x.element()));
   }

@@ -140,7 +140,7 @@ Results csrReduceSum(OpCall &op) {
   Integers axes = op.integers("axis");
   auto isColumns = [&](int64_t axis) { return axis == 1 || axis == 1 - std::ssize(shape); };
   if (axes.empty() || !llvm::all_of(axes, isColumns))
-    return op.refuse("the attr axis must name axis 1 only, the columns");
+    return op.decline("the attr axis must name axis 1 only, the columns");
   return {insertAxes(pattern.rows.sum(values), 1)};
 }
 

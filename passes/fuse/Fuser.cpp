@@ -3,6 +3,7 @@
 
 #include "passes/fuse/Fuser.h"
 
+#include "compiler/ir/Unsupported.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -83,7 +84,7 @@ LogicalResult Fuser::seed(size_t mostOps) {
     }
     std::string reason = llvm::toString(contents.takeError());
     if (ops.size() == 1)
-      return ops.front()->emitError("cannot be compiled: " + reason);
+      return gk::emitUnsupported(ops.front()->getLoc()) << "cannot be compiled: " << reason;
     for (Operation *op : ops)
       seeds.push_back({op});
   }
