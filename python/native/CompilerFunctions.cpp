@@ -1,0 +1,111 @@
+#include "opweld/compiler.h"
+#include "python/native/Extension.h"
+#include "python/native/LoadedModule.h"
+
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+namespace opweld::python {
+namespace {
+
+/// A name and a content.
+using Source = std::pair<nb::bytes, nb::bytes>;
+
+opweld_source sourceOf(const Source &source) {
+  return {source.first.c_str(), source.second.data(), source.second.size()};
+}
+
+/// Owns what the C struct points at.
+class Options {
+public:
+  Options(int target, std::vector<std::string> archs, bool fuse, std::vector<Source> ops,
+          std::optional<nb::bytes> cache)
+      : archs(std::move(archs)), ops(std::move(ops)), cache(std::move(cache)) {
+    for (const std::string &arch : this->archs)
+      archNames.push_back(arch.c_str());
+    for (const Source &file : this->ops)
+      opSources.push_back(sourceOf(file));
+    options = {.size = sizeof(options),
+               .target = static_cast<opweld_target>(target),
+               .archs = archNames.data(),
+               .arch_count = archNames.size(),
+               .no_fuse = !fuse,
+               .ops = opSources.data(),
+               .op_count = opSources.size(),
+               .cache = this->cache ? this->cache->c_str() : nullptr};
+  }
+  Options(const Options &) = delete;
+  Options &operator=(const Options &) = delete;
+
+  const opweld_compile_options *get() const { return &options; }
+
+private:
+  std::vector<std::string> archs;
+  std::vector<Source> ops;
+  std::optional<nb::bytes> cache;
+  std::vector<const char *> archNames;
+  std::vector<opweld_source> opSources;
+  opweld_compile_options options = {};
+};
+
+/// Calls `function(arguments..., &buffer)`.
+template <typename Function, typename... Arguments>
+nb::bytes produce(Function function, Arguments... arguments) {
+  opweld_buffer *buffer = nullptr;
+  checkWithoutGil([&] { return function(arguments..., &buffer); });
+  std::unique_ptr<opweld_buffer, decltype(&opweld_buffer_free)> owner(buffer, opweld_buffer_free);
+  return nb::bytes(opweld_buffer_data(buffer), opweld_buffer_size(buffer));
+}
+
+template <auto function>
+nb::bytes transform(const Source &source, const Options &options) {
+  opweld_source input = sourceOf(source);
+  return produce(function, &input, options.get());
+}
+
+LoadedModule *compile(const Source &source, const Options &options) {
+  opweld_source input = sourceOf(source);
+  opweld_module *module = nullptr;
+  checkWithoutGil([&] { return opweld_compile(&input, options.get(), &module); });
+  return new LoadedModule(module);
+}
+
+void checkSupport(const Source &source, const Options &options) {
+  opweld_source input = sourceOf(source);
+  checkWithoutGil([&] { return opweld_check(&input, options.get()); });
+}
+
+nb::bytes emit(const Source &source, const Options &options, int stage) {
+  opweld_source input = sourceOf(source);
+  return produce(opweld_emit, &input, options.get(), static_cast<opweld_stage>(stage));
+}
+
+nb::bytes explain(const Source &source, const Options &options, const std::vector<int64_t> &symbols,
+                  int format) {
+  opweld_source input = sourceOf(source);
+  return produce(opweld_explain, &input, options.get(), symbols.data(), symbols.size(),
+                 static_cast<opweld_report_format>(format));
+}
+
+} // namespace
+
+void defineCompiler(nb::module_ &scope) {
+  using namespace nb::literals;
+  nb::class_<Options>(scope, "Options")
+      .def(nb::init<int, std::vector<std::string>, bool, std::vector<Source>,
+                    std::optional<nb::bytes>>(),
+           "target"_a, "archs"_a, "fuse"_a, "ops"_a, "cache"_a.none());
+  scope.def("compile", compile);
+  scope.def("check", checkSupport);
+  scope.def("emit", emit);
+  scope.def("explain", explain);
+  scope.def("expand", transform<opweld_expand>);
+  scope.def("split", transform<opweld_split>);
+  scope.def("expandable_ops", [](const Options &options) {
+    return produce(opweld_list_ops, options.get(), OPWELD_OPS_EXPANDABLE);
+  });
+}
+
+} // namespace opweld::python

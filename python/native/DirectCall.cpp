@@ -1,0 +1,146 @@
+#include "python/native/DirectCall.h"
+
+#include <algorithm>
+
+namespace opweld::python {
+namespace {
+
+/// -1 unless the layout is row-major.
+int64_t denseElements(const opweld_layout &layout) {
+  int64_t count = 1;
+  for (size_t axis = layout.rank; axis-- > 0; count *= layout.shape[axis])
+    if (layout.strides && layout.shape[axis] > 1 && layout.strides[axis] != count)
+      return -1;
+  return count;
+}
+
+} // namespace
+
+DirectCall::DirectCall(LoadedModule &module, int threads)
+    : module(module), threads(threads), layouts(module.inputs.size()), inputs(module.inputs.size()),
+      outputs(module.outputs.size()) {}
+
+bool DirectCall::readInputs(std::span<PyObject *const> arguments) {
+  kind = nullptr;
+  device = {};
+  for (size_t i = 0; i < arguments.size(); ++i) {
+    ArrayView view;
+    if (!viewArray(arguments[i], strides, view))
+      return false;
+    if (i == 0) {
+      kind = view.exchange;
+      device = view.device;
+    }
+    // Another library's array on a GPU may be waiting for work on another stream.
+    if (view.device != device || (module.target == OPWELD_CUDA && view.exchange != kind) ||
+        (!view.isWritable && module.inputs[i]->role == OPWELD_UPDATED))
+      return false;
+    layouts[i] = view.layout;
+    inputs[i] = view.data;
+  }
+  return device.type ==
+         (module.target == OPWELD_CUDA ? dlpack::DeviceType::Cuda : dlpack::DeviceType::Cpu);
+}
+
+bool DirectCall::readTarget(PyObject *object, ArrayView &view) {
+  return viewArray(object, strides, view) && view.isWritable && view.device == device &&
+         (module.target != OPWELD_CUDA || view.exchange == kind) && denseElements(view.layout) >= 0;
+}
+
+bool DirectCall::readOutput(PyObject *object, const opweld_tensor_info &tensor, void *&data) {
+  ArrayView view;
+  if (!readTarget(object, view))
+    return false;
+  data = view.data;
+  return view.layout.dtype == tensor.dtype &&
+         std::ranges::equal(std::span(view.layout.shape, view.layout.rank),
+                            std::span(tensor.shape, tensor.rank));
+}
+
+/// Another stream than the current one also concerns the allocator, so it is left to the staging.
+bool DirectCall::chooseStream(PyObject *stream, opweld_launch_options &options) const {
+  if (stream)
+    return false;
+  if (module.target == OPWELD_CUDA &&
+      kind->currentStream(device.type, device.number, &options.stream) != 0)
+    nb::raise_python_error();
+  return true;
+}
+
+bool DirectCall::chooseWorkspace(PyObject *given, size_t bytes, opweld_launch_options &options,
+                                 nb::object &owner) {
+  if (given) {
+    ArrayView view;
+    if (!readTarget(given, view))
+      return false;
+    options.workspace = view.data;
+    options.workspace_bytes = denseElements(view.layout) * opweld_dtype_size(view.layout.dtype);
+    return options.workspace_bytes >= bytes &&
+           reinterpret_cast<uintptr_t>(view.data) % OPWELD_WORKSPACE_ALIGNMENT == 0;
+  }
+  if (module.target == OPWELD_CPU || bytes == 0)
+    return true;
+  int64_t size = bytes;
+  int64_t stride = 1;
+  NewArray array = allocate(
+      {.dtype = OPWELD_UINT8, .rank = 1, .shape = &size, .strides = &stride, .bytes = size});
+  owner = std::move(array.object);
+  options.workspace = array.data;
+  options.workspace_bytes = bytes;
+  return true;
+}
+
+NewArray DirectCall::allocate(const opweld_tensor_info &tensor) const {
+  if (!kind)
+    return newNumPyArray(tensor.dtype, tensor.rank, tensor.shape);
+  return module.target == OPWELD_CPU ? newHostArray(*kind, tensor)
+                                     : newDeviceArray(*kind, tensor, device);
+}
+
+nb::object DirectCall::collectResults(const Binding &binding, std::span<PyObject *const> arguments,
+                                      PyObject *out) {
+  if (out && (!(PyList_Check(out) || PyTuple_Check(out)) ||
+              PySequence_Fast_GET_SIZE(out) != std::ssize(outputs)))
+    return {};
+  nb::object results = nb::steal(PyTuple_New(outputs.size()));
+  if (!results.is_valid())
+    nb::raise_python_error();
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const opweld_tensor_info &tensor = *binding.outputs[i];
+    bool isGiven = out && i < static_cast<size_t>(PySequence_Fast_GET_SIZE(out));
+    nb::object result = nb::borrow(isGiven ? PySequence_Fast_GET_ITEM(out, i) : Py_None);
+    if (tensor.role == OPWELD_PLACEHOLDER) {
+      result = nb::none();
+    } else if (tensor.role == OPWELD_ALIAS) {
+      if (!result.is_none() && !result.is(arguments[tensor.input]))
+        return {};
+      result = nb::borrow(arguments[tensor.input]);
+    } else if (result.is_none()) {
+      NewArray array = allocate(tensor);
+      result = std::move(array.object);
+      outputs[i] = array.data;
+    } else if (!readOutput(result.ptr(), tensor, outputs[i])) {
+      return {};
+    }
+    PyTuple_SET_ITEM(results.ptr(), i, result.release().ptr());
+  }
+  return results;
+}
+
+nb::object DirectCall::run(std::span<PyObject *const> arguments, const Keywords &keywords) {
+  strides.clear();
+  opweld_launch_options options{.size = sizeof(options), .threads = threads};
+  if (arguments.size() != inputs.size() || !readInputs(arguments) ||
+      !chooseStream(keywords.stream, options))
+    return {};
+  SharedBinding binding = module.bind(layouts);
+  nb::object workspace;
+  if (!binding || !chooseWorkspace(keywords.workspace, binding->workspaceBytes, options, workspace))
+    return {};
+  nb::object results = collectResults(*binding, arguments, keywords.out);
+  if (results.is_valid())
+    binding->launch(inputs.data(), outputs.data(), options);
+  return results;
+}
+
+} // namespace opweld::python

@@ -1,0 +1,141 @@
+#include "python/native/ResultMemory.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+#include <pthread.h>
+#include <sys/mman.h>
+
+namespace opweld::python {
+namespace {
+
+constexpr size_t kAlignment = 64;
+constexpr size_t kHugePage = 2 << 20;
+/// Below this, malloc keeps freed memory by itself.
+constexpr size_t kLarge = 32 << 10;
+constexpr size_t kMostIdleBytes = size_t(1) << 30;
+/// Bounds the search when the sizes keep changing.
+constexpr size_t kMostIdleBlocks = 1024;
+
+/// Stands right before the data.
+struct Block {
+  void *allocation;
+  size_t capacity;
+  Block *newer;
+  Block *older;
+};
+
+Block *blockOf(void *data) { return static_cast<Block *>(data) - 1; }
+
+Block *newBlock(size_t bytes) {
+  if (bytes > PTRDIFF_MAX)
+    return nullptr;
+  size_t space = bytes + sizeof(Block) + kAlignment;
+  void *allocation = nullptr;
+  if (bytes < kHugePage)
+    allocation = std::malloc(space);
+  else if (posix_memalign(&allocation, kHugePage, space) == 0)
+    madvise(allocation, space, MADV_HUGEPAGE);
+  if (!allocation)
+    return nullptr;
+  auto *data = static_cast<std::byte *>(allocation) + sizeof(Block);
+  data += -reinterpret_cast<uintptr_t>(data) % kAlignment;
+  return new (blockOf(data)) Block{allocation, bytes};
+}
+
+/// The large blocks that are not in use. They take at most twice what has been in use at once.
+class Pool {
+public:
+  /// It is never destroyed, as other libraries free their arrays while the process exits.
+  static Pool &get() {
+    static Pool *pool = [] {
+      auto unlock = [] { get().mutex.unlock(); };
+      pthread_atfork([] { get().mutex.lock(); }, unlock, unlock);
+      return new Pool;
+    }();
+    return *pool;
+  }
+
+  Block *take(size_t bytes) {
+    std::lock_guard lock(mutex);
+    // The newest is the likeliest to be in a cache.
+    Block *block = newest;
+    while (block && (block->capacity < bytes || block->capacity - bytes > bytes / 4))
+      block = block->older;
+    if (block)
+      unlink(block);
+    else
+      while (!(block = newBlock(bytes)) && oldest)
+        dropOldest();
+    usedBytes += block ? block->capacity : 0;
+    peakBytes = std::max(peakBytes, usedBytes);
+    return block;
+  }
+
+  void put(Block *block) {
+    std::lock_guard lock(mutex);
+    usedBytes -= block->capacity;
+    if (block->capacity > kMostIdleBytes)
+      return std::free(block->allocation);
+    block->newer = nullptr;
+    block->older = newest;
+    (newest ? newest->newer : oldest) = block;
+    newest = block;
+    idleBytes += block->capacity;
+    ++idleBlocks;
+    while (idleBytes > std::min(2 * peakBytes, kMostIdleBytes) || idleBlocks > kMostIdleBlocks)
+      dropOldest();
+  }
+
+private:
+  void unlink(Block *block) {
+    (block->newer ? block->newer->older : newest) = block->older;
+    (block->older ? block->older->newer : oldest) = block->newer;
+    idleBytes -= block->capacity;
+    --idleBlocks;
+  }
+
+  void dropOldest() {
+    Block *block = oldest;
+    unlink(block);
+    std::free(block->allocation);
+  }
+
+  std::mutex mutex;
+  Block *newest = nullptr;
+  Block *oldest = nullptr;
+  size_t idleBlocks = 0;
+  size_t idleBytes = 0;
+  size_t usedBytes = 0;
+  size_t peakBytes = 0;
+};
+
+} // namespace
+
+void *allocateResult(size_t bytes) {
+  Block *block = bytes < kLarge ? newBlock(bytes) : Pool::get().take(bytes);
+  return block ? block + 1 : nullptr;
+}
+
+void freeResult(void *data) {
+  if (!data)
+    return;
+  Block *block = blockOf(data);
+  if (block->capacity < kLarge)
+    std::free(block->allocation);
+  else
+    Pool::get().put(block);
+}
+
+void *resizeResult(void *data, size_t bytes) {
+  void *moved = allocateResult(bytes);
+  if (moved && data) {
+    std::memcpy(moved, data, std::min(bytes, blockOf(data)->capacity));
+    freeResult(data);
+  }
+  return moved;
+}
+
+} // namespace opweld::python

@@ -1,0 +1,192 @@
+"""Compiled graphs."""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from opweld import _native, _sources
+from opweld._errors import Error
+from opweld._sources import FilePath, Text
+from opweld._staged_call import ROLES, Role, StagedCall
+
+if TYPE_CHECKING:
+    from opweld._graph import Graph
+
+# In the order of opweld_report_format.
+_FORMATS = ("text", "json", "svg")
+
+
+@dataclasses.dataclass(frozen=True)
+class TensorInfo:
+    """An input or output of a module. None stands for a size or stride that a call decides."""
+
+    __module__ = "opweld"
+
+    name: str
+    dtype: str
+    shape: tuple[int | None, ...]
+    strides: tuple[int | None, ...]
+    """In elements."""
+    role: Role
+    input: int | None
+    """For an alias, the number of the input that it is."""
+
+
+def _describe(tensors: Sequence[_native._Tensor]) -> tuple[TensorInfo, ...]:
+    def known(sizes: Sequence[int]) -> tuple[int | None, ...]:
+        return tuple(None if size < 0 else size for size in sizes)
+
+    return tuple(
+        TensorInfo(
+            name,
+            dtype,
+            known(shape),
+            known(strides),
+            ROLES[role],
+            number if ROLES[role] == "alias" else None,
+        )
+        for name, dtype, role, number, shape, strides, _ in tensors
+    )
+
+
+class Module(_native.Callable):
+    """A compiled graph, from `compile` or `load`. Many threads may call it at once.
+
+    `module(*inputs, out=None, stream=None, workspace=None)` returns a tuple of the outputs. The
+    inputs are NumPy arrays or have DLPack, and the outputs are of the first one's kind.
+    """
+
+    __module__ = "opweld"
+
+    @property
+    def name(self) -> str:
+        return self._loaded.name
+
+    @property
+    def target(self) -> str:
+        return _sources.TARGETS[self._loaded.target]
+
+    @property
+    def arch(self) -> str:
+        """The architecture that was picked for this machine."""
+        return self._loaded.arch
+
+    @property
+    def inputs(self) -> tuple[TensorInfo, ...]:
+        return _describe(self._loaded.inputs)
+
+    @property
+    def outputs(self) -> tuple[TensorInfo, ...]:
+        return _describe(self._loaded.outputs)
+
+    def output_shapes(self, *inputs: object) -> tuple[tuple[int, ...], ...]:
+        """The shapes that a call on these arrays gives."""
+        return tuple(tensor[4] for tensor in StagedCall(self._loaded, inputs).binding.outputs)
+
+    def workspace_bytes(self, *inputs: object) -> int:
+        """The size of the `workspace` that a call on these arrays needs."""
+        return StagedCall(self._loaded, inputs).binding.workspace_bytes
+
+    def save(self, path: FilePath) -> None:
+        """Writes a `.weld` file. On failure, an older file stays as it was."""
+        self._loaded.save(_sources.encode_path(path))
+
+    def explain(
+        self, format: Literal["text", "json", "svg"] = "text", *, sizes: Sequence[int] = ()
+    ) -> str:
+        """The kernels, their traffic and the reason for each cut.
+
+        `sizes` gives the first run-time sizes (s0, s1, ...) to count bytes for.
+        """
+        if format not in _FORMATS:
+            raise Error(f"the format is {format!r}, expected one of {', '.join(_FORMATS)}")
+        source = b"", self._loaded.data
+        report = _native.explain(
+            source, _sources.options(self.target), sizes, _FORMATS.index(format)
+        )
+        return report.decode(errors="backslashreplace")
+
+    def _call_staged(
+        self,
+        *inputs: object,
+        out: Sequence[object] | None = None,
+        stream: object = None,
+        workspace: object = None,
+    ) -> tuple[Any, ...]:
+        return StagedCall(self._loaded, inputs, stream).run(self._threads, out, workspace)
+
+    def _repr_svg_(self) -> str:
+        return self.explain("svg")
+
+    def __repr__(self) -> str:
+        def listed(tensors: Sequence[_native._Tensor]) -> str:
+            return ", ".join(f"{name}: {dtype}{shape}" for name, dtype, *_, shape in tensors)
+
+        inputs, outputs = listed(self._loaded.inputs), listed(self._loaded.outputs)
+        return f"<opweld.Module {self.name}({inputs}) -> ({outputs}) for {self.arch}>"
+
+    def __bytes__(self) -> bytes:
+        return self._loaded.data
+
+    def __reduce__(self) -> tuple[Callable[..., Module], tuple[bytes, int | None]]:
+        return load, (bytes(self), self._threads or None)
+
+    def __copy__(self) -> Module:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Module:
+        return self
+
+
+def _thread_count(threads: int | None) -> int:
+    if threads is None:
+        return 0
+    if not hasattr(threads, "__index__") or not 1 <= operator.index(threads) <= _native.max_threads:
+        raise Error(f"threads is {threads!r}, expected None or 1 to {_native.max_threads}")
+    return operator.index(threads)
+
+
+def compile(
+    source: Text | Mapping[str, Any] | Graph,
+    target: str = "cpu",
+    threads: int | None = None,
+    fuse: bool = True,
+    *,
+    arch: str | Sequence[str] | None = None,
+    ops: Text | Sequence[Text] = (),
+    cache: FilePath | bool = True,
+) -> Module:
+    """Compiles a JSON description or MLIR, given as a path, text or dict, or a `Graph`.
+
+    target: "cpu", "cuda", or "cuda-sim", which runs the GPU kernels on host arrays.
+    threads: the most that a call uses. None means the CPUs that the process may use.
+    fuse: False gives one kernel for each primitive.
+    arch: such as "x86-64-v3" or "sm_90". Of several, the best is picked at each load.
+    ops: paths or texts of MLIR, whose `gk` functions define further composite ops.
+    cache: a folder, or False for none. True means `OPWELD_CACHE`, or else the user's cache folder.
+    """
+    count = _thread_count(threads)
+    definitions = _sources.read_all(ops)
+    named = _sources.read(source)
+    options = _sources.options(target, arch, fuse, definitions, cache)
+    return Module(_native.compile(named, options), count)
+
+
+def load(source: FilePath | bytes, threads: int | None = None) -> Module:
+    """Loads a `.weld` file, or the bytes of one."""
+    count = _thread_count(threads)
+    if isinstance(source, bytes | bytearray | memoryview):
+        return Module(_native.load(bytes(source)), count)
+    name, data = _sources.read_file(source)
+    try:
+        return Module(_native.load(data), count)
+    except Error as error:
+        raise type(error)(f"{os.fsdecode(name)}: {error}") from None
+
+
+# Pickles name this function, so it must be found where it will stay.
+compile.__module__ = load.__module__ = "opweld"

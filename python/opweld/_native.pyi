@@ -1,0 +1,105 @@
+"""The extension that python/native builds. It is private: the C interfaces, thinly wrapped."""
+
+from collections.abc import Sequence
+from typing import Any, Self, final
+
+from numpy.typing import NDArray
+
+_Sizes = tuple[int, ...]
+# Name, type, role, the input that an alias stands for, shape, strides, declared shape.
+_Tensor = tuple[str, str, int, int, _Sizes, _Sizes, str]
+# Name and content.
+_Source = tuple[bytes, bytes]
+
+version: str
+max_threads: int
+workspace_alignment: int
+
+@final
+class Binding:
+    @property
+    def inputs(self) -> list[_Tensor]: ...
+    @property
+    def outputs(self) -> list[_Tensor]: ...
+    @property
+    def workspace_bytes(self) -> int: ...
+    def launch(
+        self,
+        inputs: Sequence[int],
+        outputs: Sequence[int],
+        threads: int = 0,
+        openmp: bool = False,
+        stream: int = 0,
+        workspace: int = 0,
+    ) -> None:
+        """Runs on addresses, one for each input and output; 0 does for an alias or placeholder.
+
+        `openmp` uses the OpenMP threads of the process, if it has any. Without `workspace`, a CPU
+        module uses memory of the runtime's.
+        """
+
+@final
+class Loaded:
+    @property
+    def name(self) -> str: ...
+    @property
+    def arch(self) -> str: ...
+    @property
+    def target(self) -> int: ...
+    @property
+    def symbol_count(self) -> int: ...
+    @property
+    def inputs(self) -> list[_Tensor]: ...
+    @property
+    def outputs(self) -> list[_Tensor]: ...
+    @property
+    def data(self) -> bytes: ...
+    def save(self, path: bytes, /) -> None: ...
+    def bind(self, inputs: Sequence[tuple[str, _Sizes, _Sizes]], /) -> Binding:
+        """From types, shapes and strides. Where the binding has other strides, copy the input."""
+
+    def bind_symbols(self, symbols: Sequence[int], /) -> Binding:
+        """The bindings of recent values are kept."""
+
+class Callable:
+    def __new__(cls, loaded: Loaded, threads: int, /) -> Self: ...
+    @property
+    def _loaded(self) -> Loaded: ...
+    @property
+    def _threads(self) -> int: ...
+    def __call__(
+        self,
+        *arguments: Any,
+        out: Sequence[Any] | None = None,
+        stream: Any = None,
+        workspace: Any = None,
+    ) -> tuple[Any, ...]: ...
+
+@final
+class Options:
+    def __init__(
+        self,
+        target: int,
+        archs: Sequence[str],
+        fuse: bool,
+        ops: Sequence[_Source],
+        cache: bytes | None,
+    ) -> None: ...
+
+def load(data: bytes, /) -> Loaded: ...
+def compile(source: _Source, options: Options, /) -> Loaded: ...
+def check(source: _Source, options: Options, /) -> None: ...
+def emit(source: _Source, options: Options, stage: int, /) -> bytes: ...
+def explain(source: _Source, options: Options, symbols: Sequence[int], form: int, /) -> bytes: ...
+def expand(source: _Source, options: Options, /) -> bytes: ...
+def split(source: _Source, options: Options, /) -> bytes: ...
+def expandable_ops(options: Options, /) -> bytes: ...
+def describe_array(
+    array: object,
+) -> tuple[int, str, _Sizes, _Sizes | None, tuple[int, int], bool] | None:
+    """Address, type, shape, strides, device and writability, of an array or a DLPack capsule."""
+
+def relabel_as_bfloat16(capsule: object, /) -> None: ...
+def empty(shape: Sequence[int], dtype: str, /) -> NDArray[Any]: ...
+def synchronize(stream: int, /) -> None: ...
+def has_openmp() -> bool: ...

@@ -1,0 +1,157 @@
+"""The calls that the extension does not make directly: those that need copies, or are wrong."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import Literal, TypeAlias, get_args
+
+from opweld import _native
+from opweld._arrays import Array, View, choose_library, numpy_dtype, row_major
+from opweld._errors import Error
+from opweld._sources import TARGETS
+
+# In the order of opweld_role.
+Role: TypeAlias = Literal["read", "updated", "written", "alias", "placeholder"]
+ROLES: tuple[Role, ...] = get_args(Role)
+
+
+def _label(side: str, number: int, name: str) -> str:
+    return f"{side} {number} ({name})" if name else f"{side} {number}"
+
+
+def _as_scalar(view: View, shape: Sequence[int]) -> View:
+    """The shapes [] and [1] stand for each other."""
+    if view.shape in ((), (1,)) and shape in ((), (1,)):
+        return dataclasses.replace(view, shape=tuple(shape), strides=tuple(shape))
+    return view
+
+
+class StagedCall:
+    """Checks and binds the inputs. `run` copies what the kernels cannot use as it is."""
+
+    def __init__(self, module: _native.Loaded, inputs: Sequence[object], stream: object = None):
+        self._module, self._arguments, self._stream = module, inputs, stream
+        self._target = TARGETS[module.target]
+        declared = module.inputs
+        if len(inputs) != len(declared):
+            names = ", ".join(tensor[0] for tensor in declared)
+            expected = (
+                f"{len(declared)} ({names})" if any(t[0] for t in declared) else len(declared)
+            )
+            raise Error(f"found {len(inputs)} inputs, expected {expected}")
+        self._views: list[View] = []
+        if inputs:
+            self._library = choose_library(self._target, inputs[0], stream)
+            self._views = [self._read_input(k, tensor) for k, tensor in enumerate(declared)]
+        self.binding = module.bind([(x.dtype, x.shape, x.strides) for x in self._views])
+        # Copies that the kernels write, and where they go afterwards.
+        self._pending: list[tuple[View, View]] = []
+
+    def _view(self, label: str, array: object, scalar_type: str | None = None) -> View:
+        try:
+            if scalar_type and type(array) in (bool, int, float, complex):
+                assert isinstance(array, int | float | complex)
+                return self._library.scalar(array, scalar_type)
+            return self._library.view(array)
+        except Error as error:
+            raise Error(f"{label} {error}") from error.__cause__
+
+    def _read_input(self, number: int, tensor: _native._Tensor) -> View:
+        name, dtype, role, _, shape, _, _ = tensor
+        label = _label("input", number, name)
+        view = _as_scalar(self._view(label, self._arguments[number], dtype), shape)
+        if view.dtype != dtype:
+            raise Error(f"{label} has type {view.dtype}, expected {dtype}")
+        if ROLES[role] == "updated":
+            self._check_writable(label + " is updated in place, but", view)
+        return view
+
+    @staticmethod
+    def _check_writable(prefix: str, view: View) -> None:
+        if not view.is_writable:
+            raise Error(f"{prefix} is read-only")
+        axes = zip(view.shape, view.strides, strict=True)
+        if view.is_plain and 0 not in view.shape and any(n > 1 and s == 0 for n, s in axes):
+            raise Error(f"{prefix} has the strides {list(view.strides)}, so its elements overlap")
+
+    def _stage(self, view: View, tensor: _native._Tensor) -> View:
+        _, dtype, role, _, shape, strides, _ = tensor
+        if view.has_strides(strides):
+            return view
+        copy = self._library.empty(dtype, shape, strides)
+        if ROLES[role] != "written":
+            self._library.copy(view, copy)
+        if ROLES[role] != "read":
+            self._pending.append((copy, view))
+        return copy
+
+    def _place_output(self, number: int, tensor: _native._Tensor, given: object) -> View | None:
+        name, dtype, role, aliased, shape, strides, _ = tensor
+        label = _label("output", number, name)
+        if ROLES[role] == "alias" and given is not None and given is not self._arguments[aliased]:
+            raise Error(f"{label} is input {aliased}, so out must have that array or None for it")
+        if ROLES[role] != "written":
+            return None
+        if given is None:
+            return self._library.empty(dtype, shape, strides)
+        view = _as_scalar(self._view(label, given), shape)
+        if view.dtype != dtype:
+            raise Error(f"{label} has type {view.dtype}, expected {dtype}")
+        if view.shape != shape:
+            raise Error(f"{label} has shape {list(view.shape)}, expected {list(shape)}")
+        self._check_writable(label, view)
+        return self._stage(view, tensor)
+
+    def _place_workspace(self, given: object) -> View | None:
+        needed = self.binding.workspace_bytes
+        if given is None:
+            is_needed = needed > 0 and self._target != "cpu"
+            return self._library.empty("uint8", (needed,), (1,)) if is_needed else None
+        view = self._view("workspace", given)
+        self._check_writable("workspace", view)
+        size = math.prod(view.shape) * numpy_dtype(view.dtype).itemsize
+        if size < needed:
+            raise Error(f"workspace has {size} bytes, expected at least {needed}")
+        if not view.has_strides(row_major(view.shape)):
+            raise Error(f"workspace has the strides {list(view.strides)}, but must be contiguous")
+        if needed and view.address % _native.workspace_alignment:
+            raise Error(f"workspace is not aligned to {_native.workspace_alignment} bytes")
+        return view if needed else None
+
+    def run(
+        self, threads: int, out: Sequence[object] | None, workspace: object
+    ) -> tuple[Array, ...]:
+        declared = self.binding.outputs
+        if out is not None and not isinstance(out, list | tuple):
+            raise Error(f"out is of type {type(out).__name__}, expected a list of the outputs")
+        given = [None] * len(declared) if out is None else list(out)
+        if len(given) != len(declared):
+            raise Error(f"found {len(given)} outputs in out, expected {len(declared)}")
+        if not self._arguments:
+            first = next((x for x in given if x is not None), None)
+            self._library = choose_library(self._target, first, self._stream)
+
+        with self._library.working():
+            inputs = list(map(self._stage, self._views, self.binding.inputs))
+            outputs = [self._place_output(k, x, given[k]) for k, x in enumerate(declared)]
+            scratch = self._place_workspace(workspace)
+            if len({x.device[1] for x in (*self._views, *outputs, scratch) if x}) > 1:
+                raise Error("the arrays are on different GPUs")
+            self.binding.launch(
+                [x.address for x in inputs],
+                [x.address if x else 0 for x in outputs],
+                threads,
+                stream=self._library.stream,
+                workspace=scratch.address if scratch else 0,
+            )
+            for copy, target in self._pending:
+                self._library.copy(copy, target)
+        return tuple(map(self._result, declared, given, outputs))
+
+    def _result(self, tensor: _native._Tensor, given: object, view: View | None) -> Array:
+        _, _, role, aliased, *_ = tensor
+        if view is None:
+            return self._arguments[aliased] if ROLES[role] == "alias" else None
+        return self._library.hand_over(view) if given is None else given
