@@ -3,6 +3,7 @@
 #include "codegen/cpu/MachineCode.h"
 
 #include "codegen/common/LlvmIr.h"
+#include "codegen/common/Targets.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/IRBuilder.h"
@@ -12,10 +13,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Object/ELFObjectFile.h"
-#include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
-
-#include <mutex>
 
 using namespace llvm;
 
@@ -119,20 +117,11 @@ Status Linker::run() {
 
 MachineCode::MachineCode(const Architecture &architecture, Effort effort)
     : tuning(architecture.tuning) {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    LLVMInitializeX86TargetInfo();
-    LLVMInitializeX86Target();
-    LLVMInitializeX86TargetMC();
-    LLVMInitializeX86AsmPrinter();
-  });
   Triple triple("x86_64-unknown-linux-gnu");
-  std::string error;
-  machine.reset(TargetRegistry::lookupTarget(triple, error)
-                    ->createTargetMachine(triple, "x86-64", "+" + join(architecture.features, ",+"),
-                                          TargetOptions(), Reloc::PIC_, CodeModel::Small,
-                                          effort == Effort::Quick ? CodeGenOptLevel::None
-                                                                  : CodeGenOptLevel::Default));
+  machine.reset(targetFor(triple).createTargetMachine(
+      triple, "x86-64", "+" + join(architecture.features, ",+"), TargetOptions(), Reloc::PIC_,
+      CodeModel::Small,
+      effort == Effort::Quick ? CodeGenOptLevel::None : CodeGenOptLevel::Default));
   machine->Options.AllowFPOpFusion = FPOpFusion::Strict;
 }
 

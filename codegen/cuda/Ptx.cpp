@@ -1,6 +1,7 @@
 #include "codegen/cuda/Ptx.h"
 
 #include "codegen/common/LlvmIr.h"
+#include "codegen/common/Targets.h"
 #include "compiler/ir/kernel/GpuOrder.h"
 
 #include "llvm/IR/ConstantRange.h"
@@ -9,32 +10,20 @@
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
-#include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
-
-#include <mutex>
 
 using namespace llvm;
 
 namespace opweld::codegen::cuda {
 
 PtxWriter::PtxWriter(const Architecture &architecture) {
-  static std::once_flag once;
-  std::call_once(once, [] {
-    LLVMInitializeNVPTXTargetInfo();
-    LLVMInitializeNVPTXTarget();
-    LLVMInitializeNVPTXTargetMC();
-    LLVMInitializeNVPTXAsmPrinter();
-  });
   TargetOptions options;
   // Gives the `.rn` forms of add and mul, which ptxas may not contract either.
   options.AllowFPOpFusion = FPOpFusion::Strict;
   Triple triple("nvptx64-nvidia-cuda");
-  std::string error;
-  machine.reset(TargetRegistry::lookupTarget(triple, error)
-                    ->createTargetMachine(triple, architecture.name(),
-                                          "+ptx" + std::to_string(architecture.ptxVersion), options,
-                                          std::nullopt, std::nullopt, CodeGenOptLevel::Less));
+  machine.reset(targetFor(triple).createTargetMachine(
+      triple, architecture.name(), "+ptx" + std::to_string(architecture.ptxVersion), options,
+      std::nullopt, std::nullopt, CodeGenOptLevel::Less));
 }
 
 PtxWriter::~PtxWriter() = default;
