@@ -4,6 +4,7 @@
 #include "codegen/cuda/Backend.h"
 #include "compiler/driver/Pipeline.h"
 #include "compiler/driver/Signature.h"
+#include "compiler/driver/picture/Nodes.h"
 #include "compiler/ir/Graph.h"
 #include "compiler/ir/kernel/CpuOrder.h"
 #include "compiler/ir/kernel/GpuOrder.h"
@@ -33,8 +34,7 @@ std::vector<std::string> opNames(KernelOp kernel) {
   llvm::SmallDenseSet<Location> seen;
   std::vector<std::string> names;
   for (Operation &op : *kernel.getBody())
-    if ((isComputation(&op) || isa<TransposeOp, SliceOp>(op)) &&
-        (!Origin::of(op.getLoc()) || seen.insert(op.getLoc()).second))
+    if (isShown(&op) && (!Origin::of(op.getLoc()) || seen.insert(op.getLoc()).second))
       names.push_back(userNameOf(&op).str());
   return names;
 }
@@ -103,6 +103,7 @@ Result<Report> explain(const Source &source, const CompileOptions &options,
       }
   if (options.target != TargetKind::Cpu && failed(countGrids(graph, report)))
     return pipeline.firstError();
+  report.nodes = nodesOf(graph);
   report.bytesMoved = moved.constant();
   report.bytesMinimum = minimumBytes(graph).estimate(report.assumedSymbols);
   report.workspaceBytes =

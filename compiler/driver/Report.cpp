@@ -1,5 +1,7 @@
 #include "compiler/driver/Report.h"
 
+#include "compiler/driver/Wording.h"
+
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringRef.h"
 
@@ -10,20 +12,6 @@
 namespace opweld {
 namespace {
 
-std::string bytesText(int64_t bytes) {
-  if (bytes < 1000)
-    return fmt::format("{} B", bytes);
-  auto value = static_cast<double>(bytes) / 1000;
-  std::string_view prefixes = "kMGTPE";
-  for (; value >= 999.95; prefixes.remove_prefix(1))
-    value /= 1000;
-  return fmt::format("{:.1f} {}B", value, prefixes.front());
-}
-
-std::string counted(size_t count, std::string_view one, std::string_view several) {
-  return fmt::format("{} {}", count, count == 1 ? one : several);
-}
-
 /// Such as "Mul ×3, ReduceSum".
 std::string opsText(const std::vector<std::string> &ops) {
   llvm::MapVector<llvm::StringRef, int> counts;
@@ -33,13 +21,6 @@ std::string opsText(const std::vector<std::string> &ops) {
   for (auto [name, count] : counts)
     parts.push_back(count == 1 ? name.str() : fmt::format("{} ×{}", name.str(), count));
   return fmt::format("{}", fmt::join(parts, ", "));
-}
-
-/// The name with its control characters escaped, as JSON does.
-std::string printable(const std::string &name) {
-  std::string quoted =
-      nlohmann::json(name).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
-  return quoted.substr(1, quoted.size() - 2);
 }
 
 } // namespace
@@ -55,20 +36,18 @@ std::string toText(const Report &report) {
     if (std::exchange(launch, kernel.launch) != kernel.launch)
       fmt::format_to(out, "launch {}\n", launch + 1);
     fmt::format_to(out, "  kernel {}  {}  [{}]  {}  {} read  {} written\n", k + 1, kernel.schedule,
-                   fmt::join(kernel.loops, " × "), opsText(kernel.ops), bytesText(kernel.bytesRead),
-                   bytesText(kernel.bytesWritten));
+                   fmt::join(kernel.loops, " × "), printable(opsText(kernel.ops)),
+                   bytesText(kernel.bytesRead), bytesText(kernel.bytesWritten));
     if (kernel.hasCombiningStep)
       fmt::format_to(out, "    its partial results are combined in launch {}\n",
                      kernel.combiningLaunch + 1);
     for (const KernelReport::Cut &cut : kernel.cuts)
-      fmt::format_to(out, "    not merged with kernel {}: {}\n", cut.kernel + 1, cut.reason);
+      fmt::format_to(out, "    not merged with kernel {}: {}\n", cut.kernel + 1,
+                     printable(cut.reason));
   }
-  fmt::format_to(out, "moves {} against a minimum of {}, with a workspace of {}\n",
-                 bytesText(report.bytesMoved), bytesText(report.bytesMinimum),
-                 bytesText(report.workspaceBytes));
-  for (size_t k = 0; k < report.assumedSymbols.size(); ++k)
-    fmt::format_to(out, "{} s{} = {}{}", k == 0 ? "bytes are counted for" : ",", k,
-                   report.assumedSymbols[k], k + 1 == report.assumedSymbols.size() ? "\n" : "");
+  text += trafficText(report) + '\n';
+  if (!report.assumedSymbols.empty())
+    text += assumptionText(report) + '\n';
   return text;
 }
 

@@ -4,6 +4,7 @@
 #define OPWELD_COMPILER_DRIVER_REPORT_H
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,9 +30,23 @@ struct KernelReport {
   std::vector<Cut> cuts;
 };
 
+/// An input, an output, or the part of an op of the description that lies in one kernel.
+struct NodeReport {
+  enum class Kind : uint8_t { Input, Constant, Op, Output };
+  Kind kind = Kind::Op;
+  std::string name;
+  /// A tensor's type and shape, or an op's place in the description.
+  std::string detail;
+  /// For an op, its position in `Report::kernels`.
+  std::optional<size_t> kernel;
+  /// Positions in `Report::nodes`. They form no cycle.
+  std::vector<size_t> operands;
+};
+
 struct Report {
   std::string name;
   std::vector<KernelReport> kernels;
+  std::vector<NodeReport> nodes;
   int64_t launches = 0;
   int64_t bytesMoved = 0;
   int64_t bytesMinimum = 0;
@@ -42,6 +57,8 @@ struct Report {
 
 std::string toText(const Report &report);
 std::string toJson(const Report &report);
+/// A picture of the graph, grouped by kernel, that needs no other file.
+std::string toSvg(const Report &report);
 
 } // namespace opweld
 
