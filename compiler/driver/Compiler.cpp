@@ -8,6 +8,8 @@
 #include "codegen/cuda/sim/Retarget.h"
 #include "compiler/driver/Pipeline.h"
 #include "compiler/driver/Signature.h"
+#include "compiler/driver/cache/Cache.h"
+#include "compiler/driver/object/Object.h"
 
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
@@ -95,15 +97,15 @@ Status checkArchOf(const std::string &arch) {
 }
 
 template <typename Target>
-Result<ModuleImage> compileFor(const Source &source, const CompileOptions &options) {
+Result<ModuleImage> compileFor(Pipeline &pipeline, const Source &source,
+                               const CompileOptions &options) {
   auto architectures = architecturesOf<Target>(options.archs);
   if (!architectures)
     return architectures.error();
-  Pipeline pipeline(source, options);
   if (Status status = pipeline.run(Stage::Fused); !status)
     return status.error();
 
-  ModuleImage image{signatureOf(pipeline.graph()), {}, source.text};
+  ModuleImage image{signatureOf(pipeline.graph())};
   auto finish = [&](const auto &generator, llvm::Module &module, Program &program) -> Status {
     program.target = options.target;
     if (Status status = Target::finish(generator, module, program); !status)
@@ -148,8 +150,19 @@ Status checkArch(TargetKind target, const std::string &arch) {
 }
 
 Result<ModuleImage> compile(const Source &source, const CompileOptions &options) {
-  return options.target == TargetKind::Cpu ? compileFor<CpuTarget>(source, options)
-                                           : compileFor<CudaTarget>(source, options);
+  Result<ModuleImage> image = cache::findOrCompile(source, options, [&](Pipeline &pipeline) {
+    return options.target == TargetKind::Cpu ? compileFor<CpuTarget>(pipeline, source, options)
+                                             : compileFor<CudaTarget>(pipeline, source, options);
+  });
+  if (image)
+    image->source = source.text;
+  return image;
+}
+
+Result<ObjectFile> emitObject(const Source &source, const CompileOptions &options,
+                              const std::string &name) {
+  Result<ModuleImage> image = compile(source, options);
+  return image ? objectOf(*image, name) : image.error();
 }
 
 Result<std::string> emit(const Source &source, const CompileOptions &options, Stage stage) {

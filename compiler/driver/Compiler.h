@@ -37,7 +37,18 @@ enum class Stage : uint8_t { Gk, Expanded, Fused, Llvm, Asm, Ptx };
 /// Whether `arch` names an architecture of `target`; the error lists those that do.
 Status checkArch(TargetKind target, const std::string &arch);
 
+/// Uses the cache, unless it is off.
 Result<ModuleImage> compile(const Source &source, const CompileOptions &options);
+
+/// A relocatable ELF file, and the text of the C header that declares its functions.
+struct ObjectFile {
+  std::string object;
+  std::string header;
+};
+
+/// The exported names start with `name`, after it has been made an identifier.
+Result<ObjectFile> emitObject(const Source &source, const CompileOptions &options,
+                              const std::string &name);
 
 /// The graph as text, after `stage`.
 Result<std::string> emit(const Source &source, const CompileOptions &options, Stage stage);

@@ -80,7 +80,7 @@ LogicalResult Pipeline::import() {
 }
 
 Status Pipeline::run(Stage stage) {
-  if (failed(import()))
+  if (!function && failed(import()))
     return firstError();
   PassManager passes = PassManager::on<func::FuncOp>(&context);
   addPasses(passes, options, stage);

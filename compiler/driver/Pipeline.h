@@ -16,6 +16,7 @@ public:
   Pipeline(const Source &source, const CompileOptions &options);
 
   /// Imports the source and runs the passes up to `stage`. `Stage::Fused` and later run them all.
+  /// After `Stage::Gk` it may be called once more, to go on from there.
   Status run(Stage stage);
   mlir::func::FuncOp graph() const { return function; }
   mlir::MLIRContext *getContext() { return &context; }

@@ -22,6 +22,18 @@ enum Word : uint8_t {
   WordCount
 };
 
+/// By `Word`.
+constexpr auto kPlaces = std::to_array<CpuFeatureBit>({{1, 0, 2},
+                                                       {1, 0, 3},
+                                                       {7, 0, 1},
+                                                       {7, 0, 2},
+                                                       {7, 0, 3},
+                                                       {7, 1, 0},
+                                                       {7, 1, 3},
+                                                       {0x80000001, 0, 2},
+                                                       {0x80000001, 0, 3}});
+static_assert(kPlaces.size() == WordCount);
+
 /// The bits of XCR0 that say that the operating system saves these registers.
 constexpr uint32_t kYmm = 0x06;
 constexpr uint32_t kZmm = 0xe6;
@@ -139,6 +151,15 @@ bool hostHasCpuFeature(std::string_view name) {
     if (kFeatures[i].name == name)
       return isSupported(i);
   return false;
+}
+
+std::optional<CpuFeatureBit> cpuFeatureBit(std::string_view name) {
+  for (const Feature &feature : kFeatures)
+    if (feature.name == name) {
+      const CpuFeatureBit &place = kPlaces[feature.word];
+      return {{place.leaf, place.subleaf, place.word, feature.bit, feature.registers}};
+    }
+  return std::nullopt;
 }
 
 } // namespace opweld
