@@ -11,8 +11,8 @@ namespace {
 
 class Expander {
 public:
-  Expander(TensorBuilder &builder, const OpRow &row, const Request &request)
-      : builder(builder), row(row), request(request) {}
+  Expander(TensorBuilder &builder, const OpRow &row, const Request &request, Outputs outputs)
+      : builder(builder), row(row), request(request), outputs(outputs) {}
 
   Expansion run();
 
@@ -42,6 +42,7 @@ private:
   TensorBuilder &builder;
   const OpRow &row;
   const Request &request;
+  Outputs outputs;
   /// An output that is also an update must stay the same value.
   llvm::SmallDenseMap<std::pair<Value, Type>, Tensor> rounded;
   /// The logical view of each tiled input, and the input.
@@ -204,7 +205,9 @@ Tensor Expander::finishOutput(size_t position, Tensor x) {
   std::string name = label("output", row.outputs, position);
   Type usual = operand.is(Operand::OwnType) ? x.element() : usualType(operand);
   x = leaveLayout(operand, name, x);
-  if (position >= request.outputs.size())
+  if (outputs == Outputs::Open && row.kind != OpKind::Composite)
+    return x;
+  if (outputs == Outputs::Open || position >= request.outputs.size())
     return round(x, usual);
   const Declared &declared = request.outputs[position];
   if (row.kind != OpKind::Composite)
@@ -243,8 +246,11 @@ Expansion Expander::run() {
     builder.fail("it has {0} output{1}, but {2} are declared", most, most == 1 ? "" : "s",
                  request.outputs.size());
   Expansion expansion;
-  for (auto [position, x] : llvm::enumerate(results))
+  for (auto [position, x] : llvm::enumerate(results)) {
     expansion.outputs.push_back(finishOutput(position, x));
+    if (row.kind == OpKind::Composite)
+      expansion.formats.push_back(usualFormat(operandAt(row.outputs, position)));
+  }
   for (auto [position, x] : call.updates())
     expansion.updates[position] = finishUpdate(position, x);
   return expansion;
@@ -257,7 +263,8 @@ bool hasComplexInput(const OpRow &row, const Request &request, unsigned traits) 
 }
 
 /// Runs a linear op on the real parts and on the imaginary parts.
-Expansion expandByParts(TensorBuilder &builder, const OpRow &row, const Request &request) {
+Expansion expandByParts(TensorBuilder &builder, const OpRow &row, const Request &request,
+                        Outputs outputs) {
   for (auto [position, declared] : llvm::enumerate(request.outputs))
     if (!isComplex(declared.element))
       builder.fail("output {0} is {1}, but must be complex, as an input is", position,
@@ -269,7 +276,7 @@ Expansion expandByParts(TensorBuilder &builder, const OpRow &row, const Request 
         x = part(x);
     for (Declared &declared : real.outputs)
       declared.element = partOf(declared.element);
-    return builder.failed() ? Expansion() : Expander(builder, row, real).run();
+    return builder.failed() ? Expansion() : Expander(builder, row, real, outputs).run();
   };
   Expansion expansion = expandPart(realPart);
   Expansion imaginary = expandPart(imaginaryPart);
@@ -310,12 +317,13 @@ Results Expansion::all() const {
   return results;
 }
 
-Expansion expand(TensorBuilder &builder, const OpRow &row, const Request &request) {
+Expansion expand(TensorBuilder &builder, const OpRow &row, const Request &request,
+                 Outputs outputs) {
   if (std::optional<OpRow> shorter = withoutInnerSetting(row, request))
-    return expand(builder, *shorter, request);
+    return expand(builder, *shorter, request, outputs);
   if (hasComplexInput(row, request, Operand::ByParts))
-    return expandByParts(builder, row, request);
-  return Expander(builder, row, request).run();
+    return expandByParts(builder, row, request, outputs);
+  return Expander(builder, row, request, outputs).run();
 }
 
 Expansion emit(TensorBuilder &builder, const OpRow &row, const Request &request) {

@@ -11,6 +11,8 @@ namespace opweld::expanders {
 struct Expansion {
   /// All of the op's outputs, declared or not.
   Results outputs;
+  /// Those of a composite's outputs.
+  llvm::SmallVector<llvm::StringRef, 1> formats;
   /// The new value of each updated input, by position.
   std::map<unsigned, Tensor> updates;
 
@@ -18,9 +20,14 @@ struct Expansion {
   Results all() const;
 };
 
+/// Open outputs are only hints for the expander. They are not checked, and a primitive's results
+/// keep the type that they were computed in.
+enum class Outputs : uint8_t { Declared, Open };
+
 /// Checks `request` against `row`, widens 16-bit floats, emits the op's primitives, rounds each
 /// result once, and checks the declared outputs.
-Expansion expand(TensorBuilder &builder, const OpRow &row, const Request &request);
+Expansion expand(TensorBuilder &builder, const OpRow &row, const Request &request,
+                 Outputs outputs = Outputs::Declared);
 
 /// The same checks and results, but a composite is emitted as one `gk.composite`, unless it has
 /// complex operands.

@@ -99,6 +99,12 @@ public:
       : userOps(userOps), builder(context), location(builder.getUnknownLoc()) {}
 
   FailureOr<Description> parse(const Json &root);
+  OpEntry parseOp(const Json &entry, StringRef place);
+  TensorEntry parseTensor(const Json &entry, std::string place);
+  template <typename T>
+  FailureOr<T> unlessFailed(T parsed) const {
+    return hasFailed ? FailureOr<T>() : std::move(parsed);
+  }
 
 private:
   enum class Presence : uint8_t { Optional, Required };
@@ -106,10 +112,8 @@ private:
 
   Description parseGraph(const Json &root, const Json &ops);
   Description parseSingleOp(const Json &root);
-  OpEntry parseOp(const Json &entry, StringRef place);
   void parseAttrs(const Json &entry, OpEntry &op);
   std::vector<TensorEntry> parseTensors(const Json &owner, const char *key, Presence presence);
-  TensorEntry parseTensor(const Json &entry, std::string place);
   void parseElement(const Json &entry, TensorEntry &tensor);
   void parseShape(const Json &entry, TensorEntry &tensor);
   void parseSymbols(const Json &entry, TensorEntry &tensor);
@@ -350,9 +354,7 @@ FailureOr<Description> Parser::parse(const Json &root) {
     description = parseSingleOp(root);
   else if (const Json *ops = member(root, "", "op_desc", Kind::array, Presence::Required))
     description = parseGraph(root, *ops);
-  if (hasFailed)
-    return failure();
-  return description;
+  return unlessFailed(std::move(description));
 }
 
 } // namespace
@@ -363,6 +365,17 @@ FailureOr<Description> parseDescription(StringRef text, MLIRContext *context,
   if (failed(root))
     return failure();
   return Parser(context, userOps).parse(*root);
+}
+
+FailureOr<OpEntry> parseOpEntry(const Json &entry, StringRef place, MLIRContext *context,
+                                ArrayRef<OpRow> userOps) {
+  Parser parser(context, userOps);
+  return parser.unlessFailed(parser.parseOp(entry, place));
+}
+
+FailureOr<TensorEntry> parseInputEntry(const Json &entry, StringRef place, MLIRContext *context) {
+  Parser parser(context, {});
+  return parser.unlessFailed(parser.parseTensor(entry, place.str()));
 }
 
 } // namespace opweld::formats

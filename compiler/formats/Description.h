@@ -5,6 +5,8 @@
 
 #include "expanders/OpRow.h"
 
+#include <nlohmann/json_fwd.hpp>
+
 namespace opweld::formats {
 
 struct TensorEntry {
@@ -49,6 +51,13 @@ struct Description {
 /// On failure it has emitted one error diagnostic.
 mlir::FailureOr<Description> parseDescription(llvm::StringRef text, mlir::MLIRContext *context,
                                               llvm::ArrayRef<expanders::OpRow> userOps = {});
+
+/// The same for one entry of a fused graph's `op_desc` or `input_desc`.
+mlir::FailureOr<OpEntry> parseOpEntry(const nlohmann::json &entry, llvm::StringRef place,
+                                      mlir::MLIRContext *context,
+                                      llvm::ArrayRef<expanders::OpRow> userOps);
+mlir::FailureOr<TensorEntry> parseInputEntry(const nlohmann::json &entry, llvm::StringRef place,
+                                             mlir::MLIRContext *context);
 
 } // namespace opweld::formats
 

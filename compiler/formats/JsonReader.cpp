@@ -1,76 +1,24 @@
 #include "compiler/formats/JsonReader.h"
 
+#include "compiler/formats/Importer.h"
 #include "expanders/Complex.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/Expand.h"
 
-#include "llvm/ADT/StringMap.h"
-
 using namespace mlir;
 
-namespace opweld {
-namespace {
+namespace opweld::formats {
 
 using namespace expanders;
-using namespace formats;
 
-/// Equal for two tensors if they have the same bytes.
-using Identity = std::pair<Value, Value>;
+namespace {
 
-Identity identityOf(Tensor x) {
+std::pair<Value, Value> identityOf(Tensor x) {
   auto [real, imaginary] = x.parts();
   return {gk::stripReshapes(real), imaginary ? gk::stripReshapes(imaginary) : Value()};
 }
 
-/// Runs through the ops in list order. An assignment makes a name stand for a new value, which is
-/// how a description with updates in place becomes a pure graph.
-class Importer {
-public:
-  Importer(const Description &description, ModuleOp module)
-      : description(description), builder(module.getContext()), module(module) {}
-
-  LogicalResult run();
-
-private:
-  struct Binding {
-    Tensor value;
-    /// Its number, if the name is that of an argument.
-    std::optional<unsigned> argument;
-    bool isPlaceholder = false;
-  };
-
-  void createGraph();
-  void addInput(const TensorEntry &input);
-  void addOp(const OpEntry &op);
-  void addOutput(const TensorEntry &output, const DenseMap<Identity, unsigned> &updatedWith);
-  void addResult(Tensor value, ArrayRef<NamedAttribute> attrs);
-  void addPlaceholder(Tensor like, NamedAttribute name);
-  void addResults();
-  void finishGraph();
-
-  Tensor constant(const TensorEntry &entry);
-  Tensor read(const TensorEntry &entry);
-  void define(const TensorEntry &entry, Binding binding);
-  Declared declare(const TensorEntry &entry) const;
-  void nameSizes(const TensorEntry &entry, Tensor x);
-  DictionaryAttr boundaryAttrs(ArrayRef<NamedAttribute> given, bool isComplex);
-  NamedAttribute nameAttr(StringRef name) {
-    return {gk::kNameAttr, builder.ops.getStringAttr(name)};
-  }
-
-  const Description &description;
-  TensorBuilder builder;
-  ModuleOp module;
-  func::FuncOp graph;
-  llvm::StringMap<Binding> bindings;
-  /// The strings of `symbolic_shape`.
-  llvm::StringMap<Size> namedSizes;
-  /// The latest value of each updated argument.
-  std::map<unsigned, Tensor> updates;
-  SmallVector<DictionaryAttr> argumentAttrs;
-  SmallVector<Value> results;
-  SmallVector<DictionaryAttr> resultAttrs;
-};
+} // namespace
 
 Declared Importer::declare(const TensorEntry &entry) const {
   Declared declared{.element = entry.element, .format = entry.format};
@@ -157,7 +105,7 @@ void Importer::addInput(const TensorEntry &input) {
   define(input, {hasParts ? deinterleave(x) : x, argument.getArgNumber()});
 }
 
-void Importer::addOp(const OpEntry &op) {
+Request Importer::requestOf(const OpEntry &op) {
   builder.location = op.location;
   Request request{.settings = op.settings};
   for (const TensorEntry &input : op.inputs) {
@@ -166,6 +114,11 @@ void Importer::addOp(const OpEntry &op) {
   }
   for (const TensorEntry &output : op.outputs)
     request.outputs.push_back(declare(output));
+  return request;
+}
+
+void Importer::addOp(const OpEntry &op) {
+  Request request = requestOf(op);
   Expansion expansion = builder.failed() ? Expansion() : emit(builder, *op.row, request);
   if (builder.failed())
     return;
@@ -249,7 +202,11 @@ LogicalResult Importer::run() {
   return success();
 }
 
-} // namespace
+} // namespace opweld::formats
+
+namespace opweld {
+
+using namespace formats;
 
 OwningOpRef<ModuleOp> readJson(StringRef text, MLIRContext *context, ArrayRef<OpRow> userOps) {
   FailureOr<Description> description = parseDescription(text, context, userOps);

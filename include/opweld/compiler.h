@@ -97,6 +97,21 @@ OPWELD_API opweld_status opweld_explain(const opweld_source *source,
                                         const int64_t *symbols, size_t symbol_count,
                                         opweld_report_format format, opweld_buffer **report);
 
+/// Follows a fused graph while the caller writes its description, and infers each op's outputs. One
+/// thread at a time may use it.
+typedef struct opweld_builder opweld_builder;
+
+/// `name` starts every error message, and may be null. Of the options, only `ops` counts.
+OPWELD_API opweld_status opweld_builder_create(const char *name,
+                                               const opweld_compile_options *options,
+                                               opweld_builder **builder);
+/// `step` is the JSON of the next input or op, with flat lists of tensors. An op needs only the
+/// name of its first output, and an operand that is a number only its `value`. `completed` is the
+/// step as the description must have it. After a failure, the builder takes no more steps.
+OPWELD_API opweld_status opweld_builder_add(opweld_builder *builder, const char *step, size_t size,
+                                            opweld_buffer **completed);
+OPWELD_API void opweld_builder_free(opweld_builder *builder);
+
 typedef enum opweld_op_list {
   /// A line for each op.
   OPWELD_OPS_TABLE = 0,

@@ -1,0 +1,43 @@
+#include "compiler/driver/Builder.h"
+
+#include "compiler/driver/Pipeline.h"
+#include "compiler/formats/Inference.h"
+
+namespace opweld {
+
+/// The pipeline lends its context and its wording of errors, and runs no pass.
+struct GraphBuilder::State {
+  State(const std::string &name, CompileOptions options)
+      : source{name}, options(std::move(options)), pipeline(source, this->options),
+        module(mlir::ModuleOp::create(mlir::UnknownLoc::get(pipeline.getContext()))) {}
+
+  Source source;
+  CompileOptions options;
+  Pipeline pipeline;
+  formats::Description description;
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  /// Empty after a failure.
+  std::optional<formats::Inference> inference;
+};
+
+GraphBuilder::GraphBuilder(std::unique_ptr<State> state) : state(std::move(state)) {}
+GraphBuilder::GraphBuilder(GraphBuilder &&) noexcept = default;
+GraphBuilder::~GraphBuilder() = default;
+
+Result<GraphBuilder> GraphBuilder::create(const std::string &name, const CompileOptions &options) {
+  auto state = std::make_unique<State>(name, options);
+  state->inference.emplace(state->description, *state->module, llvm::ArrayRef<expanders::OpRow>());
+  return GraphBuilder(std::move(state));
+}
+
+Result<std::string> GraphBuilder::add(const std::string &step) {
+  if (!state->inference)
+    return Error{state->source.name + ": the builder takes no more steps, as one has failed"};
+  mlir::FailureOr<std::string> completed = state->inference->add(step);
+  if (mlir::succeeded(completed))
+    return std::move(*completed);
+  state->inference.reset();
+  return state->pipeline.firstError();
+}
+
+} // namespace opweld
