@@ -3,6 +3,7 @@
 # or else in ../shared. Arguments go to its check.py, such as `--sample 50` for a part of each set.
 set -uo pipefail
 cd "$(dirname "$0")/.." || exit
+export OPWELD_CACHE=off
 
 shared=${SHARED:-../shared}
 if [[ ! -f $shared/conformance/check.py ]]; then

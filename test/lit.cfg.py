@@ -14,4 +14,5 @@ config.suffixes = [".mlir", ".test"]
 config.excludes = ["Inputs"]
 config.test_source_root = str(here)
 config.environment["PATH"] = os.pathsep.join([*config.tool_folders, os.environ["PATH"]])
+config.environment["OPWELD_CACHE"] = "off"
 config.substitutions.append(("%root", str(here.parent)))

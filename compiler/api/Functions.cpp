@@ -1,8 +1,8 @@
 // The functions of "opweld/compiler.h".
 
 #include "compiler/api/FatalErrors.h"
-#include "compiler/api/Pending.h"
 #include "compiler/api/Requests.h"
+#include "compiler/driver/Builder.h"
 #include "runtime/ModuleFormat.h"
 #include "runtime/api/Boundary.h"
 #include "runtime/cpu/FloatMode.h"
@@ -15,6 +15,10 @@ using namespace opweld::api;
 
 struct opweld_buffer {
   std::string bytes;
+};
+
+struct opweld_builder {
+  GraphBuilder graph;
 };
 
 namespace {
@@ -136,7 +140,7 @@ opweld_status opweld_emit_object(const opweld_source *source, const opweld_compi
     if (!name)
       return isNull("name");
     return with(readRequest(source, options), [&](const Request &request) -> Status {
-      auto file = emitObject(request.source, request.options, name);
+      Result<ObjectFile> file = emitObject(request.source, request.options, name);
       if (!file)
         return file.error();
       auto code = std::make_unique<opweld_buffer>(std::move(file->object));
@@ -183,21 +187,42 @@ opweld_status opweld_explain(const opweld_source *source, const opweld_compile_o
   });
 }
 
-opweld_status opweld_list_ops(const opweld_compile_options *options, opweld_op_list list,
-                              opweld_buffer **text) {
-  return produceBuffer(text, [&] {
+opweld_status opweld_builder_create(const char *name, const opweld_compile_options *options,
+                                    opweld_builder **builder) {
+  return produce(builder, [&] {
     return with(readCompileOptions(options),
-                [&](const CompileOptions &read) -> Result<std::string> {
-                  if (Status status = checkEnum(list, OPWELD_OPS_REFERENCE, "list"); !status)
-                    return status.error();
-                  if (list != OPWELD_OPS_EXPANDABLE)
-                    return list == OPWELD_OPS_TABLE ? listOps(read) : opReference(read);
-                  Result<std::vector<std::string>> names = expandableOps(read);
-                  if (!names)
-                    return names.error();
-                  return fmt::to_string(fmt::join(*names, " "));
+                [&](const CompileOptions &read) -> Result<opweld_builder> {
+                  Result<GraphBuilder> graph = GraphBuilder::create(name ? name : "<graph>", read);
+                  if (!graph)
+                    return graph.error();
+                  return opweld_builder{std::move(*graph)};
                 });
   });
+}
+
+opweld_status opweld_builder_add(opweld_builder *builder, const char *step, size_t size,
+                                 opweld_buffer **completed) {
+  return produceBuffer(completed, [&] {
+    return with(bytesOf(step, size, "step"), [&](std::string_view text) {
+      return builder ? builder->graph.add(std::string(text)) : isNull("builder");
+    });
+  });
+}
+
+void opweld_builder_free(opweld_builder *builder) { delete builder; }
+
+opweld_status opweld_list_ops(const opweld_compile_options *options, opweld_op_list list,
+                              opweld_buffer **text) {
+  auto make = [&](const CompileOptions &read) -> Result<std::string> {
+    if (Status status = checkEnum(list, OPWELD_OPS_REFERENCE, "list"); !status)
+      return status.error();
+    if (Status status = checkOps(read); !status)
+      return status.error();
+    if (list == OPWELD_OPS_EXPANDABLE)
+      return fmt::to_string(fmt::join(expandableOps(read), " "));
+    return list == OPWELD_OPS_TABLE ? listOps(read) : opReference(read);
+  };
+  return produceBuffer(text, [&] { return with(readCompileOptions(options), make); });
 }
 
 opweld_status opweld_describe_op(const char *name, const opweld_compile_options *options,

@@ -168,7 +168,7 @@ OPWELD_API opweld_status opweld_pack_strides(const opweld_module *module, int64_
                                              size_t count);
 
 /// One value for each of the module's symbols.
-OPWELD_API const int64_t *opweld_binding_symbols(const opweld_binding *binding);
+OPWELD_API const int64_t *opweld_binding_symbols(const opweld_binding *binding, size_t *count);
 /// As the module's, without `OPWELD_DYNAMIC`.
 OPWELD_API const opweld_tensor_info *opweld_binding_input(const opweld_binding *binding,
                                                           size_t index);

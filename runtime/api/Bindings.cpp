@@ -121,7 +121,9 @@ opweld_status opweld_pack_strides(const opweld_module *module, int64_t *symbols,
   });
 }
 
-const int64_t *opweld_binding_symbols(const opweld_binding *binding) {
+const int64_t *opweld_binding_symbols(const opweld_binding *binding, size_t *count) {
+  if (count)
+    *count = binding ? binding->bound->symbols.size() : 0;
   return binding ? binding->bound->symbols.data() : nullptr;
 }
 

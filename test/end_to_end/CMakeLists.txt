@@ -9,7 +9,8 @@ function(opweld_python_tests prefix)
     cmake_path(GET file STEM name)
     string(REGEX REPLACE "^test_" "${prefix}-" name ${name})
     add_test(NAME ${name} COMMAND ${OPWELD_TEST_PYTHON} -m pytest -q -p no:cacheprovider ${file})
-    set_property(TEST ${name} PROPERTY ENVIRONMENT OPWELD=$<TARGET_FILE:opweld> ${ARGN})
+    set_property(TEST ${name} PROPERTY ENVIRONMENT OPWELD=$<TARGET_FILE:opweld> OPWELD_CACHE=off
+                 ${ARGN})
   endforeach()
 endfunction()
 

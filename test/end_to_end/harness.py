@@ -27,6 +27,7 @@ from reference import is_float, widen
 ROOT = Path(__file__).resolve().parents[2]
 OPWELD = os.environ.get("OPWELD", str(ROOT / "build/bin/opweld"))
 TARGET = os.environ.get("OPWELD_TARGET", "cpu")
+os.environ["OPWELD_CACHE"] = "off"
 
 # The flags that must not change a bit.
 VARIANTS = [["--no-fuse"]]

@@ -1,4 +1,3 @@
-#include "runtime/cpu/CpuCount.h"
 #include "tools/opweld/Commands.h"
 #include "tools/opweld/Files.h"
 #include "tools/opweld/GraphFile.h"
@@ -33,13 +32,9 @@ struct Measurement {
 };
 
 /// Launches once, so that errors show here and the workspace is touched before any timing.
-Result<Contestant> prepareLaunch(const Module &loaded, const HostTensors &tensors,
-                                 const Measurement &setting) {
-  auto binding = loaded.bindSymbols(setting.sizes);
-  if (!binding)
-    return binding.error();
-  auto launch = [&loaded, &tensors, binding = *binding, threads = setting.threads] {
-    return loaded.launch(*binding, {tensors.inputs, tensors.outputs}, {threads});
+Result<Contestant> prepareLaunch(const Binding &binding, const HostTensors &tensors, int threads) {
+  auto launch = [&binding, &tensors, threads] {
+    return binding.launch(tensors.inputs, tensors.outputs, {threads});
   };
   if (Status status = launch(); !status)
     return status.error();
@@ -49,14 +44,16 @@ Result<Contestant> prepareLaunch(const Module &loaded, const HostTensors &tensor
 /// Races the two launches with the plain copy, which reads half the bytes and writes half.
 Status raceWithCopy(std::vector<Contestant> contestants, Measurement &result) {
   int64_t half = result.bytesMinimum / 2;
-  Result<AlignedBuffer> from = allocateZeroed(half);
-  Result<AlignedBuffer> to = allocateZeroed(half);
+  Result<Device::Buffer> from = allocateZeroed(half);
+  Result<Device::Buffer> to = allocateZeroed(half);
   if (!from || !to)
     return from ? to.error() : from.error();
+  auto *source = static_cast<std::byte *>(from->get());
+  auto *target = static_cast<std::byte *>(to->get());
   // Some CPUs store zeros faster than other data.
-  std::fill_n(from->data(), half, std::byte{0x5a});
+  std::fill_n(source, half, std::byte{0x5a});
   for (Contestant &copy :
-       fastestOf(waysToCopy(from->data(), to->data(), half, result.threads), kCopyFinalists))
+       fastestOf(waysToCopy(source, target, half, result.threads), kCopyFinalists))
     contestants.push_back(std::move(copy));
   std::vector<double> seconds = race(contestants);
   result.seconds = seconds[0];
@@ -65,20 +62,19 @@ Status raceWithCopy(std::vector<Contestant> contestants, Measurement &result) {
   return Success{};
 }
 
-Status timeOnDevice(const Module &fused, const Module &unfused, const Binding &binding,
+Status timeOnDevice(opweld_target target, std::span<const Binding *const> bindings,
                     const HostTensors &host, Measurement &result) {
-  Result<cuda::Device> device = cuda::Device::current(fused.program().target);
-  Result<std::string> name = device ? device->name() : device.error();
-  if (!name)
-    return name.error();
-  Result<DeviceTensors> tensors = copyToDevice(*device, fused.signature(), binding, host);
+  Result<Device> device = Device::open(target);
+  if (!device)
+    return device.error();
+  Result<DeviceTensors> tensors = copyToDevice(*device, *bindings.front(), host);
   if (!tensors)
     return tensors.error();
-  Result<std::vector<double>> seconds = raceOnDevice(
-      *device, std::array{&fused, &unfused}, result.sizes, *tensors, result.bytesMinimum / 2);
+  Result<std::vector<double>> seconds =
+      raceOnDevice(*device, bindings, *tensors, result.bytesMinimum / 2);
   if (!seconds)
     return seconds.error();
-  result.device = *name;
+  result.device = device->name();
   result.seconds = (*seconds)[0];
   result.unfusedSeconds = (*seconds)[1];
   result.copySeconds = (*seconds)[2];
@@ -87,25 +83,27 @@ Status timeOnDevice(const Module &fused, const Module &unfused, const Binding &b
 
 /// `sizes` has a value for each symbol, of which the user gave the first `given`.
 Result<BoundTensors> randomInputs(const Module &loaded, std::vector<int64_t> sizes, size_t given) {
-  if (given < sizes.size() && sizes.size() == loaded.signature().symbolCount)
-    cli::choosePackedStrides(loaded.signature(), sizes);
-  auto binding = loaded.bindSymbols(sizes);
+  Status status = given < sizes.size() ? loaded.packStrides(sizes) : Success{};
+  Result<Binding> binding = status ? loaded.bindSymbols(sizes) : status.error();
   if (!binding)
     return binding.error();
-  Result<HostTensors> tensors = allocateTensors(loaded.signature(), **binding);
+  Result<HostTensors> tensors = allocateTensors(*binding);
   if (!tensors)
     return tensors.error();
-  fillRandomly(loaded.signature(), **binding, *tensors);
-  return BoundTensors{*binding, std::move(*tensors)};
+  fillRandomly(*binding, *tensors);
+  return BoundTensors{std::move(*binding), std::move(*tensors)};
 }
 
-Status timeLaunches(const Module &fused, const Module &unfused, const BoundTensors &bound,
-                    Measurement &result) {
-  if (fused.program().target != TargetKind::Cpu)
-    return timeOnDevice(fused, unfused, *bound.binding, bound.tensors, result);
+Status timeLaunches(const BoundTensors &fused, const Module &unfused, Measurement &result) {
+  Result<Binding> unfusedBinding = unfused.bindSymbols(result.sizes);
+  if (!unfusedBinding)
+    return unfusedBinding.error();
+  std::array<const Binding *, 2> bindings{&fused.binding, &*unfusedBinding};
+  if (unfused.target() != OPWELD_CPU)
+    return timeOnDevice(unfused.target(), bindings, fused.tensors, result);
   std::vector<Contestant> contestants;
-  for (const Module *loaded : {&fused, &unfused}) {
-    Result<Contestant> contestant = prepareLaunch(*loaded, bound.tensors, result);
+  for (const Binding *binding : bindings) {
+    Result<Contestant> contestant = prepareLaunch(*binding, fused.tensors, result.threads);
     if (!contestant)
       return contestant.error();
     contestants.push_back(*contestant);
@@ -113,44 +111,64 @@ Status timeLaunches(const Module &fused, const Module &unfused, const BoundTenso
   return raceWithCopy(std::move(contestants), result);
 }
 
+/// Fills in the name, the bytes and the sizes, of which `given` are the first.
+Status describe(const Source &source, const CompileOptions &options, Span<int64_t> given,
+                Measurement &result) {
+  Result<std::string> text = explain(source, OPWELD_REPORT_JSON, options, given);
+  if (!text)
+    return text.error();
+  nlohmann::json report = nlohmann::json::parse(*text);
+  report["name"].get_to(result.name);
+  report["bytes_minimum"].get_to(result.bytesMinimum);
+  report["symbols"].get_to(result.sizes);
+  return Success{};
+}
+
+/// The given files, or else random inputs.
+Result<BoundTensors> prepareInputs(const Module &loaded, const Source &source,
+                                   const CompileOptions &compiled, const Options &options,
+                                   Measurement &result) {
+  if (options.operands.size() > 1) {
+    Result<BoundTensors> bound =
+        loadInputs(loaded, source.name, std::span(options.operands).subspan(1));
+    Status status =
+        bound ? describe(source, compiled, bound->binding.symbols(), result) : Success{};
+    return status ? std::move(bound) : status.error();
+  }
+  if (Status status = describe(source, compiled, options.sizes, result); !status)
+    return status.error();
+  Result<BoundTensors> bound = randomInputs(loaded, result.sizes, options.sizes.size());
+  if (!bound)
+    return errorIn(source.name, bound.error());
+  result.sizes.assign(bound->binding.symbols().begin(), bound->binding.symbols().end());
+  return bound;
+}
+
 Result<Measurement> measure(const GraphFile &file, const Options &options) {
   CompileOptions compiled = compileOptionsFor(file, options);
+  compiled.cache = "off";
   // Starting the driver is no part of compiling. Loading reports it if that fails.
-  if (compiled.target != TargetKind::Cpu)
-    (void)cuda::Device::current(compiled.target);
+  (void)Device::open(compiled.target);
   // This is the process's first compile, so it also pays for setting the compiler up.
   Stopwatch compiling;
-  Result<Module> fused = compileAndLoad(file.source, compiled);
+  Result<Module> fused = compile(file.source, compiled);
   double compileSeconds = compiling.seconds();
-  if (fused && file.image)
+  if (fused && file.target)
     fused = loadModule(file, compiled);
   if (!fused)
     return fused.error();
   CompileOptions withoutFusion = compiled;
   withoutFusion.fuse = false;
-  Result<Module> unfused = compileAndLoad(file.source, withoutFusion);
+  Result<Module> unfused = compile(file.source, withoutFusion);
   if (!unfused)
     return unfused.error();
-  std::span<const std::string> paths = std::span(options.operands).subspan(1);
-  Result<BoundTensors> bound =
-      paths.empty() ? BoundTensors() : loadInputs(*fused, file.source.name, paths);
+  Measurement result{.arch = std::string(fused->arch()),
+                     .threads = options.threads != 0 ? options.threads : opweld_default_threads(),
+                     .compileSeconds = compileSeconds};
+  Result<BoundTensors> bound = prepareInputs(*fused, file.source, compiled, options, result);
   if (!bound)
     return bound.error();
-  Result<Report> report =
-      explainAt(file.source, compiled, paths.empty() ? options.sizes : bound->binding->symbols);
-  if (!report)
-    return report.error();
-  if (paths.empty())
-    bound = randomInputs(*fused, report->assumedSymbols, options.sizes.size());
-  if (!bound)
-    return errorIn(file.source.name, bound.error());
-  Measurement result{.name = report->name,
-                     .arch = fused->program().arch,
-                     .threads = options.threads != 0 ? options.threads : availableCpus(),
-                     .sizes = bound->binding->symbols,
-                     .bytesMinimum = report->bytesMinimum,
-                     .compileSeconds = compileSeconds};
-  if (Status status = timeLaunches(*fused, *unfused, *bound, result); !status)
+  if (Status status = timeLaunches(*bound, *unfused, result); !status)
     return errorIn(file.source.name, status.error());
   return result;
 }

@@ -1,8 +1,8 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(opweld ${sources})
-target_link_libraries(opweld PRIVATE opweld-driver opweld-runtime fmt::fmt
+target_link_libraries(opweld PRIVATE opweld-options opweld::compiler fmt::fmt-header-only
                                      nlohmann_json::nlohmann_json)
-set_source_files_properties(Main.cpp PROPERTIES
-  COMPILE_DEFINITIONS OPWELD_VERSION="${PROJECT_VERSION}")
+set_target_properties(opweld PROPERTIES EXPORT_NAME command BUILD_RPATH $ORIGIN/../lib)
+add_executable(opweld::command ALIAS opweld)
 # The yardstick for all kernels is optimised in every kind of build.
 set_source_files_properties(bench/PlainCopy.cpp PROPERTIES COMPILE_OPTIONS -O2)

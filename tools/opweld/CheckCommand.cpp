@@ -2,35 +2,155 @@
 #include "tools/opweld/Files.h"
 #include "tools/opweld/GraphFile.h"
 
+#include <algorithm>
+#include <array>
+#include <filesystem>
 #include <fmt/format.h>
+#include <regex>
 
 namespace opweld::cli {
 namespace {
 
+namespace fs = std::filesystem;
+
+constexpr auto kExtensions = std::to_array<std::string_view>({".json", ".info", ".mlir", ".weld"});
+
+bool isFolder(const std::string &path) {
+  std::error_code error;
+  return path != "-" && fs::is_directory(path, error);
+}
+
+bool hasGraphExtension(const fs::path &path) {
+  std::string extension = path.extension();
+  std::ranges::transform(extension, extension.begin(),
+                         [](unsigned char c) { return std::tolower(c); });
+  return std::ranges::count(kExtensions, extension) != 0;
+}
+
+/// In the order of their names. Hidden entries and links to folders are left out. A folder that
+/// cannot be listed stands for itself, so that reading it gives the error.
+void findGraphs(const fs::path &folder, std::vector<std::string> &paths) {
+  std::error_code error;
+  std::vector<fs::directory_entry> entries;
+  for (fs::directory_iterator next(folder, error), end; !error && next != end;
+       next.increment(error))
+    if (!next->path().filename().native().starts_with('.'))
+      entries.push_back(*next);
+  if (error)
+    paths.push_back(folder);
+  std::ranges::sort(entries);
+  for (const fs::directory_entry &entry : entries) {
+    fs::file_status status = entry.status(error);
+    if (fs::is_directory(status) && !entry.is_symlink(error))
+      findGraphs(entry.path(), paths);
+    else if (hasGraphExtension(entry.path()) &&
+             (fs::is_regular_file(status) || !fs::exists(status)))
+      paths.push_back(entry.path());
+  }
+}
+
+Result<std::vector<std::string>> filesOf(std::span<const std::string> operands) {
+  std::vector<std::string> paths;
+  for (const std::string &operand : operands) {
+    size_t before = paths.size();
+    if (isFolder(operand))
+      findGraphs(operand, paths);
+    else
+      paths.push_back(operand);
+    if (paths.size() == before)
+      return errorIn(operand, {"found no .json, .info, .mlir or .weld file in this folder"});
+  }
+  return paths;
+}
+
 Status checkFile(const std::string &path, const CompileOptions &options) {
   Result<GraphFile> file = readGraphFile(path);
-  if (!file)
-    return file.error();
-  Result<ModuleImage> image = compile(file->source, options);
-  if (!image)
-    return image.error();
-  return printText(file->source.name + ": supported");
+  return file ? check(file->source, options) : file.error();
 }
+
+/// The op that an error names after the file, as in ": op_desc[3] (Add): ...", ": Add: ...",
+/// ": op_desc[3]: unknown op \"Arc\"" or ":3:7: 'linalg.conv_2d' ...".
+std::string opIn(const std::string &afterFile) {
+  static const std::regex forms(R"re(^: \S+ \((.+?)\): |unknown op "(.*?)"|)re"
+                                R"re(^: (?:\S+\]: )?([A-Z]\w*)[: ]|'(\w+\.[\w.]+)')re");
+  constexpr size_t kLongestStart = 300;
+  std::string start = afterFile.substr(0, kLongestStart);
+  std::smatch found;
+  return std::regex_search(start, found, forms) ? found.format("$1$2$3$4") : "(other)";
+}
+
+/// How many files each op stopped. Only a file's first refusal is known.
+class Refusals {
+public:
+  void add(const std::string &name, const Error &error) {
+    std::string cause = error.status == OPWELD_IO ? "(unreadable)" : "(invalid)";
+    if (error.status == OPWELD_UNSUPPORTED && error.message.starts_with(name))
+      cause = opIn(error.message.substr(name.size()));
+    auto row = std::ranges::find(rows, cause, &Row::cause);
+    if (row == rows.end())
+      row = rows.insert(row, {cause, name});
+    ++row->files;
+  }
+
+  std::string table() {
+    std::ranges::sort(rows, {}, [](const Row &row) { return std::pair(-row.files, row.cause); });
+    size_t width = kHeading.size();
+    for (const Row &row : rows)
+      width = std::max(width, row.cause.size());
+    std::string text = fmt::format("\n{:<{}}  files  example\n", kHeading, width);
+    for (const Row &row : rows)
+      text += fmt::format("{:<{}}  {:>5}  {}\n", row.cause, width, row.files, row.example);
+    return text;
+  }
+
+private:
+  static constexpr std::string_view kHeading = "unsupported";
+  struct Row {
+    std::string cause;
+    std::string example;
+    int files = 0;
+  };
+
+  std::vector<Row> rows;
+};
 
 } // namespace
 
 Status checkCommand(const Options &options) {
-  if (options.operands.size() == 1)
-    return checkFile(options.operands.front(), options.compile);
-  int refused = 0;
-  for (const std::string &path : options.operands)
-    if (Status status = checkFile(path, options.compile); !status) {
+  bool hasFolder = std::ranges::any_of(options.operands, isFolder);
+  Result<std::vector<std::string>> paths = filesOf(options.operands);
+  if (!paths)
+    return paths.error();
+  // A wrong file of ops is said once, and not of every graph.
+  if (!options.compile.ops.empty())
+    if (auto ops = listOps(OPWELD_OPS_EXPANDABLE, options.compile); !ops)
+      return ops.error();
+  Refusals refusals;
+  size_t refused = 0;
+  for (size_t i = 0; i < paths->size(); ++i) {
+    std::string name = displayName((*paths)[i]);
+    if (hasFolder)
+      showProgress(fmt::format("checking {} of {}, {} refused", i + 1, paths->size(), refused));
+    Status status = checkFile((*paths)[i], options.compile);
+    if (hasFolder)
+      showProgress("");
+    if (status) {
+      if (Status printed = printText(name + ": supported"); !printed)
+        return printed;
+    } else if (!hasFolder && paths->size() == 1) {
+      return status;
+    } else {
       printError(status.error());
+      refusals.add(name, status.error());
       ++refused;
     }
-  if (refused != 0)
-    return Error{fmt::format("not supported: {} of {} files", refused, options.operands.size())};
-  return Success{};
+  }
+  if (refused == 0)
+    return hasFolder ? printText(fmt::format("supported: {0} of {0} files", paths->size()))
+                     : Success{};
+  if (Status printed = hasFolder ? printText(refusals.table()) : Success{}; !printed)
+    return printed;
+  return Error{fmt::format("not supported: {} of {} files", refused, paths->size())};
 }
 
 } // namespace opweld::cli

@@ -1,4 +1,3 @@
-#include "runtime/ModuleFormat.h"
 #include "tools/opweld/Commands.h"
 #include "tools/opweld/Files.h"
 #include "tools/opweld/GraphFile.h"
@@ -10,29 +9,35 @@
 namespace opweld::cli {
 namespace {
 
-Result<std::string> translate(const Source &source, const Options &options) {
-  if (options.emit)
-    return emit(source, options.compile, *options.emit);
-  Result<ModuleImage> image = compile(source, options.compile);
-  if (!image)
-    return image.error();
-  return serializeModule(*image);
+namespace fs = std::filesystem;
+
+Status writeObject(const Source &source, const std::string &output, const Options &options) {
+  std::string header = fs::path(output).replace_extension(".h");
+  if (Status status = checkIsNotInput(header, options); !status)
+    return status;
+  Result<ObjectFile> made = emitObject(source, fs::path(output).stem(), options.compile);
+  if (!made)
+    return made.error();
+  return writeFiles(
+      std::array{OutputFile{output, {made->object}}, OutputFile{header, {made->header}}});
 }
 
 } // namespace
 
 Status compileCommand(const Options &options) {
-  const std::string &input = options.operands.front();
   std::string output = options.output.value_or("-");
-  Result<GraphFile> file = readGraphFile(input);
+  Result<GraphFile> file = readGraphFile(options.operands.front());
   if (!file)
     return file.error();
-  bool rebuildsModule = file->image && !options.emit;
-  if (std::error_code error; !rebuildsModule && std::filesystem::equivalent(input, output, error))
-    return errorIn(output, {"the output would replace the graph itself; choose another name"});
+  bool rebuildsModule = file->target && !options.emit && !options.emitsObject;
+  if (Status status = checkIsNotInput(output, options); !status && !rebuildsModule)
+    return status;
+  if (options.emitsObject)
+    return writeObject(file->source, output, options);
   if (output == "-" && !options.emit && isatty(STDOUT_FILENO) != 0)
     return errorIn("standard output", {"a module is binary, and this is a terminal"});
-  Result<std::string> bytes = translate(file->source, options);
+  Result<std::string> bytes =
+      emit(file->source, options.emit.value_or(OPWELD_STAGE_MODULE), options.compile);
   if (!bytes)
     return bytes.error();
   return writeFiles(std::array{OutputFile{output, {*bytes}}});

@@ -8,7 +8,7 @@ Status expandCommand(const Options &options) {
   Result<GraphFile> file = readGraphFile(options.operands.front());
   if (!file)
     return file.error();
-  Result<std::string> answer = expand(file->source);
+  Result<std::string> answer = expand(file->source, options.compile);
   if (!answer)
     return answer.error();
   return printText(*answer);

@@ -15,7 +15,8 @@ namespace {
 namespace fs = std::filesystem;
 
 Error systemError(std::string_view path, std::string_view action, int code = errno) {
-  return {fmt::format("{}: cannot {}: {}", path, action, std::generic_category().message(code))};
+  return {fmt::format("{}: cannot {}: {}", path, action, std::generic_category().message(code)),
+          OPWELD_IO};
 }
 
 Result<std::string> readAll(int descriptor, const std::string &name) {
@@ -135,7 +136,7 @@ std::vector<std::string_view> asLine(std::string_view text) {
 std::string displayName(const std::string &path) { return path == "-" ? "<stdin>" : path; }
 
 Error errorIn(std::string_view name, const Error &error) {
-  return {fmt::format("{}: {}", name, error.message)};
+  return {fmt::format("{}: {}", name, error.message), error.status};
 }
 
 Result<std::string> readFile(const std::string &path) {
@@ -185,6 +186,11 @@ Status printText(std::string_view text) { return writeDirectly({"-", asLine(text
 void printError(const Error &error) {
   // There is nowhere left to report a failure of this.
   (void)writeAll(STDERR_FILENO, "", asLine(error.message));
+}
+
+void showProgress(std::string_view text) {
+  if (isatty(STDERR_FILENO) != 0)
+    (void)writeAll(STDERR_FILENO, "", {"\r\x1b[K", text});
 }
 
 } // namespace opweld::cli

@@ -3,7 +3,7 @@
 #ifndef OPWELD_TOOLS_OPWELD_FILES_H
 #define OPWELD_TOOLS_OPWELD_FILES_H
 
-#include "runtime/Result.h"
+#include "opweld/opweld.hpp"
 
 #include <span>
 #include <string_view>
@@ -36,6 +36,9 @@ Status writeFilesIn(const std::string &folder, std::vector<OutputFile> files);
 /// To standard output and standard error. Both end the line if the text does not.
 Status printText(std::string_view text);
 void printError(const Error &error);
+
+/// Replaces the last line of standard error, if that is a terminal. Empty text clears it.
+void showProgress(std::string_view text);
 
 } // namespace opweld::cli
 

@@ -1,23 +1,11 @@
 #include "tools/opweld/GraphFile.h"
 
-#include "runtime/ModuleFormat.h"
 #include "tools/opweld/Files.h"
 #include "tools/opweld/Npy.h"
 
-#include <algorithm>
-#include <fmt/format.h>
+#include <filesystem>
 
 namespace opweld::cli {
-namespace {
-
-Result<Module> loadImage(ModuleImage image, const std::string &name) {
-  Result<Module> loaded = Module::load(std::move(image));
-  if (!loaded)
-    return errorIn(name, loaded.error());
-  return loaded;
-}
-
-} // namespace
 
 Result<GraphFile> readGraphFile(const std::string &path) {
   Result<std::string> bytes = readFile(path);
@@ -26,43 +14,39 @@ Result<GraphFile> readGraphFile(const std::string &path) {
   std::string name = displayName(path);
   if (looksLikeNpy(*bytes))
     return errorIn(name, {"found a .npy array, expected a graph; the graph comes first"});
-  if (!looksLikeModule(*bytes))
+  if (opweld_is_module(bytes->data(), bytes->size()) == 0)
     return GraphFile{{name, std::move(*bytes)}};
-  Result<ModuleImage> image = parseModule(*bytes);
-  if (!image)
-    return errorIn(name, image.error());
-  return GraphFile{{name, image->source}, std::move(*image)};
-}
-
-Result<Module> compileAndLoad(const Source &source, const CompileOptions &options) {
-  Result<ModuleImage> image = compile(source, options);
-  if (!image)
-    return image.error();
-  return loadImage(std::move(*image), source.name);
+  Result<Module> module = Module::inspect(*bytes);
+  if (!module)
+    return errorIn(name, module.error());
+  return GraphFile{{name, std::move(*bytes)}, module->target()};
 }
 
 CompileOptions compileOptionsFor(const GraphFile &file, const Options &options) {
   CompileOptions compile = options.compile;
-  if (!options.namesTarget && compile.archs.empty() && file.image && !file.image->programs.empty())
-    compile.target = file.image->programs.front().target;
+  if (!options.namesTarget && compile.archs.empty() && file.target)
+    compile.target = *file.target;
   return compile;
 }
 
 Result<Module> loadModule(const GraphFile &file, const CompileOptions &options) {
-  auto hasTarget = [&](const Program &program) { return program.target == options.target; };
-  if (file.image && options.archs.empty() && options.fuse &&
-      std::ranges::all_of(file.image->programs, hasTarget))
-    return loadImage(*file.image, file.source.name);
-  return compileAndLoad(file.source, options);
+  if (file.target != options.target || !options.archs.empty() || !options.fuse ||
+      !options.ops.empty())
+    return compile(file.source, options);
+  Result<Module> loaded = Module::load(file.source.text);
+  if (!loaded)
+    return errorIn(file.source.name, loaded.error());
+  return loaded;
 }
 
-Result<Report> explainAt(const Source &source, const CompileOptions &options,
-                         std::span<const int64_t> sizes) {
-  Result<Report> report = explain(source, options, sizes);
-  if (report && sizes.size() > report->assumedSymbols.size())
-    return Error{fmt::format("{}: --sizes gives {}, but the graph has {} run-time sizes",
-                             source.name, sizes.size(), report->assumedSymbols.size())};
-  return report;
+Status checkIsNotInput(const std::string &output, const Options &options) {
+  std::error_code error;
+  if (std::filesystem::equivalent(options.operands.front(), output, error))
+    return errorIn(output, {"the output would replace the graph itself; choose another name"});
+  for (const std::string &path : options.opFiles)
+    if (std::filesystem::equivalent(path, output, error))
+      return errorIn(output, {"the output would replace a file of ops; choose another name"});
+  return Success{};
 }
 
 } // namespace opweld::cli

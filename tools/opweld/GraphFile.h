@@ -3,8 +3,6 @@
 #ifndef OPWELD_TOOLS_OPWELD_GRAPHFILE_H
 #define OPWELD_TOOLS_OPWELD_GRAPHFILE_H
 
-#include "compiler/driver/Compiler.h"
-#include "runtime/Module.h"
 #include "tools/opweld/Options.h"
 
 #include <optional>
@@ -12,23 +10,20 @@
 namespace opweld::cli {
 
 struct GraphFile {
-  /// For a module, the source inside it.
   Source source;
-  std::optional<ModuleImage> image;
+  /// For a module, what it was compiled for.
+  std::optional<opweld_target> target;
 };
 
 Result<GraphFile> readGraphFile(const std::string &path);
-
-Result<Module> compileAndLoad(const Source &source, const CompileOptions &options);
 
 /// Unless the command line chooses, a module keeps the target that it was compiled for.
 CompileOptions compileOptionsFor(const GraphFile &file, const Options &options);
 
 Result<Module> loadModule(const GraphFile &file, const CompileOptions &options);
 
-/// `explain`, refusing more sizes than the graph has.
-Result<Report> explainAt(const Source &source, const CompileOptions &options,
-                         std::span<const int64_t> sizes);
+/// Refuses an output that is the command's graph or one of its files of ops.
+Status checkIsNotInput(const std::string &output, const Options &options);
 
 } // namespace opweld::cli
 

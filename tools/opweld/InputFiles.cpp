@@ -1,10 +1,12 @@
 #include "tools/opweld/InputFiles.h"
 
 #include "tools/opweld/Files.h"
-#include "tools/opweld/GraphFile.h"
+#include "tools/opweld/Layouts.h"
 #include "tools/opweld/Npy.h"
 
+#include <algorithm>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace opweld::cli {
 namespace {
@@ -14,16 +16,16 @@ struct InputFile {
   NpyArray array;
 };
 
-Error wrongInputCount(const Signature &signature, size_t found) {
-  std::string text =
-      fmt::format("found {} .npy files, expected {}", found, signature.inputs.size());
-  for (size_t i = 0; i < signature.inputs.size(); ++i) {
-    std::vector<std::string> sizes;
-    for (const SizeExpr &size : signature.inputs[i].shape)
-      sizes.push_back(toString(size));
-    text += fmt::format("\n  {}: {} [{}]", describeInput(signature, i),
-                        nameOf(signature.inputs[i].type), fmt::join(sizes, ", "));
-  }
+std::string describeInput(size_t number, const TensorInfo &input) {
+  return input.name.empty() ? fmt::format("input {}", number)
+                            : fmt::format("input {} ({})", number, input.name);
+}
+
+Error wrongInputCount(std::span<const TensorInfo> inputs, size_t found) {
+  std::string text = fmt::format("found {} .npy files, expected {}", found, inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i)
+    text += fmt::format("\n  {}: {} {}", describeInput(i, inputs[i]),
+                        opweld_dtype_name(inputs[i].dtype), inputs[i].declaredShape);
   return {text};
 }
 
@@ -36,7 +38,7 @@ void matchRank(NpyArray &array, size_t rank) {
   }
 }
 
-Result<std::vector<InputFile>> readInputs(const Signature &signature,
+Result<std::vector<InputFile>> readInputs(const Module &loaded,
                                           std::span<const std::string> paths) {
   std::vector<InputFile> files;
   for (const std::string &path : paths) {
@@ -46,7 +48,7 @@ Result<std::vector<InputFile>> readInputs(const Signature &signature,
     Result<NpyArray> array = parseNpy(std::move(*bytes));
     if (!array)
       return errorIn(displayName(path), array.error());
-    matchRank(*array, signature.inputs[files.size()].shape.size());
+    matchRank(*array, loaded.inputs()[files.size()].shape.size());
     files.push_back({displayName(path), std::move(*array)});
   }
   return files;
@@ -54,37 +56,32 @@ Result<std::vector<InputFile>> readInputs(const Signature &signature,
 
 /// A file's elements are copied into whatever layout the graph declares, so only types and shapes
 /// have to match.
-Result<std::vector<int64_t>> symbolsFor(const Signature &signature,
-                                        std::span<const InputFile> files) {
-  Signature shapesOnly = signature;
-  for (InputSpec &input : shapesOnly.inputs)
-    input.strides.clear();
-  std::vector<InputLayout> layouts;
-  for (const InputFile &file : files)
-    layouts.push_back({.type = file.array.type, .shape = file.array.shape, .label = file.name});
-  Result<std::vector<int64_t>> symbols = inferSymbols(shapesOnly, layouts);
-  if (symbols)
-    cli::choosePackedStrides(signature, *symbols);
-  return symbols;
+Result<std::vector<int64_t>> symbolsFor(const Module &loaded, std::span<const InputFile> files) {
+  std::vector<Layout> layouts;
+  std::vector<const char *> labels;
+  for (const InputFile &file : files) {
+    layouts.push_back(layout(file.array.type, file.array.shape));
+    labels.push_back(file.name.c_str());
+  }
+  return loaded.inferSymbols(layouts, labels.data());
 }
 
-Result<HostTensors> placeInputs(const Module &loaded, const Binding &binding,
-                                std::vector<InputFile> files) {
-  Result<HostTensors> tensors = allocateTensors(loaded.signature(), binding);
+Result<HostTensors> placeInputs(const Binding &binding, std::vector<InputFile> files) {
+  Result<HostTensors> tensors = allocateTensors(binding);
   if (!tensors)
     return tensors;
   for (size_t i = 0; i < files.size(); ++i) {
     NpyArray array = std::move(files[i].array);
-    const BoundTensor &input = binding.inputs[i];
+    const TensorInfo &input = binding.inputs()[i];
     copyStrided(array.type, array.shape, array.elements.data(), array.strides, tensors->inputs[i],
                 input.strides);
     // Strides may let elements share memory, and then the file's must agree with each other.
-    if (loaded.signature().inputs[i].strides.empty())
+    if (std::ranges::equal(input.strides, denseStrides(input.shape)))
       continue;
-    if (gather(array.type, input, tensors->inputs[i]) !=
-        gather(array.type, {array.shape, array.strides, input.bytes}, array.elements.data()))
-      return Error{fmt::format("the strides {} of {} put elements in one place that differ in {}",
-                               listToString(input.strides), describeInput(loaded.signature(), i),
+    if (gather(array.type, input.shape, input.strides, tensors->inputs[i]) !=
+        gather(array.type, array.shape, array.strides, array.elements.data()))
+      return Error{fmt::format("the strides [{}] of {} put elements in one place that differ in {}",
+                               fmt::join(input.strides, ", "), describeInput(i, input),
                                files[i].name)};
   }
   return tensors;
@@ -92,34 +89,23 @@ Result<HostTensors> placeInputs(const Module &loaded, const Binding &binding,
 
 } // namespace
 
-std::string gather(DataType type, const BoundTensor &tensor, const void *data) {
-  int64_t bytes = byteSize(type);
-  for (int64_t size : tensor.shape)
-    bytes *= tensor.bytes == 0 ? 0 : size;
-  std::string elements(bytes, '\0');
-  copyStrided(type, tensor.shape, data, tensor.strides, elements.data(),
-              rowMajorStrides(tensor.shape));
-  return elements;
-}
-
 Result<BoundTensors> loadInputs(const Module &loaded, const std::string &name,
                                 std::span<const std::string> paths) {
-  const Signature &signature = loaded.signature();
-  if (paths.size() != signature.inputs.size())
-    return errorIn(name, wrongInputCount(signature, paths.size()));
-  Result<std::vector<InputFile>> files = readInputs(signature, paths);
+  if (paths.size() != loaded.inputs().size())
+    return errorIn(name, wrongInputCount(loaded.inputs(), paths.size()));
+  Result<std::vector<InputFile>> files = readInputs(loaded, paths);
   if (!files)
     return files.error();
-  Result<std::vector<int64_t>> symbols = symbolsFor(signature, *files);
+  Result<std::vector<int64_t>> symbols = symbolsFor(loaded, *files);
   if (!symbols)
     return symbols.error();
-  auto binding = loaded.bindSymbols(*symbols);
+  Result<Binding> binding = loaded.bindSymbols(*symbols);
   if (!binding)
     return errorIn(name, binding.error());
-  Result<HostTensors> tensors = placeInputs(loaded, **binding, std::move(*files));
+  Result<HostTensors> tensors = placeInputs(*binding, std::move(*files));
   if (!tensors)
     return errorIn(name, tensors.error());
-  return BoundTensors{*binding, std::move(*tensors)};
+  return BoundTensors{std::move(*binding), std::move(*tensors)};
 }
 
 } // namespace opweld::cli

@@ -1,6 +1,5 @@
 // The `opweld` command: finds the subcommand, checks its command line and sets the exit status.
 
-#include "runtime/ModuleFormat.h"
 #include "tools/opweld/Commands.h"
 #include "tools/opweld/Files.h"
 
@@ -25,21 +24,22 @@ struct Command {
   /// Besides `kCommonFlags`.
   std::vector<Flag> flags;
   bool takesManyFiles = false;
-  /// Otherwise its operand is an optional name, and of the common flags it takes only --help.
+  /// Otherwise its operand is an optional name, and of the common flags it takes only --ops and
+  /// --help.
   bool takesFile = true;
 };
 
-constexpr std::array kCommonFlags = {Flag::Threads, Flag::Target, Flag::Arch, Flag::NoFuse,
-                                     Flag::Help};
+constexpr std::array kCommonFlags = {Flag::Threads, Flag::Target, Flag::Arch,
+                                     Flag::NoFuse,  Flag::Ops,    Flag::Help};
 
 constexpr std::string_view kAboutFile =
-    "FILE is a JSON description, gk text or a .weld module, or - for standard input.\n";
+    "FILE is a JSON description, MLIR text or a .weld module, or - for standard input.\n";
 
 std::vector<Command> commandTable() {
   return {
       {.name = "compile",
        .synopsis = "FILE (-o OUT.weld | --emit STAGE [-o OUT])",
-       .summary = "Write a module, or show a stage of the compiler",
+       .summary = "Write a module or an object file, or show a stage of the compiler",
        .example = "examples/add_layernorm.json -o add_layernorm.weld",
        .run = compileCommand,
        .flags = {Flag::Output, Flag::Emit}},
@@ -59,8 +59,9 @@ std::vector<Command> commandTable() {
        .takesManyFiles = true},
       {.name = "check",
        .synopsis = "FILE...",
-       .summary = "Say for each file whether it is supported, and if not, why",
-       .example = "examples/*.json",
+       .summary =
+           "Say for each file, or each in a folder, whether it is supported, and if not, why",
+       .example = "examples/",
        .run = checkCommand,
        .takesManyFiles = true},
       {.name = "explain",
@@ -68,7 +69,7 @@ std::vector<Command> commandTable() {
        .summary = "Show the kernels, the bytes that they move and the reason for each cut",
        .example = "examples/add_layernorm.json --json",
        .run = explainCommand,
-       .flags = {Flag::Json, Flag::Sizes}},
+       .flags = {Flag::Json, Flag::Svg, Flag::Sizes}},
       {.name = "expand",
        .synopsis = "FILE",
        .summary = "Print a single op as a graph of primitives, as MindSpore's expander would",
@@ -94,7 +95,7 @@ std::vector<Flag> flagsOf(const Command &command) {
   if (command.takesFile)
     flags.insert(flags.end(), kCommonFlags.begin(), kCommonFlags.end());
   else
-    flags.push_back(Flag::Help);
+    flags.insert(flags.end(), {Flag::Ops, Flag::Help});
   return flags;
 }
 
@@ -126,10 +127,22 @@ Status checkUsage(const Command &command, const Options &options) {
     return Error{"FILE is missing"};
   if (options.operands.size() > 1 && !command.takesManyFiles)
     return Error{fmt::format("found {} files, expected one", options.operands.size())};
-  if (std::ranges::count(options.operands, "-") > 1)
+  if (std::ranges::count(options.operands, "-") + std::ranges::count(options.opFiles, "-") > 1)
     return Error{"standard input (-) can be read only once"};
   if (std::ranges::count(command.flags, Flag::Output) != 0 && !options.output && !options.emit)
     return Error{"-o is missing"};
+  if (options.emitsObject && (options.output == "-" || options.output->ends_with(".h")))
+    return Error{"--emit obj writes NAME.o and NAME.h, so it needs -o NAME.o"};
+  return Success{};
+}
+
+Status readOpFiles(Options &options) {
+  for (const std::string &path : options.opFiles) {
+    Result<std::string> text = readFile(path);
+    if (!text)
+      return text.error();
+    options.compile.ops.push_back({displayName(path), std::move(*text)});
+  }
   return Success{};
 }
 
@@ -155,7 +168,8 @@ ExitStatus invoke(const Command &command, std::span<char *> words) {
     return finish(printText(helpFor(command)));
   if (Status usage = checkUsage(command, *options); !usage)
     return refuseUsage(command, usage.error());
-  return finish(command.run(*options));
+  Status status = readOpFiles(*options);
+  return finish(status ? command.run(*options) : status);
 }
 
 ExitStatus dispatch(std::span<char *> words) {
@@ -165,7 +179,7 @@ ExitStatus dispatch(std::span<char *> words) {
     return finish(printText(overview(commands)));
   if (name == "--version")
     return finish(printText(
-        fmt::format("opweld {} (module format {})", OPWELD_VERSION, kModuleFormatVersion)));
+        fmt::format("opweld {} (module format {})", opweld_version(), opweld_format_version())));
   auto command = std::ranges::find(commands, name, &Command::name);
   if (command != commands.end())
     return invoke(*command, words.subspan(1));

@@ -1,12 +1,13 @@
 #include "tools/opweld/Npy.h"
 
-#include "runtime/Binding.h"
+#include "tools/opweld/Layouts.h"
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstring>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <optional>
 
 namespace opweld::cli {
@@ -16,10 +17,10 @@ constexpr std::string_view kMagic = "\x93NUMPY";
 /// The version's two bytes lie between the magic and the header's length.
 constexpr size_t kLengthOffset = kMagic.size() + 2;
 
-/// In the order of `DataType`.
+/// In the order of `opweld_dtype`.
 constexpr auto kTypeCodes = std::to_array<std::string_view>(
     {"b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "V2", "f4", "f8", "c8", "c16"});
-static_assert(kTypeCodes.size() == static_cast<size_t>(kLastDataType) + 1);
+static_assert(kTypeCodes.size() == static_cast<size_t>(OPWELD_COMPLEX128) + 1);
 
 struct Header {
   std::string descr;
@@ -122,17 +123,18 @@ Result<Header> takeHeader(std::string &bytes) {
   return header;
 }
 
-std::optional<DataType> typeOf(std::string_view descr) {
+std::optional<opweld_dtype> typeOf(std::string_view descr) {
   if (descr.find_first_of("<>|=") == 0)
     descr.remove_prefix(1);
   const auto *code = std::ranges::find(kTypeCodes, descr);
   if (code == kTypeCodes.end())
     return std::nullopt;
-  return static_cast<DataType>(code - kTypeCodes.begin());
+  return static_cast<opweld_dtype>(code - kTypeCodes.begin());
 }
 
 Status checkLength(const NpyArray &array) {
-  std::string what = fmt::format("{} {}", nameOf(array.type), listToString(array.shape));
+  std::string what =
+      fmt::format("{} [{}]", opweld_dtype_name(array.type), fmt::join(array.shape, ", "));
   int64_t expected = byteSize(array.type);
   for (int64_t size : array.shape)
     if (__builtin_mul_overflow(expected, size, &expected))
@@ -141,13 +143,6 @@ Status checkLength(const NpyArray &array) {
     return Error{fmt::format("found {} bytes of data, expected {} for {}", array.elements.size(),
                              expected, what)};
   return Success{};
-}
-
-std::vector<int64_t> columnMajorStrides(std::vector<int64_t> shape) {
-  std::ranges::reverse(shape);
-  std::vector<int64_t> strides = rowMajorStrides(shape);
-  std::ranges::reverse(strides);
-  return strides;
 }
 
 void swapByteOrder(std::string &elements, int64_t width) {
@@ -163,27 +158,25 @@ Result<NpyArray> parseNpy(std::string bytes) {
   Result<Header> header = takeHeader(bytes);
   if (!header)
     return header.error();
-  std::optional<DataType> type = typeOf(header->descr);
+  std::optional<opweld_dtype> type = typeOf(header->descr);
   if (!type)
     return Error{fmt::format("found the NumPy type '{}', expected bool, an integer, or a float or "
                              "complex number of up to 64 bits a part",
                              header->descr)};
   const std::vector<int64_t> &shape = header->shape;
-  NpyArray array{*type, shape,
-                 header->fortranOrder ? columnMajorStrides(shape) : rowMajorStrides(shape),
-                 std::move(bytes)};
+  NpyArray array{*type, shape, denseStrides(shape, header->fortranOrder), std::move(bytes)};
   if (Status status = checkLength(array); !status)
     return status.error();
   if (header->descr.starts_with('>'))
     swapByteOrder(array.elements, scalarSize(array.type));
-  if (array.type == DataType::Bool)
+  if (array.type == OPWELD_BOOL)
     std::ranges::replace_if(array.elements, [](char byte) { return byte != 0; }, 1);
   return array;
 }
 
-std::string npyHeader(DataType type, std::span<const int64_t> shape) {
+std::string npyHeader(opweld_dtype type, Span<int64_t> shape) {
   constexpr size_t kAlignment = 64;
-  bool hasByteOrder = byteSize(type) > 1 && type != DataType::BFloat16;
+  bool hasByteOrder = byteSize(type) > 1 && type != OPWELD_BFLOAT16;
   std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
                                  hasByteOrder ? '<' : '|', kTypeCodes[static_cast<size_t>(type)],
                                  fmt::join(shape, ", "), shape.size() == 1 ? "," : "");

@@ -3,16 +3,12 @@
 #ifndef OPWELD_TOOLS_OPWELD_NPY_H
 #define OPWELD_TOOLS_OPWELD_NPY_H
 
-#include "runtime/DataType.h"
-#include "runtime/Result.h"
-
-#include <span>
-#include <vector>
+#include "opweld/opweld.hpp"
 
 namespace opweld::cli {
 
 struct NpyArray {
-  DataType type = DataType::Float32;
+  opweld_dtype type = OPWELD_FLOAT32;
   std::vector<int64_t> shape;
   /// In elements: row-major, or column-major for a file in Fortran order.
   std::vector<int64_t> strides;
@@ -26,7 +22,7 @@ bool looksLikeNpy(std::string_view bytes);
 Result<NpyArray> parseNpy(std::string bytes);
 
 /// What precedes the elements of a row-major, little-endian array.
-std::string npyHeader(DataType type, std::span<const int64_t> shape);
+std::string npyHeader(opweld_dtype type, Span<int64_t> shape);
 
 } // namespace opweld::cli
 

@@ -1,21 +1,15 @@
 #include "tools/opweld/Commands.h"
 #include "tools/opweld/Files.h"
 
-#include <fmt/format.h>
-
 namespace opweld::cli {
 
 Status opsCommand(const Options &options) {
-  if (options.names)
-    return printText(fmt::format("{}", fmt::join(expandableOps(), " ")));
-  if (options.markdown)
-    return printText(opReference());
-  if (options.operands.empty())
-    return printText(listOps());
-  Result<std::string> text = describeOp(options.operands.front());
-  if (!text)
-    return errorIn("opweld ops", text.error());
-  return printText(*text);
+  opweld_op_list list = options.markdown ? OPWELD_OPS_REFERENCE : OPWELD_OPS_TABLE;
+  Result<std::string> text =
+      options.operands.empty()
+          ? listOps(options.names ? OPWELD_OPS_EXPANDABLE : list, options.compile)
+          : describeOp(options.operands.front(), options.compile);
+  return text ? printText(*text) : errorIn("opweld ops", text.error());
 }
 
 } // namespace opweld::cli

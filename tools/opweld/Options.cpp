@@ -1,11 +1,10 @@
 #include "tools/opweld/Options.h"
 
-#include "runtime/Arguments.h"
-
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <getopt.h>
 
 namespace opweld::cli {
@@ -23,8 +22,10 @@ struct FlagSpec {
 /// In the order of `Flag`.
 constexpr auto kFlags = std::to_array<FlagSpec>({
     {"output", 'o', "PATH", "Where to write"},
-    {"emit", 0, "STAGE", "Give gk, expanded, fused, llvm, asm or ptx as text, not a module"},
+    {"emit", 0, "STAGE",
+     "gk, expanded, fused, llvm, asm or ptx as text; obj for NAME.o and NAME.h"},
     {"json", 0, "", "Print JSON"},
+    {"svg", 0, "OUT", "Also draw the graph, grouped by kernel"},
     {"names", 0, "", "Print the names that expand answers, on one line"},
     {"markdown", 0, "", "Print the reference of all ops"},
     {"sizes", 0, "N,N,...", "Values for the run-time sizes s0, s1, ..."},
@@ -32,6 +33,7 @@ constexpr auto kFlags = std::to_array<FlagSpec>({
     {"target", 0, "TARGET", "cpu (default), cuda, or cuda-sim to run the GPU kernels on the host"},
     {"arch", 0, "ARCH", "native, x86-64-v3, x86-64-v4, sm_80, sm_90, ...; repeat it for several"},
     {"no-fuse", 0, "", "One kernel for each primitive"},
+    {"ops", 0, "FILE.mlir", "Your own composite ops, as gk functions; repeat it for several"},
     {"help", 'h', "", "Show this help"},
 });
 static_assert(kFlags.size() == static_cast<size_t>(Flag::Help) + 1);
@@ -39,14 +41,17 @@ static_assert(kFlags.size() == static_cast<size_t>(Flag::Help) + 1);
 template <typename T>
 using Choice = std::pair<std::string_view, T>;
 
-constexpr auto kStages = std::to_array<Choice<Stage>>({{"gk", Stage::Gk},
-                                                       {"expanded", Stage::Expanded},
-                                                       {"fused", Stage::Fused},
-                                                       {"llvm", Stage::Llvm},
-                                                       {"asm", Stage::Asm},
-                                                       {"ptx", Stage::Ptx}});
-constexpr auto kTargets = std::to_array<Choice<TargetKind>>(
-    {{"cpu", TargetKind::Cpu}, {"cuda", TargetKind::Cuda}, {"cuda-sim", TargetKind::CudaSim}});
+/// An object file is no stage of `emit`.
+constexpr auto kStages =
+    std::to_array<Choice<std::optional<opweld_stage>>>({{"gk", OPWELD_STAGE_GK},
+                                                        {"expanded", OPWELD_STAGE_EXPANDED},
+                                                        {"fused", OPWELD_STAGE_FUSED},
+                                                        {"llvm", OPWELD_STAGE_LLVM},
+                                                        {"asm", OPWELD_STAGE_ASM},
+                                                        {"ptx", OPWELD_STAGE_PTX},
+                                                        {"obj", std::nullopt}});
+constexpr auto kTargets = std::to_array<Choice<opweld_target>>(
+    {{"cpu", OPWELD_CPU}, {"cuda", OPWELD_CUDA}, {"cuda-sim", OPWELD_CUDA_SIM}});
 
 const FlagSpec &specOf(Flag flag) { return kFlags[static_cast<size_t>(flag)]; }
 
@@ -82,8 +87,8 @@ std::optional<int64_t> parseCount(std::string_view text) {
 
 Status parseThreads(std::string_view text, int &threads) {
   int64_t count = parseCount(text).value_or(0);
-  if (count < 1 || count > kMaxThreads)
-    return badValue(Flag::Threads, text, fmt::format("a number from 1 to {}", kMaxThreads));
+  if (count < 1 || count > OPWELD_MAX_THREADS)
+    return badValue(Flag::Threads, text, fmt::format("a number from 1 to {}", OPWELD_MAX_THREADS));
   threads = static_cast<int>(count);
   return Success{};
 }
@@ -104,6 +109,7 @@ Status parseSizes(std::string_view text, std::vector<int64_t> &sizes) {
 Status setFlag(Flag flag, std::string_view value, Options &options) {
   switch (flag) {
   case Flag::Emit:
+    options.emitsObject = value == "obj";
     return choose(flag, value, kStages, options.emit);
   case Flag::Target:
     return choose(flag, value, kTargets, options.compile.target);
@@ -112,9 +118,14 @@ Status setFlag(Flag flag, std::string_view value, Options &options) {
   case Flag::Threads:
     return parseThreads(value, options.threads);
   case Flag::Output:
+  case Flag::Svg:
     if (value.empty())
       return badValue(flag, value, "a path");
-    options.output = value;
+    (flag == Flag::Svg ? options.svg : options.output) = value;
+    break;
+  case Flag::Ops:
+    if (std::ranges::count(options.opFiles, value) == 0)
+      options.opFiles.emplace_back(value);
     break;
   case Flag::Arch:
     if (std::ranges::count(options.compile.archs, value) == 0)
@@ -180,12 +191,11 @@ Result<Options> parseOptions(std::span<char *> words, std::span<const Flag> acce
       return status.error();
     options.namesTarget |= code == codeOf(Flag::Target);
   }
-  if (options.emit == Stage::Ptx && !options.namesTarget)
-    options.compile.target = TargetKind::Cuda;
+  if (options.emit == OPWELD_STAGE_PTX && !options.namesTarget)
+    options.compile.target = OPWELD_CUDA;
   options.operands.insert(options.operands.end(), words.begin() + optind, words.end());
-  for (const std::string &arch : options.compile.archs)
-    if (Status status = checkArch(options.compile.target, arch); !status)
-      return status.error();
+  if (Status status = checkOptions(options.compile); !status)
+    return status.error();
   return options;
 }
 

@@ -3,9 +3,10 @@
 #ifndef OPWELD_TOOLS_OPWELD_OPTIONS_H
 #define OPWELD_TOOLS_OPWELD_OPTIONS_H
 
-#include "compiler/driver/Compiler.h"
+#include "opweld/opweld.hpp"
 
 #include <optional>
+#include <span>
 
 namespace opweld::cli {
 
@@ -13,6 +14,7 @@ enum class Flag : uint8_t {
   Output,
   Emit,
   Json,
+  Svg,
   Names,
   Markdown,
   Sizes,
@@ -20,13 +22,17 @@ enum class Flag : uint8_t {
   Target,
   Arch,
   NoFuse,
+  Ops,
   Help
 };
 
 struct Options {
   std::vector<std::string> operands;
   std::optional<std::string> output;
-  std::optional<Stage> emit;
+  /// A stage that is text.
+  std::optional<opweld_stage> emit;
+  bool emitsObject = false;
+  std::optional<std::string> svg;
   bool json = false;
   bool names = false;
   bool markdown = false;
@@ -34,13 +40,15 @@ struct Options {
   std::vector<int64_t> sizes;
   /// 0 is the runtime's default.
   int threads = 0;
+  std::vector<std::string> opFiles;
+  /// Parsing leaves its `ops` empty.
   CompileOptions compile;
   bool namesTarget = false;
   bool help = false;
 };
 
 /// `words` starts with the command's name. A later option overrides an earlier one, except that
-/// architectures add up.
+/// architectures and files of ops add up.
 Result<Options> parseOptions(std::span<char *> words, std::span<const Flag> accepted);
 
 /// A line of help for each flag.

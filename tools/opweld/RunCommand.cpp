@@ -3,6 +3,7 @@
 #include "tools/opweld/Files.h"
 #include "tools/opweld/GraphFile.h"
 #include "tools/opweld/InputFiles.h"
+#include "tools/opweld/Layouts.h"
 #include "tools/opweld/Npy.h"
 
 #include <deque>
@@ -11,27 +12,26 @@
 namespace opweld::cli {
 namespace {
 
-Status writeResults(const Signature &signature, const Binding &binding, const HostTensors &tensors,
-                    const std::string &folder) {
+Status writeResults(const Binding &binding, const HostTensors &tensors, const std::string &folder) {
   std::vector<OutputFile> files;
   std::deque<std::string> headers;
-  auto add = [&](std::string name, DataType type, const BoundTensor &tensor,
-                 std::string_view data) {
-    files.push_back({std::move(name), {headers.emplace_back(npyHeader(type, tensor.shape)), data}});
+  auto add = [&](std::string name, const TensorInfo &tensor, std::string_view data) {
+    files.push_back(
+        {std::move(name), {headers.emplace_back(npyHeader(tensor.dtype, tensor.shape)), data}});
   };
-  std::vector<std::string> updated(signature.inputs.size());
-  for (size_t i = 0; i < signature.inputs.size(); ++i)
-    if (const InputSpec &input = signature.inputs[i]; input.updated) {
-      updated[i] = gather(input.type, binding.inputs[i], tensors.inputs[i]);
-      add(fmt::format("input_{}.npy", i), input.type, binding.inputs[i], updated[i]);
+  std::vector<std::string> updated(binding.inputs().size());
+  for (size_t i = 0; i < binding.inputs().size(); ++i)
+    if (const TensorInfo &input = binding.inputs()[i]; input.role == OPWELD_UPDATED) {
+      updated[i] = gather(input.dtype, input.shape, input.strides, tensors.inputs[i]);
+      add(fmt::format("input_{}.npy", i), input, updated[i]);
     }
-  for (size_t i = 0; i < signature.outputs.size(); ++i) {
-    const OutputSpec &output = signature.outputs[i];
+  for (size_t i = 0; i < binding.outputs().size(); ++i) {
+    const TensorInfo &output = binding.outputs()[i];
     std::string_view data =
-        output.kind == OutputSpec::Kind::Alias
+        output.role == OPWELD_ALIAS
             ? updated[output.input]
-            : std::string_view(static_cast<char *>(tensors.outputs[i]), binding.outputs[i].bytes);
-    add(fmt::format("output_{}.npy", i), output.type, binding.outputs[i], data);
+            : std::string_view(static_cast<char *>(tensors.outputs[i]), output.bytes);
+    add(fmt::format("output_{}.npy", i), output, data);
   }
   return writeFilesIn(folder, std::move(files));
 }
@@ -41,13 +41,12 @@ Status runOnFiles(const Module &loaded, const std::string &name, const Options &
   if (!bound)
     return bound.error();
   auto &[binding, tensors] = *bound;
-  Status status =
-      loaded.program().target == TargetKind::Cpu
-          ? loaded.launch(*binding, {tensors.inputs, tensors.outputs}, {options.threads})
-          : launchOnDevice(loaded, *binding, tensors);
+  Status status = loaded.target() == OPWELD_CPU
+                      ? binding.launch(tensors.inputs, tensors.outputs, {options.threads})
+                      : launchOnDevice(loaded.target(), binding, tensors);
   if (!status)
     return errorIn(name, status.error());
-  return writeResults(loaded.signature(), *binding, tensors, options.output.value_or("."));
+  return writeResults(binding, tensors, options.output.value_or("."));
 }
 
 } // namespace

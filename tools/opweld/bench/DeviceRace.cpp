@@ -16,50 +16,24 @@ constexpr double kMaxBurstCalls = 500;
 
 using Work = std::function<Status()>;
 
-/// For the default stream of the current context.
-class EventTimer {
-public:
-  explicit EventTimer(const cuda::Driver &api) : api(api) {}
-  EventTimer(const EventTimer &) = delete;
-  EventTimer &operator=(const EventTimer &) = delete;
-  ~EventTimer() {
-    for (cuda::Event event : {start, end})
-      if (event)
-        api.eventDestroy(event);
-  }
-
-  Status create() {
-    Status status = api.check("cuEventCreate", api.eventCreate(&start, 0));
-    return status ? api.check("cuEventCreate", api.eventCreate(&end, 0)) : status;
-  }
-
-  /// Adds the seconds for one call to `samples`.
-  Status time(const Work &work, int calls, std::vector<double> &samples) const {
-    Status status = api.check("cuEventRecord", api.eventRecord(start, nullptr));
+/// Adds the seconds for one call to `samples`.
+Status timeBurst(const Device &device, const Work &work, int calls, std::vector<double> &samples) {
+  Result<double> seconds = device.time([&] {
+    Status status = Success{};
     for (int call = 0; call < calls && status; ++call)
       status = work();
-    if (status)
-      status = api.check("cuEventRecord", api.eventRecord(end, nullptr));
-    if (status)
-      status = api.check("cuEventSynchronize", api.eventSynchronize(end));
-    float milliseconds = 0;
-    if (status)
-      status = api.check("cuEventElapsedTime", api.eventElapsedTime(&milliseconds, start, end));
-    samples.push_back(milliseconds / 1e3 / calls);
     return status;
-  }
-
-private:
-  const cuda::Driver &api;
-  cuda::Event start = nullptr;
-  cuda::Event end = nullptr;
-};
+  });
+  if (!seconds)
+    return seconds.error();
+  samples.push_back(*seconds / calls);
+  return Success{};
+}
 
 /// Round 0 is one call of each, which warms it up. Each round sizes the bursts of the next.
-Status takeTurns(const cuda::Driver &api, std::span<const Work> contestants,
+Status takeTurns(const Device &device, std::span<const Work> contestants,
                  std::span<std::vector<double>> samples) {
-  EventTimer timer(api);
-  Status status = timer.create();
+  Status status = Success{};
   Stopwatch total;
   for (int round = 0;
        round <= kMaxRounds && (round <= kMinRounds || total.seconds() < kRaceSeconds); ++round)
@@ -67,59 +41,51 @@ Status takeTurns(const cuda::Driver &api, std::span<const Work> contestants,
       double calls = round == 0 ? 1 : kBurstSeconds / samples[i].back();
       if (round == 1)
         samples[i].clear();
-      status = timer.time(contestants[i], static_cast<int>(std::clamp(calls, 1.0, kMaxBurstCalls)),
-                          samples[i]);
+      status = timeBurst(device, contestants[i],
+                         static_cast<int>(std::clamp(calls, 1.0, kMaxBurstCalls)), samples[i]);
     }
   return status;
 }
 
-Result<Work> prepareLaunch(const cuda::Device &device, const Module &loaded,
-                           std::span<const int64_t> sizes, const DeviceTensors &tensors,
-                           std::vector<cuda::DeviceBuffer> &memory) {
-  auto binding = loaded.bindSymbols(sizes);
-  if (!binding)
-    return binding.error();
-  int64_t bytes = (*binding)->workspaceBytes;
-  Result<cuda::DeviceBuffer> workspace = device.allocate(bytes);
+Result<Work> prepareLaunch(const Device &device, const Binding &binding,
+                           const DeviceTensors &tensors, std::vector<Device::Buffer> &memory) {
+  Result<Device::Buffer> workspace = device.allocate(binding.workspaceBytes());
   if (!workspace)
     return workspace.error();
-  Arguments arguments{tensors.inputs, tensors.outputs,
-                      std::span(memory.emplace_back(std::move(*workspace)).get(), bytes)};
-  return Work([&loaded, arguments, bound = *binding] { return loaded.launch(*bound, arguments); });
+  LaunchOptions options{.workspace = memory.emplace_back(std::move(*workspace)).get(),
+                        .workspaceBytes = binding.workspaceBytes()};
+  return Work([&binding, &tensors, options] {
+    return binding.launch(tensors.inputs, tensors.outputs, options);
+  });
 }
 
-Result<Work> prepareCopy(const cuda::Device &device, int64_t bytes,
-                         std::vector<cuda::DeviceBuffer> &memory) {
-  Result<cuda::DeviceBuffer> from = device.allocate(bytes);
-  Result<cuda::DeviceBuffer> to = device.allocate(bytes);
+Result<Work> prepareCopy(const Device &device, int64_t bytes, std::vector<Device::Buffer> &memory) {
+  Result<Device::Buffer> from = device.allocate(bytes);
+  Result<Device::Buffer> to = device.allocate(bytes);
   if (!from || !to)
     return from ? to.error() : from.error();
-  cuda::Address source = cuda::addressOf(memory.emplace_back(std::move(*from)).get());
-  cuda::Address target = cuda::addressOf(memory.emplace_back(std::move(*to)).get());
-  return Work([&api = device.driver(), source, target, bytes] {
-    return api.check("cuMemcpyDtoDAsync", api.memcpyDtoDAsync(target, source, bytes, nullptr));
-  });
+  void *source = memory.emplace_back(std::move(*from)).get();
+  void *target = memory.emplace_back(std::move(*to)).get();
+  return Work([&device, source, target, bytes] { return device.copy(target, source, bytes); });
 }
 
 } // namespace
 
-Result<std::vector<double>> raceOnDevice(const cuda::Device &device,
-                                         std::span<const Module *const> modules,
-                                         std::span<const int64_t> sizes,
+Result<std::vector<double>> raceOnDevice(const Device &device,
+                                         std::span<const Binding *const> bindings,
                                          const DeviceTensors &tensors, int64_t copyBytes) {
-  std::vector<cuda::DeviceBuffer> memory;
+  std::vector<Device::Buffer> memory;
   std::vector<Work> contestants;
-  for (size_t i = 0; i <= modules.size(); ++i) {
-    Result<Work> work = i < modules.size()
-                            ? prepareLaunch(device, *modules[i], sizes, tensors, memory)
+  for (size_t i = 0; i <= bindings.size(); ++i) {
+    Result<Work> work = i < bindings.size()
+                            ? prepareLaunch(device, *bindings[i], tensors, memory)
                             : prepareCopy(device, std::max<int64_t>(copyBytes, 1), memory);
     if (!work)
       return work.error();
     contestants.push_back(std::move(*work));
   }
   std::vector<std::vector<double>> samples(contestants.size());
-  Status status = device.within([&] { return takeTurns(device.driver(), contestants, samples); });
-  if (!status)
+  if (Status status = takeTurns(device, contestants, samples); !status)
     return status.error();
   std::vector<double> medians(samples.size());
   std::ranges::transform(samples, medians.begin(), median);

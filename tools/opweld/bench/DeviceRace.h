@@ -5,13 +5,14 @@
 
 #include "tools/opweld/DeviceTensors.h"
 
+#include <span>
+
 namespace opweld::cli {
 
-/// The median seconds for one launch of each module on `tensors`, and then for one copy of
+/// The median seconds for one launch of each binding on `tensors`, and then for one copy of
 /// `copyBytes` within the device. Launches are queued back to back, between two events.
-Result<std::vector<double>> raceOnDevice(const cuda::Device &device,
-                                         std::span<const Module *const> modules,
-                                         std::span<const int64_t> sizes,
+Result<std::vector<double>> raceOnDevice(const Device &device,
+                                         std::span<const Binding *const> bindings,
                                          const DeviceTensors &tensors, int64_t copyBytes);
 
 } // namespace opweld::cli

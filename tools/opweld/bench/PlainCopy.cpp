@@ -1,7 +1,6 @@
 #include "tools/opweld/bench/PlainCopy.h"
 
-#include "runtime/cpu/Features.h"
-#include "runtime/cpu/ThreadPool.h"
+#include "opweld/runtime.h"
 
 #include <cstring>
 #include <immintrin.h>
@@ -93,9 +92,9 @@ template <bool streams>
 
 template <bool streams>
 CopyLoop widestLoop() {
-  if (hostHasCpuFeature("avx512f"))
+  if (__builtin_cpu_supports("avx512f"))
     return copyAvx512<streams>;
-  return hostHasCpuFeature("avx2") ? copyAvx2<streams> : copyBlocks<Sse2, streams>;
+  return __builtin_cpu_supports("avx2") ? copyAvx2<streams> : copyBlocks<Sse2, streams>;
 }
 
 void copyWithLibc(const std::byte *from, std::byte *to, int64_t bytes, Form /*form*/) {
@@ -114,8 +113,8 @@ struct Copy {
     if (threads == 1)
       loop(from, to, bytes, form);
     else
-      runOnThreadPool(
-          threads, [](void *self, int i) { static_cast<Copy *>(self)->slice(i); }, this);
+      opweld_run_tasks(
+          nullptr, threads, [](void *self, int i) { static_cast<Copy *>(self)->slice(i); }, this);
   }
 
   void slice(int thread) const {

@@ -1,5 +1,7 @@
 #include "tools/opweld/bench/RandomInputs.h"
 
+#include "tools/opweld/Layouts.h"
+
 #include <algorithm>
 #include <cstring>
 #include <random>
@@ -11,27 +13,27 @@ namespace {
 constexpr int64_t kPeriod = 16381;
 
 /// 0 for a type that is not made of floats.
-int fractionBits(DataType type) {
+int fractionBits(opweld_dtype type) {
   switch (type) {
-  case DataType::Float16:
+  case OPWELD_FLOAT16:
     return 10;
-  case DataType::BFloat16:
+  case OPWELD_BFLOAT16:
     return 7;
-  case DataType::Float32:
-  case DataType::Complex64:
+  case OPWELD_FLOAT32:
+  case OPWELD_COMPLEX64:
     return 23;
-  case DataType::Float64:
-  case DataType::Complex128:
+  case OPWELD_FLOAT64:
+  case OPWELD_COMPLEX128:
     return 52;
   default:
     return 0;
   }
 }
 
-uint64_t randomScalar(DataType type, bool positive, std::mt19937_64 &random) {
+uint64_t randomScalar(opweld_dtype type, bool positive, std::mt19937_64 &random) {
   int fraction = fractionBits(type);
   if (fraction == 0)
-    return random() % (type == DataType::Bool ? 2 : 8);
+    return random() % (type == OPWELD_BOOL ? 2 : 8);
   int64_t signBit = 8 * scalarSize(type) - 1;
   uint64_t bias = (uint64_t{1} << (signBit - fraction - 1)) - 1;
   uint64_t exponent = bias - 1 - random() % 3;
@@ -39,12 +41,13 @@ uint64_t randomScalar(DataType type, bool positive, std::mt19937_64 &random) {
   return sign << signBit | exponent << fraction | random() >> (64 - fraction);
 }
 
-void fillTensor(const InputSpec &spec, char *data, int64_t bytes, std::mt19937_64 &random) {
-  bool positive = spec.updated || bytes == byteSize(spec.type);
-  int64_t width = scalarSize(spec.type);
+void fillTensor(const TensorInfo &input, char *data, std::mt19937_64 &random) {
+  int64_t bytes = input.bytes;
+  bool positive = input.role == OPWELD_UPDATED || bytes == byteSize(input.dtype);
+  int64_t width = scalarSize(input.dtype);
   int64_t block = std::min(bytes, kPeriod * width);
   for (int64_t offset = 0; offset < block; offset += width) {
-    uint64_t bits = randomScalar(spec.type, positive, random);
+    uint64_t bits = randomScalar(input.dtype, positive, random);
     std::memcpy(data + offset, &bits, width);
   }
   for (int64_t offset = block; offset < bytes; offset += block)
@@ -53,11 +56,10 @@ void fillTensor(const InputSpec &spec, char *data, int64_t bytes, std::mt19937_6
 
 } // namespace
 
-void fillRandomly(const Signature &signature, const Binding &binding, const HostTensors &tensors) {
+void fillRandomly(const Binding &binding, const HostTensors &tensors) {
   std::mt19937_64 random;
-  for (size_t i = 0; i < signature.inputs.size(); ++i)
-    fillTensor(signature.inputs[i], static_cast<char *>(tensors.inputs[i]), binding.inputs[i].bytes,
-               random);
+  for (size_t i = 0; i < binding.inputs().size(); ++i)
+    fillTensor(binding.inputs()[i], static_cast<char *>(tensors.inputs[i]), random);
 }
 
 } // namespace opweld::cli

@@ -9,7 +9,7 @@ namespace opweld::cli {
 
 /// Floats have magnitudes in [1/8, 1). Those of scalars and updated inputs are positive, so that
 /// an optimizer's state stays in the normal range over many steps. Integers are 0 to 7.
-void fillRandomly(const Signature &signature, const Binding &binding, const HostTensors &tensors);
+void fillRandomly(const Binding &binding, const HostTensors &tensors);
 
 } // namespace opweld::cli
 
