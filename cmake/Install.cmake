@@ -28,7 +28,9 @@ install(FILES ${PROJECT_BINARY_DIR}/package/opweld-compiler.pc RENAME opweld.pc
 
 file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(opweld PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib};$ORIGIN")
-install(TARGETS opweld RUNTIME COMPONENT command)
+install(TARGETS opweld EXPORT opweld-command RUNTIME COMPONENT command)
+install(EXPORT opweld-command NAMESPACE opweld:: DESTINATION ${package_folder}
+        COMPONENT development)
 
 install(DIRECTORY include/opweld TYPE INCLUDE COMPONENT development)
 write_basic_package_version_file(package/opweld-config-version.cmake

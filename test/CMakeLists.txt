@@ -13,15 +13,20 @@ function(opweld_test name)
   add_executable(${name} ${sources})
   target_link_libraries(${name} PRIVATE opweld-catch ${ARGN})
   add_test(NAME ${name} COMMAND ${name})
+  set_property(TEST ${name} PROPERTY ENVIRONMENT OPWELD_CACHE=off)
 endfunction()
 
 file(GLOB_RECURSE lists CONFIGURE_DEPENDS */CMakeLists.txt)
+list(FILTER lists EXCLUDE REGEX "/Inputs/")
 foreach(list IN LISTS lists)
   cmake_path(GET list PARENT_PATH folder)
   if(NOT folder STREQUAL CMAKE_CURRENT_SOURCE_DIR)
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+# Here the linter sees it. test/install builds and runs it against the installed package.
+add_subdirectory(${PROJECT_SOURCE_DIR}/examples/cpp examples-cpp EXCLUDE_FROM_ALL)
 
 find_program(OPWELD_LIT NAMES lit-22 lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 configure_file(lit.site.cfg.py.in lit.site.cfg.py @ONLY)

@@ -16,6 +16,8 @@
 #include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
@@ -26,6 +28,21 @@
 using namespace mlir;
 
 namespace opweld::codegen {
+namespace {
+
+/// Left alone, LLVM prints a back end's diagnostics, and exits after an error. A fatal error goes
+/// to a handler instead, if the client has installed one.
+void handleDiagnostic(const llvm::DiagnosticInfo *diagnostic, void * /*context*/) {
+  if (diagnostic->getSeverity() != llvm::DS_Error)
+    return;
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  llvm::DiagnosticPrinterRawOStream printer(stream);
+  diagnostic->print(printer);
+  llvm::reportFatalInternalError(StringRef(text));
+}
+
+} // namespace
 
 void loadCodeDialects(MLIRContext &context) {
   registerBuiltinDialectTranslation(context);
@@ -48,6 +65,7 @@ std::unique_ptr<llvm::Module> toLlvmIr(ModuleOp code, llvm::LLVMContext &context
   config.foldingMode = DialectConversionFoldingMode::Never;
   if (failed(applyFullConversion(code, target, std::move(patterns), config)))
     return nullptr;
+  context.setDiagnosticHandlerCallBack(handleDiagnostic);
   return translateModuleToLLVMIR(code, context, "opweld");
 }
 
