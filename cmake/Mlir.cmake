@@ -24,7 +24,8 @@ set(mlir_libraries
   MLIRArithToLLVM MLIRBuiltinToLLVMIRTranslation MLIRControlFlowToLLVM MLIRFuncDialect
   MLIRLLVMToLLVMIRTranslation MLIRMathToLLVM MLIROptLib MLIRParser MLIRPass
   MLIRReconcileUnrealizedCasts MLIRSCFToControlFlow MLIRTargetLLVMIRExport MLIRTransforms
-  MLIRUBToLLVM MLIRVectorToLLVM)
+  MLIRUBToLLVM MLIRVectorToLLVM
+  MLIRLinalgDialect MLIRMLProgramDialect MLIRTosaToArith MLIRTosaToLinalg MLIRTosaToTensor)
 llvm_map_components_to_libnames(llvm_libraries
   Core Object Passes Support TargetParser X86CodeGen X86Desc X86Info
   NVPTXCodeGen NVPTXDesc NVPTXInfo

@@ -205,18 +205,18 @@ Tensor Expander::finishOutput(size_t position, Tensor x) {
   std::string name = label("output", row.outputs, position);
   Type usual = operand.is(Operand::OwnType) ? x.element() : usualType(operand);
   x = leaveLayout(operand, name, x);
-  if (outputs == Outputs::Open && row.kind != OpKind::Composite)
+  if (outputs == Outputs::Open && row.kind == OpKind::Primitive)
     return x;
   if (outputs == Outputs::Open || position >= request.outputs.size())
     return round(x, usual);
   const Declared &declared = request.outputs[position];
-  if (row.kind != OpKind::Composite)
-    return conform(round(x, declared.element), declared,
-                   row.kind == OpKind::User ? name : "the output");
+  if (row.kind == OpKind::Primitive)
+    return conform(round(x, declared.element), declared, "the output");
   if (builder.failed())
     return builder.poison();
   checkType(operand, name, declared.element, usual);
-  checkFormat(operand, name, declared.format);
+  if (row.kind == OpKind::Composite)
+    checkFormat(operand, name, declared.format);
   return conform(round(x, declared.element), declared, name);
 }
 

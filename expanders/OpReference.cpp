@@ -79,6 +79,9 @@ std::string show(const Operand &operand, const OpRow &row) {
                                                            {OrFloat32, "or float32"},
                                                            {OrFloat16, "or float16"},
                                                            {OrComplex | ByParts, "or complex"}};
+  // The summary of a user's op has its types.
+  if (row.kind == OpKind::User && !operand.is(Updated))
+    return operand.name.str();
   SmallVector<std::string> notes;
   if (operand.is(OwnType) && &operand != &row.inputs[row.mainInput])
     notes.push_back("own type");
@@ -108,7 +111,8 @@ std::vector<Fact> factsOf(const OpRow &row) {
   facts.emplace_back("Outputs", operands(row.outputs));
   if (row.kind == OpKind::Composite)
     facts.emplace_back("Main input", typesAndFormats(row));
-  facts.emplace_back("Fuses as", kFusions[llvm::to_underlying(row.fusion)].str());
+  if (row.kind != OpKind::User)
+    facts.emplace_back("Fuses as", kFusions[llvm::to_underlying(row.fusion)].str());
   if (row.kind == OpKind::Composite)
     facts.emplace_back("Expands", row.isExpandable ? "yes" : "no");
   return facts;
@@ -119,9 +123,9 @@ std::string titleOf(const OpRow &row) {
   return row.names.front().str() + (aliases.empty() ? "" : " (" + llvm::join(aliases, ", ") + ")");
 }
 
-std::vector<const OpRow *> sortedRows(OpKind kind) {
+std::vector<const OpRow *> sortedRows(OpKind kind, ArrayRef<OpRow> userOps = {}) {
   std::vector<const OpRow *> rows;
-  for (const OpRow &row : allOps())
+  for (const OpRow &row : llvm::concat<const OpRow>(allOps(), userOps))
     if (row.kind == kind)
       rows.push_back(&row);
   llvm::sort(rows, [](const OpRow *a, const OpRow *b) {
@@ -131,7 +135,8 @@ std::vector<const OpRow *> sortedRows(OpKind kind) {
 }
 
 constexpr std::pair<OpKind, StringLiteral> kKinds[] = {{OpKind::Composite, "Composites"},
-                                                       {OpKind::Primitive, "Primitives"}};
+                                                       {OpKind::Primitive, "Primitives"},
+                                                       {OpKind::User, "Users' ops"}};
 
 std::string inCell(StringRef text) { return llvm::join(llvm::split(text, '|'), "\\|"); }
 
@@ -153,19 +158,21 @@ std::string tableOf(ArrayRef<const OpRow *> rows, ArrayRef<StringRef> columns) {
 
 } // namespace
 
-std::string listOps() {
+std::string listOps(ArrayRef<OpRow> userOps) {
   std::string text;
   for (auto [kind, heading] : kKinds) {
+    if (kind == OpKind::User && userOps.empty())
+      continue;
     text += (Twine(text.empty() ? "" : "\n") + heading + ":\n").str();
-    for (const OpRow *row : sortedRows(kind))
+    for (const OpRow *row : sortedRows(kind, userOps))
       text += llvm::formatv("  {0,-34} {1}\n", titleOf(*row), row->summary);
   }
   return text;
 }
 
-std::string describeOp(StringRef name) {
+std::string describeOp(StringRef name, ArrayRef<OpRow> userOps) {
   std::string text;
-  for (const OpRow &row : allOps()) {
+  for (const OpRow &row : llvm::concat<const OpRow>(allOps(), userOps)) {
     if (!llvm::is_contained(row.names, name))
       continue;
     text += llvm::formatv("{0}{1}, a {2}: {3}\n", text.empty() ? "" : "\n", titleOf(row),
@@ -176,18 +183,21 @@ std::string describeOp(StringRef name) {
   return text;
 }
 
-std::string opReference() {
+std::string opReference(ArrayRef<OpRow> userOps) {
   return kIntroduction.str() + "\n## Composites\n\n" +
          tableOf(sortedRows(OpKind::Composite),
                  {"Inputs", "Attrs", "Outputs", "Main input", "Fuses as", "Expands"}) +
          "\n## Primitives\n\n" +
-         tableOf(sortedRows(OpKind::Primitive), {"Inputs", "Attrs", "Outputs", "Fuses as"});
+         tableOf(sortedRows(OpKind::Primitive), {"Inputs", "Attrs", "Outputs", "Fuses as"}) +
+         (userOps.empty() ? ""
+                          : "\n## Users' ops\n\n" + tableOf(sortedRows(OpKind::User, userOps),
+                                                            {"Inputs", "Attrs", "Outputs"}));
 }
 
-std::vector<std::string> expandableNames() {
+std::vector<std::string> expandableNames(ArrayRef<OpRow> userOps) {
   std::vector<std::string> names;
-  for (const OpRow &row : allOps())
-    if (row.kind == OpKind::Composite && row.isExpandable)
+  for (const OpRow &row : llvm::concat<const OpRow>(allOps(), userOps))
+    if (row.kind != OpKind::Primitive && row.isExpandable)
       names.insert(names.end(), row.names.begin(), row.names.end());
   llvm::sort(names);
   return names;

@@ -8,13 +8,13 @@
 namespace opweld::expanders {
 
 /// A line for each op, with its summary.
-std::string listOps();
+std::string listOps(llvm::ArrayRef<OpRow> userOps = {});
 /// The operands, attrs, types and formats of each row with this name. Empty if there is none.
-std::string describeOp(llvm::StringRef name);
+std::string describeOp(llvm::StringRef name, llvm::ArrayRef<OpRow> userOps = {});
 /// The same for all ops, in Markdown: the page docs/ops.md.
-std::string opReference();
+std::string opReference(llvm::ArrayRef<OpRow> userOps = {});
 /// Sorted, with aliases.
-std::vector<std::string> expandableNames();
+std::vector<std::string> expandableNames(llvm::ArrayRef<OpRow> userOps = {});
 
 } // namespace opweld::expanders
 

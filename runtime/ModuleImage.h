@@ -120,6 +120,8 @@ struct ModuleImage {
   std::vector<Program> programs;
   /// The description or IR that was compiled, as it was given.
   std::string source;
+  /// The texts of the users' ops that it was compiled with.
+  std::vector<std::string> ops;
 };
 
 } // namespace opweld

@@ -26,7 +26,10 @@ GraphBuilder::~GraphBuilder() = default;
 
 Result<GraphBuilder> GraphBuilder::create(const std::string &name, const CompileOptions &options) {
   auto state = std::make_unique<State>(name, options);
-  state->inference.emplace(state->description, *state->module, llvm::ArrayRef<expanders::OpRow>());
+  auto userOps = state->pipeline.userOps();
+  if (!userOps)
+    return userOps.error();
+  state->inference.emplace(state->description, *state->module, *userOps);
   return GraphBuilder(std::move(state));
 }
 

@@ -154,8 +154,11 @@ Result<ModuleImage> compile(const Source &source, const CompileOptions &options)
     return options.target == TargetKind::Cpu ? compileFor<CpuTarget>(pipeline, source, options)
                                              : compileFor<CudaTarget>(pipeline, source, options);
   });
-  if (image)
-    image->source = source.text;
+  if (!image)
+    return image;
+  image->source = source.text;
+  for (const Source &file : options.ops)
+    image->ops.push_back(file.text);
   return image;
 }
 

@@ -13,7 +13,7 @@
 
 namespace opweld {
 
-/// A JSON description in either form, or `gk` IR. The content decides which.
+/// A JSON description in either form, or MLIR text. The content decides which.
 struct Source {
   /// Starts every error message.
   std::string name;
@@ -25,7 +25,7 @@ struct CompileOptions {
   /// Empty means the target's default.
   std::vector<std::string> archs;
   bool fuse = true;
-  /// MLIR texts whose `gk` functions define further composite ops.
+  /// MLIR texts whose functions define further composite ops.
   std::vector<Source> ops;
   /// The cache folder, or "off". Empty means `OPWELD_CACHE`, or else the user's cache folder.
   std::string cache;

@@ -4,6 +4,7 @@
 #include "compiler/driver/Pipeline.h"
 #include "compiler/formats/JsonReader.h"
 #include "compiler/formats/JsonWriter.h"
+#include "compiler/formats/MlirText.h"
 #include "compiler/formats/PrimitiveGraph.h"
 #include "expanders/OpReference.h"
 #include "expanders/OpTable.h"
@@ -14,11 +15,34 @@
 using namespace mlir;
 
 namespace opweld {
+namespace {
+
+using expanders::OpRow;
+
+/// Asks `question` about the users' ops, or about none if they cannot be read.
+template <typename Question>
+auto withUserOps(const CompileOptions &options, Question question) {
+  if (options.ops.empty())
+    return question({});
+  Source none;
+  Pipeline pipeline(none, options);
+  Result<ArrayRef<OpRow>> rows = pipeline.userOps();
+  return question(rows ? *rows : ArrayRef<OpRow>());
+}
+
+} // namespace
 
 Result<std::string> expand(const Source &source, const CompileOptions &options) {
+  if (formats::isMlir(source.text))
+    return Error{source.name + ": found MLIR, expected a single op in JSON; "
+                               "compile --emit expanded shows any graph in primitives",
+                 Error::Kind::Unsupported};
   Pipeline pipeline(source, options);
+  Result<ArrayRef<OpRow>> rows = pipeline.userOps();
+  if (!rows)
+    return rows.error();
   MLIRContext *context = pipeline.getContext();
-  FailureOr<formats::Description> request = formats::parseDescription(source.text, context);
+  FailureOr<formats::Description> request = formats::parseDescription(source.text, context, *rows);
   if (failed(request))
     return pipeline.firstError();
   if (!request->isSingleOp)
@@ -41,27 +65,38 @@ Result<std::string> expand(const Source &source, const CompileOptions &options) 
 }
 
 Status checkOps(const CompileOptions &options) {
-  if (!options.ops.empty())
-    return Error{"users' ops are not supported", Error::Kind::Unsupported};
-  return Success();
+  Source none;
+  Result<ArrayRef<OpRow>> rows = Pipeline(none, options).userOps();
+  return rows ? Status(Success()) : rows.error();
 }
 
-bool hasOp(const std::string &name, const CompileOptions &) {
-  return expanders::findOp(name, expanders::OpKind::Composite) != nullptr;
+bool hasOp(const std::string &name, const CompileOptions &options) {
+  return withUserOps(options, [&](ArrayRef<OpRow> rows) {
+    return expanders::findOp(name, expanders::OpKind::Composite, rows) != nullptr;
+  });
 }
 
-std::vector<std::string> expandableOps(const CompileOptions &) {
-  return expanders::expandableNames();
+std::vector<std::string> expandableOps(const CompileOptions &options) {
+  return withUserOps(options, expanders::expandableNames);
 }
 
-std::string listOps(const CompileOptions &) { return expanders::listOps(); }
+std::string listOps(const CompileOptions &options) {
+  return withUserOps(options, expanders::listOps);
+}
 
-std::string opReference(const CompileOptions &) { return expanders::opReference(); }
+std::string opReference(const CompileOptions &options) {
+  return withUserOps(options, expanders::opReference);
+}
 
-Result<std::string> describeOp(const std::string &name, const CompileOptions &) {
-  std::string text = expanders::describeOp(name);
+Result<std::string> describeOp(const std::string &name, const CompileOptions &options) {
+  Source none;
+  Pipeline pipeline(none, options);
+  Result<ArrayRef<OpRow>> rows = pipeline.userOps();
+  if (!rows)
+    return rows.error();
+  std::string text = expanders::describeOp(name, *rows);
   if (text.empty())
-    return Error{expanders::whyUnsupported(name), Error::Kind::Unsupported};
+    return Error{expanders::whyUnsupported(name, *rows), Error::Kind::Unsupported};
   return text;
 }
 

@@ -1,12 +1,13 @@
 #include "compiler/driver/Pipeline.h"
 
 #include "compiler/formats/JsonReader.h"
+#include "compiler/formats/MlirReader.h"
+#include "compiler/formats/MlirText.h"
 #include "compiler/ir/Graph.h"
 #include "compiler/ir/Unsupported.h"
 #include "expanders/Passes.h"
 #include "passes/Passes.h"
 
-#include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 
 #include <fmt/format.h>
@@ -33,13 +34,9 @@ void addPasses(OpPassManager &passes, const CompileOptions &options, Stage stage
   passes.addPass(createPlanWorkspacePass());
 }
 
-/// After its comments, IR starts with an alias or an op. Anything else is reported as the JSON it
-/// is not.
-bool isIr(StringRef text) {
-  for (text = text.ltrim(); text.starts_with("//");)
-    text = text.split('\n').second.ltrim();
-  return llvm::any_of(ArrayRef<StringRef>{"#", "!", "module", "func.", "\"builtin.", "\"func."},
-                      [&](StringRef start) { return text.starts_with(start); });
+/// A file of ops is known in locations by its name, and the graph's own by none.
+StringRef nameInLocations(const Source &file) {
+  return file.name.empty() ? StringRef("<ops>") : file.name;
 }
 
 } // namespace
@@ -54,29 +51,51 @@ Pipeline::Pipeline(const Source &source, const CompileOptions &options)
 void Pipeline::record(Diagnostic &diagnostic) {
   if (diagnostic.getSeverity() != DiagnosticSeverity::Error || !error.message.empty())
     return;
-  std::string place;
-  if (std::optional<gk::Origin> origin = gk::Origin::of(diagnostic.getLocation()))
-    place = ": " + origin->str();
-  else if (auto position = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>())
-    place = fmt::format(":{}:{}", position.getLine(), position.getColumn());
-  error = {fmt::format("{}{}: {}", source.name, place, diagnostic.str()),
+  std::optional<gk::Origin> origin = gk::Origin::of(diagnostic.getLocation());
+  std::string place = source.name;
+  if (auto position = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>()) {
+    // A graph of gk ops may bring locations in the program that it came from.
+    if (StringRef file = position.getFilename(); !file.empty())
+      place = llvm::is_contained(llvm::map_range(options.ops, nameInLocations), file)
+                  ? file.str()
+                  : place + ": " + file.str();
+    place += fmt::format(":{}:{}", position.getLine(), position.getColumn());
+    if (origin)
+      place += ": " + origin->name.str();
+  } else if (origin) {
+    place += ": " + origin->str();
+  }
+  error = {place + ": " + diagnostic.str(),
            gk::isUnsupported(diagnostic) ? Error::Kind::Unsupported : Error::Kind::Invalid};
 }
 
 Error Pipeline::firstError() const { return error; }
 
+Result<ArrayRef<expanders::OpRow>> Pipeline::userOps() {
+  if (definitions)
+    return definitions->rows();
+  definitions.emplace();
+  llvm::SmallDenseSet<StringRef> seen;
+  auto add = [&](const Source &file) {
+    return !seen.insert(file.text).second ||
+           succeeded(definitions->add(nameInLocations(file), file.text, &context));
+  };
+  if (llvm::all_of(options.ops, add) && succeeded(definitions->finish()))
+    return definitions->rows();
+  definitions.reset();
+  return firstError();
+}
+
 LogicalResult Pipeline::import() {
-  StringRef text = source.text;
-  text.consume_front("\xEF\xBB\xBF");
-  module =
-      isIr(text) ? parseSourceString<ModuleOp>(text, &context) : readJson(source.text, &context);
+  Result<ArrayRef<expanders::OpRow>> rows = userOps();
+  if (!rows)
+    return failure();
+  bool isMlir = formats::isMlir(source.text);
+  module = isMlir ? readMlir(source.text, &context, *rows) : readJson(source.text, &context, *rows);
   if (!module)
     return failure();
-  if (llvm::hasSingleElement(*module->getBody()))
-    function = dyn_cast<func::FuncOp>(module->getBody()->front());
-  if (!function)
-    return emitError(UnknownLoc::get(&context), "expected exactly one func.func");
-  return gk::verifyGraph(function);
+  function = cast<func::FuncOp>(module->getBody()->front());
+  return isMlir ? success() : gk::verifyGraph(function);
 }
 
 Status Pipeline::run(Stage stage) {

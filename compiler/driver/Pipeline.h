@@ -4,6 +4,7 @@
 #define OPWELD_COMPILER_DRIVER_PIPELINE_H
 
 #include "compiler/driver/Compiler.h"
+#include "compiler/formats/UserOps.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -18,6 +19,8 @@ public:
   /// Imports the source and runs the passes up to `stage`. `Stage::Fused` and later run them all.
   /// After `Stage::Gk` it may be called once more, to go on from there.
   Status run(Stage stage);
+  /// The ops of `CompileOptions::ops`, which are read when first asked for.
+  Result<llvm::ArrayRef<expanders::OpRow>> userOps();
   mlir::func::FuncOp graph() const { return function; }
   mlir::MLIRContext *getContext() { return &context; }
   /// The first error diagnostic so far, with the file's name and the place in it.
@@ -31,6 +34,7 @@ private:
   const CompileOptions &options;
   mlir::MLIRContext context;
   mlir::ScopedDiagnosticHandler handler;
+  std::optional<formats::UserOps> definitions;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;
   Error error;

@@ -3,6 +3,7 @@
 #include "compiler/driver/Partition.h"
 #include "compiler/driver/Pipeline.h"
 #include "compiler/formats/JsonText.h"
+#include "compiler/formats/MlirText.h"
 
 #include "llvm/ADT/StringMap.h"
 
@@ -114,15 +115,16 @@ std::string PartWriter::writeWhole() const {
 } // namespace
 
 Result<std::string> split(const Source &source, const CompileOptions &options) {
+  if (isMlir(source.text))
+    return Error{source.name + ": only a JSON description can be split, and this is IR",
+                 Error::Kind::Unsupported};
   Pipeline pipeline(source, options);
   if (Status status = pipeline.run(Stage::Fused); !status)
     return status.error();
   MLIRContext *context = pipeline.graph().getContext();
   FailureOr<Json> root = parseJson(source.text, context);
-  if (failed(root))
-    return Error{source.name + ": only a JSON description can be split, and this is IR"};
-  FailureOr<Description> description = parseDescription(source.text, context);
-  if (failed(description))
+  FailureOr<Description> description = parseDescription(source.text, context, *pipeline.userOps());
+  if (failed(root) || failed(description))
     return pipeline.firstError();
 
   std::vector<Part> parts = partition(*description, pipeline.graph());

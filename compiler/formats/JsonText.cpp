@@ -1,8 +1,9 @@
 #include "compiler/formats/JsonText.h"
 
+#include "compiler/formats/Encoding.h"
+
 #include "mlir/IR/Diagnostics.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/ConvertUTF.h"
 
 #include <cmath>
 #include <limits>
@@ -109,25 +110,14 @@ Location locationOf(StringRef text, size_t offset, MLIRContext *context) {
   return FileLineColLoc::get(context, "", before.count('\n') + 1, column + 1);
 }
 
-bool decodeUtf16(StringRef bytes, std::string &text) {
-  if (bytes.size() % 2 != 0)
-    return false;
-  std::vector<llvm::UTF16> units(bytes.size() / 2);
-  std::memcpy(units.data(), bytes.data(), bytes.size());
-  return llvm::convertUTF16ToUTF8String(units, text);
-}
-
 } // namespace
 
 FailureOr<Json> parseJson(StringRef text, MLIRContext *context) {
-  std::string decoded;
-  if (llvm::hasUTF16ByteOrderMark(ArrayRef<char>(text.data(), text.size()))) {
-    if (!decodeUtf16(text, decoded))
-      return emitError(UnknownLoc::get(context),
-                       "the text has a UTF-16 byte-order mark, but is not valid UTF-16");
-    text = decoded;
-  }
-  text.consume_front("\xEF\xBB\xBF");
+  std::string storage;
+  std::optional<StringRef> decoded = asUtf8(text, storage);
+  if (!decoded)
+    return emitError(UnknownLoc::get(context), kBrokenUtf16);
+  text = *decoded;
   // nlohmann takes a NUL for the end of the text, and would ignore all that follows.
   if (size_t nul = text.find('\0'); nul != StringRef::npos)
     return emitError(locationOf(text, nul, context), "invalid JSON: unexpected NUL byte");
@@ -135,9 +125,9 @@ FailureOr<Json> parseJson(StringRef text, MLIRContext *context) {
   TreeBuilder tree;
   tree.hasStandIns = text.contains("NaN") || text.contains("Infinity");
   if (tree.hasStandIns) {
-    decoded = text.str();
-    replacePythonLiterals(decoded);
-    text = decoded;
+    storage = text.str();
+    replacePythonLiterals(storage);
+    text = storage;
   }
   if (!Json::sax_parse(text.begin(), text.end(), &tree))
     return emitError(locationOf(text, tree.errorOffset, context))

@@ -3,6 +3,8 @@
 #include "codegen/cpu/Passes.h"
 #include "codegen/cuda/Passes.h"
 #include "compiler/formats/JsonReader.h"
+#include "compiler/formats/Passes.h"
+#include "compiler/formats/upstream/Dialects.h"
 #include "compiler/ir/Graph.h"
 #include "expanders/Passes.h"
 #include "passes/Passes.h"
@@ -28,7 +30,7 @@ bool isJson(const llvm::MemoryBuffer &input) {
 std::unique_ptr<llvm::MemoryBuffer> import(const llvm::MemoryBuffer &input,
                                            const DialectRegistry &registry) {
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
-  context.loadAllAvailableDialects();
+  context.loadDialect<gk::GkDialect, func::FuncDialect>();
   ScopedDiagnosticHandler handler(&context, [&](Diagnostic &error) {
     llvm::errs() << input.getBufferIdentifier();
     if (auto place = dyn_cast<FileLineColLoc>(error.getLocation()))
@@ -52,6 +54,8 @@ int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   DialectRegistry registry;
   registry.insert<gk::GkDialect, func::FuncDialect>();
+  formats::registerUpstreamDialects(registry);
+  registerImportPasses();
   registerExpanderPasses();
   registerGraphPasses();
   registerCpuPasses();

@@ -1,0 +1,141 @@
+#include "compiler/formats/MlirText.h"
+
+#include "compiler/formats/Encoding.h"
+#include "compiler/formats/upstream/Dialects.h"
+#include "compiler/ir/Unsupported.h"
+
+#include "mlir/Parser/Parser.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+
+namespace opweld::formats {
+namespace {
+
+constexpr StringLiteral kBytecodeMagic = "ML\xEFR";
+/// MLIR's parser recurses for each open bracket, and a caller's thread may have a small stack.
+constexpr int kDeepestNesting = 64;
+
+bool isNameCharacter(char c) { return llvm::isAlnum(c) || StringRef("_$.").contains(c); }
+
+/// The `dialect.op` at the start of `text`, quoted or not. Empty if there is none.
+StringRef opNameAt(StringRef text) {
+  text.consume_front("\"");
+  StringRef name = text.take_while(isNameCharacter);
+  bool isKey = text.drop_front(name.size()).ltrim("\" ").starts_with("=");
+  return !isKey && name.contains('.') && llvm::isAlpha(name.front()) ? name : StringRef();
+}
+
+/// The end of the string or comment that starts at `at`, or else `at + 1`.
+size_t endOfToken(StringRef text, size_t at) {
+  if (text.substr(at).starts_with("//"))
+    return std::min(text.find('\n', at), text.size());
+  if (text[at] != '"')
+    return at + 1;
+  for (++at; at < text.size() && text[at] != '"' && text[at] != '\n'; ++at)
+    at += text[at] == '\\' ? 1 : 0;
+  return std::min(at + 1, text.size());
+}
+
+/// Whether the `loc(...)` of an op or argument starts at `at`, and not the value of an alias.
+bool startsLocation(StringRef text, size_t at) {
+  return at > 0 && text.substr(at).starts_with("loc(") && !isNameCharacter(text[at - 1]) &&
+         !StringRef("@^%#!-").contains(text[at - 1]) && !text.take_front(at).rtrim().ends_with("=");
+}
+
+/// Blanks the locations of ops, if asked to. Gives the first place that is nested too deeply.
+std::optional<size_t> scan(std::string &text, bool blanksLocations) {
+  int depth = 0;
+  std::optional<std::pair<size_t, int>> location;
+  for (size_t at = 0; at < text.size(); at = endOfToken(text, at)) {
+    char c = text[at];
+    if (blanksLocations && !location && startsLocation(text, at))
+      location = {at, depth};
+    if ((c == '(' || c == '[' || c == '{' || c == '<') && ++depth > kDeepestNesting)
+      return at;
+    if (depth > 0 && (c == ')' || c == ']' || c == '}' || (c == '>' && text[at - 1] != '-')))
+      --depth;
+    if (c == ')' && location && location->second == depth) {
+      for (size_t k = location->first; k <= at; ++k)
+        text[k] = text[k] == '\n' ? '\n' : ' ';
+      location.reset();
+    }
+  }
+  return std::nullopt;
+}
+
+Location locationAt(StringRef text, size_t offset, StringRef file, MLIRContext *context) {
+  StringRef before = text.take_front(offset);
+  return FileLineColLoc::get(context, file, before.count('\n') + 1, offset - before.rfind('\n'));
+}
+
+/// The name at the place of `error`, if it is that of an op which no dialect here has.
+StringRef unknownOpAt(StringRef text, StringRef file, const Diagnostic &error) {
+  auto place = dyn_cast<FileLineColLoc>(error.getLocation());
+  if (!place || place.getFilename() != file || error.getSeverity() != DiagnosticSeverity::Error)
+    return {};
+  for (unsigned line = 1; line < place.getLine() && !text.empty(); ++line)
+    text = text.split('\n').second;
+  StringRef name = opNameAt(text.substr(place.getColumn() - 1));
+  return RegisteredOperationName::lookup(name, place.getContext()) ? StringRef() : name;
+}
+
+OwningOpRef<ModuleOp> parsePrepared(const std::string &text, StringRef file, MLIRContext *context) {
+  // So that attributes of other tools' dialects can be read and ignored.
+  context->allowUnregisteredDialects();
+  DialectRegistry registry;
+  registerUpstreamDialects(registry);
+  context->appendDialectRegistry(registry);
+
+  std::optional<std::pair<Location, StringRef>> unknown;
+  OwningOpRef<ModuleOp> module;
+  {
+    ScopedDiagnosticHandler handler(context, [&](Diagnostic &error) {
+      if (StringRef name = unknownOpAt(text, file, error); !unknown && !name.empty())
+        unknown = {error.getLocation(), name};
+      return success(unknown.has_value());
+    });
+    module = parseSourceString<ModuleOp>(text, context, file);
+  }
+  if (unknown)
+    gk::emitUnsupported(unknown->first) << unknown->second << ": " << kUnknownOp;
+  return module;
+}
+
+} // namespace
+
+bool isMlir(StringRef bytes) {
+  std::string storage;
+  StringRef text = asUtf8(bytes, storage).value_or("").ltrim();
+  while (text.starts_with("//"))
+    text = text.substr(text.find_first_of("\r\n")).ltrim();
+  return llvm::any_of(ArrayRef<StringRef>{"#", "!", "{-#", "module", kBytecodeMagic},
+                      [&](StringRef start) { return text.starts_with(start); }) ||
+         !opNameAt(text).empty();
+}
+
+OwningOpRef<ModuleOp> parseMlir(StringRef bytes, StringRef file, MLIRContext *context) {
+  std::string storage;
+  std::optional<StringRef> decoded = asUtf8(bytes, storage);
+  if (!decoded) {
+    emitError(locationAt("", 0, file, context), kBrokenUtf16);
+    return nullptr;
+  }
+  if (decoded->starts_with(kBytecodeMagic)) {
+    gk::emitUnsupported(locationAt("", 0, file, context))
+        << "found MLIR bytecode, expected text; mlir-opt prints the one as the other";
+    return nullptr;
+  }
+  std::string text(*decoded);
+  if (!decoded->contains('\n'))
+    llvm::replace(text, '\r', '\n');
+  bool isGkGraph = file.empty() && (decoded->contains("= gk.") || decoded->contains("= \"gk."));
+  if (std::optional<size_t> offset = scan(text, !isGkGraph && decoded->contains("loc("))) {
+    gk::emitUnsupported(locationAt(text, *offset, file, context))
+        << "brackets are nested more than " << kDeepestNesting << " deep";
+    return nullptr;
+  }
+  return parsePrepared(text, file, context);
+}
+
+} // namespace opweld::formats

@@ -1,0 +1,24 @@
+// Parses MLIR text as other tools print it.
+
+#ifndef OPWELD_COMPILER_FORMATS_MLIRTEXT_H
+#define OPWELD_COMPILER_FORMATS_MLIRTEXT_H
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+
+namespace opweld::formats {
+
+/// Whether `text` starts as MLIR does. Anything else is to be reported as the JSON that it is not.
+bool isMlir(llvm::StringRef text);
+
+/// The verified module, or null after an error diagnostic. A dialect is loaded when the text first
+/// names it.
+///
+/// An op is located at its line and column in `file`, whatever its `loc` says. Only a graph of `gk`
+/// ops, for which `file` is empty, keeps its own locations, as they may be `gk::Origin`s.
+mlir::OwningOpRef<mlir::ModuleOp> parseMlir(llvm::StringRef text, llvm::StringRef file,
+                                            mlir::MLIRContext *context);
+
+} // namespace opweld::formats
+
+#endif // OPWELD_COMPILER_FORMATS_MLIRTEXT_H

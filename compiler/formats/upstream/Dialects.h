@@ -1,0 +1,24 @@
+// The dialects of MLIR itself that opweld reads.
+
+#ifndef OPWELD_COMPILER_FORMATS_UPSTREAM_DIALECTS_H
+#define OPWELD_COMPILER_FORMATS_UPSTREAM_DIALECTS_H
+
+#include "mlir/IR/BuiltinOps.h"
+
+namespace opweld::formats {
+
+constexpr llvm::StringLiteral kUnknownOp =
+    "this op is not supported; expected gk, linalg on tensors or TOSA";
+
+/// Registers them, which loads none.
+void registerUpstreamDialects(mlir::DialectRegistry &registry);
+
+/// Rewrites TOSA ops as linalg, tensor and arith ops, each of which has the `gk::Origin` of its op.
+mlir::LogicalResult lowerTosa(mlir::ModuleOp module);
+
+/// A `gk::Origin` called `name` at the line and column of `op`, unless `op` has an origin already.
+mlir::Location originOf(mlir::Operation *op, const llvm::Twine &name);
+
+} // namespace opweld::formats
+
+#endif // OPWELD_COMPILER_FORMATS_UPSTREAM_DIALECTS_H

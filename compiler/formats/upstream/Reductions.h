@@ -1,0 +1,27 @@
+// Recognises what the body of a linalg op does to an output that several iterations share.
+
+#ifndef OPWELD_COMPILER_FORMATS_UPSTREAM_REDUCTIONS_H
+#define OPWELD_COMPILER_FORMATS_UPSTREAM_REDUCTIONS_H
+
+#include "compiler/formats/upstream/FunctionImporter.h"
+
+namespace opweld::formats {
+
+/// An output of a linalg op. Its tensors have an axis for each loop.
+struct Accumulator {
+  /// The body's argument, and what the body yields for it.
+  mlir::Value current;
+  mlir::Value next;
+  Tensor initial;
+  /// The loops that it is reduced over.
+  Axes axes;
+};
+
+/// The final value of `accumulator`, which is one of `all`. `carried` has the values of the body
+/// that depend on earlier iterations; the others have been imported.
+Tensor importReduction(FunctionImporter &importer, const Accumulator &accumulator,
+                       llvm::ArrayRef<Accumulator> all, const llvm::DenseSet<mlir::Value> &carried);
+
+} // namespace opweld::formats
+
+#endif // OPWELD_COMPILER_FORMATS_UPSTREAM_REDUCTIONS_H

@@ -1,0 +1,203 @@
+// Follows integer arithmetic on sizes and loop positions symbolically.
+
+#include "compiler/formats/upstream/FunctionImporter.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace opweld::formats {
+namespace {
+
+using Maybe = std::optional<Size>;
+
+/// Squaring doubles a polynomial's degree. Past this length of its text it is treated as data.
+constexpr size_t kLongestSize = 400;
+/// No size comes near this. Such constants stand for "to the end" in a slice.
+constexpr int64_t kHuge = int64_t(1) << 56;
+
+bool isHuge(const Size &size) { return size.constant() > kHuge || size.constant() < -kHuge; }
+
+Size isLess(const Size &a, const Size &b) {
+  if (isHuge(a) || isHuge(b))
+    return int64_t(a.constant() < b.constant());
+  return gk::min(gk::max(b - a, 0), 1);
+}
+
+Maybe compare(arith::CmpIPredicate predicate, const Size &a, const Size &b) {
+  using enum arith::CmpIPredicate;
+  if (predicate == eq || predicate == ne) {
+    Size differs = isLess(a, b) + isLess(b, a);
+    return predicate == ne ? differs : 1 - differs;
+  }
+  if (llvm::is_contained({ult, ule, ugt, uge}, predicate) &&
+      !(a.isNonNegative() && b.isNonNegative()))
+    return std::nullopt;
+  Size isStrict = llvm::is_contained({slt, ult, sge, uge}, predicate) ? isLess(a, b) : isLess(b, a);
+  return llvm::is_contained({slt, ult, sgt, ugt}, predicate) ? isStrict : 1 - isStrict;
+}
+
+Maybe extreme(const Size &a, const Size &b, bool isMax) {
+  if (isHuge(a) || isHuge(b))
+    return (isLess(a, b) == 1) == isMax ? b : a;
+  return isMax ? gk::max(a, b) : gk::min(a, b);
+}
+
+Maybe choose(FunctionImporter &importer, arith::SelectOp op) {
+  Maybe condition = importer.sizeOf(op.getCondition());
+  if (condition && condition->isConstant())
+    return importer.sizeOf(*condition == 0 ? op.getFalseValue() : op.getTrueValue());
+  Maybe a = importer.sizeOf(op.getTrueValue());
+  Maybe b = importer.sizeOf(op.getFalseValue());
+  if (!condition || !a || !b || isHuge(*a) || isHuge(*b))
+    return std::nullopt;
+  // A clamp stays one, since the product below would hide its bounds.
+  if (*condition == isLess(*a, *b) || *condition == 1 - isLess(*b, *a))
+    return gk::min(*a, *b);
+  if (*condition == isLess(*b, *a) || *condition == 1 - isLess(*a, *b))
+    return gk::max(*a, *b);
+  return *b + *condition * (*a - *b);
+}
+
+Maybe onConditions(Operation *op, const Size &a, const Size &b) {
+  return llvm::TypeSwitch<Operation *, Maybe>(op)
+      .Case([&](arith::AndIOp) { return a * b; })
+      .Case([&](arith::OrIOp) { return a + b - a * b; })
+      .Case([&](arith::XOrIOp) { return a + b - 2 * a * b; })
+      .Default([](Operation *) { return std::nullopt; });
+}
+
+Maybe onIndices(Operation *op, const Size &a, const Size &b) {
+  if (isa<arith::MaxSIOp, arith::MinSIOp>(op))
+    return extreme(a, b, isa<arith::MaxSIOp>(op));
+  if (isHuge(a) || isHuge(b))
+    return std::nullopt;
+  if (isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op)) {
+    Size result = isa<arith::MulIOp>(op) ? a * b : isa<arith::AddIOp>(op) ? a + b : a - b;
+    return isHuge(result) ? std::nullopt : Maybe(result);
+  }
+  // An unsigned op reads a negative number as a huge one.
+  bool isUnsigned =
+      isa<arith::DivUIOp, arith::CeilDivUIOp, arith::RemUIOp, arith::MaxUIOp, arith::MinUIOp>(op);
+  if (!b.isNonNegative() || (isUnsigned && !a.isNonNegative()))
+    return std::nullopt;
+  Size truncated = gk::floorDiv(gk::max(a, 0), b) - gk::floorDiv(gk::max(0 - a, 0), b);
+  return llvm::TypeSwitch<Operation *, Maybe>(op)
+      .Case<arith::DivSIOp, arith::DivUIOp>([&](auto) { return truncated; })
+      .Case<arith::RemSIOp, arith::RemUIOp>([&](auto) { return a - truncated * b; })
+      .Case([&](arith::FloorDivSIOp) { return gk::floorDiv(a, b); })
+      .Case<arith::CeilDivSIOp, arith::CeilDivUIOp>([&](auto) { return gk::ceilDiv(a, b); })
+      .Case([&](arith::MaxUIOp) { return gk::max(a, b); })
+      .Case([&](arith::MinUIOp) { return gk::min(a, b); })
+      .Default([](Operation *) { return std::nullopt; });
+}
+
+unsigned bitsOf(Value value) { return elementFor(value.getType()).getIntOrFloatBitWidth(); }
+
+/// A run-time size is taken to fit 32 bits where the graph casts it to them.
+Maybe convert(Operation *op, const Size &a) {
+  unsigned from = bitsOf(op->getOperand(0));
+  unsigned to = bitsOf(op->getResult(0));
+  bool isUnsigned = isa<arith::IndexCastUIOp, arith::ExtUIOp>(op);
+  if (!isUnsigned && !isa<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp>(op))
+    return std::nullopt;
+  bool keepsValue = from == 1 ? isUnsigned : !isUnsigned || from >= to || a.isNonNegative();
+  return keepsValue && to >= 32 && llvm::isIntN(to, a.constant()) ? Maybe(a) : std::nullopt;
+}
+
+/// The results of the map of an `affine.apply`, `affine.min` or `affine.max`.
+std::optional<SmallVector<Linear>> applyMap(FunctionImporter &importer, Operation *op) {
+  AffineMap map = op->getAttrOfType<AffineMapAttr>("map").getValue();
+  SmallVector<Linear> operands;
+  for (Value value : op->getOperands())
+    if (std::optional<Linear> linear = importer.linearOf(value))
+      operands.push_back(*linear);
+  SmallVector<Linear> results;
+  if (operands.size() == op->getNumOperands())
+    for (AffineExpr expression : map.getResults())
+      if (std::optional<Linear> linear = Linear::of(expression, operands, map.getNumDims()))
+        results.push_back(*linear);
+  return results.empty() || results.size() < map.getNumResults() ? std::nullopt
+                                                                 : std::optional(results);
+}
+
+Maybe evaluateAffine(FunctionImporter &importer, Operation *op) {
+  std::optional<SmallVector<Linear>> results = applyMap(importer, op);
+  if (!results || !llvm::all_of(*results, [](const Linear &x) { return x.steps.empty(); }))
+    return std::nullopt;
+  Maybe size = results->front().offset;
+  for (const Linear &result : *results)
+    size = extreme(*size, result.offset, op->getName().getStringRef() == "affine.max");
+  return size;
+}
+
+Maybe evaluateAny(FunctionImporter &importer, Operation *op) {
+  if (auto select = dyn_cast<arith::SelectOp>(op))
+    return choose(importer, select);
+  if (llvm::is_contained({"affine.apply", "affine.min", "affine.max"},
+                         op->getName().getStringRef()))
+    return evaluateAffine(importer, op);
+  Maybe a = op->getNumOperands() > 0 ? importer.sizeOf(op->getOperand(0)) : std::nullopt;
+  if (a && op->getNumOperands() == 1)
+    return convert(op, *a);
+  Maybe b = a && op->getNumOperands() == 2 ? importer.sizeOf(op->getOperand(1)) : std::nullopt;
+  if (!b)
+    return std::nullopt;
+  unsigned bits = bitsOf(op->getOperand(0));
+  if (bits == 1)
+    return onConditions(op, *a, *b);
+  if (auto comparison = dyn_cast<arith::CmpIOp>(op))
+    return compare(comparison.getPredicate(), *a, *b);
+  return bits == 64 ? onIndices(op, *a, *b) : std::nullopt;
+}
+
+/// `size == 1 ? 0 : position`, with which torch-mlir broadcasts an axis of a run-time size. It is
+/// the position itself if its loop has that size.
+std::optional<Linear> positionUnlessSingle(FunctionImporter &importer, arith::SelectOp op) {
+  Maybe condition = importer.sizeOf(op.getCondition());
+  if (condition && condition->isConstant())
+    return importer.linearOf(*condition == 0 ? op.getFalseValue() : op.getTrueValue());
+  std::optional<Linear> position = importer.linearOf(op.getFalseValue());
+  if (!position || position->offset != 0 || position->steps.size() != 1 ||
+      importer.sizeOf(op.getTrueValue()) != Size(0))
+    return std::nullopt;
+  Size extent = importer.loops()->extents[position->steps.begin()->first];
+  Maybe isSingle = compare(arith::CmpIPredicate::eq, importer.builder.symbols.resolve(extent), 1);
+  return condition == isSingle ? position : std::nullopt;
+}
+
+bool givesOneInteger(Operation *op) {
+  return op->getNumResults() == 1 && op->getResult(0).getType().isIntOrIndex();
+}
+
+} // namespace
+
+Maybe evaluateSize(FunctionImporter &importer, Operation *op) {
+  Maybe size = givesOneInteger(op) ? evaluateAny(importer, op) : std::nullopt;
+  return size && size->str().size() <= kLongestSize ? size : std::nullopt;
+}
+
+std::optional<Linear> evaluateLinear(FunctionImporter &importer, Operation *op) {
+  if (!givesOneInteger(op) || bitsOf(op->getResult(0)) != 64 || op->getNumOperands() == 0)
+    return std::nullopt;
+  if (auto select = dyn_cast<arith::SelectOp>(op))
+    return positionUnlessSingle(importer, select);
+  if (op->getName().getStringRef() == "affine.apply") {
+    std::optional<SmallVector<Linear>> results = applyMap(importer, op);
+    return results ? std::optional(results->front()) : std::nullopt;
+  }
+  std::optional<Linear> a = importer.linearOf(op->getOperand(0));
+  if (isa<arith::IndexCastOp>(op))
+    return a;
+  if (!a || !isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op))
+    return std::nullopt;
+  std::optional<Linear> b = importer.linearOf(op->getOperand(1));
+  if (b && isa<arith::SubIOp>(op))
+    b = Linear::product(*b, {-1});
+  if (!b)
+    return std::nullopt;
+  return isa<arith::MulIOp>(op) ? Linear::product(*a, *b) : Linear::sum(*a, *b);
+}
+
+} // namespace opweld::formats

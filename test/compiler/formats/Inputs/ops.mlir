@@ -1,0 +1,41 @@
+!rows = tensor<?x?xf32, #gk.sizes<s0, s1>>
+!column = tensor<?x1xf32, #gk.sizes<s0>>
+
+func.func @RowSoftmax(%x: !rows) -> !rows {
+  %top = gk.reduce max %x over [1] : !rows to !column
+  %tops = gk.broadcast %top : !column to !rows
+  %z = gk.map sub %x, %tops : !rows
+  %e = gk.map exp %z : !rows
+  %sum = gk.reduce sum %e over [1] : !rows to !column
+  %one = gk.constant dense<1.0> : tensor<f32>
+  %ones = gk.broadcast %one : tensor<f32> to !column
+  %scale = gk.map div %ones, %sum : !column
+  %scales = gk.broadcast %scale : !column to !rows
+  %y = gk.map mul %e, %scales : !rows
+  return %y : !rows
+}
+
+func.func @HeadSums(%x: tensor<?x?xi32>, %count: index {gk.name = "count", gk.attr})
+    -> tensor<?xi32> {
+  %c0 = arith.constant 0 : index
+  %zero = arith.constant 0 : i32
+  %rows = tensor.dim %x, %c0 : tensor<?x?xi32>
+  %head = tensor.extract_slice %x[0, 0] [%rows, %count] [1, 1] : tensor<?x?xi32> to tensor<?x?xi32>
+  %zeros = tensor.splat %zero[%rows] : tensor<?xi32>
+  %sums = linalg.reduce { arith.addi } ins(%head : tensor<?x?xi32>) outs(%zeros : tensor<?xi32>)
+      dimensions = [1]
+  return %sums : tensor<?xi32>
+}
+
+func.func private @scale(%x: tensor<?xf32>, %factor: f32) -> tensor<?xf32> {
+  %y = linalg.fill ins(%factor : f32) outs(%x : tensor<?xf32>) -> tensor<?xf32>
+  %z = arith.mulf %x, %y : tensor<?xf32>
+  return %z : tensor<?xf32>
+}
+
+func.func @Descend(%x: tensor<?xf32>, %rate: f32 {gk.name = "rate", gk.attr}, %dx: tensor<?xf32>)
+    -> (tensor<?xf32>, tensor<?xf32> {gk.updates = 0}) {
+  %step = call @scale(%dx, %rate) : (tensor<?xf32>, f32) -> tensor<?xf32>
+  %next = arith.subf %x, %step : tensor<?xf32>
+  return %step, %next : tensor<?xf32>, tensor<?xf32>
+}
