@@ -14,7 +14,8 @@ namespace {
 using Source = std::pair<nb::bytes, nb::bytes>;
 
 opweld_source sourceOf(const Source &source) {
-  return {source.first.c_str(), source.second.data(), source.second.size()};
+  return {source.first.size() == 0 ? nullptr : source.first.c_str(), source.second.data(),
+          source.second.size()};
 }
 
 /// Owns what the C struct points at.
@@ -50,13 +51,17 @@ private:
   opweld_compile_options options = {};
 };
 
+nb::bytes takeOver(opweld_buffer *buffer) {
+  std::unique_ptr<opweld_buffer, decltype(&opweld_buffer_free)> owner(buffer, opweld_buffer_free);
+  return nb::bytes(opweld_buffer_data(buffer), opweld_buffer_size(buffer));
+}
+
 /// Calls `function(arguments..., &buffer)`.
 template <typename Function, typename... Arguments>
 nb::bytes produce(Function function, Arguments... arguments) {
   opweld_buffer *buffer = nullptr;
   checkWithoutGil([&] { return function(arguments..., &buffer); });
-  std::unique_ptr<opweld_buffer, decltype(&opweld_buffer_free)> owner(buffer, opweld_buffer_free);
-  return nb::bytes(opweld_buffer_data(buffer), opweld_buffer_size(buffer));
+  return takeOver(buffer);
 }
 
 template <auto function>
@@ -89,6 +94,26 @@ nb::bytes explain(const Source &source, const Options &options, const std::vecto
                  static_cast<opweld_report_format>(format));
 }
 
+/// A step is quick, so it keeps the GIL, which lets one thread in at a time.
+class Builder {
+public:
+  Builder(const nb::bytes &name, const Options &options) {
+    check(opweld_builder_create(name.c_str(), options.get(), &handle));
+  }
+  Builder(const Builder &) = delete;
+  Builder &operator=(const Builder &) = delete;
+  ~Builder() { opweld_builder_free(handle); }
+
+  nb::bytes add(const nb::bytes &step) {
+    opweld_buffer *completed = nullptr;
+    check(opweld_builder_add(handle, step.c_str(), step.size(), &completed));
+    return takeOver(completed);
+  }
+
+private:
+  opweld_builder *handle = nullptr;
+};
+
 } // namespace
 
 void defineCompiler(nb::module_ &scope) {
@@ -97,12 +122,18 @@ void defineCompiler(nb::module_ &scope) {
       .def(nb::init<int, std::vector<std::string>, bool, std::vector<Source>,
                     std::optional<nb::bytes>>(),
            "target"_a, "archs"_a, "fuse"_a, "ops"_a, "cache"_a.none());
+  nb::class_<Builder>(scope, "Builder")
+      .def(nb::init<const nb::bytes &, const Options &>())
+      .def("add", &Builder::add);
   scope.def("compile", compile);
   scope.def("check", checkSupport);
   scope.def("emit", emit);
   scope.def("explain", explain);
   scope.def("expand", transform<opweld_expand>);
   scope.def("split", transform<opweld_split>);
+  scope.def("has_op", [](const char *name, const Options &options) {
+    return opweld_has_op(name, options.get()) != 0;
+  });
   scope.def("expandable_ops", [](const Options &options) {
     return produce(opweld_list_ops, options.get(), OPWELD_OPS_EXPANDABLE);
   });

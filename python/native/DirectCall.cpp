@@ -14,18 +14,40 @@ int64_t denseElements(const opweld_layout &layout) {
   return count;
 }
 
+/// The shapes [] and [1] stand for each other.
+bool isScalar(size_t rank, const int64_t *shape) { return rank == 0 || (rank == 1 && *shape == 1); }
+
 } // namespace
 
 DirectCall::DirectCall(LoadedModule &module, int threads)
     : module(module), threads(threads), layouts(module.inputs.size()), inputs(module.inputs.size()),
-      outputs(module.outputs.size()) {}
+      outputs(module.outputs.size()), numbers(module.inputs.size()) {}
+
+bool DirectCall::readInput(size_t number, PyObject *object, ArrayView &view) {
+  const opweld_tensor_info &tensor = *module.inputs[number];
+  if (!PyFloat_CheckExact(object)) {
+    if (!viewArray(object, strides, view))
+      return false;
+  } else if (tensor.dtype == OPWELD_FLOAT32 || tensor.dtype == OPWELD_FLOAT64) {
+    numbers[number] = PyFloat_AS_DOUBLE(object);
+    auto narrow = static_cast<float>(numbers[number]);
+    if (tensor.dtype == OPWELD_FLOAT32)
+      std::memcpy(&numbers[number], &narrow, sizeof narrow);
+    view = {.data = &numbers[number], .layout = {tensor.dtype}, .isWritable = false};
+  } else {
+    return false;
+  }
+  if (isScalar(tensor.rank, tensor.shape) && isScalar(view.layout.rank, view.layout.shape))
+    view.layout = {view.layout.dtype, tensor.rank, tensor.shape};
+  return true;
+}
 
 bool DirectCall::readInputs(std::span<PyObject *const> arguments) {
   kind = nullptr;
   device = {};
   for (size_t i = 0; i < arguments.size(); ++i) {
     ArrayView view;
-    if (!viewArray(arguments[i], strides, view))
+    if (!readInput(i, arguments[i], view))
       return false;
     if (i == 0) {
       kind = view.exchange;

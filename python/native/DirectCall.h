@@ -26,6 +26,7 @@ public:
 
 private:
   bool readInputs(std::span<PyObject *const> arguments);
+  bool readInput(size_t number, PyObject *object, ArrayView &view);
   bool readTarget(PyObject *object, ArrayView &view);
   bool readOutput(PyObject *object, const opweld_tensor_info &tensor, void *&data);
   bool chooseStream(PyObject *stream, opweld_launch_options &options) const;
@@ -40,6 +41,8 @@ private:
   std::vector<opweld_layout> layouts;
   std::vector<void *> inputs;
   std::vector<void *> outputs;
+  /// A place for each input that is a Python float.
+  std::vector<double> numbers;
   StrideStore strides;
   /// Those of the first argument.
   const dlpack::Exchange *kind = nullptr;

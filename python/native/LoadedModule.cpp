@@ -1,5 +1,7 @@
 #include "python/native/LoadedModule.h"
 
+#include "python/native/SimulatedLaunch.h"
+
 #include <algorithm>
 
 namespace opweld::python {
@@ -24,13 +26,14 @@ listOf(const Handle *handle, const opweld_tensor_info *(*at)(const Handle *, siz
 Binding::Binding(const opweld_module *module, opweld_binding *handle)
     : inputs(listOf(handle, opweld_binding_input)), outputs(listOf(handle, opweld_binding_output)),
       workspaceBytes(opweld_binding_workspace_bytes(handle)), handle(handle, opweld_binding_free),
+      launcher(opweld_module_target(module) == OPWELD_CUDA_SIM ? launchSimulated : opweld_launch),
       // A GPU's driver may block, and the simulator is slow.
       isLong(opweld_binding_work(handle) >= kLongWork ||
              opweld_module_target(module) != OPWELD_CPU) {}
 
 void Binding::launch(void *const *inputAddresses, void *const *outputAddresses,
                      const opweld_launch_options &options) const {
-  auto run = [&] { return opweld_launch(handle.get(), inputAddresses, outputAddresses, &options); };
+  auto run = [&] { return launcher(handle.get(), inputAddresses, outputAddresses, &options); };
   if (isLong)
     checkWithoutGil(run);
   else

@@ -31,6 +31,7 @@ public:
 
 private:
   std::unique_ptr<opweld_binding, decltype(&opweld_binding_free)> handle;
+  decltype(&opweld_launch) launcher;
   bool isLong;
 };
 

@@ -2,7 +2,18 @@
 
 from opweld import _native
 from opweld._errors import Error, UnsupportedError
+from opweld._graph import Graph
 from opweld._module import Module, TensorInfo, compile, load
+from opweld._tensor import Tensor
 
-__all__ = ["Error", "Module", "TensorInfo", "UnsupportedError", "compile", "load"]
+__all__ = [
+    "Error",
+    "Graph",
+    "Module",
+    "Tensor",
+    "TensorInfo",
+    "UnsupportedError",
+    "compile",
+    "load",
+]
 __version__: str = _native.version

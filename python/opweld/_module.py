@@ -6,15 +6,13 @@ import dataclasses
 import operator
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from opweld import _native, _sources
 from opweld._errors import Error
+from opweld._graph import Graph
 from opweld._sources import FilePath, Text
 from opweld._staged_call import ROLES, Role, StagedCall
-
-if TYPE_CHECKING:
-    from opweld._graph import Graph
 
 # In the order of opweld_report_format.
 _FORMATS = ("text", "json", "svg")
@@ -171,7 +169,11 @@ def compile(
     """
     count = _thread_count(threads)
     definitions = _sources.read_all(ops)
-    named = _sources.read(source)
+    if isinstance(source, Graph):
+        named = source._name.encode(), _sources.to_json(source.to_dict())
+        definitions += [x for x in source._definitions if x not in definitions]
+    else:
+        named = _sources.read(source)
     options = _sources.options(target, arch, fuse, definitions, cache)
     return Module(_native.compile(named, options), count)
 

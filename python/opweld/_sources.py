@@ -71,7 +71,9 @@ def read(source: Text | Mapping[str, Any]) -> Named:
 
 
 def read_all(sources: Text | Sequence[Text]) -> list[Named]:
-    return [read(x) for x in (sources if isinstance(sources, list | tuple) else [sources])]
+    if isinstance(sources, str | bytes | os.PathLike) or not isinstance(sources, Sequence):
+        return [read(sources)]
+    return [read(source) for source in list[Text](sources)]
 
 
 def options(
@@ -83,8 +85,10 @@ def options(
 ) -> _native.Options:
     if target not in TARGETS:
         raise Error(f"the target is {target!r}, expected one of {', '.join(TARGETS)}")
-    archs = [] if arch is None else list(arch) if isinstance(arch, list | tuple) else [arch]
-    if not all(isinstance(name, str) and name.isprintable() for name in archs):
+    archs = [] if arch is None else [arch] if isinstance(arch, str) else arch
+    if not isinstance(archs, Sequence) or not all(
+        isinstance(name, str) and name.isprintable() for name in archs
+    ):
         raise Error(f"arch is {arch!r}, expected a name such as 'x86-64-v3', or a list of names")
     folder = None if cache is True else b"off" if cache is False else encode_path(cache)
     return _native.Options(TARGETS.index(target), archs, bool(fuse), ops, folder)

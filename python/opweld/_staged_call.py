@@ -31,7 +31,9 @@ def _as_scalar(view: View, shape: Sequence[int]) -> View:
 class StagedCall:
     """Checks and binds the inputs. `run` copies what the kernels cannot use as it is."""
 
-    def __init__(self, module: _native.Loaded, inputs: Sequence[object], stream: object = None):
+    def __init__(
+        self, module: _native.Loaded, inputs: Sequence[object], stream: object = None
+    ) -> None:
         self._module, self._arguments, self._stream = module, inputs, stream
         self._target = TARGETS[module.target]
         declared = module.inputs

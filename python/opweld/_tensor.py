@@ -1,0 +1,229 @@
+"""A value in a `Graph`, with Python's operators as short forms of the ops."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from types import EllipsisType
+from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from opweld._errors import Error
+
+if TYPE_CHECKING:
+    from opweld._graph import Graph
+
+Size: TypeAlias = int | str
+Operand: TypeAlias = "Tensor | ArrayLike"
+Axes: TypeAlias = int | Sequence[int] | None
+Index: TypeAlias = SupportsIndex | slice | EllipsisType | None
+
+
+def dtype_name(dtype: DTypeLike) -> str:
+    """Takes a name, or a type of NumPy, JAX or PyTorch."""
+    if isinstance(dtype, str):
+        return dtype
+    if type(dtype).__module__ == "torch":
+        return str(dtype).removeprefix("torch.")
+    try:
+        return np.dtype(dtype).name
+    except TypeError:
+        raise Error(f"{dtype!r} is no type of element") from None
+
+
+def _slice_attrs(indices: Sequence[Index]) -> dict[str, Any]:
+    """Those of StridedSlice, where bit i of a mask is about index i."""
+    masks = dict.fromkeys(("begin", "end", "ellipsis", "new_axis", "shrink_axis"), 0)
+    begin, end, strides = [0] * len(indices), [0] * len(indices), [1] * len(indices)
+    for k, index in enumerate(indices):
+        if isinstance(index, slice):
+            begin[k], end[k] = operator.index(index.start or 0), operator.index(index.stop or 0)
+            strides[k] = 1 if index.step is None else operator.index(index.step)
+            masks["begin"] |= (index.start is None) << k
+            masks["end"] |= (index.stop is None) << k
+        elif index is None or isinstance(index, EllipsisType):
+            masks["new_axis" if index is None else "ellipsis"] |= 1 << k
+        elif isinstance(index, bool):
+            raise TypeError
+        else:
+            begin[k], end[k] = operator.index(index), operator.index(index) + 1
+            masks["shrink_axis"] |= 1 << k
+    attrs = {f"{name}_mask": mask for name, mask in masks.items()}
+    return {**attrs, "begin": begin, "end": end, "strides": strides}
+
+
+def _operator(op: str, reflected: bool = False) -> Callable[[Tensor, Operand], Tensor]:
+    def method(self: Tensor, other: Operand) -> Tensor:
+        if other is None or isinstance(other, str):
+            return NotImplemented  # type: ignore[no-any-return]
+        return self._graph._apply(op, *((other, self) if reflected else (self, other)))
+
+    return method
+
+
+def _logical_operator(op: str) -> Callable[[Tensor, Operand], Tensor]:
+    return lambda self, other: self._logical(op, self, other)
+
+
+class Tensor:
+    """An input of a `Graph`, or the output of one of its ops."""
+
+    __module__ = "opweld"
+    # Makes NumPy leave `array + tensor` to this class.
+    __array_ufunc__ = None
+
+    def __init__(self, graph: Graph, entry: dict[str, Any]) -> None:
+        self._graph, self._entry = graph, entry
+
+    @property
+    def graph(self) -> Graph:
+        return self._graph
+
+    @property
+    def name(self) -> str:
+        return str(self._entry["tensor_name"])
+
+    @property
+    def dtype(self) -> str:
+        return str(self._entry["data_type"])
+
+    @property
+    def shape(self) -> tuple[Size, ...]:
+        """A size that a call decides is a name, or a formula of names."""
+        sizes = self._entry["shape"]
+        return tuple(n if n >= 0 else self._entry["symbolic_shape"][k] for k, n in enumerate(sizes))
+
+    @property
+    def ndim(self) -> int:
+        return len(self._entry["shape"])
+
+    def assign(self, value: Operand) -> Tensor:
+        """Overwrites it, and for an input the caller's array. Later ops read the new value."""
+        if not isinstance(value, Tensor):
+            value = self._graph.constant(value, self.dtype)
+        if value.dtype != self.dtype:
+            value = value.astype(self.dtype)
+        if value.shape != self.shape and not (self.ndim == 0 and value.shape == (1,)):
+            value = value.broadcast_to(self.shape)
+        return self._graph._apply("Assign", self, value)
+
+    def astype(self, dtype: DTypeLike) -> Tensor:
+        return self._graph._apply("Cast", self, dst_type=dtype)
+
+    def reshape(self, *shape: Size | Sequence[Size]) -> Tensor:
+        """One size may be -1."""
+        is_packed = len(shape) == 1 and isinstance(shape[0], list | tuple)
+        return self._graph._apply("Reshape", self, shape=shape[0] if is_packed else shape)
+
+    def broadcast_to(self, shape: Sequence[Size]) -> Tensor:
+        return self._graph._apply("BroadcastTo", self, shape=shape)
+
+    def transpose(self, *axes: int | Sequence[int]) -> Tensor:
+        """Without axes, it reverses them."""
+        is_packed = len(axes) == 1 and isinstance(axes[0], list | tuple)
+        perm = axes[0] if is_packed else axes or list(reversed(range(self.ndim)))
+        return self._graph._apply("Transpose", self, perm=perm)
+
+    @property
+    def T(self) -> Tensor:
+        return self.transpose()
+
+    def _reduce(self, op: str, axis: Axes, keepdims: bool) -> Tensor:
+        if isinstance(axis, list | tuple) and not axis:
+            return self
+        axes = [] if axis is None else axis
+        result = self._graph._apply(op, self, axis=axes, keep_dims=keepdims)
+        is_scalar = self.ndim == 0 or (not keepdims and np.size(axes) in (0, self.ndim))
+        return result.reshape(()) if is_scalar and result.ndim else result
+
+    def sum(self, axis: Axes = None, keepdims: bool = False) -> Tensor:
+        return self._reduce("ReduceSum", axis, keepdims)
+
+    def mean(self, axis: Axes = None, keepdims: bool = False) -> Tensor:
+        return self._inexact()._reduce("ReduceMean", axis, keepdims)
+
+    def max(self, axis: Axes = None, keepdims: bool = False) -> Tensor:
+        return self._reduce("ReduceMax", axis, keepdims)
+
+    def min(self, axis: Axes = None, keepdims: bool = False) -> Tensor:
+        return self._reduce("ReduceMin", axis, keepdims)
+
+    def _inexact(self) -> Tensor:
+        return self * 1.0 if "int" in self.dtype or self.dtype == "bool" else self
+
+    def _divide(self, a: Operand, b: Operand) -> Tensor:
+        """RealDiv of two integers would round."""
+        other = b if a is self else a
+        dtype = other.dtype if isinstance(other, Tensor) else np.asarray(other).dtype.name
+        if "int" in dtype or dtype == "bool":
+            a, b = (self._inexact(), b) if a is self else (a, self._inexact())
+        return self._graph._apply("RealDiv", a, b)
+
+    def _logical(self, op: str, *operands: Operand) -> Tensor:
+        for x in operands:
+            dtype = x.dtype if isinstance(x, Tensor) else np.asarray(x).dtype.name
+            if dtype != "bool":
+                raise Error(f"{op}: &, |, ^ and ~ take only bools, but an operand is {dtype}")
+        return self._graph._apply(op, *operands)
+
+    def __getitem__(self, key: Index | tuple[Index, ...] | Tensor) -> Tensor:
+        """NumPy's basic indexing, or rows by a tensor of indices."""
+        if isinstance(key, Tensor):
+            return self._graph._apply("Gather", self, key, axis=0)
+        indices = key if isinstance(key, tuple) else (key,)
+        try:
+            attrs = _slice_attrs(indices or (...,))
+        except TypeError:
+            raise Error(f"the index is {key!r}, expected integers, slices, ... or None") from None
+        return self._graph._apply("StridedSlice", self, **attrs)
+
+    def __setitem__(self, key: slice | EllipsisType, value: Operand) -> None:
+        if key is not ... and not (isinstance(key, slice) and key == slice(None)):
+            raise Error("only a whole tensor can be assigned, as in x[...] = value")
+        self.assign(value)
+
+    def __bool__(self) -> NoReturn:
+        raise Error("a tensor has no truth value while the graph is built; use the op Select")
+
+    def __iter__(self) -> NoReturn:
+        raise TypeError(f"{self!r} is one tensor, and cannot be unpacked")
+
+    def __repr__(self) -> str:
+        return f"<opweld.Tensor {self.name}: {self.dtype}[{', '.join(map(str, self.shape))}]>"
+
+    def __hash__(self) -> int:
+        return id(self)
+
+    def __pos__(self) -> Tensor:
+        return self
+
+    def __invert__(self) -> Tensor:
+        return self._logical("LogicalNot", self)
+
+    def __truediv__(self, other: Operand) -> Tensor:
+        return self._divide(self, other)
+
+    def __rtruediv__(self, other: Operand) -> Tensor:
+        return self._divide(other, self)
+
+    def __neg__(self) -> Tensor:
+        return self._graph._apply("Neg", self)
+
+    def __abs__(self) -> Tensor:
+        return self._graph._apply("Abs", self)
+
+    __add__, __radd__ = _operator("Add"), _operator("Add", reflected=True)
+    __sub__, __rsub__ = _operator("Sub"), _operator("Sub", reflected=True)
+    __mul__, __rmul__ = _operator("Mul"), _operator("Mul", reflected=True)
+    __floordiv__, __rfloordiv__ = _operator("FloorDiv"), _operator("FloorDiv", reflected=True)
+    __mod__, __rmod__ = _operator("FloorMod"), _operator("FloorMod", reflected=True)
+    __pow__, __rpow__ = _operator("Pow"), _operator("Pow", reflected=True)
+    __matmul__, __rmatmul__ = _operator("MatMul"), _operator("MatMul", reflected=True)
+    __lt__, __le__ = _operator("Less"), _operator("LessEqual")
+    __gt__, __ge__ = _operator("Greater"), _operator("GreaterEqual")
+    __eq__, __ne__ = _operator("Equal"), _operator("NotEqual")  # type: ignore[assignment]
+    __and__ = __rand__ = _logical_operator("LogicalAnd")
+    __or__ = __ror__ = _logical_operator("LogicalOr")
+    __xor__ = __rxor__ = _logical_operator("NotEqual")
