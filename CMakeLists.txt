@@ -16,6 +16,7 @@ option(OPWELD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 include(GNUInstallDirs)
 include(cmake/Libraries.cmake)
 include(cmake/Mlir.cmake)
+include(cmake/Zstd.cmake)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 

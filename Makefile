@@ -3,7 +3,7 @@
 OPWELD := build/bin/opweld
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: all setup demo test lint conformance gpu-check
+.PHONY: all setup frameworks demo test lint conformance wheel test-wheel gpu-check
 .NOTPARALLEL:
 
 all: build/build.ninja
@@ -13,6 +13,10 @@ all: build/build.ninja
 setup:
 	scripts/setup.sh
 
+# PyTorch and JAX, for the tests and the type checks.
+frameworks:
+	scripts/setup.sh --frameworks
+
 demo: setup build/build.ninja
 	cmake --build --preset default --target opweld
 	mkdir -p out
@@ -21,21 +25,30 @@ demo: setup build/build.ninja
 	@python examples/add_layernorm.py $(OPWELD) out/add_layernorm.weld out
 	$(OPWELD) bench out/add_layernorm.weld
 
-test: setup all
+test: frameworks all
 	ctest --preset default --parallel $(shell nproc)
 
 # clang-tidy needs the generated and precompiled headers.
-lint: setup all
+lint: frameworks all
 	scripts/lint.sh
 
 # `make conformance SAMPLE=50` runs 50 files of each set.
 conformance: setup all
 	scripts/conformance.sh $(if $(SAMPLE),--sample $(SAMPLE))
 
-# Packs out/gpu-check for a machine with a GPU.
-gpu-check: setup build/build.ninja
+# Writes to out/wheel. `make wheel PYTHON=python3.12` makes it for another Python than that of .venv.
+wheel: setup build/build.ninja
 	cmake --build --preset default --target opweld
-	scripts/gpu-check/pack.sh
+	rm -rf out/wheel
+	scripts/wheel.sh out/wheel $(PYTHON)
+
+# Installs the wheel into an empty environment, and uses it there.
+test-wheel: wheel
+	python scripts/check_wheel.py out/wheel/*.whl
+
+# Packs out/gpu-check for a machine with a GPU.
+gpu-check: wheel
+	scripts/gpu-check/pack.sh out/wheel/*.whl
 
 build/build.ninja: CMakePresets.json
 	cmake --preset default

@@ -1,14 +1,26 @@
-# The package lies in the build folder's python/, so that PYTHONPATH can name it.
+# In the build folder, the package is python/opweld, made of links to its sources. In a wheel, it has
+# the libraries and the command inside it.
 
-# Built alone, it takes the libraries of another build. That is how a wheel reuses them.
-if(NOT Python_EXECUTABLE AND EXISTS ${PROJECT_SOURCE_DIR}/.venv/bin/python)
+if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
+  # Built alone, it takes those from an installed opweld. So one build serves several Pythons.
+  cmake_minimum_required(VERSION 3.25)
+  project(opweld-python LANGUAGES CXX)
+  find_package(opweld REQUIRED)
+  find_program(command opweld REQUIRED)
+endif()
+
+# As a glob, so that CMake runs again once scripts/setup.sh has filled .venv.
+file(GLOB filled CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/.venv/requirements.tx[t])
+if(SKBUILD)
+  set(need REQUIRED)
+elseif(filled AND NOT Python_EXECUTABLE)
   set(Python_EXECUTABLE ${PROJECT_SOURCE_DIR}/.venv/bin/python)
 endif()
-find_package(Python 3.11 COMPONENTS Interpreter Development.Module NumPy)
+find_package(Python 3.11 ${need} COMPONENTS Interpreter Development.Module NumPy)
 if(Python_FOUND)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-  find_package(nanobind CONFIG QUIET)
+  find_package(nanobind CONFIG QUIET ${need})
 endif()
 if(NOT nanobind_FOUND)
   message(STATUS "The Python package is left out: it needs Python's headers, NumPy and nanobind")
@@ -19,14 +31,33 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/opweld)
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
 nanobind_add_module(opweld-python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 set_target_properties(opweld-python PROPERTIES
-  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package})
+  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
+target_compile_features(opweld-python PRIVATE cxx_std_20)
 target_include_directories(opweld-python PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(opweld-python PRIVATE opweld::compiler Python::NumPy ${CMAKE_DL_LIBS})
 target_compile_options(opweld-python PRIVATE
   -Wall -Wextra -Wno-missing-field-initializers $<$<NOT:$<CONFIG:Debug>>:-O2>)
 
-file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/opweld opweld/[!_.]* opweld/*.py*)
-file(MAKE_DIRECTORY ${package})
-foreach(entry IN LISTS entries)
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/opweld/${entry} ${package}/${entry} SYMBOLIC)
-endforeach()
+if(NOT SKBUILD)
+  file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/opweld
+       opweld/[!_.]* opweld/*.py*)
+  file(MAKE_DIRECTORY ${package}/bin)
+  foreach(entry IN LISTS entries)
+    file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/opweld/${entry} ${package}/${entry} SYMBOLIC)
+  endforeach()
+  file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/opweld ${package}/bin/opweld SYMBOLIC)
+  return()
+endif()
+
+# A wheel holds no links, so each library goes in once, under the name that it is loaded by.
+install(TARGETS opweld-python LIBRARY DESTINATION opweld COMPONENT python)
+if(TARGET opweld_compiler)
+  add_dependencies(opweld-python opweld)
+  install(TARGETS opweld_runtime opweld_compiler opweld
+          LIBRARY DESTINATION opweld/lib COMPONENT python NAMELINK_SKIP
+          RUNTIME DESTINATION opweld/bin COMPONENT python)
+else()
+  install(IMPORTED_RUNTIME_ARTIFACTS opweld::runtime opweld::compiler
+          LIBRARY DESTINATION opweld/lib COMPONENT python)
+  install(PROGRAMS ${command} DESTINATION opweld/bin COMPONENT python)
+endif()

@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
 # Installs what is missing: Debian's packages, and the Python tools in .venv.
+# With --frameworks, also PyTorch and JAX for the tests, which take several gigabytes.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
 packages=(
   cmake ninja-build git clang-22 lld-22 llvm-22-dev llvm-22-tools libmlir-22-dev mlir-22-tools
   clang-format-22 clang-tidy-22 zlib1g-dev libzstd-dev nlohmann-json3-dev libfmt-dev catch2
-  python3-venv
+  python3-dev python3-venv pkgconf
 )
 
 as_root() {
@@ -32,16 +33,13 @@ install_packages() {
     apt-get install --yes --no-install-recommends "${missing[@]}"
 }
 
-install_python_tools() {
-  local installed=.venv/requirements.txt
-  if [[ -x .venv/bin/python ]] && cmp -s scripts/requirements.txt $installed; then
-    return
-  fi
-  rm -rf .venv
-  hash -r
-  python3 -m venv .venv
-  .venv/bin/python -m pip install --quiet --disable-pip-version-check -r scripts/requirements.txt
-  cp scripts/requirements.txt $installed
+# Keeps a copy of the list in .venv, to know next time that there is nothing to do.
+install_requirements() {
+  [[ -x .venv/bin/python ]] || python3 -m venv --clear .venv
+  cmp -s "scripts/$1" ".venv/$1" && return
+  echo "Installing scripts/$1"
+  .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-compile -r "scripts/$1"
+  cp "scripts/$1" ".venv/$1"
 }
 
 # The tests take cuda.h and ptxas from the CUDA Toolkit, or else from NVIDIA's wheels.
@@ -57,5 +55,8 @@ install_cuda_tools() {
 }
 
 install_packages
-install_python_tools
+install_requirements requirements.txt
 install_cuda_tools
+if [[ ${1:-} == --frameworks ]]; then
+  install_requirements requirements-frameworks.txt
+fi
