@@ -19,13 +19,13 @@ struct Regions {
   /// Their numbers by address. A caller tends to pass the same buffers again, so it is kept.
   std::vector<uint32_t> order;
 
-  void add(const void *data, int64_t bytes, int64_t alignment, bool written) {
-    auto begin = reinterpret_cast<uintptr_t>(data);
-    all.push_back({begin, begin + bytes, static_cast<uintptr_t>(alignment), written});
-  }
-
   void collect(const Signature &signature, const Binding &binding, const Arguments &arguments) {
-    all.clear();
+    all.resize(signature.inputs.size() + signature.outputs.size() + 1);
+    auto add = [next = all.data()](const void *data, int64_t bytes, int64_t alignment,
+                                   bool written) mutable {
+      auto begin = reinterpret_cast<uintptr_t>(data);
+      *next++ = {begin, begin + bytes, static_cast<uintptr_t>(alignment), written};
+    };
     for (size_t i = 0; i < signature.inputs.size(); ++i) {
       const InputSpec &spec = signature.inputs[i];
       add(arguments.inputs[i], binding.inputs[i].bytes, scalarSize(spec.type), spec.updated);

@@ -2,6 +2,7 @@
 
 #include "compiler/api/FatalErrors.h"
 #include "compiler/api/Requests.h"
+#include "compiler/api/Stack.h"
 #include "compiler/driver/Builder.h"
 #include "runtime/ModuleFormat.h"
 #include "runtime/api/Boundary.h"
@@ -25,15 +26,32 @@ namespace {
 
 static_assert(static_cast<int>(Stage::Ptx) + OPWELD_STAGE_GK == OPWELD_STAGE_PTX);
 
-/// Hands `read` to `action`, unless it is an error. A framework may have set its thread to flush
-/// subnormals, which must not change the constants that are folded.
+size_t textBytes(std::string_view text) { return text.size(); }
+
+size_t textBytes(const CompileOptions &options) {
+  size_t bytes = 0;
+  for (const Source &file : options.ops)
+    bytes += file.text.size();
+  return bytes;
+}
+
+size_t textBytes(const Request &request) {
+  return request.source.text.size() + textBytes(request.options);
+}
+
+/// Hands `read` to `action`, perhaps on another thread, unless it is an error. A framework may have
+/// set its thread to flush subnormals, which must not change the constants that are folded.
 template <typename T, typename Action>
 auto with(const Result<T> &read, Action &&action) -> decltype(action(*read)) {
   if (!read)
     return read.error();
   throwOnFatalErrors();
-  DefaultFloatMode mode;
-  return action(*read);
+  std::optional<decltype(action(*read))> result;
+  runWithEnoughStack(textBytes(*read), [&] {
+    DefaultFloatMode mode;
+    result.emplace(action(*read));
+  });
+  return std::move(*result);
 }
 
 /// `make` returns a `Result<std::string>`.
@@ -60,23 +78,25 @@ Result<std::string> moduleBytes(const Request &request) {
   return serializeModule(*image);
 }
 
-/// Loading goes through the runtime library, which has the process's one thread pool.
-Status compileAndLoad(const Request &request, opweld_module **module) {
-  Result<std::string> bytes = moduleBytes(request);
+/// Loading goes through the runtime library, which has the process's one thread pool. It stays on
+/// the calling thread, for the sake of its CUDA context.
+Status compileAndLoad(const Result<Request> &request, opweld_module **module) {
+  Result<std::string> bytes = with(request, moduleBytes);
   if (!bytes)
     return bytes.error();
   opweld_status status = opweld_module_load(bytes->data(), bytes->size(), module);
   if (status == OPWELD_OK)
     return Success{};
   Error error = lastError(status);
-  return Error{request.source.name + ": " + error.message, error.kind};
+  return Error{request->source.name + ": " + error.message, error.kind};
 }
 
 } // namespace
 
 opweld_status opweld_check_options(const opweld_compile_options *options) {
   return guard([&] {
-    return with(readCompileOptions(options), [](const auto &) -> Status { return Success{}; });
+    Result<CompileOptions> read = readCompileOptions(options);
+    return read ? Status(Success{}) : read.error();
   });
 }
 
@@ -115,8 +135,7 @@ opweld_status opweld_compile(const opweld_source *source, const opweld_compile_o
     if (!module)
       return isNull("the place for the result");
     *module = nullptr;
-    return with(readRequest(source, options),
-                [&](const Request &request) { return compileAndLoad(request, module); });
+    return compileAndLoad(readRequest(source, options), module);
   });
 }
 

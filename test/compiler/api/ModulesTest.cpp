@@ -122,6 +122,16 @@ TEST_CASE("an op that opweld lacks is told from a wrong graph") {
   CHECK_THROWS_AS(compile({"cut.json", "{"}, uncached()).value(), Exception);
 }
 
+TEST_CASE("a builder infers an op's output") {
+  Builder builder = Builder::create("built").value();
+  std::string x = R"({"tensor_name": "x", "shape": [2, 7], "data_type": "float32"})";
+  builder.add(x).value();
+  std::string neg = R"({"name": "Neg", "output_desc": [{"tensor_name": "y"}], "input_desc": [)";
+  std::string step = builder.add(neg + x + "]}").value();
+  std::erase(step, ' ');
+  CHECK(step.find("[2,7]") < step.rfind("[2,7]"));
+}
+
 TEST_CASE("a launch uses the caller's pool and workspace") {
   CompileOptions unfused = uncached();
   unfused.fuse = false;

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <latch>
+#include <pthread.h>
 #include <thread>
 
 namespace opweld::test {
@@ -60,6 +61,26 @@ TEST_CASE("eight threads launch one binding, each with a workspace of the runtim
     return right;
   };
   CHECK(countSuccesses(work) == kThreads);
+}
+
+TEST_CASE("a thread with a small stack compiles a long chain") {
+  constexpr int kOps = 400;
+  std::string text = "func.func @main(%v0: tensor<8xf32>) -> tensor<8xf32> {\n";
+  for (int i = 0; i < kOps; ++i)
+    text += fmt::format("%v{} = gk.map add %v{}, %v0 : tensor<8xf32>\n", i + 1, i);
+  text += fmt::format("return %v{} : tensor<8xf32>\n}}", kOps);
+  auto compileChain = [](void *given) -> void * {
+    return compile({"chain", *static_cast<std::string *>(given)}, uncached()) ? given : nullptr;
+  };
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, 64 << 10);
+  pthread_t thread{};
+  REQUIRE(pthread_create(&thread, &attributes, compileChain, &text) == 0);
+  void *compiled = nullptr;
+  pthread_join(thread, &compiled);
+  pthread_attr_destroy(&attributes);
+  CHECK(compiled);
 }
 
 TEST_CASE("each thread has its own last error") {
