@@ -69,10 +69,11 @@ Status checkFile(const std::string &path, const CompileOptions &options) {
 }
 
 /// The op that an error names after the file, as in ": op_desc[3] (Add): ...", ": Add: ...",
-/// ": op_desc[3]: unknown op \"Arc\"" or ":3:7: 'linalg.conv_2d' ...".
+/// ": op_desc[3]: unknown op \"Arc\"" or ":3:7: linalg.conv_2d: ...".
 std::string opIn(const std::string &afterFile) {
   static const std::regex forms(R"re(^: \S+ \((.+?)\): |unknown op "(.*?)"|)re"
-                                R"re(^: (?:\S+\]: )?([A-Z]\w*)[: ]|'(\w+\.[\w.]+)')re");
+                                R"re(^[:\d]*: (?:\S+\]: )?([A-Z]\w*)[: ]|)re"
+                                R"re([ '(]([a-z]\w*\.[\w.]+)[:')])re");
   constexpr size_t kLongestStart = 300;
   std::string start = afterFile.substr(0, kLongestStart);
   std::smatch found;

@@ -61,7 +61,7 @@ std::vector<Command> commandTable() {
        .synopsis = "FILE...",
        .summary =
            "Say for each file, or each in a folder, whether it is supported, and if not, why",
-       .example = "examples/",
+       .example = "examples/softmax.json my_graphs/",
        .run = checkCommand,
        .takesManyFiles = true},
       {.name = "explain",
