@@ -37,6 +37,14 @@ std::string typeText(const TensorSpec &tensor) {
   return fmt::format("{} {}", nameOf(tensor.type), sizesText(tensor.shape));
 }
 
+std::string requirementText(const Signature::Equality &equality) {
+  std::string who = equality.origin.empty() ? "the graph" : printable(equality.origin);
+  // The compiler states x >= 0 as max(x, 0) = x.
+  if (toString(equality.left) == "max(" + toString(equality.right) + ", 0)")
+    return fmt::format("{} needs {} to be at least 0", who, sizeText(equality.right));
+  return fmt::format("{} needs {} = {}", who, sizeText(equality.left), sizeText(equality.right));
+}
+
 std::string trafficText(const Report &report) {
   return fmt::format("moves {} against a minimum of {}, with a workspace of {}",
                      bytesText(report.bytesMoved), bytesText(report.bytesMinimum),

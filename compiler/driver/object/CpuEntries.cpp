@@ -13,6 +13,7 @@ constexpr size_t kPageBytes = 4096;
 /// The address of each function. They get local symbols, for profilers and debuggers.
 std::vector<Value *> addKernels(llvm::Module &module, Routine &r, const Program &program) {
   std::vector<Value *> kernels;
+  kernels.reserve(program.functions.size());
   llvm::Function *code = addMachineCode(module, program.code, kPageBytes);
   for (const Function &function : program.functions)
     kernels.push_back(llvm::GlobalAlias::create(

@@ -133,8 +133,7 @@ std::string documentationOf(const Interface &interface) {
                               ? "the new value of " + interface.parameters[output.input].identifier
                               : "never written");
   for (const Signature::Equality &equality : signature.equalities)
-    text +=
-        fmt::format("/// - {} must equal {}\n", sizeText(equality.left), sizeText(equality.right));
+    text += fmt::format("/// - {}\n", commented(requirementText(equality)));
   return text;
 }
 
@@ -150,9 +149,9 @@ std::string parameterList(size_t start, const std::vector<std::string> &paramete
 
 std::string headerOf(const Interface &interface) {
   const std::string &prefix = interface.prefix;
-  std::vector<std::string> run;
-  for (uint32_t number = 0; number < interface.image.signature.symbolCount; ++number)
-    run.push_back(fmt::format("int64_t s{}", number));
+  std::vector<std::string> run(interface.image.signature.symbolCount);
+  for (auto [number, symbol] : llvm::enumerate(run))
+    symbol = fmt::format("int64_t s{}", number);
   std::vector<std::string> infer = run;
   std::string shapes;
   for (const Parameter &parameter : interface.parameters) {
@@ -173,7 +172,7 @@ std::string headerOf(const Interface &interface) {
       fmt::arg("archs", interface.architectures()), fmt::arg("prefix", prefix),
       fmt::arg("linking", isGpu ? "Link its object file with -lopweld_runtime."
                                 : "Its object file needs only the C library."),
-      fmt::arg("lifetime", isGpu ? "lasts until the thread's next failure" : "lasts for ever"),
+      fmt::arg("lifetime", isGpu ? "lasts until the thread's next failure" : "is a static string"),
       fmt::arg("options", isGpu ? kGpuOptions : kCpuOptions),
       fmt::arg("running",
                isGpu ? " The addresses are the device's, and the kernels are only queued." : ""),

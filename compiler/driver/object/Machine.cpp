@@ -14,9 +14,12 @@ using enum Routine::Type;
 
 /// Waking a pool's thread pays from this much work on, as in the runtime.
 constexpr int64_t kWorkPerPooledThread = 128 << 10;
-/// The work that takes as long as starting and joining a thread. With n threads a launch then costs
-/// n·kWorkPerStart + work/n, so thread n + 1 pays if n·(n + 1) ≤ work/kWorkPerStart.
+/// The work that takes as long as starting and joining a thread: 30 µs on Zen 4. With n threads a
+/// launch then costs n·kWorkPerStart + work/n, so thread n + 1 pays if n·(n + 1) ≤
+/// work/kWorkPerStart.
 constexpr int64_t kWorkPerStart = 1 << 20;
+/// A new thread is at work only after 90 µs, so on Zen 4 a second one breaks even at 6 MB.
+constexpr int64_t kLeastWorkForStarts = 8 << 20;
 /// Round to nearest, keep subnormals, trap on nothing.
 constexpr uint32_t kDefaultFloatMode = 0x1f80;
 /// Room for the 8,192 CPUs that Linux can be built for.
@@ -236,7 +239,8 @@ llvm::Function *addLaunch(llvm::Module &module) {
               team});
     });
   });
-  r.when(r.CreateIsNull(parallelFor), [&] {
+  Value *isLong = r.CreateICmpSGE(work, r.getInt64(kLeastWorkForStarts));
+  r.when(r.CreateAnd(r.CreateIsNull(parallelFor), isLong), [&] {
     Value *count = r.localWords(1);
     r.set(count, 0, r.getInt64(1));
     Value *starts = r.CreateUDiv(work, r.getInt64(kWorkPerStart));

@@ -104,12 +104,11 @@ llvm::Function *addMeasure(llvm::Module &module, const Interface &interface) {
   for (uint32_t number = 0; number < signature.symbolCount; ++number)
     r.refuse(r.CreateIsNeg(sizes.valueOf(SizeExpr::symbol(number))),
              "s" + llvm::Twine(number) + " is negative");
-  for (const auto &[left, right, origin] : signature.equalities) {
-    Value *first = sizes.valueOf(left);
-    Value *differ = r.CreateICmpNE(first, sizes.valueOf(right));
+  for (const Signature::Equality &equality : signature.equalities) {
+    Value *left = sizes.valueOf(equality.left);
+    Value *differ = r.CreateICmpNE(left, sizes.valueOf(equality.right));
     sizes.refuseIfBad();
-    r.refuse(differ, (origin.empty() ? "the graph" : printable(origin)) + " needs " +
-                         sizeText(left) + " = " + sizeText(right));
+    r.refuse(differ, requirementText(equality));
   }
 
   ShapeWords words(interface);

@@ -9,6 +9,8 @@ namespace {
 
 constexpr int kSweeps = 8;
 constexpr double kBetweenLanes = 8;
+/// How much more a lane follows its own course than the boxes that it joins.
+constexpr double kLaneStiffness = 8;
 
 /// A box, or a lane that edges take through a row.
 struct Slot {
@@ -18,6 +20,15 @@ struct Slot {
   double x = 0;
   llvm::SmallSetVector<size_t, 2> above, below;
 };
+
+/// Boxes do not follow a lane that many of them join, or they would push it aside in every row.
+double pull(const Slot &neighbour, const Slot &on) {
+  if (!neighbour.isLane)
+    return 1;
+  if (on.isLane)
+    return kLaneStiffness;
+  return neighbour.above.size() + neighbour.below.size() > 3 ? 0 : 1;
+}
 
 struct Row {
   std::vector<size_t> slots;
@@ -59,8 +70,13 @@ private:
   void put(size_t box, size_t earliest);
   void putBelowSources(size_t box);
   void fillRows();
+  void sinkTowardsUsers();
   std::vector<size_t> addLanes(size_t source, size_t target);
   void balance(Row &row, bool byAbove, bool byBelow);
+  void straightenLanes(const Row &row);
+  double gapBetween(const Slot &a, const Slot &b) const {
+    return a.isLane && b.isLane ? kBetweenLanes : spacing.across;
+  }
   void measure(Layout &layout);
   std::vector<Point> routeOf(const std::vector<size_t> &path) const;
 
@@ -83,7 +99,6 @@ void Arranger::put(size_t box, size_t earliest) {
   Row &row = rows[number];
   row.slots.push_back(box);
   row.filled += boxes[box].width + spacing.across;
-  row.height = std::max(row.height, boxes[box].height);
   slots[box].width = boxes[box].width;
   rowOf[box] = number;
 }
@@ -120,6 +135,25 @@ void Arranger::fillRows() {
   }
 }
 
+/// Moves a box down to just above its nearest user, where that makes the edges no longer in all.
+void Arranger::sinkTowardsUsers() {
+  for (size_t number = rows.size(); number-- > 0;)
+    for (size_t box : std::vector(rows[number].slots)) {
+      if (users[box].empty() || users[box].size() < boxes[box].sources.size())
+        continue;
+      size_t lowest = rows.size();
+      for (size_t user : users[box])
+        lowest = std::min(lowest, *rowOf[user] - 1);
+      if (lowest == number || rows[lowest].filled + boxes[box].width > spacing.rowWidth)
+        continue;
+      llvm::erase(rows[number].slots, box);
+      rows[number].filled -= boxes[box].width + spacing.across;
+      put(box, lowest);
+    }
+  for (auto [box, row] : llvm::zip(boxes, rowOf))
+    rows[*row].height = std::max(rows[*row].height, box.height);
+}
+
 /// The slots of an edge. Edges from one source share their lanes, and so do the only edges of
 /// several sources to one target.
 std::vector<size_t> Arranger::addLanes(size_t source, size_t target) {
@@ -149,8 +183,9 @@ void Arranger::balance(Row &row, bool byAbove, bool byBelow) {
     double count = 0;
     for (auto [side, counts] : {std::pair(&slot.above, byAbove), std::pair(&slot.below, byBelow)})
       for (size_t neighbour : counts ? side->getArrayRef() : llvm::ArrayRef<size_t>()) {
-        sum += slots[neighbour].x;
-        ++count;
+        double weight = pull(slots[neighbour], slot);
+        sum += weight * slots[neighbour].x;
+        count += weight;
       }
     slot.x = count > 0 ? sum / count : slot.x;
   }
@@ -165,7 +200,7 @@ void Arranger::balance(Row &row, bool byAbove, bool byBelow) {
   for (size_t number : row.slots) {
     const Slot &slot = slots[number];
     if (last)
-      end += last->isLane && slot.isLane ? kBetweenLanes : spacing.across;
+      end += gapBetween(*last, slot);
     packed.push_back(end + slot.width / 2);
     shifts.push_back(slot.x - packed.back());
     end += slot.width;
@@ -175,6 +210,25 @@ void Arranger::balance(Row &row, bool byAbove, bool byBelow) {
   double half = std::max(spacing.rowWidth, end) / 2;
   for (auto [number, middle, shift] : llvm::zip(row.slots, packed, nearestAscending(shifts)))
     slots[number].x = middle + std::max(std::min(shift, half - end), -half);
+}
+
+/// Puts each lane right below the one that it continues, if its neighbours leave room.
+void Arranger::straightenLanes(const Row &row) {
+  for (auto [position, number] : llvm::enumerate(row.slots)) {
+    Slot &slot = slots[number];
+    auto before = llvm::find_if(slot.above, [&](size_t other) { return slots[other].isLane; });
+    if (!slot.isLane || before == slot.above.end())
+      continue;
+    double x = slots[*before].x;
+    size_t beside = x < slot.x ? position - 1 : position + 1;
+    if (beside < row.slots.size()) {
+      const Slot &other = slots[row.slots[beside]];
+      double room = std::abs(other.x - slot.x) - other.width / 2 - gapBetween(other, slot);
+      if (std::abs(x - slot.x) > room)
+        continue;
+    }
+    slot.x = x;
+  }
 }
 
 void Arranger::measure(Layout &layout) {
@@ -219,6 +273,7 @@ std::vector<Point> Arranger::routeOf(const std::vector<size_t> &path) const {
 Layout Arranger::run() {
   Layout layout;
   fillRows();
+  sinkTowardsUsers();
   std::vector<std::vector<size_t>> paths;
   for (auto [target, box] : llvm::enumerate(boxes))
     for (size_t source : box.sources)
@@ -232,6 +287,8 @@ Layout Arranger::run() {
     for (Row &row : rows)
       balance(row, true, isSettling);
   }
+  for (const Row &row : rows)
+    straightenLanes(row);
   measure(layout);
   for (const std::vector<size_t> &path : paths)
     layout.edges.push_back({path.front(), path.back(), routeOf(path)});

@@ -90,7 +90,9 @@ std::string kernelsText(const std::set<size_t> &positions) {
     size_t last = first;
     for (; next != positions.end() && *next == last; ++next)
       ++last;
-    ranges.push_back(first == last ? std::to_string(first) : fmt::format("{}–{}", first, last));
+    ranges.push_back(first == last
+                         ? std::to_string(first)
+                         : fmt::format("{}{}{}", first, last == first + 1 ? ", " : "–", last));
   }
   return fmt::format("kernel{} {}", positions.size() > 1 ? "s" : "", fmt::join(ranges, ", "));
 }
@@ -112,6 +114,8 @@ public:
 
 private:
   size_t chipFor(size_t card, size_t node);
+  std::string labelBetween(size_t node) const;
+  void findReaders();
   void fillCards();
   void measure(size_t position);
   void drawChip(const Chip &chip, Point corner, double width);
@@ -122,6 +126,10 @@ private:
   /// The kernels, and then what belongs to none.
   std::vector<Card> cards;
   std::vector<Box> boxes;
+  /// For each op whose value leaves its kernel, the kernels that read it.
+  std::map<size_t, std::set<size_t>> readers;
+  /// How many of those a kernel has with each name.
+  std::map<std::pair<size_t, std::string>, int> namesakes;
   Canvas canvas;
 };
 
@@ -137,8 +145,24 @@ size_t Illustrator::chipFor(size_t card, size_t node) {
   }
   if (!llvm::is_contained(boxes[card].sources, *shown.kernel))
     boxes[card].sources.push_back(*shown.kernel);
-  return entry->second =
-             cards[card].add({&kBetween, shown.name, "from " + kernelsText({*shown.kernel})});
+  return entry->second = cards[card].add(
+             {&kBetween, labelBetween(node), "from " + kernelsText({*shown.kernel})});
+}
+
+/// The op's name, with its place if the name alone would not tell which value is meant.
+std::string Illustrator::labelBetween(size_t node) const {
+  const NodeReport &op = report.nodes[node];
+  return namesakes.at({*op.kernel, op.name}) > 1 ? op.name + " " + op.detail : op.name;
+}
+
+void Illustrator::findReaders() {
+  for (const NodeReport &node : report.nodes)
+    for (size_t operand : node.operands)
+      if (const NodeReport &source = report.nodes[operand];
+          node.kernel && source.kernel && node.kernel != source.kernel) {
+        namesakes[{*source.kernel, source.name}] += !readers.contains(operand);
+        readers[operand].insert(*node.kernel);
+      }
 }
 
 void Illustrator::fillCards() {
@@ -148,7 +172,6 @@ void Illustrator::fillCards() {
   cards.push_back({"needs no kernel"});
   boxes.resize(cards.size());
 
-  std::map<size_t, std::set<size_t>> readers;
   std::vector<bool> isUsed(report.nodes.size());
   for (auto [number, node] : llvm::enumerate(report.nodes)) {
     if (node.kind == Kind::Input || node.kind == Kind::Constant)
@@ -160,20 +183,18 @@ void Illustrator::fillCards() {
     for (size_t operand : node.operands) {
       sources.push_back(chipFor(card, operand));
       isUsed[operand] = true;
-      if (report.nodes[operand].kernel.value_or(card) != card)
-        readers[operand].insert(card);
     }
     size_t chip = chipFor(card, number);
     cards[card].boxes[chip].sources = std::move(sources);
   }
   for (const auto &[number, kernels] : readers) {
-    const NodeReport &node = report.nodes[number];
-    cards[*node.kernel].add({&kBetween, node.name, "to " + kernelsText(kernels)},
-                            {chipFor(*node.kernel, number)});
+    size_t card = *report.nodes[number].kernel;
+    cards[card].add({&kBetween, labelBetween(number), "to " + kernelsText(kernels)},
+                    {chipFor(card, number)});
   }
   for (auto [number, node] : llvm::enumerate(report.nodes))
     if (node.kind == Kind::Input && !isUsed[number])
-      chipFor(rest, number);
+      cards[rest].add({&kInput, node.name, "never read"});
   if (cards.back().chips.empty()) {
     cards.pop_back();
     boxes.pop_back();
@@ -267,6 +288,7 @@ Point Illustrator::drawTitle() {
 }
 
 std::string Illustrator::run() {
+  findReaders();
   fillCards();
   for (size_t position = 0; position < cards.size(); ++position)
     measure(position);
