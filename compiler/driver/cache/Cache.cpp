@@ -1,9 +1,12 @@
-// An entry is a module without names. In place of the source it has its own key, and in place of
-// each equality's origin, a position in `Key::places`.
+// A code entry is a module without names. In place of the source it has its own hash, and in place
+// of each equality's origin, a position in `Key::places`.
+//
+// A text entry is the key of one exact text. It spares the import, which for a long description
+// takes a quarter as long as a compile.
 
 #include "compiler/driver/cache/Cache.h"
 
-#include "compiler/driver/Signature.h"
+#include "compiler/driver/cache/BuildId.h"
 #include "compiler/driver/cache/Folder.h"
 #include "compiler/driver/cache/Key.h"
 #include "runtime/ModuleFormat.h"
@@ -11,14 +14,13 @@
 namespace opweld::cache {
 namespace {
 
+/// A shorter text is imported in 0.4 ms, so its renamed copies are not worth a file each.
+constexpr size_t kLongText = 8192;
+
 std::optional<std::string> entryOf(ModuleImage image, const Key &key) {
-  Signature &signature = image.signature;
-  signature.name.clear();
-  for (InputSpec &input : signature.inputs)
-    input.name.clear();
-  for (OutputSpec &output : signature.outputs)
-    output.name.clear();
-  for (Signature::Equality &equality : signature.equalities) {
+  for (std::string *name : namesIn(image.signature))
+    name->clear();
+  for (Signature::Equality &equality : image.signature.equalities) {
     auto place = llvm::find(key.places, equality.origin);
     if (place == key.places.end())
       return std::nullopt;
@@ -28,17 +30,13 @@ std::optional<std::string> entryOf(ModuleImage image, const Key &key) {
   return serializeModule(image);
 }
 
-std::optional<ModuleImage> imageOf(std::string_view entry, const Key &key, const Signature &names) {
-  Result<ModuleImage> image = parseModule(entry);
+std::optional<ModuleImage> find(const Folder &folder, const Key &key) {
+  Result<ModuleImage> image = parseModule(folder.read(Folder::Code, key.hash).value_or(""));
   if (!image || std::exchange(image->source, {}) != key.hash)
     return std::nullopt;
-  Signature &signature = image->signature;
-  signature.name = names.name;
-  for (auto [input, named] : llvm::zip(signature.inputs, names.inputs))
-    input.name = named.name;
-  for (auto [output, named] : llvm::zip(signature.outputs, names.outputs))
-    output.name = named.name;
-  for (Signature::Equality &equality : signature.equalities) {
+  for (auto [place, name] : llvm::zip(namesIn(image->signature), key.names))
+    *place = name;
+  for (Signature::Equality &equality : image->signature.equalities) {
     size_t position = 0;
     if (llvm::StringRef(equality.origin).getAsInteger(10, position) ||
         position >= key.places.size())
@@ -55,20 +53,30 @@ Result<ModuleImage> findOrCompile(const Source &source, const CompileOptions &op
   Result<std::optional<Folder>> chosen = Folder::choose(options.cache);
   if (!chosen)
     return chosen.error();
-  const std::optional<Folder> &folder = *chosen;
+  if (!*chosen || buildId().empty()) {
+    Pipeline pipeline(source, options);
+    return compile(pipeline);
+  }
+  const Folder &folder = **chosen;
+  std::string textHash = hashOfText(source, options);
+  if (std::optional<Key> key = parseKey(folder.read(Folder::Text, textHash).value_or(""), textHash))
+    if (std::optional<ModuleImage> image = find(folder, *key))
+      return std::move(*image);
+
   Pipeline pipeline(source, options);
   if (Status status = pipeline.run(Stage::Gk); !status)
     return status.error();
-  std::optional<Key> key = folder ? keyOf(pipeline.graph(), options) : std::nullopt;
-  if (!key)
-    return compile(pipeline);
-
-  if (std::optional<std::string> entry = folder->read(key->hash))
-    if (std::optional<ModuleImage> image = imageOf(*entry, *key, signatureOf(pipeline.graph())))
-      return std::move(*image);
+  Key key = keyOf(pipeline.graph(), options);
+  if (std::optional<ModuleImage> image = find(folder, key)) {
+    if (source.text.size() >= kLongText)
+      folder.write(Folder::Text, textHash, serializeKey(key, textHash));
+    return std::move(*image);
+  }
   Result<ModuleImage> image = compile(pipeline);
-  if (std::optional<std::string> entry = image ? entryOf(*image, *key) : std::nullopt)
-    folder->write(key->hash, *entry);
+  if (std::optional<std::string> entry = image ? entryOf(*image, key) : std::nullopt) {
+    folder.write(Folder::Text, textHash, serializeKey(key, textHash));
+    folder.write(Folder::Code, key.hash, *entry);
+  }
   return image;
 }
 

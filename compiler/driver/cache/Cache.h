@@ -8,7 +8,7 @@
 namespace opweld::cache {
 
 /// Imports the source, and hands the pipeline to `compile` unless the cache has what that would
-/// give. The result does not hold the source.
+/// give. The result holds neither the source nor the ops.
 Result<ModuleImage> findOrCompile(const Source &source, const CompileOptions &options,
                                   llvm::function_ref<Result<ModuleImage>(Pipeline &)> compile);
 

@@ -23,7 +23,8 @@ constexpr int64_t kDefaultLimit = int64_t{256} << 20;
 /// A file takes whole blocks of the disk.
 constexpr int64_t kBlockBytes = 4096;
 constexpr size_t kHashDigits = 64;
-constexpr llvm::StringLiteral kSuffix = ".opweld-entry";
+/// By `Folder::Kind`.
+constexpr std::array kSuffixes = {".opweld-code", ".opweld-text"};
 constexpr llvm::StringLiteral kUnfinished = "-XXXXXX";
 
 /// Opens neither links nor anything that could block.
@@ -78,7 +79,8 @@ bool exceedsFileSizeLimit(uint64_t bytes) {
 /// Also true for what a killed writer left behind.
 bool isEntryName(llvm::StringRef name) {
   llvm::StringRef rest = name.drop_while(llvm::isHexDigit);
-  return name.size() - rest.size() == kHashDigits && rest.consume_front(kSuffix) &&
+  return name.size() - rest.size() == kHashDigits &&
+         llvm::any_of(kSuffixes, [&](const char *suffix) { return rest.consume_front(suffix); }) &&
          (rest.empty() || (rest.size() == kUnfinished.size() && rest.front() == '-'));
 }
 
@@ -125,12 +127,8 @@ Result<std::optional<Folder>> Folder::choose(const std::string &option) {
   return std::optional(Folder(std::move(path), *limit));
 }
 
-std::string Folder::entryPath(const std::string &hash) const {
-  return path + '/' + hash + kSuffix.str();
-}
-
-std::optional<std::string> Folder::read(const std::string &hash) const {
-  File file(entryPath(hash), O_RDONLY);
+std::optional<std::string> Folder::read(Kind kind, const std::string &hash) const {
+  File file(path + '/' + hash + kSuffixes[kind], O_RDONLY);
   std::optional<int64_t> size = file.sizeIfPrivate();
   if (!size || *size > limitBytes)
     return std::nullopt;
@@ -141,7 +139,7 @@ std::optional<std::string> Folder::read(const std::string &hash) const {
   return bytes;
 }
 
-void Folder::write(const std::string &hash, std::string_view bytes) const {
+void Folder::write(Kind kind, const std::string &hash, std::string_view bytes) const {
   int64_t limit = limitBytes / kBlockBytes;
   int64_t blocks = blocksOf(std::ssize(bytes));
   if (blocks > limit || exceedsFileSizeLimit(bytes.size()) ||
@@ -155,18 +153,20 @@ void Folder::write(const std::string &hash, std::string_view bytes) const {
       !tally.transfer(::write, std::string(blocks, '\0').data(), blocks))
     return;
 
-  std::string unfinished = entryPath(hash) + kUnfinished.str();
+  std::string name = hash + kSuffixes[kind];
+  std::string finished = path + '/' + name;
+  std::string unfinished = finished + kUnfinished.str();
   if (File file(mkostemp(unfinished.data(), O_CLOEXEC)); file.descriptor >= 0) {
     bool isWhole = file.transfer(::write, bytes.data(), bytes.size());
     file.markUsed();
-    if (!isWhole || rename(unfinished.c_str(), entryPath(hash).c_str()) != 0)
+    if (!isWhole || rename(unfinished.c_str(), finished.c_str()) != 0)
       unlink(unfinished.c_str());
   }
 
   int64_t counted = tally.sizeIfPrivate().value_or(0);
   if (*before > 0 && counted <= limit)
     return;
-  int64_t left = trim(hash + kSuffix.str());
+  int64_t left = trim(name);
   // What others have stored during the scan may count twice, which only brings the next one nearer.
   left += std::max<int64_t>(tally.sizeIfPrivate().value_or(0) - counted, 0);
   if (!exceedsFileSizeLimit(left))

@@ -1,5 +1,6 @@
 #include "compiler/driver/cache/Key.h"
 
+#include "compiler/driver/Signature.h"
 #include "compiler/driver/cache/BuildId.h"
 #include "compiler/ir/Graph.h"
 #include "runtime/cpu/Features.h"
@@ -7,6 +8,7 @@
 #include "mlir/IR/DialectResourceBlobManager.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/BLAKE3.h"
+#include "llvm/Support/DataExtractor.h"
 #include "llvm/Support/LEB128.h"
 #include "llvm/TargetParser/Host.h"
 
@@ -24,6 +26,10 @@ const std::string &hostCpu() {
   return *text;
 }
 
+std::string hashOf(StringRef bytes) {
+  return llvm::toHex(llvm::BLAKE3::hash(llvm::arrayRefFromStringRef(bytes)), true);
+}
+
 /// Spells a graph without its names and locations. Every list and text starts with its length, so
 /// different graphs have different spellings.
 class Speller {
@@ -33,11 +39,16 @@ public:
     number(value.size());
     stream << value;
   }
-  void options(const CompileOptions &options);
-  void operation(Operation *op);
-  std::string hash() const {
-    return llvm::toHex(llvm::BLAKE3::hash(llvm::arrayRefFromStringRef(bytes)), true);
+  void texts(ArrayRef<std::string> values) {
+    number(values.size());
+    for (const std::string &value : values)
+      text(value);
   }
+  /// All that code depends on besides the graph.
+  void circumstances(const CompileOptions &options);
+  void operation(Operation *op);
+  StringRef spelling() const { return bytes; }
+  std::string hash() const { return hashOf(bytes); }
 
 private:
   /// Numbers things in the order in which they first appear.
@@ -47,9 +58,9 @@ private:
     return isFirst;
   }
   void printed(auto thing) {
-    std::string spelling;
-    llvm::raw_string_ostream(spelling) << thing;
-    text(spelling);
+    std::string form;
+    llvm::raw_string_ostream(form) << thing;
+    text(form);
   }
   void type(Type type);
   void attribute(Attribute value);
@@ -60,14 +71,16 @@ private:
   DenseMap<const void *, uint64_t> numbers;
 };
 
-void Speller::options(const CompileOptions &options) {
+void Speller::circumstances(const CompileOptions &options) {
+  text(buildId());
+  text(hostCpu());
+  // Users who share a folder do not share entries.
+  number(geteuid());
   // A new field stops this from compiling until someone has decided whether it counts.
   const auto &[target, archs, fuse, ops, cache] = options;
   number(static_cast<uint64_t>(target));
   number(fuse);
-  number(archs.size());
-  for (const std::string &arch : archs)
-    text(arch);
+  texts(archs);
   number(ops.size());
   for (const Source &definitions : ops)
     text(definitions.text);
@@ -162,18 +175,60 @@ std::vector<std::string> placesOf(func::FuncOp graph, Speller &speller) {
 
 } // namespace
 
-std::optional<Key> keyOf(func::FuncOp graph, const CompileOptions &options) {
-  if (buildId().empty())
-    return std::nullopt;
+Key keyOf(func::FuncOp graph, const CompileOptions &options) {
   Speller speller;
-  speller.text(buildId());
-  speller.text(hostCpu());
-  // Users who share a folder do not share entries.
-  speller.number(geteuid());
-  speller.options(options);
+  speller.circumstances(options);
   speller.operation(graph);
-  std::vector<std::string> places = placesOf(graph, speller);
-  return Key{speller.hash(), std::move(places)};
+  Key key{.places = placesOf(graph, speller)};
+  key.hash = speller.hash();
+  Signature signature = signatureOf(graph);
+  for (std::string *name : namesIn(signature))
+    key.names.push_back(std::move(*name));
+  return key;
+}
+
+std::string hashOfText(const Source &source, const CompileOptions &options) {
+  Speller speller;
+  speller.circumstances(options);
+  // A place may name its file.
+  speller.text(source.name);
+  for (const Source &definitions : options.ops)
+    speller.text(definitions.name);
+  speller.text(source.text);
+  return speller.hash();
+}
+
+std::vector<std::string *> namesIn(Signature &signature) {
+  std::vector<std::string *> names{&signature.name};
+  for (InputSpec &input : signature.inputs)
+    names.push_back(&input.name);
+  for (OutputSpec &output : signature.outputs)
+    names.push_back(&output.name);
+  return names;
+}
+
+std::string serializeKey(const Key &key, std::string_view textHash) {
+  Speller speller;
+  speller.text(textHash);
+  speller.text(key.hash);
+  speller.texts(key.names);
+  speller.texts(key.places);
+  return speller.hash() + speller.spelling().str();
+}
+
+std::optional<Key> parseKey(std::string_view bytes, std::string_view textHash) {
+  StringRef spelling = StringRef(bytes).substr(textHash.size());
+  if (!bytes.starts_with(hashOf(spelling)))
+    return std::nullopt;
+  llvm::DataExtractor reader(spelling, true, 8);
+  uint64_t offset = 0;
+  auto text = [&] { return reader.getBytes(&offset, reader.getULEB128(&offset)).str(); };
+  if (text() != textHash)
+    return std::nullopt;
+  Key key{text()};
+  for (std::vector<std::string> *list : {&key.names, &key.places})
+    std::generate_n(std::back_inserter(*list), reader.getULEB128(&offset), text);
+  return key;
 }
 
 } // namespace opweld::cache
