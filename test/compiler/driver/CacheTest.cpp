@@ -1,0 +1,318 @@
+#include "compiler/driver/Compiler.h"
+#include "compiler/driver/cache/BuildId.h"
+#include "compiler/driver/cache/Folder.h"
+#include "runtime/ModuleFormat.h"
+#include "test/Catch.h"
+
+#include <filesystem>
+#include <fstream>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+using namespace opweld;
+using cache::Folder;
+namespace fs = std::filesystem;
+
+namespace {
+
+/// An input of run-time size, whose three largest elements need it to have as many.
+constexpr std::string_view kTopK = R"({"op": "NAME",
+  "input_desc": [[{"tensor_name": "NAME_x", "shape": [-1], "data_type": "float32"}]],
+  "op_desc": [BEFORE {"name": "TopK", "attr": [{"name": "k", "value": 3}],
+    "input_desc": [[{"tensor_name": "NAME_x", "shape": [-1], "data_type": "float32"}]],
+    "output_desc": [{"tensor_name": "NAME_y", "shape": [3], "data_type": "float32"},
+                    {"tensor_name": "NAME_at", "shape": [3], "data_type": "int32"}]}],
+  "output_desc": [{"tensor_name": "NAME_y", "shape": [3], "data_type": "float32"}]})";
+/// Leaves nothing in the graph, but moves the ops after it.
+constexpr std::string_view kUnusedReshape = R"({"name": "Reshape",
+  "input_desc": [[{"value": 1, "shape": [1], "data_type": "float32"}]],
+  "output_desc": [{"tensor_name": "unused", "shape": [1, 1], "data_type": "float32"}]},)";
+
+constexpr std::string_view kIr = R"(!t = tensor<2x2xf32>
+func.func @main(%a: !t {gk.strides = #gk.sizes<2, 1>}, %b: !t) -> (!t {gk.name = "y"}) {
+  %c = gk.constant dense<[[0.0, 1.0], [2.0, 3.0]]> : !t
+  %t = gk.transpose %a [1, 0] : !t to !t
+  %d = gk.map sub %t, %b : !t
+  %y = gk.map mul %d, %c : !t
+  return %y : !t
+})";
+
+std::string replaced(std::string_view original, std::string_view from, std::string_view to) {
+  std::string text(original);
+  REQUIRE(text.find(from) != std::string::npos);
+  for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
+    text.replace(at, from.size(), to);
+  return text;
+}
+
+std::string topK(std::string_view name, std::string_view before = "") {
+  return replaced(replaced(kTopK, "NAME", name), "BEFORE", before);
+}
+
+std::string contentsOf(const fs::path &path) {
+  std::string bytes(fs::file_size(path), '\0');
+  std::ifstream(path).read(bytes.data(), std::ssize(bytes));
+  return bytes;
+}
+
+std::string hashOf(int number) {
+  std::string digits = std::to_string(number);
+  return std::string(64 - digits.size(), '0') + digits;
+}
+
+/// Null unsets it.
+class Variable {
+public:
+  Variable(const char *name, const char *value) : name(name) {
+    if (const char *old = getenv(name))
+      before = old;
+    value ? setenv(name, value, 1) : unsetenv(name);
+  }
+  ~Variable() { before ? setenv(name, before->c_str(), 1) : unsetenv(name); }
+
+private:
+  const char *name;
+  std::optional<std::string> before;
+};
+
+struct Cache {
+  Cache() {
+    std::string pattern = fs::temp_directory_path() / "opweld-test-XXXXXX";
+    root = mkdtemp(pattern.data());
+    path = root / "cache";
+  }
+  ~Cache() { fs::remove_all(root); }
+
+  static std::string bytesOf(std::string_view text, const CompileOptions &options) {
+    Result<ModuleImage> image = compile({"graph", std::string(text)}, options);
+    REQUIRE((image ? "" : image.error().message).empty());
+    return serializeModule(*image);
+  }
+  static std::string cold(std::string_view text) { return bytesOf(text, {.cache = "off"}); }
+  std::string cached(std::string_view text, CompileOptions options = {}) const {
+    options.cache = path;
+    return bytesOf(text, options);
+  }
+  std::vector<fs::path> files(std::string_view extension = ".opweld-code") const {
+    std::vector<fs::path> found;
+    for (const fs::path &file : fs::directory_iterator(path))
+      if (file.extension() == extension)
+        found.push_back(file);
+    return found;
+  }
+
+  fs::path root, path;
+  Variable limit{"OPWELD_CACHE_SIZE", nullptr};
+};
+
+/// Whether `body` gives true in each of `count` child processes that run at once.
+bool holdsInChildren(int count, auto body) {
+  for (int child = 0; child < count; ++child)
+    if (fork() == 0)
+      _exit(body(child) ? 0 : 1);
+  bool holds = true;
+  for (int child = 0, status = 1; child < count; ++child)
+    holds &= wait(&status) > 0 && status == 0;
+  return holds;
+}
+
+} // namespace
+
+TEST_CASE_METHOD(Cache, "graphs that differ in names and places share code, and keep their own") {
+  for (const std::string &text : {topK("a"), topK("b"), topK("c", kUnusedReshape), topK("a")}) {
+    CHECK(cached(text) == cold(text));
+    CHECK(files().size() == 1);
+  }
+  ModuleImage moved = *parseModule(cached(topK("c", kUnusedReshape)));
+  CHECK(moved.signature.equalities.at(0).origin == "op_desc[1] (TopK)");
+  CHECK(files(".opweld-text").size() == 1);
+
+  cached(kIr);
+  std::string renamed =
+      replaced(replaced(replaced(kIr, "main", "other"), "%d", "%e"), "\"y", "\"z");
+  CHECK(cached(renamed) == cold(renamed));
+  CHECK(files().size() == 2);
+}
+
+TEST_CASE_METHOD(Cache, "a hit takes its code from the entry") {
+  cached(topK("secret"));
+  CHECK(contentsOf(files().at(0)).find("secret") == std::string::npos);
+  ModuleImage entry = *parseModule(contentsOf(files().at(0)));
+  entry.programs.at(0).functions.at(0).name = "marked";
+  std::ofstream(files().at(0)) << serializeModule(entry);
+  std::string padded = topK("long") + std::string(10000, ' ');
+  for (const std::string &text : {topK("secret"), topK("other"), padded, padded})
+    CHECK(cached(text).find("marked") != std::string::npos);
+  CHECK(files(".opweld-text").size() == 2);
+
+  // An entry is code, so one that others could have written is not run.
+  fs::permissions(files().at(0), fs::perms::group_write, fs::perm_options::add);
+  CHECK(cached(topK("secret")) == cold(topK("secret")));
+}
+
+TEST_CASE_METHOD(Cache, "whatever changes the code changes the key") {
+  cached(kIr);
+  size_t count = 1;
+  for (auto [from, to] : {std::pair("3.0", "3.0000002"),
+                          {"0.0", "-0.0"},
+                          {"f32", "f64"},
+                          {"sub", "add"},
+                          {"%t, %b", "%b, %t"},
+                          {"[1, 0]", "[0, 1]"},
+                          {"<2, 1>", "<1, 2>"},
+                          {"gk.name = \"y\"", "gk.updates = 1"},
+                          {"return %y", "return %d"}}) {
+    CAPTURE(to);
+    std::string text = replaced(kIr, from, to);
+    CHECK(cached(text) == cold(text));
+    CHECK(files().size() == ++count);
+  }
+  for (const CompileOptions &options : {CompileOptions{.fuse = false},
+                                        {.archs = {"x86-64-v3"}},
+                                        {.archs = {"x86-64-v3", "x86-64-v4"}},
+                                        {.target = TargetKind::Cuda},
+                                        {.target = TargetKind::CudaSim}}) {
+    CHECK(cached(kIr, options) == cached(kIr, options));
+    CHECK(files().size() == ++count);
+  }
+  CHECK(cache::buildId().size() == 20);
+}
+
+TEST_CASE_METHOD(Cache, "a user's op is compiled again when its definition changes") {
+  constexpr std::string_view kOps = R"(func.func @Mine(%x: tensor<4xf32>) -> tensor<4xf32> {
+    %y = gk.map exp %x : tensor<4xf32>
+    return %y : tensor<4xf32>
+  })";
+  constexpr std::string_view kUse = R"({"name": "Mine",
+    "input_desc": [[{"shape": [4], "data_type": "float32"}]],
+    "output_desc": [{"shape": [4], "data_type": "float32"}]})";
+  for (const char *function : {"exp", "log", "exp"}) {
+    CompileOptions options{.ops = {{"ops", replaced(kOps, "exp", function)}}, .cache = "off"};
+    CHECK(cached(kUse, options) == bytesOf(kUse, options));
+  }
+  CHECK(files().size() == 2);
+}
+
+TEST_CASE_METHOD(Cache, "a damaged entry costs a compile, and is replaced") {
+  std::string expected = cached(kIr);
+  fs::path file = files(GENERATE(".opweld-code", ".opweld-text")).at(0);
+  std::string whole = contentsOf(file);
+  std::string flipped = whole;
+  flipped[whole.size() - 3] ^= 1;
+  cached(topK("other"));
+  std::vector<fs::path> both = files(file.extension().string());
+  std::string misplaced = contentsOf(both.at(both.at(0) == file));
+  for (const std::string &damaged :
+       {std::string(), whole.substr(0, whole.size() / 2), flipped, whole + "x", misplaced}) {
+    std::ofstream(file) << damaged;
+    CHECK(cached(kIr) == expected);
+    CHECK((file.extension() == ".opweld-text" || contentsOf(file) == whole));
+  }
+  fs::remove(file);
+  mkfifo(file.c_str(), 0600);
+  CHECK(cached(kIr) == expected);
+}
+
+TEST_CASE_METHOD(Cache, "a folder that takes no files only costs a compile") {
+  std::string expected = cold(kIr);
+  std::ofstream(root / "file") << "kept";
+  CHECK(bytesOf(kIr, {.cache = root / "file"}) == expected);
+  CHECK(bytesOf(kIr, {.cache = root / "file" / "below"}) == expected);
+  CHECK(contentsOf(root / "file") == "kept");
+
+  fs::create_directory(path);
+  CHECK(holdsInChildren(2, [&](int child) {
+    rlimit limit{100, 100};
+    constexpr uid_t kNobody = 65534;
+    if (child == 0)
+      return setrlimit(RLIMIT_FSIZE, &limit) == 0 && cached(kIr) == expected;
+    fs::create_directory(root / "closed");
+    fs::permissions(root / "closed", fs::perms::owner_read | fs::perms::owner_exec);
+    return (geteuid() != 0 || seteuid(kNobody) == 0) &&
+           bytesOf(kIr, {.cache = root / "closed"}) == expected;
+  }));
+  CHECK((fs::is_empty(path) && fs::is_empty(root / "closed")));
+}
+
+TEST_CASE_METHOD(Cache, "the option, then OPWELD_CACHE, XDG_CACHE_HOME and HOME name the folder") {
+  Variable home("HOME", root.c_str());
+  Variable relative("XDG_CACHE_HOME", "relative");
+  Variable off("OPWELD_CACHE", "off");
+  bytesOf(kIr, {});
+  CHECK(fs::is_empty(root));
+  cached(kIr);
+  CHECK(fs::status(path).permissions() == fs::perms::owner_all);
+  CHECK(fs::status(files().at(0)).permissions() ==
+        (fs::perms::owner_read | fs::perms::owner_write));
+
+  auto fills = [&](const char *folder) {
+    bytesOf(kIr, {});
+    return fs::exists(root / folder);
+  };
+  Variable unset("OPWELD_CACHE", "");
+  CHECK(fills(".cache/opweld"));
+  Variable absolute("XDG_CACHE_HOME", (root / "xdg").c_str());
+  CHECK(fills("xdg/opweld"));
+  Variable named("OPWELD_CACHE", (root / "named").c_str());
+  CHECK(fills("named"));
+}
+
+TEST_CASE_METHOD(Cache, "OPWELD_CACHE_SIZE takes units, and anything else is refused by name") {
+  for (const char *size : {"16384", "16K", " 16 KiB", "16kb"}) {
+    Variable given("OPWELD_CACHE_SIZE", size);
+    Folder folder = **Folder::choose(path);
+    folder.write(Folder::Code, hashOf(1), std::string(16384, 'x'));
+    folder.write(Folder::Code, hashOf(2), std::string(16385, 'x'));
+    CHECK((folder.read(Folder::Code, hashOf(1)) && files().size() == 1));
+    fs::remove_all(path);
+  }
+  for (const char *size : {"much", "-1", "1.5G", "3 Q"}) {
+    Variable given("OPWELD_CACHE_SIZE", size);
+    Result<ModuleImage> image = compile({"graph", std::string(kIr)}, {.cache = path});
+    CHECK((!image && image.error().message.starts_with("OPWELD_CACHE_SIZE is")));
+  }
+}
+
+TEST_CASE_METHOD(Cache, "the least recently used entries go, and other files never") {
+  fs::create_directory(path);
+  std::vector<std::string> others = {"notes.txt", hashOf(7), "my.opweld-code",
+                                     hashOf(7) + ".opweld-code.saved"};
+  for (const std::string &name : others)
+    std::ofstream(path / name) << std::string(100000, 'x');
+  fs::path leftByKill = path / (hashOf(8) + ".opweld-code-a1B2c3");
+  std::ofstream(leftByKill) << "half";
+  fs::last_write_time(leftByKill, fs::file_time_type::clock::now() - std::chrono::hours(1));
+
+  Folder folder(path, 10 * 4096);
+  for (int number = 0; number < 50; ++number) {
+    folder.write(Folder::Code, hashOf(number), "code");
+    CHECK(folder.read(Folder::Code, hashOf(0)));
+    CHECK(files().size() <= 10 + 1);
+    if (number == 20)
+      fs::remove(path / ("opweld-tally-" + std::to_string(geteuid())));
+  }
+  for (int number = 1; number < 50; ++number)
+    if (number < 41 || number > 42)
+      CHECK(folder.read(Folder::Code, hashOf(number)).has_value() == (number > 42));
+  CHECK(!fs::exists(leftByKill));
+  for (const std::string &name : others)
+    CHECK(fs::file_size(path / name) == 100000);
+}
+
+TEST_CASE_METHOD(Cache, "processes that share a folder see whole entries or none") {
+  Folder folder(path, 40 * 4096);
+  CHECK(holdsInChildren(4, [&](int child) {
+    bool isWhole = true;
+    for (int round = 0; round < 200; ++round) {
+      int number = round * (child + 1) % 30;
+      std::string bytes(7000, static_cast<char>(number));
+      isWhole &= folder.read(Folder::Code, hashOf(number)).value_or(bytes) == bytes;
+      folder.write(Folder::Code, hashOf(number), bytes);
+    }
+    return isWhole;
+  }));
+  // A scan may miss the entry that each other process is about to write.
+  CHECK(files().size() <= 20 + 3);
+}

@@ -1,0 +1,145 @@
+// Where, and with which kind of error, the pipeline refuses JSON, MLIR and users' ops.
+
+#include "compiler/driver/Compiler.h"
+#include "test/Catch.h"
+
+#include <fmt/format.h>
+
+using namespace opweld;
+
+namespace {
+
+constexpr Error::Kind kUnsupported = Error::Kind::Unsupported;
+constexpr Error::Kind kInvalid = Error::Kind::Invalid;
+
+void checkRefused(const std::string &text, Error::Kind kind, const std::string &start,
+                  const std::string &ops = "") {
+  CompileOptions options;
+  if (!ops.empty())
+    options.ops.push_back({"ops", ops});
+  Result<std::string> result = emit({"g", text}, options, Stage::Fused);
+  INFO(text);
+  REQUIRE(!result);
+  CHECK(result.error().message.substr(0, start.size()) == start);
+  CHECK(result.error().kind == kind);
+}
+
+/// `body` starts on line 3, and defines %y.
+std::string function(const std::string &body, const std::string &type = "tensor<4xf32>",
+                     const std::string &name = "f") {
+  return fmt::format("!t = {}\nfunc.func @{}(%x: !t) -> !t {{\n{}\nreturn %y : !t\n}}", type, name,
+                     body);
+}
+
+std::string reduction(const std::string &step) {
+  return function(R"(%s = tensor.empty() : tensor<f32>
+%r = linalg.reduce ins(%x : !t) outs(%s : tensor<f32>) dimensions = [0] (%a: f32, %sum: f32) {
+)" + step + R"(
+linalg.yield %n : f32 }
+%y = linalg.broadcast ins(%r : tensor<f32>) outs(%x : !t) dimensions = [0])");
+}
+
+std::string singleOp(const std::string &name, const std::string &tensor,
+                     const std::string &attr = "") {
+  return fmt::format(
+      R"({{"name": "{0}", "attr": [{2}], "input_desc": [{{{1}}}], "output_desc": [{{{1}}}]}})",
+      name, tensor, attr);
+}
+
+constexpr const char *kVector = R"("shape": [4], "data_type": "float32")";
+
+} // namespace
+
+TEST_CASE("JSON that is not covered is unsupported, and wrong JSON is invalid") {
+  checkRefused(singleOp("Frobnicate", kVector), kUnsupported, "g: unknown op");
+  checkRefused(singleOp("GeLU", R"("shape": [4], "data_type": "float8")"), kUnsupported, "g: GeLU");
+  checkRefused(singleOp("GeLU", R"("shape": [4], "data_type": "int32")"), kUnsupported, "g: GeLU");
+  checkRefused(singleOp("Softmax", std::string(kVector) + R"(, "format": "NC1HWC0")"), kUnsupported,
+               "g: Softmax: input 0 (x) has format");
+  checkRefused(singleOp("Softmax", kVector, R"({"name": "axis", "value": 3})"), kInvalid,
+               "g: Softmax: axis holds 3");
+  checkRefused("{\n]", kInvalid, "g:2:1: invalid JSON");
+}
+
+TEST_CASE("an op that is not covered is unsupported at its line and column") {
+  checkRefused(function("%y = stablehlo.abs %x : !t"), kUnsupported,
+               "g:3:6: stablehlo.abs: this op");
+  checkRefused(function(R"(%y = "stablehlo.abs"(%x) : (!t) -> !t)"), kUnsupported,
+               "g:3:6: stablehlo.abs: this op");
+  checkRefused(function("%y = linalg.frobnicate %x"), kUnsupported, "g:3:6: linalg.frobnicate: ");
+  checkRefused(function(R"(%y = math.ctlz %x : !t loc("model.py":90:1))", "tensor<4xi32>"),
+               kUnsupported, "g:3:6: math.ctlz: this op");
+  checkRefused(function("%y = tosa.clz %x : (!t) -> !t", "tensor<4xi32>"), kUnsupported,
+               "g:3:6: tosa.clz: it needs math.ctlz");
+  checkRefused(function(R"(%y = gk.composite "Frobnicate"(%x) : (!t) -> !t)"), kUnsupported,
+               "g:3:6: unknown op");
+  checkRefused(reduction("%n = arith.divf %sum, %a : f32"), kUnsupported,
+               "g:4:6: linalg.reduce: result 0 is reduced in a way");
+}
+
+TEST_CASE("a type that is not covered is unsupported") {
+  for (const char *type : {"memref<4xf32>", "tensor<*xf32>", "tensor<4xi4>",
+                           "tensor<4xcomplex<f32>>", "!torch.vtensor<[4],f32>", "vector<4xf32>"})
+    checkRefused(fmt::format("func.func @f(%x: {0}) -> {0} {{ return %x : {0} }}", type),
+                 kUnsupported, "g:1:14: the type");
+}
+
+TEST_CASE("a size that depends on data is unsupported") {
+  checkRefused(function(R"(%c0 = arith.constant 0 : index
+%n = tensor.extract %x[%c0] : !t
+%y = tensor.empty(%n) : !t)",
+                        "tensor<?xindex>"),
+               kUnsupported, "g:5:6: tensor.empty: a size, offset or stride depends on data");
+}
+
+TEST_CASE("wrong MLIR is invalid") {
+  checkRefused(function("%y = arith.addf %x, %z : !t"), kInvalid, "g:3:21: use of undeclared");
+  checkRefused(
+      function(R"(%y = tensor.extract_slice %x[1] [4] [1] : !t to !t loc("model.py":90:1))"),
+      kInvalid, "g:3:6: ");
+  checkRefused(function(R"(%a = tensor.cast %x : !t to tensor<?xf32>
+%b = tensor.cast %a : tensor<?xf32> to tensor<5xf32>
+%y = tensor.extract_slice %b[0] [4] [1] : tensor<5xf32> to !t)"),
+               kInvalid, "g:4:6: tensor.cast: the result has shape [4], but its type needs [5]");
+  checkRefused(function("%y = call @f(%x) : (!t) -> !t"), kInvalid,
+               "g:3:6: a function may not call itself: f -> f");
+  checkRefused(function("%y = arith.constant dense_resource<__elided__> : !t"), kInvalid,
+               "g:3:6: arith.constant: the resource");
+}
+
+TEST_CASE("deep nesting is refused before it overflows the stack") {
+  checkRefused("#a = " + std::string(100000, '['), kUnsupported, "g:1:70: brackets are nested");
+}
+
+TEST_CASE("a use that does not fit a user's op names both places") {
+  std::string ops = function("%y = gk.map neg %x : !t", "tensor<8xf32>", "Mine");
+  checkRefused(
+      singleOp("Mine", kVector), kInvalid,
+      "g: Mine: input 0 (input_0) has shape [4], but the definition needs [8] (at ops:2:1)", ops);
+  checkRefused(singleOp("Mine", R"("shape": [2, 4], "data_type": "float32")"), kInvalid,
+               "g: Mine: input 0 (input_0) has shape [2, 4], but must have rank 1", ops);
+  checkRefused(singleOp("Mine", R"("shape": [8], "data_type": "int32")"), kUnsupported,
+               "g: Mine: input 0 (input_0) is int32, but must be float32", ops);
+  checkRefused(singleOp("Mime", kVector), kUnsupported,
+               "g: unknown op \"Mime\"; did you mean Mine?", ops);
+  checkRefused(
+      singleOp("Mine", kVector), kInvalid,
+      "g: Mine: a slice of shape [4] from [1] does not lie inside the shape [4] (at ops:3:6)",
+      function("%y = gk.slice %x from <1> along [0] by [1] : !t to !t",
+               "tensor<?xf32, #gk.sizes<s0>>", "Mine"));
+}
+
+TEST_CASE("wrong definitions are refused in their own file") {
+  auto calling = [](const std::string &callee, const std::string &name) {
+    return function(fmt::format(R"(%y = gk.composite "{}"(%x) : (!t) -> !t)", callee),
+                    "tensor<4xf32>", name);
+  };
+  std::string use = singleOp("ReLU", kVector);
+  checkRefused(use, kInvalid, "ops:3:6: a function may not call itself: Mine -> Mine",
+               calling("Mine", "Mine"));
+  checkRefused(use, kInvalid, "ops:2:1: GeLU is a built-in op", calling("ReLU", "GeLU"));
+  checkRefused(use, kUnsupported, "ops:3:6: unknown op \"Other\"", calling("Other", "Mine"));
+  checkRefused(use, kInvalid, "ops:1:1: found no op", "// nothing");
+  checkRefused(use, kInvalid, "ops:1:1: Mine needs at least one input",
+               "func.func @Mine() { return }");
+}
