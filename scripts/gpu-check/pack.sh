@@ -1,7 +1,9 @@
 #!/usr/bin/env bash
 # Packs out/gpu-check, which tests and times opweld on a machine with a GPU but no LLVM. The
 # conformance suite and the workloads go in if they are in $SHARED or else in ../shared.
+# Usage: scripts/gpu-check/pack.sh WHEEL
 set -euo pipefail
+wheel=$(realpath "$1")
 cd "$(dirname "$0")/../.."
 
 shared=${SHARED:-../shared}
@@ -11,17 +13,12 @@ folder=$(mktemp -d out/gpu-check.XXXXXX)
 trap 'rm -rf "$folder"' EXIT
 chmod 755 "$folder"
 
-# The binary cannot be wholly static, as it opens the driver. All but the C library come along.
-mkdir -p "$folder/program/lib"
-strip -o "$folder/program/opweld" build/bin/opweld
-ldd build/bin/opweld | awk '$2 == "=>" && $1 !~ /^lib(c|m|dl|rt|pthread)\.so/ { print $3 }' |
-  xargs -r cp -L -t "$folder/program/lib"
-tar -C "$folder/program" -czf "$folder/opweld.tar.gz" .
-rm -r "$folder/program"
-
-cp scripts/gpu-check/run.py "$folder"
-tar -c --exclude=__pycache__ test/end_to_end examples | tar -C "$folder" -x
-for part in conformance cases/traps cases/ops corpus/akg.tar.xz bench/workloads; do
+cp scripts/gpu-check/run.py "$wheel" "$folder"
+tar -c --exclude=__pycache__ test/end_to_end test/python/{graphs,test_gpu}.py examples | tar -C "$folder" -x
+# With these, the machine compiles the extension again if its Python is not the wheel's.
+nanobind=$(dirname "$(.venv/bin/python -m nanobind --include_dir)")
+tar -czf "$folder/extension.tar.gz" include python/native -C "$nanobind" include src ext
+for part in conformance cases/traps cases/ops corpus/akg.tar.xz bench; do
   if [[ -e $shared/$part ]]; then
     mkdir -p "$folder/shared"
     tar -C "$shared" -c --exclude=__pycache__ $part | tar -C "$folder/shared" -x

@@ -16,12 +16,15 @@ import signal
 import statistics
 import subprocess
 import sys
+import sysconfig
 import tarfile
 import tempfile
 import time
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from enum import Enum
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,10 +62,12 @@ class Job:
         left = self.deadline - time.monotonic()
         if left <= 0:
             return Finished(None, "")
+        package = str(self.opweld.parents[2])
         environment = os.environ | {
             "OPWELD": str(self.opweld),
             "OPWELD_TARGET": self.options.target,
             "OMP_NUM_THREADS": "1",
+            "PYTHONPATH": os.pathsep.join(filter(None, [package, os.environ.get("PYTHONPATH")])),
             "PYTHONDONTWRITEBYTECODE": "1",
             "TMPDIR": str(self.scratch),
         }
@@ -90,16 +95,40 @@ class Job:
 
 
 def unpack_opweld(scratch: Path) -> Path:
-    """The machine's own libraries are preferred, as its driver may need them."""
-    subprocess.run(["tar", "-C", scratch, "-xzf", HERE / "opweld.tar.gz"], check=True)
-    program = scratch / "opweld"
-    if subprocess.run([program, "--version"], capture_output=True).returncode == 0:
-        return program
-    wrapper = scratch / "opweld.sh"
-    path = f"{shlex.quote(str(scratch / 'lib'))}${{LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}}"
-    wrapper.write_text(f'#!/bin/sh\nLD_LIBRARY_PATH={path} exec {shlex.quote(str(program))} "$@"\n')
-    wrapper.chmod(0o755)
-    return wrapper
+    """The command in the wheel, which serves whatever Python the package is for."""
+    with zipfile.ZipFile(next(HERE.glob("*.whl"))) as wheel:
+        wheel.extractall(scratch / "site")
+    program = scratch / "site/opweld/bin/opweld"
+    program.chmod(0o755)
+    return program
+
+
+def lacking_package(job: Job) -> Outcome | None:
+    """Compiles the package's extension, if the wheel's is for another Python."""
+    package, sources = job.opweld.parents[1], job.scratch / "extension"
+    extension = package / f"_native{EXTENSION_SUFFIXES[0]}"
+    if extension.exists():
+        return None
+    import numpy
+
+    sources.mkdir(exist_ok=True)
+    subprocess.run(["tar", "-C", sources, "-xzf", HERE / "extension.tar.gz"], check=True)
+    folders = [sources, sources / "include", sources / "ext/robin_map/include"]
+    folders += [Path(sysconfig.get_path("include")), Path(numpy.get_include())]
+    compiler = ["c++", "-std=c++20", "-O2", "-DNDEBUG", "-fPIC", "-fvisibility=hidden"]
+    compiler += ["-fno-strict-aliasing", *(f"-I{folder}" for folder in folders)]
+    files = [*sources.glob("python/native/*.cpp"), sources / "src/nb_combined.cpp"]
+    with ThreadPoolExecutor(job.options.jobs) as pool:
+        steps = list(pool.map(lambda x: job.run(*compiler, "-c", x, "-o", f"{x}.o"), files))
+    linked = [*(f"{file}.o" for file in files), *package.glob("lib/*"), "-Wl,-rpath,$ORIGIN/lib"]
+    steps.append(job.run(*compiler, "-shared", *map(str, linked), "-o", extension))
+    if all(step.status == 0 for step in steps):
+        return None
+    print(*(step.output for step in steps if step.status), sep="")
+    version = f"python{sys.version_info.major}.{sys.version_info.minor}"
+    return Outcome(
+        Verdict.NOT_RUN, f"no extension for this Python; make gpu-check PYTHON={version}"
+    )
 
 
 def lacking(*modules: str) -> Outcome | None:
@@ -137,13 +166,44 @@ def time_workloads(job: Job) -> Outcome:
     return Outcome(verdict_of(len(results), failed), summary)
 
 
+def compare_with_peers(job: Job) -> Outcome:
+    """A rehearsal compares on the CPU, as the peers have no simulator."""
+    script = SHARED / "bench/compare.py"
+    if not script.exists():
+        return Outcome(Verdict.NOT_RUN, "compare.py was not packed")
+    if outcome := lacking("numpy", "ml_dtypes", "torch") or lacking_package(job):
+        return outcome
+    report = (job.options.out or job.scratch) / "compare.json"
+    report.unlink(missing_ok=True)
+    flags = ["--device=cuda", "--size=large", "--peers=inductor", "--rounds=3"]
+    if job.options.target == "cuda-sim":
+        flags += ["--device=cpu", "--size=small", "--peers=eager", "--only", "bias_gelu"]
+    flags += shlex.split(job.options.compare)
+    status, output = job.run(sys.executable, script, *flags, "--json", report)
+    print(output)
+    results = json.loads(report.read_text())["results"] if report.exists() else []
+    failed = sum(bool(result["failures"]) for result in results)
+    summary = f"{len(results)} compared, {failed} failed"
+    summary += " before time ran out" if status is None else ""
+    return Outcome(verdict_of(len(results), failed or status or 0), summary)
+
+
+def run_package_tests(job: Job) -> Outcome:
+    outcome = lacking("numpy", "torch") or lacking_package(job)
+    return outcome or run_pytest(job, HERE / "test/python/test_gpu.py")
+
+
 def run_tests(job: Job) -> Outcome:
+    return run_pytest(job, HERE / "test/end_to_end")
+
+
+def run_pytest(job: Job, tests: Path) -> Outcome:
     if outcome := lacking("numpy", "ml_dtypes", "pytest"):
         return outcome
     flags = ["-v", "--tb=short", "--color=no", "-p", "no:cacheprovider", "-c", os.devnull]
     if importlib.util.find_spec("xdist"):
         flags += ["-n", str(job.options.jobs)]
-    status, output = job.run(sys.executable, "-m", "pytest", *flags, HERE / "test/end_to_end")
+    status, output = job.run(sys.executable, "-m", "pytest", *flags, tests)
     lines = output.splitlines()
     passed = sum("PASSED" in line for line in lines)
     failures = [line for line in lines if re.search(r"\b(FAILED|ERROR)\b", line)]
@@ -215,6 +275,8 @@ def check_conformance(job: Job) -> Outcome:
 # Each part with its share of the time. What one leaves goes to those after it.
 PARTS = {
     "bench": (time_workloads, 4),
+    "python": (run_package_tests, 3),
+    "compare": (compare_with_peers, 8),
     "tests": (run_tests, 4),
     "simulator": (compare_with_simulator, 1),
     "conformance": (check_conformance, 6),
@@ -230,11 +292,12 @@ def parse_options() -> argparse.Namespace:
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="tests to run at once")
     add("--max-elements", type=int, default=SIMULATED_ELEMENTS, help="skip larger tensors")
     add("--skip", type=int, default=0, help="conformance files that an earlier run looked at")
-    add("--out", type=Path, help="a folder to write bench.json to")
+    add("--compare", default="", metavar="FLAGS", help="further flags for compare.py")
+    add("--out", type=Path, help="a folder to write bench.json and compare.json to")
     options = parser.parse_args()
     if options.jobs < 1 or options.skip < 0:
         parser.error("--jobs must be positive, and --skip not negative")
-    if not (HERE / "opweld.tar.gz").exists():
+    if not any(HERE.glob("*.whl")):
         parser.error("run the copy that `make gpu-check` puts in out/gpu-check")
     return options
 
