@@ -71,9 +71,8 @@ def read(source: Text | Mapping[str, Any]) -> Named:
 
 
 def read_all(sources: Text | Sequence[Text]) -> list[Named]:
-    if isinstance(sources, str | bytes | os.PathLike) or not isinstance(sources, Sequence):
-        return [read(sources)]
-    return [read(source) for source in list[Text](sources)]
+    listed: Sequence[Any] = sources if isinstance(sources, list | tuple) else [sources]
+    return [read(source) for source in listed]
 
 
 def options(
