@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.." || exit
 files() { git ls-files --cached --others --exclude-standard -- "$@"; }
 
 status=0
-files '*.cpp' '*.h' | xargs -d '\n' clang-format-22 --dry-run --Werror || status=1
+files '*.cpp' '*.h' '*.hpp' | xargs -d '\n' clang-format-22 --dry-run --Werror || status=1
 .venv/bin/ruff format --quiet --diff || status=1
 .venv/bin/ruff check --quiet || status=1
 .venv/bin/mypy || status=1
