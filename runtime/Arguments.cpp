@@ -19,7 +19,8 @@ struct Regions {
   /// Their numbers by address. A caller tends to pass the same buffers again, so it is kept.
   std::vector<uint32_t> order;
 
-  void collect(const Signature &signature, const Binding &binding, const Arguments &arguments) {
+  void collect(const Signature &signature, const Binding &binding, const Arguments &arguments,
+               TargetKind target) {
     all.resize(signature.inputs.size() + signature.outputs.size() + 1);
     auto add = [next = all.data()](const void *data, int64_t bytes, int64_t alignment,
                                    bool written) mutable {
@@ -28,7 +29,8 @@ struct Regions {
     };
     for (size_t i = 0; i < signature.inputs.size(); ++i) {
       const InputSpec &spec = signature.inputs[i];
-      add(arguments.inputs[i], binding.inputs[i].bytes, scalarSize(spec.type), spec.updated);
+      int64_t alignment = target == TargetKind::Cpu ? 1 : scalarSize(spec.type);
+      add(arguments.inputs[i], binding.inputs[i].bytes, alignment, spec.updated);
     }
     for (size_t i = 0; i < signature.outputs.size(); ++i) {
       const OutputSpec &spec = signature.outputs[i];
@@ -95,7 +97,7 @@ Status checkRegions(const Signature &signature, const Regions &regions) {
 } // namespace
 
 Status checkArguments(const Signature &signature, const Binding &binding,
-                      const Arguments &arguments) {
+                      const Arguments &arguments, TargetKind target) {
   if (arguments.inputs.size() != signature.inputs.size())
     return wrongCount(" inputs", arguments.inputs.size(), signature.inputs.size());
   if (arguments.outputs.size() != signature.outputs.size())
@@ -103,7 +105,7 @@ Status checkArguments(const Signature &signature, const Binding &binding,
   if (arguments.workspace.data() && std::ssize(arguments.workspace) < binding.workspaceBytes)
     return wrongCount(" bytes of workspace", arguments.workspace.size(), binding.workspaceBytes);
   thread_local Regions regions;
-  regions.collect(signature, binding, arguments);
+  regions.collect(signature, binding, arguments, target);
   regions.sort();
   return checkRegions(signature, regions);
 }

@@ -36,9 +36,10 @@ struct LaunchOptions {
 };
 
 /// Refuses a missing or misaligned buffer, and a written one that overlaps any other. A tensor with
-/// gaps counts as all the bytes from its first element to its last.
+/// gaps counts as all the bytes from its first element to its last. The CPU takes inputs at any
+/// address, as weights that are mapped from a file may lie there.
 Status checkArguments(const Signature &signature, const Binding &binding,
-                      const Arguments &arguments);
+                      const Arguments &arguments, TargetKind target);
 
 } // namespace opweld
 

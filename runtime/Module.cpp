@@ -82,7 +82,7 @@ Status Module::launch(const Binding &binding, const Arguments &arguments,
     return Error{"the binding belongs to another module"};
   if (!executor)
     return Error{"the module was only inspected; load it to launch it"};
-  if (Status status = checkArguments(signature(), binding, arguments); !status)
+  if (Status status = checkArguments(signature(), binding, arguments, chosen->target); !status)
     return status;
   return executor->run(binding, arguments, options);
 }

@@ -173,7 +173,8 @@ TEST_CASE("a written buffer may overlap no other") {
   CHECK(launch(60, 128, 0) == "output 0 (z) is written, so it may not overlap input 0 (x)");
   CHECK(launch(0, 64, 132, 192) == "the workspace is written, so it may not overlap output 0 (z)");
   CHECK(launch(0, -1, 64) == "input 1 (y) is a null pointer");
-  CHECK(launch(0, 2, 128) == "input 1 (y) is not aligned to 4 bytes");
+  CHECK(launch(0, 2, 128) == "ok");
+  CHECK(launch(0, 0, 130) == "output 0 (z) is not aligned to 4 bytes");
   CHECK(launch(0, 0, 64, 260) == "the workspace is not aligned to 64 bytes");
   CHECK(launch(0, 0, 64, 256, 63) == "found 63 bytes of workspace, expected 64");
   CHECK(outcome(module.launch(*binding, {})) == "found 0 inputs, expected 2");
