@@ -46,6 +46,11 @@ if(NOT SKBUILD)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/opweld/${entry} ${package}/${entry} SYMBOLIC)
   endforeach()
   file(CREATE_LINK ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/opweld ${package}/bin/opweld SYMBOLIC)
+  # The entry point of pyproject.toml, by which torch.compile finds the backend.
+  set(metadata ${CMAKE_CURRENT_BINARY_DIR}/opweld.dist-info)
+  file(WRITE ${metadata}/METADATA "Name: opweld\nVersion: ${PROJECT_VERSION}\n")
+  file(WRITE ${metadata}/entry_points.txt
+       "[torch_dynamo_backends]\nopweld = opweld.torch:backend\n")
   return()
 endif()
 

@@ -158,4 +158,5 @@ NB_MODULE(_native, scope) {
   nanobind::set_leak_warnings(false);
   opweld::python::defineRuntime(scope);
   opweld::python::defineCompiler(scope);
+  opweld::python::defineTorch(scope);
 }

@@ -1,0 +1,161 @@
+"""From Dynamo's graph to a function. Whatever fails on the way is left to PyTorch."""
+
+from __future__ import annotations
+
+import collections
+import copy
+import functools
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import torch
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch import config as aot_config
+from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch.fx import GraphModule, Node
+
+import opweld
+from opweld.torch import _kernels, _layouts
+from opweld.torch._dataflow import Dataflow, find_symbols
+from opweld.torch._in_place import write_in_place
+from opweld.torch._lowering import Lowered, lower
+from opweld.torch._partition import Group, partition
+from opweld.torch._program import Program
+from opweld.torch._recipes import Cookbook, op_name, tensors_in, traced
+from opweld.torch._report import GraphReport, Report
+from opweld.torch._rewrites import LABEL, split_ops
+from opweld.torch._sizes import UnsupportedError
+
+_log = logging.getLogger("opweld.torch")
+
+Runner = Callable[[list[Any]], Any]
+
+
+def _label(node: Node) -> str:
+    return str(node.meta.get(LABEL) or op_name(node.target))
+
+
+def _describe(error: Exception) -> str:
+    """The reason for the report. A failure that is no known limit is also logged."""
+    first_line = str(error).partition("\n")[0]
+    if isinstance(error, UnsupportedError | opweld.UnsupportedError):
+        return first_line
+    reason = f"opweld failed ({type(error).__name__}: {first_line})"
+    _log.warning("%s, so PyTorch runs that part", reason)
+    _log.debug("The failure in full:", exc_info=error)
+    return reason
+
+
+def _last_reads(flow: Dataflow, steps: Sequence[Node]) -> dict[Node, list[Node]]:
+    """For each step, the tensors that no later one reads."""
+    last = {root: step for step in steps for root in flow.reads[step]}
+    dying = collections.defaultdict(list)
+    for root, step in last.items():
+        dying[step].append(root)
+    return dying
+
+
+def _try_lower(flow: Dataflow, group: Group, dying: set[Node]) -> Lowered | Exception:
+    try:
+        return lower(flow, group, dying)
+    except Exception as error:
+        return error
+
+
+def _compile(module: GraphModule, report: GraphReport) -> Runner:
+    graph = copy.deepcopy(module.graph)
+    if report.kind == "inference" and _layouts.has_convolutions(graph):
+        _layouts.use_channels_last(graph)
+    cookbook = Cookbook(find_symbols(graph).keys())
+    write_in_place(graph)
+    split_ops(graph, cookbook)
+    flow = Dataflow(graph, cookbook)
+    *schedule, output = partition(flow)
+    assert isinstance(output, Node)
+    batches = [item if isinstance(item, tuple) else (item,) for item in schedule]
+    dying = _last_reads(flow, [*(step for batch in batches for step in batch), output])
+    lowered = {
+        group: _try_lower(flow, group, {root for step in group for root in dying[step]})
+        for group in schedule
+        if isinstance(group, tuple)
+    }
+    kernels = _kernels.compile_all(
+        (x.text, x.device) for x in lowered.values() if isinstance(x, Lowered)
+    )
+
+    # Dynamo's guards cover the inputs of a forward graph, but not what autograd saves or passes.
+    program = Program(module, flow, inputs_are_guarded=report.kind != "backward")
+    describe = functools.cache(_describe)
+    for batch in batches:
+        plan = lowered.get(batch)
+        kernel = kernels[plan.text, plan.device] if isinstance(plan, Lowered) else plan
+        if isinstance(plan, Lowered) and isinstance(kernel, _kernels.Kernel):
+            program.launch(plan, kernel)
+            program.release(root for step in batch for root in dying[step])
+            report.groups.append((tuple(map(_label, batch)), kernel.module))
+            continue
+        for step in batch:
+            program.call(step)
+            program.release(dying[step])
+            reason = describe(kernel) if kernel else flow.reasons.get(step)
+            if reason:
+                report.kept.append((_label(step), reason))
+    return program.finish(output)
+
+
+def _compile_or_keep(kind: str, reports: Report, module: GraphModule, _: object) -> Runner:
+    report = GraphReport(kind)
+    try:
+        with torch._C._DisableAutocast():
+            run = _compile(module, report)
+    except Exception as error:
+        reason = _describe(error)
+        ops = [x for x in module.graph.nodes if isinstance(x.target, torch._ops.OperatorBase)]
+        report = GraphReport(kind, kept=[(_label(x), reason) for x in ops if tensors_in(traced(x))])
+        run = functools.partial(torch.fx.Interpreter(module).boxed_run)
+    reports._graphs.append(report)
+    _log.info("%s", report)
+    run._boxed_call = True  # type: ignore[attr-defined]
+    return run
+
+
+def _split_training(joint: GraphModule, inputs: object, **options: Any) -> Any:
+    if _layouts.has_convolutions(joint.graph):
+        try:
+            graph = copy.deepcopy(joint.graph)
+            _layouts.use_channels_last(graph)
+            joint.graph = graph
+        except Exception as error:
+            _describe(error)
+    return min_cut_rematerialization_partition(joint, inputs, **options)
+
+
+def backend(
+    graph: GraphModule,
+    example_inputs: Sequence[Any],
+    *,
+    mode: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    name: str | None = None,
+) -> Callable[..., Any]:
+    """What `torch.compile(model, backend="opweld")` calls for each graph.
+
+    The one option is "report", a `Report` to add to. Inductor's modes change nothing here.
+    """
+    others = dict(options or {})
+    report = others.pop("report", Report())
+    if others:
+        raise opweld.Error(f"unknown option {next(iter(others))!r}, expected only 'report'")
+    if not isinstance(report, Report):
+        raise opweld.Error(f"the report is a {type(report).__name__}, expected opweld.torch.Report")
+    compile_with_autograd = aot_autograd(
+        fw_compiler=functools.partial(_compile_or_keep, "forward", report),
+        bw_compiler=functools.partial(_compile_or_keep, "backward", report),
+        inference_compiler=functools.partial(_compile_or_keep, "inference", report),
+        partition_fn=_split_training,
+        keep_inference_input_mutations=True,
+    )
+    # No saved activation is overwritten, so `retain_graph` need not be refused.
+    with aot_config.patch(donated_buffer=False):
+        return compile_with_autograd(graph, example_inputs)

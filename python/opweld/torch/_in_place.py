@@ -1,0 +1,82 @@
+"""Makes a write to part of an input, such as a key-value cache, touch only that part.
+
+AOTAutograd traces such a write as a changed copy of the whole input, which it copies back.
+"""
+
+from __future__ import annotations
+
+import torch
+from torch._dispatch.python import enable_python_dispatcher
+from torch.fx import Graph, Node
+
+from opweld.torch._dataflow import makes_new_memory
+from opweld.torch._recipes import op_name, tensors_in, traced
+from opweld.torch._rewrites import insert
+from opweld.torch._sizes import plain, strides_of
+
+aten = torch.ops.aten
+
+_IN_PLACE = {
+    aten.index_put.default: aten.index_put_.default,
+    aten.index_copy.default: aten.index_copy_.default,
+    aten.index_add.default: aten.index_add_.default,
+    aten.scatter.src: aten.scatter_.src,
+    aten.scatter.value: aten.scatter_.value,
+    aten.scatter_add.default: aten.scatter_add_.default,
+}
+_WRITTEN_VIEW = {
+    aten.slice_scatter.default: aten.slice.Tensor,
+    aten.select_scatter.default: aten.select.int,
+}
+
+
+def _aliases(node: Node) -> set[Node]:
+    """The nodes that may share its memory. The output is among them if it returns one."""
+    found, queue = {node}, [node]
+    while queue:
+        for user in queue.pop().users:
+            is_size = user.op != "output" and not tensors_in(traced(user))
+            is_update = user.target is aten.copy_.default and not user.users
+            if user not in found and not (is_size or is_update or makes_new_memory(user)):
+                found.add(user)
+                queue.append(user)
+    return found
+
+
+def _can_write_in_place(changed: Node, update: Node, position: dict[Node, int]) -> bool:
+    target, *operands = changed.all_input_nodes
+    if target is not update.args[0] or target.op != "placeholder" or update.users:
+        return False
+    old = _aliases(target)
+    readers = {user for alias in old for user in alias.users} - {changed, update}
+    return (
+        changed.args.count(target) == 1
+        and old.isdisjoint(operands)
+        and all(position[reader] < position[changed] for reader in readers)
+        and all(alias.op != "output" for alias in _aliases(changed))
+        and strides_of(traced(changed)) == strides_of(traced(target))
+        and plain(traced(changed).storage_offset()) == plain(traced(target).storage_offset())
+    )
+
+
+def write_in_place(graph: Graph) -> None:
+    position = {node: k for k, node in enumerate(graph.nodes)}
+    for update in graph.find_nodes(op="call_function", target=aten.copy_.default):
+        changed = update.all_input_nodes[-1]
+        if changed.target not in _IN_PLACE and changed.target not in _WRITTEN_VIEW:
+            continue
+        if not _can_write_in_place(changed, update, position):
+            continue
+        graph.erase_node(update)
+        if changed.target in _IN_PLACE:
+            changed.target = _IN_PLACE[changed.target]
+            continue
+        target, part, *place = changed.args
+        view_op, label = _WRITTEN_VIEW[changed.target], op_name(changed.target)
+        with traced(target).fake_mode, enable_python_dispatcher():
+            value = view_op(*traced((target, *place)))
+        view = insert(changed, view_op, (target, *place), value, label)
+        write = insert(changed, aten.copy_.default, (view, part), value, label)
+        position[view] = position[write] = position[changed]
+        changed.target, changed.args = aten.alias.default, (target,)
+        changed.meta["val"] = traced(target)

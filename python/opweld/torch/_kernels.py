@@ -1,0 +1,79 @@
+"""Compiles the groups, and launches them on PyTorch's threads or stream."""
+
+from __future__ import annotations
+
+import concurrent.futures
+import os
+import weakref
+from collections.abc import Iterable, Sequence
+
+import torch
+
+import opweld
+
+# The runtime keeps a workspace for each thread, which must not grow to the size of a tensor.
+_LARGEST_KEPT_WORKSPACE = 1 << 20
+
+
+class HostKernel:
+    """A module for CPU tensors. It runs on the OpenMP threads that PyTorch's ops use."""
+
+    target = "cpu"
+
+    def __init__(self, text: str, device: torch.device) -> None:
+        self.module = opweld.compile(text, self.target)
+        self._bind = self.module._loaded.bind_symbols
+
+    def launch(self, inputs: Sequence[int], outputs: Sequence[int], symbols: Sequence[int]) -> None:
+        binding = self._bind(symbols)
+        if binding.workspace_bytes <= _LARGEST_KEPT_WORKSPACE:
+            binding.launch(inputs, outputs, torch.get_num_threads(), True)
+        else:
+            workspace = torch.empty(binding.workspace_bytes, dtype=torch.uint8, device="cpu")
+            binding.launch(inputs, outputs, torch.get_num_threads(), True, 0, workspace.data_ptr())
+
+
+class CudaKernel:
+    """A module for one GPU. It is queued on PyTorch's current stream, and never synchronises."""
+
+    target = "cuda"
+
+    def __init__(self, text: str, device: torch.device) -> None:
+        self._device = device
+        with torch.cuda.device(device):
+            # A module is loaded into the thread's context, which the first CUDA call makes current.
+            torch.cuda.current_stream(device).query()
+            major, minor = torch.cuda.get_device_capability(device)
+            arch = None if major >= 8 else f"sm_{major}{minor}"
+            self.module = opweld.compile(text, self.target, arch=arch)
+
+    def launch(self, inputs: Sequence[int], outputs: Sequence[int], symbols: Sequence[int]) -> None:
+        binding = self.module._loaded.bind_symbols(symbols)
+        with torch.cuda.device(self._device):
+            # The allocator gives this memory only to later work on the same stream.
+            workspace = torch.empty(binding.workspace_bytes, dtype=torch.uint8, device=self._device)
+            stream = torch.cuda.current_stream(self._device).cuda_stream
+            binding.launch(inputs, outputs, stream=stream, workspace=workspace.data_ptr())
+
+
+Kernel = HostKernel | CudaKernel
+Source = tuple[str, torch.device]
+
+KERNEL_TYPES: dict[str, type[Kernel]] = {"cpu": HostKernel, "cuda": CudaKernel}
+_compiled: weakref.WeakValueDictionary[Source, Kernel] = weakref.WeakValueDictionary()
+
+
+def _compile(source: Source) -> Kernel | Exception:
+    try:
+        return _compiled.get(source) or KERNEL_TYPES[source[1].type](*source)
+    except Exception as error:
+        return error
+
+
+def compile_all(sources: Iterable[Source]) -> dict[Source, Kernel | Exception]:
+    """Equal texts are compiled once, in this graph or any other, and the rest side by side."""
+    distinct = list(dict.fromkeys(sources))
+    with concurrent.futures.ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        kernels = dict(zip(distinct, pool.map(_compile, distinct), strict=True))
+    _compiled.update({key: x for key, x in kernels.items() if not isinstance(x, Exception)})
+    return kernels

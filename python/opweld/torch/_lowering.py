@@ -1,0 +1,206 @@
+"""Writes a group as a `gk` function, and says what to call it with."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import operator
+from collections.abc import Set
+from typing import Any
+
+import sympy
+import torch
+from torch.fx import Node
+
+from opweld.torch._builder import Builder, Value
+from opweld.torch._dataflow import Dataflow, makes_new_memory
+from opweld.torch._partition import Group, device_of
+from opweld.torch._recipes import leaves, op_name, traced
+from opweld.torch._sizes import (
+    Shape,
+    Size,
+    is_dense,
+    is_packed,
+    memory_order,
+    plain,
+    product,
+    shape_of,
+    strides_of,
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class Address:
+    root: Node
+    offset: Size
+    """In bytes."""
+
+
+@dataclasses.dataclass
+class Lowered:
+    group: Group
+    device: torch.device
+    text: str
+    arguments: list[Address | sympy.Basic]
+    """An expression stands for a scalar tensor of its value."""
+    symbols: list[sympy.Symbol]
+    outputs: list[Node]
+    """The tensors to allocate."""
+    donors: dict[Node, Node]
+    """For each other result, the dead operand whose memory it takes."""
+    can_fail: bool
+    """One more output, a bool, then tells that PyTorch would raise an error."""
+
+
+def offset_in(root: torch.Tensor, view: torch.Tensor) -> Size:
+    """In elements."""
+    return plain(plain(view.storage_offset()) - plain(root.storage_offset()))
+
+
+def _layout(tensor: torch.Tensor) -> tuple[Shape, Shape]:
+    shape = shape_of(tensor)
+    return shape, tuple(s for n, s in zip(shape, strides_of(tensor), strict=True) if n != 1)
+
+
+def _count(node: Node) -> Size:
+    return product(shape_of(traced(node)))
+
+
+def _tensor_operands(step: Node) -> list[Node]:
+    nodes = [x for x in leaves((step.args, step.kwargs)) if isinstance(x, Node)]
+    return [node for node in nodes if isinstance(traced(node), torch.Tensor)]
+
+
+def _find_donors(
+    flow: Dataflow, group: Group, results: list[Node], dying: Set[Node]
+) -> dict[Node, Node]:
+    """Pairs results with dead operands that they can overwrite element for element.
+
+    That spares an allocation and finds the memory in cache. A poor pairing is still correct, as the
+    compiler then stores the result elsewhere and copies it.
+    """
+    sources: dict[Node, dict[Node, None]] = {}
+    unfit: set[Node] = set()
+    for step in group:
+        first = leaves(traced(step))[0]
+        sources[step] = {}
+        for operand in _tensor_operands(step):
+            root, value = flow.root(operand), traced(operand)
+            reaching = sources.get(flow.maker(root), {root: None})
+            is_whole = _count(operand) == _count(root) and is_dense(value)
+            if flow.recipes[step].moves_elements or not is_whole:
+                unfit.update(reaching)
+            elif first is not None and _layout(value) == _layout(first):
+                sources[step] |= reaching
+            elif first is not None and product(shape_of(first)) == _count(operand):
+                unfit.update(reaching)
+
+    def can_give(root: Node, result: Node) -> bool:
+        if root not in dying or root in unfit or _count(root) != _count(result):
+            return False
+        is_own = flow.maker(root) in flow.recipes or makes_new_memory(root)
+        fits = traced(root).dtype == traced(result).dtype and is_dense(traced(root))
+        return is_own and fits and flow.leave_no_alias(flow.readers[root])
+
+    donors: dict[Node, Node] = {}
+    for result in results:
+        for root in sources[flow.maker(result)]:
+            if can_give(root, result):
+                donors[result] = root
+                unfit.add(root)
+                break
+    return donors
+
+
+class _Writer:
+    def __init__(self, flow: Dataflow, group: Group, overwritten: Set[Node]) -> None:
+        self.builder = Builder()
+        self._flow = flow
+        self._values: dict[Node, Any] = {}
+        self._members = set(group)
+        # Views of these are written as ops, since the compiler orders a load before a store only
+        # if both go through one argument.
+        self._overwritten = overwritten
+        self._arguments: dict[tuple[object, ...], Value] = {}
+
+    def load(self, node: Node) -> Value:
+        """Reads a tensor or a view of one in place."""
+        root, tensor = self._flow.root(node), traced(node)
+        order, shape, strides = memory_order(tensor), shape_of(tensor), strides_of(tensor)
+        stored = tuple(1 if s == 0 and n != 0 else n for n, s in zip(shape, strides, strict=True))
+        sizes = [1 if stored[k] == 1 else tensor.size(k) for k in order]
+        if is_packed(sizes, [tensor.stride(k) for k in order]):
+            strides = ()
+        address = Address(root, offset_in(traced(root), tensor) * tensor.element_size())
+        key = address, stored, order, strides
+        if key not in self._arguments:
+            self._arguments[key] = self.builder.argument(
+                address, tensor.dtype, stored, order, strides
+            )
+        return self._arguments[key].expand(shape)
+
+    def value(self, node: Node) -> Value:
+        if node not in self._values:
+            root = self._flow.root(node)
+            is_made_here = self._flow.maker(root) in self._members
+            if not is_made_here and (node is root or root not in self._overwritten):
+                self._values[node] = self.load(node)
+            elif node.target is operator.getitem:
+                whole = node.all_input_nodes[0]
+                if whole not in self._values:
+                    self.write(whole)
+                self._values[node] = self._values[whole][node.args[1]]
+            else:
+                self.write(node)
+        value: Value = self._values[node]
+        return value
+
+    def write(self, step: Node) -> None:
+        operands = [self.value(operand) for operand in _tensor_operands(step)]
+        self.builder.origin = op_name(step.target).removeprefix("aten.")
+        made = self._flow.recipes[step].write(self.builder, operands, traced(step))
+        self._values[step] = made[0] if isinstance(traced(step), torch.Tensor) else made
+
+    def stored(self, node: Node, target: Node | None) -> tuple[Value, Value | None]:
+        """The node's value as it lies in memory, and the argument that it overwrites."""
+        value = self.value(node).reorder(memory_order(traced(node)))
+        if target is None:
+            return value, None
+        argument = self.load(target)
+        flat = value.permute(value.order).reshape(argument.in_order(argument.shape))
+        return flat, argument
+
+
+def lower(flow: Dataflow, group: Group, dying: Set[Node]) -> Lowered:
+    """`dying` are the operands that nothing reads after the group."""
+    members = set(group)
+    updates = {step: step.all_input_nodes[0] for step in group if flow.is_update(step)}
+    results = [
+        root
+        for step in group
+        if step not in updates
+        for root in flow.results(step)
+        if not members.issuperset(flow.readers[root])
+    ]
+    can_fail = any(flow.recipes[step].can_fail for step in group)
+    donors = {} if can_fail else _find_donors(flow, group, results, dying)
+    writer = _Writer(flow, group, {*updates.values(), *donors.values()})
+    for step in group:
+        writer.write(step)
+
+    builder = writer.builder
+    outputs = [root for root in results if root not in donors]
+    returned = [writer.stored(root, None) for root in outputs]
+    if can_fail:
+        returned.append((functools.reduce(operator.or_, builder.faults), None))
+    returned += [writer.stored(node, target) for node, target in (donors | updates).items()]
+    return Lowered(
+        group,
+        device_of(group[0]),
+        builder.finish(returned),
+        builder.sources,
+        list(builder.symbols),
+        outputs,
+        donors,
+        can_fail,
+    )

@@ -1,0 +1,240 @@
+"""The ATen ops that compute nothing: views, joins, padding and indexing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.utils._sympy.functions import Max, Min
+
+from opweld.torch._builder import Operand, Value
+from opweld.torch._call import Call, Row, Rows
+from opweld.torch._sizes import Size, UnsupportedError, plain, product, shape_of
+
+aten, prims = torch.ops.aten, torch.ops.prims
+
+
+def _reshape(call: Call, x: Value, *_: object, **options: object) -> Value:
+    return x.reshape(call.shape)
+
+
+def _transpose(call: Call, x: Value, first: int = 0, second: int = -1) -> Value:
+    axes = list(range(x.rank))
+    if axes:
+        axes[first], axes[second] = axes[second], axes[first]
+    return x.permute(axes)
+
+
+def _broadcast_in_dim(call: Call, x: Value, shape: object, axes: Sequence[int]) -> Value:
+    kept = [x.shape[axes.index(k)] if k in axes else 1 for k in range(len(call.shape))]
+    return x.reshape(kept).expand(call.shape)
+
+
+def _from_start(index: Size, length: Size) -> Size:
+    """A negative index counts from the end."""
+    is_negative = index < 0 if isinstance(index, int) else index.is_negative
+    if is_negative is None:
+        raise UnsupportedError(f"the sign of the index {index} is known only at run time")
+    return plain(index + length) if is_negative else index
+
+
+def _slice_start(start: Size | None, length: Size) -> Size:
+    start = _from_start(start or 0, length)
+    if isinstance(start, int) and isinstance(length, int):
+        return min(max(start, 0), length)
+    # A start beyond the end needs no clamping, as nothing is read then.
+    return plain(Max(start, 0))
+
+
+def _narrow(x: Value, axis: int, start: Size, size: Size, step: int = 1) -> Value:
+    if not isinstance(step, int):
+        raise UnsupportedError("its step is known only at run time")
+    starts, steps = [0] * x.rank, [1] * x.rank
+    starts[axis], steps[axis] = start, step
+    return x.slice(starts, x.resized(axis, size), steps)
+
+
+def _slice(
+    call: Call, x: Value, dim: int = 0, start: Size = None, end: Size = None, step: int = 1
+) -> Value:
+    return _narrow(x, dim, _slice_start(start, x.shape[dim]), call.shape[dim], step)
+
+
+def _select(call: Call, x: Value, dim: int, index: Size) -> Value:
+    return _narrow(x, dim, _from_start(index, x.shape[dim]), 1)
+
+
+def _split(call: Call, x: Value, sizes: object, dim: int = 0) -> list[Value]:
+    parts, start = [], 0
+    for result in call.results:
+        size = shape_of(result)[dim]
+        parts.append(_narrow(x, dim, start, size))
+        start = plain(start + size)
+    return parts
+
+
+def _unbind(call: Call, x: Value, dim: int = 0) -> list[Value]:
+    return [_narrow(x, dim, index, 1) for index in range(len(call.results))]
+
+
+def _flip(call: Call, x: Value, dims: Sequence[int]) -> Value:
+    for axis in dims if x.rank else ():
+        x = _narrow(x, axis, plain(x.shape[axis] - 1), x.shape[axis], -1)
+    return x
+
+
+def _cat(call: Call, parts: Sequence[Value], dim: int = 0) -> Value:
+    filled = [call.cast(part) for part in parts if 0 not in part.shape]
+    return call.builder.concat(filled, dim) if filled else call.cast(0).expand(call.shape)
+
+
+def _pad(call: Call, x: Value, amounts: Sequence[Size], fill: Operand = 0) -> Value:
+    """A negative amount crops."""
+    if not isinstance(fill, int | float):
+        raise UnsupportedError("its fill value is known only at run time")
+    starts = [0] * x.rank
+    for k, (before, after) in enumerate(zip(amounts[::2], amounts[1::2], strict=True)):
+        axis = x.rank - 1 - k
+        kept = plain(x.shape[axis] + Min(before, 0) + Min(after, 0))
+        if kept != x.shape[axis]:
+            x = _narrow(x, axis, plain(-Min(before, 0)), kept)
+        starts[axis] = plain(Max(before, 0))
+    return x.pad(starts, call.shape, fill)
+
+
+def _embed(x: Value, part: Value, axis: int, start: Size, step: int) -> Value:
+    """`x`, with `part` in place of a slice."""
+    size = part.shape[axis]
+    if size == 0:
+        return x
+    part, offset = part.to(x.dtype), x.builder.iota(x.shape, axis).map("sub", start)
+    inside: Value = (offset >= 0) & (offset < plain(size * step))
+    if step != 1:
+        inside = inside & offset.map("floor_mod", step).map("eq", 0)
+        spread = part.gather(axis, offset.map("floor_div", step).expand(x.shape))
+    elif size == 1:
+        spread = part
+    else:
+        starts = [start if k == axis % x.rank else 0 for k in range(x.rank)]
+        spread = part.pad(starts, x.shape, 0)
+    return inside.where(spread, x)
+
+
+def _slice_scatter(
+    call: Call,
+    x: Value,
+    part: Value,
+    dim: int = 0,
+    start: Size = None,
+    end: Size = None,
+    step: int = 1,
+) -> Value:
+    return _embed(x, part, dim, _slice_start(start, x.shape[dim]), step)
+
+
+def _select_scatter(call: Call, x: Value, part: Value, dim: int, index: Size) -> Value:
+    return _embed(x, part.reshape(x.resized(dim, 1)), dim, _from_start(index, x.shape[dim]), 1)
+
+
+def _checked(indices: Value, length: Size, wraps: bool = False) -> Value:
+    if indices.dtype not in (torch.int32, torch.int64):
+        raise UnsupportedError(f"its indices are of type {indices.dtype}")
+    indices = indices.to(torch.int64)
+    if wraps:
+        indices = (indices < 0).where(indices + length, indices)
+    indices.builder.forbid((indices < 0) | (indices >= length))
+    return indices
+
+
+def _take(x: Value, axis: int, indices: Value) -> Value:
+    """Whole slices of `x`, by indices of any shape that have been checked."""
+    count = product(indices.shape)
+    vector = indices.reshape([count if k == axis % x.rank else 1 for k in range(x.rank)])
+    return x.gather(axis, vector.expand(x.resized(axis, count), x.order))
+
+
+def _index_select(call: Call, x: Value, dim: int, indices: Value) -> Value:
+    x = x if x.rank else x.reshape([1])
+    return _take(x, dim, _checked(indices, x.shape[dim]))
+
+
+def _gather(call: Call, x: Value, dim: int, indices: Value, sparse_grad: bool = False) -> Value:
+    if 0 in indices.shape:
+        return call.cast(0).expand(call.shape)
+    x, indices = (y if y.rank else y.reshape([1]) for y in (x, indices))
+    if (covered := indices.resized(dim, x.shape[dim])) != x.shape:
+        x = x.slice([0] * x.rank, covered, [1] * x.rank)
+    return x.gather(dim, _checked(indices, x.shape[dim]))
+
+
+def _index(call: Call, x: Value, indices: Sequence[Value | None]) -> Value:
+    """The indexed axes become one. If they are not neighbours, it comes first, as in NumPy."""
+    given = {axis: index for axis, index in enumerate(indices) if index is not None}
+    axes = list(given)
+    flat = call.builder.cast(0, torch.int64)
+    for axis, index in given.items():
+        flat = flat * x.shape[axis] + _checked(index, x.shape[axis], wraps=True)
+    first = axes[0]
+    if axes[-1] - first >= len(axes):
+        x, first = x.permute(axes + [k for k in range(x.rank) if k not in axes]), 0
+    last = first + len(axes)
+    merged = [*x.shape[:first], product(x.shape[first:last]), *x.shape[last:]]
+    return _take(x.reshape(merged), first, flat)
+
+
+def _scatter(call: Call, x: Value, dim: int, indices: Value, source: Operand) -> Value:
+    """Only the form that sets one element of each row, as the gradient of a loss does."""
+    if x.rank == 0 or indices.shape != x.resized(dim, 1):
+        raise UnsupportedError("it does not set exactly one element of each row")
+    if isinstance(source, Value):
+        source = source.slice([0] * x.rank, indices.shape, [1] * x.rank)
+    is_named = call.builder.iota(x.shape, dim).map("eq", _checked(indices, x.shape[dim]))
+    return is_named.where(call.cast(source), x)
+
+
+def _triangle(kind: str) -> Row:
+    def row(call: Call, x: Value, diagonal: Size = 0) -> Value:
+        offset = call.builder.iota(x.shape, -1) - call.builder.iota(x.shape, -2)
+        return offset.map(kind, diagonal).where(x, 0)
+
+    return row
+
+
+def _embedding(call: Call, table: Value, indices: Value, *_: Any) -> Value:
+    return _take(table, 0, _checked(indices, table.shape[0]))
+
+
+# Their results share the memory of their first argument.
+VIEW_ROWS: Rows = {
+    **dict.fromkeys([aten.view.default, aten._unsafe_view, aten.squeeze, aten.unsqueeze], _reshape),
+    **dict.fromkeys([aten.alias, aten.detach, prims.view_of, prims.squeeze], _reshape),
+    **dict.fromkeys([prims.split_dim, prims.collapse_view], _reshape),
+    aten.t: _transpose,
+    aten.transpose.int: _transpose,
+    aten.permute: lambda call, x, dims: x.permute(dims),
+    aten.expand: lambda call, x, *_, **options: x.expand(call.shape),
+    prims.broadcast_in_dim: _broadcast_in_dim,
+    aten.slice.Tensor: _slice,
+    aten.select.int: _select,
+    aten.split.Tensor: _split,
+    aten.split_with_sizes: _split,
+    aten.unbind.int: _unbind,
+}
+
+ROWS: Rows = {
+    aten.flip: _flip,
+    aten.cat.default: _cat,
+    aten.constant_pad_nd: _pad,
+    aten.slice_scatter: _slice_scatter,
+    aten.select_scatter: _select_scatter,
+    aten.embedding: _embedding,
+    aten.index_select.default: _index_select,
+    aten.gather.default: _gather,
+    aten.index.Tensor: _index,
+    aten._unsafe_index.Tensor: _index,
+    aten.scatter.value: _scatter,
+    aten.scatter.src: _scatter,
+    aten.tril: _triangle("le"),
+    aten.triu: _triangle("ge"),
+}

@@ -1,0 +1,270 @@
+"""Writes the Python function that runs a graph: PyTorch's ops, with opweld's launches in between.
+
+It holds each tensor in a local variable, and deletes that after its last reader.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import operator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import torch
+from torch.fx import GraphModule, Node
+
+from opweld import _native
+from opweld.torch._dataflow import Dataflow
+from opweld.torch._kernels import Kernel
+from opweld.torch._layouts import MUST_CONFORM
+from opweld.torch._lowering import Address, Lowered, offset_in
+from opweld.torch._recipes import tensors_in, traced
+from opweld.torch._sizes import (
+    SYMBOLIC,
+    plain,
+    shape_of,
+    strides_of,
+    symbols_in,
+    to_python,
+    typical_bytes,
+)
+
+aten = torch.ops.aten
+
+# These bypass the dispatcher, as in Inductor's code, and take a fraction of the time.
+_guards: Any = torch._C._dynamo.guards
+_empty_strided_cpu, _reinterpret_tensor = _guards._empty_strided_cpu, _guards._reinterpret_tensor
+
+# malloc maps a block of this size anew each time, and then each 4 KiB of it takes a page fault.
+_LARGE = 32 << 20
+_WITH_OUT = {
+    aten.mm.default: aten.mm.out,
+    aten.addmm.default: aten.addmm.out,
+    aten.bmm.default: aten.bmm.out,
+}
+
+
+def conform(
+    tensor: torch.Tensor, shape: tuple[int, ...], strides: tuple[int, ...], dtype: torch.dtype
+) -> torch.Tensor:
+    """Kernels and views rely on the traced strides, which a few of PyTorch's ops do not keep to."""
+    if tensor.shape != shape:
+        raise RuntimeError(
+            f"an op gave a tensor of shape {list(tensor.shape)}, but torch.compile traced "
+            f"{list(shape)}; if it is a custom op, check its fake implementation"
+        )
+    axes = list(zip(shape, tensor.stride(), strides, strict=True))
+    if tensor.dtype == dtype and all(size == 1 or have == want for size, have, want in axes):
+        view: torch.Tensor = _reinterpret_tensor(tensor, shape, strides, 0)
+        return view
+    result = torch.empty_strided(shape, strides, dtype=dtype, device=tensor.device)
+    distinct = tuple(slice(1 if stride == 0 else None) for stride in strides)
+    result[distinct].copy_(tensor[distinct])
+    return result
+
+
+def empty_on_huge_pages(
+    shape: tuple[int, ...], strides: tuple[int, ...], dtype: torch.dtype
+) -> torch.Tensor:
+    tensor: torch.Tensor = _empty_strided_cpu(shape, strides, dtype)
+    _native.ask_for_huge_pages(tensor.data_ptr(), tensor.nbytes)
+    return tensor
+
+
+def _tuple(items: Iterable[str]) -> str:
+    return "(" + "".join(f"{item}, " for item in items).rstrip() + ")"
+
+
+def _geometry(tensor: torch.Tensor) -> tuple[str, str]:
+    return _tuple(map(to_python, shape_of(tensor))), _tuple(map(to_python, strides_of(tensor)))
+
+
+class Program:
+    def __init__(self, module: GraphModule, flow: Dataflow, inputs_are_guarded: bool) -> None:
+        self._module, self._flow = module, flow
+        self._lines = ["def run(inputs):"]
+        self._depth = 1
+        self._globals: dict[str, Any] = {"torch": torch, "math": math}
+        self._constants: dict[int, str] = {}
+        self._alive: set[Node] = set()
+
+        inputs = flow.graph.find_nodes(op="placeholder")
+        self._line(f"{_tuple(map(self._name, inputs))} = inputs")
+        # The caller's list would keep the saved activations alive.
+        self._line("inputs.clear()")
+        for symbol, (node, suffix) in flow.symbols.items():
+            self._line(f"{symbol} = {self._name(node)}{suffix}")
+        self._alive.update(inputs)
+        for node in [] if inputs_are_guarded else inputs:
+            self._conform(node)
+        self.release(node for node in inputs if not flow.readers[node])
+
+    def _line(self, text: str) -> None:
+        self._lines.append("    " * self._depth + text)
+
+    @contextlib.contextmanager
+    def _block(self, header: str) -> Iterator[None]:
+        self._line(header)
+        self._depth += 1
+        yield
+        self._depth -= 1
+
+    def _name(self, node: Node) -> str:
+        return f"v{self._flow.position[node]}"
+
+    def _constant(self, value: object) -> str:
+        """Objects reach the code by reference, so no text of the user's is ever parsed."""
+        name = self._constants.setdefault(id(value), f"c{len(self._constants)}")
+        self._globals[name] = value
+        return name
+
+    def _reinterpret(self, root: Node, view: torch.Tensor, offset: object) -> str:
+        shape, strides = _geometry(view)
+        if offset == 0 and (shape, strides) == _geometry(traced(root)):
+            return self._name(root)
+        function = self._constant(_reinterpret_tensor)
+        return f"{function}({self._name(root)}, {shape}, {strides}, {to_python(offset)})"
+
+    def _operand(self, x: object) -> str:
+        if isinstance(x, Node):
+            if x in self._flow.sizes:
+                return self._operand(traced(x))
+            if x in self._flow.roots and x not in self._alive:
+                root = self._flow.roots[x]
+                return self._reinterpret(root, traced(x), offset_in(traced(root), traced(x)))
+            return self._name(x)
+        if isinstance(x, list):
+            return f"[{', '.join(map(self._operand, x))}]"
+        if isinstance(x, tuple):
+            return _tuple(map(self._operand, x))
+        if isinstance(x, dict):
+            items = (f"{self._constant(key)}: {self._operand(value)}" for key, value in x.items())
+            return "{" + ", ".join(items) + "}"
+        if isinstance(x, slice):
+            return "slice" + self._operand((x.start, x.stop, x.step))
+        if isinstance(x, SYMBOLIC):
+            return to_python(plain(x))
+        return repr(x) if x is None or type(x) in (bool, int) else self._constant(x)
+
+    def _conform(self, node: Node) -> None:
+        flow, value = self._flow, traced(node)
+        is_relied_on = any(user in flow.recipes for user in node.users)
+        if not isinstance(value, torch.Tensor) or not (is_relied_on or MUST_CONFORM in node.meta):
+            return
+        if symbols_in(value) <= flow.symbols.keys():
+            name, (shape, strides) = self._name(node), _geometry(value)
+            dtype = self._constant(value.dtype)
+            differs = f"{name}.stride() != {strides} or {name}.shape != {shape}"
+            with self._block(f"if {differs} or {name}.dtype is not {dtype}:"):
+                self._line(
+                    f"{name} = {self._constant(conform)}({name}, {shape}, {strides}, {dtype})"
+                )
+
+    def _is_large_product(self, node: Node) -> bool:
+        tensors = tensors_in(traced((node, node.args)))
+        is_plain = all(x.is_cpu and x.layout == torch.strided for x in tensors)
+        is_known = is_plain and symbols_in(tensors[0]) <= self._flow.symbols.keys()
+        return is_known and typical_bytes(tensors[0]) >= _LARGE
+
+    def _assign(self, node: Node) -> None:
+        arguments = [self._operand(x) for x in node.args]
+        if node.op == "get_attr":
+            expression = self._constant(operator.attrgetter(str(node.target))(self._module))
+        elif node.target is operator.getitem:
+            expression = "{}[{}]".format(*arguments)
+        elif node.op == "call_function":
+            function: Any = node.target
+            if function in _WITH_OUT and self._is_large_product(node):
+                function = _WITH_OUT[function]
+                arguments.append(f"out={self._allocate(traced(node))}")
+            arguments += [f"**{self._operand(node.kwargs)}"] if node.kwargs else []
+            function = function._op if type(function) is torch._ops.OpOverload else function
+            expression = f"{self._constant(function)}({', '.join(arguments)})"
+        else:
+            raise NotImplementedError(f"the graph has a node of the kind {node.op}")
+        self._line(f"{self._name(node)} = {expression}")
+        self._alive.add(node)
+
+    def call(self, node: Node) -> None:
+        """Has PyTorch run an op."""
+        self._assign(node)
+        self._conform(node)
+        parts = [user for user in node.users if user in self._flow.parts]
+        for part in parts:
+            self.call(part)
+        self.release(x for x in [node, *parts] if not self._flow.readers[x])
+
+    def release(self, nodes: Iterable[Node]) -> None:
+        """Numbers stay, as a view may yet be made with them."""
+        names = [self._name(x) for x in nodes if x in self._alive and tensors_in(traced(x))]
+        if names:
+            self._line(f"del {', '.join(names)}")
+
+    def _allocate(self, like: torch.Tensor) -> str:
+        arguments, dtype = ", ".join(_geometry(like)), self._constant(like.dtype)
+        if like.is_cpu:
+            is_large = typical_bytes(like) >= _LARGE
+            function = self._constant(empty_on_huge_pages if is_large else _empty_strided_cpu)
+            return f"{function}({arguments}, {dtype})"
+        return (
+            f"torch.empty_strided({arguments}, dtype={dtype}, device={self._constant(like.device)})"
+        )
+
+    def _address(self, number: int, argument: Any, device: torch.device) -> str:
+        if isinstance(argument, Address):
+            offset = f" + {to_python(argument.offset)}" if argument.offset != 0 else ""
+            return f"{self._name(argument.root)}.data_ptr(){offset}"
+        dtype = "torch.int64" if argument.is_integer else "torch.float64"
+        options = f"dtype={dtype}, device={self._constant(device)}"
+        self._line(f"number{number} = torch.full((), {to_python(argument)}, {options})")
+        return f"number{number}.data_ptr()"
+
+    def launch(self, lowered: Lowered, kernel: Kernel) -> None:
+        device = lowered.device
+        for node in lowered.outputs:
+            self._line(f"{self._name(node)} = {self._allocate(traced(node))}")
+        outputs = [f"{self._name(node)}.data_ptr()" for node in lowered.outputs]
+        if lowered.can_fail:
+            self._line(
+                f"failed = torch.empty((), dtype=torch.bool, device={self._constant(device)})"
+            )
+            outputs.append("failed.data_ptr()")
+        inputs = [self._address(k, x, device) for k, x in enumerate(lowered.arguments)]
+        inputs += ["0"] * len(lowered.symbols)
+        lists = ", ".join(map(_tuple, (inputs, outputs, map(str, lowered.symbols))))
+        self._line(f"{self._constant(kernel)}.launch({lists})")
+
+        for node, donor in lowered.donors.items():
+            self._line(f"{self._name(node)} = {self._reinterpret(donor, traced(node), 0)}")
+        updates = [step for step in lowered.group if self._flow.is_update(step) and step.users]
+        for step in updates:
+            self._line(f"{self._name(step)} = {self._operand(step.args[0])}")
+        if lowered.can_fail:
+            self._raise_as_eager(lowered)
+        self._alive.update(lowered.outputs, lowered.donors, updates)
+
+    def _raise_as_eager(self, lowered: Lowered) -> None:
+        if lowered.device.type == "cuda":
+            # Eager too reports these by an assertion on the device, to avoid waiting for it.
+            self._line("torch._assert_async(~failed, 'index out of range, or division by zero')")
+            return
+        before = set(self._alive)
+        with self._block("if failed.item():"):
+            for step in lowered.group:
+                self.call(step)
+        self._alive = before
+
+    def _make_view(self, node: Node) -> None:
+        """An output's view is made by the traced ops, so that autograd knows its base."""
+        if node in self._flow.roots and node not in self._alive:
+            self._make_view(node.all_input_nodes[0])
+            self._assign(node)
+
+    def finish(self, output: Node) -> Callable[[list[Any]], Any]:
+        for node in output.all_input_nodes:
+            self._make_view(node)
+        self._line(f"return {self._operand(output.args[0])}")
+        exec(compile("\n".join(self._lines), "<opweld graph>", "exec"), self._globals)
+        run: Callable[[list[Any]], Any] = self._globals.pop("run")
+        return run

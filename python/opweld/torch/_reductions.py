@@ -1,0 +1,168 @@
+"""The ATen ops that reduce, add up along an axis, or pool."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import torch
+
+from opweld.torch._builder import Value
+from opweld.torch._call import Call, Row, Rows
+from opweld.torch._sizes import UnsupportedError, plain, product
+
+aten, prims = torch.ops.aten, torch.ops.prims
+
+Dims: TypeAlias = int | Sequence[int] | None
+
+# A pooling window is written out element by element.
+_LARGEST_WINDOW = 25
+
+
+def _axes(x: Value, dim: Dims) -> list[int]:
+    """None and an empty list both mean every axis."""
+    dims = [dim] if isinstance(dim, int) else dim or range(x.rank)
+    return [axis % x.rank for axis in dims] if x.rank else []
+
+
+def _accumulation(kind: str) -> Row:
+    def row(call: Call, x: Value, dim: Dims = None, *_: object, **options: object) -> Value:
+        if call.dtype == torch.bool:
+            return call.cast(x).reduce("max" if kind == "sum" else "min", _axes(x, dim))
+        return call.cast(x).widen().reduce(kind, _axes(x, dim))
+
+    return row
+
+
+def _average(x: Value, axes: Sequence[int]) -> Value:
+    return x.reduce("sum", axes).map("div", product(x.shape[axis] for axis in axes))
+
+
+def _mean(call: Call, x: Value, dim: Dims = None, *_: object, **options: object) -> Value:
+    return _average(call.cast(x).widen(), _axes(x, dim))
+
+
+def _variance_and_mean(
+    call: Call, x: Value, dim: Dims = None, correction: Any = None, keepdim: bool = False
+) -> tuple[Value, Value]:
+    x, axes = x.widen(), _axes(x, dim)
+    mean = _average(x, axes)
+    centred = x - mean
+    variance = _average(centred * centred, axes)
+    correction = 1 if correction is None else correction
+    if correction != 0:
+        count = call.builder.cast(product(x.shape[axis] for axis in axes), torch.float64)
+        variance = variance * (count / (count - correction).map("max", 0)).to(x.dtype)
+    return variance, mean
+
+
+def _variance(call: Call, *args: Any, **options: Any) -> Value:
+    return _variance_and_mean(call, *args, **options)[0]
+
+
+def _deviation_and_mean(call: Call, *args: Any, **options: Any) -> tuple[Value, Value]:
+    variance, mean = _variance_and_mean(call, *args, **options)
+    return variance.map("sqrt"), mean
+
+
+def _extreme(kind: str) -> Row:
+    return lambda call, x, dim=None, keepdim=False: x.reduce(kind, _axes(x, dim))
+
+
+def _extreme_and_position(kind: str, x: Value, dim: int | None) -> tuple[Value, Value]:
+    """The first of equal elements wins, and NaN is beyond every number."""
+    if dim is None or x.rank == 0:
+        x, dim = x.reshape([product(x.shape)]), 0
+    axes = _axes(x, dim)
+    best = x.reduce(kind, axes)
+    found = x.map("eq", best)
+    if x.dtype.is_floating_point:
+        found = found | x.map("is_nan")
+    return best, found.where(x.builder.iota(x.shape, dim), x.shape[dim]).reduce("min", axes)
+
+
+def _with_position(kind: str) -> Row:
+    return lambda call, x, dim, keepdim=False: _extreme_and_position(kind, x, dim)
+
+
+def _position(kind: str) -> Row:
+    return lambda call, x, dim=None, keepdim=False: _extreme_and_position(kind, x, dim)[1]
+
+
+def _quantifier(kind: str) -> Row:
+    """Here an empty list of axes means none."""
+    return lambda call, x, dim=None, keepdim=False: x.to(torch.bool).reduce(
+        kind, [] if dim in ([], ()) else _axes(x, dim)
+    )
+
+
+def _cumsum(call: Call, x: Value, dim: int, **options: object) -> Value:
+    if call.dtype == torch.bool:
+        raise UnsupportedError("opweld has no running sum of bools")
+    return call.cast(x).widen().running_sum(dim) if x.rank else x
+
+
+def _max_pool(
+    call: Call,
+    x: Value,
+    window: Sequence[int],
+    stride: Sequence[int] = (),
+    padding: Sequence[int] = (0,),
+    dilation: Sequence[int] = (1,),
+    ceil_mode: bool = False,
+) -> tuple[Value, Value]:
+    """As in PyTorch, the position is that of the first maximum, or of the last NaN."""
+    window, stride, padding, dilation = (
+        [*sizes, *sizes][:2] for sizes in (window, stride or window, padding, dilation)
+    )
+    if not all(isinstance(n, int) for n in (*window, *stride, *padding, *dilation)):
+        raise UnsupportedError("its window is known only at run time")
+    if math.prod(window) > _LARGEST_WINDOW or not x.dtype.is_floating_point:
+        raise UnsupportedError(f"opweld pools floats, in windows of up to {_LARGEST_WINDOW}")
+    outer, width = x.rank - 2, x.shape[-1]
+    # With `ceil_mode`, the last window may reach up to a stride beyond the padding.
+    grown = [x.shape[outer + k] + 2 * padding[k] + stride[k] * ceil_mode for k in (0, 1)]
+    padded = x.widen().pad([0] * outer + padding, [*x.shape[:outer], *grown], -math.inf)
+    top, left = (call.builder.iota(call.shape, outer + k) * stride[k] - padding[k] for k in (0, 1))
+
+    def first_inside(start: Value, step: int) -> Value:
+        return (start < 0).where(start.map("floor_mod", step), start)
+
+    best = call.builder.cast(-math.inf, padded.dtype)
+    position = first_inside(top, dilation[0]) * width + first_inside(left, dilation[1])
+    for i, j in itertools.product(range(window[0]), range(window[1])):
+        down, right = i * dilation[0], j * dilation[1]
+        element = padded.slice([0] * outer + [down, right], call.shape, [1] * outer + stride)
+        wins = (element > best) | element.map("is_nan")
+        best = wins.where(element, best)
+        position = wins.where(top * width + left + plain(down * width + right), position)
+    return best, position
+
+
+ROWS: Rows = {
+    aten.sum: _accumulation("sum"),
+    aten.prod: _accumulation("prod"),
+    aten.mean: _mean,
+    aten.var.correction: _variance,
+    aten.var_mean.correction: _variance_and_mean,
+    aten.std.correction: lambda *args, **options: _variance(*args, **options).map("sqrt"),
+    aten.std_mean.correction: _deviation_and_mean,
+    aten.amax: _extreme("max"),
+    aten.amin: _extreme("min"),
+    aten.max.default: _extreme("max"),
+    aten.min.default: _extreme("min"),
+    aten.max.dim: _with_position("max"),
+    aten.min.dim: _with_position("min"),
+    aten.argmax: _position("max"),
+    aten.argmin: _position("min"),
+    aten.any: _quantifier("max"),
+    aten.all: _quantifier("min"),
+}
+
+# An element of these results comes from other positions than its own.
+WINDOW_ROWS: Rows = {
+    aten.cumsum: _cumsum,
+    aten.max_pool2d_with_indices: _max_pool,
+}

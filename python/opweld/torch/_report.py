@@ -1,0 +1,72 @@
+"""What was fused, and what stayed with PyTorch and why."""
+
+from __future__ import annotations
+
+import collections
+import dataclasses
+from collections.abc import Iterable
+
+import opweld
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _listed(names: Iterable[str]) -> str:
+    counts = collections.Counter(names)
+    return ", ".join(name if n == 1 else f"{name} ×{n}" for name, n in counts.items())
+
+
+@dataclasses.dataclass
+class GraphReport:
+    kind: str
+    groups: list[tuple[tuple[str, ...], opweld.Module]] = dataclasses.field(default_factory=list)
+    kept: list[tuple[str, str]] = dataclasses.field(default_factory=list)
+
+    def __str__(self) -> str:
+        fused = _counted(sum(len(ops) for ops, _ in self.groups), "op")
+        modules = _counted(len({module for _, module in self.groups}), "module")
+        lines = [
+            f"{self.kind}: {fused} in {_counted(len(self.groups), 'group')} from {modules}, "
+            f"{_counted(len(self.kept), 'op')} in PyTorch"
+        ]
+        for ops, count in collections.Counter(ops for ops, _ in self.groups).items():
+            lines.append(f"  fused {count:3} ×  {_listed(ops)}")
+        for (op, reason), count in collections.Counter(self.kept).items():
+            lines.append(f"  kept  {count:3} ×  {op}: {reason}")
+        return "\n".join(lines)
+
+
+class Report:
+    """Collects what becomes of a model's ops, as its graphs are compiled. Print it to see them.
+
+        report = opweld.torch.Report()
+        model = torch.compile(model, backend="opweld", options={"report": report})
+
+    Views cost nothing, and are not counted.
+    """
+
+    __module__ = "opweld.torch"
+
+    def __init__(self) -> None:
+        self._graphs: list[GraphReport] = []
+
+    @property
+    def fused(self) -> collections.Counter[str]:
+        """How many ops of each name, such as "aten.add", run in opweld."""
+        return collections.Counter(op for x in self._graphs for ops, _ in x.groups for op in ops)
+
+    @property
+    def kept(self) -> collections.Counter[tuple[str, str]]:
+        """How many ops of each name and reason run in PyTorch."""
+        return collections.Counter(pair for graph in self._graphs for pair in graph.kept)
+
+    @property
+    def modules(self) -> list[opweld.Module]:
+        """The distinct modules. Their `explain` shows the kernels."""
+        return list(dict.fromkeys(module for x in self._graphs for _, module in x.groups))
+
+    def __str__(self) -> str:
+        graphs = [f"graph {number}, {graph}" for number, graph in enumerate(self._graphs, 1)]
+        return "\n".join(graphs) or "no graph has been compiled yet"

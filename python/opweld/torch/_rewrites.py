@@ -1,0 +1,113 @@
+"""Splits ops of which opweld can run a part: foreach ops, dropout and a product's bias."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch.fx import Graph, Node
+
+from opweld.torch import _table
+from opweld.torch._dropout import draw_mask
+from opweld.torch._recipes import Cookbook, Recipe, op_name, traced
+from opweld.torch._sizes import is_dense
+
+aten = torch.ops.aten
+
+# On a node that the program did not have: its name in the report.
+LABEL = "opweld_label"
+
+# The foreach ops that are not named after the op for one tensor.
+_FOREACH_PARTS: dict[str, Callable[..., Any]] = {
+    "maximum": aten.clamp_min,
+    "minimum": aten.clamp_max,
+    "norm": aten.linalg_vector_norm,
+    "addcmul": lambda x, a, b, value=1: aten.addcmul(x, a, b, value=value),
+    "addcdiv": lambda x, a, b, value=1: aten.addcdiv(x, a, b, value=value),
+}
+
+
+def insert(
+    before: Node, op: Callable[..., Any], args: Sequence[Any], value: object, label: str
+) -> Node:
+    with before.graph.inserting_before(before):
+        node = before.graph.call_function(op, tuple(args))
+    node.meta.update({"val": value, LABEL: label})
+    return node
+
+
+def _is_unpacked(node: Node) -> bool:
+    return all(user.target is operator.getitem for user in node.users)
+
+
+def _replace_parts(node: Node, parts: Sequence[Node]) -> None:
+    for user in list(node.users):
+        user.replace_all_uses_with(parts[user.args[1]])  # type: ignore[index]
+        node.graph.erase_node(user)
+    node.graph.erase_node(node)
+
+
+def _split_foreach(node: Node, cookbook: Cookbook) -> None:
+    label = op_name(node.target)
+    name = label.removeprefix("aten._foreach_")
+    op = _FOREACH_PARTS.get(name) or getattr(aten, name, None)
+    results = traced(node)
+    if op is None or not isinstance(results, list | tuple) or not _is_unpacked(node):
+        return
+    calls = [[x[k] if isinstance(x, list) else x for x in node.args] for k in range(len(results))]
+    pairs = list(zip(calls, results, strict=True))
+    if all(isinstance(cookbook.find_call(op, x, node.kwargs, y), Recipe) for x, y in pairs):
+        parts = [insert(node, op, args, result, label) for args, result in pairs]
+        for part in parts:
+            part.kwargs = node.kwargs
+            part.meta["is_foreach_part"] = True
+        _replace_parts(node, parts)
+
+
+def _split_dropout(node: Node, cookbook: Cookbook) -> None:
+    """The mask is drawn as eager draws it on the CPU, so a seed gives the same one."""
+    x, probability, is_training = node.args
+    result, mask = traced(node)
+    if not isinstance(probability, float) or not 0 < probability < 1 or is_training is False:
+        return
+    scale = 1 / (1 - probability)
+    apply_mask = aten.native_dropout_backward.default
+    found = cookbook.find_call(apply_mask, (x, mask, scale), {}, result)
+    if mask.is_cpu and is_dense(mask) and _is_unpacked(node) and isinstance(found, Recipe):
+        geometry = list(mask.shape), list(mask.stride())
+        drawn = insert(node, draw_mask, (*geometry, 1 - probability), mask, "aten.bernoulli")
+        applied = insert(node, apply_mask, (x, drawn, scale), result, "aten.native_dropout")
+        _replace_parts(node, [applied, drawn])
+
+
+def _feeds_only_opweld(node: Node, cookbook: Cookbook) -> bool:
+    return all(
+        _feeds_only_opweld(user, cookbook)
+        if _table.is_in(_table.VIEWS, user.target) or user.target is operator.getitem
+        else isinstance(cookbook.find(user), Recipe)
+        for user in node.users
+    )
+
+
+def _split_bias(node: Node, cookbook: Cookbook) -> None:
+    """On the CPU, addmm first fills its result with the bias. A fused add spares that pass."""
+    result = traced(node)
+    is_plain = result.is_cpu and result.dtype == torch.float32 and not node.kwargs
+    if is_plain and _feeds_only_opweld(node, cookbook):
+        bias, *factors = node.args
+        product = insert(node, aten.mm.default, factors, result, "aten.addmm")
+        total = insert(node, aten.add.Tensor, (product, bias), result, "the bias of aten.addmm")
+        node.replace_all_uses_with(total)
+        node.graph.erase_node(node)
+
+
+def split_ops(graph: Graph, cookbook: Cookbook) -> None:
+    for node in list(graph.nodes):
+        if node.target is aten.native_dropout.default:
+            _split_dropout(node, cookbook)
+        elif op_name(node.target).startswith("aten._foreach_"):
+            _split_foreach(node, cookbook)
+    for node in graph.find_nodes(op="call_function", target=aten.addmm.default):
+        _split_bias(node, cookbook)

@@ -1,0 +1,134 @@
+"""Sizes and strides that are numbers, or expressions over the symbols of a traced graph."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeAlias
+
+import sympy
+import torch
+from torch.fx.experimental.symbolic_shapes import optimization_hint, statically_known_true
+from torch.utils._sympy import functions
+from torch.utils._sympy.printers import PythonPrinter
+
+# An int, or an expanded SymPy expression, so that equal polynomials compare equal.
+Size: TypeAlias = Any
+Shape: TypeAlias = tuple[Size, ...]
+# The axes from the outermost in memory to the innermost.
+Order: TypeAlias = tuple[int, ...]
+
+SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
+
+
+class UnsupportedError(Exception):
+    """Why an op stays with PyTorch, in words for the report."""
+
+
+@functools.lru_cache(maxsize=4096)
+def _expand(expression: sympy.Basic) -> Size:
+    if not expression.is_integer:
+        return expression
+    # gk has no remainder. It must also see no constant in a size that SymPy takes for open.
+    for remainder in (functions.Mod, functions.PythonMod):
+        expression = expression.replace(remainder, lambda a, b: a - b * functions.FloorDiv(a, b))
+    expanded = sympy.expand(expression)
+    return int(expanded) if expanded.is_Integer else expanded
+
+
+def plain(number: Any) -> Any:
+    """A Python number for a constant, and a SymPy expression for anything symbolic."""
+    if isinstance(number, SYMBOLIC):
+        # An int argument's symbol has no sign of its own, but the guards may have given it one.
+        node: Any = number.node
+        ranges, number = node.shape_env.var_to_range, node.expr
+        for symbol in number.free_symbols:
+            if symbol.is_integer and not symbol.is_nonnegative and ranges[symbol].lower >= 0:
+                signed = sympy.Symbol(symbol.name, integer=True, nonnegative=True)
+                number = number.xreplace({symbol: signed})
+    return _expand(number) if isinstance(number, sympy.Basic) else number
+
+
+def product(sizes: Iterable[Size]) -> Size:
+    return plain(math.prod(sizes))
+
+
+def shape_of(tensor: torch.Tensor) -> Shape:
+    return tuple(map(plain, tensor.shape))
+
+
+def strides_of(tensor: torch.Tensor) -> Shape:
+    return tuple(map(plain, tensor.stride()))
+
+
+def symbols_in(value: object) -> set[str]:
+    """The names of the symbols in a traced number or tensor."""
+    if isinstance(value, torch.Tensor):
+        value = (*value.shape, *value.stride(), value.storage_offset())
+    if isinstance(value, list | tuple):
+        return set().union(*map(symbols_in, value))
+    return {x.name for x in value.node.expr.free_symbols} if isinstance(value, SYMBOLIC) else set()
+
+
+def typical(size: int | torch.SymInt) -> int:
+    """The value in the traced call. It adds no guard, so it may only steer choices."""
+    return size if isinstance(size, int) else int(optimization_hint(size, fallback=2))
+
+
+def typical_bytes(value: object) -> int:
+    if isinstance(value, list | tuple):
+        return sum(map(typical_bytes, value))
+    if isinstance(value, torch.Tensor) and value.layout == torch.strided and not value.is_nested:
+        return typical(value.numel()) * value.element_size()
+    return 0
+
+
+def memory_order(tensor: torch.Tensor) -> Order:
+    """The axes by falling stride. One that never moves in memory keeps its place."""
+    strides = [typical(stride) for stride in tensor.stride()]
+    moving = [k for k, size in enumerate(shape_of(tensor)) if size != 1 and strides[k] != 0]
+    ordered = iter(sorted(moving, key=lambda axis: -strides[axis]))
+    return tuple(next(ordered) if axis in moving else axis for axis in range(len(strides)))
+
+
+def is_packed(sizes: Sequence[Any], strides: Sequence[Any]) -> bool:
+    """Whether a tensor's own sizes and strides are row-major, whatever the symbols are."""
+    if any(plain(size) == 0 for size in sizes):
+        return True
+    expected = 1
+    for size, stride in zip(reversed(sizes), reversed(strides), strict=True):
+        if plain(size) != 1:
+            if plain(stride) != plain(expected) and not statically_known_true(stride == expected):
+                return False
+            expected = expected * size
+    return True
+
+
+def is_dense(tensor: torch.Tensor) -> bool:
+    """Whether some order of the axes is row-major."""
+    order = memory_order(tensor)
+    return is_packed([tensor.size(k) for k in order], [tensor.stride(k) for k in order])
+
+
+def to_gk(size: Size, name_of: Callable[[sympy.Symbol], str]) -> str:
+    """The size in the syntax of `#gk.sizes`, which has no parentheses."""
+    if isinstance(size, int) or size.is_Integer:
+        return str(size)
+    if size.is_Symbol and size.is_integer:
+        return name_of(size)
+    operands = [to_gk(plain(operand), name_of) for operand in size.args]
+    if size.is_Add or size.is_Mul:
+        return (" + " if size.is_Add else " * ").join(operands)
+    if size.is_Pow and size.exp.is_Integer and size.exp > 0:
+        return " * ".join(operands[:1] * int(size.exp))
+    if isinstance(size, functions.FloorDiv):
+        return "floordiv({}, {})".format(*operands)
+    if isinstance(size, functions.Min | functions.Max | sympy.Min | sympy.Max):
+        name = type(size).__name__.lower()
+        return functools.reduce(lambda left, right: f"{name}({left}, {right})", operands)
+    raise UnsupportedError(f"opweld has no form for the size {size}")
+
+
+def to_python(size: Size) -> str:
+    return PythonPrinter().doprint(size) if isinstance(size, sympy.Basic) else repr(size)

@@ -1,0 +1,81 @@
+"""Which ATen ops go to opweld: those with a row, and those that PyTorch decomposes into them."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Mapping
+from typing import Any
+
+import torch
+
+from opweld.torch import _elementwise, _moves, _reductions
+from opweld.torch._call import Row, Rows
+
+aten = torch.ops.aten
+
+VIEWS: Rows = _moves.VIEW_ROWS
+MOVES: Rows = _moves.ROWS | _reductions.WINDOW_ROWS
+ROWS: Rows = _elementwise.ROWS | _reductions.ROWS | MOVES | VIEWS
+
+_DECOMPOSED = {
+    "activations": """
+        celu elu elu_backward gelu gelu_backward glu glu_backward hardshrink hardsigmoid
+        hardsigmoid_backward hardswish hardswish_backward hardtanh hardtanh_backward leaky_relu
+        leaky_relu_backward log_sigmoid_backward logit logit_backward mish mish_backward
+        _prelu_kernel _prelu_kernel_backward sigmoid_backward silu silu_backward softplus
+        softplus_backward softshrink tanh_backward threshold threshold_backward
+        native_dropout_backward""",
+    "arithmetic": """
+        deg2rad rad2deg frac heaviside isneginf isposinf logaddexp nan_to_num sinc xlogy""",
+    "reductions": "aminmax count_nonzero linalg_vector_norm logsumexp nansum",
+    "softmax": """
+        _softmax _softmax_backward_data _log_softmax _log_softmax_backward_data _safe_softmax""",
+    "norms": """
+        native_layer_norm native_layer_norm_backward native_group_norm native_group_norm_backward
+        native_batch_norm_backward _native_batch_norm_legit_functional
+        _native_batch_norm_legit_no_training _native_batch_norm_legit.no_stats
+        _fused_rms_norm _fused_rms_norm_backward""",
+    "losses": """
+        binary_cross_entropy_backward binary_cross_entropy_with_logits huber_loss
+        huber_loss_backward mse_loss mse_loss_backward nll_loss_forward nll_loss_backward
+        nll_loss2d_forward nll_loss2d_backward smooth_l1_loss smooth_l1_loss_backward
+        soft_margin_loss soft_margin_loss_backward""",
+    "moves": "stack slice_backward select_backward",
+}
+
+
+def _find(name: str) -> Any:
+    """None if this release of PyTorch lacks the op."""
+    packet, _, overload = name.partition(".")
+    op = getattr(aten, packet, None)
+    return getattr(op, overload, None) if overload else op
+
+
+DECOMPOSED = {op for names in _DECOMPOSED.values() for op in map(_find, names.split()) if op}
+
+
+def is_in(table: Container[Any], op: object) -> bool:
+    """A packet stands for those of its overloads that write to no argument."""
+    if not isinstance(op, torch._ops.OpOverload):
+        return False
+    return op in table or (op.overloadpacket in table and not op._schema.is_mutable)
+
+
+def row_of(op: Any, table: Mapping[Any, Row] = ROWS) -> Row:
+    return table.get(op) or table[op.overloadpacket]
+
+
+def is_mapped(op: object) -> bool:
+    return is_in(ROWS, op) or is_in(DECOMPOSED, op)
+
+
+def why_not_mapped(op: object) -> str:
+    name = getattr(op, "__name__", "").partition(".")[0]
+    if name in ("mm", "addmm", "bmm", "baddbmm", "addbmm", "mv", "addmv", "dot"):
+        return "matrix products are left to PyTorch's libraries"
+    if "convolution" in name:
+        return "convolutions are left to PyTorch's libraries"
+    if "attention" in name:
+        return "attention is left to PyTorch's kernels"
+    if name == "draw_mask" or torch.Tag.nondeterministic_seeded in getattr(op, "tags", ()):
+        return "random numbers come from PyTorch's generator"
+    return "it is not in the op table"

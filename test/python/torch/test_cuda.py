@@ -1,0 +1,89 @@
+"""CUDA tensors. Without a GPU, the same path runs the GPU kernels in the simulator."""
+
+import contextlib
+import types
+
+import pytest
+import torch
+import torch.nn.functional as F
+from comparison import assert_same, compiled
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.fx.experimental.proxy_tensor import make_fx
+
+from opweld.torch import _backend, _kernels, _report
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+
+
+def loss(x, weight, labels):
+    hidden = F.layer_norm(F.gelu(x.t() @ weight), [weight.size(1)])
+    return F.cross_entropy(hidden * hidden.mean(0), labels)
+
+
+def check_training(device, dynamic=False):
+    x, weight = torch.randn(24, 300, device=device), torch.randn(24, 40, device=device)
+    labels = torch.randint(40, [300], device=device)
+    run, report = compiled(loss, dynamic=dynamic)
+    results = [f(x, weight.requires_grad_(), labels) for f in (run, loss)]
+    assert_same(*([y, *torch.autograd.grad(y, weight)] for y in results))
+    assert {op for op, _ in report.kept} == {"aten.mm"}
+    return report
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_gpu_kernels_train_in_the_simulator(monkeypatch, dynamic):
+    asked = []
+
+    def current_stream(device):
+        asked.append(device)
+        return types.SimpleNamespace(cuda_stream=0, query=lambda: True)
+
+    cuda = types.SimpleNamespace(
+        device=lambda device: contextlib.nullcontext(),
+        current_stream=current_stream,
+        get_device_capability=lambda device: (8, 0),
+    )
+    stand_in = types.SimpleNamespace(cuda=cuda, empty=torch.empty, uint8=torch.uint8)
+    monkeypatch.setattr(_kernels, "torch", stand_in)
+    monkeypatch.setattr(_kernels, "_compiled", {})
+    monkeypatch.setattr(_kernels.CudaKernel, "target", "cuda-sim")
+    monkeypatch.setitem(_kernels.KERNEL_TYPES, "cpu", _kernels.CudaKernel)
+    report = check_training("cpu", dynamic)
+    assert {module.target for module in report.modules} == {"cuda-sim"}
+    assert len(asked) > len(report.modules)
+
+
+def test_a_graph_of_cuda_tensors_is_compiled_for_the_gpu(monkeypatch):
+    class Simulated(_kernels.HostKernel):
+        target = "cuda-sim"
+
+    def function(table, indices, scale):
+        return torch.ops.aten.embedding(table, indices).sum(1) * scale
+
+    monkeypatch.setitem(_kernels.KERNEL_TYPES, "cuda", Simulated)
+    with FakeTensorMode():
+        table, scale = torch.empty(9, 16, device="cuda"), torch.empty(())
+        graph = make_fx(function)(table, torch.empty(4, dtype=torch.int64, device="cuda"), scale)
+    report = _report.GraphReport("inference")
+    run = _backend._compile(graph, report)
+    assert [ops for ops, _ in report.groups] == [("aten.embedding", "aten.sum")]
+    assert report.kept == [("aten.mul", "its tensors are on different devices")]
+    # A bad index must not make the host wait for the device.
+    assert "_assert_async" in run.__code__.co_names and "item" not in run.__code__.co_names
+
+
+@needs_gpu
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_gpu_trains(dynamic):
+    assert {x.target for x in check_training("cuda", dynamic).modules} == {"cuda"}
+
+
+@needs_gpu
+def test_work_goes_to_the_current_stream():
+    x, (run, _) = torch.zeros(1 << 20, device="cuda"), compiled(lambda x: x * 2)
+    run(x)
+    torch.cuda.synchronize()
+    with torch.cuda.stream(torch.cuda.Stream()):
+        torch.cuda._sleep(100_000_000)
+        result = run(x.add_(1)).cpu()
+    assert_same(result, torch.full_like(result, 2))

@@ -1,0 +1,70 @@
+"""Two ranks on gloo over loopback. Run as a script, this file is one rank."""
+
+import copy
+import json
+import os
+import subprocess
+import sys
+
+import torch
+from comparison import compiled
+from torch import nn
+
+RANKS, STEPS = 2, 20
+
+
+def train(model, is_compiled, rank):
+    # Small buckets make Dynamo cut the graph, to overlap the all-reduces with the backward pass.
+    run = nn.parallel.DistributedDataParallel(model, bucket_cap_mb=0.01)
+    run, report = compiled(run) if is_compiled else (run, None)
+    optimizer = torch.optim.AdamW(model.parameters(), 1e-2)
+    step = compiled(optimizer.step)[0] if is_compiled else optimizer.step
+    torch.manual_seed(rank)
+    losses = []
+    for _ in range(STEPS):
+        x = torch.randn(32, 16)
+        loss = nn.functional.cross_entropy(run(x), x[:, :4].argmax(1))
+        loss.backward()
+        step()
+        optimizer.zero_grad()
+        losses.append(loss.item())
+    return losses, report
+
+
+def run_rank(rank, store):
+    torch.distributed.init_process_group("gloo", f"file://{store}", rank=rank, world_size=RANKS)
+    layers = [nn.Linear(16, 64), nn.LayerNorm(64), nn.GELU(), nn.Dropout(0.1)]
+    layers += [nn.Linear(64, 64, bias=False), nn.BatchNorm1d(64), nn.SiLU(), nn.Linear(64, 4)]
+    model = nn.Sequential(*layers)
+    eager, _ = train(copy.deepcopy(model), False, rank)
+    losses, report = train(model, True, rank)
+    print(json.dumps({"eager": eager, "opweld": losses, "fused": report.fused}))
+    torch.distributed.destroy_process_group()
+
+
+def test_two_ranks_have_eagers_losses_and_share_a_cache(tmp_path):
+    cache = tmp_path / "cache"
+    settings = {"OPWELD_CACHE": str(cache), "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
+    ranks = [
+        subprocess.Popen(
+            [sys.executable, __file__, str(rank), tmp_path / "store"],
+            env=os.environ | settings,
+            stdout=subprocess.PIPE,
+        )
+        for rank in range(RANKS)
+    ]
+    try:
+        results = [json.loads(rank.communicate(timeout=600)[0]) for rank in ranks]
+    finally:
+        for rank in ranks:
+            rank.kill()
+    for result in results:
+        torch.testing.assert_close(result["opweld"], result["eager"], rtol=1e-4, atol=0)
+        assert result["opweld"][-1] < 0.7 * result["opweld"][0]
+        assert result["fused"]["aten.native_layer_norm_backward"] == 1
+    assert results[0]["opweld"] != results[1]["opweld"]
+    assert any(path.is_file() for path in cache.rglob("*"))
+
+
+if __name__ == "__main__":
+    run_rank(int(sys.argv[1]), sys.argv[2])

@@ -1,0 +1,110 @@
+"""What opweld cannot run stays with PyTorch, and the report says why."""
+
+import pytest
+import torch
+from comparison import assert_same, check, compiled
+
+import opweld
+from opweld.torch import _backend, _table
+
+
+def reasons(report):
+    return dict(report.kept.keys())
+
+
+def test_the_report_lists_groups_and_reasons():
+    def function(x):
+        for _ in range(2):
+            x = (x @ x).sin().cos().sin()
+        return x.sort().values, x.long() & 3
+
+    kept = ["aten.mm", "aten.sort", "aten.bitwise_and"]
+    assert str(check(function, torch.randn(4, 4), kept=kept)).splitlines() == [
+        "graph 1, inference: 7 ops in 3 groups from 2 modules, 4 ops in PyTorch",
+        "  fused   2 ×  aten.sin ×2, aten.cos",
+        "  fused   1 ×  aten._to_copy",
+        "  kept    2 ×  aten.mm: matrix products are left to PyTorch's libraries",
+        "  kept    1 ×  aten.sort: it is not in the op table",
+        "  kept    1 ×  aten.bitwise_and: opweld has bitwise ops only for bool",
+    ]
+
+
+def test_other_types_stay():
+    x = torch.randn(5, dtype=torch.complex64)
+    report = check(lambda x: (x * x).abs() + 1, x, kept=["aten.mul", "aten.abs"])
+    assert reasons(report)["aten.mul"] == "it has a tensor of type torch.complex64"
+
+
+def test_sizes_that_depend_on_data_stay():
+    def function(x):
+        return (x[x > 0] * 2).sum() + x * x.sum().item()
+
+    x = torch.randn(20)
+    with torch._dynamo.config.patch(
+        capture_dynamic_output_shape_ops=True, capture_scalar_outputs=True
+    ):
+        run, report = compiled(function, fullgraph=True)
+        assert_same([run(x), run(-x)], [function(x), function(-x)])
+    assert "depends on the contents" in reasons(report)["aten.mul"]
+
+
+def test_control_flow_and_checkpoints_run():
+    def branching(x):
+        return torch.cond(x.sum() > 0, torch.sin, torch.cos, (x * 2,)) + 1
+
+    check(branching, torch.randn(5), kept=["cond"])
+
+    def loss(x):
+        inner = torch.utils.checkpoint.checkpoint(lambda y: (y @ y).tanh(), x, use_reentrant=False)
+        return inner.square().sum()
+
+    x = torch.randn(4, 4, requires_grad=True)
+    assert_same(*(torch.autograd.grad(f(x), x) for f in (compiled(loss)[0], loss)))
+
+
+@torch.library.custom_op("opweld_test::turned", mutates_args=())
+def turned(x: torch.Tensor, rows: int) -> torch.Tensor:
+    return x[:rows].t().contiguous().t().clone()
+
+
+turned.register_fake(lambda x, rows: torch.empty_like(x))
+
+
+def test_an_op_that_breaks_its_traced_layout_is_never_misread():
+    x = torch.randn(3, 4)
+    run, _ = compiled(lambda x, rows: turned(x, rows) + x, dynamic=False)
+    assert_same(run(x, 3), x + x)
+    with pytest.raises(RuntimeError, match=r"shape \[1, 4\], but torch.compile traced \[3, 4\]"):
+        run(x, 1)
+
+
+def fail(*args, **options):
+    raise opweld.Error("out of luck")
+
+
+@pytest.mark.parametrize(
+    "sabotage",
+    [
+        lambda patch: patch.setitem(_table.ROWS, torch.ops.aten.tanh, fail),
+        lambda patch: patch.setattr(opweld, "compile", fail),
+        lambda patch: patch.setattr(_backend, "lower", fail),
+        lambda patch: patch.setattr(_backend, "partition", fail),
+    ],
+    ids=["row", "compiler", "lowering", "partitioner"],
+)
+def test_a_failure_in_opweld_leaves_the_model_working(sabotage, monkeypatch, caplog):
+    model = torch.nn.Sequential(torch.nn.Conv2d(3, 5, 3), torch.nn.BatchNorm2d(5), torch.nn.Tanh())
+    model.append(torch.nn.Flatten())
+    x = torch.randn(2, 3, 7, 7, requires_grad=True)
+    sabotage(monkeypatch)
+    monkeypatch.setattr(opweld.torch._kernels, "_compiled", {})
+    run, report = compiled(model)
+    results = [run(x), model(x)]
+    assert_same(*([y, *torch.autograd.grad(y.square().sum(), x)] for y in results))
+    assert "out of luck" in reasons(report)["aten.tanh"]
+    caplog.clear()
+
+
+def test_an_unknown_option_is_refused_by_name():
+    with pytest.raises(Exception, match="unknown option 'max_autotune'"):
+        torch.compile(torch.sin, backend="opweld", options={"max_autotune": True})(torch.ones(2))

@@ -1,0 +1,97 @@
+"""Small Hugging Face models with random weights."""
+
+import copy
+
+import pytest
+import torch
+import transformers
+from comparison import assert_same, compiled, kept_ops
+
+LIBRARY_OPS = {
+    "aten.mm",
+    "aten.addmm",
+    "aten.bmm",
+    "aten.convolution",
+    "aten.convolution_backward",
+    "aten._scaled_dot_product_flash_attention_for_cpu",
+    "aten._scaled_dot_product_flash_attention_for_cpu_backward",
+    "aten.bernoulli",
+    "aten.embedding_dense_backward",
+    "aten.max_pool2d_with_indices_backward",
+}
+
+
+def make_model(name):
+    if name == "bert":
+        sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
+        config = transformers.BertConfig(vocab_size=50, num_hidden_layers=1, **sizes)
+        return transformers.BertForMaskedLM(config)
+    if name == "gpt2":
+        config = transformers.GPT2Config(vocab_size=50, n_layer=1, n_embd=32, n_head=2)
+        return transformers.GPT2LMHeadModel(config)
+    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[16], depths=[1])
+    # The first call would set this, and so make Dynamo trace again.
+    config.problem_type = "single_label_classification"
+    return transformers.ResNetForImageClassification(config)
+
+
+def make_batch(name, size=3, length=12):
+    if name == "resnet":
+        images = torch.randn(size, 3, 2 * length, 2 * length)
+        return {"pixel_values": images, "labels": torch.randint(2, [size])}
+    tokens = torch.randint(50, [size, length])
+    mask = torch.ones_like(tokens)
+    mask[0, -3:] = 0
+    return {"input_ids": tokens, "attention_mask": mask, "labels": tokens.clone()}
+
+
+def outcome(run, model, batch, autocast=False):
+    """The logits, and in training the gradients and the running statistics."""
+    torch.manual_seed(1)
+    model.zero_grad()
+    with torch.set_grad_enabled(model.training), torch.autocast("cpu", enabled=autocast):
+        result = run(**batch)
+    if not model.training:
+        return [[result.logits]]
+    result.loss.backward()
+    return [[result.logits], [x.grad for x in model.parameters()], list(model.buffers())]
+
+
+def distance(tensors, exact):
+    return sum((x.double() - y).square().sum() for x, y in zip(tensors, exact, strict=True)) ** 0.5
+
+
+@pytest.mark.parametrize("name", ["bert", "gpt2", "resnet"])
+@pytest.mark.parametrize(
+    ("training", "autocast"),
+    [(False, False), (True, False), (True, True)],
+    ids=["inference", "training", "bfloat16"],
+)
+def test_models_are_within_twice_eagers_distance_from_float64(name, training, autocast):
+    model, batch = make_model(name).train(training), make_batch(name)
+    eager, wide = copy.deepcopy(model), copy.deepcopy(model).double()
+    run, report = compiled(model)
+    wide_batch = {key: x.double() if x.is_floating_point() else x for key, x in batch.items()}
+    outcomes = (
+        outcome(run, model, batch, autocast),
+        outcome(eager, eager, batch, autocast),
+        outcome(wide, wide, wide_batch),
+    )
+    for ours, eagers, exact in zip(*outcomes, strict=True):
+        assert [x.dtype for x in ours] == [x.dtype for x in eagers]
+        assert distance(ours, exact) <= 2 * distance(eagers, exact)
+    assert kept_ops(report) <= LIBRARY_OPS, report
+
+
+@pytest.mark.parametrize(("name", "training"), [("bert", True), ("gpt2", False), ("resnet", True)])
+def test_a_new_batch_size_or_length_compiles_nothing(name, training):
+    model = make_model(name).train(training)
+    eager, (run, report) = copy.deepcopy(model), compiled(model, dynamic=True)
+    texts = set()
+    for size, length in [(5, 13), (4, 18), (7, 11)]:
+        batch = make_batch(name, size, length)
+        ours, eagers = outcome(run, model, batch), outcome(eager, eager, batch)
+        assert_same(ours, eagers, rtol=1e-4, atol=1e-5)
+        texts.add(str(report))
+    assert len(texts) == 1
+    assert kept_ops(report) <= LIBRARY_OPS, report

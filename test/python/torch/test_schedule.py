@@ -1,0 +1,142 @@
+"""How ops are grouped, what is compiled, and when memory is freed."""
+
+import weakref
+from pathlib import Path
+
+import pytest
+import torch
+import torch.nn.functional as F
+from comparison import assert_same, check, compiled
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import opweld
+
+
+def groups(report):
+    return [ops for graph in report._graphs for ops, _ in graph.groups]
+
+
+def test_equal_layers_compile_once():
+    def function(x, weights):
+        for weight in weights:
+            x = F.layer_norm(F.gelu(x @ weight), [8])
+        return x
+
+    report = check(function, torch.randn(4, 8), list(torch.randn(5, 8, 8)), kept=["aten.mm"])
+    assert (len(groups(report)), len(report.modules)) == (5, 1)
+
+
+def test_a_chain_waits_for_an_unrelated_op():
+    def function(x, y):
+        return (x @ x).sin() * (y.cos() @ y)
+
+    report = check(function, torch.randn(4, 4), torch.randn(4, 4), kept=["aten.mm"])
+    assert groups(report) == [("aten.cos",), ("aten.sin", "aten.mul")]
+
+
+def test_a_later_reduction_joins_the_group_that_makes_its_operand():
+    def function(x):
+        y = x.sin()
+        return (y @ y).t() @ y, y.sum(0)
+
+    assert groups(check(function, torch.randn(4, 4), kept=["aten.mm"])) == [
+        ("aten.sin", "aten.sum")
+    ]
+
+
+class LiveProducts(TorchDispatchMode):
+    """The most results of matrix products that hold memory at once."""
+
+    def __init__(self):
+        super().__init__()
+        self.storages, self.most = [], 0
+
+    @classmethod
+    def ignore_compile_internals(cls):
+        return True
+
+    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+        result = op(*args, **(kwargs or {}))
+        if op is torch.ops.aten.mm.default:
+            self.storages.append(weakref.ref(result.untyped_storage()))
+            self.most = max(self.most, sum(x() is not None for x in self.storages))
+        return result
+
+
+def test_a_long_sum_does_not_keep_its_terms():
+    def function(xs):
+        return sum(x @ x for x in xs)
+
+    xs, (run, _) = torch.randn(30, 4, 4), compiled(function)
+    assert_same(run(xs), function(xs))
+    with LiveProducts() as live:
+        result = run(xs)
+    assert len(live.storages) == 30 and live.most <= 5
+    # The sum was made in the memory of a term.
+    assert any(x() is result.untyped_storage() for x in live.storages)
+
+
+def test_an_operand_that_is_still_needed_is_not_overwritten():
+    def function(x):
+        y, z = x @ x, x @ x.t()
+        return y.sin() @ y, z.diagonal(), z + 1
+
+    check(function, torch.randn(6, 6), kept=["aten.mm", "aten.diagonal"])
+
+
+@pytest.mark.parametrize("foreach", [False, True])
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda xs, foreach: torch.optim.AdamW(xs, 0.1, foreach=foreach),
+        lambda xs, foreach: torch.optim.SGD(xs, 0.1, 0.9, weight_decay=0.1, foreach=foreach),
+    ],
+    ids=["AdamW", "SGD"],
+)
+def test_an_optimizer_step_is_one_module_without_outputs(make, foreach):
+    ours = [torch.randn(shape) for shape in ([30, 7], [7], [30, 7], [])]
+    eagers = [x.clone() for x in ours]
+    optimizers = make(ours, foreach), make(eagers, foreach)
+    step, report = compiled(optimizers[0].step)
+    for _ in range(4):
+        for x, y in zip(ours, eagers, strict=True):
+            x.grad = y.grad = torch.randn_like(x)
+        step()
+        optimizers[1].step()
+    assert_same(ours, eagers)
+    assert not report.kept
+    assert not report.modules[-1].outputs
+    assert len(report._graphs[-1].groups) == 1
+
+
+def test_gradients_are_clipped_in_opweld():
+    def clip(gradients):
+        norm = torch.stack(torch._foreach_norm(gradients)).norm()
+        torch._foreach_mul_(gradients, (1 / norm).clamp(max=1))
+
+    check(clip, [torch.randn(40, 3), torch.randn(5)])
+
+
+def test_dynamic_sizes_compile_nothing_new():
+    def function(x, past):
+        joined = torch.cat([past, x], 1)[:, 1:]
+        halves = F.pad(joined, (0, 0, 0, joined.size(1) % 2)).unflatten(1, (-1, 2))
+        positions = torch.arange(x.size(1))[:, None] / x.size(1) ** 0.5
+        return halves.var(1).softmax(-1), (x + positions).flatten(0, 1).mean(0), x.flip(1)[:, -1]
+
+    run, report = compiled(function, dynamic=True)
+    counts = set()
+    for batch, length, past in [(3, 7, 5), (2, 11, 9), (9, 4, 6)]:
+        args = torch.randn(batch, length, 16)[..., ::2], torch.randn(batch, past, 8)
+        assert_same(run(*args), function(*args))
+        counts.add(len(report.modules))
+    assert len(counts) == 1 and not report.kept
+
+
+def test_launches_start_no_threads_of_their_own():
+    x, (run, _) = torch.randn(1024, 1024), compiled(lambda x: x.softmax(1))
+    x.softmax(1)
+    run(x)
+    names = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
+    assert opweld._native.has_openmp()
+    assert not [name for name in names if name.startswith("opweld")]
