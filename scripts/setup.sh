@@ -38,7 +38,7 @@ install_requirements() {
   [[ -x .venv/bin/python ]] || python3 -m venv --clear .venv
   cmp -s "scripts/$1" ".venv/$1" && return
   echo "Installing scripts/$1"
-  .venv/bin/python -m pip install --quiet --disable-pip-version-check --no-compile -r "scripts/$1"
+  .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "scripts/$1"
   cp "scripts/$1" ".venv/$1"
 }
 
