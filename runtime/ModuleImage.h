@@ -122,6 +122,8 @@ struct ModuleImage {
   std::string source;
   /// The texts of the users' ops that it was compiled with.
   std::vector<std::string> ops;
+  /// It has one kernel for each primitive, which a report on it has to know.
+  bool isUnfused = false;
 };
 
 } // namespace opweld

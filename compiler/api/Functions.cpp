@@ -194,7 +194,9 @@ opweld_status opweld_explain(const opweld_source *source, const opweld_compile_o
     if (std::ranges::any_of(values, [](int64_t value) { return value < 0; }))
       return Error{fmt::format("{}: found the run-time sizes {}, expected none below 0",
                                request.source.name, fmt::join(values, ", "))};
-    Result<Report> made = explain(request.source, request.options, values);
+    CompileOptions asCompiled = request.options;
+    asCompiled.fuse &= !request.isUnfusedModule;
+    Result<Report> made = explain(request.source, asCompiled, values);
     if (!made)
       return made.error();
     if (values.size() > made->assumedSymbols.size())

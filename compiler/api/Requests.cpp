@@ -70,6 +70,7 @@ Result<Request> readRequest(const opweld_source *source, const opweld_compile_op
   if (!image)
     return Error{request.source.name + ": " + image.error().message};
   request.source.text = std::move(image->source);
+  request.isUnfusedModule = image->isUnfused;
   // Definitions that the caller gives take the place of the module's own.
   if (request.options.ops.empty())
     for (std::string &text : image->ops)

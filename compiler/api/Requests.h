@@ -11,6 +11,7 @@ namespace opweld::api {
 struct Request {
   Source source;
   CompileOptions options;
+  bool isUnfusedModule = false;
 };
 
 Result<CompileOptions> readCompileOptions(const opweld_compile_options *options);

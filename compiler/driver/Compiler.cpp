@@ -157,6 +157,7 @@ Result<ModuleImage> compile(const Source &source, const CompileOptions &options)
   if (!image)
     return image;
   image->source = source.text;
+  image->isUnfused = !options.fuse;
   for (const Source &file : options.ops)
     image->ops.push_back(file.text);
   return image;
