@@ -36,7 +36,7 @@ void addPasses(OpPassManager &passes, const CompileOptions &options, Stage stage
 
 /// A file of ops is known in locations by its name, and the graph's own by none.
 StringRef nameInLocations(const Source &file) {
-  return file.name.empty() ? StringRef("<ops>") : file.name;
+  return file.name.empty() || file.name == formats::kGraphFile ? StringRef("<ops>") : file.name;
 }
 
 } // namespace
@@ -55,7 +55,7 @@ void Pipeline::record(Diagnostic &diagnostic) {
   std::string place = source.name;
   if (auto position = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>()) {
     // A graph of gk ops may bring locations in the program that it came from.
-    if (StringRef file = position.getFilename(); !file.empty())
+    if (StringRef file = position.getFilename(); !file.empty() && file != formats::kGraphFile)
       place = llvm::is_contained(llvm::map_range(options.ops, nameInLocations), file)
                   ? file.str()
                   : place + ": " + file.str();

@@ -151,7 +151,7 @@ LogicalResult importModule(ModuleOp module, ArrayRef<OpRow> userOps) {
 }
 
 OwningOpRef<ModuleOp> readMlir(StringRef text, MLIRContext *context, ArrayRef<OpRow> userOps) {
-  OwningOpRef<ModuleOp> module = parseMlir(text, "", context);
+  OwningOpRef<ModuleOp> module = parseMlir(text, kGraphFile, context);
   if (!module || failed(importModule(*module, userOps)))
     return nullptr;
   return module;

@@ -2,6 +2,7 @@
 
 #include "compiler/formats/Encoding.h"
 #include "compiler/formats/upstream/Dialects.h"
+#include "compiler/formats/upstream/ParserFaults.h"
 #include "compiler/ir/Unsupported.h"
 
 #include "mlir/Parser/Parser.h"
@@ -17,6 +18,7 @@ constexpr StringLiteral kBytecodeMagic = "ML\xEFR";
 constexpr int kDeepestNesting = 64;
 
 bool isNameCharacter(char c) { return llvm::isAlnum(c) || StringRef("_$.").contains(c); }
+bool isSigil(char c) { return StringRef("@^%#!-").contains(c); }
 
 /// The `dialect.op` at the start of `text`, quoted or not. Empty if there is none.
 StringRef opNameAt(StringRef text) {
@@ -40,11 +42,12 @@ size_t endOfToken(StringRef text, size_t at) {
 /// Whether the `loc(...)` of an op or argument starts at `at`, and not the value of an alias.
 bool startsLocation(StringRef text, size_t at) {
   return at > 0 && text.substr(at).starts_with("loc(") && !isNameCharacter(text[at - 1]) &&
-         !StringRef("@^%#!-").contains(text[at - 1]) && !text.take_front(at).rtrim().ends_with("=");
+         !isSigil(text[at - 1]) && !text.take_front(at).rtrim().ends_with("=");
 }
 
-/// Blanks the locations of ops, if asked to. Gives the first place that is nested too deeply.
-std::optional<size_t> scan(std::string &text, bool blanksLocations) {
+/// Blanks the locations of ops, if asked to, and refuses what the parser would not survive.
+LogicalResult scan(std::string &text, bool blanksLocations,
+                   function_ref<Location(size_t)> locationOf) {
   int depth = 0;
   std::optional<std::pair<size_t, int>> location;
   for (size_t at = 0; at < text.size(); at = endOfToken(text, at)) {
@@ -52,7 +55,11 @@ std::optional<size_t> scan(std::string &text, bool blanksLocations) {
     if (blanksLocations && !location && startsLocation(text, at))
       location = {at, depth};
     if ((c == '(' || c == '[' || c == '{' || c == '<') && ++depth > kDeepestNesting)
-      return at;
+      return gk::emitUnsupported(locationOf(at))
+             << "brackets are nested more than " << kDeepestNesting << " deep";
+    if (at > 0 && llvm::isLower(c) && !isNameCharacter(text[at - 1]) && !isSigil(text[at - 1]))
+      if (StringRef fault = parserFaultAt(text, at); !fault.empty())
+        return emitError(locationOf(at), fault);
     if (depth > 0 && (c == ')' || c == ']' || c == '}' || (c == '>' && text[at - 1] != '-')))
       --depth;
     if (c == ')' && location && location->second == depth) {
@@ -61,7 +68,7 @@ std::optional<size_t> scan(std::string &text, bool blanksLocations) {
       location.reset();
     }
   }
-  return std::nullopt;
+  return success();
 }
 
 Location locationAt(StringRef text, size_t offset, StringRef file, MLIRContext *context) {
@@ -129,12 +136,11 @@ OwningOpRef<ModuleOp> parseMlir(StringRef bytes, StringRef file, MLIRContext *co
   std::string text(*decoded);
   if (!decoded->contains('\n'))
     llvm::replace(text, '\r', '\n');
-  bool isGkGraph = file.empty() && (decoded->contains("= gk.") || decoded->contains("= \"gk."));
-  if (std::optional<size_t> offset = scan(text, !isGkGraph && decoded->contains("loc("))) {
-    gk::emitUnsupported(locationAt(text, *offset, file, context))
-        << "brackets are nested more than " << kDeepestNesting << " deep";
+  bool isGkGraph =
+      file == kGraphFile && (decoded->contains("= gk.") || decoded->contains("= \"gk."));
+  auto locationOf = [&](size_t offset) { return locationAt(text, offset, file, context); };
+  if (failed(scan(text, !isGkGraph && decoded->contains("loc("), locationOf)))
     return nullptr;
-  }
   return parsePrepared(text, file, context);
 }
 

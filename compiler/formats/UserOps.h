@@ -25,7 +25,7 @@ public:
   UserOps(const UserOps &) = delete;
   UserOps &operator=(const UserOps &) = delete;
 
-  /// Adds an op for each public function. Errors are located in `file`, which is not empty.
+  /// Adds an op for each public function. Errors are located in `file`.
   mlir::LogicalResult add(llvm::StringRef file, llvm::StringRef text, mlir::MLIRContext *context);
   /// Checks the calls among all that were added.
   mlir::LogicalResult finish();

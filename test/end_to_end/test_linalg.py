@@ -238,6 +238,12 @@ NAMED = {
         named("elementwise", ["?x3xf32"], "?x3xf32", "kind=#linalg.elementwise_kind<tanh>"),
         lambda a, _: np.tanh(a),
     ),
+    "elementwise of integers": (
+        named(
+            "elementwise", ["?xi32", "?xi32"], "?xi32", "kind=#linalg.elementwise_kind<max_signed>"
+        ),
+        lambda a, b, _: np.maximum(a, b),
+    ),
     "map": (named("map", ["?xf32", "?xf32"], "?xf32", "{ arith.subf }", ""), lambda a, b, _: a - b),
     "broadcast": (
         named("broadcast", ["3xf32"], "?x3x2xf32", tail="dimensions = [0, 2]"),

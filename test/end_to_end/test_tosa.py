@@ -46,6 +46,7 @@ POOL = "kernel = array<i64: 2, 2>, stride = array<i64: 2, 2>, pad = array<i64: 0
 CONV = "stride = array<i64: 1, 1>, pad = array<i64: 1, 1, 1, 1>, dilation = array<i64: 1, 1>"
 CASES = {
     "add": (op("add", ["?x1x?xf32", "?x3x?xf32"], "?x3x?xf32"), lambda a, b: a + b),
+    "add to a fixed size": (op("add", ["5xf32", "?xf32"], "?xf32"), np.add),
     "sigmoid": (op("sigmoid", ["?xf32"], "?xf32"), lambda x: 1 / (1 + np.exp(-x))),
     "clamp": (
         op("clamp", ["9xf32"], "9xf32", "min_val = 0.0 : f32, max_val = 1.0 : f32"),
@@ -97,8 +98,8 @@ CASES = {
     "conv2d": (
         op(
             "conv2d",
-            ["?x5x5x3xf32", "4x3x3x3xf32", "4xf32"],
-            "?x5x5x4xf32",
+            ["?x?x5x3xf32", "4x3x3x3xf32", "4xf32"],
+            "?x?x5x4xf32",
             CONV + ", acc_type = f32",
             ["f32"] * 2,
         ),

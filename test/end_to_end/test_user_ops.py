@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from harness import OPWELD, ROOT, assert_close, opweld, run, schedules
 
-OPS = ["--ops", ROOT / "examples/ops.mlir"]
+OPS = ["--ops", ROOT / "examples/own_ops/ops.mlir"]
 MORE = ["--ops", ROOT / "test/compiler/formats/Inputs/ops.mlir"]
 
 
@@ -62,7 +62,7 @@ def test_an_attr_overrides_its_default(attrs, beta):
 
 
 def test_an_expansion_runs_without_the_definitions():
-    text = (ROOT / "examples/gated_norm.json").read_text()
+    text = (ROOT / "examples/own_ops/gated_norm.json").read_text()
     done = subprocess.run(
         [OPWELD, "expand", "-", *OPS], input=text, capture_output=True, text=True, check=True
     )

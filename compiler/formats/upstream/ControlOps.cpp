@@ -14,6 +14,9 @@ using namespace opweld::expanders;
 namespace opweld::formats {
 namespace {
 
+constexpr const char *kRunTimeBranch =
+    "a branch on what is known only at run time is not supported";
+
 /// The values that a tree of `Op`s combines into `root`.
 template <typename Op>
 SmallVector<Value> leavesOf(Value root) {
@@ -42,50 +45,67 @@ void importAssertion(FunctionImporter &importer, cf::AssertOp op) {
   }
 }
 
-/// TOSA's lowering stretches an operand's axis to a size if it turns out to have one element.
+Value withoutReshapes(Value value) {
+  while (isa_and_nonnull<tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp>(
+      value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value;
+}
+
+/// TOSA's lowering tests whether an operand has one element along an axis, and if so copies it to
+/// the largest size among all operands.
 struct Stretch {
-  Value operand;
+  linalg::GenericOp copy;
   int64_t axis;
-  Value size;
+  OpFoldResult size;
 };
 
-std::optional<Stretch> stretchOf(FunctionImporter &importer, scf::IfOp op) {
-  arith::CmpIOp equality = equalityOf(op.getCondition());
-  auto dim = equality ? equality.getLhs().getDefiningOp<tensor::DimOp>() : nullptr;
-  std::optional<int64_t> axis = dim ? dim.getConstantIndex() : std::nullopt;
-  if (!axis || importer.sizeOf(equality.getRhs()) != Size(1) || op.getNumResults() != 1 ||
-      op.elseYield().getOperand(0) != dim.getSource())
+std::optional<Stretch> stretchOf(scf::IfOp op) {
+  if (op.getNumResults() != 1 || !equalityOf(op.getCondition()))
     return std::nullopt;
-  Value stretched = op.thenYield().getOperand(0);
-  while (auto conversion = stretched.getDefiningOp<tensor::CastOp>())
-    stretched = conversion.getSource();
-  auto copy = stretched.getDefiningOp<linalg::GenericOp>();
-  if (!copy || copy->getNumOperands() != 2 || copy->getOperand(0) != dim.getSource() ||
+  auto copy = withoutReshapes(op.thenYield().getOperand(0)).getDefiningOp<linalg::GenericOp>();
+  if (!copy || copy->getParentOp() != op || copy.getNumDpsInputs() != 1 ||
+      copy->getNumResults() != 1 ||
+      withoutReshapes(copy->getOperand(0)) != withoutReshapes(op.elseYield().getOperand(0)) ||
       copy.getBody()->getTerminator()->getOperand(0) != copy.getBody()->getArgument(0))
     return std::nullopt;
   SmallVector<AffineMap> maps = copy.getIndexingMapsArray();
   auto empty = copy->getOperand(1).getDefiningOp<tensor::EmptyOp>();
-  if (!empty || !maps[1].isIdentity() || *axis >= maps[1].getNumResults() ||
-      !empty.getType().isDynamicDim(*axis) ||
-      maps[0] !=
-          maps[1].dropResult(*axis).insertResult(getAffineConstantExpr(0, op.getContext()), *axis))
-    return std::nullopt;
-  return Stretch{dim.getSource(), *axis, empty.getDynamicSize(*axis)};
+  AffineExpr zero = getAffineConstantExpr(0, op.getContext());
+  for (unsigned axis = 0; empty && maps[1].isIdentity() && axis < maps[1].getNumResults(); ++axis)
+    if (maps[0] == maps[1].dropResult(axis).insertResult(zero, axis))
+      return Stretch{copy, axis, empty.getMixedSizes()[axis]};
+  return std::nullopt;
 }
 
-/// A run-time size never broadcasts, so each of those that the size is the largest of must equal
-/// it.
-void importStretch(FunctionImporter &importer, scf::IfOp op, const Stretch &stretch) {
-  Tensor x = importer.tensorOf(stretch.operand);
-  Shape shape = x.shape();
-  for (Value other : leavesOf<arith::MaxUIOp>(stretch.size)) {
-    Size size = importer.requireSizes({other}).front();
+/// A run-time size never broadcasts, so all operands must agree, and the copy changes nothing.
+void importCopy(FunctionImporter &importer, arith::CmpIOp test, const Stretch &stretch) {
+  Tensor x = importer.tensorOf(stretch.copy->getOperand(0));
+  if (importer.sizeOf(test.getLhs()) != x.count({stretch.axis}) ||
+      importer.sizeOf(test.getRhs()) != Size(1))
+    importer.builder.decline(kRunTimeBranch);
+  SmallVector<OpFoldResult> others = {stretch.size};
+  if (auto largest = dyn_cast<Value>(stretch.size))
+    others = llvm::to_vector_of<OpFoldResult>(leavesOf<arith::MaxUIOp>(largest));
+  for (const Size &size : importer.requireSizes(others)) {
     if (size == 1 || importer.builder.failed())
       continue;
+    Shape shape = x.shape();
     shape[stretch.axis] = size;
     x = expectShape(x, shape, "an operand", "another");
   }
-  importer.define(op.getResult(0), x);
+  importer.define(stretch.copy->getResult(0), x);
+}
+
+void importStretch(FunctionImporter &importer, scf::IfOp op, const Stretch &stretch) {
+  for (Operation &inner : op.thenBlock()->without_terminator())
+    if (&inner != stretch.copy)
+      importer.import(&inner);
+    else if (!importer.builder.failed())
+      importCopy(importer, equalityOf(op.getCondition()), stretch);
+  Shape shape = importer.tensorOf(op.thenYield().getOperand(0)).shape();
+  importer.define(op.getResult(0), expectShape(importer.tensorOf(op.elseYield().getOperand(0)),
+                                               shape, "one branch", "the other"));
 }
 
 void importBranch(FunctionImporter &importer, scf::IfOp op) {
@@ -98,10 +118,10 @@ void importBranch(FunctionImporter &importer, scf::IfOp op) {
       importer.import(&inner);
     for (auto [result, value] : llvm::zip(op.getResults(), taken->getTerminator()->getOperands()))
       importer.define(result, importer.tensorOf(value));
-  } else if (std::optional<Stretch> stretch = condition ? stretchOf(importer, op) : std::nullopt) {
+  } else if (std::optional<Stretch> stretch = condition ? stretchOf(op) : std::nullopt) {
     importStretch(importer, op, *stretch);
   } else {
-    importer.builder.decline("a branch on what is known only at run time is not supported");
+    importer.builder.decline(kRunTimeBranch);
   }
 }
 

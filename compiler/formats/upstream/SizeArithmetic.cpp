@@ -68,7 +68,7 @@ Maybe onConditions(Operation *op, const Size &a, const Size &b) {
       .Default([](Operation *) { return std::nullopt; });
 }
 
-Maybe onIndices(Operation *op, const Size &a, const Size &b) {
+Maybe onIndices(TensorBuilder &builder, Operation *op, const Size &a, const Size &b) {
   if (isa<arith::MaxSIOp, arith::MinSIOp>(op))
     return extreme(a, b, isa<arith::MaxSIOp>(op));
   if (isHuge(a) || isHuge(b))
@@ -77,16 +77,18 @@ Maybe onIndices(Operation *op, const Size &a, const Size &b) {
     Size result = isa<arith::MulIOp>(op) ? a * b : isa<arith::AddIOp>(op) ? a + b : a - b;
     return isHuge(result) ? std::nullopt : Maybe(result);
   }
-  // An unsigned op reads a negative number as a huge one.
-  bool isUnsigned =
-      isa<arith::DivUIOp, arith::CeilDivUIOp, arith::RemUIOp, arith::MaxUIOp, arith::MinUIOp>(op);
-  if (!b.isNonNegative() || (isUnsigned && !a.isNonNegative()))
+  if (!b.isNonNegative())
+    return std::nullopt;
+  // An unsigned op reads a negative number as a huge one. No size is the quotient of that.
+  if (isa<arith::DivUIOp, arith::CeilDivUIOp>(op) && !expanders::requireAtMost(builder, 0, a))
+    return std::nullopt;
+  if (isa<arith::RemUIOp, arith::MaxUIOp, arith::MinUIOp>(op) && !a.isNonNegative())
     return std::nullopt;
   Size truncated = gk::floorDiv(gk::max(a, 0), b) - gk::floorDiv(gk::max(0 - a, 0), b);
   return llvm::TypeSwitch<Operation *, Maybe>(op)
-      .Case<arith::DivSIOp, arith::DivUIOp>([&](auto) { return truncated; })
+      .Case([&](arith::DivSIOp) { return truncated; })
       .Case<arith::RemSIOp, arith::RemUIOp>([&](auto) { return a - truncated * b; })
-      .Case([&](arith::FloorDivSIOp) { return gk::floorDiv(a, b); })
+      .Case<arith::FloorDivSIOp, arith::DivUIOp>([&](auto) { return gk::floorDiv(a, b); })
       .Case<arith::CeilDivSIOp, arith::CeilDivUIOp>([&](auto) { return gk::ceilDiv(a, b); })
       .Case([&](arith::MaxUIOp) { return gk::max(a, b); })
       .Case([&](arith::MinUIOp) { return gk::min(a, b); })
@@ -149,7 +151,7 @@ Maybe evaluateAny(FunctionImporter &importer, Operation *op) {
     return onConditions(op, *a, *b);
   if (auto comparison = dyn_cast<arith::CmpIOp>(op))
     return compare(comparison.getPredicate(), *a, *b);
-  return bits == 64 ? onIndices(op, *a, *b) : std::nullopt;
+  return bits == 64 ? onIndices(importer.builder, op, *a, *b) : std::nullopt;
 }
 
 /// `size == 1 ? 0 : position`, with which torch-mlir broadcasts an axis of a run-time size. It is

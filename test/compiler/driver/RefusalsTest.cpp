@@ -107,6 +107,17 @@ TEST_CASE("wrong MLIR is invalid") {
                "g:3:6: arith.constant: the resource");
 }
 
+TEST_CASE("texts that would crash MLIR's parser are refused first") {
+  checkRefused(function("%y = linalg.transpose ins(%x : !t) outs(%x : !t) permutation = [?]"),
+               kInvalid, "g:3:50: expected a list of integers");
+  checkRefused("#a = array<index: 1>", kInvalid, "g:1:6: a dense array cannot hold index");
+  std::string tanh = function("%y = linalg.elementwise kind=#linalg.elementwise_kind<tanh> ins(%x "
+                              ": !t) outs(%x : !t) -> !t",
+                              "tensor<4xi32>");
+  checkRefused(tanh, kInvalid, "g:3:6: linalg.elementwise: ");
+  CHECK(emit({"g", tanh.replace(tanh.find("i32"), 1, "f")}, {}, Stage::Gk));
+}
+
 TEST_CASE("deep nesting is refused before it overflows the stack") {
   checkRefused("#a = " + std::string(100000, '['), kUnsupported, "g:1:70: brackets are nested");
 }
@@ -124,8 +135,9 @@ TEST_CASE("a use that does not fit a user's op names both places") {
                "g: unknown op \"Mime\"; did you mean Mine?", ops);
   checkRefused(
       singleOp("Mine", kVector), kInvalid,
-      "g: Mine: a slice of shape [4] from [1] does not lie inside the shape [4] (at ops:3:6)",
-      function("%y = gk.slice %x from <1> along [0] by [1] : !t to !t",
+      "g: Mine: a slice of shape [1] from [4] does not lie inside the shape [4] (at ops:3:6)",
+      function(R"(%s = gk.slice %x from <4> along [0] by [1] : !t to tensor<1xf32>
+%y = gk.broadcast %s : tensor<1xf32> to !t)",
                "tensor<?xf32, #gk.sizes<s0>>", "Mine"));
 }
 

@@ -24,7 +24,7 @@ module @model attributes {torch.debug_module_name = "Net", hal.target = #hal.dev
       %23 = arith.cmpf ogt, %in, %out : f32
       %24 = arith.select %23, %21, %out_0 : i64
       linalg.yield %22, %24 : f32, i64
-    } -> (tensor<?x4x1xf32>, tensor<?x4x1xi64>) loc(callsite("aten::max" at fused[#loc, #loc1]))
+    } -> (tensor<?x4x1xf32>, tensor<?x4x1xi64>) loc(callsite("aten::max" at fused[#loc, unknown]))
     %dim_1 = tensor.dim %4#0, %c0 : tensor<?x4x1xf32>
     %5 = arith.cmpi eq, %dim, %dim_1 : index
     cf.assert %5, "the sizes differ :-("
