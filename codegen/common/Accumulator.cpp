@@ -1,6 +1,7 @@
 #include "codegen/common/Accumulator.h"
 
 #include "codegen/common/Elementwise.h"
+#include "codegen/common/math/Lanes.h"
 #include "compiler/ir/MapKind.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -49,10 +50,15 @@ Value Accumulator::lift(Value value) const {
     return isUnsigned() ? arith::ExtUIOp::create(b, type, value).getResult()
                         : arith::ExtSIOp::create(b, type, value).getResult();
   Value key = flipIfNegative(arith::BitcastOp::create(b, type, value));
-  APInt highest = APInt::getSignedMaxValue(partialType().getIntOrFloatBitWidth());
-  Value isNan = arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, value, value);
-  return arith::SelectOp::create(
-      b, isNan, integerLike(b, key, kind == ReduceKind::Max ? highest : ~highest), key);
+  return arith::AddIOp::create(b, key, nanRotation(key));
+}
+
+/// The NaNs lie at both ends of the keys. Adding this wraps those of the near end to the far one.
+Value Accumulator::nanRotation(Value like) const {
+  unsigned width = partialType().getIntOrFloatBitWidth();
+  APInt count =
+      APInt::getLowBitsSet(width, cast<FloatType>(registerType(element)).getFPMantissaWidth() - 1);
+  return integerLike(b, like, kind == ReduceKind::Max ? -count : count);
 }
 
 Value Accumulator::toTotal(Value partial) const {
@@ -81,14 +87,17 @@ Value Accumulator::finish(Value total) const {
   if (isa<IntegerType>(element))
     return total.getType() == type ? total : arith::TruncIOp::create(b, type, total);
   if (isExtreme())
-    return arith::BitcastOp::create(b, type, flipIfNegative(total));
+    return arith::BitcastOp::create(
+        b, type, flipIfNegative(arith::SubIOp::create(b, total, nanRotation(total))));
   Type from = getElementTypeOrSelf(total);
   return from == element ? total : emitMap(b, gk::MapKind::Cast, total, from, element);
 }
 
 Value emitRankKey(Builder &b, Value value, Type element) {
-  if (isa<FloatType>(element))
-    value = arith::AddFOp::create(b, value, emitConstant(b, b.getZeroAttr(element)));
+  if (isa<FloatType>(element)) {
+    Lanes x(b, value);
+    value = select(isNan(x), kNan, x + 0).value();
+  }
   Value key = Accumulator(b, ReduceKind::Max, element).lift(value);
   unsigned width = key.getType().getIntOrFloatBitWidth();
   if (element.isUnsignedInteger())

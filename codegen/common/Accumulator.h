@@ -36,6 +36,7 @@ private:
   bool isExtreme() const { return kind == gk::ReduceKind::Max || kind == gk::ReduceKind::Min; }
   bool isUnsigned() const { return element.isUnsignedInteger() || element.isInteger(1); }
   mlir::Value flipIfNegative(mlir::Value bits) const;
+  mlir::Value nanRotation(mlir::Value like) const;
 
   Builder &b;
   gk::ReduceKind kind;

@@ -13,6 +13,7 @@ class ReductionSet {
 public:
   size_t size() const { return ids.size(); }
   bool empty() const { return ids.empty(); }
+  llvm::ArrayRef<gk::NodeId> nodes() const { return ids; }
   /// What they reduce, followed by `others`.
   llvm::SmallVector<gk::NodeId> operandsAnd(llvm::ArrayRef<gk::NodeId> others = {}) const;
 

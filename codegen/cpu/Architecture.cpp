@@ -18,6 +18,8 @@ Result<Architecture> Architecture::named(std::string_view name) {
       return *level;
     if (name == "native" && llvm::all_of(level->features, hostHasCpuFeature)) {
       level->tuning = llvm::sys::getHostCPUName();
+      if (level->hasAvx512() && hostHasCpuFeature(kBFloatFeature))
+        level->features.emplace_back(kBFloatFeature);
       return *level;
     }
   }

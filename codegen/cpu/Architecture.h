@@ -19,6 +19,8 @@ struct Architecture {
   std::string tuning;
 
   bool hasAvx512() const { return name == "x86-64-v4"; }
+  /// Only "native" may have this feature, and only a module that rounds to bfloat16 then needs it.
+  static constexpr const char *kBFloatFeature = "avx512bf16";
   /// Also takes "native": the best level that this machine runs, tuned for its CPU.
   static Result<Architecture> named(std::string_view name);
 };

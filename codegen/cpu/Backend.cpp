@@ -6,6 +6,7 @@
 #include "codegen/cpu/Tuning.h"
 #include "compiler/ir/Graph.h"
 #include "compiler/ir/kernel/CpuOrder.h"
+#include "compiler/ir/kernel/RowGroups.h"
 #include "compiler/ir/kernel/Traffic.h"
 
 #include "llvm/ADT/StringMap.h"
@@ -49,20 +50,45 @@ SmallVector<Loops, 2> stepsOf(ScheduleKind kind) {
   llvm_unreachable("unknown schedule");
 }
 
+/// A function for one step of a kernel. Where it is not `chosen` at run time, it has no tasks.
+struct Variant {
+  Loops loops;
+  const char *suffix;
+  unsigned step = 0;
+  Size chosen = 1;
+};
+
+SmallVector<Variant> variantsOf(const ScheduledBody &kernel) {
+  SmallVector<Loops, 2> steps = stepsOf(kernel.schedule.kind);
+  auto groups = gk::cpu::RowGroups::of(kernel.body, kernel.schedule);
+  Size isGrouped = groups ? groups->applies : 0;
+  SmallVector<Variant> variants;
+  if (isGrouped != 1)
+    variants.push_back({steps.front(), "", 0, 1 - isGrouped});
+  if (isGrouped != 0)
+    variants.push_back({emitGroupLoops, "_grouped", 0, isGrouped});
+  if (steps.size() > 1)
+    variants.push_back({steps.back(), "_combine", 1});
+  return variants;
+}
+
 struct Kernel {
   KernelOp op;
   ScheduledBody scheduled;
   CodeOptions options;
-  /// The graph's symbols, whether to stream, and the length of a flat kernel.
-  Shape parameters;
+  /// What its own symbols stand for: the graph's, whether to stream, and a flat kernel's length.
+  Shape symbols;
   /// For each step.
   Shape work;
 };
 
 struct Step {
   uint32_t function = 0;
+  /// 1 for a combining step.
+  unsigned number = 0;
   Size tasks;
   Size scratchBytes;
+  Shape parameters;
 };
 
 class ProgramEmitter {
@@ -119,11 +145,15 @@ void ProgramEmitter::chooseOptions() {
     Size bytes = launchBytes[kernel.op.getLaunchAttr().getInt()];
     Size streams = min(floorDiv(bytes, kStreamingBytes), 1);
     for (unsigned number = 0; number < symbols; ++number)
-      kernel.parameters.push_back(Size::symbol(number));
-    kernel.parameters.push_back(streams);
+      kernel.symbols.push_back(Size::symbol(number));
+    kernel.symbols.push_back(streams);
     kernel.options.streams = streams.isConstant() ? streams : Size::symbol(symbols);
     kernel.options.isLarge = !bytes.isConstant() || bytes.constant() >= kPrefetchingBytes;
     kernel.options.hasAvx512 = architecture.hasAvx512();
+    kernel.options.convertsBFloat =
+        llvm::is_contained(architecture.features, Architecture::kBFloatFeature) &&
+        llvm::any_of(kernel.scheduled.body.nodes,
+                     [](const Node &node) { return node.type.isBF16(); });
     for (unsigned number = 0; number < kernel.op.getNumResults(); ++number)
       kernel.options.isInPlace.push_back(storesInPlace(kernel.op, kernel.scheduled.body, number));
   }
@@ -144,7 +174,7 @@ void ProgramEmitter::shareAcrossLengths() {
     if (llvm::all_equal(llvm::map_range(family.second, extents)))
       continue;
     for (Kernel *kernel : family.second)
-      kernel->parameters.push_back(std::exchange(extents(kernel).front(), length));
+      kernel->symbols.push_back(std::exchange(extents(kernel).front(), length));
   }
 }
 
@@ -159,32 +189,32 @@ SmallVector<Step, 2> ProgramEmitter::emitSteps(const Kernel &kernel) {
   std::string name =
       ("kernel" + Twine(KernelOp(kernel.op).getId()) + "_" + stringifyScheduleKind(kind)).str();
   SmallVector<Step, 2> steps;
-  for (Loops loops : stepsOf(kind)) {
-    Emitter emitter(LLVM::LLVMFuncOp::create(b, name, type), kernel.scheduled, kernel.options);
-    Size tasks = loops(emitter);
+  for (const Variant &variant : variantsOf(kernel.scheduled)) {
+    Emitter emitter(LLVM::LLVMFuncOp::create(b, name + variant.suffix, type), kernel.scheduled,
+                    kernel.options);
+    Size tasks = variant.loops(emitter) * variant.chosen;
     emitter.finish();
-    steps.push_back(
-        {static_cast<uint32_t>(result.program.functions.size()), tasks, emitter.scratchBytes()});
-    result.program.functions.push_back({name});
-    name += "_combine";
+    steps.push_back({static_cast<uint32_t>(result.program.functions.size()), variant.step, tasks,
+                     emitter.scratchBytes(), emitter.parameters()});
+    result.program.functions.push_back({name + variant.suffix});
   }
   return steps;
 }
 
 void ProgramEmitter::addCalls(Kernel &kernel, ArrayRef<Step> steps) {
   auto bound = [&](const Size &size) {
-    return toSizeExpr(size.substitute([&](unsigned number) { return kernel.parameters[number]; }));
+    return toSizeExpr(size.substitute([&](unsigned number) { return kernel.symbols[number]; }));
   };
   std::vector<Launch> &launches = result.program.launches;
   launches.resize(std::max<size_t>(launches.size(), lastLaunchOf(kernel.op) + 1));
-  for (auto [number, step] : llvm::enumerate(steps)) {
+  for (const Step &step : steps) {
     Call call{step.function, buffers.buffersOf(kernel.op, kernel.scheduled.body)};
-    for (const Size &parameter : kernel.parameters)
-      call.parameters.push_back(toSizeExpr(parameter));
+    for (const Size &parameter : step.parameters)
+      call.parameters.push_back(bound(parameter));
     call.tasks = bound(step.tasks);
-    call.work = toSizeExpr(kernel.work[number]);
+    call.work = toSizeExpr(kernel.work[step.number]);
     call.scratchBytes = bound(step.scratchBytes);
-    launches[kernel.op.getLaunchAttr().getInt() + number].calls.push_back(std::move(call));
+    launches[kernel.op.getLaunchAttr().getInt() + step.number].calls.push_back(std::move(call));
   }
 }
 
@@ -208,6 +238,8 @@ FailureOr<EmittedProgram> ProgramEmitter::run() {
   }
   result.program.arch = architecture.name;
   result.program.features = architecture.features;
+  if (llvm::none_of(kernels, [](const Kernel &kernel) { return kernel.options.convertsBFloat; }))
+    llvm::erase(result.program.features, Architecture::kBFloatFeature);
   result.program.workspaceBytes =
       toSizeExpr(graph->getAttrOfType<SizeAttr>(kWorkspaceAttr).getValue());
   return std::move(result);

@@ -5,6 +5,7 @@
 #include "codegen/common/Elementwise.h"
 #include "codegen/cpu/Schedules.h"
 #include "codegen/cpu/Tuning.h"
+#include "codegen/cpu/Turning.h"
 #include "codegen/cpu/VectorLoop.h"
 #include "compiler/ir/kernel/CpuOrder.h"
 
@@ -125,7 +126,7 @@ void Contraction::packTurned(NodeId operand, const Side &rows, const Side &lanes
                       isWhole ? std::nullopt : std::optional(min(rows.range.end - row, kLanes)));
         (square + k * kLanes).store(e.vector(operand));
       });
-      turnSquare(e.b, square, kLanes, to(row - rows.range.begin, lane - lanes.range.begin),
+      turnSquare(e, square, kLanes, to(row - rows.range.begin, lane - lanes.range.begin),
                  rowStride);
     });
   });

@@ -1,6 +1,7 @@
 #include "codegen/cpu/Emitter.h"
 
 #include "codegen/common/Elementwise.h"
+#include "codegen/common/math/Avx512.h"
 #include "codegen/cpu/Tuning.h"
 #include "compiler/ir/kernel/CpuOrder.h"
 
@@ -15,29 +16,6 @@ namespace {
 
 /// The arguments of a `CpuKernel`.
 enum Argument : uint8_t { Buffers, Parameters, FirstTask, EndOfTasks, Scratch };
-
-struct SizeEmitter {
-  Int constant(int64_t value) const { return value; }
-  Int symbol(unsigned number) const { return {b, (parameters + number).load()}; }
-  Int apply(Size::Op op, const Int &x, const Int &y) const {
-    switch (op) {
-    case Size::Op::Add:
-      return x + y;
-    case Size::Op::Mul:
-      return x * y;
-    case Size::Op::FloorDiv:
-      return floorDiv(x, y);
-    case Size::Op::Min:
-      return min(x, y);
-    case Size::Op::Max:
-      return max(x, y);
-    }
-    llvm_unreachable("unknown size operation");
-  }
-
-  VectorBuilder &b;
-  Pointer parameters;
-};
 
 bool isVector(Value value) { return isa<VectorType>(value.getType()); }
 
@@ -59,6 +37,8 @@ bool fitsHalfWidth(ArrayRef<Digit> digits) {
 Emitter::Emitter(LLVM::LLVMFuncOp function, const ScheduledBody &kernel, const CodeOptions &options)
     : b(function.getLoc(), function.getContext()), body(kernel.body), schedule(kernel.schedule),
       options(options), entry(function.addEntryBlock(b)) {
+  if (options.hasAvx512)
+    allowAvx512(function, options.convertsBFloat);
   b.setInsertionPointToStart(entry);
   endOfPrologue = Int(0).get(b).getDefiningOp();
   place.values.resize(body.nodes.size());
@@ -74,13 +54,15 @@ void Emitter::finish() {
 Int Emitter::size(const Size &size) {
   if (size.isConstant())
     return size.constant();
-  for (const auto &[known, value] : sizes)
-    if (known == size)
-      return value;
-  OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPoint(endOfPrologue);
-  Int value = size.fold(SizeEmitter{b, {b, entry->getArgument(Parameters), b.getI64Type()}});
-  return sizes.emplace_back(size, value).second;
+  auto number = static_cast<size_t>(llvm::find(sizes, size) - sizes.begin());
+  if (number == sizes.size()) {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPoint(endOfPrologue);
+    Pointer table(b, entry->getArgument(Parameters), b.getI64Type());
+    sizes.push_back(size);
+    sizeValues.emplace_back(b, (table + static_cast<int64_t>(number)).load());
+  }
+  return sizeValues[number];
 }
 
 Pointer Emitter::buffer(unsigned number, Type element) {
@@ -124,10 +106,23 @@ std::pair<Int, Int> Emitter::divide(const Int &number, const AxisList &axes, con
 
 void Emitter::enter(const AxisList &axes, const Int &counter) {
   llvm::erase_if(place.loops, [&](const Loop &loop) { return loop.axes == axes; });
-  if (axes == place.vector.axes)
+  if (setOf(axes) & setOf(place.vector.axes))
     place.vector = {};
   place.loops.push_back({axes, counter});
   place.bound |= setOf(axes);
+}
+
+void Emitter::setLaneAxes(const AxisList &axes, bool isAcrossRows) {
+  place.laneAxes = axes;
+  place.isAcrossRows = isAcrossRows;
+}
+
+void Emitter::forEachLaneAccess(llvm::function_ref<void(const Index &, Type)> visit) const {
+  forEachAccess(body, setOf(place.laneAxes), [&](const Index &index, Type element) {
+    if (!isTurned(body, schedule, index) &&
+        (!place.isAcrossRows || digitsOf(body, index, place.laneAxes).size() == 1))
+      visit(index, element);
+  });
 }
 
 void Emitter::enterVector(const Int &counter, std::optional<Int> count) {
@@ -171,10 +166,7 @@ Int Emitter::scalarOffset(const Index &index, bool withVectorLoop) {
 Value Emitter::laneOffsets(const Index &index) {
   SmallVector<Digit, 2> digits = digitsOf(body, index, place.vector.axes);
   Type integer = fitsHalfWidth(digits) ? b.getI32Type() : b.getI64Type();
-  auto spread = [&](const Int &number, Type type) {
-    Value wide = number.get(b);
-    return splat(b, type == wide.getType() ? wide : b.createOrFold<arith::TruncIOp>(type, wide));
-  };
+  auto spread = [&](const Int &number, Type type) { return splat(b, number, type); };
   Value counters = laneNumbers(b, integer);
   if (place.mask)
     counters = arith::MinSIOp::create(b, counters, spread(place.laneCount - 1, integer));
@@ -222,6 +214,13 @@ Pointer Emitter::addressOfLoad(NodeId id) {
   const Node &node = body.nodes[id];
   const LoadNode &load = *node.as<LoadNode>();
   return buffer(load.input, storageType(node.type)) + scalarOffset(load.index, true);
+}
+
+Pointer Emitter::addressOfLoad(NodeId id, ArrayRef<Loop> at) {
+  Scope scope(*this);
+  for (const Loop &loop : at)
+    enter(loop.axes, loop.counter);
+  return addressOfLoad(id);
 }
 
 Pointer Emitter::addressOfStore(unsigned number) {
@@ -287,14 +286,14 @@ void Emitter::hoist(ArrayRef<NodeId> roots) {
 
 bool Emitter::mayStream(unsigned number) const {
   const Store &store = body.stores[number];
-  Size length = body.extentOf(schedule.inner);
+  Size length = body.extentOf(place.laneAxes);
   int64_t lineElements = kCacheLine / byteWidth(body.nodes[store.value].type);
   // A strip leaves a line half written for as long as it takes to go down all its rows.
   if (llvm::is_contained({ScheduleKind::Strip, ScheduleKind::Scan}, schedule.kind) &&
       lineElements > b.lanes)
     return false;
   return options.streams != 0 && !options.isInPlace[number] &&
-         setOf(store.layout) == body.allAxes() &&
+         (setOf(store.layout) == body.allAxes() || schedule.kind == ScheduleKind::Row) &&
          accessOf(store.index).pattern == Access::Pattern::Contiguous &&
          (!length.isConstant() || length.constant() >= kShortestStreamedRow ||
           length.constant() % lineElements == 0);
@@ -312,7 +311,7 @@ void Emitter::emitStore(unsigned number, Value stored) {
   }
   if (place.mask || !mayStream(number))
     return addressOfStore(number).store(stored, place.mask);
-  Size length = body.extentOf(schedule.inner);
+  Size length = body.extentOf(place.laneAxes);
   Size isLong = length.isConstant() ? 1 : floorDiv(length, kShortestStreamedRow);
   addressOfStore(number).stream(stored, size(options.streams * isLong));
   hasStreamed = true;

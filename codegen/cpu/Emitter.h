@@ -21,19 +21,22 @@ struct CodeOptions {
   bool isLarge = false;
   /// Then masks are cheap, and there are 32 registers of a whole vector.
   bool hasAvx512 = false;
+  bool convertsBFloat = false;
 };
 
-/// Fills a function of type `CpuKernel`, whose parameters are the values of the symbols.
+struct Loop {
+  gk::AxisList axes;
+  Int counter;
+};
+
+/// Fills a function of type `CpuKernel`.
 class Emitter {
-  struct Loop {
-    gk::AxisList axes;
-    Int counter;
-  };
   struct Place {
     llvm::SmallVector<Loop, 3> loops;
     /// The vectors' axes, and the counter of lane 0. No axes outside a loop over vectors.
     Loop vector;
     gk::AxisList laneAxes;
+    bool isAcrossRows = false;
     Int laneCount;
     mlir::Value mask;
     gk::AxisSet bound = 0;
@@ -71,7 +74,11 @@ public:
   void enter(const gk::AxisList &axes, const Int &counter);
   /// The loop that vectors lie along: the inner one, unless a scope has chosen another.
   const gk::AxisList &laneAxes() const { return place.laneAxes; }
-  void setLaneAxes(const gk::AxisList &axes) { place.laneAxes = axes; }
+  /// If that loop goes across rows, what does not vary over both the rows and the inner loop is
+  /// defined by the caller.
+  void setLaneAxes(const gk::AxisList &axes, bool isAcrossRows = false);
+  /// Calls `visit(index, elementType)` for the loads and stores of that loop.
+  void forEachLaneAccess(llvm::function_ref<void(const gk::Index &, mlir::Type)> visit) const;
   /// Puts lanes along that loop from `counter` on: all of them, or the first `count`.
   void enterVector(const Int &counter, std::optional<Int> count);
   const Int &vectorCounter() const { return place.vector.counter; }
@@ -89,6 +96,8 @@ public:
 
   /// The element that lane 0 reads or writes.
   Pointer addressOfLoad(gk::NodeId id);
+  /// The same at other counters of some loops.
+  Pointer addressOfLoad(gk::NodeId id, llvm::ArrayRef<Loop> at);
   Pointer addressOfStore(unsigned number);
   /// Whether store `number` goes past the cache in a large enough launch.
   bool mayStream(unsigned number) const;
@@ -98,7 +107,10 @@ public:
   Pointer scratch(const gk::Size &count, mlir::Type element);
   const gk::Size &scratchBytes() const { return scratchUsed; }
 
+  /// A run-time size is a parameter, however it derives from the symbols. The runtime evaluates it
+  /// once for each binding, and LLVM spends no time on its formula.
   Int size(const gk::Size &size);
+  const gk::Shape &parameters() const { return sizes; }
   Int extent(llvm::ArrayRef<gk::Axis> axes) { return size(body.extentOf(axes)); }
   /// Ends the function.
   void finish();
@@ -123,7 +135,8 @@ private:
   mlir::Operation *endOfPrologue = nullptr;
   Place place;
   llvm::DenseMap<unsigned, mlir::Value> buffers;
-  llvm::SmallVector<std::pair<gk::Size, Int>> sizes;
+  gk::Shape sizes;
+  llvm::SmallVector<Int> sizeValues;
   gk::Size scratchUsed;
   bool hasStreamed = false;
 };

@@ -4,15 +4,14 @@
 
 #include "codegen/common/LlvmIr.h"
 #include "codegen/common/Targets.h"
+#include "codegen/cpu/Peepholes.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Object/ELFObjectFile.h"
+#include "llvm/Pass.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
@@ -20,39 +19,25 @@ using namespace llvm;
 namespace opweld::codegen::cpu {
 namespace {
 
+/// Strength reduction takes a third of the time to compile, and x86 addresses absorb what it would
+/// save.
+class LeanPassManager : public legacy::PassManager {
+public:
+  void add(llvm::Pass *pass) override {
+    if (pass->getPassName() == "Loop Strength Reduction")
+      delete pass;
+    else
+      legacy::PassManager::add(pass);
+  }
+};
+
 SmallString<0> emitFile(TargetMachine &machine, llvm::Module &module, CodeGenFileType type) {
   SmallString<0> bytes;
   raw_svector_ostream stream(bytes);
-  legacy::PassManager passes;
+  LeanPassManager passes;
   machine.addPassesToEmitFile(passes, stream, nullptr, type);
   passes.run(module);
   return bytes;
-}
-
-/// The one lane that `mask` is known to select.
-std::optional<unsigned> onlyLane(Value *mask) {
-  auto *lanes = dyn_cast<ConstantVector>(mask);
-  auto isSet = [](Value *lane) { return cast<Constant>(lane)->isOneValue(); };
-  if (!lanes || count_if(lanes->operands(), isSet) != 1)
-    return std::nullopt;
-  return find_if(lanes->operands(), isSet)->getOperandNo();
-}
-
-/// LLVM 22.1 turns a masked store of one lane into a scalar store, but drops a truncation that
-/// AVX-512 had folded into it, and so overwrites the next elements. This gets there first.
-void scalariseOneLaneStores(llvm::Function &function) {
-  for (Instruction &instruction : make_early_inc_range(instructions(function))) {
-    auto *store = dyn_cast<IntrinsicInst>(&instruction);
-    if (!store || store->getIntrinsicID() != Intrinsic::masked_store)
-      continue;
-    if (std::optional<unsigned> lane = onlyLane(store->getArgOperand(2))) {
-      IRBuilder<> b(store);
-      Value *element = b.CreateExtractElement(store->getArgOperand(0), *lane);
-      Value *address = b.CreateConstGEP1_64(element->getType(), store->getArgOperand(1), *lane);
-      b.CreateAlignedStore(element, address, Align(1));
-      store->eraseFromParent();
-    }
-  }
 }
 
 /// The object file is LLVM's own, so reading it cannot fail.
@@ -116,7 +101,7 @@ Status Linker::run() {
 } // namespace
 
 MachineCode::MachineCode(const Architecture &architecture, Effort effort)
-    : tuning(architecture.tuning) {
+    : tuning(architecture.tuning), hasAvx512(architecture.hasAvx512()) {
   Triple triple("x86_64-unknown-linux-gnu");
   machine.reset(targetFor(triple).createTargetMachine(
       triple, "x86-64", "+" + join(architecture.features, ",+"), TargetOptions(), Reloc::PIC_,
@@ -143,7 +128,7 @@ void MachineCode::prepare(llvm::Module &module) const {
   adopt(module);
   optimise(module, *machine);
   for (llvm::Function &function : module)
-    scalariseOneLaneStores(function);
+    applyPeepholes(function, hasAvx512);
 }
 
 std::string MachineCode::assembly(llvm::Module &module) const {

@@ -32,6 +32,7 @@ public:
 
 private:
   std::string tuning;
+  bool hasAvx512;
   std::unique_ptr<llvm::TargetMachine> machine;
 };
 

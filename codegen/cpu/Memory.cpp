@@ -20,6 +20,12 @@ Value splat(VectorBuilder &b, Value value) {
              : b.createOrFold<vector::BroadcastOp>(b.vectorOf(value.getType()), value);
 }
 
+Value splat(VectorBuilder &b, const Int &number, Type integer) {
+  Value wide = number.get(b);
+  return splat(b,
+               integer == wide.getType() ? wide : b.createOrFold<arith::TruncIOp>(integer, wide));
+}
+
 Value laneNumbers(VectorBuilder &b, Type integer) {
   SmallVector<APInt, kLanes> numbers;
   for (int64_t lane = 0; lane < b.lanes; ++lane)
@@ -28,32 +34,9 @@ Value laneNumbers(VectorBuilder &b, Type integer) {
 }
 
 Value firstLanes(VectorBuilder &b, const Int &count) {
-  Value limit = splat(b, b.createOrFold<arith::TruncIOp>(b.getI32Type(), count.get(b)));
+  Value limit = splat(b, count, b.getI32Type());
   return b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, laneNumbers(b, b.getI32Type()),
                                        limit);
-}
-
-/// Each round interleaves vectors k and k + 8.
-void turnSquare(VectorBuilder &b, const Pointer &from, int64_t fromStride, const Pointer &to,
-                int64_t toStride) {
-  const int64_t half = kLanes / 2;
-  SmallVector<int64_t, kLanes> lower;
-  SmallVector<int64_t, kLanes> upper;
-  Values vectors;
-  for (int64_t k = 0; k < kLanes; ++k) {
-    lower.push_back(k / 2 + k % 2 * kLanes);
-    upper.push_back(lower.back() + half);
-    vectors.push_back((from + k * fromStride).loadVector());
-  }
-  for (int64_t span = 1; span < kLanes; span *= 2) {
-    Values next;
-    for (int64_t k = 0; k < half; ++k)
-      for (ArrayRef<int64_t> lanes : {ArrayRef(lower), ArrayRef(upper)})
-        next.push_back(vector::ShuffleOp::create(b, vectors[k], vectors[k + half], lanes));
-    vectors = std::move(next);
-  }
-  for (int64_t k = 0; k < kLanes; ++k)
-    (to + k * toStride).store(vectors[k]);
 }
 
 void emitStoreFence(VectorBuilder &b) {
@@ -71,13 +54,16 @@ Pointer Pointer::operator+(const Int &offset) const {
           element};
 }
 
+Int Pointer::asInteger() const {
+  return {*b, LLVM::PtrToIntOp::create(*b, b->getI64Type(), address)};
+}
+
 Pointer Pointer::orElse(Value condition, const Pointer &other) const {
   return {*b, LLVM::SelectOp::create(*b, condition, address, other.address), element};
 }
 
 Int Pointer::distanceToAlignment() const {
-  Int number(*b, LLVM::PtrToIntOp::create(*b, b->getI64Type(), address));
-  return (0 - number) % vectorAlignment() / elementBytes();
+  return (0 - asInteger()) % vectorAlignment() / elementBytes();
 }
 
 Value Pointer::load() const { return LLVM::LoadOp::create(*b, element, address, elementBytes()); }
@@ -115,8 +101,8 @@ void Pointer::scatter(Value offsets, Value value, Value mask) const {
 
 void Pointer::stream(Value value, const Int &enabled) const {
   // A set lowest bit makes every address look unaligned, so one test decides.
-  Value number = LLVM::PtrToIntOp::create(*b, b->getI64Type(), address);
-  number = b->createOrFold<arith::OrIOp>(number, (1 - min(enabled, 1)).get(*b));
+  Value unless = (1 - min(enabled, 1)).get(*b);
+  Value number = b->createOrFold<arith::OrIOp>(asInteger().get(*b), unless);
   Value isAligned = arith::CmpIOp::create(
       *b, arith::CmpIPredicate::eq, (Int(*b, number) % vectorAlignment()).get(*b), Int(0).get(*b));
   auto branch = scf::IfOp::create(*b, isAligned, /*withElseRegion=*/true);
@@ -128,13 +114,27 @@ void Pointer::stream(Value value, const Int &enabled) const {
   store(value);
 }
 
-void Pointer::prefetch(int64_t count) const {
+void Pointer::prefetchIfInsideLine() const {
+  ifPositive(*b, asInteger() % kCacheLine, {}, [&] {
+    prefetch(1);
+    return Values();
+  });
+}
+
+void Pointer::prefetch(const Int &count) const {
+  constexpr int64_t kMostUnrolledLines = 4;
   constexpr unsigned kForReading = 0;
   // On Zen 4, prefetching into L1 makes the norms up to 40% slower than this.
   constexpr unsigned kIntoSecondLevel = 2;
   constexpr unsigned kAsData = 1;
-  for (int64_t lane = 0; lane < count; lane += kCacheLine / elementBytes())
-    LLVM::Prefetch::create(*b, (*this + lane).address, kForReading, kIntoSecondLevel, kAsData);
+  auto line = [&](const Int &offset) {
+    LLVM::Prefetch::create(*b, (*this + offset).address, kForReading, kIntoSecondLevel, kAsData);
+  };
+  int64_t step = kCacheLine / elementBytes();
+  if (count.known().value_or(INT64_MAX) > kMostUnrolledLines * step)
+    return forRange(*b, {0, count}, step, line);
+  for (int64_t offset = 0; offset < count.known(); offset += step)
+    line(offset);
 }
 
 } // namespace opweld::codegen::cpu

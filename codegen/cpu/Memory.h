@@ -45,10 +45,12 @@ public:
   /// Stores a whole vector, past the cache if `enabled` > 0 and the address is aligned.
   void stream(mlir::Value value, const Int &enabled) const;
   /// The lines of the next `count` elements. It never faults.
-  void prefetch(int64_t count) const;
+  void prefetch(const Int &count) const;
+  void prefetchIfInsideLine() const;
   void prefetchVector() const { prefetch(b->lanes); }
 
 private:
+  Int asInteger() const;
   int64_t vectorAlignment() const;
   mlir::Value lanePointers(mlir::Value offsets) const;
 
@@ -59,13 +61,11 @@ private:
 
 /// `value` itself if it is a vector already.
 mlir::Value splat(VectorBuilder &b, mlir::Value value);
+mlir::Value splat(VectorBuilder &b, const Int &number, mlir::Type integer);
 /// 0, 1, 2, ...
 mlir::Value laneNumbers(VectorBuilder &b, mlir::Type integer);
 /// The mask of the lanes below `count`, which is at most their number.
 mlir::Value firstLanes(VectorBuilder &b, const Int &count);
-/// Moves a square of vectors, transposed. The strides are between the vectors, in elements.
-void turnSquare(VectorBuilder &b, const Pointer &from, int64_t fromStride, const Pointer &to,
-                int64_t toStride);
 /// Makes streamed stores visible to other threads.
 void emitStoreFence(VectorBuilder &b);
 

@@ -1,5 +1,6 @@
 #include "codegen/cpu/Reductions.h"
 
+#include "codegen/cpu/Shuffles.h"
 #include "compiler/ir/kernel/CpuOrder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -10,11 +11,6 @@ using namespace opweld::gk;
 using opweld::gk::cpu::kLanes;
 
 namespace opweld::codegen::cpu {
-
-static Value someLanes(Builder &b, Value vector, int64_t first, int64_t count) {
-  return vector::ShuffleOp::create(b, vector, vector,
-                                   llvm::to_vector(llvm::seq(first, first + count)));
-}
 
 Values Reductions::emptyPartials() const {
   return map(

@@ -1,12 +1,9 @@
 #include "codegen/cpu/RowPasses.h"
 
-#include "codegen/common/Elementwise.h"
 #include "codegen/cpu/Tuning.h"
 #include "codegen/cpu/VectorLoop.h"
-#include "compiler/ir/MapKind.h"
-#include "compiler/ir/kernel/CpuOrder.h"
 
-#include "llvm/ADT/SetVector.h"
+#include "compiler/ir/kernel/CpuOrder.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -14,89 +11,28 @@ using opweld::gk::cpu::kLanes;
 
 namespace opweld::codegen::cpu {
 
-RowPasses::RowPasses(Emitter &e)
-    : e(e), runs(e.schedule.kind == ScheduleKind::RowColumn ? AxisList() : e.schedule.middle) {
-  if (e.schedule.kind == ScheduleKind::Split)
-    passes.push_back({Reductions::combinedLater(e)});
-  for (unsigned count = passCount(e.body, e.schedule); passes.size() < count;)
-    passes.push_back({Reductions::ofPass(e, passes.size())});
-  if (needsPassForStreaming())
-    passes.push_back({Reductions::ofPass(e, passes.size())});
-  // Only the last pass stores, so an update in place cannot overwrite what a pass still needs.
-  passes.back().stores = e.body.storesOver(e.body.allAxes());
-  for (Pass &pass : passes)
-    pass.roots = pass.reductions.operandsAnd(e.body.valuesOf(pass.stores));
-  if (e.schedule.kind == ScheduleKind::RowColumn)
-    passes.back().roots = Reductions::combinedLater(e).operandsAnd(passes.back().roots);
-  walkPasses();
-}
-
 /// A reduction ties the lanes to the row, but streaming needs them tied to the addresses. If the
 /// rows do not start on cache lines, one more pass over a row that is in cache anyway serves both.
-bool RowPasses::needsPassForStreaming() const {
-  Size length = e.body.extentOf(e.schedule.inner);
-  return passes.size() > 1 && !passes.back().reductions.empty() && !length.exactDiv(kLanes) &&
+static bool needsPassForStreaming(const Emitter &e) {
+  return !e.body.extentOf(e.schedule.inner).exactDiv(kLanes) &&
          llvm::any_of(e.body.storesOver(e.body.allAxes()),
                       [&](unsigned store) { return e.mayStream(store); });
 }
 
-bool RowPasses::isWorthKeeping(NodeId id) const {
-  if (e.body.nodes[id].type.isInteger(1))
-    return false;
-  llvm::SmallSetVector<NodeId, 16> recomputed;
-  recomputed.insert(id);
-  unsigned cost = 0;
-  for (size_t next = 0; next < recomputed.size() && cost < kCostWorthKeeping; ++next) {
-    const Node &node = e.body.nodes[recomputed[next]];
-    if (!(node.axes & setOf(e.schedule.inner)))
-      continue;
-    const auto *map = node.as<MapNode>();
-    const auto *load = node.as<LoadNode>();
-    bool isPlainLoad = load && e.accessOf(load->index).pattern != Access::Pattern::Scattered;
-    if (kept.contains(recomputed[next]) || isPlainLoad) {
-      cost += 1;
-      continue;
-    }
-    cost += map ? infoOf(map->kind).cost : kCostWorthKeeping;
-    recomputed.insert_range(node.operands);
-  }
-  return cost >= kCostWorthKeeping;
+static PassPlan planFor(Emitter &e, const AxisList &runs, const Size &keptRunLength) {
+  std::optional<Size> keptLength;
+  if (e.body.extentOf(setOf(runs) | setOf(e.schedule.inner)).estimate() <= kLongestKeptRow)
+    keptLength = e.body.extentOf(runs) * keptRunLength;
+  auto varies = [&](const Node &node) { return (node.axes & setOf(e.schedule.inner)) != 0; };
+  return {e, varies, keptLength, needsPassForStreaming(e)};
 }
 
-/// Each pass walks back from its roots, and stops at a costly value that an earlier one computed.
-void RowPasses::walkPasses() {
-  bool rowStaysInCache =
-      e.body.extentOf(setOf(runs) | setOf(e.schedule.inner)).estimate() <= kLongestKeptRow;
-  // Whole vectors are saved and restored, and may start anywhere in the run.
-  keptRunLength = alignUp(e.body.extentOf(e.schedule.inner), kLanes) + kLanes;
-  DenseMap<NodeId, Pass *> firstComputed;
-  for (Pass &pass : passes) {
-    SmallVector<bool> isNeeded(e.body.nodes.size());
-    for (NodeId root : pass.roots)
-      isNeeded[root] = true;
-    for (NodeId id = e.body.nodes.size(); id-- > 0;) {
-      const Node &node = e.body.nodes[id];
-      if (!isNeeded[id] || !(node.axes & setOf(e.schedule.inner)))
-        continue;
-      Pass *first = firstComputed.try_emplace(id, &pass).first->second;
-      if (rowStaysInCache && first != &pass && !kept.contains(id) && isWorthKeeping(id)) {
-        kept.try_emplace(id,
-                         e.scratch(e.body.extentOf(runs) * keptRunLength, registerType(node.type)));
-        first->saved.push_back(id);
-      }
-      if (first != &pass && kept.contains(id)) {
-        pass.restored.push_back(id);
-        continue;
-      }
-      pass.cost += node.as<MapNode>() ? infoOf(node.as<MapNode>()->kind).cost : 1;
-      for (NodeId operand : node.operands)
-        isNeeded[operand] = true;
-    }
-  }
-}
+// Whole vectors are saved and restored, and may start anywhere in the run.
+RowPasses::RowPasses(Emitter &e)
+    : e(e), runs(e.schedule.kind == ScheduleKind::RowColumn ? AxisList() : e.schedule.middle),
+      keptRunLength(alignUp(e.body.extentOf(e.schedule.inner), kLanes) + kLanes),
+      plan(planFor(e, runs, keptRunLength)), passes(plan.passes) {}
 
-/// Only the first pass reads from memory. So that memory is not idle during the others, each pass
-/// fetches a share of a row further on, in proportion to the time that it takes.
 void RowPasses::prefetch(unsigned pass) {
   SmallVector<NodeId> loads = loadsToPrefetch(e);
   int64_t pointBytes = 0;
@@ -111,33 +47,16 @@ void RowPasses::prefetch(unsigned pass) {
 
   Size lead = ceilDiv(kRowLeadBytes * std::ssize(loads),
                       e.body.extentOf(runs) * e.body.extentOf(e.schedule.inner) * pointBytes);
-  int64_t before = 0;
-  int64_t total = 0;
-  for (auto [number, other] : llvm::enumerate(passes)) {
-    before += number < pass ? other.cost : 0;
-    total += other.cost;
-  }
-  // In 1/256 of the row, which keeps a division out of the loop.
-  int64_t start = 256 * before / total;
-  int64_t share = 256 * (before + passes[pass].cost) / total - start;
-  Int position = (e.extent(e.schedule.inner) * start + e.vectorCounter() * share) / 256;
-  Emitter::Scope scope(e);
-  e.enter(rowAxes, currentRow + e.size(lead));
-  e.enter(e.schedule.inner, position);
-  for (NodeId id : loads)
-    e.addressOfLoad(id).prefetch(llvm::divideCeil(e.b.lanes * share, 256));
+  plan.shareOf(passes[pass], 0, passes[pass].cost)
+      .prefetch(
+          addressesToPrefetch(e, {{rowAxes, currentRow + e.size(lead)}, {e.schedule.inner, 0}}),
+          e.extent(e.schedule.inner), e.vectorCounter(), e.b.lanes);
 }
 
 Values RowPasses::emitVector(unsigned pass, const Int &run, ValueRange partials) {
   const Pass &current = passes[pass];
   prefetch(pass);
-  auto keptAt = [&](NodeId id) {
-    return kept.at(id) + (run * e.size(keptRunLength) + e.vectorCounter());
-  };
-  for (NodeId id : current.restored)
-    e.define(id, keptAt(id).loadVector());
-  for (NodeId id : current.saved)
-    keptAt(id).store(e.vector(id));
+  plan.exchangeKept(current, run * e.size(keptRunLength) + e.vectorCounter());
   Values next = current.reductions.accumulate(partials, /*guardLanes=*/true);
   if (e.schedule.kind == ScheduleKind::RowColumn && pass + 1 == passes.size())
     Reductions::combinedLater(e).accumulateInMemory(columnOffset + e.vectorCounter());
@@ -181,6 +100,8 @@ void RowPasses::emitRow(const AxisList &rows, const Int &row, const Int &columnP
   rowAxes = rows;
   currentRow = row;
   columnOffset = columnPartials;
+  if (runs.empty() && !e.body.extentOf(e.schedule.inner).exactDiv(kLanes))
+    prefetchEnds(e, {0, e.extent(e.schedule.inner)}, passes.back().stores, {{rows, row + 1}});
   for (unsigned pass = 0; pass < passes.size(); ++pass) {
     e.hoist(passes[pass].roots);
     if (passes[pass].reductions.empty())

@@ -3,7 +3,7 @@
 #ifndef OPWELD_CODEGEN_CPU_ROWPASSES_H
 #define OPWELD_CODEGEN_CPU_ROWPASSES_H
 
-#include "codegen/cpu/Reductions.h"
+#include "codegen/cpu/PassPlan.h"
 
 namespace opweld::codegen::cpu {
 
@@ -22,20 +22,6 @@ public:
   gk::Size blockCount() const;
 
 private:
-  struct Pass {
-    Reductions reductions;
-    llvm::SmallVector<unsigned> stores;
-    /// All that it has to compute.
-    llvm::SmallVector<gk::NodeId> roots;
-    /// Values that it saves for later passes, and values that it takes from earlier ones.
-    llvm::SmallVector<gk::NodeId> saved, restored;
-    /// Roughly its instructions for each vector, from those of the loop itself on.
-    int64_t cost = 4;
-  };
-
-  bool needsPassForStreaming() const;
-  void walkPasses();
-  bool isWorthKeeping(gk::NodeId id) const;
   Values emitBlock(unsigned pass, const Int &number);
   void emitStoringPass(unsigned pass);
   Values emitVector(unsigned pass, const Int &run, mlir::ValueRange partials);
@@ -43,9 +29,9 @@ private:
 
   Emitter &e;
   gk::AxisList runs;
-  llvm::SmallVector<Pass, 3> passes;
-  llvm::DenseMap<gk::NodeId, Pointer> kept;
   gk::Size keptRunLength;
+  PassPlan plan;
+  llvm::ArrayRef<Pass> passes;
   gk::AxisList rowAxes;
   Int currentRow, columnOffset;
 };

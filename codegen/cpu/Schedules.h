@@ -10,6 +10,9 @@ namespace opweld::codegen::cpu {
 gk::Size emitMapLoops(Emitter &e);
 gk::Size emitTransposeLoops(Emitter &e);
 
+/// In place of the main step of the schedules for which `RowGroups` applies.
+gk::Size emitGroupLoops(Emitter &e);
+
 gk::Size emitRowLoops(Emitter &e);
 gk::Size emitRowColumnLoops(Emitter &e);
 gk::Size emitSplitLoops(Emitter &e);

@@ -5,8 +5,8 @@
 #include "codegen/common/Elementwise.h"
 #include "codegen/cpu/Schedules.h"
 #include "codegen/cpu/Tuning.h"
+#include "codegen/cpu/Turning.h"
 #include "codegen/cpu/VectorLoop.h"
-#include "compiler/ir/kernel/CpuOrder.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -18,119 +18,114 @@ namespace {
 class Tile {
 public:
   explicit Tile(Emitter &e);
-  void emit(const Range &tileRows, const Range &tileColumns);
+  void emit(const Range &tileRows, const Range &tileColumns, const TurningLead &lead);
+
+  Size height, width;
 
 private:
   /// A load by its node, or a store by its number.
   struct Turned {
     unsigned id;
-    bool isStore;
     Pointer tile;
-    /// One square on its way in or out, which keeps masks out of the shuffles.
-    Pointer square;
   };
 
-  void addTurned(unsigned id, bool isStore, Type element);
-  void turn(const Turned &access);
-  void moveSquare(const Turned &access, const Int &row, const Int &column);
-  void compute(const Int &row);
+  void compute(const Int &row, const TurningLead &lead);
+  void prefetchTarget(unsigned store, const Int &position);
+  void turnOut(const Turned &store);
 
   Emitter &e;
-  /// With one vector more than the columns, so that the rows do not share cache sets.
-  int64_t stride;
-  SmallVector<Turned> turned;
+  int64_t fewestRows, fewestColumns;
+  Int stride;
+  SmallVector<Turned> loads, stores;
   SmallVector<unsigned> directStores;
   Range rows, columns;
 };
 
-int64_t side(const Size &extent, int64_t most) {
-  return extent.isConstant() ? std::min(most, alignUp(extent, kLanes).constant()) : most;
+/// About `usual`, so that the pieces of `extent` are alike. A small last tile would prefetch only
+/// part of the next.
+Size evenSide(const Size &extent, const Size &usual) {
+  return min(extent, alignUp(ceilDiv(extent, max(floorDiv(extent + floorDiv(usual, 2), usual), 1)),
+                             kLongestVector));
 }
 
+/// A tile of few rows is that much wider.
 Tile::Tile(Emitter &e)
-    : e(e), stride(side(e.body.extentOf(e.schedule.inner), kTileColumns) + kLanes) {
+    : height(evenSide(e.body.extentOf(e.schedule.middle), kTileRows)),
+      width(evenSide(e.body.extentOf(e.schedule.inner),
+                     min(floorDiv(kTileElements, height), 2 * kElementsPerTask))),
+      e(e), fewestRows(fewestInPiece(e, e.schedule.middle, height)),
+      fewestColumns(fewestInPiece(e, e.schedule.inner, width)) {
+  // With one vector more than the columns, so that the rows do not share cache sets.
+  Size padded = alignUp(width, 2 * kLongestVector) + kLongestVector;
+  stride = e.size(padded);
+  auto reserve = [&](Type element) { return e.scratch(height * padded, storageType(element)); };
   for (auto [id, node] : llvm::enumerate(e.body.nodes))
     if (const auto *load = node.as<LoadNode>(); load && isTurned(e.body, e.schedule, load->index))
-      addTurned(id, /*isStore=*/false, node.type);
+      loads.push_back({static_cast<unsigned>(id), reserve(node.type)});
   for (auto [number, store] : llvm::enumerate(e.body.stores))
     if (isTurned(e.body, e.schedule, store.index))
-      addTurned(number, /*isStore=*/true, e.body.nodes[store.value].type);
+      stores.push_back({static_cast<unsigned>(number), reserve(e.body.nodes[store.value].type)});
     else
       directStores.push_back(number);
 }
 
-void Tile::addTurned(unsigned id, bool isStore, Type element) {
-  int64_t height = side(e.body.extentOf(e.schedule.middle), kTileRows);
-  turned.push_back({id, isStore, e.scratch(height * stride, storageType(element)),
-                    e.scratch(kLanes * kLanes, storageType(element))});
+/// A turned result is written through the cache, in pieces of lines that must be there first.
+void Tile::prefetchTarget(unsigned store, const Int &position) {
+  if (!e.options.isLarge)
+    return;
+  SmallDivisor side(e, height);
+  Emitter::Scope scope(e);
+  e.enter(e.schedule.middle, rows.begin + side.remainder(position));
+  e.enter(e.schedule.inner, columns.begin + side.quotient(position));
+  e.addressOfStore(store).prefetchVector();
 }
 
-/// Between the tensor and `access.square`, whose vectors lie along the middle loop.
-void Tile::moveSquare(const Turned &access, const Int &row, const Int &column) {
-  bool isWhole = e.body.extentOf(e.schedule.middle).exactDiv(kLanes).has_value();
-  Value mask = isWhole ? Value() : firstLanes(e.b, min(rows.end - row, kLanes));
-  forRange(e.b, {0, min(columns.end - column, kLanes)}, 1, [&](const Int &k) {
+void Tile::turnOut(const Turned &store) {
+  auto inTile = [&](const Int &k) { return store.tile + k * stride; };
+  auto inTensor = [&](const Int &j) {
     Emitter::Scope scope(e);
-    e.enter(e.schedule.middle, row);
-    e.enter(e.schedule.inner, column + k);
-    Pointer held = access.square + k * kLanes;
-    if (access.isStore)
-      return e.addressOfStore(access.id).store(held.loadVector(), mask);
-    held.store(e.addressOfLoad(access.id).loadVector(mask));
-    if (e.options.isLarge) {
-      e.enter(e.schedule.inner, column + k + kLanes);
-      e.addressOfLoad(access.id).prefetchVector();
-    }
-  });
+    e.enter(e.schedule.middle, rows.begin);
+    e.enter(e.schedule.inner, columns.begin + j);
+    return e.addressOfStore(store.id);
+  };
+  emitTurning(e, {{rows.end - rows.begin, inTile, fewestRows},
+                  {columns.end - columns.begin, inTensor, fewestColumns}});
 }
 
-void Tile::turn(const Turned &access) {
-  forRange(e.b, columns, kLanes, [&](const Int &column) {
-    forRange(e.b, rows, kLanes, [&](const Int &row) {
-      Pointer corner = access.tile + ((row - rows.begin) * stride + column - columns.begin);
-      if (access.isStore)
-        turnSquare(e.b, corner, stride, access.square, kLanes);
-      moveSquare(access, row, column);
-      if (!access.isStore)
-        turnSquare(e.b, access.square, kLanes, corner, stride);
-    });
-  });
-}
-
-void Tile::compute(const Int &row) {
+void Tile::compute(const Int &row, const TurningLead &lead) {
   Emitter::Scope scope(e);
   e.enter(e.schedule.middle, row);
   e.hoist(e.body.valuesOf(e.body.storesOver(e.body.allAxes())));
+  prefetchEnds(e, columns, directStores, {{e.schedule.middle, row + 2 * kTilePrefetchRows}});
   forVectors(e, columns, directStores, [&] {
     Int offset = (row - rows.begin) * stride + e.vectorCounter() - columns.begin;
-    for (NodeId id : loadsToPrefetch(e)) {
-      Emitter::Scope ahead(e);
-      e.enter(e.schedule.middle, row + kTilePrefetchRows);
-      e.addressOfLoad(id).prefetchVector();
+    Int position =
+        (row - rows.begin) * (columns.end - columns.begin) + e.vectorCounter() - columns.begin;
+    for (const Pointer &ahead :
+         addressesToPrefetch(e, {{e.schedule.middle, row + kTilePrefetchRows}}))
+      ahead.prefetchVector();
+    for (const auto &[id, tile] : loads) {
+      lead.whileComputing(id, position);
+      e.define(id, emitDecode(e.b, (tile + offset).loadVector(), e.body.nodes[id].type));
     }
-    // Loads come before stores in `turned`.
-    for (const Turned &access : turned) {
-      NodeId id = access.isStore ? e.body.stores[access.id].value : access.id;
-      Type element = e.body.nodes[id].type;
-      if (access.isStore)
-        (access.tile + offset).store(emitEncode(e.b, e.vector(id), element), e.mask());
-      else
-        e.define(id, emitDecode(e.b, (access.tile + offset).loadVector(), element));
+    for (const auto &[number, tile] : stores) {
+      prefetchTarget(number, position);
+      NodeId id = e.body.stores[number].value;
+      (tile + offset).store(emitEncode(e.b, e.vector(id), e.body.nodes[id].type), e.mask());
     }
     e.store(directStores);
   });
 }
 
-void Tile::emit(const Range &tileRows, const Range &tileColumns) {
+void Tile::emit(const Range &tileRows, const Range &tileColumns, const TurningLead &lead) {
   rows = tileRows;
   columns = tileColumns;
-  for (const Turned &access : turned)
-    if (!access.isStore)
-      turn(access);
-  forRange(e.b, rows, 1, [&](const Int &row) { compute(row); });
-  for (const Turned &access : turned)
-    if (access.isStore)
-      turn(access);
+  TileView view{rows, columns, fewestRows, fewestColumns};
+  for (const auto &[id, tile] : loads)
+    turnLoad(e, id, view, lead, tile, stride);
+  forRange(e.b, rows, 1, [&](const Int &row) { compute(row, lead); });
+  for (const Turned &store : stores)
+    turnOut(store);
 }
 
 } // namespace
@@ -138,14 +133,22 @@ void Tile::emit(const Range &tileRows, const Range &tileColumns) {
 Size emitTransposeLoops(Emitter &e) {
   const Schedule &schedule = e.schedule;
   Tile tile(e);
-  Size down = ceilDiv(e.body.extentOf(schedule.middle), kTileRows);
-  Size across = ceilDiv(e.body.extentOf(schedule.inner), kTileColumns);
+  Size down = ceilDiv(e.body.extentOf(schedule.middle), tile.height);
+  Size across = ceilDiv(e.body.extentOf(schedule.inner), tile.width);
   Size tasks = e.body.extentOf(schedule.outer) * down * across;
-  e.forTasks(tasks, [&](const Int &task) {
+  auto placeOf = [&](const Int &task) {
     auto [outer, band] = e.divide(task / e.size(across), schedule.outer, down);
+    return std::tuple(outer, band, task % e.size(across));
+  };
+  e.forTasks(tasks, [&](const Int &task) {
+    auto [outer, band, piece] = placeOf(task);
+    auto [nextOuter, nextBand, nextPiece] = placeOf(task + 1);
+    Int height = e.size(tile.height);
+    Int width = e.size(tile.width);
     e.enter(schedule.outer, outer);
-    tile.emit(Range::piece(band, kTileRows, e.extent(schedule.middle)),
-              Range::piece(task % e.size(across), kTileColumns, e.extent(schedule.inner)));
+    tile.emit(Range::piece(band, height, e.extent(schedule.middle)),
+              Range::piece(piece, width, e.extent(schedule.inner)),
+              {e, tile.height, tile.width, nextOuter, nextBand * height, nextPiece * width});
   });
   return tasks;
 }

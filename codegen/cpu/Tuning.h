@@ -10,9 +10,9 @@ namespace opweld::codegen::cpu {
 
 constexpr int64_t kCacheLine = 64;
 
-/// A launch that moves more than the shared cache holds stores past it, which spares reading each
-/// line before it is written.
-constexpr int64_t kStreamingBytes = 32 << 20;
+/// A launch that moves more than stays in the shared cache stores past it, which spares reading
+/// each line before it is written. With 32 MB of L3, that starts to pay between 16 and 24 MB.
+constexpr int64_t kStreamingBytes = 20 << 20;
 /// Shorter rows stream only if they end on a cache line: a partly streamed line costs more than it
 /// saves.
 constexpr int64_t kShortestStreamedRow = 256;
@@ -36,11 +36,18 @@ constexpr int64_t kStripColumns = 64;
 
 /// The elements of one task where no reduction fixes them.
 constexpr int64_t kElementsPerTask = 4096;
+/// The same for a group of short rows, whose passes then find their operands in L1.
+constexpr int64_t kElementsPerGroup = 2048;
+/// What reducing such a group adds to a pass, in instructions for each vector.
+constexpr int64_t kCostOfGroupReduction = 6;
 /// Up to this many columns, a Column kernel keeps its partial results in registers.
 constexpr int64_t kNarrowColumns = 128;
-/// The sides of a Transpose tile, which stays in a 1 MB cache and has runs of 1 kB either way.
-constexpr int64_t kTileRows = 256;
-constexpr int64_t kTileColumns = 256;
+/// With more, it does so for this many rows at a time.
+constexpr int64_t kRowsPerSweep = 4;
+/// A Transpose tile has about this many rows and elements, so that it stays in a 1 MB cache with
+/// its source and the next one. Tiles of 128 × 128 take a fifth longer on Zen 4.
+constexpr int64_t kTileRows = 128;
+constexpr int64_t kTileElements = 64 << 10;
 /// How many rows of a tile ahead the operands that need no turning are prefetched.
 constexpr int64_t kTilePrefetchRows = 2;
 

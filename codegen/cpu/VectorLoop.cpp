@@ -18,7 +18,7 @@ static int64_t lanesOfMainLoop(const Emitter &e) {
       !e.body.serials().empty() || e.body.nodes.size() > kMostNodesForLongVectors)
     return kLanes;
   bool suits = length.exactDiv(kLongestVector) || length.estimate() >= 4 * kLongestVector;
-  forEachAccess(e.body, setOf(e.laneAxes()), [&](const Index &index, Type element) {
+  e.forEachLaneAccess([&](const Index &index, Type element) {
     suits &=
         byteWidth(element) <= 4 &&
         classify(e.body, index, e.laneAxes(), kLongestVector).pattern != Access::Pattern::Scattered;
@@ -66,11 +66,20 @@ Values forVectors(Emitter &e, const Range &range, ValueRange carried,
   });
 }
 
+void forMaskedVectors(Emitter &e, const Range &range, llvm::function_ref<void()> body) {
+  bool isWhole = e.body.extentOf(e.laneAxes()).exactDiv(kLanes).has_value();
+  forRange(e.b, range, kLanes, [&](const Int &counter) {
+    Emitter::Scope scope(e);
+    e.enterVector(counter, isWhole ? std::optional<Int>() : min(range.end - counter, kLanes));
+    body();
+  });
+}
+
 static bool canShiftVectors(const Emitter &e) {
-  Size length = e.body.extentOf(e.schedule.inner);
+  Size length = e.body.extentOf(e.laneAxes());
   bool isPiecewise = false;
-  forEachAccess(e.body, setOf(e.schedule.inner),
-                [&](const Index &index, Type) { isPiecewise |= e.accessOf(index).isPiecewise; });
+  e.forEachLaneAccess(
+      [&](const Index &index, Type) { isPiecewise |= e.accessOf(index).isPiecewise; });
   return !isPiecewise && (!length.isConstant() || length.constant() >= kShortestStreamedRow);
 }
 
@@ -92,11 +101,12 @@ void forVectors(Emitter &e, const Range &range, ArrayRef<unsigned> stores,
       return Values();
     });
   };
+  prefetchEnds(e, range, stores, {});
   Int head;
   {
     Emitter::Scope scope(e);
     e.b.lanes = lanes;
-    e.enter(e.schedule.inner, range.begin);
+    e.enter(e.laneAxes(), range.begin);
     head = min(e.addressOfStore(*streamed).distanceToAlignment(), range.end - range.begin);
   }
   Int tail = (range.end - range.begin - head) % lanes;
@@ -131,10 +141,30 @@ SmallVector<NodeId> loadsToPrefetch(const Emitter &e) {
   for (auto [id, node] : llvm::enumerate(e.body.nodes)) {
     const auto *load = node.as<LoadNode>();
     if (e.options.isLarge && load && node.axes == e.body.allAxes() && node.operands.empty() &&
+        !isTurned(e.body, e.schedule, load->index) &&
         e.accessOf(load->index).pattern == Access::Pattern::Contiguous)
       loads.push_back(id);
   }
   return loads;
+}
+
+SmallVector<Pointer> addressesToPrefetch(Emitter &e, ArrayRef<Loop> at) {
+  return llvm::map_to_vector(loadsToPrefetch(e),
+                             [&](NodeId id) { return e.addressOfLoad(id, at); });
+}
+
+void prefetchEnds(Emitter &e, const Range &range, ArrayRef<unsigned> stores, ArrayRef<Loop> at) {
+  for (unsigned store : stores) {
+    if (!e.mayStream(store))
+      continue;
+    Emitter::Scope scope(e);
+    for (const Loop &loop : at)
+      e.enter(loop.axes, loop.counter);
+    for (const Int &end : {range.begin, range.end}) {
+      e.enter(e.laneAxes(), end);
+      e.addressOfStore(store).prefetchIfInsideLine();
+    }
+  }
 }
 
 void prefetchAhead(Emitter &e, int64_t bytes) {

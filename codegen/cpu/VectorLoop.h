@@ -17,6 +17,9 @@ Values forVectors(Emitter &e, const Range &range, mlir::ValueRange carried,
 void forVectors(Emitter &e, const Range &range, llvm::ArrayRef<unsigned> stores,
                 llvm::function_ref<void()> body);
 
+/// The same with one copy of the body, for a loop that takes little of the time.
+void forMaskedVectors(Emitter &e, const Range &range, llvm::function_ref<void()> body);
+
 /// A task is `width` iterations of the inner loop at one point of `outer`. `body` gets that
 /// point, and runs for each vector, or once if there is no inner loop. Returns the task count.
 gk::Size forStrips(Emitter &e, int64_t width, const gk::AxisList &outer,
@@ -25,6 +28,12 @@ gk::Size forStrips(Emitter &e, int64_t width, const gk::AxisList &outer,
 /// The loads that read each element of a tensor once, along the inner loop. If the kernel is too
 /// small to prefetch, there are none.
 llvm::SmallVector<gk::NodeId> loadsToPrefetch(const Emitter &e);
+/// Where those loads read at other counters of some loops.
+llvm::SmallVector<Pointer> addressesToPrefetch(Emitter &e, llvm::ArrayRef<Loop> at);
+/// The lines at the ends of a streamed `range` are only partly its own, so they are written through
+/// the cache, and every later store waits for them. This fetches them for the loops' counters `at`.
+void prefetchEnds(Emitter &e, const Range &range, llvm::ArrayRef<unsigned> stores,
+                  llvm::ArrayRef<Loop> at);
 /// Prefetches what those loads read `bytes` further on.
 void prefetchAhead(Emitter &e, int64_t bytes);
 

@@ -3,6 +3,8 @@
 #include "compiler/ir/kernel/CpuOrder.h"
 #include "compiler/ir/kernel/Traffic.h"
 
+#include <numeric>
+
 using namespace opweld::gk;
 
 namespace opweld {
@@ -28,6 +30,8 @@ constexpr double kShortReductionBytes = 64 << 10;
 constexpr double kStridedPenalty = 3;
 constexpr double kRowsThatPrefetch = 2 * cpu::kRowsPerBlock;
 
+constexpr int64_t kElementsPerCacheWay = 32 << 10;
+
 double estimate(const Size &size) { return static_cast<double>(size.estimate()); }
 
 /// The pieces that threads can take. A slice is what the passes of one piece go over.
@@ -43,6 +47,16 @@ double sliceCount(const Body &body, const Schedule &schedule) {
   default:
     return std::numeric_limits<double>::infinity();
   }
+}
+
+/// Rows that lie a power of two apart fall into few sets of a cache, so that a strip takes as much
+/// of it as if it were this many times wider.
+double crowding(const Body &body, const Schedule &schedule) {
+  Size width = body.extentOf(schedule.inner);
+  if (!width.isConstant() || passCount(body, schedule) == 1)
+    return 1;
+  return std::max<double>(1, static_cast<double>(std::gcd(width.constant(), kElementsPerCacheWay)) /
+                                 cpu::kLanes);
 }
 
 /// A reduction of run-time length may be far longer than estimated. In one pass, the schedule with
@@ -68,7 +82,9 @@ double cpuNanoseconds(const Body &body, const Schedule &schedule) {
 
   if (schedule.kind == ScheduleKind::Strip && read > kPrivateCacheBytes &&
       estimate(body.extentOf(schedule.middle)) > kRowsThatPrefetch)
-    bytes += read * (slice > kPrivateCacheBytes / 2 ? kStridedPenalty * passes : 0.5);
+    bytes +=
+        read * (slice * crowding(body, schedule) > kPrivateCacheBytes / 2 ? kStridedPenalty * passes
+                                                                          : 0.5);
   else if (slice > kSharedCacheBytes)
     bytes += read * (passes - 1);
   bytes += 2 * estimate(cpu::Partials(body, schedule).bytes);

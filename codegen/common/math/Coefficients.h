@@ -11,14 +11,12 @@
 namespace opweld::codegen {
 
 /// e^r = 1 + r + r²P(r) for |r| ≤ ln 2.
-/// Relative error: 2.5e-08 in f32, 1.2e-17 in f64.
-inline constexpr std::array kExpF32 = {0x1.00000cp-1, 0x1.55550ep-3,  0x1.5549fcp-5,
-                                       0x1.112860p-7, 0x1.71bf84p-10, 0x1.9b46eap-13};
+/// Relative error: 1.2e-17 in f64.
 inline constexpr std::array kExpF64 = {
     0x1.ffffffffffff3p-2,  0x1.55555555555b8p-3,  0x1.5555555556978p-5,  0x1.11111111080d3p-7,
     0x1.6c16c169bbdadp-10, 0x1.a01a01b25ecf7p-13, 0x1.a01a05875902fp-16, 0x1.71de29e605928p-19,
     0x1.27e1c6fc467a4p-22, 0x1.ae7140e705dfcp-26, 0x1.217bd89f3106ap-29, 0x1.5e6c0615fe1ebp-33};
-inline constexpr Series kExp = {kExpF32, kExpF64};
+inline constexpr Series kExp = {{}, kExpF64};
 
 /// e^r = 1 + r + r²/2 + r³P(r) for |r| ≤ ln 2.
 /// Relative error: 9.3e-19 in f64.

@@ -1,14 +1,27 @@
 #include "codegen/common/math/Conversion.h"
 
+#include "codegen/common/math/Avx512.h"
+
 namespace opweld::codegen {
 
 using mlir::Type;
 
-static Lanes roundToBFloat(Lanes x) {
+static Lanes roundBitsToBFloat(Lanes x) {
   Lanes bits = x.bits().asUnsigned();
   Lanes rounded = bits + 0x7fff + ((bits >> 16) & 1);
   // The carry could turn a NaN into a number. The mask comes last, where a store drops it.
   return (select(isNan(x), -1, rounded) & 0xffff0000).asFloat();
+}
+
+static Lanes roundToBFloat(Lanes x) {
+  if (!suitsAvx512(x) || !hasAvx512BFloat(x.builder()))
+    return roundBitsToBFloat(x);
+  auto exactly = [&]() -> LanesList {
+    return {(roundBitsToBFloat(x).bits().asUnsigned() >> 16).toInteger(16)};
+  };
+  Lanes usual = toBFloatByAvx512(x);
+  return (selectRarely(isSubnormalByAvx512(x), exactly, {usual}).front().toInteger(32) << 16)
+      .asFloat();
 }
 
 Lanes roundTo(Lanes x, Type element) {
@@ -51,6 +64,8 @@ static Lanes toSingleFor(Lanes x, Type target) {
 }
 
 static Lanes toFloat(Lanes x, Type target) {
+  if (x.width() == 1)
+    return select(x, x.to(target.isF64() ? target : x.builder().getF32Type()).constant(1), 0);
   if (target.getIntOrFloatBitWidth() > 16)
     return x.to(target);
   Lanes single = toSingleFor(x, target);

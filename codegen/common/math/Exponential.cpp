@@ -1,5 +1,6 @@
 #include "codegen/common/math/Exponential.h"
 
+#include "codegen/common/math/Avx512.h"
 #include "codegen/common/math/Coefficients.h"
 
 #include <numbers>
@@ -34,14 +35,31 @@ ExpReduction reduceForExp(Lanes x) {
   return {fma(n, -2 * ln2, clamped), n, root};
 }
 
-/// Scaling twice by the root reaches subnormals and infinity with one rounding and no branch.
+static Lanes expm1NearZero(Lanes r) { return fma(kExpm1(r) * r, r, r); }
+
+/// e^x = 2^n·e^r. Without an instruction that scales, 2^n comes in two halves, which reaches
+/// subnormals and infinity with one rounding and no branch.
+static Lanes singleExp(Lanes x) {
+  Lanes clamped = atMost(atLeast(x, -2 * ln2 * x.bias()), overflowBound(x));
+  double shifter = std::ldexp(1.5, x.mantissaBits()) + 2 * x.bias();
+  Lanes shifted = fma(clamped, log2e, shifter);
+  Lanes n = shifted - shifter;
+  Lanes r = fma(n, -ln2Rest(x), fma(n, -ln2, clamped));
+  Lanes nearOne = fma(fma(kExpm1(r), r, 1), r, 1);
+  if (suitsAvx512(x))
+    return scaleByAvx512(nearOne, n);
+  Lanes half = (shifted.bits() >> 1) << x.mantissaBits();
+  Lanes rest = (shifted.bits() << x.mantissaBits()) - half;
+  return nearOne * half.asFloat() * rest.asFloat();
+}
+
 Lanes exp(Lanes x) {
+  if (!x.isDouble())
+    return singleExp(x);
   auto [head, n, root] = reduceForExp(x);
   Lanes r = fma(n, -2 * ln2Rest(x), head);
   return fma(fma(kExp(r), r, 1), r, 1) * root * root;
 }
-
-static Lanes expm1NearZero(Lanes r) { return fma(kExpm1(r) * r, r, r); }
 
 Lanes expm1(Lanes x) {
   Lanes clamped = atMost(atLeast(x, -40), overflowBound(x));

@@ -95,7 +95,7 @@ SERIES: list[tuple[str, str, dict[str, tuple[Fit, int]]]] = [
     (
         "Exp",
         "e^r = 1 + r + r²P(r) for |r| ≤ ln 2",
-        both(tail(mp.exp, [1, 1], -0.694, 0.694), 6, 12),
+        {"F64": (tail(mp.exp, [1, 1], -0.694, 0.694), 12)},
     ),
     (
         "ExpTail",

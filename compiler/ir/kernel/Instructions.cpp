@@ -2,7 +2,7 @@
 
 #include "compiler/ir/MapKind.h"
 #include "compiler/ir/kernel/Access.h"
-#include "compiler/ir/kernel/Schedule.h"
+#include "compiler/ir/kernel/RowGroups.h"
 
 namespace opweld::gk {
 namespace {
@@ -15,15 +15,23 @@ constexpr double kLinearIndex = 4;
 /// For each lane, in a gather or in index arithmetic that is not linear.
 constexpr double kScatteredLane = 3;
 constexpr double kTurnedVector = 10;
+constexpr int64_t kShortestTurnedSide = 8;
+constexpr double kSpreadVector = 3;
+constexpr double kGroupStart = 60;
+constexpr unsigned kRounding = 3;
 constexpr double kMultiplyAdd = 1.5;
 constexpr double kContractionTile = 200;
 
+/// The shortest sides are turned element by element.
+double turningCost(const Body &body, const Schedule &schedule, int64_t lanes) {
+  int64_t side =
+      std::min(body.extentOf(schedule.middle).estimate(), body.extentOf(schedule.inner).estimate());
+  return side < kShortestTurnedSide ? static_cast<double>(lanes) : kTurnedVector;
+}
+
 double accessCost(const Body &body, const Schedule &schedule, const Index &index, int64_t lanes) {
-  if (isTurned(body, schedule, index)) {
-    // A tile is turned whole, however few of its rows exist.
-    auto rows = static_cast<double>(body.extentOf(schedule.middle).estimate());
-    return kTurnedVector * std::max(1.0, static_cast<double>(lanes) / rows);
-  }
+  if (isTurned(body, schedule, index))
+    return turningCost(body, schedule, lanes);
   Access access = classify(body, index, schedule.inner, lanes);
   if (access.pattern == Access::Pattern::Scattered)
     return kScatteredLane * static_cast<double>(lanes);
@@ -32,12 +40,8 @@ double accessCost(const Body &body, const Schedule &schedule, const Index &index
 
 double arithmeticCost(const Body &body, const Node &node, int64_t lanes) {
   const auto *map = node.as<MapNode>();
-  // 16-bit floats are f32 in registers already.
-  if (map && map->kind == MapKind::Cast && node.type.isF32() &&
-      mlir::isa<mlir::FloatType>(body.nodes[node.operands.front()].type))
-    return 0;
   if (map)
-    return infoOf(map->kind).cost * (node.type.isF64() ? 2 : 1);
+    return instructionsOf(body, node);
   const auto *index = node.as<IndexNode>();
   if (!index)
     return 0;
@@ -72,9 +76,53 @@ double contractionInstructions(const Body &body, const Schedule &schedule, int64
   return elements / static_cast<double>(lanes);
 }
 
+double groupInstructions(const Body &body, const Schedule &schedule, const cpu::RowGroups &groups,
+                         int64_t lanes) {
+  auto count = [&](AxisSet axes) { return static_cast<double>(body.extentOf(axes).estimate()); };
+  double passes = passCount(body, schedule);
+  double perVector = (kLoopStep + 1) * passes + static_cast<double>(body.stores.size());
+  double perRowVector = 0;
+  for (const Node &node : body.nodes) {
+    const auto *load = node.as<LoadNode>();
+    if (groups.variesFully(node)) {
+      perVector +=
+          load ? (isTurned(body, schedule, load->index) ? turningCost(body, schedule, lanes) : 1)
+               : arithmeticCost(body, node, lanes);
+      for (NodeId operand : node.operands)
+        if (!groups.variesFully(body.nodes[operand]) &&
+            (body.nodes[operand].axes & setOf(groups.flat)))
+          perVector += kSpreadVector;
+    } else if (node.as<ReduceNode>()) {
+      perVector += kSpreadVector;
+      perRowVector += 2 * std::min(count(setOf(schedule.inner)), static_cast<double>(lanes));
+    } else if (node.axes & setOf(groups.rows)) {
+      bool gathers = load && classify(body, load->index, groups.rows, lanes).pattern ==
+                                 Access::Pattern::Scattered;
+      perRowVector += gathers ? kScatteredLane * static_cast<double>(lanes)
+                              : 1 + arithmeticCost(body, node, lanes);
+    }
+  }
+  double vectors =
+      (count(setOf(groups.flat)) * perVector + count(setOf(groups.rows)) * perRowVector) /
+      static_cast<double>(lanes);
+  return count(setOf(groups.leading)) * (vectors + kGroupStart * passes);
+}
+
 } // namespace
 
+unsigned instructionsOf(const Body &body, const Node &map) {
+  MapKind kind = map.as<MapNode>()->kind;
+  // 16-bit floats are f32 in registers, and are rounded after each op.
+  if (kind == MapKind::Cast && map.type.isF32() &&
+      mlir::isa<mlir::FloatType>(body.nodes[map.operands.front()].type))
+    return 0;
+  bool rounds = map.type.isF16() || map.type.isBF16();
+  return infoOf(kind).cost * (map.type.isF64() ? 2 : 1) + (rounds ? kRounding : 0);
+}
+
 double estimateInstructions(const Body &body, const Schedule &schedule, int64_t lanes) {
+  if (auto groups = cpu::RowGroups::of(body, schedule); groups && groups->applies.estimate() == 1)
+    return groupInstructions(body, schedule, *groups, lanes);
   if (schedule.kind == ScheduleKind::Contraction)
     return contractionInstructions(body, schedule, lanes);
   AxisSet inner = setOf(schedule.inner);

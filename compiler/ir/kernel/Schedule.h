@@ -62,6 +62,8 @@ llvm::SmallVector<unsigned> passesBefore(const Body &body, const Schedule &sched
 /// The passes that the schedule makes over the whole space.
 unsigned passCount(const Body &body, const Schedule &schedule);
 
+/// Roughly the instructions of a `MapNode`, for one vector.
+unsigned instructionsOf(const Body &body, const Node &map);
 /// Roughly the instructions that one run of the whole kernel takes.
 double estimateInstructions(const Body &body, const Schedule &schedule, int64_t lanes);
 

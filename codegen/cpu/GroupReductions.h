@@ -1,0 +1,34 @@
+// Reduces a group of rows that lie end to end in scratch memory, in the order of `CpuOrder.h`.
+
+#ifndef OPWELD_CODEGEN_CPU_GROUPREDUCTIONS_H
+#define OPWELD_CODEGEN_CPU_GROUPREDUCTIONS_H
+
+#include "codegen/common/Accumulator.h"
+#include "codegen/cpu/Emitter.h"
+
+namespace opweld::codegen::cpu {
+
+/// The blocks of rows that `reduceColumns` has in flight, to hide the latency of each one's sum.
+constexpr int64_t kBlocksInFlight = 4;
+
+struct LiftedRows {
+  /// Partials of one element each. The memory goes on for two vectors after the most rows.
+  Pointer elements;
+  Int count;
+  /// A multiple of 16, and for `reduceColumns` of the rows of the blocks in flight.
+  gk::Size mostRows;
+  gk::Size length;
+  /// Emits work to be done beside the reduction of `count` elements from `position` on.
+  std::function<void(const Int &position, const Int &count)> progress;
+};
+
+/// Returns where the partial of each row is. A row is at most one block.
+Pointer reduceRows(Emitter &e, const Accumulator &accumulator, const LiftedRows &rows);
+
+/// Writes a partial for each column of each block of rows to `partials`.
+void reduceColumns(Emitter &e, const Accumulator &accumulator, const LiftedRows &rows,
+                   const Pointer &partials);
+
+} // namespace opweld::codegen::cpu
+
+#endif // OPWELD_CODEGEN_CPU_GROUPREDUCTIONS_H

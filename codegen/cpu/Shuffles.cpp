@@ -1,0 +1,64 @@
+#include "codegen/cpu/Shuffles.h"
+
+#include "codegen/common/math/Avx512.h"
+#include "compiler/ir/kernel/CpuOrder.h"
+
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Vector/IR/VectorOps.h"
+
+using namespace mlir;
+using opweld::gk::cpu::kLanes;
+
+namespace opweld::codegen::cpu {
+
+static int64_t lanesOf(Value vector) { return cast<VectorType>(vector.getType()).getNumElements(); }
+
+Value shuffle(Builder &b, Value x, Value y, int64_t lanes,
+              llvm::function_ref<int64_t(int64_t)> source) {
+  return vector::ShuffleOp::create(b, x, y, llvm::map_to_vector(llvm::seq(lanes), source));
+}
+
+Value someLanes(Builder &b, Value vector, int64_t first, int64_t count) {
+  return shuffle(b, vector, vector, count, [&](int64_t lane) { return first + lane; });
+}
+
+Value concatenate(Builder &b, ValueRange parts) {
+  if (parts.size() == 1)
+    return parts.front();
+  Value lower = concatenate(b, parts.take_front(parts.size() / 2));
+  Value upper = concatenate(b, parts.drop_front(parts.size() / 2));
+  return shuffle(b, lower, upper, 2 * lanesOf(lower), [](int64_t lane) { return lane; });
+}
+
+static Value permuteWords(Builder &b, Value words, Value sources) {
+  auto call = [&](StringRef name, Value from, Value by) {
+    return LLVM::CallIntrinsicOp::create(b, from.getType(), b.getStringAttr(name), {from, by})
+        .getResult(0);
+  };
+  if (hasAvx512(b))
+    return call("llvm.x86.avx512.permvar.si.512", words, sources);
+  const int64_t half = kLanes / 2;
+  Values results;
+  for (int64_t first : {int64_t(0), half}) {
+    Lanes by(b, someLanes(b, sources, first, half));
+    Lanes lower(b, call("llvm.x86.avx2.permd", someLanes(b, words, 0, half), by.value()));
+    Lanes upper(b, call("llvm.x86.avx2.permd", someLanes(b, words, half, half), by.value()));
+    results.push_back(select((by << 28) < 0, upper, lower).value());
+  }
+  return concatenate(b, results);
+}
+
+Value permute(Builder &b, Value vector, Value sources) {
+  Lanes given(b, vector, /*isUnsigned=*/true);
+  unsigned width = given.width();
+  Type bits = VectorType::get(kLanes, b.getIntegerType(width));
+  Lanes x = given.with(b.createOrFold<arith::BitcastOp>(bits, vector));
+  auto moved = [&](Lanes part) {
+    return x.with(permuteWords(b, part.toInteger(32).value(), sources)).toInteger(width);
+  };
+  Lanes result = width == 64 ? moved(x) | moved(x >> 32) << 32 : moved(x);
+  return b.createOrFold<arith::BitcastOp>(vector.getType(), result.value());
+}
+
+} // namespace opweld::codegen::cpu

@@ -1,0 +1,22 @@
+// Moves between the lanes of vectors.
+
+#ifndef OPWELD_CODEGEN_CPU_SHUFFLES_H
+#define OPWELD_CODEGEN_CPU_SHUFFLES_H
+
+#include "codegen/common/Int.h"
+
+namespace opweld::codegen::cpu {
+
+/// Lane k of the result is lane `source(k)` of `x` followed by `y`.
+mlir::Value shuffle(Builder &b, mlir::Value x, mlir::Value y, int64_t lanes,
+                    llvm::function_ref<int64_t(int64_t)> source);
+mlir::Value someLanes(Builder &b, mlir::Value vector, int64_t first, int64_t count);
+/// Of a power of two of equal vectors.
+mlir::Value concatenate(Builder &b, mlir::ValueRange parts);
+/// Lane k of the result is lane `sources[k]` mod 16 of `vector`. Both have 16 lanes, and `sources`
+/// is of i32.
+mlir::Value permute(Builder &b, mlir::Value vector, mlir::Value sources);
+
+} // namespace opweld::codegen::cpu
+
+#endif // OPWELD_CODEGEN_CPU_SHUFFLES_H
