@@ -4,6 +4,7 @@
 #include "compiler/ir/MapKind.h"
 #include "compiler/ir/kernel/Body.h"
 #include "passes/Passes.h"
+#include "passes/simplify/BlockMoments.h"
 #include "passes/simplify/Fold.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -239,6 +240,12 @@ Value Simplifier::simplify(Operation *op) {
 
 struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
   void runOnOperation() override {
+    applyRules();
+    if (mergeBlockMoments(getOperation().front()))
+      applyRules();
+  }
+
+  void applyRules() {
     Block &block = getOperation().front();
     for (Operation &op : block.without_terminator())
       if (!isa<CompositeOp, KernelOp, PlaceholderOp>(op))
