@@ -21,15 +21,13 @@ from opweld.torch._dataflow import Dataflow, find_symbols
 from opweld.torch._in_place import write_in_place
 from opweld.torch._lowering import Lowered, lower
 from opweld.torch._partition import Group, partition
-from opweld.torch._program import Program
+from opweld.torch._program import Program, Runner
 from opweld.torch._recipes import Cookbook, op_name, tensors_in, traced
 from opweld.torch._report import GraphReport, Report
 from opweld.torch._rewrites import LABEL, split_ops
 from opweld.torch._sizes import UnsupportedError
 
 _log = logging.getLogger("opweld.torch")
-
-Runner = Callable[[list[Any]], Any]
 
 
 def _label(node: Node) -> str:
@@ -84,8 +82,9 @@ def _compile(module: GraphModule, report: GraphReport) -> Runner:
         (x.text, x.device) for x in lowered.values() if isinstance(x, Lowered)
     )
 
-    # Dynamo's guards cover the inputs of a forward graph, but not what autograd saves or passes.
-    program = Program(module, flow, inputs_are_guarded=report.kind != "backward")
+    # Dynamo's guards cover neither what autograd passes, nor the pieces that it cuts for DDP.
+    is_piece = torch.nn.parallel.DistributedDataParallel._active_ddp_module is not None
+    program = Program.of_graph(module, flow, report.kind != "backward" and not is_piece)
     describe = functools.cache(_describe)
     for batch in batches:
         plan = lowered.get(batch)
@@ -101,7 +100,7 @@ def _compile(module: GraphModule, report: GraphReport) -> Runner:
             reason = describe(kernel) if kernel else flow.reasons.get(step)
             if reason:
                 report.kept.append((_label(step), reason))
-    return program.finish(output)
+    return program.finish(output.args[0])
 
 
 def _compile_or_keep(kind: str, reports: Report, module: GraphModule, _: object) -> Runner:

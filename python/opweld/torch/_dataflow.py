@@ -43,9 +43,10 @@ def _storages(nest: object) -> set[int]:
 def makes_new_memory(node: Node) -> bool:
     """Whether a PyTorch op's results are known to share no memory with anything else."""
     if node.target is operator.getitem:
-        return makes_new_memory(node.all_input_nodes[0])
+        whole = node.all_input_nodes[0]
+        return sum(user.args == node.args for user in whole.users) == 1 and makes_new_memory(whole)
     op = node.target
-    if not isinstance(op, torch._ops.OpOverload) or op.namespace not in ("aten", "mkldnn"):
+    if not isinstance(op, torch._ops.OpOverload) or op.namespace != "aten":
         return False
     if op._schema.is_mutable or any(result.alias_info for result in op._schema.returns):
         return False

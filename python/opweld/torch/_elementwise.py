@@ -131,6 +131,21 @@ def _sign(x: Value) -> Value:
     return x if x.dtype == torch.bool else (x > 0).to(x.dtype) - (x < 0).to(x.dtype)
 
 
+def _cosh(x: Value) -> Value:
+    """By way of e^(|x|/2), which overflows no sooner than the result."""
+    root = (x.map("abs") / 2).map("exp")
+    return root / 2 * root + 0.5 / (root * root)
+
+
+def _sinh(x: Value) -> Value:
+    near = (x.map("expm1") - (-x).map("expm1")) / 2
+    return (x.map("abs") < 20).where(near, x.map("sign") * _cosh(x))
+
+
+def _shrink_gradient(call: Call, gradient: Value, x: Value, limit: Operand) -> Value:
+    return (x.widen().map("abs") <= limit).where(0, gradient)
+
+
 def _fill(number: Operand) -> Row:
     return lambda call, *_, **options: call.cast(number).expand(call.shape)
 
@@ -184,6 +199,10 @@ ROWS |= {
     aten.log10: _arithmetic(lambda x: x.to(torch.float64).map("log") / math.log(10)),
     aten.exp2: _arithmetic(lambda x: x.builder.map("pow", 2, x)),
     aten.tan: _arithmetic(lambda x: x.map("sin") / x.map("cos")),
+    aten.sinh: _arithmetic(_sinh),
+    aten.cosh: _arithmetic(_cosh),
+    aten.softshrink_backward: _shrink_gradient,
+    aten.hardshrink_backward: _shrink_gradient,
     aten.atanh: _arithmetic(lambda x: (x.map("log1p") - (-x).map("log1p")) / 2),
     aten.sign: _arithmetic(_sign),
     aten.sgn: _arithmetic(_sign),

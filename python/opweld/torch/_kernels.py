@@ -2,30 +2,52 @@
 
 from __future__ import annotations
 
+import abc
 import concurrent.futures
+import logging
 import os
 import weakref
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import torch
 
 import opweld
+from opweld._native import Binding
+
+_log = logging.getLogger("opweld.torch")
 
 # The runtime keeps a workspace for each thread, which must not grow to the size of a tensor.
 _LARGEST_KEPT_WORKSPACE = 1 << 20
 
 
-class HostKernel:
-    """A module for CPU tensors. It runs on the OpenMP threads that PyTorch's ops use."""
+class Kernel(abc.ABC):
+    module: opweld.Module
+    _has_warned = False
+
+    @abc.abstractmethod
+    def _launch(self, binding: Binding, inputs: Sequence[int], outputs: Sequence[int]) -> None: ...
+
+    def launch(self, inputs: Sequence[int], outputs: Sequence[int], symbols: Sequence[int]) -> bool:
+        """False if the runtime refuses, as it does if an updated input overlaps another."""
+        try:
+            self._launch(self.module._loaded.bind_symbols(symbols), inputs, outputs)
+        except opweld.Error as error:
+            if not self._has_warned:
+                self._has_warned = True
+                _log.warning("a launch failed (%s), so PyTorch runs that part", error)
+            return False
+        return True
+
+
+class HostKernel(Kernel):
+    """For CPU tensors. It runs on the OpenMP threads that PyTorch's ops use."""
 
     target = "cpu"
 
     def __init__(self, text: str, device: torch.device) -> None:
         self.module = opweld.compile(text, self.target)
-        self._bind = self.module._loaded.bind_symbols
 
-    def launch(self, inputs: Sequence[int], outputs: Sequence[int], symbols: Sequence[int]) -> None:
-        binding = self._bind(symbols)
+    def _launch(self, binding: Binding, inputs: Sequence[int], outputs: Sequence[int]) -> None:
         if binding.workspace_bytes <= _LARGEST_KEPT_WORKSPACE:
             binding.launch(inputs, outputs, torch.get_num_threads(), True)
         else:
@@ -33,8 +55,8 @@ class HostKernel:
             binding.launch(inputs, outputs, torch.get_num_threads(), True, 0, workspace.data_ptr())
 
 
-class CudaKernel:
-    """A module for one GPU. It is queued on PyTorch's current stream, and never synchronises."""
+class CudaKernel(Kernel):
+    """For one GPU. It is queued on PyTorch's current stream, and never synchronises."""
 
     target = "cuda"
 
@@ -47,8 +69,7 @@ class CudaKernel:
             arch = None if major >= 8 else f"sm_{major}{minor}"
             self.module = opweld.compile(text, self.target, arch=arch)
 
-    def launch(self, inputs: Sequence[int], outputs: Sequence[int], symbols: Sequence[int]) -> None:
-        binding = self.module._loaded.bind_symbols(symbols)
+    def _launch(self, binding: Binding, inputs: Sequence[int], outputs: Sequence[int]) -> None:
         with torch.cuda.device(self._device):
             # The allocator gives this memory only to later work on the same stream.
             workspace = torch.empty(binding.workspace_bytes, dtype=torch.uint8, device=self._device)
@@ -56,10 +77,12 @@ class CudaKernel:
             binding.launch(inputs, outputs, stream=stream, workspace=workspace.data_ptr())
 
 
-Kernel = HostKernel | CudaKernel
 Source = tuple[str, torch.device]
 
-KERNEL_TYPES: dict[str, type[Kernel]] = {"cpu": HostKernel, "cuda": CudaKernel}
+KERNEL_TYPES: dict[str, Callable[[str, torch.device], Kernel]] = {
+    "cpu": HostKernel,
+    "cuda": CudaKernel,
+}
 _compiled: weakref.WeakValueDictionary[Source, Kernel] = weakref.WeakValueDictionary()
 
 

@@ -10,12 +10,20 @@ from torch.utils._sympy.functions import Max, Min
 
 from opweld.torch._builder import Operand, Value
 from opweld.torch._call import Call, Row, Rows
-from opweld.torch._sizes import Size, UnsupportedError, plain, product, shape_of
+from opweld.torch._sizes import Size, UnsupportedError, is_packed, plain, product, shape_of
 
 aten, prims = torch.ops.aten, torch.ops.prims
 
 
 def _reshape(call: Call, x: Value, *_: object, **options: object) -> Value:
+    return x.reshape(call.shape)
+
+
+def _as_strided(call: Call, x: Value, shape: object, strides: object, offset: Size = None) -> Value:
+    tensors = call.traced[0], call.results[0]
+    is_whole = offset is None and product(x.shape) == product(call.shape)
+    if not is_whole or not all(is_packed(y.shape, y.stride()) for y in tensors):
+        raise UnsupportedError("it is more than a reshape")
     return x.reshape(call.shape)
 
 
@@ -210,6 +218,7 @@ VIEW_ROWS: Rows = {
     **dict.fromkeys([aten.view.default, aten._unsafe_view, aten.squeeze, aten.unsqueeze], _reshape),
     **dict.fromkeys([aten.alias, aten.detach, prims.view_of, prims.squeeze], _reshape),
     **dict.fromkeys([prims.split_dim, prims.collapse_view], _reshape),
+    aten.as_strided.default: _as_strided,
     aten.t: _transpose,
     aten.transpose.int: _transpose,
     aten.permute: lambda call, x, dims: x.permute(dims),

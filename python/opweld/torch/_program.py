@@ -6,13 +6,15 @@ It holds each tensor in a local variable, and deletes that after its last reader
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
 import operator
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
 from torch.fx import GraphModule, Node
+from torch.fx.node import map_arg
 
 from opweld import _native
 from opweld.torch._dataflow import Dataflow
@@ -32,6 +34,8 @@ from opweld.torch._sizes import (
 
 aten = torch.ops.aten
 
+Runner = Callable[[list[Any]], Any]
+
 # These bypass the dispatcher, as in Inductor's code, and take a fraction of the time.
 _guards: Any = torch._C._dynamo.guards
 _empty_strided_cpu, _reinterpret_tensor = _guards._empty_strided_cpu, _guards._reinterpret_tensor
@@ -45,6 +49,11 @@ _WITH_OUT = {
 }
 
 
+def _is_lazy(tensor: torch.Tensor) -> bool:
+    """Autograd may pass a gradient whose memory does not hold its values."""
+    return tensor._is_zerotensor() or tensor.is_neg()
+
+
 def conform(
     tensor: torch.Tensor, shape: tuple[int, ...], strides: tuple[int, ...], dtype: torch.dtype
 ) -> torch.Tensor:
@@ -55,7 +64,8 @@ def conform(
             f"{list(shape)}; if it is a custom op, check its fake implementation"
         )
     axes = list(zip(shape, tensor.stride(), strides, strict=True))
-    if tensor.dtype == dtype and all(size == 1 or have == want for size, have, want in axes):
+    is_in_place = all(size == 1 or have == want for size, have, want in axes)
+    if is_in_place and tensor.dtype == dtype and not _is_lazy(tensor):
         view: torch.Tensor = _reinterpret_tensor(tensor, shape, strides, 0)
         return view
     result = torch.empty_strided(shape, strides, dtype=dtype, device=tensor.device)
@@ -81,24 +91,28 @@ def _geometry(tensor: torch.Tensor) -> tuple[str, str]:
 
 
 class Program:
-    def __init__(self, module: GraphModule, flow: Dataflow, inputs_are_guarded: bool) -> None:
+    def __init__(self, module: GraphModule, flow: Dataflow, inputs: Sequence[Node | str]) -> None:
+        """An input is a node, or the name of a symbol."""
         self._module, self._flow = module, flow
         self._lines = ["def run(inputs):"]
         self._depth = 1
         self._globals: dict[str, Any] = {"torch": torch, "math": math}
         self._constants: dict[int, str] = {}
-        self._alive: set[Node] = set()
-
-        inputs = flow.graph.find_nodes(op="placeholder")
-        self._line(f"{_tuple(map(self._name, inputs))} = inputs")
+        self._alive = {x for x in inputs if isinstance(x, Node)}
+        self._line(f"{self._names(inputs)} = inputs")
         # The caller's list would keep the saved activations alive.
         self._line("inputs.clear()")
+
+    @classmethod
+    def of_graph(cls, module: GraphModule, flow: Dataflow, inputs_are_guarded: bool) -> Program:
+        inputs = flow.graph.find_nodes(op="placeholder")
+        program = cls(module, flow, inputs)
         for symbol, (node, suffix) in flow.symbols.items():
-            self._line(f"{symbol} = {self._name(node)}{suffix}")
-        self._alive.update(inputs)
+            program._line(f"{symbol} = {program._name(node)}{suffix}")
         for node in [] if inputs_are_guarded else inputs:
-            self._conform(node)
-        self.release(node for node in inputs if not flow.readers[node])
+            program._conform(node)
+        program.release(node for node in inputs if not flow.readers[node])
+        return program
 
     def _line(self, text: str) -> None:
         self._lines.append("    " * self._depth + text)
@@ -112,6 +126,9 @@ class Program:
 
     def _name(self, node: Node) -> str:
         return f"v{self._flow.position[node]}"
+
+    def _names(self, items: Iterable[Node | str]) -> str:
+        return _tuple(x if isinstance(x, str) else self._name(x) for x in items)
 
     def _constant(self, value: object) -> str:
         """Objects reach the code by reference, so no text of the user's is ever parsed."""
@@ -155,11 +172,13 @@ class Program:
         if symbols_in(value) <= flow.symbols.keys():
             name, (shape, strides) = self._name(node), _geometry(value)
             dtype = self._constant(value.dtype)
-            differs = f"{name}.stride() != {strides} or {name}.shape != {shape}"
-            with self._block(f"if {differs} or {name}.dtype is not {dtype}:"):
-                self._line(
-                    f"{name} = {self._constant(conform)}({name}, {shape}, {strides}, {dtype})"
-                )
+            tests = [f"{name}.stride() != {strides}", f"{name}.shape != {shape}"]
+            tests.append(f"{name}.dtype is not {dtype}")
+            if node.name.startswith("tangents"):
+                tests.append(f"{self._constant(_is_lazy)}({name})")
+            with self._block(f"if {' or '.join(tests)}:"):
+                function = self._constant(conform)
+                self._line(f"{name} = {function}({name}, {shape}, {strides}, {dtype})")
 
     def _is_large_product(self, node: Node) -> bool:
         tensors = tensors_in(traced((node, node.args)))
@@ -226,34 +245,45 @@ class Program:
             self._line(f"{self._name(node)} = {self._allocate(traced(node))}")
         outputs = [f"{self._name(node)}.data_ptr()" for node in lowered.outputs]
         if lowered.can_fail:
-            self._line(
-                f"failed = torch.empty((), dtype=torch.bool, device={self._constant(device)})"
-            )
-            outputs.append("failed.data_ptr()")
-        inputs = [self._address(k, x, device) for k, x in enumerate(lowered.arguments)]
-        inputs += ["0"] * len(lowered.symbols)
-        lists = ", ".join(map(_tuple, (inputs, outputs, map(str, lowered.symbols))))
-        self._line(f"{self._constant(kernel)}.launch({lists})")
-
+            self._line(f"bad = torch.empty((), dtype=torch.bool, device={self._constant(device)})")
+            outputs.append("bad.data_ptr()")
         for node, donor in lowered.donors.items():
             self._line(f"{self._name(node)} = {self._reinterpret(donor, traced(node), 0)}")
         updates = [step for step in lowered.group if self._flow.is_update(step) and step.users]
         for step in updates:
             self._line(f"{self._name(step)} = {self._operand(step.args[0])}")
-        if lowered.can_fail:
-            self._raise_as_eager(lowered)
-        self._alive.update(lowered.outputs, lowered.donors, updates)
+        results = [*lowered.outputs, *lowered.donors, *updates]
 
-    def _raise_as_eager(self, lowered: Lowered) -> None:
-        if lowered.device.type == "cuda":
-            # Eager too reports these by an assertion on the device, to avoid waiting for it.
-            self._line("torch._assert_async(~failed, 'index out of range, or division by zero')")
-            return
-        before = set(self._alive)
-        with self._block("if failed.item():"):
-            for step in lowered.group:
-                self.call(step)
-        self._alive = before
+        inputs = [self._address(k, x, device) for k, x in enumerate(lowered.arguments)]
+        inputs += ["0"] * len(lowered.symbols)
+        lists = ", ".join(map(_tuple, (inputs, outputs, map(str, lowered.symbols))))
+        failed = f"not {self._constant(kernel)}.launch({lists})"
+        # On a GPU, eager too reports bad operands by an assertion, to avoid waiting for the device.
+        is_asserted = lowered.can_fail and device.type == "cuda"
+        with self._block(
+            f"if {failed}{' or bad.item()' * (lowered.can_fail and not is_asserted)}:"
+        ):
+            self._run_in_pytorch(lowered.group, results)
+        if is_asserted:
+            with self._block("else:"):
+                self._line("torch._assert_async(~bad, 'an index, divisor or probability is wrong')")
+        self._alive.update(results)
+
+    def _run_in_pytorch(self, group: Sequence[Node], results: Sequence[Node]) -> None:
+        """That raises eager's own error for a bad operand. Its code is written on first use."""
+        module, flow = self._module, self._flow
+        operands = dict.fromkeys(root for step in group for root in flow.reads[step])
+        inputs = [*(root for root in operands if root in self._alive), *flow.symbols]
+
+        @functools.cache
+        def function() -> Runner:
+            program = Program(module, flow, inputs)
+            for step in group:
+                program.call(step)
+            return program.finish(tuple(results))
+
+        call = f"{self._constant(function)}()([*{self._names(inputs)}])"
+        self._line(f"{self._names(results)} = {call}")
 
     def _make_view(self, node: Node) -> None:
         """An output's view is made by the traced ops, so that autograd knows its base."""
@@ -261,10 +291,9 @@ class Program:
             self._make_view(node.all_input_nodes[0])
             self._assign(node)
 
-    def finish(self, output: Node) -> Callable[[list[Any]], Any]:
-        for node in output.all_input_nodes:
-            self._make_view(node)
-        self._line(f"return {self._operand(output.args[0])}")
+    def finish(self, results: Any) -> Runner:
+        map_arg(results, self._make_view)
+        self._line(f"return {self._operand(results)}")
         exec(compile("\n".join(self._lines), "<opweld graph>", "exec"), self._globals)
-        run: Callable[[list[Any]], Any] = self._globals.pop("run")
+        run: Runner = self._globals.pop("run")
         return run

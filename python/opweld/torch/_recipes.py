@@ -111,6 +111,13 @@ class Recipe:
         ]
 
 
+def _decomposition(op: Any) -> Callable[..., Any]:
+    """An overload that only forwards to another does so, rather than falling to `prims`."""
+    forwards = op._can_decompose() and not _table.is_in(_table.DECOMPOSED, op)
+    function: Callable[..., Any] = op.decompose
+    return function if forwards else decomposition_table.get(op, function)
+
+
 class _Recorder(TorchDispatchMode):
     """Runs a function on fake tensors, and notes the ops of the table that it comes down to."""
 
@@ -148,9 +155,7 @@ class _Recorder(TorchDispatchMode):
         if op not in self._active:
             self._active.append(op)
             with self:
-                result = op.decompose(*args, **kwargs)
-                if result is NotImplemented and op in decomposition_table:
-                    result = decomposition_table[op](*args, **kwargs)
+                result = _decomposition(op)(*args, **kwargs)
             self._active.pop()
         if result is NotImplemented:
             raise UnsupportedError(f"it needs {op_name(op)}, which is not in the op table")
@@ -187,8 +192,13 @@ def single_step(op: Any, args: Any, kwargs: Any, result: Any) -> Recipe:
 
 
 def check_tensor(tensor: torch.Tensor) -> None:
-    if tensor.layout != torch.strided or tensor.is_nested or tensor.is_neg():
-        raise UnsupportedError("it has a sparse, nested or lazily negated tensor")
+    if (
+        tensor.layout != torch.strided
+        or tensor.is_nested
+        or tensor.is_neg()
+        or tensor._is_zerotensor()
+    ):
+        raise UnsupportedError("it has a sparse, nested or lazy tensor")
     if tensor.dtype not in ELEMENT_TYPES:
         raise UnsupportedError(f"it has a tensor of type {tensor.dtype}")
     if tensor.device.type not in ("cpu", "cuda") or (tensor.is_cuda and torch.version.hip):
@@ -214,7 +224,11 @@ class Cookbook:
         """The node's recipe, or the reason why it has none."""
         if not (_table.is_mapped(node.target) or node.meta.get("is_foreach_part")):
             return _table.why_not_mapped(node.target)
-        return self.find_call(node.target, node.args, node.kwargs, node.meta.get("val"))
+        found = self.find_call(node.target, node.args, node.kwargs, traced(node))
+        is_new = isinstance(found, Recipe) and not _table.is_in(_table.VIEWS, node.target)
+        if is_new and any(plain(x.storage_offset()) != 0 for x in tensors_in(traced(node))):
+            return "its result is part of a larger tensor"
+        return found
 
     def find_call(self, op: Any, args: Any, kwargs: Any, result: Any) -> Recipe | str:
         """The arguments may be nodes, or what was traced for them."""
@@ -245,10 +259,8 @@ class Cookbook:
     def _make(self, op: Any, args: Any, kwargs: Any, result: Any) -> Recipe:
         if kwargs.get("pin_memory"):
             raise UnsupportedError("its result is in pinned memory")
-        if not _table.is_in(_table.VIEWS, op):
-            for x in tensors_in(result):
-                if not is_dense(x) or plain(x.storage_offset()) != 0:
-                    raise UnsupportedError("its result has gaps or overlaps in memory")
+        if not _table.is_in(_table.VIEWS, op) and not all(map(is_dense, tensors_in(result))):
+            raise UnsupportedError("its result has gaps or overlaps in memory")
         has_row = _table.is_in(_table.ROWS, op)
         recipe = single_step(op, args, kwargs, result) if has_row else _record(op, args, kwargs)
 

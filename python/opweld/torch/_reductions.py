@@ -67,6 +67,21 @@ def _deviation_and_mean(call: Call, *args: Any, **options: Any) -> tuple[Value, 
     return variance.map("sqrt"), mean
 
 
+def _binary_cross_entropy(
+    call: Call, x: Value, target: Value, weight: Value | None = None, reduction: int = 1
+) -> Value:
+    """PyTorch's decomposition lacks the check of the range."""
+    x, target = x.widen(), target.widen()
+    for y in (x, target):
+        call.builder.forbid(~((y >= 0) & (y <= 1)))
+    loss = (target - 1) * (-x).map("log1p").map("max", -100) - target * x.map("log").map(
+        "max", -100
+    )
+    loss = loss if weight is None else loss * weight.to(loss.dtype)
+    axes = _axes(loss, None)
+    return _average(loss, axes) if reduction == 1 else loss.reduce("sum", axes if reduction else [])
+
+
 def _extreme(kind: str) -> Row:
     return lambda call, x, dim=None, keepdim=False: x.reduce(kind, _axes(x, dim))
 
@@ -149,6 +164,7 @@ ROWS: Rows = {
     aten.var_mean.correction: _variance_and_mean,
     aten.std.correction: lambda *args, **options: _variance(*args, **options).map("sqrt"),
     aten.std_mean.correction: _deviation_and_mean,
+    aten.binary_cross_entropy: _binary_cross_entropy,
     aten.amax: _extreme("max"),
     aten.amin: _extreme("min"),
     aten.max.default: _extreme("max"),

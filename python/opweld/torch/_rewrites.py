@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
+from torch._dispatch.python import enable_python_dispatcher
 from torch.fx import Graph, Node
 
 from opweld.torch import _table
@@ -18,6 +19,8 @@ aten = torch.ops.aten
 
 # On a node that the program did not have: its name in the report.
 LABEL = "opweld_label"
+
+_WRITES = {aten.slice_scatter.default, aten.select_scatter.default}
 
 # The foreach ops that are not named after the op for one tensor.
 _FOREACH_PARTS: dict[str, Callable[..., Any]] = {
@@ -103,10 +106,22 @@ def _split_bias(node: Node, cookbook: Cookbook) -> None:
         node.graph.erase_node(node)
 
 
+def _pack_source(node: Node) -> None:
+    """The source of a write to a slice is traced with the slice's strides, which nothing needs."""
+    value = traced(node)
+    writes = _WRITES | {aten.copy_.default}
+    is_source = all(user.target in writes and user.args[0] is not node for user in node.users)
+    if is_source and value.layout == torch.strided:
+        with value.fake_mode, enable_python_dispatcher():
+            node.meta["val"] = torch.empty_like(value)
+
+
 def split_ops(graph: Graph, cookbook: Cookbook) -> None:
     for node in list(graph.nodes):
         if node.target is aten.native_dropout.default:
             _split_dropout(node, cookbook)
+        elif node.target in _WRITES or node.target is aten.copy.default:
+            _pack_source(node)
         elif op_name(node.target).startswith("aten._foreach_"):
             _split_foreach(node, cookbook)
     for node in graph.find_nodes(op="call_function", target=aten.addmm.default):

@@ -20,9 +20,9 @@ _DECOMPOSED = {
     "activations": """
         celu elu elu_backward gelu gelu_backward glu glu_backward hardshrink hardsigmoid
         hardsigmoid_backward hardswish hardswish_backward hardtanh hardtanh_backward leaky_relu
-        leaky_relu_backward log_sigmoid_backward logit logit_backward mish mish_backward
-        _prelu_kernel _prelu_kernel_backward sigmoid_backward silu silu_backward softplus
-        softplus_backward softshrink tanh_backward threshold threshold_backward
+        leaky_relu_backward log_sigmoid_forward log_sigmoid_backward logit logit_backward mish
+        mish_backward _prelu_kernel _prelu_kernel_backward sigmoid_backward silu silu_backward
+        softplus softplus_backward softshrink tanh_backward threshold threshold_backward
         native_dropout_backward""",
     "arithmetic": """
         deg2rad rad2deg frac heaviside isneginf isposinf logaddexp nan_to_num sinc xlogy""",

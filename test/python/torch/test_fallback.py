@@ -78,6 +78,25 @@ def test_an_op_that_breaks_its_traced_layout_is_never_misread():
         run(x, 1)
 
 
+def test_inputs_that_overlap_only_in_a_later_call_go_to_pytorch(caplog):
+    def function(x, y):
+        return x.add_(y * 2).sum()
+
+    run, _ = compiled(function)
+    run(torch.ones(4), torch.ones(4))
+    base, eager = torch.arange(6.0), torch.arange(6.0)
+    assert_same((run(base[:4], base[2:]), base), (function(eager[:4], eager[2:]), eager))
+    assert "may not overlap" in caplog.text
+    caplog.clear()
+
+
+def test_a_gradient_of_lazy_zeros_is_read_as_zeros():
+    x = torch.randn(5, requires_grad=True)
+    compiled(lambda x: x.sin())[0](x).sgn().sum().backward()
+    assert_same(x.grad, torch.zeros(5))
+    assert_same(compiled(lambda x: torch._efficientzerotensor(5) + x)[0](x), x)
+
+
 def fail(*args, **options):
     raise opweld.Error("out of luck")
 

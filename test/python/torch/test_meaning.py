@@ -68,6 +68,7 @@ def test_ties_and_nan_give_eagers_positions_and_gradients():
         (lambda x, i: x.gather(1, i[:, None]) * 2, -1),
         (lambda x, i: F.cross_entropy(x, i), 3),
         (lambda x, i: 7 // (i + 1), -1),
+        (lambda x, i: F.binary_cross_entropy(i / 2, x[:, 0].sigmoid()), 3),
     ],
 )
 def test_a_bad_index_raises_eagers_error_and_updates_nothing(function, bad):
@@ -143,6 +144,16 @@ def test_updates_in_place_see_the_old_values():
     check(lambda x: x[1:].mul_(2).sum(), torch.randn(5, 3), kept=["aten.slice_scatter"])
     check(lambda x: x.mul_(2), LAYOUTS["channels_last"](torch.randn(2, 3, 4, 5)))
     check(lambda x: (x @ x, x.sin_()), torch.randn(4, 4), kept=["aten.mm"])
+
+
+def test_a_write_to_part_of_a_result_is_fused():
+    def function(x):
+        y = x.cos()
+        y[1:, ::2] = x[0, :3]
+        y[0] *= 2
+        return y
+
+    check(function, torch.randn(4, 6))
 
 
 def test_a_write_to_part_of_an_input_copies_no_more():

@@ -48,6 +48,9 @@ def functional(op):
 
 
 def uses_only_the_table(info, sample):
+    # Where it splits depends on the contents of a tensor, so Dynamo would leave it to eager.
+    if info.name == "tensor_split" and isinstance(sample.args[0], torch.Tensor):
+        return False
     with CalledOps() as called, warnings.catch_warnings(action="ignore"):
         info(sample.input, *sample.args, **sample.kwargs)
     return called.ops and all(_table.is_mapped(functional(op)) for op in called.ops)

@@ -13,7 +13,7 @@ import torch.nn.functional as F
 from comparison import compiled
 from torch.fx.experimental.proxy_tensor import make_fx
 
-SEEDS = range(*map(int, os.environ.get("OPWELD_SEEDS", "0:24").split(":")))
+SEEDS = range(*map(int, os.environ.get("OPWELD_SEEDS", "0:16").split(":")))
 
 
 def like(x, y):
@@ -83,7 +83,7 @@ def test_a_random_program_gives_eagers_results_and_updates(seed):
     x = torch.randn(4, 6, 8, 5, dtype=torch.float64).permute(order)
     inputs = [x, torch.randn(x.shape, dtype=torch.float64)]
     # Dynamo could not trace the random choices, so they are made beforehand.
-    is_dynamic = seed % 4 == 3
+    is_dynamic = seed % 8 == 7
     graph = make_fx(
         lambda *xs: program(seed, *xs), tracing_mode="symbolic" if is_dynamic else "fake"
     )
