@@ -206,8 +206,13 @@ LogicalResult Inference::completeOp(Json &op) {
   FailureOr<OpEntry> entry = parseOpen(op);
   if (failed(entry) || failed(checkAttrs(op, *entry)))
     return failure();
+  if (llvm::any_of(entry->outputs, [](const TensorEntry &output) { return bool(output.value); }))
+    return emitError(entry->location, "an output cannot have a value");
   completeOutputs(op, *entry);
-  if (failed(builder.report()) || failed(entry = parseOpen(op)))
+  if (builder.failed())
+    return builder.report();
+  entry = parseOpen(op);
+  if (failed(entry))
     return failure();
   addOp(*entry);
   ++opCount;

@@ -95,7 +95,7 @@ Results cumulativeSum(OpCall &op) {
 /// The part of `whole` that `index` can reach: all along `dim`, and as much as it covers elsewhere.
 Shape reachedShape(Tensor index, ArrayRef<Size> whole, int64_t dim) {
   Shape shape = index.shape();
-  bool fits = shape.size() == whole.size();
+  bool fits = shape.size() == whole.size() && !index.builder().failed();
   if (fits)
     shape[dim] = whole[dim];
   for (auto [size, room] : llvm::zip(shape, whole))

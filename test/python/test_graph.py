@@ -124,6 +124,9 @@ SLIPS = {
     ),
     "^LayerNorm: it takes 3 inputs": lambda g, x: g.LayerNorm(x),
     "^Neg: it takes 1 input": lambda g, x: g.Neg(),
+    "^GatherDGrad: the attr shape is missing": lambda g, x: g.GatherDGrad(
+        x.astype("int32"), x, dim=0
+    ),
     "did you mean Softmax": lambda g, x: g.Sofmax(x),
     "^Cast: the attr dst_type is missing": lambda g, x: g.Cast(x),
     "no tensor of the graph has a size called 'm'": lambda g, x: x.reshape("m", 4),
