@@ -96,6 +96,8 @@ void visitFields(Is<ModuleImage> auto &image, auto &&field) {
   field(1, image.signature);
   field(2, image.programs);
   field(3, image.source);
+  field(4, image.ops);
+  field(5, image.isUnfused);
 }
 
 template <typename T>
@@ -241,22 +243,33 @@ Status checkHeader(std::string_view bytes) {
   return Success{};
 }
 
-constexpr auto kCrcTable = [] {
-  std::array<uint32_t, 256> table{};
-  for (uint32_t byte = 0; byte < table.size(); ++byte) {
-    table[byte] = byte;
-    for (int bit = 0; bit < 8; ++bit)
-      table[byte] = (table[byte] >> 1) ^ ((table[byte] & 1) * 0xedb88320);
+/// Table k gives the effect of a byte with k more bytes after it, so eight go in one step.
+constexpr auto kCrcTables = [] {
+  std::array<std::array<uint32_t, 256>, 8> tables{};
+  for (uint32_t byte = 0; byte < 256; ++byte) {
+    uint32_t crc = byte;
+    for (auto &table : tables) {
+      for (int bit = 0; bit < 8; ++bit)
+        crc = (crc >> 1) ^ ((crc & 1) * 0xedb88320);
+      table[byte] = crc;
+    }
   }
-  return table;
+  return tables;
 }();
 
 } // namespace
 
 uint32_t moduleChecksum(std::string_view bytes) {
   uint32_t crc = ~0U;
+  for (uint64_t word = 0; bytes.size() >= sizeof word; bytes.remove_prefix(sizeof word)) {
+    std::memcpy(&word, bytes.data(), sizeof word);
+    word ^= std::exchange(crc, 0);
+#pragma GCC unroll 8
+    for (size_t k = 0; k < sizeof word; ++k)
+      crc ^= kCrcTables[7 - k][word >> 8 * k & 0xff];
+  }
   for (char byte : bytes)
-    crc = kCrcTable[(crc ^ static_cast<uint8_t>(byte)) & 0xff] ^ (crc >> 8);
+    crc = kCrcTables[0][(crc ^ static_cast<uint8_t>(byte)) & 0xff] ^ (crc >> 8);
   return ~crc;
 }
 
