@@ -30,7 +30,7 @@ Values descend(Emitter &e, const Range &rows, const Reductions &reductions, Valu
     Emitter::Scope scope(e);
     e.enter(e.schedule.middle, row);
     prefetch(row);
-    Values partials = reductions.accumulate(carried, /*guardLanes=*/false);
+    Values partials = reductions.accumulate(carried);
     e.store(stores);
     return partials;
   });

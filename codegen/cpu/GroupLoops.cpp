@@ -237,12 +237,12 @@ void Group::passByRows(const Pass &pass, ArrayRef<Pointer> operands) {
       Int position = number * e.size(length) + e.vectorCounter();
       beginVector(pass, position, e.vectorCounter());
       plan.exchangeKept(pass, position);
-      Values next = pass.reductions.accumulate(partials, /*guardLanes=*/true);
+      Values next = pass.reductions.accumulateAlong(partials);
       e.store(pass.stores);
       return next;
     };
-    Values partials = forVectors(e, {0, e.size(length)}, pass.reductions.emptyPartials(), vector);
-    for (auto [place, partial] : llvm::zip(operands, partials))
+    Values partials = forVectors(e, {0, e.size(length)}, pass.reductions.emptyPairs(), vector);
+    for (auto [place, partial] : llvm::zip(operands, pass.reductions.combinePairs(partials)))
       (place + number * kLanes).store(partial);
   });
 }

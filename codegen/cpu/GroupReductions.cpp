@@ -56,17 +56,19 @@ RowSlots::RowSlots(Emitter &e, const Accumulator &accumulator, const Size &rowLe
 }
 
 Value RowSlots::fill(const Pointer &first) const {
-  auto add = [&](Value sum, const Int &offset) {
-    return accumulator.combine(sum, (first + offset).loadVector());
+  // The vectors of a long row go to two partials in turn, the next of which comes first.
+  auto add = [&](ValueRange pair, const Int &offset) {
+    return accumulator.combine(pair.front(), (first + offset).loadVector());
   };
   Value head = first.loadVector();
   Values lanes = ifPositive(e.b, lastVector, head, [&]() -> Values {
-    Value sum = forRange(e.b, {kLanes, lastVector}, kLanes, head,
-                         [&](const Int &offset, ValueRange carried) -> Values {
-                           return {add(carried.front(), offset)};
-                         })
-                    .front();
-    return {arith::SelectOp::create(e.b, lastMask, add(sum, lastVector), sum)};
+    Values pair =
+        forRange(e.b, {kLanes, lastVector}, kLanes, Values{accumulator.emptyPartial(kLanes), head},
+                 [&](const Int &offset, ValueRange carried) -> Values {
+                   return {carried.back(), add(carried, offset)};
+                 });
+    Value last = arith::SelectOp::create(e.b, lastMask, add(pair, lastVector), pair.front());
+    return {accumulator.combine(last, pair.back())};
   });
   return arith::SelectOp::create(e.b, isFilled, permute(e.b, lanes.front(), sources),
                                  accumulator.emptyPartial(kLanes));

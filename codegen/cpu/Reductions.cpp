@@ -17,18 +17,40 @@ Values Reductions::emptyPartials() const {
       [&](const Accumulator &accumulator, size_t) { return accumulator.emptyPartial(e.b.lanes); });
 }
 
-Values Reductions::accumulate(ValueRange partials, bool guardLanes) const {
+Values Reductions::accumulate(ValueRange partials) const {
   SmallVector<NodeId> operands = operandsAnd();
-  return map([&](const Accumulator &accumulator, size_t k) -> Value {
-    Value lifted = accumulator.lift(e.vector(operands[k]));
-    Value next = partials[k];
-    // A long vector stands for several in a row.
-    int64_t step = cast<VectorType>(next.getType()).getNumElements();
-    for (int64_t first = 0; first < e.b.lanes; first += step)
-      next = accumulator.combine(next,
-                                 step == e.b.lanes ? lifted : someLanes(e.b, lifted, first, step));
-    return guardLanes && e.mask() ? arith::SelectOp::create(e.b, e.mask(), next, partials[k])
-                                  : next;
+  return map([&](const Accumulator &accumulator, size_t k) {
+    return accumulator.combine(partials[k], accumulator.lift(e.vector(operands[k])));
+  });
+}
+
+Values Reductions::emptyPairs() const {
+  Values pairs = emptyPartials();
+  llvm::append_range(pairs, emptyPartials());
+  return pairs;
+}
+
+Values Reductions::accumulateAlong(ValueRange pairs) const {
+  Values lifted = map([&](const Accumulator &accumulator, size_t k) {
+    return accumulator.lift(e.vector(operandsAnd()[k]));
+  });
+  Values current(pairs);
+  // A long vector stands for several in a row.
+  for (int64_t first = 0; first < e.b.lanes; first += kLanes) {
+    Values added = map([&](const Accumulator &accumulator, size_t k) -> Value {
+      Value part = e.b.lanes == kLanes ? lifted[k] : someLanes(e.b, lifted[k], first, kLanes);
+      Value sum = accumulator.combine(current[k], part);
+      return e.mask() ? arith::SelectOp::create(e.b, e.mask(), sum, current[k]) : sum;
+    });
+    current.erase(current.begin(), current.begin() + std::ssize(added));
+    llvm::append_range(current, added);
+  }
+  return current;
+}
+
+Values Reductions::combinePairs(ValueRange pairs) const {
+  return map([&](const Accumulator &accumulator, size_t k) {
+    return accumulator.combine(pairs[k], pairs[size() + k]);
   });
 }
 
@@ -71,7 +93,7 @@ void Reductions::storePartials(const Int &offset, ValueRange partials) const {
 }
 
 void Reductions::accumulateInMemory(const Int &offset) const {
-  storePartials(offset, accumulate(loadPartials(offset, /*hasLanes=*/true), /*guardLanes=*/false));
+  storePartials(offset, accumulate(loadPartials(offset, /*hasLanes=*/true)));
 }
 
 Values Reductions::loadPartials(const Int &offset, bool hasLanes) const {

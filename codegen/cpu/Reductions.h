@@ -14,8 +14,13 @@ public:
   static Reductions combinedLater(Emitter &e) { return {e, std::nullopt}; }
 
   Values emptyPartials() const;
-  /// Adds the current vector. With `guardLanes`, lanes past the end keep their value.
-  Values accumulate(mlir::ValueRange partials, bool guardLanes) const;
+  /// Adds the current vector, whose lanes belong to different results.
+  Values accumulate(mlir::ValueRange partials) const;
+
+  /// Along a run, vectors go to two sets of partials in turn. The set that is next comes first.
+  Values emptyPairs() const;
+  Values accumulateAlong(mlir::ValueRange pairs) const;
+  Values combinePairs(mlir::ValueRange pairs) const;
   Values combineLanes(mlir::ValueRange partials) const;
   /// Combines the partials that `block` gives for each block number, and defines the results.
   /// They are vectors if `hasLanes`.

@@ -57,7 +57,7 @@ Values RowPasses::emitVector(unsigned pass, const Int &run, ValueRange partials)
   const Pass &current = passes[pass];
   prefetch(pass);
   plan.exchangeKept(current, run * e.size(keptRunLength) + e.vectorCounter());
-  Values next = current.reductions.accumulate(partials, /*guardLanes=*/true);
+  Values next = current.reductions.accumulateAlong(partials);
   if (e.schedule.kind == ScheduleKind::RowColumn && pass + 1 == passes.size())
     Reductions::combinedLater(e).accumulateInMemory(columnOffset + e.vectorCounter());
   e.store(current.stores);
@@ -76,14 +76,14 @@ Values RowPasses::emitBlock(unsigned pass, const Int &number) {
       runs.empty() ? Range{0, 1} : Range::piece(group, e.size(blocks.runsPerBlock), e.extent(runs));
   Range ofRun = Range::piece(piece, gk::cpu::kRunPiece, e.extent(e.schedule.inner));
   Values partials =
-      forRange(e.b, ofRuns, 1, reductions.emptyPartials(), [&](const Int &run, ValueRange carried) {
+      forRange(e.b, ofRuns, 1, reductions.emptyPairs(), [&](const Int &run, ValueRange carried) {
         Emitter::Scope scope(e);
         e.enter(runs, run);
         e.hoist(passes[pass].roots);
         return forVectors(e, ofRun, carried,
                           [&](ValueRange values) { return emitVector(pass, run, values); });
       });
-  return reductions.combineLanes(partials);
+  return reductions.combineLanes(reductions.combinePairs(partials));
 }
 
 void RowPasses::emitStoringPass(unsigned pass) {

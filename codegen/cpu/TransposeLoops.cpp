@@ -50,9 +50,13 @@ Size evenSide(const Size &extent, const Size &usual) {
 
 /// A tile of few rows is that much wider.
 Tile::Tile(Emitter &e)
-    : height(evenSide(e.body.extentOf(e.schedule.middle), kTileRows)),
-      width(evenSide(e.body.extentOf(e.schedule.inner),
-                     min(floorDiv(kTileElements, height), 2 * kElementsPerTask))),
+    : height(evenSide(e.body.extentOf(e.schedule.middle),
+                      e.options.streams == 0 ? kSmallTileSide : kTileRows)),
+      width(evenSide(
+          e.body.extentOf(e.schedule.inner),
+          min(floorDiv(e.options.streams == 0 ? kSmallTileSide * kSmallTileSide : kTileElements,
+                       height),
+              2 * kElementsPerTask))),
       e(e), fewestRows(fewestInPiece(e, e.schedule.middle, height)),
       fewestColumns(fewestInPiece(e, e.schedule.inner, width)) {
   // With one vector more than the columns, so that the rows do not share cache sets.

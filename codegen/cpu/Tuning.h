@@ -48,6 +48,8 @@ constexpr int64_t kRowsPerSweep = 4;
 /// its source and the next one. Tiles of 128 × 128 take a fifth longer on Zen 4.
 constexpr int64_t kTileRows = 128;
 constexpr int64_t kTileElements = 64 << 10;
+/// A launch that fits the shared cache needs no long runs, and does better with a tile in L1.
+constexpr int64_t kSmallTileSide = 64;
 /// How many rows of a tile ahead the operands that need no turning are prefetched.
 constexpr int64_t kTilePrefetchRows = 2;
 

@@ -40,7 +40,10 @@ static Lanes expm1NearZero(Lanes r) { return fma(kExpm1(r) * r, r, r); }
 /// e^x = 2^n·e^r. Without an instruction that scales, 2^n comes in two halves, which reaches
 /// subnormals and infinity with one rounding and no branch.
 static Lanes singleExp(Lanes x) {
-  Lanes clamped = atMost(atLeast(x, -2 * ln2 * x.bias()), overflowBound(x));
+  Lanes clamped = atLeast(x, -2 * ln2 * x.bias());
+  // The instruction overflows by itself: the polynomial is positive wherever it is a number.
+  if (!suitsAvx512(x))
+    clamped = atMost(clamped, overflowBound(x));
   double shifter = std::ldexp(1.5, x.mantissaBits()) + 2 * x.bias();
   Lanes shifted = fma(clamped, log2e, shifter);
   Lanes n = shifted - shifter;

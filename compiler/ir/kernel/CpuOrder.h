@@ -6,7 +6,8 @@
 //
 // - If the last axis is reduced, the trailing reduced axes form a *run*. Element k of a run goes to
 //   lane k mod 16. A block is up to 256 vectors: a piece of one long run, or several whole short
-//   runs. Its lanes are combined by halving: lane k with lane k + 8, then k + 4, and so on.
+//   runs. Its vectors go to two partial results in turn, which hides the latency of an addition.
+//   These two are combined, and then the lanes by halving: k with k + 8, then k + 4, and so on.
 // - Otherwise a block is 64 consecutive elements of the reduced axes, combined in ascending order.
 //
 // A contraction adds 256 consecutive products to 0 by fused multiply-adds, and adds those blocks in
