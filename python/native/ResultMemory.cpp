@@ -1,6 +1,7 @@
 #include "python/native/ResultMemory.h"
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -12,6 +13,7 @@ namespace opweld::python {
 namespace {
 
 constexpr size_t kAlignment = 64;
+constexpr size_t kPage = 4096;
 constexpr size_t kHugePage = 2 << 20;
 /// Below this, malloc keeps freed memory by itself.
 constexpr size_t kLarge = 32 << 10;
@@ -29,10 +31,23 @@ struct Block {
 
 Block *blockOf(void *data) { return static_cast<Block *>(data) - 1; }
 
+/// A store and a load whose addresses are alike modulo a page slow each other down, by up to a
+/// quarter on Zen 4. Large arrays tend to start near the start of a page, so results start further
+/// in, and apart from each other.
+size_t nextOffsetInPage() {
+  constexpr size_t kFirst = 1024;
+  constexpr size_t kStep = 512;
+  constexpr size_t kPlaces = 5;
+  static constinit std::atomic<size_t> count = 0;
+  return kFirst + count++ % kPlaces * kStep;
+}
+
 Block *newBlock(size_t bytes) {
   if (bytes > PTRDIFF_MAX)
     return nullptr;
-  size_t space = bytes + sizeof(Block) + kAlignment;
+  size_t alignment = bytes < kLarge ? kAlignment : kPage;
+  size_t offset = bytes < kLarge ? 0 : nextOffsetInPage();
+  size_t space = bytes + sizeof(Block) + alignment;
   void *allocation = nullptr;
   if (bytes < kHugePage)
     allocation = std::malloc(space);
@@ -41,7 +56,7 @@ Block *newBlock(size_t bytes) {
   if (!allocation)
     return nullptr;
   auto *data = static_cast<std::byte *>(allocation) + sizeof(Block);
-  data += -reinterpret_cast<uintptr_t>(data) % kAlignment;
+  data += (offset - reinterpret_cast<uintptr_t>(data)) % alignment;
   return new (blockOf(data)) Block{allocation, bytes};
 }
 
