@@ -1,11 +1,14 @@
 #include "compiler/formats/PrimitiveGraph.h"
 
 #include "compiler/ir/Unsupported.h"
+#include "compiler/ir/kernel/Body.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/OpTable.h"
 #include "expanders/TensorBuilder.h"
 
 #include "llvm/ADT/TypeSwitch.h"
+
+#include <numbers>
 
 using namespace mlir;
 
@@ -92,6 +95,7 @@ private:
   TensorEntry describe(Operation *op);
   std::vector<TensorEntry> operandsOf(gk::MapOp op);
   TensorEntry logOfOnePlus(const TensorEntry &x);
+  TensorEntry powerOfTwo(gk::MapOp op);
   TensorEntry reshape(const TensorEntry &x, const TensorEntry &result);
   TensorEntry broadcast(const TensorEntry &x, const TensorEntry &result);
 
@@ -257,7 +261,21 @@ TensorEntry Describer::logOfOnePlus(const TensorEntry &x) {
              like);
 }
 
+static bool isNumber(Value tensor, double number) {
+  auto constant = dyn_cast_or_null<FloatAttr>(gk::splatOf(tensor));
+  return constant && constant == FloatAttr::get(constant.getType(), number);
+}
+
+/// 2^t is e^(t·ln 2), since other compilers have a quick Exp and a slow Pow.
+TensorEntry Describer::powerOfTwo(gk::MapOp op) {
+  TensorEntry result = entryOf(op);
+  TensorEntry factor = scalarEntry(scalarOf(std::numbers::ln2, result.element), result.element);
+  return add("Exp", {add("Mul", {entryFor(op.getInputs()[1]), factor}, result)}, result);
+}
+
 TensorEntry Describer::describe(gk::MapOp op) {
+  if (op.getKind() == MapKind::Pow && isNumber(op.getInputs()[0], 2))
+    return powerOfTwo(op);
   std::vector<TensorEntry> inputs = operandsOf(op);
   TensorEntry result = entryOf(op);
   if (gk::infoOf(op.getKind()).domain == gk::Domain::Bits && !isBool(result.element))

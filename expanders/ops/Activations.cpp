@@ -5,6 +5,7 @@
 #include <numbers>
 
 using namespace mlir;
+using std::numbers::log2e;
 
 namespace opweld::expanders {
 namespace {
@@ -28,7 +29,7 @@ Tensor gateSlope(Tensor x, Tensor e, Tensor slopeOfT) {
 /// x / (1 + e^−t). Where e^−t overflows, the quotient is the right limit, zero.
 Results gelu(OpCall &op) {
   Tensor x = op.input(0);
-  return {x / (1 + exp(x * fma(square(x), -kGeluCubic, -kGeluLinear)))};
+  return {x / (1 + exp2(x * fma(square(x), -kGeluCubic * log2e, -kGeluLinear * log2e)))};
 }
 
 /// Capping x² keeps t′ finite where e is zero.
@@ -36,29 +37,34 @@ Results geluGrad(OpCall &op) {
   auto [dy, x] = op.inputs<2>();
   Tensor squared = minimum(square(x), kGeluSaturated);
   Tensor magnitude = abs(x);
-  Tensor e = exp(magnitude * fma(squared, -kGeluCubic, -kGeluLinear));
+  Tensor e = exp2(magnitude * fma(squared, -kGeluCubic * log2e, -kGeluLinear * log2e));
   return {dy * gateSlope(x, e, fma(squared, 3 * kGeluCubic, kGeluLinear))};
 }
 
 Results fastGelu(OpCall &op) {
   Tensor x = op.input(0);
-  return {x / (1 + exp(x * -kFastGeluSlope))};
+  return {x / (1 + exp2(x * (-kFastGeluSlope * log2e)))};
 }
 
 Results fastGeluGrad(OpCall &op) {
   auto [dy, x] = op.inputs<2>();
-  return {dy * gateSlope(x, exp(abs(x) * -kFastGeluSlope), kFastGeluSlope)};
+  return {dy * gateSlope(x, exp2(abs(x) * (-kFastGeluSlope * log2e)), kFastGeluSlope)};
+}
+
+/// e^−x. A result of 16 bits does not feel the rounding of an exponent that is scaled first.
+Tensor decay(const OpCall &op, Tensor x) {
+  return gk::byteWidth(op.givenType(0)) == 2 ? exp2(x * -log2e) : exp(-x);
 }
 
 /// x·σ(x) = x / (1 + e^−x).
 Results silu(OpCall &op) {
   Tensor x = op.input(0);
-  return {x / (1 + exp(-x))};
+  return {x / (1 + decay(op, x))};
 }
 
 Results siluGrad(OpCall &op) {
   auto [dy, x] = op.inputs<2>();
-  return {dy * gateSlope(x, exp(-abs(x)), 1)};
+  return {dy * gateSlope(x, decay(op, abs(x)), 1)};
 }
 
 Results relu(OpCall &op) { return {maximum(op.input(0), 0)}; }
@@ -69,7 +75,7 @@ Results reluGrad(OpCall &op) {
   return {select(0 < y, dy, 0)};
 }
 
-Results sigmoidOp(OpCall &op) { return {sigmoid(op.input(0))}; }
+Results sigmoidOp(OpCall &op) { return {1 / (1 + decay(op, op.input(0)))}; }
 
 Results sigmoidGrad(OpCall &op) {
   auto [y, dy] = op.inputs<2>();

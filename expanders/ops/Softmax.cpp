@@ -2,14 +2,19 @@
 
 #include "expanders/ops/Families.h"
 
+#include <numbers>
+
 namespace opweld::expanders {
 namespace {
+
+/// eᶻ for z = x − max x. Scaling z rounds it about as much as that difference did.
+Tensor weight(Tensor z) { return exp2(z * std::numbers::log2e); }
 
 /// eᶻ / Σ eᶻ with z = x − max x. The sum is at least 1, so its reciprocal is safe.
 Results softmax(OpCall &op) {
   Tensor x = op.input(0);
   Axes axes = op.axes("axis", x);
-  Tensor e = exp(x - largest(x, axes));
+  Tensor e = weight(x - largest(x, axes));
   return {e * (1 / sum(e, axes))};
 }
 
@@ -17,7 +22,7 @@ Results logSoftmax(OpCall &op) {
   Tensor x = op.input(0);
   Axes axes = op.axes("axis", x);
   Tensor z = x - largest(x, axes);
-  return {z - log(sum(exp(z), axes))};
+  return {z - log(sum(weight(z), axes))};
 }
 
 Results logSoftmaxGrad(OpCall &op) {
@@ -49,7 +54,7 @@ Results softmaxCrossEntropy(OpCall &op) {
     return op.refuse("logits has shape {0}, but must have rank 2", x.str());
   Axes classes = {1};
   Tensor z = x - largest(x, classes);
-  Tensor e = exp(z);
+  Tensor e = weight(z);
   Tensor total = sum(e, classes);
   Tensor surprise = t * (log(total) - z);
   // A class with label 0 adds nothing, even if its logit is −∞.

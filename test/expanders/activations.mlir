@@ -3,11 +3,11 @@
 // CHECK-LABEL: @gelu_widens_and_rounds_once
 // CHECK: %[[X:.*]] = gk.map cast %arg0 : (tensor<8xf16>) -> tensor<8xf32>
 // CHECK: %[[XX:.*]] = gk.map mul %[[X]], %[[X]]
-// CHECK: dense<-0.0713548139>
-// CHECK: dense<-1.59576917>
+// CHECK: dense<-0.102943242>
+// CHECK: dense<-2.30220819>
 // CHECK: %[[P:.*]] = gk.map fma %[[XX]],
 // CHECK: %[[T:.*]] = gk.map mul %[[X]], %[[P]]
-// CHECK: %[[E:.*]] = gk.map exp %[[T]]
+// CHECK: %[[E:.*]] = gk.map pow %{{.*}}, %[[T]]
 // CHECK: %[[D:.*]] = gk.map add %{{.*}}, %[[E]]
 // CHECK: %[[Y:.*]] = gk.map div %[[X]], %[[D]]
 // CHECK-NEXT: gk.map cast %[[Y]] : (tensor<8xf32>) -> tensor<8xf16>
@@ -21,11 +21,11 @@ func.func @gelu_widens_and_rounds_once(%x: tensor<8xf16>) -> tensor<8xf16> {
 // CHECK: %[[ABS:.*]] = gk.map abs %arg1
 // CHECK: %[[P:.*]] = gk.map fma %[[SQ]],
 // CHECK: %[[T:.*]] = gk.map mul %[[ABS]], %[[P]]
-// CHECK: %[[E:.*]] = gk.map exp %[[T]]
+// CHECK: %[[E:.*]] = gk.map pow %{{.*}}, %[[T]]
 // CHECK: %[[UP:.*]] = gk.map div
 // CHECK: %[[LOW:.*]] = gk.map mul %[[E]], %[[UP]]
 // CHECK: %[[GATE:.*]] = gk.map select %{{.*}}, %[[LOW]], %[[UP]]
-// CHECK-NOT: {{exp|div|arg2}}
+// CHECK-NOT: {{pow|div|arg2}}
 // CHECK: %[[G:[0-9]+]] = gk.map fma %{{.*}}, %[[GATE]]
 // CHECK-NEXT: gk.map mul %arg0, %[[G]]
 func.func @gelu_grad_has_one_exp_that_cannot_overflow(

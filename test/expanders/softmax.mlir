@@ -5,7 +5,8 @@
 // CHECK-LABEL: @softmax_divides_once_for_each_slice
 // CHECK: gk.reduce max %arg0 over [0, 2]
 // CHECK: %[[Z:.*]] = gk.map sub %arg0,
-// CHECK: %[[E:.*]] = gk.map exp %[[Z]]
+// CHECK: %[[T:.*]] = gk.map mul %[[Z]],
+// CHECK: %[[E:.*]] = gk.map pow %{{.*}}, %[[T]]
 // CHECK: %[[S:.*]] = gk.reduce sum %[[E]] over [0, 2]
 // CHECK: %[[R:.*]] = gk.map div %{{.*}}, %[[S]] : tensor<1x3x1xf32>
 // CHECK: %[[WIDE:.*]] = gk.broadcast %[[R]]
@@ -26,7 +27,8 @@ func.func @softmax_defaults_to_the_last_axis(%x: !x) -> !x {
 
 // CHECK-LABEL: @cross_entropy_skips_classes_with_label_zero
 // CHECK: %[[Z:.*]] = gk.map sub %arg0,
-// CHECK: %[[E:.*]] = gk.map exp %[[Z]]
+// CHECK: %[[T:.*]] = gk.map mul %[[Z]],
+// CHECK: %[[E:.*]] = gk.map pow %{{.*}}, %[[T]]
 // CHECK: %[[S:.*]] = gk.reduce sum %[[E]]
 // CHECK: gk.map log %[[S]] : tensor<2x1xf32>
 // CHECK: %[[NLL:.*]] = gk.map sub %{{.*}}, %[[Z]]

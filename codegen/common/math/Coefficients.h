@@ -18,6 +18,16 @@ inline constexpr std::array kExpF64 = {
     0x1.27e1c6fc467a4p-22, 0x1.ae7140e705dfcp-26, 0x1.217bd89f3106ap-29, 0x1.5e6c0615fe1ebp-33};
 inline constexpr Series kExp = {{}, kExpF64};
 
+/// 2^r = 1 + rP(r) for |r| ≤ ½.
+/// Relative error: 1.1e-07 in f32, 2.7e-17 in f64.
+inline constexpr std::array kExp2F32 = {0x1.62e42ap-1, 0x1.ebf9bcp-3, 0x1.c6b752p-5, 0x1.3cea86p-7,
+                                        0x1.5bba12p-10};
+inline constexpr std::array kExp2F64 = {
+    0x1.62e42fefa39efp-1,  0x1.ebfbdff82c5a4p-3,  0x1.c6b08d7049fe8p-5,  0x1.3b2ab6fba011bp-7,
+    0x1.5d87fe78cd6f8p-10, 0x1.4309130ed8944p-13, 0x1.ffcbfba972d06p-17, 0x1.62bfc79dd744ap-20,
+    0x1.b5267cff56e7fp-24, 0x1.e61b4eb10f0e9p-28, 0x1.e79b8605d0fadp-32};
+inline constexpr Series kExp2 = {kExp2F32, kExp2F64};
+
 /// e^r = 1 + r + r²/2 + r³P(r) for |r| ≤ ln 2.
 /// Relative error: 9.3e-19 in f64.
 inline constexpr std::array kExpTailF64 = {

@@ -37,23 +37,43 @@ ExpReduction reduceForExp(Lanes x) {
 
 static Lanes expm1NearZero(Lanes r) { return fma(kExpm1(r) * r, r, r); }
 
-/// e^x = 2^n·e^r. Without an instruction that scales, 2^n comes in two halves, which reaches
-/// subnormals and infinity with one rounding and no branch.
+/// Adding this rounds away a fraction, and leaves the whole number plus twice the bias in the
+/// lowest bits.
+static double doubleBiasShifter(Lanes x) {
+  return std::ldexp(1.5, x.mantissaBits()) + 2 * x.bias();
+}
+
+/// x·2^n for the n in `shifted`. Two halves reach subnormals and infinity with one rounding and no
+/// branch.
+static Lanes scaleInHalves(Lanes x, Lanes shifted) {
+  Lanes half = (shifted.bits() >> 1) << x.mantissaBits();
+  Lanes rest = (shifted.bits() << x.mantissaBits()) - half;
+  return x * half.asFloat() * rest.asFloat();
+}
+
+/// e^x = 2^n·e^r.
 static Lanes singleExp(Lanes x) {
   Lanes clamped = atLeast(x, -2 * ln2 * x.bias());
   // The instruction overflows by itself: the polynomial is positive wherever it is a number.
   if (!suitsAvx512(x))
     clamped = atMost(clamped, overflowBound(x));
-  double shifter = std::ldexp(1.5, x.mantissaBits()) + 2 * x.bias();
-  Lanes shifted = fma(clamped, log2e, shifter);
-  Lanes n = shifted - shifter;
+  Lanes shifted = fma(clamped, log2e, doubleBiasShifter(x));
+  Lanes n = shifted - doubleBiasShifter(x);
   Lanes r = fma(n, -ln2Rest(x), fma(n, -ln2, clamped));
   Lanes nearOne = fma(fma(kExpm1(r), r, 1), r, 1);
-  if (suitsAvx512(x))
-    return scaleByAvx512(nearOne, n);
-  Lanes half = (shifted.bits() >> 1) << x.mantissaBits();
-  Lanes rest = (shifted.bits() << x.mantissaBits()) - half;
-  return nearOne * half.asFloat() * rest.asFloat();
+  return suitsAvx512(x) ? scaleByAvx512(nearOne, n) : scaleInHalves(nearOne, shifted);
+}
+
+Lanes exp2(Lanes x) {
+  auto nearOne = [](Lanes r) { return fma(kExp2(r), r, 1); };
+  // An infinite n decides the instruction's result, although the polynomial is then NaN.
+  if (suitsAvx512(x)) {
+    Lanes n = roundEven(x);
+    return scaleByAvx512(nearOne(x - n), n);
+  }
+  Lanes clamped = atMost(atLeast(x, -2 * x.bias()), x.bias() + 2);
+  Lanes shifted = clamped + doubleBiasShifter(x);
+  return scaleInHalves(nearOne(clamped - (shifted - doubleBiasShifter(x))), shifted);
 }
 
 Lanes exp(Lanes x) {

@@ -8,6 +8,7 @@
 namespace opweld::codegen {
 
 Lanes exp(Lanes x);
+Lanes exp2(Lanes x);
 Lanes expm1(Lanes x);
 Lanes tanh(Lanes x);
 Lanes erf(Lanes x);

@@ -80,6 +80,9 @@ static Lanes positivePow(Lanes a, Lanes y) {
 }
 
 static Lanes floatPow(Lanes x, Lanes y) {
+  if (auto base = mlir::dyn_cast_or_null<mlir::FloatAttr>(x.knownConstant());
+      base && base.getValueAsDouble() == 2)
+    return exp2(y);
   Lanes a = abs(x);
   Lanes isOne = (y == 0) | (x == 1) | ((a == 1) & (abs(y) == kInfinity));
   Lanes isWhole = floor(y) == y;

@@ -98,6 +98,11 @@ SERIES: list[tuple[str, str, dict[str, tuple[Fit, int]]]] = [
         {"F64": (tail(mp.exp, [1, 1], -0.694, 0.694), 12)},
     ),
     (
+        "Exp2",
+        "2^r = 1 + rP(r) for |r| ≤ ½",
+        both(tail(lambda r: 2**r, [1], -0.5, 0.5), 5, 11),
+    ),
+    (
         "ExpTail",
         "e^r = 1 + r + r²/2 + r³P(r) for |r| ≤ ln 2",
         {"F64": (tail(mp.exp, [1, 1, 0.5], -0.694, 0.694), 12)},

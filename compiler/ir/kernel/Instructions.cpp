@@ -116,6 +116,11 @@ unsigned instructionsOf(const Body &body, const Node &map) {
   if (kind == MapKind::Cast && map.type.isF32() &&
       mlir::isa<mlir::FloatType>(body.nodes[map.operands.front()].type))
     return 0;
+  if (const auto *base = body.nodes[map.operands.front()].as<ConstantNode>();
+      base && kind == MapKind::Pow)
+    if (auto number = mlir::dyn_cast<mlir::FloatAttr>(base->value);
+        number && number.getValueAsDouble() == 2)
+      kind = MapKind::Exp;
   bool rounds = map.type.isF16() || map.type.isBF16();
   return infoOf(kind).cost * (map.type.isF64() ? 2 : 1) + (rounds ? kRounding : 0);
 }

@@ -64,6 +64,14 @@ static void requireAccurateBinaries(size_t count) {
   }
 }
 
+static void requireAccuratePowersOfTwo(size_t count) {
+  for (const Element &type : kFloats) {
+    Column y = type.samples(count, 2);
+    requireWithin(boundFor(type), {"pow", {{type, 2}, {type}}, type}, {Column(y.size(), 2), y},
+                  powl);
+  }
+}
+
 TEST_CASE("unary functions stay within their ulp bound in every binade") {
   requireAccurateUnaries(8000, 1);
 }
@@ -72,9 +80,14 @@ TEST_CASE("pow and atan2 stay within their ulp bound and follow C's special case
   requireAccurateBinaries(8000);
 }
 
+TEST_CASE("a power of the constant 2 stays within its ulp bound") {
+  requireAccuratePowersOfTwo(8000);
+}
+
 TEST_CASE("the ulp bounds hold on millions of samples", "[.survey]") {
   requireAccurateUnaries(4000000, 5);
   requireAccurateBinaries(2000000);
+  requireAccuratePowersOfTwo(4000000);
 }
 
 TEST_CASE("sin and cos keep their relative accuracy next to multiples of a quarter turn") {
