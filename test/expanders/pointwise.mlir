@@ -9,7 +9,7 @@
 !u = tensor<2x1x3xf32>
 
 // CHECK-LABEL: @fast_gelu_divides_once
-// CHECK: gk.map exp
+// CHECK: gk.map pow
 // CHECK: gk.map add
 // CHECK: gk.map div
 // CHECK-NOT: gk.map div
@@ -20,7 +20,7 @@ func.func @fast_gelu_divides_once(%a0: !x) {
 
 // CHECK-LABEL: @fast_gelu_grad_takes_the_exponential_of_a_magnitude
 // CHECK: gk.map abs
-// CHECK: gk.map exp
+// CHECK: gk.map pow
 // CHECK: gk.map select
 // CHECK: gk.map fma
 func.func @fast_gelu_grad_takes_the_exponential_of_a_magnitude(%a0: !x, %a1: !x) {
@@ -51,7 +51,7 @@ func.func @relu_grad_selects(%a0: !x, %a1: !x) {
 // CHECK-LABEL: @sigmoid_is_widened_once
 // CHECK: gk.map cast
 // CHECK: gk.map neg
-// CHECK: gk.map exp
+// CHECK: gk.map pow
 // CHECK: gk.map add
 // CHECK: gk.map div
 // CHECK: gk.map cast

@@ -5,7 +5,12 @@ func.func @RowSoftmax(%x: !rows) -> !rows {
   %top = gk.reduce max %x over [1] : !rows to !column
   %tops = gk.broadcast %top : !column to !rows
   %z = gk.map sub %x, %tops : !rows
-  %e = gk.map exp %z : !rows
+  %log2e = gk.constant dense<1.44269504> : tensor<f32>
+  %factors = gk.broadcast %log2e : tensor<f32> to !rows
+  %t = gk.map mul %z, %factors : !rows
+  %two = gk.constant dense<2.0> : tensor<f32>
+  %twos = gk.broadcast %two : tensor<f32> to !rows
+  %e = gk.map pow %twos, %t : !rows
   %sum = gk.reduce sum %e over [1] : !rows to !column
   %one = gk.constant dense<1.0> : tensor<f32>
   %ones = gk.broadcast %one : tensor<f32> to !column
