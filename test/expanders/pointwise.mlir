@@ -50,7 +50,7 @@ func.func @relu_grad_selects(%a0: !x, %a1: !x) {
 
 // CHECK-LABEL: @sigmoid_is_widened_once
 // CHECK: gk.map cast
-// CHECK: gk.map neg
+// CHECK: gk.map mul
 // CHECK: gk.map pow
 // CHECK: gk.map add
 // CHECK: gk.map div
