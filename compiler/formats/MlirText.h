@@ -11,15 +11,16 @@ namespace opweld::formats {
 /// What MLIR's locations call a text without a name. That of the graph has none.
 constexpr llvm::StringLiteral kGraphFile = "-";
 
-/// Whether `text` starts as MLIR does. Anything else is to be reported as the JSON that it is not.
-bool isMlir(llvm::StringRef text);
+/// Whether the text starts as MLIR does. Anything else is to be reported as the JSON that it is
+/// not.
+bool isMlir(llvm::StringRef bytes);
 
 /// The verified module, or null after an error diagnostic. A dialect is loaded when the text first
 /// names it.
 ///
 /// An op is located at its line and column in `file`, whatever its `loc` says. Only a graph of `gk`
 /// ops, whose `file` is `kGraphFile`, keeps its own locations, as they may be `gk::Origin`s.
-mlir::OwningOpRef<mlir::ModuleOp> parseMlir(llvm::StringRef text, llvm::StringRef file,
+mlir::OwningOpRef<mlir::ModuleOp> parseMlir(llvm::StringRef bytes, llvm::StringRef file,
                                             mlir::MLIRContext *context);
 
 } // namespace opweld::formats

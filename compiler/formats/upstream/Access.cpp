@@ -71,9 +71,11 @@ Tensor view(Tensor x, int64_t leading, ArrayRef<Linear> linears, ArrayRef<Size> 
 
 std::optional<Linear> Linear::sum(const Linear &a, const Linear &b) {
   Linear total{a.offset + b.offset, a.steps};
-  for (auto [axis, step] : b.steps)
-    if (!isModest(total.steps[axis] += step))
+  for (auto [axis, step] : b.steps) {
+    total.steps[axis] += step;
+    if (!isModest(total.steps[axis]))
       return std::nullopt;
+  }
   return isModest(a.offset) && isModest(b.offset) ? std::optional(total) : std::nullopt;
 }
 
@@ -81,9 +83,11 @@ std::optional<Linear> Linear::product(const Linear &a, const Linear &b) {
   if (!b.steps.empty() || !b.offset.isConstant())
     return a.steps.empty() && a.offset.isConstant() ? product(b, a) : std::nullopt;
   Linear scaled{a.offset * b.offset, a.steps};
-  for (auto &[axis, step] : scaled.steps)
-    if (!isModest(step = (b.offset * step).constant()))
+  for (auto &[axis, step] : scaled.steps) {
+    step = (b.offset * step).constant();
+    if (!isModest(step))
       return std::nullopt;
+  }
   return isModest(scaled.offset) ? std::optional(scaled) : std::nullopt;
 }
 
