@@ -1,16 +1,17 @@
 #!/usr/bin/env python3
 """Runs Hugging Face models in eager PyTorch, with Inductor and with opweld.
 
-    bench-torch.py speed        time and peak memory, for inference and a training step with AdamW
-    bench-torch.py first-call   the first call, with empty caches and, for opweld, no C++ compiler
-    bench-torch.py accuracy     the distance from a float64 run, and the share of ops in opweld
+    bench-torch.py speed      the first call with empty caches, then time and peak memory
+    bench-torch.py accuracy   the distance from a float64 run, and the share of ops in opweld
 
-It needs torch and transformers, and downloads the models. Each measurement has its own process.
+Both cover inference, and a training step with AdamW.
+It needs torch and transformers, and downloads the models.
 """
 
 import argparse
 import contextlib
 import copy
+import itertools
 import json
 import os
 import re
@@ -128,31 +129,30 @@ def worker(
             child.kill()
 
 
+def caches(folder: str, backend: str) -> dict[str, str]:
+    """The environment for empty caches. opweld also gets no way to a C++ compiler."""
+    names = ["TMPDIR", "TORCHINDUCTOR_CACHE_DIR", "OPWELD_CACHE"]
+    return dict.fromkeys(names + (["PATH", "CXX"] if backend == "opweld" else []), folder)
+
+
 def speed(name: str, task: str, options: argparse.Namespace) -> dict[str, Any]:
     """The backends take turns, so that a change in the machine's load meets all alike."""
     with contextlib.ExitStack() as stack:
-        workers = {x: stack.enter_context(worker(name, task, x)) for x in options.backends}
-        for ask in [*workers.values()] * 3:
+        workers, first = {}, {}
+        for backend in options.backends:
+            folder = stack.enter_context(tempfile.TemporaryDirectory())
+            ask = stack.enter_context(worker(name, task, backend, **caches(folder, backend)))
+            workers[backend], first[backend] = ask, round(ask(), 1)
             ask()
         rounds = options.rounds * (1 if task == "training" else 3)
-        times = [{x: ask() for x, ask in workers.items()} for _ in range(rounds)]
-        medians = {x: statistics.median(turn[x] for turn in times) for x in workers}
+        orders = itertools.cycle(itertools.permutations(workers))
+        turns = [{x: workers[x]() * 1e3 for x in next(orders)} for _ in range(rounds)]
         return {
-            "ms": {x: round(seconds * 1e3, 1) for x, seconds in medians.items()},
+            "first_call_s": first,
+            "ms": {x: round(statistics.median(turn[x] for turn in turns)) for x in workers},
+            "least_ms": {x: round(min(turn[x] for turn in turns)) for x in workers},
             "peak_mb": {x: round(ask("memory") / 1e6) for x, ask in workers.items()},
         }
-
-
-def first_call(name: str, task: str, options: argparse.Namespace) -> dict[str, Any]:
-    seconds = {}
-    for backend in options.backends:
-        with tempfile.TemporaryDirectory() as folder:
-            cold = dict.fromkeys(["TMPDIR", "TORCHINDUCTOR_CACHE_DIR", "OPWELD_CACHE"], folder)
-            if backend == "opweld":
-                cold |= {"PATH": folder, "CXX": f"{folder}/none"}
-            with worker(name, task, backend, **cold) as ask:
-                seconds[backend] = round(ask(), 1)
-    return {"seconds": seconds}
 
 
 def accuracy(name: str, task: str, options: argparse.Namespace) -> dict[str, Any]:
@@ -193,7 +193,7 @@ def accuracy(name: str, task: str, options: argparse.Namespace) -> dict[str, Any
 
 
 def main() -> None:
-    measures = {"speed": speed, "first-call": first_call, "accuracy": accuracy}
+    measures = {"speed": speed, "accuracy": accuracy}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
@@ -204,7 +204,7 @@ def main() -> None:
     parser.add_argument("--sequences", type=int, default=4, help="in a batch of text")
     parser.add_argument("--length", type=int, default=128, help="of a sequence")
     parser.add_argument("--images", type=int, default=8, help="in a batch")
-    parser.add_argument("--rounds", type=int, default=7, help="training steps that are timed")
+    parser.add_argument("--rounds", type=int, default=6, help="training steps that are timed")
     parser.add_argument("--autocast", action="store_true", help="to bfloat16")
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()

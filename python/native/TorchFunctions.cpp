@@ -1,8 +1,6 @@
-// What only the torch.compile backend calls.
+// Draws the dropout masks of the torch.compile backend.
 
 #include "python/native/Extension.h"
-
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
@@ -85,20 +83,11 @@ void drawMask(uintptr_t stateAddress, uintptr_t mask, size_t count, double proba
   std::ranges::copy(words, state.words.begin());
 }
 
-void askForHugePages(uintptr_t address, size_t bytes) {
-  constexpr uintptr_t kHugePage = 2 << 20;
-  uintptr_t begin = (address + kHugePage - 1) / kHugePage * kHugePage;
-  uintptr_t end = (address + bytes) / kHugePage * kHugePage;
-  if (begin < end)
-    madvise(std::bit_cast<void *>(begin), end - begin, MADV_HUGEPAGE);
-}
-
 } // namespace
 
 void defineTorch(nb::module_ &scope) {
   scope.attr("generator_state_bytes") = sizeof(GeneratorState);
   scope.def("draw_mask", drawMask);
-  scope.def("ask_for_huge_pages", askForHugePages);
 }
 
 } // namespace opweld::python

@@ -16,7 +16,6 @@ import torch
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
-from opweld import _native
 from opweld.torch._dataflow import Dataflow
 from opweld.torch._kernels import Kernel
 from opweld.torch._layouts import MUST_CONFORM
@@ -29,24 +28,13 @@ from opweld.torch._sizes import (
     strides_of,
     symbols_in,
     to_python,
-    typical_bytes,
 )
-
-aten = torch.ops.aten
 
 Runner = Callable[[list[Any]], Any]
 
 # These bypass the dispatcher, as in Inductor's code, and take a fraction of the time.
 _guards: Any = torch._C._dynamo.guards
 _empty_strided_cpu, _reinterpret_tensor = _guards._empty_strided_cpu, _guards._reinterpret_tensor
-
-# malloc maps a block of this size anew each time, and then each 4 KiB of it takes a page fault.
-_LARGE = 32 << 20
-_WITH_OUT = {
-    aten.mm.default: aten.mm.out,
-    aten.addmm.default: aten.addmm.out,
-    aten.bmm.default: aten.bmm.out,
-}
 
 
 def _is_lazy(tensor: torch.Tensor) -> bool:
@@ -72,14 +60,6 @@ def conform(
     distinct = tuple(slice(1 if stride == 0 else None) for stride in strides)
     result[distinct].copy_(tensor[distinct])
     return result
-
-
-def empty_on_huge_pages(
-    shape: tuple[int, ...], strides: tuple[int, ...], dtype: torch.dtype
-) -> torch.Tensor:
-    tensor: torch.Tensor = _empty_strided_cpu(shape, strides, dtype)
-    _native.ask_for_huge_pages(tensor.data_ptr(), tensor.nbytes)
-    return tensor
 
 
 def _tuple(items: Iterable[str]) -> str:
@@ -180,12 +160,6 @@ class Program:
                 function = self._constant(conform)
                 self._line(f"{name} = {function}({name}, {shape}, {strides}, {dtype})")
 
-    def _is_large_product(self, node: Node) -> bool:
-        tensors = tensors_in(traced((node, node.args)))
-        is_plain = all(x.is_cpu and x.layout == torch.strided for x in tensors)
-        is_known = is_plain and symbols_in(tensors[0]) <= self._flow.symbols.keys()
-        return is_known and typical_bytes(tensors[0]) >= _LARGE
-
     def _assign(self, node: Node) -> None:
         arguments = [self._operand(x) for x in node.args]
         if node.op == "get_attr":
@@ -194,9 +168,6 @@ class Program:
             expression = "{}[{}]".format(*arguments)
         elif node.op == "call_function":
             function: Any = node.target
-            if function in _WITH_OUT and self._is_large_product(node):
-                function = _WITH_OUT[function]
-                arguments.append(f"out={self._allocate(traced(node))}")
             arguments += [f"**{self._operand(node.kwargs)}"] if node.kwargs else []
             function = function._op if type(function) is torch._ops.OpOverload else function
             expression = f"{self._constant(function)}({', '.join(arguments)})"
@@ -223,9 +194,7 @@ class Program:
     def _allocate(self, like: torch.Tensor) -> str:
         arguments, dtype = ", ".join(_geometry(like)), self._constant(like.dtype)
         if like.is_cpu:
-            is_large = typical_bytes(like) >= _LARGE
-            function = self._constant(empty_on_huge_pages if is_large else _empty_strided_cpu)
-            return f"{function}({arguments}, {dtype})"
+            return f"{self._constant(_empty_strided_cpu)}({arguments}, {dtype})"
         return (
             f"torch.empty_strided({arguments}, dtype={dtype}, device={self._constant(like.device)})"
         )

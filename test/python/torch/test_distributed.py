@@ -15,9 +15,9 @@ RANKS, STEPS = 2, 20
 
 def train(model, is_compiled, rank):
     # Small buckets make Dynamo cut the graph, to overlap the all-reduces with the backward pass.
-    run = nn.parallel.DistributedDataParallel(model, bucket_cap_mb=0.01)
+    run = nn.parallel.DistributedDataParallel(model, bucket_cap_mb=1)
     run, report = compiled(run) if is_compiled else (run, None)
-    optimizer = torch.optim.AdamW(model.parameters(), 1e-2)
+    optimizer = torch.optim.AdamW(model.parameters(), 2e-3)
     step = compiled(optimizer.step)[0] if is_compiled else optimizer.step
     torch.manual_seed(rank)
     losses = []
@@ -33,12 +33,12 @@ def train(model, is_compiled, rank):
 
 def run_rank(rank, store):
     torch.distributed.init_process_group("gloo", f"file://{store}", rank=rank, world_size=RANKS)
-    layers = [nn.Linear(16, 64), nn.LayerNorm(64), nn.GELU(), nn.Dropout(0.1)]
-    layers += [nn.Linear(64, 64, bias=False), nn.BatchNorm1d(64), nn.SiLU(), nn.Linear(64, 4)]
+    layers = [nn.Linear(16, 600), nn.LayerNorm(600), nn.GELU(), nn.Dropout(0.1)]
+    layers += [nn.Linear(600, 600, bias=False), nn.BatchNorm1d(600), nn.SiLU(), nn.Linear(600, 4)]
     model = nn.Sequential(*layers)
     eager, _ = train(copy.deepcopy(model), False, rank)
     losses, report = train(model, True, rank)
-    print(json.dumps({"eager": eager, "opweld": losses, "fused": report.fused}))
+    print(json.dumps({"eager": eager, "opweld": losses, "report": str(report)}))
     torch.distributed.destroy_process_group()
 
 
@@ -61,7 +61,9 @@ def test_two_ranks_have_eagers_losses_and_share_a_cache(tmp_path):
     for result in results:
         torch.testing.assert_close(result["opweld"], result["eager"], rtol=1e-4, atol=0)
         assert result["opweld"][-1] < 0.7 * result["opweld"][0]
-        assert result["fused"]["aten.native_layer_norm_backward"] == 1
+        assert result["report"].count(", backward:") > 1
+        assert "aten.native_layer_norm_backward" in result["report"]
+        assert "failed" not in result["report"]
     assert results[0]["opweld"] != results[1]["opweld"]
     assert any(path.is_file() for path in cache.rglob("*"))
 

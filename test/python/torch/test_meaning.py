@@ -175,6 +175,17 @@ def test_a_write_to_part_of_an_input_copies_no_more():
     assert compiled(returning_a_copy)[0](x, args[-1]).data_ptr() != x.data_ptr()
 
 
+@pytest.mark.parametrize("padding", [None, 2])
+def test_a_tied_embedding_has_eagers_gradient(padding):
+    def loss(table, indices):
+        return (F.embedding(indices, table, padding) @ table.t()).sin().sum()
+
+    table, indices = torch.randn(6, 4, requires_grad=True), torch.tensor([[2, 5, 2], [5, 0, 5]])
+    run, report = compiled(loss)
+    assert_same(*(torch.autograd.grad(f(table, indices), table) for f in (run, loss)))
+    assert "aten.add" not in report.fused
+
+
 def test_an_update_of_overlapping_or_strided_inputs_is_eagers():
     def function(x, y):
         x.mul_(2)
