@@ -317,6 +317,35 @@ OpEntry Parser::parseOp(const Json &entry, StringRef place) {
   return op;
 }
 
+bool hasOneElement(const TensorEntry &tensor) {
+  return llvm::all_of(tensor.shape, [](int64_t size) { return size == 1; });
+}
+
+/// MindSpore gives Adam's assignments results of shape [1], whatever their targets' shapes. Unless
+/// an op reads it, such a result is a placeholder: that of an InplaceAssign which passes on a zero.
+void replaceDummyResults(std::vector<OpEntry> &ops, Builder &builder) {
+  llvm::StringSet<> read;
+  for (const OpEntry &op : ops)
+    for (const TensorEntry &input : op.inputs)
+      if (input.name && !input.value)
+        read.insert(*input.name);
+  const OpRow *assign = findOp("Assign", OpKind::Primitive);
+  for (OpEntry &op : ops) {
+    if (op.row != assign || op.inputs.size() != 2 || op.outputs.size() != 1)
+      continue;
+    TensorEntry zero = op.outputs.front();
+    if (!hasOneElement(zero) || hasOneElement(op.inputs.front()) || !zero.name ||
+        read.contains(*zero.name))
+      continue;
+    zero.name.reset();
+    zero.value = cast<DenseElementsAttr>(
+        builder.getZeroAttr(RankedTensorType::get(zero.shape, partOf(zero.element))));
+    op.inputs.push_back(zero);
+    op.row = findOp("InplaceAssign", OpKind::Primitive);
+    op.isFake = true;
+  }
+}
+
 Description Parser::parseGraph(const Json &root, const Json &ops) {
   Description graph;
   if (const Json *name = member(root, "", "op", Kind::string, Presence::Optional))
@@ -327,6 +356,8 @@ Description Parser::parseGraph(const Json &root, const Json &ops) {
   location = builder.getUnknownLoc();
   graph.inputs = parseTensors(root, "input_desc", Presence::Optional);
   graph.outputs = parseTensors(root, "output_desc", Presence::Required);
+  if (!hasFailed)
+    replaceDummyResults(graph.ops, builder);
   return graph;
 }
 

@@ -3,6 +3,9 @@
 #include "expanders/ElementTypes.h"
 #include "expanders/ops/Families.h"
 
+#include <cmath>
+#include <limits>
+
 using namespace mlir;
 
 namespace opweld::expanders {
@@ -75,9 +78,28 @@ Results function(OpCall &op) {
 }
 
 /// Integers are whole already, and the largest ones would not survive a trip through a float.
-template <MapKind Kind>
-Results toWhole(OpCall &op) {
-  return isFloat(op.input(0).element()) ? apply(op, Kind) : Results{op.input(0)};
+Results roundDown(OpCall &op) {
+  return isFloat(op.input(0).element()) ? apply(op, MapKind::Floor) : Results{op.input(0)};
+}
+
+/// round(x·10^d)/10^d. An x for which the product overflows has no such decimals to lose.
+Results roundToDecimals(OpCall &op) {
+  constexpr int64_t kMostDecimals = std::numeric_limits<float>::max_exponent10;
+  Tensor x = op.input(0);
+  int64_t decimals = op.integer("decimals");
+  if (decimals >= 0 && !isFloat(x.element()))
+    return {x};
+  if (decimals == 0)
+    return {map(MapKind::Round, {castTo(x, computeType(op, MapKind::Round, x))})};
+  if (!isFloat(x.element()) || decimals < -kMostDecimals || decimals > kMostDecimals)
+    return op.decline("decimals is {0}, but must be within ±{1}, and not negative for integers",
+                      decimals, kMostDecimals);
+  x = castTo(x, widened(computeType(op, MapKind::Round, x)));
+  double scale = std::pow(10.0, std::abs(decimals));
+  if (decimals < 0)
+    return {map(MapKind::Round, {x / scale}) * scale};
+  Tensor scaled = x * scale;
+  return {select(map(MapKind::IsFinite, {scaled}), map(MapKind::Round, {scaled}) / scale, x)};
 }
 
 Results reciprocal(OpCall &op) {
@@ -136,8 +158,14 @@ OpRows elementwisePrimitives() {
       primitive({"Neg"}, {{"x", OrComplex}}, function<Neg>, "−x"),
       primitive({"Abs"}, {{"x", OrComplex}}, function<Abs>, "The magnitude"),
       primitive({"Sign"}, one, function<Sign>, "−1, 0 or 1"),
-      primitive({"Floor"}, one, toWhole<Floor>, "⌊x⌋"),
-      primitive({"Round"}, one, toWhole<Round>, "The nearest whole number, ties to even"),
+      primitive({"Floor"}, one, roundDown, "⌊x⌋"),
+      {.names = {"Round"},
+       .kind = OpKind::Primitive,
+       .inputs = {{"x"}, {"decimals", Setting}},
+       .attrs = {{"decimals", AttrType::Integer, int64_t{0}}},
+       .outputs = {{"result"}},
+       .expand = roundToDecimals,
+       .summary = "The nearest multiple of 10^−decimals, ties to even"},
       primitive({"Reciprocal"}, one, reciprocal, "1/x"),
       primitive({"Sqrt"}, one, function<Sqrt>, "√x"),
       primitive({"Rsqrt"}, one, function<Rsqrt>, "1/√x"),
