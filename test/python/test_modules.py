@@ -1,4 +1,4 @@
-"""Compiling, saving, loading and describing modules, MindSpore's calls, and the command."""
+"""Compiling, saving, loading and describing modules, and the command."""
 
 import copy
 import json
@@ -14,7 +14,6 @@ from graphs import adder, centrer, graph_of, stepper
 from numpy.testing import assert_array_equal
 
 import opweld
-from opweld.mindspore import get_expander_op_list, get_op_expander, split_with_json
 
 SOFTMAX = Path(__file__).resolve().parents[2] / "examples/softmax.json"
 X = np.float32([[1, 2, 3], [4, 5, 6]])
@@ -107,26 +106,6 @@ def test_bad_input_is_an_error(message):
 def test_an_unknown_op_is_unsupported():
     with pytest.raises(opweld.UnsupportedError, match="Sofmax"):
         opweld.compile(SOFTMAX.read_text().replace("Softmax", "Sofmax"))
-
-
-def test_mindspore_gets_an_expansion_that_computes_the_op():
-    assert {"Softmax", "LayerNorm"} <= set(get_expander_op_list().split(" "))
-    expansion = get_op_expander(SOFTMAX.read_text())
-    assert "Exp" in {op["name"] for op in json.loads(expansion)["op_desc"]}
-    x = np.random.default_rng(0).standard_normal((3, 512)).astype("f2")
-    expanded, whole = opweld.compile(expansion)(x), opweld.compile(SOFTMAX)(x)
-    np.testing.assert_allclose(expanded, whole, rtol=2e-3, atol=1e-7)
-
-
-@pytest.mark.parametrize("text", ["", "{", '{"name": "Nothing", "output_desc": []}', str(SOFTMAX)])
-def test_mindspore_gets_nothing_for_what_cannot_be_done(text):
-    assert get_op_expander(text) == split_with_json(text, "{}") == ""
-
-
-def test_mindspore_gets_a_partition():
-    graph = graph_of(lambda x, w: (x @ w) @ w, x=[8, 8], w=[8, 8])
-    answer = json.loads(split_with_json(json.dumps(graph.to_dict()), "{}"))
-    assert answer["multi_graph"] and len(answer["graph_desc"]) == len(answer["graph_mode"]) == 2
 
 
 def test_the_package_runs_the_command():

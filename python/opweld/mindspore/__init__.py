@@ -1,13 +1,30 @@
-"""The functions that MindSpore's graph-kernel passes call, with JSON text in and out."""
+"""opweld as the kernel compiler, expander and splitter of MindSpore's graph-kernel passes."""
 
 import logging
+import os
 
 from opweld import _native, _sources
 from opweld._errors import Error
+from opweld.mindspore._kernels import STAND_IN, c_compiler
 
-__all__ = ["get_expander_op_list", "get_op_expander", "split_with_json"]
+__all__ = ["enable", "get_expander_op_list", "get_op_expander", "split_with_json"]
 
 _log = logging.getLogger(__name__)
+
+
+def enable() -> None:
+    """Switches MindSpore's graph-kernel fusion on, with opweld as the compiler of its CPU kernels.
+
+    Call it before MindSpore compiles its first graph, which starts its compile server. It sets
+    PYTHONPATH and MS_DEV_GRAPH_KERNEL_FLAGS, and needs a C compiler.
+    """
+    c_compiler()
+    path = os.environ.get("PYTHONPATH", "")
+    if str(STAND_IN) not in path.split(os.pathsep):
+        os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STAND_IN), path]))
+    flags = os.environ.get("MS_DEV_GRAPH_KERNEL_FLAGS", "")
+    if "--opt_level" not in flags:
+        os.environ["MS_DEV_GRAPH_KERNEL_FLAGS"] = f"{flags} --opt_level=2".strip()
 
 
 def get_op_expander(json_str: str) -> str:
