@@ -13,6 +13,19 @@ from torch import nn
 RANKS, STEPS = 2, 20
 
 
+class Model(nn.Module):
+    """Under DDP, Dynamo compiles nothing of a bare `nn.Sequential`."""
+
+    def __init__(self):
+        super().__init__()
+        layers = [nn.Linear(16, 600), nn.LayerNorm(600), nn.GELU(), nn.Dropout(0.1)]
+        layers += [nn.Linear(600, 600, bias=False), nn.BatchNorm1d(600), nn.SiLU()]
+        self.layers = nn.Sequential(*layers, nn.Linear(600, 4))
+
+    def forward(self, x):
+        return self.layers(x)
+
+
 def train(model, is_compiled, rank):
     # Small buckets make Dynamo cut the graph, to overlap the all-reduces with the backward pass.
     run = nn.parallel.DistributedDataParallel(model, bucket_cap_mb=1)
@@ -33,9 +46,7 @@ def train(model, is_compiled, rank):
 
 def run_rank(rank, store):
     torch.distributed.init_process_group("gloo", f"file://{store}", rank=rank, world_size=RANKS)
-    layers = [nn.Linear(16, 600), nn.LayerNorm(600), nn.GELU(), nn.Dropout(0.1)]
-    layers += [nn.Linear(600, 600, bias=False), nn.BatchNorm1d(600), nn.SiLU(), nn.Linear(600, 4)]
-    model = nn.Sequential(*layers)
+    model = Model()
     eager, _ = train(copy.deepcopy(model), False, rank)
     losses, report = train(model, True, rank)
     print(json.dumps({"eager": eager, "opweld": losses, "report": str(report)}))
