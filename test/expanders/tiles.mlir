@@ -7,7 +7,7 @@
 
 // CHECK-LABEL: @a_row_of_tiles_is_two_stored_axes
 // CHECK: gk.reduce max %arg0 over [0, 3]
-// CHECK: gk.map exp {{.*}} : tensor<3x2x16x16xf32>
+// CHECK: gk.map pow {{.*}} : tensor<3x2x16x16xf32>
 // CHECK: gk.reduce sum %{{.*}} over [0, 3]
 func.func @a_row_of_tiles_is_two_stored_axes(%x: !nz) -> !nz {
   %y = gk.composite "Softmax"(%x) formats ["FRACTAL_NZ"] : (!nz) -> !nz
