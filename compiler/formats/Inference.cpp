@@ -45,6 +45,12 @@ void typeNumbers(Json &inputs, const OpRow &row, Builder &types) {
   for (const Json &input : inputs)
     if (Type type = elementNamed(textAt(input, "data_type"), types.getContext()))
       peers.push_back(type);
+  // Wide integers and a float are computed in float64, so the number must not be rounded before.
+  bool promotes = row.kind == OpKind::Primitive && row.fusion == Fusion::Elementwise &&
+                  row.names.front() != "OneHot";
+  if (promotes &&
+      llvm::any_of(peers, [&](Type type) { return promote(type, types.getF32Type()).isF64(); }))
+    peers.push_back(types.getF64Type());
   for (auto [position, input] : llvm::enumerate(inputs))
     if (input.contains("value") && !input.contains("data_type") && !row.inputs.empty()) {
       Type type = typeOfNumber(input["value"], operandAt(row.inputs, position), peers, types);

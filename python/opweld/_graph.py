@@ -95,6 +95,8 @@ class Graph:
         if array.dtype.kind == "c":
             parts = self.constant(array.real), self.constant(array.imag)
             return self._apply("Complex", *parts, out_dtype=element)
+        if array.size:
+            _check_range("a constant", element, array.min().item(), array.max().item())
         entry = {"tensor_name": self._fresh_name("constant"), "data_type": element}
         entry = self._add(entry | {"shape": list(array.shape), "value": array.tolist()})
         return Tensor(self, {key: x for key, x in entry.items() if key != "value"})
@@ -230,11 +232,16 @@ class Graph:
         return completed
 
 
-def _check_numbers(op: Mapping[str, Any]) -> None:
+def _check_range(user: str, dtype: str, *numbers: float) -> None:
     """A description's integers wrap around, which is not what Python's would mean."""
+    if re.fullmatch("u?int(8|16|32|64)", dtype):
+        limits = np.iinfo(dtype)
+        for number in numbers:
+            if not limits.min - 1 < number < limits.max + 1:
+                raise Error(f"{user}: the number {number} does not fit in {dtype}")
+
+
+def _check_numbers(op: Mapping[str, Any]) -> None:
     for operand in op.get("input_desc", ()):
-        value, dtype = operand.get("value"), operand["data_type"]
-        if value is not None and "int" in dtype:
-            limits = np.iinfo(dtype)
-            if not limits.min <= value <= limits.max:
-                raise Error(f"{op['name']}: the number {value} does not fit in {dtype}")
+        if operand.get("value") is not None:
+            _check_range(op["name"], operand["data_type"], operand["value"])

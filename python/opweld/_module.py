@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import array
 import dataclasses
 import operator
 import os
@@ -102,9 +103,13 @@ class Module(_native.Callable):
         """
         if format not in _FORMATS:
             raise Error(f"the format is {format!r}, expected one of {', '.join(_FORMATS)}")
+        try:
+            symbols = array.array("q", iter(sizes)).tolist()
+        except (TypeError, OverflowError):
+            raise Error(f"sizes is {sizes!r}, expected a sequence of 64-bit integers") from None
         source = b"", self._loaded.data
         report = _native.explain(
-            source, _sources.options(self.target), sizes, _FORMATS.index(format)
+            source, _sources.options(self.target), symbols, _FORMATS.index(format)
         )
         return report.decode(errors="backslashreplace")
 

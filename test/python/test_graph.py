@@ -101,6 +101,25 @@ def test_numbers_keep_their_precision_where_an_op_allows_it():
     assert g.to_dict()["op_desc"][0]["input_desc"][2][0]["data_type"] == "float32"
 
 
+@pytest.mark.parametrize("dtype", ["int32", "uint64"])
+def test_a_float_beside_wide_integers_is_not_rounded_to_float32(dtype):
+    def function(x):
+        return x * 0.1, x + 1e40, 0.1 / x, x > 16777216.9999, x < 16777217.5, x + 1
+
+    g = opweld.Graph()
+    g.output(*function(g.input("x", [2], dtype)))
+    x = np.array([3, 16777217], dtype)
+    for result, expected in zip(opweld.compile(g)(x), function(x), strict=True):
+        assert_array_equal(result, expected, strict=True)
+
+
+def test_explain_refuses_sizes_that_are_no_integers():
+    module = opweld.compile(graph_of(lambda x: (x + 1,), x=["n"]))
+    for sizes in (5, {"n": 5}, [1.5], [2**64]):
+        with pytest.raises(opweld.Error, match="expected a sequence of 64-bit integers"):
+            module.explain(sizes=sizes)
+
+
 def test_a_users_op_is_a_method():
     g = opweld.Graph(
         ops="""func.func @twice(%x: tensor<4xf32>) -> tensor<4xf32> {
@@ -135,6 +154,8 @@ SLIPS = {
     "a size is an integer or a name": lambda g, x: g.input("y", [1.5]),
     "belongs to another graph": lambda g, x: x + opweld.Graph().input("x", [1]),
     "300 does not fit in uint8": lambda g, x: x.astype("uint8") + 300,
+    "300 does not fit in int8": lambda g, x: x.astype("int8").assign(300),
+    "-1.5 does not fit in uint8": lambda g, x: g.constant([-1.5, 2], "uint8"),
     "take only bools": lambda g, x: x & x,
     "no truth value": lambda g, x: x if x > 0 else -x,
     "expected integers, slices": lambda g, x: x[1.5],
