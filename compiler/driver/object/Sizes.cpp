@@ -122,8 +122,11 @@ llvm::Function *addMeasure(llvm::Module &module, const Interface &interface) {
   for (const Program &program : interface.image.programs) {
     workspace = r.max(workspace, sizes.countOf(program.workspaceBytes));
     for (const Launch &launch : program.launches)
-      for (const Call &call : launch.calls)
-        scratch = r.max(scratch, sizes.valueOf(call.scratchBytes));
+      for (const Call &call : launch.calls) {
+        // A call without tasks may be meant for other sizes, and ask for far too much at these.
+        Value *isIdle = r.CreateIsNull(sizes.valueOf(call.tasks));
+        scratch = r.CreateSelect(isIdle, scratch, r.max(scratch, sizes.valueOf(call.scratchBytes)));
+      }
   }
   r.set(r.argument(2), MemoryWorkspace, sizes.aligned(workspace));
   r.set(r.argument(2), MemoryScratch, sizes.aligned(scratch));

@@ -104,6 +104,14 @@ def product(tmp_path_factory):
     return Object(tmp_path_factory.mktemp("product"), graph, *BOTH), inputs, run(graph, inputs)
 
 
+def test_long_rows_need_no_scratch_for_the_code_of_short_ones(tmp_path):
+    g = Graph()
+    x = g.input(["m", "n"])
+    code = Object(tmp_path, g.output(x - x.sum(1, keep=True)))
+    workspace_bytes = code.shapes([1, 2**24], threads=1)[0]
+    assert workspace_bytes <= 4 * 2**24
+
+
 @pytest.fixture
 def example(tmp_path):
     text = (ROOT / "examples/c/layernorm.json").read_text()
