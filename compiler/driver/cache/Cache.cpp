@@ -59,7 +59,8 @@ Result<ModuleImage> findOrCompile(const Source &source, const CompileOptions &op
   }
   const Folder &folder = **chosen;
   std::string textHash = hashOfText(source, options);
-  if (std::optional<Key> key = parseKey(folder.read(Folder::Text, textHash).value_or(""), textHash))
+  std::optional<std::string> textEntry = folder.read(Folder::Text, textHash);
+  if (std::optional<Key> key = parseKey(textEntry.value_or(""), textHash))
     if (std::optional<ModuleImage> image = find(folder, *key))
       return std::move(*image);
 
@@ -68,7 +69,8 @@ Result<ModuleImage> findOrCompile(const Source &source, const CompileOptions &op
     return status.error();
   Key key = keyOf(pipeline.graph(), options);
   if (std::optional<ModuleImage> image = find(folder, key)) {
-    if (source.text.size() >= kLongText)
+    // A text entry that exists and led nowhere is damaged.
+    if (textEntry || source.text.size() >= kLongText)
       folder.write(Folder::Text, textHash, serializeKey(key, textHash));
     return std::move(*image);
   }

@@ -208,7 +208,7 @@ TEST_CASE_METHOD(Cache, "a damaged entry costs a compile, and is replaced") {
        {std::string(), whole.substr(0, whole.size() / 2), flipped, whole + "x", misplaced}) {
     std::ofstream(file) << damaged;
     CHECK(cached(kIr) == expected);
-    CHECK((file.extension() == ".opweld-text" || contentsOf(file) == whole));
+    CHECK(contentsOf(file) == whole);
   }
   fs::remove(file);
   mkfifo(file.c_str(), 0600);
