@@ -59,6 +59,8 @@ bool DirectCall::readInputs(std::span<PyObject *const> arguments) {
       return false;
     layouts[i] = view.layout;
     inputs[i] = view.data;
+    if (view.exchange && module.inputs[i]->role == OPWELD_UPDATED)
+      overwritten.push_back(arguments[i]);
   }
   return device.type ==
          (module.target == OPWELD_CUDA ? dlpack::DeviceType::Cuda : dlpack::DeviceType::Cpu);
@@ -74,6 +76,8 @@ bool DirectCall::readOutput(PyObject *object, const opweld_tensor_info &tensor, 
   if (!readTarget(object, view))
     return false;
   data = view.data;
+  if (view.exchange)
+    overwritten.push_back(object);
   return view.layout.dtype == tensor.dtype &&
          std::ranges::equal(std::span(view.layout.shape, view.layout.rank),
                             std::span(tensor.shape, tensor.rank));
@@ -149,8 +153,16 @@ nb::object DirectCall::collectResults(const Binding &binding, std::span<PyObject
   return results;
 }
 
+void DirectCall::noteWrites() const {
+  nb::list arrays;
+  for (PyObject *array : overwritten)
+    arrays.append(nb::handle(array));
+  nb::module_::import_("opweld._arrays").attr("note_writes")(arrays);
+}
+
 nb::object DirectCall::run(std::span<PyObject *const> arguments, const Keywords &keywords) {
   strides.clear();
+  overwritten.clear();
   opweld_launch_options options{.size = sizeof(options), .threads = threads};
   if (arguments.size() != inputs.size() || !readInputs(arguments) ||
       !chooseStream(keywords.stream, options))
@@ -160,8 +172,11 @@ nb::object DirectCall::run(std::span<PyObject *const> arguments, const Keywords 
   if (!binding || !chooseWorkspace(keywords.workspace, binding->workspaceBytes, options, workspace))
     return {};
   nb::object results = collectResults(*binding, arguments, keywords.out);
-  if (results.is_valid())
-    binding->launch(inputs.data(), outputs.data(), options);
+  if (!results.is_valid())
+    return results;
+  binding->launch(inputs.data(), outputs.data(), options);
+  if (!overwritten.empty())
+    noteWrites();
   return results;
 }
 

@@ -36,11 +36,15 @@ private:
   nb::object collectResults(const Binding &binding, std::span<PyObject *const> arguments,
                             PyObject *out);
 
+  void noteWrites() const;
+
   LoadedModule &module;
   int threads;
   std::vector<opweld_layout> layouts;
   std::vector<void *> inputs;
   std::vector<void *> outputs;
+  /// The caller's arrays of other libraries than NumPy that the launch writes.
+  std::vector<PyObject *> overwritten;
   /// A place for each input that is a Python float.
   std::vector<double> numbers;
   StrideStore strides;

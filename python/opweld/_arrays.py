@@ -7,7 +7,7 @@ import contextlib
 import dataclasses
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from types import SimpleNamespace
 from typing import Any, TypeAlias
 
@@ -60,6 +60,13 @@ def _is_instance(value: object, module: str, name: str) -> bool:
 
 def _is_torch(value: object) -> bool:
     return _is_instance(value, "torch", "Tensor")
+
+
+def note_writes(arrays: Iterable[Array]) -> None:
+    """Lets autograd notice that a tensor it has saved is no longer the same."""
+    tensors = [array for array in arrays if _is_torch(array)]
+    if tensors:
+        sys.modules["torch"].autograd.graph.increment_version(tensors)
 
 
 def _export(array: Array, stream: int | None) -> object:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Literal, TypeAlias, get_args
 
 from opweld import _native
-from opweld._arrays import Array, View, choose_library, numpy_dtype, row_major
+from opweld._arrays import Array, View, choose_library, note_writes, numpy_dtype, row_major
 from opweld._errors import Error
 from opweld._sources import TARGETS
 
@@ -150,6 +150,8 @@ class StagedCall:
             )
             for copy, target in self._pending:
                 self._library.copy(copy, target)
+        tensors = zip((*self._arguments, *given), (*self.binding.inputs, *declared), strict=True)
+        note_writes(x for x, (_, _, role, *_) in tensors if ROLES[role] in ("updated", "written"))
         return tuple(map(self._result, declared, given, outputs))
 
     def _result(self, tensor: _native._Tensor, given: object, view: View | None) -> Array:

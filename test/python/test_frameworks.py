@@ -148,3 +148,20 @@ y = jax.jit(lambda y: y * 3)(jax.numpy.asarray(graphs.adder()(x, x)[0]))
 assert graphs.stepper()(x, y, 1.0)[1] == 36
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+@pytest.mark.parametrize("step", [1, 2], ids=["in place", "through a copy"])
+@pytest.mark.parametrize("as_output", [False, True])
+def test_autograd_notices_that_a_saved_tensor_was_overwritten(step, as_output):
+    x, weight = torch.ones(4 * step)[::step], torch.ones(4, requires_grad=True)
+    loss = (weight * x).sum()
+    g = opweld.Graph()
+    given = g.input("x", [4])
+    if as_output:
+        g.output(given * 2)
+        opweld.compile(g)(torch.ones(4), out=[x])
+    else:
+        g.output(g.Assign(given, given * 2))
+        opweld.compile(g)(x)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
