@@ -239,6 +239,9 @@ Value Emitter::emitLoad(const Node &node, const LoadNode &op) {
     Pointer harmless(b, entry->getArgument(Buffers), storageType(node.type));
     return emitDecode(b, (guard ? first.orElse(guard, harmless) : first).load(), node.type);
   }
+  // A load with no lanes is slow where its page is not mapped, so it reads scratch memory instead.
+  if (guard && !isVector(guard) && !isScattered)
+    first = first.orElse(std::exchange(guard, {}), scratch(b.lanes, storageType(node.type)));
   Value mask = guard ? splat(b, guard) : Value();
   if (isScattered)
     return emitDecode(b, first.gather(laneOffsets(op.index), mask), node.type);

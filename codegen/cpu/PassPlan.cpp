@@ -11,7 +11,8 @@ using namespace opweld::gk;
 
 namespace opweld::codegen::cpu {
 
-PassPlan::PassPlan(Emitter &e, Varies varies, std::optional<Size> keptLength, bool storesApart)
+PassPlan::PassPlan(Emitter &e, Varies varies, const std::optional<Size> &keptLength,
+                   bool storesApart)
     : e(e) {
   if (e.schedule.kind == ScheduleKind::Split || e.schedule.kind == ScheduleKind::Column)
     passes.push_back({Reductions::combinedLater(e)});

@@ -39,7 +39,7 @@ public:
   /// The passes compute the nodes for which `varies` holds. Each kept value gets `keptLength`
   /// elements of scratch memory; without that, all are computed again. With `storesApart`, a last
   /// pass does nothing but store.
-  PassPlan(Emitter &e, Varies varies, std::optional<gk::Size> keptLength, bool storesApart);
+  PassPlan(Emitter &e, Varies varies, const std::optional<gk::Size> &keptLength, bool storesApart);
 
   /// Defines the pass's restored values and stores its saved ones, at `offset` in their memory.
   void exchangeKept(const Pass &pass, const Int &offset) const;

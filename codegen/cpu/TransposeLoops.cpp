@@ -10,7 +10,6 @@
 
 using namespace mlir;
 using namespace opweld::gk;
-using opweld::gk::cpu::kLanes;
 
 namespace opweld::codegen::cpu {
 namespace {

@@ -10,6 +10,9 @@ namespace {
 
 /// With 512 channels of f32, a block and the next one fill half of a 1 MB cache.
 constexpr int64_t kBlockRows = 128;
+/// With fewer rows, two passes find them in cache. With more columns, a block does not fit it.
+constexpr int64_t kFewestRows = 1024;
+constexpr int64_t kMostColumns = 1024;
 /// How many ops may lie between a sum and the mean that is made of it.
 constexpr int kMostStepsToMean = 4;
 
@@ -30,9 +33,22 @@ bool sumsLeadingAxes(ReduceOp op) {
          llvm::equal(op.getAxes(), llvm::seq<int64_t>(std::ssize(op.getAxes())));
 }
 
+Size rowsOf(ReduceOp sum) {
+  Shape shape = shapeOf(sum.getSource());
+  return product(ArrayRef(shape).take_front(sum.getAxes().size()));
+}
+
+bool paysInBlocks(ReduceOp sum) {
+  Size columns = elementCount(sum);
+  Size fewestRows = rowsOf(sum).substitute([](unsigned) { return Size(1); });
+  return columns.isConstant() && columns.constant() <= kMostColumns &&
+         fewestRows.constant() >= kFewestRows;
+}
+
 std::optional<Moments> match(ReduceOp squares) {
   MapOp product = definedBy(squares.getSource(), MapKind::Mul);
-  if (!sumsLeadingAxes(squares) || !product || !llvm::all_equal(product.getInputs()))
+  if (!sumsLeadingAxes(squares) || !paysInBlocks(squares) || !product ||
+      !llvm::all_equal(product.getInputs()))
     return std::nullopt;
   MapOp centred = definedBy(product.getInputs()[0], MapKind::Sub);
   auto spread = centred ? centred.getInputs()[1].getDefiningOp<BroadcastOp>() : BroadcastOp();
@@ -56,7 +72,7 @@ std::optional<Moments> match(ReduceOp squares) {
 /// Its tensors have the axes [block, row, column].
 class Rewriter {
 public:
-  explicit Rewriter(const Moments &moments);
+  explicit Rewriter(const Moments &found);
   void run();
 
 private:
@@ -78,16 +94,13 @@ private:
 
   Moments moments;
   ImplicitLocOpBuilder b;
-  Size columns, rows = 1, blocks, height;
+  Size columns, rows, blocks;
 };
 
 Rewriter::Rewriter(const Moments &found)
-    : moments(found), b(moments.sum.getLoc(), moments.sum), columns(elementCount(moments.sum)) {
-  Shape shape = shapeOf(moments.sum.getSource());
-  rows = product(ArrayRef(shape).take_front(moments.sum.getAxes().size()));
-  blocks = rows.exactDiv(kBlockRows).value_or(ceilDiv(rows, kBlockRows));
-  height = blocks == 1 ? rows : kBlockRows;
-}
+    : moments(found), b(moments.sum.getLoc(), moments.sum), columns(elementCount(moments.sum)),
+      rows(rowsOf(moments.sum)),
+      blocks(rows.exactDiv(kBlockRows).value_or(ceilDiv(rows, kBlockRows))) {}
 
 Value Rewriter::sum(Value x, int64_t axis) {
   Shape shape = shapeOf(x);
@@ -99,16 +112,16 @@ Value Rewriter::sum(Value x, int64_t axis) {
 Value Rewriter::inBlocks(Value matrix) {
   Size width = shapeOf(matrix).back();
   Type element = elementOf(matrix);
-  Value padded = PadOp::create(b, tensorType({blocks * height, width}, element), matrix,
+  Value padded = PadOp::create(b, tensorType({blocks * kBlockRows, width}, element), matrix,
                                SizesAttr::get(b.getContext(), Shape(2, 0)), b.getZeroAttr(element));
-  return reshape(padded, {blocks, height, width});
+  return reshape(padded, {blocks, kBlockRows, width});
 }
 
 Value Rewriter::rowCounts() {
   Value numbers = IotaOp::create(b, tensorType({blocks}, b.getI64Type()));
-  Value left = map(MapKind::Add, map(MapKind::Mul, numbers, size(0 - height)), size(rows));
-  Value counts = blocks * height == rows ? spread(size(height), {blocks})
-                                         : map(MapKind::Min, left, size(height));
+  Value left = map(MapKind::Add, map(MapKind::Mul, numbers, size(-kBlockRows)), size(rows));
+  Value counts = blocks * kBlockRows == rows ? spread(size(kBlockRows), {blocks})
+                                             : map(MapKind::Min, left, size(kBlockRows));
   return reshape(
       MapOp::create(b, tensorType({blocks}, elementOf(moments.sum)), MapKind::Cast, counts),
       {blocks, 1, 1});
@@ -134,7 +147,10 @@ void Rewriter::run() {
                           ValueRange{spread(exists, shapeOf(x)), centred, zeros});
   Value within = sum(map(MapKind::Mul, centred, centred), 1);
   Value offsets = map(MapKind::Sub, means, reshape(moments.mean, {columns}));
-  Value between = map(MapKind::Mul, map(MapKind::Mul, offsets, offsets), counts);
+  Value rests = sum(centred, 1);
+  Value weights =
+      map(MapKind::Add, map(MapKind::Mul, offsets, counts), map(MapKind::Add, rests, rests));
+  Value between = map(MapKind::Mul, offsets, weights);
   Value squares = reshape(sum(map(MapKind::Add, within, between), 0), shapeOf(moments.squares));
 
   moments.sum.replaceAllUsesWith(total);

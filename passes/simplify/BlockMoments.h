@@ -5,10 +5,11 @@
 
 namespace opweld {
 
-/// Lets a mean and a variance over the leading axes read their operand once. Each block of rows
-/// gives its sum s and its squares M about its own mean m while it is in cache, and for n rows each
+/// Lets a mean and a variance over many leading rows read their operand once. While it is in cache,
+/// each block of n rows gives its sum s, and about its own mean m the sums M = Σ (x − m)² and
+/// e = Σ (x − m), which the rounding of m leaves. Then
 ///
-///     Σ x = Σ s    and    Σ (x − μ)² = Σ (M + n·(m − μ)²).
+///     Σ x = Σ s    and    Σ (x − μ)² = Σ (M + (m − μ)·(n·(m − μ) + 2e)).
 ///
 /// Returns whether it changed anything. It leaves dead ops and needless views behind.
 bool mergeBlockMoments(mlir::Block &graph);
