@@ -1,4 +1,13 @@
 cmake_minimum_required(VERSION 3.25)
+
+# pip passes on the GCC that built Python. The compiler of CMakePresets.json is the tested one.
+if(SKBUILD AND NOT CMAKE_CXX_COMPILER AND "$ENV{CXX}" MATCHES "^$|(^|[-/])[gc]\\+\\+$")
+  find_program(OPWELD_CLANG clang++-22)
+  if(OPWELD_CLANG)
+    set(CMAKE_CXX_COMPILER ${OPWELD_CLANG})
+  endif()
+endif()
+
 project(opweld VERSION 0.1.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
