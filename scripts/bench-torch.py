@@ -24,6 +24,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 MODELS = {
     "bert": ("google-bert/bert-base-uncased", "AutoModelForMaskedLM"),
@@ -181,7 +182,9 @@ def accuracy(name: str, task: str, options: argparse.Namespace) -> dict[str, Any
         gradients = torch.cat([x.grad.flatten() for x in own.parameters()])
         return {"logits": result.logits.detach(), "gradients": gradients}
 
-    exact = run(torch.float64)
+    # GPT-2's loss calls `float()`, which would give the reference eager's own float32 errors.
+    with mock.patch.object(torch.Tensor, "float", torch.Tensor.double):
+        exact = run(torch.float64)
     figures: dict[str, Any] = {key: {} for key in exact}
     for backend in ("eager", "opweld"):
         for key, x in run(torch.float32, backend == "opweld").items():

@@ -16,7 +16,7 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
 
 import opweld
-from opweld.torch import _kernels, _layouts
+from opweld.torch import _kernels, _layouts, _table
 from opweld.torch._dataflow import Dataflow, find_symbols
 from opweld.torch._in_place import write_in_place
 from opweld.torch._lowering import Lowered, lower
@@ -98,7 +98,7 @@ def _compile(module: GraphModule, report: GraphReport) -> Runner:
             program.call(step)
             program.release(dying[step])
             reason = describe(kernel) if kernel else flow.reasons.get(step)
-            if reason:
+            if reason and not _table.is_in(_table.VIEWS, step.target):
                 report.kept.append((_label(step), reason))
     return program.finish(output.args[0])
 

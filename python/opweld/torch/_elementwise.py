@@ -134,7 +134,8 @@ def _sign(x: Value) -> Value:
 def _cosh(x: Value) -> Value:
     """By way of e^(|x|/2), which overflows no sooner than the result."""
     root = (x.map("abs") / 2).map("exp")
-    return root / 2 * root + 0.5 / (root * root)
+    result: Value = root / 2 * root + 0.5 / (root * root)
+    return result
 
 
 def _sinh(x: Value) -> Value:
@@ -170,20 +171,19 @@ def _arange(call: Call, *bounds: Operand, **options: object) -> Value:
 
 _FUNCTIONS = """
     abs neg sqrt rsqrt exp expm1 log log1p tanh erf sin cos asin acos atan atan2 asinh acosh"""
+_COMPARISONS = "eq ne lt le gt ge"
 
-ROWS: Rows = {getattr(aten, name): _function(name) for name in _FUNCTIONS.split()}
-ROWS |= {getattr(aten, name): _comparison(name) for name in ("eq", "ne", "lt", "le", "gt", "ge")}
-ROWS |= {
+ROWS: Rows = {
     aten.add: _arithmetic(lambda x, y, alpha=1: _add_product(x, y, alpha)),
     aten.sub: _arithmetic(lambda x, y, alpha=1: x - _scaled(y, alpha)),
     aten.rsub: _arithmetic(lambda x, y, alpha=1: y - _scaled(x, alpha)),
     aten.mul: _function("mul"),
     aten.div: _divide,
+    aten.true_divide: _divide,
     aten.floor_divide: _division("floor_div"),
     aten.remainder: _division("floor_mod"),
     aten.fmod: _division("mod"),
     aten.reciprocal: _arithmetic(lambda x: 1 / x),
-    aten.pow: _power,
     aten.addcmul: _arithmetic(lambda x, a, b, value=1: _add_product(x, _scaled(a, value), b)),
     aten.addcdiv: _arithmetic(lambda x, a, b, value=1: x + _scaled(a, value) / b),
     prims.fma: _function("fma"),
@@ -238,3 +238,6 @@ ROWS |= {
     aten.arange: _arange,
     prims.iota: lambda call, length, start, step, **options: _range(call, start, step),
 }
+ROWS[aten.pow] = _power
+ROWS.update((getattr(aten, name), _function(name)) for name in _FUNCTIONS.split())
+ROWS.update((getattr(aten, name), _comparison(name)) for name in _COMPARISONS.split())

@@ -12,6 +12,7 @@ import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+import sympy
 import torch
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
@@ -140,7 +141,7 @@ class Program:
             return "{" + ", ".join(items) + "}"
         if isinstance(x, slice):
             return "slice" + self._operand((x.start, x.stop, x.step))
-        if isinstance(x, SYMBOLIC):
+        if isinstance(x, (*SYMBOLIC, sympy.Basic)):
             return to_python(plain(x))
         return repr(x) if x is None or type(x) in (bool, int) else self._constant(x)
 
@@ -242,7 +243,8 @@ class Program:
         """That raises eager's own error for a bad operand. Its code is written on first use."""
         module, flow = self._module, self._flow
         operands = dict.fromkeys(root for step in group for root in flow.reads[step])
-        inputs = [*(root for root in operands if root in self._alive), *flow.symbols]
+        inputs: list[Node | str] = [root for root in operands if root in self._alive]
+        inputs += flow.symbols
 
         @functools.cache
         def function() -> Runner:

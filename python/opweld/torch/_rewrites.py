@@ -13,7 +13,7 @@ from torch.fx import Graph, Node
 from opweld.torch import _table
 from opweld.torch._dropout import draw_mask
 from opweld.torch._recipes import Cookbook, Recipe, op_name, traced
-from opweld.torch._sizes import is_dense
+from opweld.torch._sizes import is_dense, shape_of, strides_of
 
 aten = torch.ops.aten
 
@@ -79,7 +79,7 @@ def _split_dropout(node: Node, cookbook: Cookbook) -> None:
     apply_mask = aten.native_dropout_backward.default
     found = cookbook.find_call(apply_mask, (x, mask, scale), {}, result)
     if mask.is_cpu and is_dense(mask) and _is_unpacked(node) and isinstance(found, Recipe):
-        geometry = list(mask.shape), list(mask.stride())
+        geometry = shape_of(mask), strides_of(mask)
         drawn = insert(node, draw_mask, (*geometry, 1 - probability), mask, "aten.bernoulli")
         applied = insert(node, apply_mask, (x, drawn, scale), result, "aten.native_dropout")
         _replace_parts(node, [applied, drawn])

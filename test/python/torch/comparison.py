@@ -33,6 +33,6 @@ def check(function, *args, kept=(), dynamic=None, **tolerance):
     run, report = compiled(function, fullgraph=True, dynamic=dynamic)
     eager_args = copy.deepcopy(args)
     assert_same((run(*args), args), (function(*eager_args), eager_args), **tolerance)
-    assert kept_ops(report) == set(kept), report
+    assert kept_ops(report) == set(kept), str(report)
     assert report.fused
     return report

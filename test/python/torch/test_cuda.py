@@ -10,7 +10,7 @@ from comparison import assert_same, compiled
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from opweld.torch import _backend, _kernels, _report
+from opweld.torch import _backend, _kernels, _recipes, _report
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -70,6 +70,18 @@ def test_a_graph_of_cuda_tensors_is_compiled_for_the_gpu(monkeypatch):
     assert report.kept == [("aten.mul", "its tensors are on different devices")]
     # A bad index must not make the host wait for the device.
     assert "_assert_async" in run.__code__.co_names and "item" not in run.__code__.co_names
+
+
+def test_the_rms_norm_of_cuda_tensors_has_a_recipe():
+    aten, cookbook = torch.ops.aten, _recipes.Cookbook(set())
+    with FakeTensorMode():
+        x, weight = torch.empty(3, 8, device="cuda"), torch.empty(8, device="cuda")
+        forward = aten._fused_rms_norm.default, (x, [8], weight, 1e-5)
+        y, scale = forward[0](*forward[1])
+        backward = aten._fused_rms_norm_backward.default, (y, x, [8], scale, weight, [True, True])
+    for (op, args), results in [(forward, (y, scale)), (backward, (x, weight))]:
+        found = cookbook.find_call(op, args, {}, results)
+        assert isinstance(found, _recipes.Recipe), found
 
 
 @needs_gpu

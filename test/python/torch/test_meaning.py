@@ -39,6 +39,10 @@ def test_each_16_bit_op_rounds_once():
     check(lambda x: (x * 0.1 * x - x) / 3, x, rtol=0, atol=0)
 
 
+def test_the_indexing_of_other_decompositions_is_fused():
+    check(lambda x, i: torch.ops.aten._unsafe_index(x, [i]), torch.randn(4, 2), torch.tensor([3]))
+
+
 def test_gelu_uses_erf_unless_asked_for_tanh():
     x = torch.linspace(-4, 4, 101)
     check(lambda x: (F.gelu(x), F.gelu(x, approximate="tanh")), x, rtol=1e-6, atol=1e-6)

@@ -30,6 +30,7 @@ def make_model(name):
         config = transformers.GPT2Config(vocab_size=50, n_layer=1, n_embd=32, n_head=2)
         return transformers.GPT2LMHeadModel(config)
     config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[16], depths=[1])
+    config.num_labels = 50
     # The first call would set this, and so make Dynamo trace again.
     config.problem_type = "single_label_classification"
     return transformers.ResNetForImageClassification(config)
@@ -38,7 +39,7 @@ def make_model(name):
 def make_batch(name, size=3, length=12):
     if name == "resnet":
         images = torch.randn(size, 3, 2 * length, 2 * length)
-        return {"pixel_values": images, "labels": torch.randint(2, [size])}
+        return {"pixel_values": images, "labels": torch.randint(50, [size])}
     tokens = torch.randint(50, [size, length])
     mask = torch.ones_like(tokens)
     mask[0, -3:] = 0
@@ -80,7 +81,7 @@ def test_models_are_within_twice_eagers_distance_from_float64(name, training, au
     for ours, eagers, exact in zip(*outcomes, strict=True):
         assert [x.dtype for x in ours] == [x.dtype for x in eagers]
         assert distance(ours, exact) <= 2 * distance(eagers, exact)
-    assert kept_ops(report) <= LIBRARY_OPS, report
+    assert kept_ops(report) <= LIBRARY_OPS, str(report)
 
 
 @pytest.mark.parametrize(("name", "training"), [("bert", True), ("gpt2", False), ("resnet", True)])
@@ -94,4 +95,4 @@ def test_a_new_batch_size_or_length_compiles_nothing(name, training):
         assert_same(ours, eagers, rtol=1e-4, atol=1e-5)
         texts.add(str(report))
     assert len(texts) == 1
-    assert kept_ops(report) <= LIBRARY_OPS, report
+    assert kept_ops(report) <= LIBRARY_OPS, str(report)
