@@ -144,7 +144,7 @@ def _sinh(x: Value) -> Value:
 
 
 def _shrink_gradient(call: Call, gradient: Value, x: Value, limit: Operand) -> Value:
-    return (x.widen().map("abs") <= limit).where(0, gradient)
+    return x.widen().map("abs").map("le", limit).where(0, gradient)
 
 
 def _fill(number: Operand) -> Row:
