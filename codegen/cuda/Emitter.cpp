@@ -250,7 +250,7 @@ int64_t Emitter::costOf(ArrayRef<NodeId> nodes) const {
   int64_t cost = 0;
   for (NodeId id : nodes) {
     const auto *map = body.nodes[id].as<MapNode>();
-    cost += map ? infoOf(map->kind).cost : 2;
+    cost += map ? instructionsOf(body, body.nodes[id]) : 2;
   }
   return cost;
 }

@@ -1,6 +1,5 @@
 #include "passes/fuse/GpuCost.h"
 
-#include "compiler/ir/MapKind.h"
 #include "compiler/ir/kernel/Access.h"
 #include "compiler/ir/kernel/GpuOrder.h"
 #include "compiler/ir/kernel/Traffic.h"
@@ -35,7 +34,7 @@ double instructions(const Body &body, const Schedule &loops) {
   double count = 0;
   for (const Node &node : body.nodes) {
     const auto *map = node.as<MapNode>();
-    double cost = map ? infoOf(map->kind).cost * (node.type.isF64() ? 2 : 1) : 1;
+    double cost = map ? instructionsOf(body, node) : 1;
     // A thread computes for itself what its neighbours compute too.
     double uses = estimate(product(body.extents));
     if (!node.as<ReduceNode>() && (!loops.depth.empty() || !body.serials().empty()))
