@@ -305,8 +305,8 @@ TEST_CASE_METHOD(Cache, "processes that share a folder see whole entries or none
   Folder folder(path, 40 * 4096);
   CHECK(holdsInChildren(4, [&](int child) {
     bool isWhole = true;
-    for (int round = 0; round < 200; ++round) {
-      int number = round * (child + 1) % 30;
+    for (int turn = 0; turn < 200; ++turn) {
+      int number = turn * (child + 1) % 30;
       std::string bytes(7000, static_cast<char>(number));
       isWhole &= folder.read(Folder::Code, hashOf(number)).value_or(bytes) == bytes;
       folder.write(Folder::Code, hashOf(number), bytes);
