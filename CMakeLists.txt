@@ -30,9 +30,9 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # A folder links only to folders before it.
-foreach(folder runtime runtime/api compiler/ir expanders compiler/formats passes codegen/common
-               codegen/cpu codegen/cuda codegen/cuda/sim compiler/driver compiler/api tools/opweld
-               tools/opweld-opt python)
+foreach(folder runtime runtime/api compiler/ir expanders compiler/formats compiler/reference passes
+               codegen/common codegen/cpu codegen/cuda codegen/cuda/sim compiler/driver compiler/api
+               tools/opweld tools/opweld-opt python)
   add_subdirectory(${folder})
 endforeach()
 

@@ -1,9 +1,11 @@
 // The functions of "opweld/compiler.h".
 
 #include "compiler/api/FatalErrors.h"
+#include "compiler/api/HostRun.h"
 #include "compiler/api/Requests.h"
 #include "compiler/api/Stack.h"
 #include "compiler/driver/Builder.h"
+#include "compiler/driver/Trace.h"
 #include "runtime/ModuleFormat.h"
 #include "runtime/api/Boundary.h"
 #include "runtime/cpu/FloatMode.h"
@@ -91,6 +93,28 @@ Status compileAndLoad(const Result<Request> &request, opweld_module **module) {
   return Error{request->source.name + ": " + error.message, error.kind};
 }
 
+/// Like loading, the launches stay on the calling thread.
+Status checkRun(const char *name, const opweld_module *module, std::span<const int64_t> symbols,
+                std::span<const void *const> inputs, int threads) {
+  opweld_source source{.name = name};
+  source.data = opweld_module_bytes(module, &source.size);
+  const char *arch = opweld_module_arch(module);
+  opweld_compile_options options{sizeof options, opweld_module_target(module), &arch, 1};
+  Result<Request> request = readRequest(&source, &options);
+  Result<ModuleImage> image =
+      with(request, [](const Request &read) { return compileTrace(read.source, read.options); });
+  if (!image)
+    return image.error();
+  Result<HostRun> run = runOnCopies(module, symbols, inputs, threads);
+  Result<HostRun> trace = run ? runAlike(*image, *run, inputs, threads) : run.error();
+  if (!trace)
+    return Error{request->source.name + ": " + trace.error().message, trace.error().kind};
+  return with(request, [&](const Request &read) {
+    return checkTrace(read.source, read.options,
+                      {trace->symbols(), inputs, trace->outputs, run->updatedInputs, run->outputs});
+  });
+}
+
 } // namespace
 
 opweld_status opweld_check_options(const opweld_compile_options *options) {
@@ -138,6 +162,18 @@ opweld_status opweld_compile(const opweld_source *source, const opweld_compile_o
     return compileAndLoad(readRequest(source, options), module);
   });
 }
+
+// NOLINTBEGIN(readability-identifier-naming)
+opweld_status opweld_check_run(const char *name, const opweld_module *module,
+                               const int64_t *symbols, size_t symbol_count,
+                               const void *const *inputs, size_t input_count, int threads) {
+  return guard([&]() -> Status {
+    if (!module || (!symbols && symbol_count != 0) || (!inputs && input_count != 0))
+      return isNull(!module ? "module" : !symbols && symbol_count != 0 ? "symbols" : "inputs");
+    return checkRun(name, module, {symbols, symbol_count}, {inputs, input_count}, threads);
+  });
+}
+// NOLINTEND(readability-identifier-naming)
 
 opweld_status opweld_emit(const opweld_source *source, const opweld_compile_options *options,
                           opweld_stage stage, opweld_buffer **result) {

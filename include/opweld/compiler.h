@@ -58,6 +58,17 @@ OPWELD_API opweld_status opweld_compile(const opweld_source *source,
                                         const opweld_compile_options *options,
                                         opweld_module **module);
 
+/// Runs the module, and the graph inside it op by op. Each op must agree with a float64 evaluation
+/// of the operands that it received, and the module's results must have the same bits. If not, the
+/// status is `OPWELD_INTERNAL`, and the message names the first op that differs.
+///
+/// `name` starts every error message, and may be null. The inputs are host memory for every target,
+/// laid out as a binding of `symbols` says, and are not written. `threads` is as for a launch.
+OPWELD_API opweld_status opweld_check_run(const char *name, const opweld_module *module,
+                                          const int64_t *symbols, size_t symbol_count,
+                                          const void *const *inputs, size_t input_count,
+                                          int threads);
+
 typedef enum opweld_stage {
   /// The bytes of a `.weld` file, which this machine need not be able to run.
   OPWELD_STAGE_MODULE = 0,

@@ -113,6 +113,13 @@ inline Result<Module> compile(const Source &source, const CompileOptions &option
                                              detail::PlainOptions(options).get());
 }
 
+/// Compares a run with a float64 evaluation, op by op. `inputs` are host memory.
+inline Status checkRun(const std::string &name, const Module &module, Span<int64_t> symbols,
+                       Span<const void *> inputs, int threads = 0) {
+  return detail::statusOf(opweld_check_run(name.c_str(), module.get(), symbols.data(),
+                                           symbols.size(), inputs.data(), inputs.size(), threads));
+}
+
 inline Result<std::string> emit(const Source &source, opweld_stage stage,
                                 const CompileOptions &options = {}) {
   return detail::ask(opweld_emit, source, options, stage);

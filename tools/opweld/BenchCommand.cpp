@@ -1,10 +1,9 @@
 #include "tools/opweld/Commands.h"
 #include "tools/opweld/Files.h"
 #include "tools/opweld/GraphFile.h"
-#include "tools/opweld/InputFiles.h"
+#include "tools/opweld/RandomInputs.h"
 #include "tools/opweld/bench/DeviceRace.h"
 #include "tools/opweld/bench/PlainCopy.h"
-#include "tools/opweld/bench/RandomInputs.h"
 
 #include <algorithm>
 #include <array>
@@ -79,19 +78,6 @@ Status timeOnDevice(opweld_target target, std::span<const Binding *const> bindin
   result.unfusedSeconds = (*seconds)[1];
   result.copySeconds = (*seconds)[2];
   return Success{};
-}
-
-/// `sizes` has a value for each symbol, of which the user gave the first `given`.
-Result<BoundTensors> randomInputs(const Module &loaded, std::vector<int64_t> sizes, size_t given) {
-  Status status = given < sizes.size() ? loaded.packStrides(sizes) : Success{};
-  Result<Binding> binding = status ? loaded.bindSymbols(sizes) : status.error();
-  if (!binding)
-    return binding.error();
-  Result<HostTensors> tensors = allocateTensors(*binding);
-  if (!tensors)
-    return tensors.error();
-  fillRandomly(*binding, *tensors);
-  return BoundTensors{std::move(*binding), std::move(*tensors)};
 }
 
 Status timeLaunches(const BoundTensors &fused, const Module &unfused, Measurement &result) {

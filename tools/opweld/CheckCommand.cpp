@@ -1,11 +1,13 @@
 #include "tools/opweld/Commands.h"
 #include "tools/opweld/Files.h"
 #include "tools/opweld/GraphFile.h"
+#include "tools/opweld/RandomInputs.h"
 
 #include <algorithm>
 #include <array>
 #include <filesystem>
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 #include <regex>
 
 namespace opweld::cli {
@@ -49,23 +51,50 @@ void findGraphs(const fs::path &folder, std::vector<std::string> &paths) {
   }
 }
 
-Result<std::vector<std::string>> filesOf(std::span<const std::string> operands) {
+/// A file of ops is no graph, though it may lie among them.
+Result<std::vector<std::string>> filesOf(const Options &options) {
+  auto hasOps = [&](const std::string &path) {
+    std::error_code error;
+    return std::ranges::any_of(
+        options.opFiles, [&](const std::string &ops) { return fs::equivalent(ops, path, error); });
+  };
   std::vector<std::string> paths;
-  for (const std::string &operand : operands) {
-    size_t before = paths.size();
-    if (isFolder(operand))
-      findGraphs(operand, paths);
-    else
+  for (const std::string &operand : options.operands) {
+    if (!isFolder(operand)) {
       paths.push_back(operand);
-    if (paths.size() == before)
+      continue;
+    }
+    std::vector<std::string> found;
+    findGraphs(operand, found);
+    std::erase_if(found, hasOps);
+    if (found.empty())
       return errorIn(operand, {"found no .json, .info, .mlir or .weld file in this folder"});
+    paths.insert(paths.end(), found.begin(), found.end());
   }
   return paths;
 }
 
-Status checkFile(const std::string &path, const CompileOptions &options) {
+Status runFile(const GraphFile &file, const Options &options) {
+  CompileOptions compiled = compileOptionsFor(file, options);
+  Result<Module> module = loadModule(file, compiled);
+  // The report has a typical value for each size that the user left out.
+  Result<std::string> report =
+      module ? explain(file.source, OPWELD_REPORT_JSON, compiled, options.sizes) : module.error();
+  if (!report)
+    return report.error();
+  Result<BoundTensors> bound =
+      randomInputs(*module, nlohmann::json::parse(*report)["symbols"], options.sizes.size());
+  if (!bound)
+    return errorIn(file.source.name, bound.error());
+  return checkRun(file.source.name, *module, bound->binding.symbols(), bound->tensors.inputs,
+                  options.threads);
+}
+
+Status checkFile(const std::string &path, const Options &options) {
   Result<GraphFile> file = readGraphFile(path);
-  return file ? check(file->source, options) : file.error();
+  if (!file)
+    return file.error();
+  return options.run ? runFile(*file, options) : check(file->source, options.compile);
 }
 
 /// The op that an error names after the file, as in ": op_desc[3] (Add): ...", ": Add: ...",
@@ -84,7 +113,10 @@ std::string opIn(const std::string &afterFile) {
 class Refusals {
 public:
   void add(const std::string &name, const Error &error) {
-    std::string cause = error.status == OPWELD_IO ? "(unreadable)" : "(invalid)";
+    std::string cause = error.status == OPWELD_IO         ? "(unreadable)"
+                        : error.status == OPWELD_INTERNAL ? "(fault)"
+                        : error.status == OPWELD_INVALID  ? "(invalid)"
+                                                          : "(other)";
     if (error.status == OPWELD_UNSUPPORTED && error.message.starts_with(name))
       cause = opIn(error.message.substr(name.size()));
     auto row = std::ranges::find(rows, cause, &Row::cause);
@@ -119,24 +151,25 @@ private:
 
 Status checkCommand(const Options &options) {
   bool hasFolder = std::ranges::any_of(options.operands, isFolder);
-  Result<std::vector<std::string>> paths = filesOf(options.operands);
+  Result<std::vector<std::string>> paths = filesOf(options);
   if (!paths)
     return paths.error();
   // A wrong file of ops is said once, and not of every graph.
   if (!options.compile.ops.empty())
     if (auto ops = listOps(OPWELD_OPS_EXPANDABLE, options.compile); !ops)
       return ops.error();
+  std::string verdict = options.run ? "verified" : "supported";
   Refusals refusals;
   size_t refused = 0;
   for (size_t i = 0; i < paths->size(); ++i) {
     std::string name = displayName((*paths)[i]);
     if (hasFolder)
       showProgress(fmt::format("checking {} of {}, {} refused", i + 1, paths->size(), refused));
-    Status status = checkFile((*paths)[i], options.compile);
+    Status status = checkFile((*paths)[i], options);
     if (hasFolder)
       showProgress("");
     if (status) {
-      if (Status printed = printText(name + ": supported"); !printed)
+      if (Status printed = printText(name + ": " + verdict); !printed)
         return printed;
     } else if (!hasFolder && paths->size() == 1) {
       return status;
@@ -147,11 +180,11 @@ Status checkCommand(const Options &options) {
     }
   }
   if (refused == 0)
-    return hasFolder ? printText(fmt::format("supported: {0} of {0} files", paths->size()))
+    return hasFolder ? printText(fmt::format("{0}: {1} of {1} files", verdict, paths->size()))
                      : Success{};
   if (Status printed = hasFolder ? printText(refusals.table()) : Success{}; !printed)
     return printed;
-  return Error{fmt::format("not supported: {} of {} files", refused, paths->size())};
+  return Error{fmt::format("not {}: {} of {} files", verdict, refused, paths->size())};
 }
 
 } // namespace opweld::cli

@@ -63,6 +63,7 @@ std::vector<Command> commandTable() {
            "Say for each file, or each in a folder, whether it is supported, and if not, why",
        .example = "examples/softmax.json my_graphs/",
        .run = checkCommand,
+       .flags = {Flag::Run, Flag::Sizes},
        .takesManyFiles = true},
       {.name = "explain",
        .synopsis = "FILE",
@@ -131,6 +132,8 @@ Status checkUsage(const Command &command, const Options &options) {
     return Error{"standard input (-) can be read only once"};
   if (std::ranges::count(command.flags, Flag::Output) != 0 && !options.output && !options.emit)
     return Error{"-o is missing"};
+  if (std::ranges::count(command.flags, Flag::Run) != 0 && !options.run && !options.sizes.empty())
+    return Error{"--sizes needs --run"};
   if (options.emitsObject && (options.output == "-" || options.output->ends_with(".h")))
     return Error{"--emit obj writes NAME.o and NAME.h, so it needs -o NAME.o"};
   return Success{};

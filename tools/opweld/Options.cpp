@@ -28,6 +28,7 @@ constexpr auto kFlags = std::to_array<FlagSpec>({
     {"svg", 0, "OUT", "Also draw the graph, grouped by kernel"},
     {"names", 0, "", "Print the names that expand answers, on one line"},
     {"markdown", 0, "", "Print the reference of all ops"},
+    {"run", 0, "", "Also run it on random inputs, and compare each op with a float64 evaluation"},
     {"sizes", 0, "N,N,...", "Values for the run-time sizes s0, s1, ..."},
     {"threads", 0, "N", "Threads to run on (default: the CPUs that the process may use)"},
     {"target", 0, "TARGET", "cpu (default), cuda, or cuda-sim to run the GPU kernels on the host"},
@@ -139,6 +140,9 @@ Status setFlag(Flag flag, std::string_view value, Options &options) {
     break;
   case Flag::Markdown:
     options.markdown = true;
+    break;
+  case Flag::Run:
+    options.run = true;
     break;
   case Flag::NoFuse:
     options.compile.fuse = false;

@@ -17,6 +17,7 @@ enum class Flag : uint8_t {
   Svg,
   Names,
   Markdown,
+  Run,
   Sizes,
   Threads,
   Target,
@@ -36,6 +37,7 @@ struct Options {
   bool json = false;
   bool names = false;
   bool markdown = false;
+  bool run = false;
   /// The values of the first symbols.
   std::vector<int64_t> sizes;
   /// 0 is the runtime's default.

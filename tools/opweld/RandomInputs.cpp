@@ -1,4 +1,4 @@
-#include "tools/opweld/bench/RandomInputs.h"
+#include "tools/opweld/RandomInputs.h"
 
 #include "tools/opweld/Layouts.h"
 
@@ -56,10 +56,18 @@ void fillTensor(const TensorInfo &input, char *data, std::mt19937_64 &random) {
 
 } // namespace
 
-void fillRandomly(const Binding &binding, const HostTensors &tensors) {
+Result<BoundTensors> randomInputs(const Module &loaded, std::vector<int64_t> sizes, size_t given) {
+  Status status = given < sizes.size() ? loaded.packStrides(sizes) : Success{};
+  Result<Binding> binding = status ? loaded.bindSymbols(sizes) : status.error();
+  if (!binding)
+    return binding.error();
+  Result<HostTensors> tensors = allocateTensors(*binding);
+  if (!tensors)
+    return tensors.error();
   std::mt19937_64 random;
-  for (size_t i = 0; i < binding.inputs().size(); ++i)
-    fillTensor(binding.inputs()[i], static_cast<char *>(tensors.inputs[i]), random);
+  for (size_t i = 0; i < binding->inputs().size(); ++i)
+    fillTensor(binding->inputs()[i], static_cast<char *>(tensors->inputs[i]), random);
+  return BoundTensors{std::move(*binding), std::move(*tensors)};
 }
 
 } // namespace opweld::cli
