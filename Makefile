@@ -4,6 +4,7 @@ OPWELD := build/bin/opweld
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: all setup frameworks demo test lint conformance wheel test-wheel gpu-check
+.PHONY: random-graphs planted-faults sanitizers test-asan test-tsan fuzz math-exhaustive
 .NOTPARALLEL:
 
 all: build/build.ninja
@@ -36,6 +37,16 @@ lint: frameworks all
 conformance: setup all
 	scripts/conformance.sh $(if $(SAMPLE),--sample $(SAMPLE))
 
+RANDOM_GRAPHS := PYTHONPATH=test/end_to_end python -m random_graphs
+
+# Goes on where it was stopped. `make random-graphs SEEDS=0:500` takes other seeds than 0:10000.
+random-graphs: setup all
+	$(RANDOM_GRAPHS) $(if $(SEEDS),--seeds $(SEEDS))
+
+# Shows that the random graphs catch faults in the fuser and the schedules.
+planted-faults: setup all
+	$(RANDOM_GRAPHS).planted_faults
+
 # Writes to out/wheel. `make wheel PYTHON=python3.12` makes it for another Python than that of .venv.
 wheel: setup build/build.ninja
 	cmake --build --preset default --target opweld
@@ -49,6 +60,33 @@ test-wheel: wheel
 # Packs out/gpu-check for a machine with a GPU.
 gpu-check: wheel
 	scripts/gpu-check/pack.sh out/wheel/*.whl
+
+# clang's runtimes for the three targets below.
+sanitizers:
+	scripts/setup.sh --sanitizers
+
+test-asan: frameworks
+test-asan test-tsan: test-%: sanitizers
+	cmake --preset $*
+	cmake --build --preset $*
+	ctest --preset $* --parallel $(shell nproc)
+
+# `make fuzz DURATION=60 READERS=json`. The inputs in out/fuzz are kept for the next run.
+DURATION := 600
+READERS := json npy weld
+fuzz: sanitizers
+	cmake --preset asan
+	cmake --build --preset asan --target opweld $(READERS:%=%-fuzzer)
+	OPWELD_CACHE=off python test/fuzz/seeds.py build-asan/bin/opweld out/fuzz
+	for reader in $(READERS); do \
+	  build-asan/bin/$$reader-fuzzer out/fuzz/$$reader -artifact_prefix=out/fuzz/$$reader- \
+	    -max_total_time=$(DURATION) -max_len=16384 -timeout=30 -rss_limit_mb=4096 || exit; \
+	done
+
+# `make math-exhaustive FUNCTIONS="exp log"`. It skips the code that has passed before.
+math-exhaustive: setup build/build.ninja
+	cmake --build --preset default --target math-exhaustive
+	build/bin/math-exhaustive --keep out/math $(FUNCTIONS)
 
 build/build.ninja: CMakePresets.json
 	cmake --preset default
