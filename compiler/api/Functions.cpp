@@ -86,7 +86,7 @@ Status compileAndLoad(const Result<Request> &request, opweld_module **module) {
   Result<std::string> bytes = with(request, moduleBytes);
   if (!bytes)
     return bytes.error();
-  opweld_status status = opweld_module_load(bytes->data(), bytes->size(), module);
+  opweld_status status = opweld_module_load(bytes->data(), bytes->size(), nullptr, module);
   if (status == OPWELD_OK)
     return Success{};
   Error error = lastError(status);

@@ -130,7 +130,7 @@ Result<HostRun> runAlike(const ModuleImage &image, const HostRun &earlier,
                          std::span<const void *const> inputs, int threads) {
   std::string bytes = serializeModule(image);
   opweld_module *module = nullptr;
-  if (opweld_status status = opweld_module_load(bytes.data(), bytes.size(), &module))
+  if (opweld_status status = opweld_module_load(bytes.data(), bytes.size(), nullptr, &module))
     return lastError(status);
   std::unique_ptr<opweld_module, void (*)(opweld_module *)> owner(module, opweld_module_free);
   std::vector<opweld_layout> layouts;

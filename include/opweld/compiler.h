@@ -69,7 +69,7 @@ OPWELD_API opweld_status opweld_check_run(const char *name, const opweld_module 
                                           const void *const *inputs, size_t input_count,
                                           int threads);
 
-typedef enum opweld_stage {
+typedef enum opweld_stage OPWELD_ENUM_TYPE {
   /// The bytes of a `.weld` file, which this machine need not be able to run.
   OPWELD_STAGE_MODULE = 0,
   OPWELD_STAGE_GK,
@@ -95,7 +95,7 @@ OPWELD_API opweld_status opweld_expand(const opweld_source *source,
 OPWELD_API opweld_status opweld_split(const opweld_source *source,
                                       const opweld_compile_options *options, opweld_buffer **json);
 
-typedef enum opweld_report_format {
+typedef enum opweld_report_format OPWELD_ENUM_TYPE {
   OPWELD_REPORT_TEXT = 0,
   OPWELD_REPORT_JSON,
   OPWELD_REPORT_SVG
@@ -123,7 +123,7 @@ OPWELD_API opweld_status opweld_builder_add(opweld_builder *builder, const char 
                                             opweld_buffer **completed);
 OPWELD_API void opweld_builder_free(opweld_builder *builder);
 
-typedef enum opweld_op_list {
+typedef enum opweld_op_list OPWELD_ENUM_TYPE {
   /// A line for each op.
   OPWELD_OPS_TABLE = 0,
   /// The names that `opweld_expand` answers, with a space between them.

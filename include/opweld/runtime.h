@@ -12,13 +12,17 @@
 
 #define OPWELD_API __attribute__((visibility("default")))
 
+// An enum holds any number in C++ too, such as a value that a later version adds.
 #ifdef __cplusplus
+#define OPWELD_ENUM_TYPE : unsigned
 extern "C" {
+#else
+#define OPWELD_ENUM_TYPE
 #endif
 
 // NOLINTBEGIN(readability-identifier-naming)
 
-typedef enum opweld_status {
+typedef enum opweld_status OPWELD_ENUM_TYPE {
   OPWELD_OK = 0,
   /// A graph, module or argument is wrong.
   OPWELD_INVALID = 1,
@@ -35,14 +39,14 @@ typedef enum opweld_status {
 
 /// The message of the calling thread's latest failure, valid until its next one.
 OPWELD_API const char *opweld_last_error(void);
-/// For libraries that build on this one, and report their failures in the same way.
+/// For a callback that fails, and for libraries that build on this one and report in the same way.
 OPWELD_API void opweld_set_last_error(const char *message);
 /// Such as "0.1.0".
 OPWELD_API const char *opweld_version(void);
 /// The latest version of the `.weld` format that this library reads.
 OPWELD_API uint32_t opweld_format_version(void);
 
-typedef enum opweld_dtype {
+typedef enum opweld_dtype OPWELD_ENUM_TYPE {
   OPWELD_BOOL = 0,
   OPWELD_INT8,
   OPWELD_INT16,
@@ -64,7 +68,11 @@ typedef enum opweld_dtype {
 OPWELD_API const char *opweld_dtype_name(opweld_dtype dtype);
 OPWELD_API size_t opweld_dtype_size(opweld_dtype dtype);
 
-typedef enum opweld_target { OPWELD_CPU = 0, OPWELD_CUDA, OPWELD_CUDA_SIM } opweld_target;
+typedef enum opweld_target OPWELD_ENUM_TYPE {
+  OPWELD_CPU = 0,
+  OPWELD_CUDA,
+  OPWELD_CUDA_SIM
+} opweld_target;
 
 // Modules
 
@@ -73,12 +81,25 @@ typedef struct opweld_module opweld_module;
 
 /// Whether the bytes start as a module does, even if it is cut short or damaged later on.
 OPWELD_API int opweld_is_module(const void *bytes, size_t size);
-/// Copies the bytes of a `.weld` file, and takes the best architecture that this machine runs.
-OPWELD_API opweld_status opweld_module_load(const void *bytes, size_t size, opweld_module **module);
-OPWELD_API opweld_status opweld_module_load_file(const char *path, opweld_module **module);
-/// Loads no code, so this machine need not be able to run the module. It stands for its first
-/// architecture, and serves for everything but a launch.
+
+/// Null stands for all defaults wherever these are taken.
+typedef struct opweld_load_options {
+  size_t size;
+  /// One of the module's architectures. Null means the best that this machine runs.
+  const char *arch;
+} opweld_load_options;
+
+/// Copies the bytes of a `.weld` file. A module is executable code: load only what you trust.
+OPWELD_API opweld_status opweld_module_load(const void *bytes, size_t size,
+                                            const opweld_load_options *options,
+                                            opweld_module **module);
+OPWELD_API opweld_status opweld_module_load_file(const char *path,
+                                                 const opweld_load_options *options,
+                                                 opweld_module **module);
+/// Loads no code, so this machine need not be able to run the module. It stands for `arch` or else
+/// its first architecture, and serves for everything but a launch.
 OPWELD_API opweld_status opweld_module_inspect(const void *bytes, size_t size,
+                                               const opweld_load_options *options,
                                                opweld_module **module);
 /// On failure, an older file at `path` stays as it was.
 OPWELD_API opweld_status opweld_module_save(const opweld_module *module, const char *path);
@@ -87,6 +108,8 @@ OPWELD_API void opweld_module_free(opweld_module *module);
 
 // What these return lives as long as the module.
 OPWELD_API const void *opweld_module_bytes(const opweld_module *module, size_t *size);
+/// The description or MLIR text that it was compiled from, as it was given.
+OPWELD_API const void *opweld_module_source(const opweld_module *module, size_t *size);
 OPWELD_API const char *opweld_module_name(const opweld_module *module);
 OPWELD_API opweld_target opweld_module_target(const opweld_module *module);
 /// The architecture that was picked at loading.
@@ -95,7 +118,7 @@ OPWELD_API const char *opweld_module_arch(const opweld_module *module);
 /// A size or stride that is known only at run time.
 #define OPWELD_DYNAMIC INT64_C(-1)
 
-typedef enum opweld_role {
+typedef enum opweld_role OPWELD_ENUM_TYPE {
   OPWELD_READ = 0,
   /// An input that the graph overwrites.
   OPWELD_UPDATED,
@@ -125,7 +148,7 @@ typedef struct opweld_tensor_info {
 
 OPWELD_API size_t opweld_module_input_count(const opweld_module *module);
 OPWELD_API size_t opweld_module_output_count(const opweld_module *module);
-/// How many independent run-time sizes and strides the module has.
+/// How many independent run-time sizes and strides the module has. They are called s0, s1, ...
 OPWELD_API size_t opweld_module_symbol_count(const opweld_module *module);
 /// Null past the end.
 OPWELD_API const opweld_tensor_info *opweld_module_input(const opweld_module *module, size_t index);
@@ -159,11 +182,12 @@ OPWELD_API void opweld_binding_free(opweld_binding *binding);
 
 /// For inputs that the caller will copy into place: the symbols' values from the types and shapes
 /// alone, with strides as `opweld_pack_strides` chooses them. `symbols` has room for all. `labels`
-/// is null, or has for each input a text that starts the errors about it.
+/// is null, or has for each input null or a text, such as a node's name, to start errors about it.
 OPWELD_API opweld_status opweld_infer_symbols(const opweld_module *module,
                                               const opweld_layout *inputs, size_t count,
                                               const char *const *labels, int64_t *symbols);
-/// Replaces the symbols that are only strides, so that each input is packed without overlap.
+/// For a caller that chooses sizes before it has any tensors, as a tuner does. Replaces the symbols
+/// that are only strides, so that each input is packed without overlap.
 OPWELD_API opweld_status opweld_pack_strides(const opweld_module *module, int64_t *symbols,
                                              size_t count);
 
@@ -239,7 +263,7 @@ OPWELD_API opweld_status opweld_device_copy(const opweld_device *device, void *t
 /// Waits for the stream, and reports the faults of its kernels.
 OPWELD_API opweld_status opweld_device_synchronize(const opweld_device *device, void *stream);
 /// The time, by the device's clock, of what `work` queues on the stream. If `work` fails, its
-/// status and message are passed on.
+/// status and the thread's last error are passed on.
 OPWELD_API opweld_status opweld_device_time(const opweld_device *device, void *stream,
                                             opweld_status (*work)(void *context), void *context,
                                             double *seconds);

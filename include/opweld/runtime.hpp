@@ -5,6 +5,8 @@
 
 #include "opweld/runtime.h"
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <initializer_list>
 #include <iterator>
@@ -143,14 +145,64 @@ std::vector<TensorInfo> infosOf(const Handle *handle, Function function) {
   return infos;
 }
 
+/// Allocates only for more than `Few` elements.
+template <typename T, size_t Few>
+class SmallArray {
+public:
+  explicit SmallArray(size_t count) : many(count > Few ? count : 0) {}
+  T *data() { return many.empty() ? few.data() : many.data(); }
+  const T *data() const { return many.empty() ? few.data() : many.data(); }
+
+private:
+  std::array<T, Few> few{};
+  std::vector<T> many;
+};
+
 } // namespace detail
 
-using Layout = opweld_layout;
+/// What a caller has for an input. It holds copies of the shape and the strides, and allocates only
+/// for more than 8 axes.
+class Layout {
+public:
+  /// `strides` has one for each axis, in elements, or is null for row-major.
+  Layout(opweld_dtype dtype, Span<int64_t> shape, const int64_t *strides = nullptr)
+      : dtype(dtype), isStrided(strides != nullptr), rank(shape.size()), numbers(2 * rank) {
+    std::copy_n(shape.data(), rank, numbers.data());
+    if (strides)
+      std::copy_n(strides, rank, numbers.data() + rank);
+  }
 
-/// Points at `shape` and `strides`, which is null for row-major.
+  /// Points into this layout.
+  opweld_layout get() const {
+    return {dtype, rank, numbers.data(), isStrided ? numbers.data() + rank : nullptr};
+  }
+
+private:
+  opweld_dtype dtype;
+  bool isStrided;
+  size_t rank;
+  detail::SmallArray<int64_t, 16> numbers;
+};
+
 inline Layout layout(opweld_dtype dtype, Span<int64_t> shape, const int64_t *strides = nullptr) {
-  return {dtype, shape.size(), shape.data(), strides};
+  return {dtype, shape, strides};
 }
+
+namespace detail {
+
+inline SmallArray<opweld_layout, 16> plainLayouts(Span<Layout> layouts) {
+  SmallArray<opweld_layout, 16> plain(layouts.size());
+  for (size_t i = 0; i < layouts.size(); ++i)
+    plain.data()[i] = layouts[i].get();
+  return plain;
+}
+
+} // namespace detail
+
+struct LoadOptions {
+  /// One of the module's architectures. Empty means the best that this machine runs.
+  std::string arch = {};
+};
 
 struct LaunchOptions {
   int threads = 0;
@@ -189,8 +241,9 @@ public:
   size_t workspaceBytes() const { return opweld_binding_workspace_bytes(get()); }
   int64_t work() const { return opweld_binding_work(get()); }
 
+  /// Allocates only for more than 16 inputs.
   bool fits(Span<Layout> layouts) const {
-    return opweld_binding_fits(get(), layouts.data(), layouts.size()) != 0;
+    return opweld_binding_fits(get(), detail::plainLayouts(layouts).data(), layouts.size()) != 0;
   }
 
   /// An input whose role is `OPWELD_UPDATED` is written.
@@ -222,15 +275,15 @@ private:
 
 class Module {
 public:
-  static Result<Module> load(std::string_view bytes) {
-    return detail::make<Module, opweld_module>(opweld_module_load, bytes.data(), bytes.size());
+  static Result<Module> load(std::string_view bytes, const LoadOptions &options = {}) {
+    return open(opweld_module_load, options, bytes.data(), bytes.size());
   }
-  static Result<Module> loadFile(const std::string &path) {
-    return detail::make<Module, opweld_module>(opweld_module_load_file, path.c_str());
+  static Result<Module> loadFile(const std::string &path, const LoadOptions &options = {}) {
+    return open(opweld_module_load_file, options, path.c_str());
   }
   /// Loads no code, so it serves on any machine, for everything but a launch.
-  static Result<Module> inspect(std::string_view bytes) {
-    return detail::make<Module, opweld_module>(opweld_module_inspect, bytes.data(), bytes.size());
+  static Result<Module> inspect(std::string_view bytes, const LoadOptions &options = {}) {
+    return open(opweld_module_inspect, options, bytes.data(), bytes.size());
   }
 
   /// Takes ownership.
@@ -242,11 +295,8 @@ public:
   Status save(const std::string &path) const {
     return detail::statusOf(opweld_module_save(get(), path.c_str()));
   }
-  std::string_view bytes() const {
-    size_t size = 0;
-    const void *data = opweld_module_bytes(get(), &size);
-    return {static_cast<const char *>(data), size};
-  }
+  std::string_view bytes() const { return viewOf(opweld_module_bytes); }
+  std::string_view source() const { return viewOf(opweld_module_source); }
   std::string_view name() const { return opweld_module_name(get()); }
   opweld_target target() const { return opweld_module_target(get()); }
   std::string_view arch() const { return opweld_module_arch(get()); }
@@ -255,8 +305,8 @@ public:
   size_t symbolCount() const { return opweld_module_symbol_count(get()); }
 
   Result<Binding> bind(Span<Layout> layouts) const {
-    return detail::make<Binding, opweld_binding>(opweld_bind, get(), layouts.data(),
-                                                 layouts.size());
+    return detail::make<Binding, opweld_binding>(
+        opweld_bind, get(), detail::plainLayouts(layouts).data(), layouts.size());
   }
   /// A module of fixed sizes needs no symbols.
   Result<Binding> bindSymbols(Span<int64_t> symbols = {}) const {
@@ -268,8 +318,8 @@ public:
   Result<std::vector<int64_t>> inferSymbols(Span<Layout> layouts,
                                             const char *const *labels = nullptr) const {
     std::vector<int64_t> symbols(symbolCount());
-    Status status = detail::statusOf(
-        opweld_infer_symbols(get(), layouts.data(), layouts.size(), labels, symbols.data()));
+    Status status = detail::statusOf(opweld_infer_symbols(
+        get(), detail::plainLayouts(layouts).data(), layouts.size(), labels, symbols.data()));
     return status ? Result<std::vector<int64_t>>(std::move(symbols)) : status.error();
   }
   Status packStrides(std::vector<int64_t> &symbols) const {
@@ -277,6 +327,20 @@ public:
   }
 
 private:
+  template <typename Function, typename... Arguments>
+  static Result<Module> open(Function function, const LoadOptions &options, Arguments... from) {
+    opweld_load_options plain{};
+    plain.size = sizeof plain;
+    plain.arch = options.arch.empty() ? nullptr : options.arch.c_str();
+    return detail::make<Module, opweld_module>(function, from..., &plain);
+  }
+
+  std::string_view viewOf(const void *(*function)(const opweld_module *, size_t *)) const {
+    size_t size = 0;
+    const void *data = function(get(), &size);
+    return {static_cast<const char *>(data), size};
+  }
+
   std::unique_ptr<opweld_module, detail::Deleter<opweld_module_free>> handle;
   std::vector<TensorInfo> inputInfos;
   std::vector<TensorInfo> outputInfos;

@@ -131,8 +131,8 @@ void defineCompiler(nb::module_ &scope) {
   scope.def("explain", explain);
   scope.def("expand", transform<opweld_expand>);
   scope.def("split", transform<opweld_split>);
-  scope.def("has_op", [](const char *name, const Options &options) {
-    return opweld_has_op(name, options.get()) != 0;
+  scope.def("describe_op", [](const char *name, const Options &options) {
+    return produce(opweld_describe_op, name, options.get());
   });
   scope.def("expandable_ops", [](const Options &options) {
     return produce(opweld_list_ops, options.get(), OPWELD_OPS_EXPANDABLE);

@@ -94,6 +94,13 @@ void synchronize(uintptr_t stream) {
   });
 }
 
+template <auto function>
+nb::bytes bytesFrom(LoadedModule &module) {
+  size_t size = 0;
+  const void *data = function(module.get(), &size);
+  return nb::bytes(data, size);
+}
+
 void defineLoaded(nb::module_ &scope) {
   nb::class_<Binding>(scope, "Binding")
       .def_prop_ro("inputs", [](const Binding &self) { return describeTensors(self.inputs); })
@@ -110,12 +117,8 @@ void defineLoaded(nb::module_ &scope) {
       .def_prop_ro("symbol_count", [](Self self) { return opweld_module_symbol_count(self.get()); })
       .def_prop_ro("inputs", [](Self self) { return describeTensors(self.inputs); })
       .def_prop_ro("outputs", [](Self self) { return describeTensors(self.outputs); })
-      .def_prop_ro("data",
-                   [](Self self) {
-                     size_t size = 0;
-                     const void *data = opweld_module_bytes(self.get(), &size);
-                     return nb::bytes(data, size);
-                   })
+      .def_prop_ro("data", bytesFrom<opweld_module_bytes>)
+      .def_prop_ro("source", bytesFrom<opweld_module_source>)
       .def("save",
            [](Self self, const nb::bytes &path) {
              checkWithoutGil(
@@ -134,10 +137,11 @@ void defineRuntime(nb::module_ &scope) {
   scope.attr("version") = opweld_version();
   scope.attr("max_threads") = OPWELD_MAX_THREADS;
   scope.attr("workspace_alignment") = OPWELD_WORKSPACE_ALIGNMENT;
-  scope.def("load", [](const nb::bytes &bytes) {
+  scope.def("load", [](const nb::bytes &bytes, const std::string &arch) {
+    opweld_load_options options{sizeof options, arch.empty() ? nullptr : arch.c_str()};
     opweld_module *module = nullptr;
     checkWithoutGil([&, data = bytes.data(), size = bytes.size()] {
-      return opweld_module_load(data, size, &module);
+      return opweld_module_load(data, size, &options, &module);
     });
     return new LoadedModule(module);
   });

@@ -30,6 +30,10 @@ _DECLARED_BY = {
 }
 
 
+class _NoSuchOpError(UnsupportedError, AttributeError):
+    """So that `hasattr(graph, name)` says whether there is such an op."""
+
+
 def _declare_shape(shape: Sequence[Size | None]) -> Entry:
     if isinstance(shape, str) or not isinstance(shape, Sequence | np.ndarray):
         raise Error(f"the shape is {shape!r}, expected a sequence of sizes and names")
@@ -62,6 +66,7 @@ class Graph:
         self._outputs: list[Entry] = []
         self._tensor_names: set[str] = set()
         self._size_names: set[str] = set()
+        self._op_names: set[str] = set()
         self._builder: _native.Builder | None = self._replay()
 
     def input(
@@ -160,8 +165,14 @@ class Graph:
         return copy
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
-        if name.startswith("_") or not (name[:1].isupper() or self._is_users_op(name)):
+        if name.startswith("_") or not name.isprintable():
             raise AttributeError(f"'Graph' object has no attribute {name!r}")
+        if name not in self._op_names:
+            try:
+                _native.describe_op(name, _sources.options(ops=self._definitions))
+            except Error as error:
+                raise _NoSuchOpError(str(error)) from None
+            self._op_names.add(name)
         return functools.partial(self.op, name)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -170,9 +181,6 @@ class Graph:
     def __repr__(self) -> str:
         ops = sum("output_desc" in step for step in self._steps)
         return f"<opweld.Graph {self._name}: {ops} ops, {len(self._outputs)} outputs>"
-
-    def _is_users_op(self, name: str) -> bool:
-        return _native.has_op(name, _sources.options(ops=self._definitions))
 
     def _apply(self, name: str, /, *inputs: Operand, **attrs: Any) -> Tensor:  # noqa: ANN401
         result: Tensor = self.op(name, *inputs, **attrs)

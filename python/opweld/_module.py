@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import array
 import dataclasses
+import functools
+import json
 import operator
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -12,6 +14,7 @@ from typing import Any, Literal
 from opweld import _native, _sources
 from opweld._errors import Error
 from opweld._graph import Graph
+from opweld._size_names import SizeNames
 from opweld._sources import FilePath, Text
 from opweld._staged_call import ROLES, Role, StagedCall
 
@@ -82,27 +85,42 @@ class Module(_native.Callable):
     def outputs(self) -> tuple[TensorInfo, ...]:
         return _describe(self._loaded.outputs)
 
+    @property
+    def size_names(self) -> tuple[str, ...]:
+        """What the graph calls the run-time sizes s0, s1, ..., or else those names."""
+        return self._sizes.names
+
+    @functools.cached_property
+    def _sizes(self) -> SizeNames:
+        return SizeNames(self._loaded)
+
     def output_shapes(self, *inputs: object) -> tuple[tuple[int, ...], ...]:
         """The shapes that a call on these arrays gives."""
-        return tuple(tensor[4] for tensor in StagedCall(self._loaded, inputs).binding.outputs)
+        return tuple(tensor[4] for tensor in self._stage(inputs).binding.outputs)
 
     def workspace_bytes(self, *inputs: object) -> int:
         """The size of the `workspace` that a call on these arrays needs."""
-        return StagedCall(self._loaded, inputs).binding.workspace_bytes
+        return self._stage(inputs).binding.workspace_bytes
 
     def save(self, path: FilePath) -> None:
         """Writes a `.weld` file. On failure, an older file stays as it was."""
         self._loaded.save(_sources.encode_path(path))
 
     def explain(
-        self, format: Literal["text", "json", "svg"] = "text", *, sizes: Sequence[int] = ()
+        self,
+        format: Literal["text", "json", "svg"] = "text",
+        *,
+        sizes: Sequence[int] | Mapping[str, int] = (),
     ) -> str:
         """The kernels, their traffic and the reason for each cut.
 
-        `sizes` gives the first run-time sizes (s0, s1, ...) to count bytes for.
+        `sizes` gives the run-time sizes to count bytes for: the first few in order, or by name.
         """
         if format not in _FORMATS:
             raise Error(f"the format is {format!r}, expected one of {', '.join(_FORMATS)}")
+        if isinstance(sizes, Mapping):
+            typical = json.loads(self.explain("json"))["symbols"]
+            sizes = self._sizes.in_order(sizes, typical)
         try:
             symbols = array.array("q", iter(sizes)).tolist()
         except (TypeError, OverflowError):
@@ -111,7 +129,9 @@ class Module(_native.Callable):
         report = _native.explain(
             source, _sources.options(self.target), symbols, _FORMATS.index(format)
         )
-        return report.decode(errors="backslashreplace")
+        text = report.decode(errors="backslashreplace")
+        legend = self._sizes.legend(text) if format == "text" else ""
+        return f"{text}{legend}\n" if legend else text
 
     def _call_staged(
         self,
@@ -120,14 +140,27 @@ class Module(_native.Callable):
         stream: object = None,
         workspace: object = None,
     ) -> tuple[Any, ...]:
-        return StagedCall(self._loaded, inputs, stream).run(self._threads, out, workspace)
+        return self._stage(inputs, stream).run(self._threads, out, workspace)
+
+    # Python's message for a wrong keyword names the function by this.
+    _call_staged.__qualname__ = "Module.__call__"
+
+    def _stage(self, inputs: Sequence[object], stream: object = None) -> StagedCall:
+        try:
+            return StagedCall(self._loaded, inputs, stream)
+        except Error as error:
+            if legend := self._sizes.legend(str(error)):
+                error.args = (f"{error}, {legend}",)
+            raise
 
     def _repr_svg_(self) -> str:
         return self.explain("svg")
 
     def __repr__(self) -> str:
         def listed(tensors: Sequence[_native._Tensor]) -> str:
-            return ", ".join(f"{name}: {dtype}{shape}" for name, dtype, *_, shape in tensors)
+            return ", ".join(
+                f"{name}: {dtype}{self._sizes.spell(shape)}" for name, dtype, *_, shape in tensors
+            )
 
         inputs, outputs = listed(self._loaded.inputs), listed(self._loaded.outputs)
         return f"<opweld.Module {self.name}({inputs}) -> ({outputs}) for {self.arch}>"
@@ -183,14 +216,21 @@ def compile(
     return Module(_native.compile(named, options), count)
 
 
-def load(source: FilePath | bytes, threads: int | None = None) -> Module:
-    """Loads a `.weld` file, or the bytes of one."""
+def load(
+    source: FilePath | bytes, threads: int | None = None, *, arch: str | None = None
+) -> Module:
+    """Loads a `.weld` file, or the bytes of one. It is executable code: load only what you trust.
+
+    arch: one of the module's architectures. None means the best that this machine runs.
+    """
     count = _thread_count(threads)
+    if arch is not None and not (isinstance(arch, str) and arch.isprintable()):
+        raise Error(f"arch is {arch!r}, expected None or a name such as 'x86-64-v3'")
     if isinstance(source, bytes | bytearray | memoryview):
-        return Module(_native.load(bytes(source)), count)
+        return Module(_native.load(bytes(source), arch or ""), count)
     name, data = _sources.read_file(source)
     try:
-        return Module(_native.load(data), count)
+        return Module(_native.load(data, arch or ""), count)
     except Error as error:
         raise type(error)(f"{os.fsdecode(name)}: {error}") from None
 

@@ -10,9 +10,23 @@ using namespace opweld::api;
 
 namespace {
 
-Result<opweld_module> openWith(Result<Module> (*open)(ModuleImage), const void *data, size_t size) {
-  Result<std::string_view> bytes = bytesOf(data, size, "bytes");
+Result<ModuleImage> onlyFor(ModuleImage image, const std::string &arch) {
+  std::string present;
+  for (const Program &program : image.programs)
+    present += (present.empty() ? "" : ", ") + program.arch;
+  std::erase_if(image.programs, [&](const Program &program) { return program.arch != arch; });
+  if (image.programs.empty())
+    return Error{"the module has no code for " + arch + ", only for " + present};
+  return image;
+}
+
+Result<opweld_module> openWith(Result<Module> (*open)(ModuleImage), const void *data, size_t size,
+                               const opweld_load_options *options) {
+  Result<opweld_load_options> given = readOptions(options);
+  Result<std::string_view> bytes = given ? bytesOf(data, size, "bytes") : given.error();
   Result<ModuleImage> image = bytes ? parseModule(*bytes) : bytes.error();
+  if (image && given->arch)
+    image = onlyFor(std::move(*image), given->arch);
   Result<Module> module = image ? open(std::move(*image)) : image.error();
   if (!module)
     return module.error();
@@ -32,21 +46,24 @@ int opweld_is_module(const void *bytes, size_t size) {
   return bytes && looksLikeModule({static_cast<const char *>(bytes), size});
 }
 
-opweld_status opweld_module_load(const void *bytes, size_t size, opweld_module **module) {
-  return produce(module, [&] { return openWith(Module::load, bytes, size); });
+opweld_status opweld_module_load(const void *bytes, size_t size, const opweld_load_options *options,
+                                 opweld_module **module) {
+  return produce(module, [&] { return openWith(Module::load, bytes, size, options); });
 }
 
-opweld_status opweld_module_inspect(const void *bytes, size_t size, opweld_module **module) {
-  return produce(module, [&] { return openWith(Module::inspect, bytes, size); });
+opweld_status opweld_module_inspect(const void *bytes, size_t size,
+                                    const opweld_load_options *options, opweld_module **module) {
+  return produce(module, [&] { return openWith(Module::inspect, bytes, size, options); });
 }
 
-opweld_status opweld_module_load_file(const char *path, opweld_module **module) {
+opweld_status opweld_module_load_file(const char *path, const opweld_load_options *options,
+                                      opweld_module **module) {
   return produce(module, [&]() -> Result<opweld_module> {
     if (!path)
       return isNull("path");
     Result<std::string> bytes = readModuleFile(path);
-    return naming(path,
-                  bytes ? openWith(Module::load, bytes->data(), bytes->size()) : bytes.error());
+    return naming(path, bytes ? openWith(Module::load, bytes->data(), bytes->size(), options)
+                              : bytes.error());
   });
 }
 
@@ -64,6 +81,15 @@ const void *opweld_module_bytes(const opweld_module *module, size_t *size) {
   if (size)
     *size = module ? module->shared->bytes.size() : 0;
   return module ? module->shared->bytes.data() : nullptr;
+}
+
+const void *opweld_module_source(const opweld_module *module, size_t *size) {
+  std::string_view text;
+  if (module)
+    text = module->shared->module.image().source;
+  if (size)
+    *size = text.size();
+  return text.data();
 }
 
 const char *opweld_module_name(const opweld_module *module) {

@@ -199,7 +199,7 @@ def test_a_wrong_argument_is_named(message):
 
 
 def test_an_unknown_keyword_is_refused():
-    with pytest.raises(TypeError, match="output"):
+    with pytest.raises(TypeError, match=r"^Module.__call__\(\) .* argument 'output'"):
         adder()(X, X, output=[ramp()])
 
 

@@ -115,7 +115,7 @@ def test_a_float_beside_wide_integers_is_not_rounded_to_float32(dtype):
 
 def test_explain_refuses_sizes_that_are_no_integers():
     module = opweld.compile(graph_of(lambda x: (x + 1,), x=["n"]))
-    for sizes in (5, {"n": 5}, [1.5], [2**64]):
+    for sizes in (5, {"n": 1.5}, [1.5], [2**64]):
         with pytest.raises(opweld.Error, match="expected a sequence of 64-bit integers"):
             module.explain(sizes=sizes)
 
@@ -174,6 +174,12 @@ def test_a_slip_is_an_error_at_its_line_and_the_graph_goes_on(message):
     g.output(doubled + x)
     array = np.ones((5, 4), "f4")
     assert_array_equal(opweld.compile(copy.deepcopy(g))(array)[0], 3 * array)
+
+
+def test_a_graph_has_only_the_ops_that_exist_as_attributes():
+    g = opweld.Graph()
+    assert hasattr(g, "Softmax") and hasattr(g, "Add")
+    assert not any(hasattr(g, name) for name in ("Sofmax", "shape", "_x", "Add\0", "\ud800", ""))
 
 
 def test_names_stay_text():

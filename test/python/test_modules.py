@@ -50,7 +50,7 @@ def test_the_signature_is_readable():
     assert (rate.shape, rate.role) == ((1,), "read")
     assert [(y.role, y.input) for y in module.outputs] == [("alias", 0), ("written", None)]
     assert module.output_shapes(X, X, 1.0) == ((2, 3), ())
-    assert "w: float32[s0, s1]" in repr(module)
+    assert "w: float32[m, n]" in repr(module)
 
 
 def test_a_module_survives_a_file_and_a_pickle(tmp_path):
@@ -61,6 +61,27 @@ def test_a_module_survives_a_file_and_a_pickle(tmp_path):
         assert again.arch == "x86-64-v3"
         assert_array_equal(again(X)[0], -X)
     assert pickled._threads == 1 and copy.deepcopy(module) is module
+
+
+def test_a_module_is_loaded_for_the_architecture_that_is_named():
+    data = bytes(opweld.compile(graph_of(lambda x: -x, x=[2, 3]), arch=["x86-64-v4", "x86-64-v3"]))
+    assert opweld.load(data, arch="x86-64-v3").arch == "x86-64-v3"
+    with pytest.raises(opweld.Error, match="no code for sm_90, only for x86-64-v4, x86-64-v3"):
+        opweld.load(data, arch="sm_90")
+
+
+def test_sizes_keep_their_names_in_a_saved_module():
+    graph = graph_of(lambda x, y: x + y, x=["rows", 3, None], y=["tied", 3, 1])
+    module = opweld.load(bytes(opweld.compile(graph)))
+    assert module.size_names == ("rows", "x.shape[2]")
+    assert "y: float32[rows, 3, 1]" in repr(module)
+    assert module.explain().endswith("where s0 is rows, s1 is x.shape[2]\n")
+    assert json.loads(module.explain("json", sizes={"x.shape[2]": 7}))["symbols"][1] == 7
+    with pytest.raises(opweld.Error, match="is called 'columns'; the module has rows, x.shape"):
+        module.explain(sizes={"columns": 7})
+    with pytest.raises(opweld.Error, match=r"expected \[s0, 3, s1\], where s0 is rows, s1 is x"):
+        module(X, X)
+    assert opweld.compile(SOFTMAX.with_name("softmax_tosa.mlir")).size_names == ("s0",)
 
 
 def test_explain_is_about_the_module_as_it_was_compiled():

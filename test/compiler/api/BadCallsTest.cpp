@@ -1,7 +1,6 @@
 #include "test/compiler/api/Graphs.h"
 
 #include <cstdio>
-#include <cstring>
 #include <random>
 #include <unistd.h>
 
@@ -28,13 +27,9 @@ int64_t bytesPrintedBy(Action action) {
   return bytes;
 }
 
-/// As a C caller may pass it.
 template <typename Enum>
 Enum outOfRange() {
-  constexpr int kNumber = 99;
-  Enum value{};
-  std::memcpy(&value, &kNumber, sizeof value);
-  return value;
+  return Enum{99};
 }
 
 TEST_CASE("a damaged graph or module gets a message, and nothing is printed") {
@@ -86,8 +81,8 @@ TEST_CASE("a null pointer is refused by name, and leaves no result") {
   checkRefused(opweld_check_options(&options), "archs is a null pointer");
   checkRefused(opweld_describe_op(nullptr, nullptr, &text), "name is a null pointer");
   checkRefused(opweld_emit_object(&empty, nullptr, "a", &text, nullptr), "header is a null");
-  checkRefused(opweld_module_load(nullptr, 5, &made), "bytes is a null pointer");
-  checkRefused(opweld_module_load_file(nullptr, &made), "path is a null pointer");
+  checkRefused(opweld_module_load(nullptr, 5, nullptr, &made), "bytes is a null pointer");
+  checkRefused(opweld_module_load_file(nullptr, nullptr, &made), "path is a null pointer");
   checkRefused(opweld_module_save(nullptr, "a"), "module is a null pointer");
   checkRefused(opweld_bind(module.get(), nullptr, 1, &bound), "inputs is a null pointer");
   checkRefused(opweld_bind(module.get(), &shapeless, 1, &bound), "shape of input 0 is a null");
@@ -96,7 +91,8 @@ TEST_CASE("a null pointer is refused by name, and leaves no result") {
   checkRefused(opweld_launch(binding.get(), nullptr, nullptr, nullptr), "inputs is a null pointer");
   checkRefused(binding.launch({nullptr}, {nullptr}), OPWELD_INVALID, "is a null pointer");
   checkRefused(opweld_device_synchronize(nullptr, nullptr), "device is a null pointer");
-  CHECK_FALSE(binding.fits({shapeless}));
+  CHECK_FALSE(opweld_binding_fits(binding.get(), &shapeless, 1));
+  CHECK(opweld_module_source(nullptr, nullptr) == nullptr);
   CHECK_FALSE(opweld_has_op(nullptr, nullptr));
   CHECK(opweld_module_input(nullptr, 0) == nullptr);
   CHECK(opweld_binding_output(binding.get(), 1) == nullptr);

@@ -109,7 +109,7 @@ TEST_CASE("loading and binding survive the failure of any allocation") {
     opweld_module *module = nullptr;
     opweld_binding *binding = nullptr;
     failing = allocations + refusals;
-    opweld_status status = opweld_module_load(bytes.data(), bytes.size(), &module);
+    opweld_status status = opweld_module_load(bytes.data(), bytes.size(), nullptr, &module);
     if (status == OPWELD_OK)
       status = opweld_bind_symbols(module, &rows, 1, &binding);
     failed = allocations > std::exchange(failing, -1);

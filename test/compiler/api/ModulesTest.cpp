@@ -54,6 +54,23 @@ TEST_CASE("a binding resolves what the signature leaves open") {
                "has strides [1, 3], expected [40, 1]");
 }
 
+TEST_CASE("a layout outlives the lists that it was made from") {
+  std::vector<Layout> layouts;
+  for (int64_t rank : {2, 20}) {
+    std::vector<int64_t> strides(rank, 1);
+    strides[0] = 40;
+    layouts.push_back(layout(OPWELD_FLOAT32, std::vector<int64_t>(rank, 40), strides.data()));
+  }
+  Layout kept = layout(OPWELD_FLOAT32, {40, 40});
+  Binding binding = compile(rowOp(-1, 40), uncached()).value().bindSymbols({40}).value();
+  CHECK(binding.fits({kept}));
+  CHECK(binding.fits({layouts[0]}));
+  CHECK_FALSE(binding.fits(std::vector(20, kept)));
+  opweld_layout high = layouts[1].get();
+  CHECK(listOf({high.shape, high.rank}) == std::vector<int64_t>(20, 40));
+  CHECK(high.strides[19] == 1);
+}
+
 TEST_CASE("a binding outlives its module") {
   Binding binding = compile(rowOp(2, 9), uncached()).value().bindSymbols().value();
   std::vector<float> x = ramp(18);
@@ -70,7 +87,15 @@ TEST_CASE("a module takes the best architecture that runs, or is refused by name
   CHECK(best.arch() == (__builtin_cpu_supports("avx512vl") ? "x86-64-v4" : "x86-64-v3"));
   CHECK(givesSoftmax(best, 4, 40));
 
+  Module named = Module::load(bytes, {"x86-64-v3"}).value();
+  CHECK(named.arch() == "x86-64-v3");
+  CHECK(named.bytes() == bytes);
+  CHECK(givesSoftmax(named, 4, 40));
+  checkRefused(Module::inspect(bytes, {"sm_90"}), OPWELD_INVALID,
+               "no code for sm_90, only for x86-64-v4, x86-64-v3");
+
   bytes = withoutFeature(bytes, "avx512bw");
+  checkRefused(Module::load(bytes, {"x86-64-v4"}), OPWELD_UNAVAILABLE, "zvx512bw");
   Module older = Module::load(bytes).value();
   CHECK(older.arch() == "x86-64-v3");
   CHECK(givesSoftmax(older, 4, 40));
@@ -108,6 +133,7 @@ TEST_CASE("saving replaces a file whole, behind its link and with its permission
 TEST_CASE("a module stands for the graph inside it") {
   Source graph = rowOp(4, 40);
   Source module{"m.weld", emit(graph, OPWELD_STAGE_MODULE, uncached()).value()};
+  CHECK(Module::inspect(module.text).value().source() == graph.text);
   CHECK(explain(module).value() == explain(graph).value());
   module.text.pop_back();
   checkRefused(explain(module), OPWELD_INVALID, "m.weld: the module is cut short");
