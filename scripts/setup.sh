@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing: Debian's packages, and the Python tools in .venv.
 # With --frameworks, also PyTorch and JAX for the tests, which take several gigabytes.
+# With --sanitizers, also clang's runtimes for the sanitizers and the fuzzers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -9,6 +10,9 @@ packages=(
   clang-format-22 clang-tidy-22 zlib1g-dev libzstd-dev nlohmann-json3-dev libfmt-dev catch2
   python3-dev python3-venv pkgconf qemu-user
 )
+if [[ ${1:-} == --sanitizers ]]; then
+  packages+=(libclang-rt-22-dev)
+fi
 
 as_root() {
   if ((EUID == 0)); then "$@"; else sudo "$@"; fi

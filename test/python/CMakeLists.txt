@@ -6,7 +6,7 @@ if(NOT TARGET opweld-python)
   return()
 endif()
 
-set(package PYTHONPATH=${PROJECT_BINARY_DIR}/python)
+set(package PYTHONPATH=${PROJECT_BINARY_DIR}/python ${sanitizer_python_environment})
 opweld_python_tests(python ${package} OPWELD_TARGET=cuda-sim)
 add_test(NAME python-example
          COMMAND ${OPWELD_TEST_PYTHON} ${PROJECT_SOURCE_DIR}/examples/layernorm_graph.py)

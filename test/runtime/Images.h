@@ -7,6 +7,7 @@
 #include "test/Catch.h"
 
 #include <array>
+#include <cstring>
 
 namespace opweld::test {
 
@@ -31,9 +32,14 @@ inline uint32_t addKernel(Program &program, CpuKernel kernel) {
 
 inline void addFloats(void *const *buffers, const int64_t * /*parameters*/, int64_t begin,
                       int64_t end, void * /*scratch*/) {
+  // Inputs need not be aligned.
+  auto load = [&](int input, int64_t i) {
+    float value = 0;
+    std::memcpy(&value, static_cast<char *>(buffers[input]) + i * sizeof value, sizeof value);
+    return value;
+  };
   for (int64_t i = begin; i < end; ++i)
-    static_cast<float *>(buffers[2])[i] =
-        static_cast<float *>(buffers[0])[i] + static_cast<float *>(buffers[1])[i];
+    static_cast<float *>(buffers[2])[i] = load(0, i) + load(1, i);
 }
 
 /// z = x + y on vectors of `size`, which may use symbol 0.
