@@ -23,9 +23,11 @@ endif()
 option(OPWELD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
 include(GNUInstallDirs)
+include(cmake/Sanitizers.cmake)
 include(cmake/Libraries.cmake)
 include(cmake/Mlir.cmake)
 include(cmake/Zstd.cmake)
+include(cmake/Notices.cmake)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 

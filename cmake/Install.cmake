@@ -32,6 +32,10 @@ install(TARGETS opweld EXPORT opweld-command RUNTIME COMPONENT command)
 install(EXPORT opweld-command NAMESPACE opweld:: DESTINATION ${package_folder}
         COMPONENT development)
 
+set(licence_folder ${CMAKE_INSTALL_DATADIR}/doc/opweld/licenses)
+install(FILES LICENSE RENAME opweld.txt DESTINATION ${licence_folder} COMPONENT runtime)
+install(DIRECTORY ${notice_folder}/ DESTINATION ${licence_folder} COMPONENT compiler)
+
 install(DIRECTORY include/opweld TYPE INCLUDE COMPONENT development)
 write_basic_package_version_file(package/opweld-config-version.cmake
                                  COMPATIBILITY SameMajorVersion)

@@ -7,6 +7,7 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   project(opweld-python LANGUAGES CXX)
   find_package(opweld REQUIRED)
   find_program(command opweld REQUIRED)
+  cmake_path(SET notice_folder NORMALIZE ${command}/../../share/doc/opweld/licenses)
 endif()
 
 # As a glob, so that CMake runs again once scripts/setup.sh has filled .venv.
@@ -66,3 +67,15 @@ else()
           LIBRARY DESTINATION opweld/lib COMPONENT python)
   install(PROGRAMS ${command} DESTINATION opweld/bin COMPONENT python)
 endif()
+
+# The extension adds nanobind to what the libraries hold, and the hash map that comes with it, whose
+# licence is at the top of its header.
+set(licences ${SKBUILD_METADATA_DIR}/licenses/third-party)
+file(GLOB nanobind_licence ${NB_DIR}/LICENSE ${NB_DIR}-*.dist-info/licenses/LICENSE)
+file(READ ${NB_DIR}/ext/robin_map/include/tsl/robin_map.h header)
+string(REGEX MATCH "^[^#]*" robin_map_licence "${header}")
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/robin-map.txt "${robin_map_licence}")
+install(FILES ${nanobind_licence} RENAME nanobind.txt DESTINATION ${licences} COMPONENT python)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/robin-map.txt DESTINATION ${licences} COMPONENT python)
+install(DIRECTORY ${notice_folder}/ DESTINATION ${licences} COMPONENT python
+        PATTERN opweld.txt EXCLUDE)
