@@ -137,7 +137,8 @@ def test_a_launch_on_addresses_can_use_pytorchs_threads():
 @pytest.mark.parametrize("order", ["opweld, torch, triton, jax", "triton, jax, torch, opweld"])
 def test_each_library_keeps_its_own_llvm(order):
     script = f"""
-import sys
+import gc, sys
+gc.disable()  # It would take a quarter of the time.
 sys.path.insert(0, {str(Path(__file__).parent)!r})
 import {order}
 import graphs

@@ -11,6 +11,7 @@ from typing import Any
 
 import torch
 from torch._dynamo.backends.common import aot_autograd
+from torch._dynamo.exc import RestartAnalysis
 from torch._functorch import config as aot_config
 from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
@@ -18,10 +19,11 @@ from torch.fx import GraphModule, Node
 import opweld
 from opweld.torch import _kernels, _layouts, _table
 from opweld.torch._dataflow import Dataflow, find_symbols
-from opweld.torch._in_place import write_in_place
+from opweld.torch._guards import guard_inputs
+from opweld.torch._in_place import save_old_values, write_in_place
 from opweld.torch._lowering import Lowered, lower
 from opweld.torch._partition import Group, partition
-from opweld.torch._program import Program, Runner
+from opweld.torch._program import Launcher, Program, Runner
 from opweld.torch._recipes import Cookbook, op_name, tensors_in, traced
 from opweld.torch._report import GraphReport, Report
 from opweld.torch._rewrites import LABEL, split_ops
@@ -61,6 +63,23 @@ def _try_lower(flow: Dataflow, group: Group, dying: set[Node]) -> Lowered | Exce
         return error
 
 
+def _launcher(kernel: _kernels.Kernel, group: Group, report: GraphReport) -> Launcher:
+    has_failed = False
+
+    def launch(inputs: Sequence[int], outputs: Sequence[int], symbols: Sequence[int]) -> bool:
+        nonlocal has_failed
+        try:
+            kernel.launch(inputs, outputs, symbols)
+        except opweld.Error as error:
+            if not has_failed:
+                has_failed, reason = True, f"in some calls, {_describe(error)}"
+                report.kept += [(_label(step), reason) for step in group]
+            return False
+        return True
+
+    return launch
+
+
 def _compile(module: GraphModule, report: GraphReport) -> Runner:
     graph = copy.deepcopy(module.graph)
     if report.kind == "inference" and _layouts.has_convolutions(graph):
@@ -90,7 +109,7 @@ def _compile(module: GraphModule, report: GraphReport) -> Runner:
         plan = lowered.get(batch)
         kernel = kernels[plan.text, plan.device] if isinstance(plan, Lowered) else plan
         if isinstance(plan, Lowered) and isinstance(kernel, _kernels.Kernel):
-            program.launch(plan, kernel)
+            program.launch(plan, _launcher(kernel, batch, report))
             program.release(root for step in batch for root in dying[step])
             report.groups.append((tuple(map(_label, batch)), kernel.module))
             continue
@@ -127,7 +146,26 @@ def _split_training(joint: GraphModule, inputs: object, **options: Any) -> Any:
             joint.graph = graph
         except Exception as error:
             _describe(error)
-    return min_cut_rematerialization_partition(joint, inputs, **options)
+    forward, backward = min_cut_rematerialization_partition(joint, inputs, **options)
+    save_old_values(forward, backward, options["num_fwd_outputs"])
+    return forward, backward
+
+
+def _trace_and_compile(
+    graph: GraphModule, example_inputs: Sequence[Any], report: Report
+) -> Callable[..., Any]:
+    compile_with_autograd = aot_autograd(
+        fw_compiler=functools.partial(_compile_or_keep, "forward", report),
+        bw_compiler=functools.partial(_compile_or_keep, "backward", report),
+        inference_compiler=functools.partial(_compile_or_keep, "inference", report),
+        partition_fn=_split_training,
+        keep_inference_input_mutations=True,
+    )
+    # No saved activation is overwritten, so `retain_graph` need not be refused.
+    with aot_config.patch(donated_buffer=False):
+        compiled = compile_with_autograd(graph, example_inputs)
+    guard_inputs(graph)
+    return compiled
 
 
 def backend(
@@ -148,13 +186,15 @@ def backend(
         raise opweld.Error(f"unknown option {next(iter(others))!r}, expected only 'report'")
     if not isinstance(report, Report):
         raise opweld.Error(f"the report is a {type(report).__name__}, expected opweld.torch.Report")
-    compile_with_autograd = aot_autograd(
-        fw_compiler=functools.partial(_compile_or_keep, "forward", report),
-        bw_compiler=functools.partial(_compile_or_keep, "backward", report),
-        inference_compiler=functools.partial(_compile_or_keep, "inference", report),
-        partition_fn=_split_training,
-        keep_inference_input_mutations=True,
-    )
-    # No saved activation is overwritten, so `retain_graph` need not be refused.
-    with aot_config.patch(donated_buffer=False):
-        return compile_with_autograd(graph, example_inputs)
+    count = len(report._graphs)
+    try:
+        return _trace_and_compile(graph, example_inputs, report)
+    except RestartAnalysis:
+        raise
+    except Exception as error:
+        reason = _describe(error)
+        calls = [x for x in graph.graph.nodes if x.op.startswith("call_")]
+        report._graphs[count:] = [
+            GraphReport("untraced", kept=[(_label(x), reason) for x in calls])
+        ]
+        return graph

@@ -35,7 +35,7 @@ def find_symbols(graph: Graph) -> dict[str, tuple[Node, str]]:
     return found
 
 
-def _storages(nest: object) -> set[int]:
+def storages(nest: object) -> set[int]:
     dense = [x for x in tensors_in(traced(nest)) if x.layout == torch.strided]
     return {x.untyped_storage()._cdata for x in dense}
 
@@ -50,8 +50,8 @@ def makes_new_memory(node: Node) -> bool:
         return False
     if op._schema.is_mutable or any(result.alias_info for result in op._schema.returns):
         return False
-    # Ops such as unsafe_split alias their operand without saying so.
-    return _storages(node).isdisjoint(_storages(node.all_input_nodes))
+    # Ops such as _unsafe_view alias their operand without saying so.
+    return storages(node).isdisjoint(storages(node.all_input_nodes))
 
 
 def has_effects(node: Node) -> bool:

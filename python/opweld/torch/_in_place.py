@@ -1,14 +1,14 @@
-"""Makes a write to part of a large tensor touch only that part."""
+"""Updates of inputs: a write to a part touches only that part, and none spoils a saved value."""
 
 from __future__ import annotations
 
 import torch
 from torch._dispatch.python import enable_python_dispatcher
-from torch.fx import Graph, Node
+from torch.fx import Graph, GraphModule, Node
 
 from opweld.torch import _table
-from opweld.torch._dataflow import makes_new_memory
-from opweld.torch._recipes import op_name, tensors_in, traced
+from opweld.torch._dataflow import makes_new_memory, storages
+from opweld.torch._recipes import leaves, op_name, tensors_in, traced
 from opweld.torch._rewrites import LABEL, insert
 from opweld.torch._sizes import plain, shape_of, strides_of
 
@@ -116,3 +116,27 @@ def _add_tied_gradients(graph: Graph) -> None:
 def write_in_place(graph: Graph) -> None:
     _update_inputs(graph)
     _add_tied_gradients(graph)
+
+
+def _updates(module: GraphModule) -> list[Node]:
+    return list(module.graph.find_nodes(op="call_function", target=aten.copy_.default))
+
+
+def save_old_values(forward: GraphModule, backward: GraphModule, result_count: int) -> None:
+    """The min-cut partitioner may save an input to recompute from, although it is then updated.
+
+    A copy is saved instead, unless the backward pass needs the input itself, to update it too.
+    """
+    updates = _updates(forward)
+    spoiled = storages([x.args[0] for x in updates])
+    spoiled -= storages([x.args[0] for x in _updates(backward)])
+    output = forward.graph.output_node()
+    returned = leaves(output.args)
+    for k, saved in enumerate(returned[result_count:], result_count):
+        if spoiled & storages(saved) and saved < updates[0]:
+            with traced(saved).fake_mode, enable_python_dispatcher():
+                value = traced(saved).clone()
+            returned[k] = insert(updates[0], aten.clone.default, [saved], value, "aten.clone")
+            output.args = (tuple(returned),)
+    if spoiled:
+        forward.recompile()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import abc
 import concurrent.futures
-import logging
 import os
 import weakref
 from collections.abc import Callable, Iterable, Sequence
@@ -14,29 +13,19 @@ import torch
 import opweld
 from opweld._native import Binding
 
-_log = logging.getLogger("opweld.torch")
-
 # The runtime keeps a workspace for each thread, which must not grow to the size of a tensor.
 _LARGEST_KEPT_WORKSPACE = 1 << 20
 
 
 class Kernel(abc.ABC):
     module: opweld.Module
-    _has_warned = False
 
     @abc.abstractmethod
     def _launch(self, binding: Binding, inputs: Sequence[int], outputs: Sequence[int]) -> None: ...
 
-    def launch(self, inputs: Sequence[int], outputs: Sequence[int], symbols: Sequence[int]) -> bool:
-        """False if the runtime refuses, as it does if an updated input overlaps another."""
-        try:
-            self._launch(self.module._loaded.bind_symbols(symbols), inputs, outputs)
-        except opweld.Error as error:
-            if not self._has_warned:
-                self._has_warned = True
-                _log.warning("a launch failed (%s), so PyTorch runs that part", error)
-            return False
-        return True
+    def launch(self, inputs: Sequence[int], outputs: Sequence[int], symbols: Sequence[int]) -> None:
+        """A refusal, as of an updated input that overlaps another, comes before any write."""
+        self._launch(self.module._loaded.bind_symbols(symbols), inputs, outputs)
 
 
 class HostKernel(Kernel):

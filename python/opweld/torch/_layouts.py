@@ -81,14 +81,18 @@ class _Propagation:
             self._eager[node] = traced(node)
         node.meta.update({"val": value, MUST_CONFORM: True})
 
+    def _restored(self, node: Node) -> Node:
+        """It comes next to its source, so that the two are not both kept until the end."""
+        value = self._eager[node]
+        if not _table.is_in(_table.VIEWS, node.target):
+            return self._copy(node, node.next, value, torch.contiguous_format)
+        source = self._restored(node.all_input_nodes[0])
+        return insert(node.next, aten.alias.default, [source], value, "aten.alias")
+
     def _restore_operands(self, node: Node) -> None:
         for operand in node.all_input_nodes:
             if operand in self._eager:
-                # Next to its source, so that the two are not both kept until the end.
-                before, value = operand.next, self._eager[operand]
-                node.replace_input_with(
-                    operand, self._copy(operand, before, value, torch.contiguous_format)
-                )
+                node.replace_input_with(operand, self._restored(operand))
 
     def _convert_operands(self, node: Node) -> None:
         for k, operand in enumerate(node.args[: _CONVOLUTIONS[node.target]]):

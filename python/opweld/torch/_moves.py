@@ -226,8 +226,8 @@ VIEW_ROWS: Rows = {
     prims.broadcast_in_dim: _broadcast_in_dim,
     aten.slice.Tensor: _slice,
     aten.select.int: _select,
-    aten.split.Tensor: _split,
-    aten.split_with_sizes: _split,
+    **dict.fromkeys([aten.split.Tensor, aten.split_with_sizes], _split),
+    **dict.fromkeys([aten.unsafe_split.Tensor, aten.unsafe_split_with_sizes.default], _split),
     aten.unbind.int: _unbind,
 }
 

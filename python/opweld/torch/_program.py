@@ -18,7 +18,6 @@ from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
 from opweld.torch._dataflow import Dataflow
-from opweld.torch._kernels import Kernel
 from opweld.torch._layouts import MUST_CONFORM
 from opweld.torch._lowering import Address, Lowered, offset_in
 from opweld.torch._recipes import tensors_in, traced
@@ -32,6 +31,8 @@ from opweld.torch._sizes import (
 )
 
 Runner = Callable[[list[Any]], Any]
+# It takes the addresses of the inputs and outputs, and the symbols. False if nothing was launched.
+Launcher = Callable[[Sequence[int], Sequence[int], Sequence[int]], bool]
 
 # These bypass the dispatcher, as in Inductor's code, and take a fraction of the time.
 _guards: Any = torch._C._dynamo.guards
@@ -209,7 +210,7 @@ class Program:
         self._line(f"number{number} = torch.full((), {to_python(argument)}, {options})")
         return f"number{number}.data_ptr()"
 
-    def launch(self, lowered: Lowered, kernel: Kernel) -> None:
+    def launch(self, lowered: Lowered, launcher: Launcher) -> None:
         device = lowered.device
         for node in lowered.outputs:
             self._line(f"{self._name(node)} = {self._allocate(traced(node))}")
@@ -227,7 +228,7 @@ class Program:
         inputs = [self._address(k, x, device) for k, x in enumerate(lowered.arguments)]
         inputs += ["0"] * len(lowered.symbols)
         lists = ", ".join(map(_tuple, (inputs, outputs, map(str, lowered.symbols))))
-        failed = f"not {self._constant(kernel)}.launch({lists})"
+        failed = f"not {self._constant(launcher)}({lists})"
         # On a GPU, eager too reports bad operands by an assertion, to avoid waiting for the device.
         is_asserted = lowered.can_fail and device.type == "cuda"
         with self._block(

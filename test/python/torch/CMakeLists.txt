@@ -1,9 +1,11 @@
-# One process for all, as importing PyTorch takes longer than most of these tests. Its idle threads
-# must not spin, since other tests run beside it.
-set(settings PYTHONPATH=${PROJECT_BINARY_DIR}/python OPWELD_CACHE=off OMP_WAIT_POLICY=passive)
-add_test(NAME torch-backend
-         COMMAND ${OPWELD_TEST_PYTHON} -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
-add_test(NAME torch-example
-         COMMAND ${OPWELD_TEST_PYTHON} ${PROJECT_SOURCE_DIR}/examples/finetune.py)
-set_property(TEST torch-backend torch-example PROPERTY ENVIRONMENT ${settings})
-set_property(TEST torch-backend PROPERTY COST 1000)
+# Importing PyTorch takes longer than most of these tests, so they share two processes of about equal
+# length. Idle threads must not spin, since other tests run beside them.
+set(pytest ${OPWELD_TEST_PYTHON} -m pytest -q -p no:cacheprovider)
+set(models test_distributed.py test_example.py test_models.py)
+list(TRANSFORM models PREPEND --ignore= OUTPUT_VARIABLE without_models)
+add_test(NAME torch-backend COMMAND ${pytest} ${without_models} .)
+add_test(NAME torch-models COMMAND ${pytest} ${models})
+set(settings PYTHONPATH=${PROJECT_BINARY_DIR}/python OPWELD_CACHE=off OMP_WAIT_POLICY=passive
+             PYTEST_DISABLE_PLUGIN_AUTOLOAD=1)
+set_tests_properties(torch-backend torch-models PROPERTIES
+                     ENVIRONMENT "${settings}" WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COST 1000)

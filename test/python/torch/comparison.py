@@ -1,11 +1,15 @@
 """Runs a function in eager PyTorch and with the backend."""
 
 import copy
+import os
 
 import torch
 from torch.utils import _pytree as pytree
 
 import opweld.torch
+
+# Every OpInfo sample, and every model in every mode, instead of a slice of each.
+RUNS_ALL = os.environ.get("OPWELD_OPINFO") == "all"
 
 
 def compiled(function, **settings):

@@ -1,5 +1,15 @@
+import gc
+import logging
+
 import pytest
-import torch
+
+# Importing and tracing make millions of objects that last, which the collector would keep visiting.
+gc.set_threshold(200_000)
+
+import torch  # noqa: E402
+
+# pytest gives a handler to each logger that does not propagate, and this one then formats graphs.
+logging.getLogger("torch.__trace").propagate = True
 
 
 @pytest.fixture(autouse=True)

@@ -1,10 +1,7 @@
-"""Two ranks on gloo over loopback. Run as a script, this file is one rank."""
+"""Two ranks on gloo over loopback."""
 
 import copy
-import json
-import os
-import subprocess
-import sys
+import multiprocessing
 
 import torch
 from comparison import compiled
@@ -45,30 +42,24 @@ def train(model, is_compiled, rank):
 
 
 def run_rank(rank, store):
+    torch.set_num_threads(1)
     torch.distributed.init_process_group("gloo", f"file://{store}", rank=rank, world_size=RANKS)
     model = Model()
     eager, _ = train(copy.deepcopy(model), False, rank)
     losses, report = train(model, True, rank)
-    print(json.dumps({"eager": eager, "opweld": losses, "report": str(report)}))
     torch.distributed.destroy_process_group()
+    return {"eager": eager, "opweld": losses, "report": str(report)}
 
 
-def test_two_ranks_have_eagers_losses_and_share_a_cache(tmp_path):
+def test_two_ranks_have_eagers_losses_and_share_a_cache(tmp_path, monkeypatch):
     cache = tmp_path / "cache"
-    settings = {"OPWELD_CACHE": str(cache), "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"}
-    ranks = [
-        subprocess.Popen(
-            [sys.executable, __file__, str(rank), tmp_path / "store"],
-            env=os.environ | settings,
-            stdout=subprocess.PIPE,
-        )
-        for rank in range(RANKS)
-    ]
-    try:
-        results = [json.loads(rank.communicate(timeout=600)[0]) for rank in ranks]
-    finally:
-        for rank in ranks:
-            rank.kill()
+    monkeypatch.setenv("OPWELD_CACHE", str(cache))
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    # A fork spares importing PyTorch again, but autograd's threads for GPUs do not survive one.
+    context = multiprocessing.get_context("spawn" if torch.cuda.is_available() else "fork")
+    with context.Pool(RANKS) as pool:
+        ranks = [(rank, tmp_path / "store") for rank in range(RANKS)]
+        results = pool.starmap_async(run_rank, ranks).get(timeout=600)
     for result in results:
         torch.testing.assert_close(result["opweld"], result["eager"], rtol=1e-4, atol=0)
         assert result["opweld"][-1] < 0.7 * result["opweld"][0]
@@ -77,7 +68,3 @@ def test_two_ranks_have_eagers_losses_and_share_a_cache(tmp_path):
         assert "failed" not in result["report"]
     assert results[0]["opweld"] != results[1]["opweld"]
     assert any(path.is_file() for path in cache.rglob("*"))
-
-
-if __name__ == "__main__":
-    run_rank(int(sys.argv[1]), sys.argv[2])

@@ -78,15 +78,20 @@ def test_an_op_that_breaks_its_traced_layout_is_never_misread():
         run(x, 1)
 
 
-def test_inputs_that_overlap_only_in_a_later_call_go_to_pytorch(caplog):
+def test_a_launch_that_is_refused_goes_to_pytorch_and_into_the_report(caplog):
     def function(x, y):
         return x.add_(y * 2).sum()
 
-    run, _ = compiled(function)
+    run, report = compiled(function)
     run(torch.ones(4), torch.ones(4))
+    assert not report.kept
     base, eager = torch.arange(6.0), torch.arange(6.0)
-    assert_same((run(base[:4], base[2:]), base), (function(eager[:4], eager[2:]), eager))
-    assert "may not overlap" in caplog.text
+    # PyTorch cannot tell that two storages overlap.
+    x, y = torch.from_numpy(base.numpy()[:4]), torch.from_numpy(base.numpy()[2:])
+    for _ in range(2):
+        assert_same((run(x, y), base), (function(eager[:4], eager[2:]), eager))
+    assert "may not overlap" in reasons(report)["aten.sum"]
+    assert set(report.kept.values()) == {1} and caplog.text.count("may not overlap") == 1
     caplog.clear()
 
 
@@ -121,6 +126,17 @@ def test_a_failure_in_opweld_leaves_the_model_working(sabotage, monkeypatch, cap
     results = [run(x), model(x)]
     assert_same(*([y, *torch.autograd.grad(y.square().sum(), x)] for y in results))
     assert "out of luck" in reasons(report)["aten.tanh"]
+    caplog.clear()
+
+
+def test_what_aot_autograd_cannot_trace_runs_in_pytorch(caplog):
+    def function(x, shape):
+        return torch.igamma(shape, x) * 2
+
+    x, shape = torch.rand(4), torch.rand(4, requires_grad=True)
+    run, report = compiled(function)
+    assert_same(run(x, shape), function(x, shape))
+    assert "derivative for 'igamma: input' is not implemented" in reasons(report)["igamma"]
     caplog.clear()
 
 

@@ -1,5 +1,6 @@
 """Where PyTorch's meaning is easy to miss: promotion, ties, errors, strides and aliasing."""
 
+import copy
 import math
 
 import pytest
@@ -190,15 +191,65 @@ def test_a_tied_embedding_has_eagers_gradient(padding):
     assert "aten.add" not in report.fused
 
 
-def test_an_update_of_overlapping_or_strided_inputs_is_eagers():
+@pytest.mark.parametrize("order", [1, -1], ids=["apart first", "overlapping first"])
+def test_inputs_may_overlap_an_updated_one_differently_in_each_call(order):
     def function(x, y):
         x.mul_(2)
         return x[:2].sum() + y
 
-    for pick in (lambda x: (x[:4], x[2:]), lambda x: (x[::2], x[1:2])):
-        base = torch.randn(6)
+    run, report = compiled(function, dynamic=False)
+    for first, second in [(0, 4), (4, 0), (0, 2), (1, 2)][::order]:
+        base = torch.randn(8)
         eager = base.clone()
-        assert_same((compiled(function)[0](*pick(base)), base), (function(*pick(eager)), eager))
+        ours, eagers = ((x[first : first + 4], x[second : second + 4]) for x in (base, eager))
+        assert_same((run(*ours), base), (function(*eagers), eager))
+    assert len(report._graphs) == 3
+    assert_same((run(base[::2], base[1:2]), base), (function(eager[::2], eager[1:2]), eager))
+
+
+def test_inputs_that_are_only_read_may_overlap_freely():
+    run, report = compiled(lambda total, x, y: total.add_(x * y))
+    total, data = torch.zeros(4), torch.arange(8.0)
+    for start in range(4):
+        run(total, data[:4], data[start : start + 4])
+    assert total.tolist() == [0, 10, 28, 54] and len(report._graphs) == 1
+
+
+@pytest.mark.parametrize("pick", [lambda x: x, lambda x: x.t()[1]], ids=["whole", "view"])
+def test_a_gradient_uses_the_value_from_before_an_update(pick):
+    def function(weight, average):
+        result = weight * (pick(average) * 2)
+        average.add_(1)
+        return result.sum()
+
+    weight, average = torch.randn(3, 3, requires_grad=True), torch.randn(3, 3)
+    run, _ = compiled(function)
+    assert_same(*(torch.autograd.grad(f(weight, average.clone()), weight) for f in (run, function)))
+
+
+def test_an_optimizer_follows_its_model_to_another_layout_and_type():
+    models = [torch.nn.Conv2d(3, 4, 2, bias=False)]
+    models.append(copy.deepcopy(models[0]))
+    optimizers = [torch.optim.SGD(model.parameters(), 0.1) for model in models]
+    steps = compiled(optimizers[0].step)[0], optimizers[1].step
+    gradient = torch.randn(4, 3, 2, 2)
+    for change in ({}, {"memory_format": torch.channels_last}, {"dtype": torch.float64}):
+        for model, step in zip(models, steps, strict=True):
+            model.to(**change)
+            model.weight.grad = gradient.to(model.weight.dtype)
+            step()
+        assert_same(models[0].weight, models[1].weight)
+
+
+def test_an_image_between_convolutions_keeps_its_aliases():
+    def function(x, weight):
+        y = F.conv2d(x, weight).relu()
+        return y, y.detach()
+
+    args = torch.randn(2, 3, 5, 5), torch.randn(4, 3, 2, 2)
+    y, same = compiled(function)[0](*args)
+    assert_same((y, same), function(*args))
+    assert y.data_ptr() == same.data_ptr()
 
 
 def test_autograd_notices_an_update_and_may_run_twice():

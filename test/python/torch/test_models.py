@@ -1,11 +1,12 @@
 """Small Hugging Face models with random weights."""
 
 import copy
+import itertools
 
 import pytest
 import torch
 import transformers
-from comparison import assert_same, compiled, kept_ops
+from comparison import RUNS_ALL, assert_same, compiled, kept_ops
 
 LIBRARY_OPS = {
     "aten.mm",
@@ -28,7 +29,10 @@ def make_model(name):
         return transformers.BertForMaskedLM(config)
     if name == "gpt2":
         config = transformers.GPT2Config(vocab_size=50, n_layer=1, n_embd=32, n_head=2)
-        return transformers.GPT2LMHeadModel(config)
+        model = transformers.GPT2LMHeadModel(config)
+        # Without it, the model logs a warning, at which Dynamo starts again.
+        model.loss_type = "ForCausalLM"
+        return model
     config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[16], depths=[1])
     config.num_labels = 50
     # The first call would set this, and so make Dynamo trace again.
@@ -62,14 +66,22 @@ def distance(tensors, exact):
     return sum((x.double() - y).square().sum() for x, y in zip(tensors, exact, strict=True)) ** 0.5
 
 
-@pytest.mark.parametrize("name", ["bert", "gpt2", "resnet"])
-@pytest.mark.parametrize(
-    ("training", "autocast"),
-    [(False, False), (True, False), (True, True)],
-    ids=["inference", "training", "bfloat16"],
+def cases(modes, *chosen):
+    """Tracing is slow, so by default each model and each mode appears, but not each pair."""
+    every = list(itertools.product(["bert", "gpt2", "resnet"], modes))
+    return pytest.mark.parametrize(("name", "mode"), every if RUNS_ALL else chosen)
+
+
+@cases(
+    ["inference", "training", "bfloat16"],
+    ("bert", "training"),
+    ("gpt2", "bfloat16"),
+    ("resnet", "inference"),
+    ("resnet", "training"),
 )
-def test_models_are_within_twice_eagers_distance_from_float64(name, training, autocast):
-    model, batch = make_model(name).train(training), make_batch(name)
+def test_models_are_within_twice_eagers_distance_from_float64(name, mode):
+    model, batch = make_model(name).train(mode != "inference"), make_batch(name)
+    autocast = mode == "bfloat16"
     eager, wide = copy.deepcopy(model), copy.deepcopy(model).double()
     run, report = compiled(model)
     wide_batch = {key: x.double() if x.is_floating_point() else x for key, x in batch.items()}
@@ -84,9 +96,9 @@ def test_models_are_within_twice_eagers_distance_from_float64(name, training, au
     assert kept_ops(report) <= LIBRARY_OPS, str(report)
 
 
-@pytest.mark.parametrize(("name", "training"), [("bert", True), ("gpt2", False), ("resnet", True)])
-def test_a_new_batch_size_or_length_compiles_nothing(name, training):
-    model = make_model(name).train(training)
+@cases(["inference", "training"], ("bert", "inference"), ("resnet", "training"))
+def test_a_new_batch_size_or_length_compiles_nothing(name, mode):
+    model = make_model(name).train(mode == "training")
     eager, (run, report) = copy.deepcopy(model), compiled(model, dynamic=True)
     texts = set()
     for size, length in [(5, 13), (4, 18), (7, 11)]:

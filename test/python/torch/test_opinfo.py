@@ -5,12 +5,12 @@ A seeded slice runs by default. OPWELD_OPINFO=all runs every op that the table c
 
 import functools
 import itertools
-import os
 import random
 import warnings
 
 import pytest
 import torch
+from comparison import RUNS_ALL, moving_strides
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -20,8 +20,7 @@ from opweld.torch import _table
 
 aten = torch.ops.aten
 
-RUNS_ALL = os.environ.get("OPWELD_OPINFO") == "all"
-SLICE, SAMPLES_IN_SLICE = 24, 6
+SLICE, SAMPLES_IN_SLICE = 12, 4
 SAMPLES_IN_GRAPH = 12
 DTYPES = [torch.float32, torch.bfloat16, torch.int64, torch.bool]
 
@@ -130,10 +129,6 @@ def assert_as_good_as_eager(actual, eager, exact):
         )
 
 
-def moving_strides(x):
-    return [stride for size, stride in zip(x.shape, x.stride(), strict=True) if size > 1]
-
-
 def check(info, samples):
     module, report = Samples(info, samples), opweld.torch.Report()
     eager_results, eager_rest = evaluate(module, copies(module.tensors))
@@ -164,10 +159,14 @@ def check(info, samples):
         if info.supports_dtype(dtype, "cpu")
     ],
 )
-def test_samples_match_eager(info, dtype):
+def test_samples_match_eager(info, dtype, record_property):
     has_gradients = info.supports_autograd and dtype in info.supported_backward_dtypes("cpu")
-    samples = list(info.sample_inputs("cpu", dtype, has_gradients and dtype.is_floating_point))
-    samples = [sample for sample in samples if uses_only_the_table(info, sample)]
+    every = list(info.sample_inputs("cpu", dtype, has_gradients and dtype.is_floating_point))
+    samples = [sample for sample in every if uses_only_the_table(info, sample)]
+    record_property("samples", len(samples))
+    record_property("samples with other ops", len(every) - len(samples))
+    if not samples:
+        pytest.skip("every sample of this type needs an op outside the table")
     if not RUNS_ALL:
         samples = random.Random(0).sample(samples, min(len(samples), SAMPLES_IN_SLICE))
     for start in range(0, len(samples), SAMPLES_IN_GRAPH):

@@ -4,6 +4,7 @@ For more of them: OPWELD_SEEDS=0:500 pytest test_random_programs.py
 """
 
 import copy
+import functools
 import os
 import random
 
@@ -13,7 +14,7 @@ import torch.nn.functional as F
 from comparison import compiled
 from torch.fx.experimental.proxy_tensor import make_fx
 
-SEEDS = range(*map(int, os.environ.get("OPWELD_SEEDS", "0:16").split(":")))
+SEEDS = range(*map(int, os.environ.get("OPWELD_SEEDS", "0:8").split(":")))
 
 
 def like(x, y):
@@ -77,16 +78,29 @@ def program(seed, *inputs):
     return [values[-1], *choose.sample(values[2:], 3)]
 
 
+def outcome(function, inputs, has_gradients):
+    """The results and the inputs afterwards. The second input gets no gradient."""
+    leaf, other = copy.deepcopy(inputs)
+    x = leaf.requires_grad_(has_gradients).clone()
+    results = [*function(x, other), x, other]
+    if has_gradients:
+        results += torch.autograd.grad(sum(y.sin().sum() for y in results), leaf)
+    return results
+
+
 @pytest.mark.parametrize("seed", SEEDS)
-def test_a_random_program_gives_eagers_results_and_updates(seed):
+def test_a_random_program_gives_eagers_results_updates_and_gradients(seed):
     order = random.Random(seed).sample(range(4), 4) if seed % 2 else list(range(4))
     x = torch.randn(4, 6, 8, 5, dtype=torch.float64).permute(order)
     inputs = [x, torch.randn(x.shape, dtype=torch.float64)]
+    function, has_gradients = functools.partial(program, seed), seed % 3 == 0
+    try:
+        expected = outcome(function, inputs, has_gradients)
+    except RuntimeError:
+        # Autograd refuses some updates, such as of a tensor that it has saved.
+        expected = outcome(function, inputs, has_gradients := False)
     # Dynamo could not trace the random choices, so they are made beforehand.
     is_dynamic = seed % 8 == 7
-    graph = make_fx(
-        lambda *xs: program(seed, *xs), tracing_mode="symbolic" if is_dynamic else "fake"
-    )
+    graph = make_fx(lambda *xs: function(*xs), tracing_mode="symbolic" if is_dynamic else "fake")
     run, _ = compiled(graph(*copy.deepcopy(inputs)), dynamic=is_dynamic)
-    eager_inputs = copy.deepcopy(inputs)
-    torch.testing.assert_close((run(*inputs), inputs), (program(seed, *eager_inputs), eager_inputs))
+    torch.testing.assert_close(outcome(run, inputs, has_gradients), expected)

@@ -44,6 +44,13 @@ def test_a_later_reduction_joins_the_group_that_makes_its_operand():
     ]
 
 
+def test_the_gates_of_a_recurrent_cell_are_one_group():
+    report = check(
+        torch.nn.GRUCell(3, 4).requires_grad_(False), torch.randn(2, 3), kept=["aten.addmm"]
+    )
+    assert [ops.count("aten.sigmoid") for ops in groups(report) if "aten.tanh" in ops] == [2]
+
+
 class LiveProducts(TorchDispatchMode):
     """The most results of matrix products that hold memory at once."""
 

@@ -1,0 +1,83 @@
+"""Makes Dynamo trace again when a graph's assumptions fail in ways that its own guards miss."""
+
+from __future__ import annotations
+
+import collections
+import functools
+from collections.abc import Callable, Sequence, Set
+from typing import Any
+
+import torch
+from torch._dynamo.guards import GuardBuilder, _get_closure_vars, install_guard
+from torch._dynamo.source import GlobalStateSource
+from torch._guards import Guard, Source, TracingContext
+from torch.fx import GraphModule
+
+
+def _has_strides(x: Any) -> bool:
+    is_plain = type(x) in (torch.Tensor, torch.nn.Parameter)
+    return is_plain and torch._C._has_storage(x) and not x.is_nested
+
+
+def _forms(tensors: Sequence[torch.Tensor]) -> list[object]:
+    return [(x.dtype, x.device, x.shape, x.stride()) for x in tensors]
+
+
+def _match_forms(tensors: Sequence[torch.Tensor], builder: GuardBuilder, _: Guard) -> None:
+    """Dynamo knows an optimizer's tensors by identity alone, which `model.to(...)` preserves."""
+    traced = _forms(tensors)
+    reason = "opweld: a parameter or an optimizer's state has another type, device or layout"
+    builder.guard_manager.root.add_lambda_guard(lambda _: _forms(tensors) == traced, [reason], None)
+
+
+def _overlaps(updated: Set[int], *tensors: torch.Tensor) -> list[object]:
+    """Where the tensors lie that overlap, in each storage that is updated."""
+    sharers = collections.defaultdict(list)
+    for k, tensor in enumerate(tensors):
+        sharers[tensor.untyped_storage()._cdata].append(k)
+    found: list[object] = []
+    for ks in sharers.values():
+        if len(ks) > 1 and not updated.isdisjoint(ks):
+            shared = [tensors[k] for k in ks]
+            overlapping = torch._C._dynamo.guards.compute_overlapping_tensors(shared, False)
+            if overlapping:
+                found.append({ks[k]: shared[k].storage_offset() for k in overlapping})
+    return found
+
+
+def _match_overlaps(is_updated: dict[Source, bool], builder: GuardBuilder, _: Guard) -> None:
+    """AOTAutograd builds into the graph which inputs see an update of another."""
+    sources = [source for source in is_updated if _has_strides(builder.get(source))]
+    updated = {k for k, source in enumerate(sources) if is_updated[source]}
+    if not updated or len(sources) < 2:
+        return
+    traced = _overlaps(updated, *map(builder.get, sources))
+    builder.add_python_lambda_leaf_guard_to_root(
+        [f"overlap_as_traced({', '.join(source.name for source in sources)})"],
+        ["opweld: an updated input overlaps the others differently"],
+        _get_closure_vars() | {"overlap_as_traced": lambda *xs: _overlaps(updated, *xs) == traced},
+    )
+
+
+def guard_inputs(graph: GraphModule) -> None:
+    """To be called once AOTAutograd has compiled the graph."""
+    context: Any = TracingContext.try_get()
+    if context is None or not hasattr(graph, "_param_name_to_source"):
+        return
+
+    def install(match: Callable[..., None], tensors: object) -> None:
+        install_guard(GlobalStateSource().make_guard(functools.partial(match, tensors)))
+
+    held = [*graph.parameters(), *graph.buffers()]
+    if held:
+        install(_match_forms, list(filter(_has_strides, held)))
+
+    inputs = graph.graph.find_nodes(op="placeholder")
+    updates = [info.mutates_data for info in context.fw_metadata.input_info]
+    if not any(updates):
+        return
+    # The lists differ in length if AOTAutograd has merged inputs that overlap.
+    updates = updates[len(held) :] if len(updates) == len(held + inputs) else [True] * len(inputs)
+    guarded = {guard.originating_source for guard in context.guards_context.dynamo_guards}
+    pairs = zip((node._dynamo_source for node in inputs), updates, strict=True)
+    install(_match_overlaps, {source: update for source, update in pairs if source in guarded})
