@@ -1,5 +1,6 @@
 #include "expanders/TensorBuilder.h"
 
+#include "compiler/ir/Limits.h"
 #include "compiler/ir/Unsupported.h"
 #include "expanders/ElementTypes.h"
 
@@ -9,18 +10,25 @@ using namespace mlir;
 
 namespace opweld::expanders {
 
-TypedAttr scalarOf(double value, Type element) {
+APInt scalarBits(double value, Type element) {
   if (isBool(element))
-    return BoolAttr::get(element.getContext(), value != 0);
+    return {1, value != 0};
   APFloat real(value);
   bool isExact = false;
   if (auto type = dyn_cast<FloatType>(element)) {
     real.convert(type.getFloatSemantics(), APFloat::rmNearestTiesToEven, &isExact);
-    return FloatAttr::get(element, real);
+    return real.bitcastToAPInt();
   }
   llvm::APSInt whole(element.getIntOrFloatBitWidth(), element.isUnsignedInteger());
   real.convertToInteger(whole, APFloat::rmTowardZero, &isExact);
-  return IntegerAttr::get(element, static_cast<const APInt &>(whole));
+  return whole;
+}
+
+TypedAttr scalarOf(double value, Type element) {
+  APInt bits = scalarBits(value, element);
+  if (auto type = dyn_cast<FloatType>(element))
+    return FloatAttr::get(element, APFloat(type.getFloatSemantics(), bits));
+  return IntegerAttr::get(element, bits);
 }
 
 std::string quote(StringRef text) {
@@ -46,6 +54,10 @@ Type TensorBuilder::typeOf(ArrayRef<Size> shape, Type element) {
   Shape resolved = symbols.resolve(shape);
   if (shape.size() > kMostAxes)
     decline("a tensor has rank {0}; the limit is {1}", shape.size(), kMostAxes);
+  else if (++tensorCount > gk::kMostOps)
+    decline("the graph comes to more than {0} primitives", gk::kMostOps);
+  else if (!gk::isSimple(resolved))
+    decline("a run-time shape takes more than {0} operators to compute", gk::kMostOperators);
   else if (!hasSensibleSize(resolved, element))
     fail("a tensor of shape {0} is too large; the limit is 2^48 bytes", gk::toString(resolved));
   return failed() ? Type() : gk::tensorType(resolved, element);

@@ -12,6 +12,8 @@ namespace opweld::expanders {
 /// `value` in the type `element`. Floats round to nearest even, integers truncate and saturate,
 /// and a bool tells whether it is not zero.
 mlir::TypedAttr scalarOf(double value, mlir::Type element);
+/// Its bits, which unlike an attribute do not stay in the context.
+llvm::APInt scalarBits(double value, mlir::Type element);
 
 /// A user's text in quotes for a one-line message: escaped, and cut short if it is long.
 std::string quote(llvm::StringRef text);
@@ -29,7 +31,7 @@ public:
       return poison();
     return {*this, Op::create(ops, location, type, std::forward<Arguments>(arguments)...)};
   }
-  /// Fails and gives null for a tensor that is too large.
+  /// Fails and gives null for a tensor that is too large, or one too many.
   mlir::Type typeOf(llvm::ArrayRef<Size> shape, mlir::Type element);
   Tensor constant(mlir::DenseElementsAttr value);
   Tensor scalar(double value, mlir::Type element);
@@ -63,6 +65,7 @@ public:
 private:
   std::optional<std::string> error;
   bool isUnsupported = false;
+  int64_t tensorCount = 0;
 };
 
 } // namespace opweld::expanders

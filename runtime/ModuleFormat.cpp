@@ -1,5 +1,6 @@
 #include "runtime/ModuleFormat.h"
 
+#include "runtime/FileLimit.h"
 #include "runtime/Validate.h"
 
 #include <array>
@@ -223,6 +224,8 @@ bool decodeRecord(std::string_view in, T &record) {
 Status checkHeader(std::string_view bytes) {
   if (!looksLikeModule(bytes))
     return Error{"not an opweld module"};
+  if (bytes.size() > kMostFileBytes)
+    return Error{kFileTooLong, Error::Kind::Unsupported};
   Header header{};
   if (bytes.size() < sizeof header)
     return Error{"the module is cut short inside its header"};

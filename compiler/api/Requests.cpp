@@ -1,5 +1,6 @@
 #include "compiler/api/Requests.h"
 
+#include "runtime/FileLimit.h"
 #include "runtime/ModuleFormat.h"
 #include "runtime/api/Boundary.h"
 
@@ -11,6 +12,8 @@ Result<Source> readSource(const opweld_source &source, const std::string &defaul
   Result<std::string_view> text = bytesOf(source.data, source.size, "data");
   if (!text)
     return Error{name + ": " + text.error().message};
+  if (text->size() > kMostFileBytes)
+    return Error{name + ": " + kFileTooLong, Error::Kind::Unsupported};
   return Source{name, std::string(*text)};
 }
 

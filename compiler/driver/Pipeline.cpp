@@ -1,5 +1,6 @@
 #include "compiler/driver/Pipeline.h"
 
+#include "compiler/driver/Wording.h"
 #include "compiler/formats/JsonReader.h"
 #include "compiler/formats/MlirReader.h"
 #include "compiler/formats/MlirText.h"
@@ -34,6 +35,12 @@ void addPasses(OpPassManager &passes, const CompileOptions &options, Stage stage
   passes.addPass(createPlanWorkspacePass());
 }
 
+/// MLIR quotes names, types and attributes whole, whatever they hold.
+std::string asOneLine(StringRef message) {
+  constexpr size_t kLongest = 2000;
+  return printable(message.take_front(kLongest)) + (message.size() > kLongest ? "..." : "");
+}
+
 /// A file of ops is known in locations by its name, and the graph's own by none.
 StringRef nameInLocations(const Source &file) {
   return file.name.empty() || file.name == formats::kGraphFile ? StringRef("<ops>") : file.name;
@@ -58,14 +65,14 @@ void Pipeline::record(Diagnostic &diagnostic) {
     if (StringRef file = position.getFilename(); !file.empty() && file != formats::kGraphFile)
       place = llvm::is_contained(llvm::map_range(options.ops, nameInLocations), file)
                   ? file.str()
-                  : place + ": " + file.str();
+                  : place + ": " + asOneLine(file);
     place += fmt::format(":{}:{}", position.getLine(), position.getColumn());
     if (origin)
-      place += ": " + origin->name.str();
+      place += ": " + asOneLine(origin->name);
   } else if (origin) {
-    place += ": " + origin->str();
+    place += ": " + asOneLine(origin->str());
   }
-  error = {place + ": " + diagnostic.str(),
+  error = {place + ": " + asOneLine(diagnostic.str()),
            gk::isUnsupported(diagnostic) ? Error::Kind::Unsupported : Error::Kind::Invalid};
 }
 

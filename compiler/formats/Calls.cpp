@@ -1,5 +1,6 @@
 #include "compiler/formats/Calls.h"
 
+#include "compiler/ir/Limits.h"
 #include "compiler/ir/Ops.h"
 #include "compiler/ir/Unsupported.h"
 
@@ -11,7 +12,6 @@ namespace opweld::formats {
 namespace {
 
 constexpr size_t kDeepestCalls = 32;
-constexpr int64_t kMostInlinedOps = 1 << 20;
 
 class CallChecker {
 public:
@@ -56,9 +56,9 @@ LogicalResult CallChecker::addCall(Operation *op, func::FuncOp callee, Extent &e
   if (path.size() + inner->depth > kDeepestCalls)
     return gk::emitUnsupported(op->getLoc())
            << "calls are nested more than " << kDeepestCalls << " deep";
-  if (extent.ops > kMostInlinedOps)
+  if (extent.ops > gk::kMostOps)
     return gk::emitUnsupported(op->getLoc())
-           << "the calls come to more than " << kMostInlinedOps << " ops";
+           << "the calls come to more than " << gk::kMostOps << " ops";
   return success();
 }
 

@@ -16,6 +16,8 @@ namespace {
 using namespace expanders;
 using Kind = Json::value_t;
 
+constexpr size_t kMostEntries = 1 << 18;
+
 /// The member `key` of an object. A null counts as missing.
 const Json *find(const Json &object, const char *key) {
   auto found = object.find(key);
@@ -47,13 +49,12 @@ std::string indexed(StringRef list, size_t index) {
 }
 
 /// Integers keep every bit and wrap. All else goes through a double and is rounded once.
-Attribute elementOf(const Json &number, Type element) {
+APInt bitsOf(const Json &number, Type element) {
   if (number.is_boolean())
-    return scalarOf(number.get<bool>(), element);
+    return scalarBits(number.get<bool>(), element);
   if (number.is_number_float() || isFloat(element) || isBool(element))
-    return scalarOf(number.get<double>(), element);
-  APInt bits(64, number.get<uint64_t>());
-  return IntegerAttr::get(element, bits.trunc(element.getIntOrFloatBitWidth()));
+    return scalarBits(number.get<double>(), element);
+  return APInt(64, number.get<uint64_t>()).trunc(element.getIntOrFloatBitWidth());
 }
 
 /// An attr's value by its JSON type. What no attr can be becomes `unit`, which the op refuses.
@@ -119,7 +120,7 @@ private:
   void parseSymbols(const Json &entry, TensorEntry &tensor);
   void parseValue(const Json &value, TensorEntry &tensor);
   void flatten(const Json &value, const TensorEntry &tensor, size_t depth,
-               SmallVectorImpl<Attribute> &elements);
+               SmallVectorImpl<APInt> &elements);
 
   /// The member `key`, if it is there and of this kind.
   const Json *member(const Json &object, StringRef place, const char *key, Kind kind,
@@ -208,9 +209,9 @@ void Parser::parseSymbols(const Json &entry, TensorEntry &tensor) {
 }
 
 void Parser::flatten(const Json &value, const TensorEntry &tensor, size_t depth,
-                     SmallVectorImpl<Attribute> &elements) {
+                     SmallVectorImpl<APInt> &elements) {
   if (value.is_number() || value.is_boolean())
-    elements.push_back(elementOf(value, partOf(tensor.element)));
+    elements.push_back(bitsOf(value, partOf(tensor.element)));
   else if (!value.is_array())
     fail(tensor.place, "value holds " + describe(value) + ", but must hold only numbers");
   else if (depth == kMostAxes)
@@ -224,7 +225,7 @@ void Parser::parseValue(const Json &value, TensorEntry &tensor) {
   if (llvm::is_contained(tensor.shape, -1))
     return fail(tensor.place, "the shape of a constant cannot hold -1");
   auto type = RankedTensorType::get(tensor.shape, partOf(tensor.element));
-  SmallVector<Attribute> elements;
+  SmallVector<APInt> elements;
   // MindSpore writes garbage as the value of an empty constant.
   if (type.getNumElements() != 0)
     flatten(value, tensor, 0, elements);
@@ -234,8 +235,10 @@ void Parser::parseValue(const Json &value, TensorEntry &tensor) {
                                     Twine(type.getNumElements()) + " elements");
     type = RankedTensorType::get({}, type.getElementType());
   }
-  if (!hasFailed)
-    tensor.value = DenseElementsAttr::get(type, elements);
+  if (hasFailed)
+    return;
+  Type bits = builder.getIntegerType(type.getElementTypeBitWidth());
+  tensor.value = DenseElementsAttr::get(type.clone(bits), elements).bitcast(type.getElementType());
 }
 
 TensorEntry Parser::parseTensor(const Json &entry, std::string place) {
@@ -350,6 +353,9 @@ Description Parser::parseGraph(const Json &root, const Json &ops) {
   Description graph;
   if (const Json *name = member(root, "", "op", Kind::string, Presence::Optional))
     graph.name = textOf(*name);
+  if (ops.size() > kMostEntries)
+    fail("", "op_desc has " + Twine(ops.size()) + " ops; the limit is " + Twine(kMostEntries),
+         Fault::Unsupported);
   // An op that is not supported says more than the types of the arguments that it needs.
   for (size_t k = 0; k < ops.size() && !hasFailed; ++k)
     graph.ops.push_back(parseOp(ops[k], indexed("op_desc", k)));

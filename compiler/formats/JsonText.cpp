@@ -1,6 +1,8 @@
 #include "compiler/formats/JsonText.h"
 
 #include "compiler/formats/Encoding.h"
+#include "compiler/ir/Unsupported.h"
+#include "expanders/TensorBuilder.h"
 
 #include "mlir/IR/Diagnostics.h"
 #include "llvm/ADT/StringExtras.h"
@@ -13,6 +15,11 @@ using namespace mlir;
 namespace opweld::formats {
 namespace {
 
+/// Copying and comparing a tree recurse.
+constexpr size_t kDeepestNesting = 1000;
+/// A value takes up to 150 bytes in the tree, however short its text.
+constexpr size_t kMostValues = 1 << 24;
+
 /// Valid numbers that stand in for Python's literals. Each is as long as its literal, which keeps
 /// the columns right, and is told from the user's numbers by its capital E.
 constexpr std::pair<StringLiteral, StringLiteral> kStandIns[] = {
@@ -20,12 +27,17 @@ constexpr std::pair<StringLiteral, StringLiteral> kStandIns[] = {
 
 bool isInWord(char c) { return llvm::isAlnum(c) || c == '-' || c == '+' || c == '.'; }
 
+size_t endOfString(StringRef text, size_t quote) {
+  size_t at = quote + 1;
+  for (; at < text.size() && text[at] != '"'; ++at)
+    at += text[at] == '\\';
+  return at + 1;
+}
+
 void replacePythonLiterals(std::string &text) {
   for (size_t at = 0; at < text.size();) {
     if (text[at] == '"') {
-      for (++at; at < text.size() && text[at] != '"'; ++at)
-        at += text[at] == '\\';
-      ++at;
+      at = endOfString(text, at);
       continue;
     }
     StringRef word = StringRef(text).substr(at).take_while(isInWord);
@@ -35,6 +47,25 @@ void replacePythonLiterals(std::string &text) {
         llvm::copy(standIn, &text[at]);
     at += std::max<size_t>(1, word.size());
   }
+}
+
+/// Counts from the punctuation, so that a refusal builds no tree. Broken text is left to the
+/// parser.
+LogicalResult checkLimits(StringRef text, function_ref<Location(size_t)> locationOf) {
+  size_t depth = 0;
+  size_t values = 1;
+  for (size_t at = 0; at < text.size(); at = text[at] == '"' ? endOfString(text, at) : at + 1) {
+    char c = text[at];
+    bool opens = c == '[' || c == '{';
+    if (opens && ++depth > kDeepestNesting)
+      return gk::emitUnsupported(locationOf(at))
+             << "lists and objects are nested more than " << kDeepestNesting << " deep";
+    if ((opens || c == ',') && ++values > kMostValues)
+      return gk::emitUnsupported(locationOf(at))
+             << "the text has more than " << kMostValues << " values";
+    depth -= depth > 0 && (c == ']' || c == '}');
+  }
+  return success();
 }
 
 /// Builds the tree from nlohmann's SAX events, whose names the methods have.
@@ -93,12 +124,25 @@ struct TreeBuilder {
 };
 // NOLINTEND(readability-identifier-naming)
 
+/// From the start of the word at `offset`, a little of its line.
+std::string excerptAt(StringRef text, size_t offset) {
+  size_t start = std::min(offset, text.size());
+  while (start > 0 && llvm::isAlpha(text[start - 1]))
+    --start;
+  StringRef line = text.substr(start, 32);
+  return expanders::quote(line.take_front(line.find_first_of("\r\n")));
+}
+
 /// The cause in nlohmann's message, without its prefix and its quote of the raw input.
-std::string causeOf(StringRef message) {
+std::string causeOf(StringRef message, StringRef text, size_t offset) {
+  if (text.ltrim().empty())
+    return "the text is empty";
   if (message.starts_with("[json.exception.out_of_range"))
     return "the number is too large for a float64";
   auto [cause, quoted] = message.split(" - ").second.split("; last read: ");
   StringRef expected = quoted.rsplit("'; expected ").second;
+  if (cause == "invalid literal")
+    return "unexpected text " + excerptAt(text, offset);
   return (cause + (expected.empty() ? "" : "; expected ") + expected).str();
 }
 
@@ -120,18 +164,23 @@ FailureOr<Json> parseJson(StringRef text, MLIRContext *context) {
   text = *decoded;
   // nlohmann takes a NUL for the end of the text, and would ignore all that follows.
   if (size_t nul = text.find('\0'); nul != StringRef::npos)
-    return emitError(locationOf(text, nul, context), "invalid JSON: unexpected NUL byte");
+    return emitError(locationOf(text, nul, context),
+                     "invalid JSON: found a NUL byte, as in a binary file or in UTF-16 without a "
+                     "byte-order mark");
+  if (failed(checkLimits(text, [&](size_t offset) { return locationOf(text, offset, context); })))
+    return failure();
 
   TreeBuilder tree;
+  std::string replaced;
   tree.hasStandIns = text.contains("NaN") || text.contains("Infinity");
   if (tree.hasStandIns) {
-    storage = text.str();
-    replacePythonLiterals(storage);
-    text = storage;
+    replaced = text.str();
+    replacePythonLiterals(replaced);
+    text = replaced;
   }
   if (!Json::sax_parse(text.begin(), text.end(), &tree))
     return emitError(locationOf(text, tree.errorOffset, context))
-           << "invalid JSON: " << causeOf(tree.errorText);
+           << "invalid JSON: " << causeOf(tree.errorText, *decoded, tree.errorOffset);
   return std::move(tree.root);
 }
 

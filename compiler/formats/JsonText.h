@@ -12,7 +12,7 @@ namespace opweld::formats {
 using Json = nlohmann::json;
 
 /// Also takes a UTF-8 or UTF-16 byte-order mark, and `NaN`, `Infinity` and `-Infinity` as numbers.
-/// Broken text gives an error diagnostic at its line and column. Nesting takes no stack.
+/// Text that is broken or past a limit gives an error diagnostic at its line and column.
 mlir::FailureOr<Json> parseJson(llvm::StringRef text, mlir::MLIRContext *context);
 
 /// `value` on one line, as `parseJson` reads it back. Nesting takes no stack.

@@ -55,6 +55,28 @@ bool isGraphAlready(func::FuncOp function) {
          });
 }
 
+/// Other graphs are held to these limits as they are built.
+LogicalResult checkLimits(func::FuncOp graph) {
+  TensorBuilder builder(graph.getContext());
+  auto check = [&](Value value, Location location) {
+    if (builder.failed())
+      return;
+    builder.location = location;
+    builder.typeOf(gk::shapeOf(value), gk::elementOf(value));
+    if (gk::SizesAttr strides = gk::stridesOf(value))
+      for (const Size &stride : strides.getValues())
+        if (!hasSensibleSize(stride, gk::elementOf(value)))
+          builder.fail("the stride {0} is too large; the limit is 2^48 bytes", stride.str());
+  };
+  for (Value argument : graph.getArguments())
+    check(argument, graph.getLoc());
+  graph.getBody().walk([&](Operation *op) {
+    for (Value result : op->getResults())
+      check(result, op->getLoc());
+  });
+  return builder.report();
+}
+
 LogicalResult expandUserOps(func::FuncOp graph, ArrayRef<OpRow> userOps) {
   TensorBuilder builder(graph.getContext());
   for (auto op : llvm::make_early_inc_range(graph.getOps<gk::CompositeOp>())) {
@@ -137,7 +159,7 @@ LogicalResult importModule(ModuleOp module, ArrayRef<OpRow> userOps) {
   if (isGraphAlready(source)) {
     source->remove();
     graph = source;
-    if (failed(gk::verifyGraph(source)) ||
+    if (failed(gk::verifyGraph(source)) || failed(checkLimits(source)) ||
         (!userOps.empty() && failed(expandUserOps(source, userOps))))
       return failure();
   } else {

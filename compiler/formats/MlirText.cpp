@@ -1,6 +1,7 @@
 #include "compiler/formats/MlirText.h"
 
 #include "compiler/formats/Encoding.h"
+#include "compiler/formats/MlirLimits.h"
 #include "compiler/formats/upstream/Dialects.h"
 #include "compiler/formats/upstream/ParserFaults.h"
 #include "compiler/ir/Unsupported.h"
@@ -14,8 +15,6 @@ namespace opweld::formats {
 namespace {
 
 constexpr StringLiteral kBytecodeMagic = "ML\xEFR";
-/// MLIR's parser recurses for each open bracket, and a caller's thread may have a small stack.
-constexpr int kDeepestNesting = 64;
 
 bool isNameCharacter(char c) { return llvm::isAlnum(c) || StringRef("_$.").contains(c); }
 bool isSigil(char c) { return StringRef("@^%#!-").contains(c); }
@@ -45,28 +44,31 @@ bool startsLocation(StringRef text, size_t at) {
          !isSigil(text[at - 1]) && !text.take_front(at).rtrim().ends_with("=");
 }
 
-/// Blanks the locations of ops, if asked to, and refuses what the parser would not survive.
-LogicalResult scan(std::string &text, bool blanksLocations,
-                   function_ref<Location(size_t)> locationOf) {
-  int depth = 0;
-  std::optional<std::pair<size_t, int>> location;
+void blankLocations(std::string &text) {
+  std::optional<size_t> start;
+  int64_t depth = 0;
+  for (size_t at = 0; at < text.size(); at = endOfToken(text, at)) {
+    if (!start && startsLocation(text, at))
+      start = at;
+    depth += start && text[at] == '(';
+    if (!start || text[at] != ')' || --depth > 0)
+      continue;
+    for (size_t k = *start; k <= at; ++k)
+      text[k] = text[k] == '\n' ? '\n' : ' ';
+    start.reset();
+  }
+}
+
+/// Refuses what the parser would not survive.
+LogicalResult scan(StringRef text, function_ref<Location(size_t)> locationOf) {
+  MlirLimits limits(text);
   for (size_t at = 0; at < text.size(); at = endOfToken(text, at)) {
     char c = text[at];
-    if (blanksLocations && !location && startsLocation(text, at))
-      location = {at, depth};
-    if ((c == '(' || c == '[' || c == '{' || c == '<') && ++depth > kDeepestNesting)
-      return gk::emitUnsupported(locationOf(at))
-             << "brackets are nested more than " << kDeepestNesting << " deep";
+    if (!limits.admit(at))
+      return gk::emitUnsupported(locationOf(at)) << limits.excess();
     if (at > 0 && llvm::isLower(c) && !isNameCharacter(text[at - 1]) && !isSigil(text[at - 1]))
       if (StringRef fault = parserFaultAt(text, at); !fault.empty())
         return emitError(locationOf(at), fault);
-    if (depth > 0 && (c == ')' || c == ']' || c == '}' || (c == '>' && text[at - 1] != '-')))
-      --depth;
-    if (c == ')' && location && location->second == depth) {
-      for (size_t k = location->first; k <= at; ++k)
-        text[k] = text[k] == '\n' ? '\n' : ' ';
-      location.reset();
-    }
   }
   return success();
 }
@@ -138,8 +140,9 @@ OwningOpRef<ModuleOp> parseMlir(StringRef bytes, StringRef file, MLIRContext *co
     llvm::replace(text, '\r', '\n');
   bool isGkGraph =
       file == kGraphFile && (decoded->contains("= gk.") || decoded->contains("= \"gk."));
-  auto locationOf = [&](size_t offset) { return locationAt(text, offset, file, context); };
-  if (failed(scan(text, !isGkGraph && decoded->contains("loc("), locationOf)))
+  if (!isGkGraph && decoded->contains("loc("))
+    blankLocations(text);
+  if (failed(scan(text, [&](size_t offset) { return locationAt(text, offset, file, context); })))
     return nullptr;
   return parsePrepared(text, file, context);
 }

@@ -1,5 +1,6 @@
 // The dialect's registration, its attributes and its tensor types.
 
+#include "compiler/ir/Limits.h"
 #include "compiler/ir/Ops.h"
 
 #include "mlir/IR/DialectImplementation.h"
@@ -56,6 +57,9 @@ FailureOr<Size> parseSize(AsmParser &parser, unsigned depth) {
     FailureOr<Size> factor = parseFactor(parser, depth);
     if (failed(factor))
       return failure();
+    if (!isSimple({term, *factor}) || !isSimple(sum))
+      return parser.emitError(parser.getCurrentLocation())
+             << "the size has more than " << kMostOperators << " operators";
     term *= *factor;
     if (succeeded(parser.parseOptionalStar()))
       continue;

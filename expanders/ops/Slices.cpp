@@ -34,7 +34,16 @@ Picked pick(const Size &size, std::optional<int64_t> begin, std::optional<int64_
   };
   Size start = place(begin, step > 0 ? lowest : highest);
   Size stop = place(end, step > 0 ? highest : lowest);
-  Size distance = step > 0 ? stop - start : start - stop;
+  Size distance = start - stop;
+  if (step > 0) {
+    // Where it is positive this is stop - start, but it mostly names `size` once. The sizes in a
+    // chain of slices would otherwise grow exponentially.
+    int64_t first = std::clamp(begin.value_or(0), -kMostBytes, kMostBytes);
+    Size last = end && *end < 0 && *end > -kMostBytes ? size + *end : stop;
+    distance = first >= 0             ? last - first
+               : first == -kMostBytes ? last
+                                      : gk::min(last, last - size - first);
+  }
   return {start, gk::ceilDiv(gk::max(distance, 0), std::abs(step)), step};
 }
 

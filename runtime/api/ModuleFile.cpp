@@ -1,5 +1,6 @@
 #include "runtime/api/ModuleFile.h"
 
+#include "runtime/FileLimit.h"
 #include "runtime/ModuleFormat.h"
 
 #include <atomic>
@@ -9,6 +10,7 @@
 #include <memory>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <utility>
 
 namespace opweld::api {
 namespace {
@@ -46,9 +48,15 @@ Result<std::string> readModuleFile(const char *path) {
   File file(std::fopen(path, "rbe"));
   if (!file)
     return cannot("read");
+  Error tooLong{kFileTooLong, Error::Kind::Unsupported};
+  if (struct stat facts{};
+      fstat(fileno(file.get()), &facts) == 0 && std::cmp_greater(facts.st_size, kMostFileBytes))
+    return tooLong;
   std::string bytes;
   do {
     size_t start = bytes.size();
+    if (start > kMostFileBytes)
+      return tooLong;
     bytes.resize(start + kBlockBytes);
     bytes.resize(start + std::fread(&bytes[start], 1, kBlockBytes, file.get()));
     if (std::ferror(file.get()))

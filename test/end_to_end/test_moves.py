@@ -171,3 +171,27 @@ def test_a_call_whose_sizes_do_not_fit_is_refused(op, attrs, fitting, wrong):
     run(g.single_op_form(), [data(fitting)])
     with pytest.raises(AssertionError, match="status 1\n"):
         run(g.single_op_form(), [data(wrong)])
+
+
+def _slice_of(x, begin, end, step):
+    attrs = {"begin": [begin or 0], "end": [end or 0], "strides": [step]}
+    masks = {"begin_mask": int(begin is None), "end_mask": int(end is None)}
+    return x.graph.op("StridedSlice", [x], [-1], "float32", **attrs, **masks)
+
+
+@pytest.mark.parametrize("length", [0, 1, 2, 3, 7])
+def test_slices_of_a_run_time_length(length):
+    g, x = Graph(), data(length)
+    source = g.input([-1])
+    bounds = list(itertools.product([None, 2, -2, -(2**62)], [None, 3, -1, -3], [2, -1]))
+    g.output(*(_slice_of(source, *each_bound) for each_bound in bounds))
+    for found, each_bound in zip(run(g, [x]).outputs, bounds, strict=True):
+        np.testing.assert_array_equal(found, x[slice(*each_bound)], str(each_bound))
+
+
+def test_the_length_after_many_slices_stays_simple():
+    g, x = Graph(), data(100)
+    y = g.input([-1])
+    for _ in range(40):
+        y = _slice_of(y, 1, -1, 1)
+    np.testing.assert_array_equal(run(g.output(y), [x]).outputs[0], x[40:-40])

@@ -1,11 +1,14 @@
 #include "tools/opweld/Files.h"
 
+#include "runtime/FileLimit.h"
+
 #include <array>
 #include <cerrno>
 #include <csignal>
 #include <fcntl.h>
 #include <filesystem>
 #include <fmt/format.h>
+#include <optional>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,18 +22,29 @@ Error systemError(std::string_view path, std::string_view action, int code = err
           OPWELD_IO};
 }
 
-Result<std::string> readAll(int descriptor, const std::string &name) {
+Result<std::string> readAll(int descriptor, const std::string &name, LengthRule rule) try {
+  struct stat facts{};
+  bool hasSize = fstat(descriptor, &facts) == 0 && S_ISREG(facts.st_mode);
+  size_t size = hasSize ? facts.st_size : 0;
   std::string bytes;
-  if (struct stat facts{}; fstat(descriptor, &facts) == 0 && S_ISREG(facts.st_mode))
-    bytes.reserve(facts.st_size);
+  std::optional<LengthLimit> limit;
   std::array<char, 1 << 16> block;
   while (ssize_t count = read(descriptor, block.data(), block.size())) {
-    if (count > 0)
-      bytes.append(block.data(), count);
-    else if (errno != EINTR)
+    if (count < 0 && errno == EINTR)
+      continue;
+    if (count < 0)
       return systemError(name, "read");
+    if (!limit && bytes.size() >= kStartBytes)
+      limit = rule(bytes);
+    if (limit && std::max(size, bytes.size() + count) > limit->bytes)
+      return errorIn(name, limit->excess);
+    if (limit && size > bytes.capacity())
+      bytes.reserve(size);
+    bytes.append(block.data(), count);
   }
   return bytes;
+} catch (const std::bad_alloc &) {
+  return errorIn(name, {"cannot read: out of memory", OPWELD_OUT_OF_MEMORY});
 }
 
 Status writeAll(int descriptor, std::string_view name, const std::vector<std::string_view> &parts) {
@@ -139,13 +153,17 @@ Error errorIn(std::string_view name, const Error &error) {
   return {fmt::format("{}: {}", name, error.message), error.status};
 }
 
-Result<std::string> readFile(const std::string &path) {
+LengthLimit graphLimit(std::string_view /*start*/) {
+  return {kMostFileBytes, {kFileTooLong, OPWELD_UNSUPPORTED}};
+}
+
+Result<std::string> readFile(const std::string &path, LengthRule rule) {
   if (path == "-")
-    return readAll(STDIN_FILENO, displayName(path));
+    return readAll(STDIN_FILENO, displayName(path), rule);
   int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0)
     return systemError(path, "read");
-  Result<std::string> bytes = readAll(descriptor, path);
+  Result<std::string> bytes = readAll(descriptor, path, rule);
   close(descriptor);
   return bytes;
 }

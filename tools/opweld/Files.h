@@ -17,7 +17,17 @@ std::string displayName(const std::string &path);
 /// The error, said of the file or thing called `name`.
 Error errorIn(std::string_view name, const Error &error);
 
-Result<std::string> readFile(const std::string &path);
+/// The most bytes that a file may have, and what is wrong with a longer one.
+struct LengthLimit {
+  size_t bytes = 0;
+  Error excess;
+};
+constexpr size_t kStartBytes = 128 << 10;
+/// Judges a file of more than `kStartBytes` by that many, before the rest is read.
+using LengthRule = LengthLimit (*)(std::string_view start);
+LengthLimit graphLimit(std::string_view start);
+
+Result<std::string> readFile(const std::string &path, LengthRule rule = graphLimit);
 
 struct OutputFile {
   /// "-" is standard output.

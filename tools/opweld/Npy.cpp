@@ -16,6 +16,10 @@ namespace {
 constexpr std::string_view kMagic = "\x93NUMPY";
 /// The version's two bytes lie between the magic and the header's length.
 constexpr size_t kLengthOffset = kMagic.size() + 2;
+/// NumPy itself reads no header of more than 10,000 bytes, and no array of more than 64 axes.
+constexpr size_t kMostHeaderBytes = UINT16_MAX;
+constexpr size_t kMostAxes = 64;
+static_assert(kLengthOffset + sizeof(uint32_t) + kMostHeaderBytes <= kStartBytes);
 
 /// In the order of `opweld_dtype`.
 constexpr auto kTypeCodes = std::to_array<std::string_view>(
@@ -101,7 +105,7 @@ private:
 };
 
 /// Takes the header off the front of `bytes`.
-Result<Header> takeHeader(std::string &bytes) {
+Result<Header> takeHeader(std::string_view &bytes) {
   if (bytes.starts_with("PK\x03\x04"))
     return Error{"found a zip archive such as numpy.savez writes, expected a .npy file"};
   if (!looksLikeNpy(bytes))
@@ -116,10 +120,13 @@ Result<Header> takeHeader(std::string &bytes) {
   size_t lengthBytes = version == 1 ? 2 : 4;
   std::memcpy(&length, &bytes[kLengthOffset], lengthBytes);
   size_t start = kLengthOffset + lengthBytes;
+  if (length > kMostHeaderBytes)
+    return Error{
+        fmt::format("the .npy header has {} bytes; the limit is {}", length, kMostHeaderBytes)};
   if (length > bytes.size() - start)
     return cut;
-  Result<Header> header = HeaderParser(std::string_view(bytes).substr(start, length)).parse();
-  bytes.erase(0, start + length);
+  Result<Header> header = HeaderParser(bytes.substr(start, length)).parse();
+  bytes.remove_prefix(start + length);
   return header;
 }
 
@@ -132,17 +139,49 @@ std::optional<opweld_dtype> typeOf(std::string_view descr) {
   return static_cast<opweld_dtype>(code - kTypeCodes.begin());
 }
 
-Status checkLength(const NpyArray &array) {
-  std::string what =
-      fmt::format("{} [{}]", opweld_dtype_name(array.type), fmt::join(array.shape, ", "));
-  int64_t expected = byteSize(array.type);
-  for (int64_t size : array.shape)
-    if (__builtin_mul_overflow(expected, size, &expected))
-      return Error{fmt::format("an array of {} is too large", what)};
-  if (expected != std::ssize(array.elements))
-    return Error{fmt::format("found {} bytes of data, expected {} for {}", array.elements.size(),
-                             expected, what)};
-  return Success{};
+/// On one short line, whatever the file holds.
+std::string shown(std::string_view descr) {
+  std::string text(descr.substr(0, 40));
+  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+  return text;
+}
+
+/// What a file's header says of the rest.
+struct Promise {
+  Header header;
+  opweld_dtype type;
+  size_t headerBytes;
+  size_t dataBytes;
+
+  std::string describe() const {
+    return fmt::format("{} [{}]", opweld_dtype_name(type), fmt::join(header.shape, ", "));
+  }
+  Error broken(const std::string &found) const {
+    return {
+        fmt::format("found {} bytes of data, expected {} for {}", found, dataBytes, describe())};
+  }
+};
+
+Result<Promise> promiseOf(std::string_view bytes) {
+  std::string_view data = bytes;
+  Result<Header> header = takeHeader(data);
+  if (!header)
+    return header.error();
+  std::optional<opweld_dtype> type = typeOf(header->descr);
+  if (!type)
+    return Error{fmt::format("found the NumPy type '{}', expected bool, an integer, or a float or "
+                             "complex number of up to 64 bits a part",
+                             shown(header->descr))};
+  if (header->shape.size() > kMostAxes)
+    return Error{
+        fmt::format("the array has rank {}; the limit is {}", header->shape.size(), kMostAxes)};
+  Promise promise{std::move(*header), *type, bytes.size() - data.size(), 0};
+  int64_t total = byteSize(*type);
+  for (int64_t size : promise.header.shape)
+    if (__builtin_mul_overflow(total, size, &total))
+      return Error{fmt::format("an array of {} is too large", promise.describe())};
+  promise.dataBytes = total;
+  return promise;
 }
 
 void swapByteOrder(std::string &elements, int64_t width) {
@@ -154,20 +193,24 @@ void swapByteOrder(std::string &elements, int64_t width) {
 
 bool looksLikeNpy(std::string_view bytes) { return bytes.starts_with(kMagic); }
 
+LengthLimit npyLimit(std::string_view start) {
+  Result<Promise> promise = promiseOf(start);
+  if (!promise)
+    return {0, promise.error()};
+  return {promise->headerBytes + promise->dataBytes, promise->broken("more")};
+}
+
 Result<NpyArray> parseNpy(std::string bytes) {
-  Result<Header> header = takeHeader(bytes);
-  if (!header)
-    return header.error();
-  std::optional<opweld_dtype> type = typeOf(header->descr);
-  if (!type)
-    return Error{fmt::format("found the NumPy type '{}', expected bool, an integer, or a float or "
-                             "complex number of up to 64 bits a part",
-                             header->descr)};
-  const std::vector<int64_t> &shape = header->shape;
-  NpyArray array{*type, shape, denseStrides(shape, header->fortranOrder), std::move(bytes)};
-  if (Status status = checkLength(array); !status)
-    return status.error();
-  if (header->descr.starts_with('>'))
+  Result<Promise> promise = promiseOf(bytes);
+  if (!promise)
+    return promise.error();
+  bytes.erase(0, promise->headerBytes);
+  if (bytes.size() != promise->dataBytes)
+    return promise->broken(std::to_string(bytes.size()));
+  const Header &header = promise->header;
+  NpyArray array{promise->type, header.shape, denseStrides(header.shape, header.fortranOrder),
+                 std::move(bytes)};
+  if (header.descr.starts_with('>'))
     swapByteOrder(array.elements, scalarSize(array.type));
   if (array.type == OPWELD_BOOL)
     std::ranges::replace_if(array.elements, [](char byte) { return byte != 0; }, 1);

@@ -3,7 +3,7 @@
 #ifndef OPWELD_TOOLS_OPWELD_NPY_H
 #define OPWELD_TOOLS_OPWELD_NPY_H
 
-#include "opweld/opweld.hpp"
+#include "tools/opweld/Files.h"
 
 namespace opweld::cli {
 
@@ -17,6 +17,9 @@ struct NpyArray {
 };
 
 bool looksLikeNpy(std::string_view bytes);
+
+/// A `LengthRule`: the length that the header promises.
+LengthLimit npyLimit(std::string_view start);
 
 /// A 2-byte void type is bfloat16, as `ml_dtypes` saves it.
 Result<NpyArray> parseNpy(std::string bytes);

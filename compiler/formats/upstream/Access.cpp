@@ -1,5 +1,7 @@
 #include "compiler/formats/upstream/Access.h"
 
+#include "compiler/ir/Limits.h"
+
 using namespace mlir;
 using namespace opweld::expanders;
 
@@ -100,7 +102,7 @@ std::optional<Linear> Linear::of(AffineExpr expression, ArrayRef<Linear> operand
   auto binary = cast<AffineBinaryOpExpr>(expression);
   std::optional<Linear> a = of(binary.getLHS(), operands, dimensions);
   std::optional<Linear> b = of(binary.getRHS(), operands, dimensions);
-  if (!a || !b)
+  if (!a || !b || !gk::isSimple({a->offset, b->offset}))
     return std::nullopt;
   if (binary.getKind() == AffineExprKind::Add)
     return sum(*a, *b);

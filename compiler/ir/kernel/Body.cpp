@@ -15,6 +15,8 @@ namespace {
 
 /// Bounds recomputation, and with it the time to compile one kernel.
 constexpr size_t kMostNodes = 1024;
+/// Bounds the recursion through a kernel's longest chain of ops and views to about 1 MB of stack.
+constexpr size_t kLongestChain = 640;
 /// Beyond any position in a tensor.
 constexpr int64_t kUnbounded = int64_t(1) << 50;
 
@@ -63,6 +65,7 @@ private:
   /// For each node that an index uses, a value that it stays below.
   DenseMap<NodeId, Size> bounds;
   Type indexType;
+  size_t depth = 0;
   std::string failure;
 };
 
@@ -310,7 +313,6 @@ NodeId BodyBuilder::compute(Value value, const Index &index) {
       .Default([&](Operation *) { return load(value, index); });
 }
 
-/// The recursion is as deep as the kernel is long, which the fuser bounds.
 NodeId BodyBuilder::element(Value value, const Index &index) {
   if (auto found = known.find(value); found != known.end())
     for (const auto &[position, node] : found->second)
@@ -318,7 +320,11 @@ NodeId BodyBuilder::element(Value value, const Index &index) {
         return node;
   if (body.nodes.size() > kMostNodes)
     return fail("the kernel would have more than " + Twine(kMostNodes) + " operations");
+  if (depth == kLongestChain)
+    return fail("the kernel would have a chain of more than " + Twine(depth) + " ops and views");
+  ++depth;
   NodeId node = compute(value, index);
+  --depth;
   known[value].emplace_back(index, node);
   return node;
 }

@@ -18,7 +18,7 @@ void checkRefused(const std::string &text, Error::Kind kind, const std::string &
   if (!ops.empty())
     options.ops.push_back({"ops", ops});
   Result<std::string> result = emit({"g", text}, options, Stage::Fused);
-  INFO(text);
+  INFO(text.substr(0, 2000));
   REQUIRE(!result);
   CHECK(result.error().message.substr(0, start.size()) == start);
   CHECK(result.error().kind == kind);
@@ -46,6 +46,31 @@ std::string singleOp(const std::string &name, const std::string &tensor,
       name, tensor, attr);
 }
 
+std::string repeated(std::string_view text, size_t count) {
+  std::string all;
+  while (count-- > 0)
+    all += text;
+  return all;
+}
+
+/// Lines that each define number {1} from number {0}.
+std::string chain(std::string_view line, int count) {
+  std::string all;
+  for (int k = 0; k < count; ++k)
+    all += fmt::format(fmt::runtime(line), k, k + 1) + "\n";
+  return all;
+}
+
+void checkPastLimit(const std::string &text, const std::string &words,
+                    Error::Kind kind = kUnsupported) {
+  Result<std::string> result = emit({"g", text}, {}, Stage::Fused);
+  INFO(text.substr(0, 2000));
+  REQUIRE(!result);
+  INFO(result.error().message);
+  CHECK(result.error().message.find(words) != std::string::npos);
+  CHECK(result.error().kind == kind);
+}
+
 constexpr const char *kVector = R"("shape": [4], "data_type": "float32")";
 
 } // namespace
@@ -59,6 +84,17 @@ TEST_CASE("JSON that is not covered is unsupported, and wrong JSON is invalid") 
   checkRefused(singleOp("Softmax", kVector, R"({"name": "axis", "value": 3})"), kInvalid,
                "g: Softmax: axis holds 3");
   checkRefused("{\n]", kInvalid, "g:2:1: invalid JSON");
+}
+
+TEST_CASE("text that only resembles JSON is refused with what was found") {
+  for (auto [text, cause] : std::initializer_list<std::pair<std::string, std::string>>{
+           {" \n", "2:1: invalid JSON: the text is empty"},
+           {"// saved\r\n{}", R"(1:1: invalid JSON: unexpected text "// saved")"},
+           {R"({"a": NaN, "b": nil})", R"(1:18: invalid JSON: unexpected text "nil}")"},
+           {"{'a': 1}", R"(1:2: invalid JSON: unexpected text "'a': 1}")"},
+           {{"{\0}\0", 4},
+            "1:2: invalid JSON: found a NUL byte, as in a binary file or in UTF-16"}})
+    checkRefused(text, kInvalid, "g:" + cause);
 }
 
 TEST_CASE("an op that is not covered is unsupported at its line and column") {
@@ -120,6 +156,54 @@ TEST_CASE("texts that would crash MLIR's parser are refused first") {
 
 TEST_CASE("deep nesting is refused before it overflows the stack") {
   checkRefused("#a = " + std::string(100000, '['), kUnsupported, "g:1:70: brackets are nested");
+}
+
+TEST_CASE("JSON past a limit is refused") {
+  checkRefused(repeated("[", 100000), kUnsupported, "g:1:1001: lists and objects are nested more");
+  checkPastLimit("[" + std::string(1 << 24, ','), "more than 16777216 values");
+  checkPastLimit(R"({"op_desc": [0)" + repeated(",0", 1 << 18) + "]}",
+                 "op_desc has 262145 ops; the limit is 262144");
+}
+
+TEST_CASE("MLIR that would take the parser too long or too deep is refused") {
+  checkPastLimit("module {" + repeated("%a=", (1 << 20) + 1), "more than 1048576 ops");
+  checkPastLimit("#a = " + repeated("9", 100000), "a number has more than 2048 digits");
+  checkPastLimit("#a0 = 1\n" + chain("#a{1} = [#a{0}]", 100), "nested more than 64 deep");
+  checkPastLimit("#a0 = 1\n" + chain("#a{1} = [#a{0}, #a{0}]", 60), "the aliases in this one");
+  checkPastLimit("#a = affine_map<(i) -> (" + repeated("-", 100000) + "i)>", "1024 operators");
+  checkPastLimit("#a = affine_map<(i) -> (i" + repeated(" floordiv 2", 100000) + ")>",
+                 "1024 operators");
+  checkPastLimit(function("%y = gk.map neg %z#4000000000 : !t"), "a result's number is above");
+}
+
+TEST_CASE("a gk graph is held to the limits on tensors") {
+  auto negating = [](const std::string &type) { return function("%y = gk.map neg %x : !t", type); };
+  checkPastLimit(negating("tensor<" + repeated("1x", 33) + "f32>"), "rank 33; the limit is 32");
+  for (const char *type : {"tensor<70368744177665xf32>", "tensor<4294967296x4294967296xf32>"})
+    checkPastLimit(negating(type), "the limit is 2^48 bytes", kInvalid);
+  std::string sum = "floordiv(s0 + s1 + s2 + s3 + s4 + s5, 1)";
+  checkPastLimit(negating("tensor<?xf32, #gk.sizes<s0" + repeated(" * " + sum, 60) + ">>"),
+                 "the size has more than 1024 operators", kInvalid);
+}
+
+TEST_CASE("calls that multiply are refused before they are inlined") {
+  std::string calls = chain(R"(func.func private @f{1}(%x: !t) -> !t {{
+%a = call @f{0}(%x) : (!t) -> !t
+%y = call @f{0}(%a) : (!t) -> !t
+return %y : !t }})",
+                            30);
+  checkPastLimit(function("%y = call @f30(%x) : (!t) -> !t") + calls +
+                     "func.func private @f0(%x: !t) -> !t { %y = math.exp %x : !t return %y : !t }",
+                 "the calls come to more than 1048576 ops");
+}
+
+TEST_CASE("an error is one short line, whatever it quotes") {
+  std::string name = R"(a\0A\1B)" + repeated("z", 100000);
+  Result<std::string> result = emit(
+      {"g", function(fmt::format(R"(%y = call @"{}"(%x) : (!t) -> !t)", name))}, {}, Stage::Gk);
+  REQUIRE(!result);
+  CHECK(result.error().message.find_first_of("\n\x1b") == std::string::npos);
+  CHECK(result.error().message.size() < 2100);
 }
 
 TEST_CASE("a use that does not fit a user's op names both places") {
