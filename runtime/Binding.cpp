@@ -1,5 +1,7 @@
 #include "runtime/Binding.h"
 
+#include "runtime/Escapes.h"
+
 #include <algorithm>
 
 namespace opweld {
@@ -24,7 +26,7 @@ bool hasDistinctElements(const BoundTensor &tensor) {
 
 std::string describe(const char *noun, size_t number, const TensorSpec &tensor) {
   std::string place = noun + std::to_string(number);
-  return tensor.name.empty() ? place : place + " (" + tensor.name + ")";
+  return tensor.name.empty() ? place : place + " (" + withEscapes(tensor.name) + ")";
 }
 
 /// After the first problem, which it remembers, its numbers are meaningless but harmless.
@@ -89,7 +91,7 @@ private:
     int64_t right = value(equality.right);
     if (left == right)
       return;
-    std::string who = equality.origin.empty() ? "the graph" : equality.origin;
+    std::string who = equality.origin.empty() ? "the graph" : withEscapes(equality.origin);
     // The compiler states x >= 0 as max(x, 0) = x.
     SizeExpr clamped = equality.right;
     clamped.steps.insert(clamped.steps.end(), {{SizeExpr::Op::Constant, 0}, {SizeExpr::Op::Max}});

@@ -1,3 +1,4 @@
+#include "runtime/Escapes.h"
 #include "tools/opweld/Commands.h"
 #include "tools/opweld/Files.h"
 #include "tools/opweld/GraphFile.h"
@@ -196,7 +197,7 @@ std::string formatText(const Measurement &result) {
   };
   std::string threads = fmt::format("{} thread{}", result.threads, result.threads == 1 ? "" : "s");
   std::string text =
-      fmt::format("{}: {} bytes to move, on {}, {}", result.name, result.bytesMinimum,
+      fmt::format("{}: {} bytes to move, on {}, {}", withEscapes(result.name), result.bytesMinimum,
                   result.device.empty() ? threads : result.device, result.arch);
   for (size_t i = 0; i < result.sizes.size(); ++i)
     text += fmt::format(", s{} = {}", i, result.sizes[i]);

@@ -1,5 +1,6 @@
 #include "tools/opweld/InputFiles.h"
 
+#include "runtime/Escapes.h"
 #include "tools/opweld/Files.h"
 #include "tools/opweld/Layouts.h"
 #include "tools/opweld/Npy.h"
@@ -18,7 +19,7 @@ struct InputFile {
 
 std::string describeInput(size_t number, const TensorInfo &input) {
   return input.name.empty() ? fmt::format("input {}", number)
-                            : fmt::format("input {} ({})", number, input.name);
+                            : fmt::format("input {} ({})", number, withEscapes(input.name));
 }
 
 Error wrongInputCount(std::span<const TensorInfo> inputs, size_t found) {
@@ -42,7 +43,7 @@ Result<std::vector<InputFile>> readInputs(const Module &loaded,
                                           std::span<const std::string> paths) {
   std::vector<InputFile> files;
   for (const std::string &path : paths) {
-    Result<std::string> bytes = readFile(path);
+    Result<std::string> bytes = readFile(path, npyLimit);
     if (!bytes)
       return bytes.error();
     Result<NpyArray> array = parseNpy(std::move(*bytes));
