@@ -60,11 +60,13 @@ std::unique_ptr<llvm::Module> toLlvmIr(ModuleOp code, llvm::LLVMContext &context
   populateMathToLLVMConversionPatterns(types, patterns);
   populateVectorToLLVMConversionPatterns(types, patterns);
   LLVMConversionTarget target(*code.getContext());
-  target.addLegalOp<ModuleOp>();
   ConversionConfig config;
   config.foldingMode = DialectConversionFoldingMode::Never;
-  if (failed(applyFullConversion(code, target, std::move(patterns), config)))
-    return nullptr;
+  // A conversion keeps the old ops and a log until it ends, so each function gets its own.
+  FrozenRewritePatternSet frozen(std::move(patterns));
+  for (Operation &function : *code.getBody())
+    if (failed(applyFullConversion(&function, target, frozen, config)))
+      return nullptr;
   context.setDiagnosticHandlerCallBack(handleDiagnostic);
   return translateModuleToLLVMIR(code, context, "opweld");
 }

@@ -76,7 +76,7 @@ struct Kernel {
   KernelOp op;
   ScheduledBody scheduled;
   CodeOptions options;
-  /// What its own symbols stand for: the graph's, whether to stream, and a flat kernel's length.
+  /// What the symbols after the graph's stand for: whether to stream, and a flat kernel's length.
   Shape symbols;
   /// For each step.
   Shape work;
@@ -136,16 +136,22 @@ Shape workOf(const ScheduledBody &kernel) {
   return {max(bytesOf(body), arithmetic), gk::cpu::Partials(body, schedule).bytes};
 }
 
-/// Whether data stays in cache depends on all the kernels of a launch together.
+/// Whether data stays in cache depends on all the kernels of a launch together. Each call spells
+/// that sum out, so once it is long, further run-time sizes count only for their own kernel.
 void ProgramEmitter::chooseOptions() {
+  constexpr size_t kLongestSum = 64;
   DenseMap<int64_t, Size> launchBytes;
-  for (Kernel &kernel : kernels)
-    launchBytes[kernel.op.getLaunchAttr().getInt()] += bytesOf(kernel.scheduled.body);
+  Shape uncounted;
   for (Kernel &kernel : kernels) {
-    Size bytes = launchBytes[kernel.op.getLaunchAttr().getInt()];
+    Size &total = launchBytes[kernel.op.getLaunchAttr().getInt()];
+    Size own = bytesOf(kernel.scheduled.body);
+    bool fits = own.isConstant() || toSizeExpr(total + own).steps.size() <= kLongestSum;
+    total += fits ? own : 0;
+    uncounted.push_back(fits ? 0 : own);
+  }
+  for (auto [kernel, own] : llvm::zip(kernels, uncounted)) {
+    Size bytes = launchBytes[kernel.op.getLaunchAttr().getInt()] + own;
     Size streams = min(floorDiv(bytes, kStreamingBytes), 1);
-    for (unsigned number = 0; number < symbols; ++number)
-      kernel.symbols.push_back(Size::symbol(number));
     kernel.symbols.push_back(streams);
     kernel.options.streams = streams.isConstant() ? streams : Size::symbol(symbols);
     kernel.options.isLarge = !bytes.isConstant() || bytes.constant() >= kPrefetchingBytes;
@@ -203,7 +209,9 @@ SmallVector<Step, 2> ProgramEmitter::emitSteps(const Kernel &kernel) {
 
 void ProgramEmitter::addCalls(Kernel &kernel, ArrayRef<Step> steps) {
   auto bound = [&](const Size &size) {
-    return toSizeExpr(size.substitute([&](unsigned number) { return kernel.symbols[number]; }));
+    return toSizeExpr(size.substitute([&](unsigned number) {
+      return number < symbols ? Size::symbol(number) : kernel.symbols[number - symbols];
+    }));
   };
   std::vector<Launch> &launches = result.program.launches;
   launches.resize(std::max<size_t>(launches.size(), lastLaunchOf(kernel.op) + 1));

@@ -19,11 +19,15 @@ using namespace mlir;
 namespace opweld {
 namespace {
 
+constexpr int64_t kWhole = std::numeric_limits<int64_t>::max();
+
 /// What the driver needs of a back end. `Generator` takes LLVM IR the rest of the way.
 struct CpuTarget {
   using Architecture = codegen::cpu::Architecture;
   using Generator = codegen::cpu::MachineCode;
   static constexpr std::string_view kDefault = "native";
+  /// Machine code is appended piece by piece, so a large graph's LLVM IR never exists all at once.
+  static constexpr int64_t kPieceOps = 50'000;
 
   static auto rank(const Architecture &architecture) { return architecture.name; }
   static auto emit(func::FuncOp graph, const Architecture &architecture) {
@@ -38,6 +42,7 @@ struct CudaTarget {
   using Architecture = codegen::cuda::Architecture;
   using Generator = codegen::cuda::PtxWriter;
   static constexpr std::string_view kDefault = "sm_80";
+  static constexpr int64_t kPieceOps = kWhole;
 
   static auto rank(const Architecture &architecture) { return architecture.capability; }
   static auto emit(func::FuncOp graph, const Architecture &architecture) {
@@ -72,22 +77,40 @@ Result<std::vector<typename Target::Architecture>> architecturesOf(std::vector<s
   return architectures;
 }
 
-/// Takes the pipeline's graph to optimised LLVM IR, and hands that to `finish`.
-template <typename Target, typename T>
-Result<T> generate(
-    const Pipeline &pipeline, const typename Target::Architecture &architecture,
-    llvm::function_ref<Result<T>(const typename Target::Generator &, llvm::Module &, Program &)>
-        finish) {
+/// Moves functions from the front of `code` into a new module, until that has `ops` ops.
+OwningOpRef<ModuleOp> takePiece(ModuleOp code, int64_t ops) {
+  OwningOpRef<ModuleOp> piece = ModuleOp::create(code.getLoc());
+  while (ops > 0 && !code.getBody()->empty()) {
+    Operation &function = code.getBody()->front();
+    function.moveBefore(piece->getBody(), piece->getBody()->end());
+    function.walk([&](Operation *) { --ops; });
+  }
+  return piece;
+}
+
+/// Takes the pipeline's graph to optimised LLVM IR, and hands each piece of that to `finish`.
+template <typename Target>
+Result<Program>
+generate(const Pipeline &pipeline, const typename Target::Architecture &architecture,
+         int64_t pieceOps,
+         llvm::function_ref<Status(const typename Target::Generator &, llvm::Module &, Program &)>
+             finish) {
   codegen::loadCodeDialects(*pipeline.graph().getContext());
   auto emitted = Target::emit(pipeline.graph(), architecture);
-  llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> module =
-      succeeded(emitted) ? codegen::toLlvmIr(*emitted->code, context) : nullptr;
-  if (!module)
+  if (failed(emitted))
     return pipeline.firstError();
   typename Target::Generator generator(architecture);
-  generator.prepare(*module);
-  return finish(generator, *module, emitted->program);
+  do {
+    llvm::LLVMContext context;
+    std::unique_ptr<llvm::Module> module =
+        codegen::toLlvmIr(*takePiece(*emitted->code, pieceOps), context);
+    if (!module)
+      return pipeline.firstError();
+    generator.prepare(*module);
+    if (Status status = finish(generator, *module, emitted->program); !status)
+      return status.error();
+  } while (!emitted->code->getBody()->empty());
+  return std::move(emitted->program);
 }
 
 template <typename Target>
@@ -110,12 +133,14 @@ Result<ModuleImage> compileFor(Pipeline &pipeline, const Source &source,
     program.target = options.target;
     if (Status status = Target::finish(generator, module, program); !status)
       return Error{source.name + ": " + status.error().message};
-    image.programs.push_back(std::move(program));
     return Success();
   };
-  for (const auto &architecture : *architectures)
-    if (Status status = generate<Target, Success>(pipeline, architecture, finish); !status)
-      return status.error();
+  for (const auto &architecture : *architectures) {
+    Result<Program> program = generate<Target>(pipeline, architecture, Target::kPieceOps, finish);
+    if (!program)
+      return program.error();
+    image.programs.push_back(std::move(*program));
+  }
   return image;
 }
 
@@ -134,13 +159,16 @@ Result<std::string> emitFor(const Source &source, const CompileOptions &options,
     stream << *pipeline.graph() << '\n';
     return text;
   }
-  auto print = [&](const auto &generator, llvm::Module &module, Program &) {
-    if (stage != Stage::Llvm)
-      return generator.assembly(module);
-    stream << module;
-    return text;
+  auto print = [&](const auto &generator, llvm::Module &module, Program &) -> Status {
+    if (stage == Stage::Llvm)
+      stream << module;
+    else
+      stream << generator.assembly(module);
+    return Success();
   };
-  return generate<Target, std::string>(pipeline, architectures->front(), print);
+  if (auto program = generate<Target>(pipeline, architectures->front(), kWhole, print); !program)
+    return program.error();
+  return text;
 }
 
 } // namespace

@@ -4,7 +4,7 @@
 #include "runtime/Binding.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/ADT/StringSet.h"
+#include "llvm/ADT/StringMap.h"
 
 namespace opweld::object {
 namespace {
@@ -23,13 +23,13 @@ std::string wordsOf(llvm::StringRef name) {
 
 /// The role in front keeps a name such as `int` or `errno` from meaning anything to C.
 std::string identifierOf(const std::string &role, const std::string &name, size_t number,
-                         llvm::StringSet<> &taken) {
+                         llvm::StringMap<int> &copies) {
   std::string words = wordsOf(wordsOf(name).substr(0, kLongestParameter));
   if (!words.starts_with(role + "put_"))
     words = role + "_" + (words.empty() ? std::to_string(number) : words);
   std::string identifier = words;
-  for (int copy = 2; !taken.insert(identifier).second; ++copy)
-    identifier = words + "_" + std::to_string(copy);
+  while (!copies.try_emplace(identifier, 1).second)
+    identifier = words + "_" + std::to_string(++copies[words]);
   return identifier;
 }
 
@@ -40,7 +40,7 @@ Interface::Interface(const ModuleImage &image, std::string_view name)
   if (prefix.empty() || llvm::isDigit(prefix.front()))
     prefix = wordsOf("graph_" + prefix);
   const Signature &signature = image.signature;
-  llvm::StringSet<> taken{prefix + "_options", prefix + "_shapes"};
+  llvm::StringMap<int> taken{{prefix + "_options", 1}, {prefix + "_shapes", 1}};
   for (auto [number, input] : llvm::enumerate(signature.inputs))
     parameters.push_back({identifierOf(input.updated ? "inout" : "in", input.name, number, taken),
                           printable(describeInput(signature, number)), &input, input.strides,

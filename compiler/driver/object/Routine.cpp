@@ -26,7 +26,7 @@ llvm::BasicBlock *Routine::addBlock() { return llvm::BasicBlock::Create(getConte
 
 Value *Routine::localWords(size_t count) {
   InsertPointGuard guard(*this);
-  SetInsertPointPastAllocas(built);
+  SetInsertPoint(&built->getEntryBlock(), built->getEntryBlock().begin());
   return CreateAlloca(llvm::ArrayType::get(getInt64Ty(), count));
 }
 
