@@ -1,5 +1,7 @@
 #include "runtime/Arguments.h"
 
+#include "runtime/PerThread.h"
+
 #include <algorithm>
 #include <numeric>
 
@@ -104,7 +106,7 @@ Status checkArguments(const Signature &signature, const Binding &binding,
     return wrongCount(" outputs", arguments.outputs.size(), signature.outputs.size());
   if (arguments.workspace.data() && std::ssize(arguments.workspace) < binding.workspaceBytes)
     return wrongCount(" bytes of workspace", arguments.workspace.size(), binding.workspaceBytes);
-  thread_local Regions regions;
+  Regions &regions = PerThread<Regions>::get();
   regions.collect(signature, binding, arguments, target);
   regions.sort();
   return checkRegions(signature, regions);

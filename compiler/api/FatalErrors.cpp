@@ -14,8 +14,6 @@ void throwOnFatalErrors() {
     llvm::install_fatal_error_handler([](void *, const char *reason, bool) {
       throw std::runtime_error(std::string("internal error: ") + reason);
     });
-    llvm::install_bad_alloc_error_handler(
-        [](void *, const char *, bool) { throw std::bad_alloc(); });
   });
 }
 

@@ -5,9 +5,9 @@
 
 namespace opweld::api {
 
-/// From now on, where LLVM would print and exit, it throws `std::runtime_error` or
-/// `std::bad_alloc`. LLVM's own frames clean nothing up, so such a compilation leaks some memory.
-/// The library's LLVM is private, so no other copy in the process is affected.
+/// From now on, where LLVM would print and exit, it throws `std::runtime_error`. LLVM's own frames
+/// clean nothing up, so such a compilation leaks some memory. The library's LLVM is private, so no
+/// other copy in the process is affected.
 void throwOnFatalErrors();
 
 } // namespace opweld::api

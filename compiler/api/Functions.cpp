@@ -2,6 +2,7 @@
 
 #include "compiler/api/FatalErrors.h"
 #include "compiler/api/HostRun.h"
+#include "compiler/api/OutOfMemory.h"
 #include "compiler/api/Requests.h"
 #include "compiler/api/Stack.h"
 #include "compiler/driver/Builder.h"
@@ -41,6 +42,9 @@ size_t textBytes(const Request &request) {
   return request.source.text.size() + textBytes(request.options);
 }
 
+std::string placeOf(const auto &) { return ""; }
+std::string placeOf(const Request &request) { return request.source.name + ": "; }
+
 /// Hands `read` to `action`, perhaps on another thread, unless it is an error. A framework may have
 /// set its thread to flush subnormals, which must not change the constants that are folded.
 template <typename T, typename Action>
@@ -51,7 +55,8 @@ auto with(const Result<T> &read, Action &&action) -> decltype(action(*read)) {
   std::optional<decltype(action(*read))> result;
   runWithEnoughStack(textBytes(*read), [&] {
     DefaultFloatMode mode;
-    result.emplace(action(*read));
+    if (Status status = runWhileMemoryLasts([&] { result.emplace(action(*read)); }); !status)
+      result.emplace(Error{placeOf(*read) + status.error().message, status.error().kind});
   });
   return std::move(*result);
 }

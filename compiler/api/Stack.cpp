@@ -1,19 +1,24 @@
 #include "compiler/api/Stack.h"
 
 #include <algorithm>
+#include <alloca.h>
 #include <cstdint>
 #include <future>
+#include <new>
 #include <pthread.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 
 namespace opweld::api {
 namespace {
 
-/// Passes recurse along a graph's longest chain. One of 1,000 ops took 470 kB, and no op takes
-/// less than 30 bytes to write. The rest is for composites, which expand into many.
+/// The base covers all recursion that a limit bounds, such as that along a kernel's longest chain.
+/// MLIR also recurses through nested locations, which only the text's length bounds.
 constexpr size_t kBaseBytes = size_t{2} << 20;
 constexpr size_t kBytesPerTextByte = 64;
 constexpr size_t kUsualBytes = size_t{8} << 20;
 constexpr size_t kMostBytes = size_t{256} << 20;
+constexpr size_t kFrameBytes = 4096;
 
 /// 0 if unknown, as on a fiber.
 size_t stackLeft() {
@@ -28,6 +33,19 @@ size_t stackLeft() {
   size_t left =
       reinterpret_cast<uintptr_t>(__builtin_frame_address(0)) - reinterpret_cast<uintptr_t>(bottom);
   return left < size ? left : 0;
+}
+
+/// The main thread's stack grows as it is used, which is a crash once the heap has taken all that
+/// a cap on address space allows.
+[[gnu::noinline]] bool claimStack(size_t bytes) {
+  if (rlimit cap{}; getrlimit(RLIMIT_AS, &cap) != 0 || cap.rlim_cur == RLIM_INFINITY)
+    return true;
+  void *room = mmap(nullptr, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (room == MAP_FAILED)
+    return false;
+  munmap(room, bytes);
+  *static_cast<volatile char *>(alloca(bytes - kFrameBytes)) = 0;
+  return true;
 }
 
 using Task = std::packaged_task<void()>;
@@ -57,10 +75,13 @@ bool runOnThread(Task &task, size_t stackBytes) {
 
 void runWithEnoughStack(size_t textBytes, const std::function<void()> &work) {
   size_t needed = std::min(kBaseBytes + textBytes * kBytesPerTextByte, kMostBytes);
-  if (stackLeft() < needed)
+  size_t left = stackLeft();
+  if (left < needed)
     if (Task task(work); runOnThread(task, std::max(needed, kUsualBytes)))
       return task.get_future().get();
-  // If no thread can be made, this is worth a try, since the estimate is generous.
+  // If no thread can be made, less is worth a try, since the estimate is generous.
+  if (left > kFrameBytes && !claimStack(std::min(left, needed)))
+    throw std::bad_alloc();
   work();
 }
 

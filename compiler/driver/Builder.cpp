@@ -34,12 +34,17 @@ Result<GraphBuilder> GraphBuilder::create(const std::string &name, const Compile
 }
 
 Result<std::string> GraphBuilder::add(const std::string &step) {
-  if (!state->inference)
-    return Error{state->source.name + ": the builder takes no more steps, as one has failed"};
-  mlir::FailureOr<std::string> completed = state->inference->add(step);
+  if (!state || !state->inference)
+    return Error{(state ? state->source.name + ": " : "") +
+                 "the builder takes no more steps, as one has failed"};
+  // A step that is abandoned for lack of memory takes the half-changed state with it.
+  std::unique_ptr<State> held = std::move(state);
+  mlir::FailureOr<std::string> completed = held->inference->add(step);
+  if (mlir::failed(completed))
+    held->inference.reset();
+  state = std::move(held);
   if (mlir::succeeded(completed))
     return std::move(*completed);
-  state->inference.reset();
   return state->pipeline.firstError();
 }
 

@@ -1,6 +1,7 @@
 // The C functions that take no handle: errors, versions, types and threads.
 
 #include "runtime/ModuleFormat.h"
+#include "runtime/PerThread.h"
 #include "runtime/api/Boundary.h"
 #include "runtime/cpu/CpuCount.h"
 #include "runtime/cpu/ThreadPool.h"
@@ -13,28 +14,24 @@ namespace {
 
 struct LastError {
   std::string text;
-  /// The text, unless there was no memory for it.
-  const char *shown = "";
 };
 
-LastError &lastError() {
-  thread_local LastError error;
-  return error;
-}
+/// The last error's text, unless there was no memory for it.
+constinit thread_local const char *shownError = "";
 
 bool isType(opweld_dtype dtype) { return static_cast<unsigned>(dtype) <= OPWELD_COMPLEX128; }
 
 } // namespace
 
-const char *opweld_last_error(void) { return lastError().shown; }
+const char *opweld_last_error(void) { return shownError; }
 
 void opweld_set_last_error(const char *message) {
-  LastError &error = lastError();
   try {
-    error.text = message ? message : "";
-    error.shown = error.text.c_str();
+    std::string &text = PerThread<LastError>::get().text;
+    text = message ? message : "";
+    shownError = text.c_str();
   } catch (const std::bad_alloc &) {
-    error.shown = "out of memory";
+    shownError = "out of memory";
   }
 }
 

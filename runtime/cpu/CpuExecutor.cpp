@@ -1,6 +1,7 @@
 #include "runtime/cpu/CpuExecutor.h"
 
 #include "runtime/AlignedBuffer.h"
+#include "runtime/PerThread.h"
 #include "runtime/cpu/CpuCount.h"
 #include "runtime/cpu/Features.h"
 #include "runtime/cpu/FloatMode.h"
@@ -11,11 +12,43 @@
 namespace opweld {
 namespace {
 
-/// Null if memory has run out.
-void *threadScratch(int64_t bytes) {
-  thread_local AlignedBuffer scratch;
-  return scratch.reserve(bytes) ? scratch.data() : nullptr;
-}
+/// A thread keeps its scratch memory for the next launch, unless a very long row made it this
+/// large.
+constexpr int64_t kMostKeptScratch = 64 << 20;
+
+/// Uses on one thread may nest, and the outermost then holds the memory.
+class ThreadScratch {
+public:
+  explicit ThreadScratch(int64_t bytes) {
+    try {
+      state = &PerThread<State>::get();
+    } catch (const std::bad_alloc &) {
+      return;
+    }
+    ++state->uses;
+    state->isLarge |= bytes > kMostKeptScratch;
+    memory = state->buffer.reserve(bytes) ? state->buffer.data() : nullptr;
+  }
+  ~ThreadScratch() {
+    if (state && --state->uses == 0 && state->isLarge)
+      *state = {};
+  }
+  ThreadScratch(const ThreadScratch &) = delete;
+  ThreadScratch &operator=(const ThreadScratch &) = delete;
+
+  /// Null if memory has run out.
+  void *data() const { return memory; }
+
+private:
+  struct State {
+    AlignedBuffer buffer;
+    int uses = 0;
+    bool isLarge = false;
+  };
+
+  State *state = nullptr;
+  void *memory = nullptr;
+};
 
 /// What a run needs besides its arguments, kept by the calling thread for the next one.
 struct Frame {
@@ -35,10 +68,7 @@ public:
   Frame *operator->() const { return frame.get(); }
 
 private:
-  static std::unique_ptr<Frame> &spare() {
-    thread_local std::unique_ptr<Frame> kept;
-    return kept;
-  }
+  static std::unique_ptr<Frame> &spare() { return PerThread<std::unique_ptr<Frame>>::get(); }
 
   std::unique_ptr<Frame> frame;
 };
@@ -76,21 +106,21 @@ private:
 
   void runAlone() const {
     DefaultFloatMode mode;
-    void *scratch = threadScratch(binding.scratchBytes);
+    ThreadScratch scratch(binding.scratchBytes);
     for (const BoundCall &call : launch.calls)
-      runTasks(call, 0, call.tasks, scratch);
+      runTasks(call, 0, call.tasks, scratch.data());
   }
 
   void runShare(int thread) {
-    void *scratch = threadScratch(binding.scratchBytes);
-    if (!scratch) {
+    ThreadScratch scratch(binding.scratchBytes);
+    if (!scratch.data()) {
       someLackedScratch = true;
       return;
     }
     DefaultFloatMode mode;
     while (std::optional<WorkRange> range = frame.shares.take(thread))
       forEachCallIn(launch, *range, [&](const BoundCall &call, int64_t begin, int64_t end) {
-        runTasks(call, begin, end, scratch);
+        runTasks(call, begin, end, scratch.data());
       });
   }
 
@@ -120,7 +150,8 @@ public:
         return outOfMemory(binding.workspaceBytes, "workspace");
       workspace = frame->workspace.data();
     }
-    if (!threadScratch(binding.scratchBytes))
+    ThreadScratch scratch(binding.scratchBytes);
+    if (!scratch.data())
       return outOfMemory(binding.scratchBytes, "scratch");
     frame->buffers.resize(binding.buffers.size());
     for (size_t i = 0; i < binding.buffers.size(); ++i)

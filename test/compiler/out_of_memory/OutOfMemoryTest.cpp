@@ -1,0 +1,83 @@
+#include "test/compiler/api/Children.h"
+#include "test/compiler/api/Graphs.h"
+
+#include <malloc.h>
+
+namespace opweld::test {
+namespace {
+
+/// Uses up the heap but for `bytes`, and forbids more. Unlike a cap on address space, this one
+/// leaves the stack alone.
+void leaveOnly(size_t bytes) {
+  mallopt(M_MMAP_MAX, 0);
+  mallopt(M_TRIM_THRESHOLD, -1);
+  void *volatile kept = std::malloc(bytes);
+  setLimit(RLIMIT_DATA, 1);
+  // Small blocks are cached by size.
+  for (size_t size = 1 << 16; size > 0; size -= size > 1024 ? size / 2 : 8)
+    for (void *volatile block = kept; block;)
+      block = std::malloc(size);
+  if (bytes > 0)
+    std::free(kept);
+}
+
+TEST_CASE("a compilation that exhausts memory at any point is an error") {
+  Source graph = rowOp(-1, 40);
+  CompileOptions options = uncached(GENERATE(OPWELD_CPU, OPWELD_CUDA));
+  auto compileGraph = [&] { return emit(graph, OPWELD_STAGE_MODULE, options); };
+  Module module = compile(graph, uncached()).value();
+  REQUIRE(compileGraph());
+  int refusals = 0;
+  for (size_t bytes = 4096;; bytes += 1000 + bytes / 16, ++refusals) {
+    int status = statusOfChild([&] {
+      leaveOnly(bytes);
+      Result<std::string> result = compileGraph();
+      if (result)
+        return OPWELD_OK;
+      setLimit(RLIMIT_DATA, RLIM_INFINITY);
+      Result<std::string> later = compileGraph();
+      bool isRefused = !later && later.error().message.find("an earlier") != std::string::npos;
+      return (later || isRefused) && givesSoftmax(module, 3, 40, {.threads = 1})
+                 ? result.error().status
+                 : OPWELD_INTERNAL;
+    });
+    if (status == 0)
+      break;
+    CAPTURE(bytes);
+    REQUIRE(status == W_EXITCODE(OPWELD_OUT_OF_MEMORY, 0));
+  }
+  CHECK(refusals > 30);
+}
+
+TEST_CASE("a thread's first launch with no memory left is an error") {
+  Binding binding = compile(rowOp(4, 8), uncached()).value().bindSymbols({}).value();
+  std::vector<float> x = ramp(32);
+  std::vector<float> y(32);
+  void *input = x.data();
+  void *output = y.data();
+  CHECK(statusOfChild([&] {
+          leaveOnly(0);
+          return opweld_launch(binding.get(), &input, &output, nullptr);
+        }) == W_EXITCODE(OPWELD_OUT_OF_MEMORY, 0));
+}
+
+TEST_CASE("after one large allocation has failed, compiling goes on but a builder ends") {
+  std::string step = R"({"tensor_name": "x", "shape": [1], "data_type": "bool", "other": [0)";
+  for (int i = 0; i < 1 << 20; ++i)
+    step += ",0";
+  step += "]}";
+  CHECK(statusOfChild([&] {
+          {
+            Builder builder = Builder::create("g", uncached()).value();
+            leaveOnly(28 << 20);
+            Result<std::string> first = builder.add(step);
+            if (first || first.error().status != OPWELD_OUT_OF_MEMORY || builder.add("{}"))
+              return 1;
+          }
+          setLimit(RLIMIT_DATA, RLIM_INFINITY);
+          return compile(rowOp(4, 8), uncached()) ? 0 : 2;
+        }) == 0);
+}
+
+} // namespace
+} // namespace opweld::test
