@@ -316,3 +316,19 @@ TEST_CASE_METHOD(Cache, "processes that share a folder see whole entries or none
   // A scan may miss the entry that each other process is about to write.
   CHECK(files().size() <= 20 + 3);
 }
+
+TEST_CASE_METHOD(Cache, "a writer that is killed leaves a whole entry") {
+  Folder folder(path, 64 << 20);
+  std::string bytes(1 << 20, 'x');
+  folder.write(Folder::Code, hashOf(0), bytes);
+  for (int microseconds = 100; microseconds < 10000; microseconds += microseconds / 3) {
+    pid_t child = fork();
+    REQUIRE(child >= 0);
+    while (child == 0)
+      folder.write(Folder::Code, hashOf(0), bytes);
+    usleep(microseconds);
+    kill(child, SIGKILL);
+    waitpid(child, nullptr, 0);
+    CHECK(folder.read(Folder::Code, hashOf(0)).value_or("").size() == bytes.size());
+  }
+}
