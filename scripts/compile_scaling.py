@@ -37,7 +37,7 @@ class Description:
         self.inputs.append({"tensor_name": name, "shape": shape, "data_type": "float32"})
         return self.inputs[-1]
 
-    def op(self, name: str, *operands: Tensor, **attrs: Any) -> Tensor:
+    def op(self, name: str, *operands: Tensor, **attrs: int) -> Tensor:
         result = operands[0] | {"tensor_name": f"t{len(self.ops)}"}
         self.ops.append(
             {
@@ -147,7 +147,7 @@ def main() -> int:
 
     counts = given.ops, 10 * given.ops
     print(
-        "| Graph | Target | {0:,} ops, s | {1:,} ops, s | Ratio | MB | MB | Ratio |".format(*counts)
+        "| Graph | Target | {:,} ops, s | {:,} ops, s | Ratio | MB | MB | Ratio |".format(*counts)
     )
     print("| --- | --- |" + " ---: |" * 6)
     holds = True
