@@ -25,7 +25,8 @@ if(OPWELD_SANITIZE STREQUAL "address")
   add_compile_definitions(__asan_poison_memory_region=__asan_unpoison_memory_region
                           _GLIBCXX_ASSERTIONS)
 elseif(OPWELD_SANITIZE STREQUAL "thread")
-  set(sanitizer_link_flags -fsanitize=thread)
+  # Some tests replace `new`, which TSan's C++ part would define too. It still sees `malloc`.
+  set(sanitizer_link_flags -fsanitize=thread -fno-sanitize-link-c++-runtime)
   add_compile_options(-fsanitize=thread)
 elseif(OPWELD_SANITIZE)
   message(FATAL_ERROR "OPWELD_SANITIZE is ${OPWELD_SANITIZE}, expected address, thread or nothing")

@@ -7,6 +7,9 @@ if(Catch2_VERSION_MAJOR GREATER 2)
   target_compile_definitions(opweld-catch PUBLIC OPWELD_CATCH_3)
 endif()
 
+add_library(opweld-allocations OBJECT Allocations.cpp)
+target_link_libraries(opweld-allocations PUBLIC opweld-options)
+
 # opweld_test(NAME [DEPENDENCY...])
 function(opweld_test name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)

@@ -1,1 +1,1 @@
-opweld_test(runtime-tests opweld-runtime)
+opweld_test(runtime-tests opweld-runtime opweld-allocations)

@@ -1,4 +1,5 @@
 #include "runtime/cpu/Features.h"
+#include "test/Allocations.h"
 #include "test/runtime/Images.h"
 
 #include <atomic>
@@ -15,15 +16,6 @@ using namespace opweld::test;
 using Kind = BufferRef::Kind;
 
 constexpr int64_t kLarge = 100003;
-
-static thread_local int64_t allocations = 0;
-
-void *operator new(size_t bytes) {
-  ++allocations;
-  return std::malloc(bytes);
-}
-void operator delete(void *memory) noexcept { std::free(memory); }
-void operator delete(void *memory, size_t /*bytes*/) noexcept { std::free(memory); }
 
 TEST_CASE("any size gives the right result on any number of threads") {
   Module module = take(Module::load(vectorAdd(SizeExpr::symbol(0))));

@@ -1,3 +1,6 @@
 find_package(Threads REQUIRED)
-opweld_test(api-tests opweld::compiler Threads::Threads fmt::fmt-header-only)
+opweld_test(api-tests opweld::compiler opweld-allocations Threads::Threads fmt::fmt-header-only)
+if(OPWELD_SANITIZE)
+  set_property(SOURCE MemoryTest.cpp PROPERTY COMPILE_DEFINITIONS OPWELD_SANITIZED)
+endif()
 add_test(NAME api-tests-cold COMMAND api-tests [cold])

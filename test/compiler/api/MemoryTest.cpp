@@ -1,32 +1,23 @@
+#include "test/Allocations.h"
 #include "test/compiler/api/Graphs.h"
 
 #include <fstream>
 #include <malloc.h>
 #include <unistd.h>
 
-namespace {
-
-constinit thread_local int64_t allocations = 0;
-/// The number of the allocation that fails.
-constinit thread_local int64_t failing = -1;
-
-} // namespace
-
-// These also take the place of the libraries' own.
-void *operator new(size_t bytes) {
-  void *memory = allocations++ == failing ? nullptr : std::malloc(std::max<size_t>(bytes, 1));
-  if (!memory)
-    throw std::bad_alloc();
-  return memory;
-}
-void operator delete(void *memory) noexcept { std::free(memory); }
-void operator delete(void *memory, size_t /*bytes*/) noexcept { std::free(memory); }
+#ifdef OPWELD_SANITIZED
+#include <sanitizer/allocator_interface.h>
+#endif
 
 namespace opweld::test {
 namespace {
 
 struct Footprint {
   Footprint() {
+#ifdef OPWELD_SANITIZED
+    // A sanitizer has its own allocator, and its records fill pages and mappings.
+    heap = static_cast<int64_t>(__sanitizer_get_current_allocated_bytes());
+#else
     int64_t pages = 0;
     std::ifstream("/proc/self/statm") >> pages >> resident;
     resident *= getpagesize();
@@ -34,6 +25,7 @@ struct Footprint {
       ++mappings;
     struct mallinfo2 facts = mallinfo2();
     heap = static_cast<int64_t>(facts.uordblks + facts.hblkhd);
+#endif
   }
 
   int64_t heap = 0;
@@ -108,11 +100,11 @@ TEST_CASE("loading and binding survive the failure of any allocation") {
   for (bool failed = true; failed; ++refusals) {
     opweld_module *module = nullptr;
     opweld_binding *binding = nullptr;
-    failing = allocations + refusals;
+    failingAllocation = allocations + refusals;
     opweld_status status = opweld_module_load(bytes.data(), bytes.size(), nullptr, &module);
     if (status == OPWELD_OK)
       status = opweld_bind_symbols(module, &rows, 1, &binding);
-    failed = allocations > std::exchange(failing, -1);
+    failed = allocations > std::exchange(failingAllocation, -1);
     REQUIRE((status == OPWELD_OK || (failed && status == OPWELD_OUT_OF_MEMORY)));
     REQUIRE((binding != nullptr) == (status == OPWELD_OK));
     opweld_module_free(module);
