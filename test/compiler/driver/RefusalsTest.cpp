@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 using namespace opweld;
+using namespace std::string_literals;
 
 namespace {
 
@@ -152,6 +153,23 @@ TEST_CASE("texts that would crash MLIR's parser are refused first") {
                               "tensor<4xi32>");
   checkRefused(tanh, kInvalid, "g:3:6: linalg.elementwise: ");
   CHECK(emit({"g", tanh.replace(tanh.find("i32"), 1, "f")}, {}, Stage::Gk));
+}
+
+TEST_CASE("an op that builds its body as it is parsed survives any types") {
+  auto kind = [](const char *name) {
+    return fmt::format("elementwise kind=#linalg.elementwise_kind<{}>", name);
+  };
+  auto text = [](const std::string &op, const char *type) {
+    return fmt::format("!e\t= f32\n!u_1  = {}\n", type) +
+           function("%y = linalg." + op + " ins (%x, %x : !t, !t) outs (%x : !t) -> !t", "!u_1");
+  };
+  for (const std::string &op : {"batch_matmul"s, "batch_reduce_matmul"s, kind("add")})
+    for (const char *type : {"tensor<*xf32>", "vector<2xf32>", "tensor<2xindex>"})
+      checkRefused(text(op, type), kInvalid, "g:5:6: ");
+  for (const char *type : {"tensor<2xf32>", "tensor<2xi1>"})
+    checkRefused(text(kind("max_unsigned"), type), kInvalid, "g:5:6: linalg.elementwise: ");
+  for (const std::string &op : {"batch_matmul"s, kind("add")})
+    CHECK(emit({"g", text(op, "tensor<2x2x2x!e>")}, {}, Stage::Gk));
 }
 
 TEST_CASE("deep nesting is refused before it overflows the stack") {
