@@ -123,6 +123,12 @@ def test_akg_gets_what_opweld_cannot_compile(tmp_path):
     assert sorted(os.listdir(tmp_path / "akg_kernel_meta")) == ["good.json", "good.so"]  # noqa: PTH208
 
 
+def test_akg_gets_a_kernel_after_any_failure_of_opwelds(tmp_path):
+    (tmp_path / "akg_kernel_meta/blocked.so").mkdir(parents=True)
+    done = serve(tmp_path, described("blocked", graph_of(lambda x: -x, x=[4])))
+    assert done.stdout.split() == ["blocked"] and "Is a directory" in done.stderr
+
+
 @pytest.mark.parametrize(
     "before, after",
     [("--dump_as_text", "--dump_as_text --opt_level=2"), ("--opt_level=1", "--opt_level=1")],

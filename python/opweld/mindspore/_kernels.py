@@ -46,7 +46,7 @@ def compile_kernel(json_str: str, attrs: str | None = None) -> bool:
     )
     try:
         _write_kernel(json_str, description, folder)
-    except Error as error:
+    except Exception as error:
         _log.warning("opweld leaves %s to AKG: %s", description.get("op"), error)
         return bool(_import_akg().compilewithjson(json_str, attrs))
     return True
