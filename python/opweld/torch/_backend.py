@@ -18,13 +18,13 @@ from torch.fx import GraphModule, Node
 
 import opweld
 from opweld.torch import _kernels, _layouts, _table
-from opweld.torch._dataflow import Dataflow, find_symbols
+from opweld.torch._dataflow import Dataflow, find_symbols, gives_tensors
 from opweld.torch._guards import guard_inputs
 from opweld.torch._in_place import save_old_values, write_in_place
 from opweld.torch._lowering import Lowered, lower
 from opweld.torch._partition import Group, partition
 from opweld.torch._program import Launcher, Program, Runner
-from opweld.torch._recipes import Cookbook, op_name, tensors_in, traced
+from opweld.torch._recipes import Cookbook, op_name
 from opweld.torch._report import GraphReport, Report
 from opweld.torch._rewrites import LABEL, split_ops
 from opweld.torch._sizes import UnsupportedError
@@ -36,12 +36,12 @@ def _label(node: Node) -> str:
     return str(node.meta.get(LABEL) or op_name(node.target))
 
 
-def _describe(error: Exception) -> str:
+def _describe(error: Exception, culprit: str = "opweld") -> str:
     """The reason for the report. A failure that is no known limit is also logged."""
     first_line = str(error).partition("\n")[0]
     if isinstance(error, UnsupportedError | opweld.UnsupportedError):
         return first_line
-    reason = f"opweld failed ({type(error).__name__}: {first_line})"
+    reason = f"{culprit} failed ({type(error).__name__}: {first_line})"
     _log.warning("%s, so PyTorch runs that part", reason)
     _log.debug("The failure in full:", exc_info=error)
     return reason
@@ -130,7 +130,7 @@ def _compile_or_keep(kind: str, reports: Report, module: GraphModule, _: object)
     except Exception as error:
         reason = _describe(error)
         ops = [x for x in module.graph.nodes if isinstance(x.target, torch._ops.OperatorBase)]
-        report = GraphReport(kind, kept=[(_label(x), reason) for x in ops if tensors_in(traced(x))])
+        report = GraphReport(kind, kept=[(_label(x), reason) for x in ops if gives_tensors(x)])
         run = functools.partial(torch.fx.Interpreter(module).boxed_run)
     reports._graphs.append(report)
     _log.info("%s", report)
@@ -192,9 +192,9 @@ def backend(
     except RestartAnalysis:
         raise
     except Exception as error:
-        reason = _describe(error)
+        reason = _describe(error, "tracing")
         calls = [x for x in graph.graph.nodes if x.op.startswith("call_")]
         report._graphs[count:] = [
             GraphReport("untraced", kept=[(_label(x), reason) for x in calls])
         ]
-        return graph
+        return graph.forward

@@ -40,6 +40,12 @@ def storages(nest: object) -> set[int]:
     return {x.untyped_storage()._cdata for x in dense}
 
 
+def gives_tensors(node: Node) -> bool:
+    """For some ops, such as a checkpoint's random ones, only the parts have a traced value."""
+    parts = (user for user in node.users if user.target is operator.getitem)
+    return bool(tensors_in(traced(node))) or any(map(gives_tensors, parts))
+
+
 def makes_new_memory(node: Node) -> bool:
     """Whether a PyTorch op's results are known to share no memory with anything else."""
     if node.target is operator.getitem:
@@ -118,7 +124,7 @@ class Dataflow:
                 user.target is operator.getitem and tensors_in(traced(user)) for user in node.users
             ]
             found = found if all(parts) else "its results are used as a list"
-        if isinstance(found, Recipe) or tensors_in(value):
+        if isinstance(found, Recipe) or gives_tensors(node):
             self._take(node, found)
         if node in self.recipes and _table.is_in(_table.VIEWS, node.target):
             self.roots[node] = self.root(sources[0])

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch._inductor import inductor_prims
 
 from opweld.torch._builder import Operand, Value, widened
 from opweld.torch._call import Call, Row, Rows
@@ -143,6 +144,31 @@ def _sinh(x: Value) -> Value:
     return (x.map("abs") < 20).where(near, x.map("sign") * _cosh(x))
 
 
+def _ignoring_nan(kind: str) -> Row:
+    def formula(x: Value, y: Value) -> Value:
+        if not x.dtype.is_floating_point:
+            return x.map(kind, y)
+        return x.map("is_nan").where(y, y.map("is_nan").where(x, x.map(kind, y)))
+
+    return _arithmetic(formula)
+
+
+def _hypot(x: Value, y: Value) -> Value:
+    """No square overflows, and an infinity wins over NaN."""
+    x, y = x.map("abs"), y.map("abs")
+    large = x.map("max", y)
+    ratio = large.map("eq", 0).where(0, x.map("min", y) / large)
+    length = large * ratio.map("fma", ratio, 1).map("sqrt")
+    return (x.map("is_inf") | y.map("is_inf")).where(math.inf, length)
+
+
+def _round_decimals(x: Value, decimals: int) -> Value:
+    if not x.dtype.is_floating_point:
+        raise UnsupportedError("it rounds integers")
+    scale = 10.0 ** abs(decimals)
+    return (x * scale).map("round") / scale if decimals >= 0 else (x / scale).map("round") * scale
+
+
 def _shrink_gradient(call: Call, gradient: Value, x: Value, limit: Operand) -> Value:
     return x.widen().map("abs").map("le", limit).where(0, gradient)
 
@@ -186,10 +212,13 @@ ROWS: Rows = {
     aten.reciprocal: _arithmetic(lambda x: 1 / x),
     aten.addcmul: _arithmetic(lambda x, a, b, value=1: _add_product(x, _scaled(a, value), b)),
     aten.addcdiv: _arithmetic(lambda x, a, b, value=1: x + _scaled(a, value) / b),
-    prims.fma: _function("fma"),
+    inductor_prims.fma: _function("fma"),
     aten.lerp: _arithmetic(_lerp),
     aten.maximum: _function("max"),
     aten.minimum: _function("min"),
+    aten.fmax: _ignoring_nan("max"),
+    aten.fmin: _ignoring_nan("min"),
+    aten.hypot: _arithmetic(_hypot),
     aten.clamp: _arithmetic(_clamp),
     aten.clamp_min: _function("max"),
     aten.clamp_max: _function("min"),
@@ -210,6 +239,7 @@ ROWS: Rows = {
     aten.ceil: _rounding(lambda x: -(-x).map("floor")),
     aten.trunc: _rounding(_truncate),
     aten.round.default: _rounding(lambda x: x.map("round")),
+    aten.round.decimals: _arithmetic(_round_decimals),
     aten.isnan: _float_test("is_nan"),
     aten.isinf: _float_test("is_inf"),
     aten.logical_and: _logical("and"),

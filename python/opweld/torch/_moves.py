@@ -97,6 +97,30 @@ def _cat(call: Call, parts: Sequence[Value], dim: int = 0) -> Value:
     return call.builder.concat(filled, dim) if filled else call.cast(0).expand(call.shape)
 
 
+def _repeat(call: Call, x: Value, counts: Sequence[Size]) -> Value:
+    x = x.reshape((1,) * (len(counts) - x.rank) + x.shape)
+    for axis, count in enumerate(counts):
+        if count != 1:
+            outer, inner = x.shape[:axis], x.shape[axis:]
+            copies = x.reshape([*outer, 1, *inner]).expand([*outer, count, *inner])
+            x = copies.reshape(x.resized(axis, call.shape[axis]))
+    return x
+
+
+def _roll(call: Call, x: Value, shifts: Sequence[Size], dims: Sequence[int] = ()) -> Value:
+    if 0 in x.shape:
+        return x
+    x = x if dims else x.reshape([product(x.shape)])
+    for shift, axis in zip(shifts, dims or [0], strict=True):
+        size = x.shape[axis]
+        if not (isinstance(size, int) and isinstance(shift, int)):
+            x = _take(x, axis, (call.builder.iota((size,), 0) - shift).map("floor_mod", size))
+        elif cut := -shift % size:
+            parts = _narrow(x, axis, cut, size - cut), _narrow(x, axis, 0, cut)
+            x = call.builder.concat(parts, axis)
+    return x
+
+
 def _pad(call: Call, x: Value, amounts: Sequence[Size], fill: Operand = 0) -> Value:
     """A negative amount crops."""
     if not isinstance(fill, int | float):
@@ -234,6 +258,8 @@ VIEW_ROWS: Rows = {
 ROWS: Rows = {
     aten.flip: _flip,
     aten.cat.default: _cat,
+    aten.repeat: _repeat,
+    aten.roll: _roll,
     aten.constant_pad_nd: _pad,
     aten.slice_scatter: _slice_scatter,
     aten.select_scatter: _select_scatter,

@@ -17,10 +17,10 @@ import torch
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
-from opweld.torch._dataflow import Dataflow
+from opweld.torch._dataflow import Dataflow, gives_tensors
 from opweld.torch._layouts import MUST_CONFORM
 from opweld.torch._lowering import Address, Lowered, offset_in
-from opweld.torch._recipes import tensors_in, traced
+from opweld.torch._recipes import traced
 from opweld.torch._sizes import (
     SYMBOLIC,
     plain,
@@ -189,7 +189,7 @@ class Program:
 
     def release(self, nodes: Iterable[Node]) -> None:
         """Numbers stay, as a view may yet be made with them."""
-        names = [self._name(x) for x in nodes if x in self._alive and tensors_in(traced(x))]
+        names = [self._name(x) for x in nodes if x in self._alive and gives_tensors(x)]
         if names:
             self._line(f"del {', '.join(names)}")
 

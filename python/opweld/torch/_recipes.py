@@ -33,6 +33,9 @@ from opweld.torch._sizes import (
     symbols_in,
 )
 
+# On a node that stands for one tensor's share of a foreach op.
+FOREACH_PART = "opweld_foreach_part"
+
 _OPERAND_TYPES = (torch.Tensor, torch.SymInt, torch.SymFloat, int, float)
 
 
@@ -222,7 +225,7 @@ class Cookbook:
 
     def find(self, node: Node) -> Recipe | str:
         """The node's recipe, or the reason why it has none."""
-        if not (_table.is_mapped(node.target) or node.meta.get("is_foreach_part")):
+        if not (_table.is_mapped(node.target) or FOREACH_PART in node.meta):
             return _table.why_not_mapped(node.target)
         found = self.find_call(node.target, node.args, node.kwargs, traced(node))
         is_new = isinstance(found, Recipe) and not _table.is_in(_table.VIEWS, node.target)

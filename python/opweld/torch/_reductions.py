@@ -82,6 +82,17 @@ def _binary_cross_entropy(
     return _average(loss, axes) if reduction == 1 else loss.reduce("sum", axes if reduction else [])
 
 
+def _weight_norm_gradients(
+    call: Call, gradient: Value, direction: Value, length: Value, norm: Value, dim: int
+) -> tuple[Value, Value]:
+    gradient, direction, length, norm = (x.widen() for x in (gradient, direction, length, norm))
+    others = [axis for axis in range(direction.rank) if axis != dim]
+    along = (gradient * direction).reduce("sum", others)
+    length, norm = length.reshape(along.shape), norm.reshape(along.shape)
+    along = along / norm
+    return length / norm * (gradient - direction * (along / norm)), along
+
+
 def _extreme(kind: str) -> Row:
     return lambda call, x, dim=None, keepdim=False: x.reduce(kind, _axes(x, dim))
 
@@ -165,6 +176,7 @@ ROWS: Rows = {
     aten.std.correction: lambda *args, **options: _variance(*args, **options).map("sqrt"),
     aten.std_mean.correction: _deviation_and_mean,
     aten.binary_cross_entropy: _binary_cross_entropy,
+    aten._weight_norm_interface_backward: _weight_norm_gradients,
     aten.amax: _extreme("max"),
     aten.amin: _extreme("min"),
     aten.max.default: _extreme("max"),

@@ -1,4 +1,7 @@
-"""Splits ops of which opweld can run a part: foreach ops, dropout and a product's bias."""
+"""Splits ops of which opweld can run a part.
+
+Those are foreach ops, dropout, a product's bias, and ops on the GPU with a scalar on the CPU.
+"""
 
 from __future__ import annotations
 
@@ -9,10 +12,11 @@ from typing import Any
 import torch
 from torch._dispatch.python import enable_python_dispatcher
 from torch.fx import Graph, Node
+from torch.fx.node import map_arg
 
 from opweld.torch import _table
 from opweld.torch._dropout import draw_mask
-from opweld.torch._recipes import Cookbook, Recipe, op_name, traced
+from opweld.torch._recipes import FOREACH_PART, Cookbook, Recipe, op_name, traced
 from opweld.torch._sizes import is_dense, shape_of, strides_of
 
 aten = torch.ops.aten
@@ -52,6 +56,46 @@ def _replace_parts(node: Node, parts: Sequence[Node]) -> None:
     node.graph.erase_node(node)
 
 
+def send_scalar(scalar: torch.Tensor, device: torch.device) -> torch.Tensor:
+    """Unlike a copy, this does not wait for the device."""
+    return torch.full((), scalar.item(), dtype=scalar.dtype, device=device)
+
+
+def _is_host_scalar(operand: Node) -> bool:
+    value = traced(operand)
+    return isinstance(value, torch.Tensor) and value.is_cpu and value.dim() == 0
+
+
+def _beside(result: torch.Tensor, operands: Any) -> Any:
+    """The operands, with a fake tensor on the result's GPU for each scalar on the CPU."""
+
+    def moved(operand: Node) -> Any:
+        if not (result.is_cuda and _is_host_scalar(operand)):
+            return operand
+        with traced(operand).fake_mode:
+            return torch.empty((), dtype=traced(operand).dtype, device=result.device)
+
+    return map_arg(operands, moved)
+
+
+def _send_scalars(graph: Graph, cookbook: Cookbook) -> None:
+    """Dynamo passes a float that varies, such as a learning rate, as a tensor on the CPU."""
+    sent: dict[tuple[Node, torch.device], Node] = {}
+    for node in list(graph.nodes):
+        result, scalars = traced(node), list(filter(_is_host_scalar, node.all_input_nodes))
+        if not (scalars and isinstance(result, torch.Tensor) and result.is_cuda):
+            continue
+        is_elementwise = torch.Tag.pointwise in getattr(node.target, "tags", ())
+        if not (is_elementwise and _table.is_mapped(node.target)) and FOREACH_PART not in node.meta:
+            continue
+        args, kwargs = _beside(result, (node.args, node.kwargs))
+        if isinstance(cookbook.find_call(node.target, args, kwargs, result), Recipe):
+            for scalar in scalars:
+                if (key := (scalar, result.device)) not in sent:
+                    sent[key] = insert(node, send_scalar, key, _beside(result, scalar), "aten.to")
+                node.replace_input_with(scalar, sent[key])
+
+
 def _split_foreach(node: Node, cookbook: Cookbook) -> None:
     label = op_name(node.target)
     name = label.removeprefix("aten._foreach_")
@@ -61,11 +105,12 @@ def _split_foreach(node: Node, cookbook: Cookbook) -> None:
         return
     calls = [[x[k] if isinstance(x, list) else x for x in node.args] for k in range(len(results))]
     pairs = list(zip(calls, results, strict=True))
-    if all(isinstance(cookbook.find_call(op, x, node.kwargs, y), Recipe) for x, y in pairs):
+    found = (cookbook.find_call(op, _beside(y, x), node.kwargs, y) for x, y in pairs)
+    if all(isinstance(x, Recipe) for x in found):
         parts = [insert(node, op, args, result, label) for args, result in pairs]
         for part in parts:
             part.kwargs = node.kwargs
-            part.meta["is_foreach_part"] = True
+            part.meta[FOREACH_PART] = True
         _replace_parts(node, parts)
 
 
@@ -124,5 +169,6 @@ def split_ops(graph: Graph, cookbook: Cookbook) -> None:
             _pack_source(node)
         elif op_name(node.target).startswith("aten._foreach_"):
             _split_foreach(node, cookbook)
+    _send_scalars(graph, cookbook)
     for node in graph.find_nodes(op="call_function", target=aten.addmm.default):
         _split_bias(node, cookbook)

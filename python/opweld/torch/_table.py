@@ -25,15 +25,16 @@ _DECOMPOSED = {
         softplus softplus_backward softshrink tanh_backward threshold threshold_backward
         native_dropout_backward""",
     "arithmetic": """
-        deg2rad rad2deg frac heaviside isneginf isposinf logaddexp nan_to_num sinc xlogy""",
-    "reductions": "aminmax count_nonzero linalg_vector_norm logsumexp nansum",
+        deg2rad rad2deg frac heaviside isneginf isposinf logaddexp logaddexp2 nan_to_num sinc
+        xlogy""",
+    "reductions": "aminmax count_nonzero dist linalg_vector_norm logsumexp nansum norm",
     "softmax": """
         _softmax _softmax_backward_data _log_softmax _log_softmax_backward_data _safe_softmax""",
     "norms": """
         native_layer_norm native_layer_norm_backward native_group_norm native_group_norm_backward
         native_batch_norm_backward _native_batch_norm_legit_functional
         _native_batch_norm_legit_no_training _native_batch_norm_legit.no_stats
-        _fused_rms_norm _fused_rms_norm_backward""",
+        _fused_rms_norm _fused_rms_norm_backward _weight_norm_interface""",
     "losses": """
         binary_cross_entropy_backward binary_cross_entropy_with_logits huber_loss
         huber_loss_backward mse_loss mse_loss_backward nll_loss_forward nll_loss_backward
@@ -76,6 +77,9 @@ def why_not_mapped(op: object) -> str:
         return "convolutions are left to PyTorch's libraries"
     if "attention" in name:
         return "attention is left to PyTorch's kernels"
-    if name == "draw_mask" or torch.Tag.nondeterministic_seeded in getattr(op, "tags", ()):
+    if name == "send_scalar":
+        return "a number on the CPU is an operand on the GPU"
+    is_seeded = torch.Tag.nondeterministic_seeded in getattr(op, "tags", ())
+    if is_seeded or name == "draw_mask" or name.endswith("rng_state"):
         return "random numbers come from PyTorch's generator"
     return "it is not in the op table"

@@ -10,7 +10,7 @@ from comparison import assert_same, compiled
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from opweld.torch import _backend, _kernels, _recipes, _report
+from opweld.torch import _backend, _kernels, _recipes, _report, _rewrites
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -53,12 +53,15 @@ def test_gpu_kernels_train_in_the_simulator(monkeypatch, dynamic):
     assert len(asked) > len(report.modules)
 
 
-def test_a_graph_of_cuda_tensors_is_compiled_for_the_gpu(monkeypatch):
-    class Simulated(_kernels.HostKernel):
-        target = "cuda-sim"
+class Simulated(_kernels.HostKernel):
+    target = "cuda-sim"
 
+
+def test_a_graph_of_cuda_tensors_is_compiled_for_the_gpu(monkeypatch):
     def function(table, indices, scale):
-        return torch.ops.aten.embedding(table, indices).sum(1) * scale
+        rate = scale * 2
+        scaled = torch.ops.aten.embedding(table, indices).sum(1) * rate
+        return torch._foreach_div([scaled, table], rate), table.sum().to("cpu")
 
     monkeypatch.setitem(_kernels.KERNEL_TYPES, "cuda", Simulated)
     with FakeTensorMode():
@@ -66,10 +69,20 @@ def test_a_graph_of_cuda_tensors_is_compiled_for_the_gpu(monkeypatch):
         graph = make_fx(function)(table, torch.empty(4, dtype=torch.int64, device="cuda"), scale)
     report = _report.GraphReport("inference")
     run = _backend._compile(graph, report)
-    assert [ops for ops, _ in report.groups] == [("aten.embedding", "aten.sum")]
-    assert report.kept == [("aten.mul", "its tensors are on different devices")]
+    fused = {op for ops, module in report.groups if module.target == "cuda-sim" for op in ops}
+    assert fused == {"aten.embedding", "aten.sum", "aten.mul", "aten._foreach_div"}
+    assert report.kept == [
+        ("aten.to", "a number on the CPU is an operand on the GPU"),
+        ("aten._to_copy", "its tensors are on different devices"),
+    ]
     # A bad index must not make the host wait for the device.
     assert "_assert_async" in run.__code__.co_names and "item" not in run.__code__.co_names
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+def test_a_scalar_is_sent_exactly(device):
+    for x in (torch.tensor(0.1, dtype=torch.float64), torch.tensor(2**62 + 1), torch.tensor(True)):
+        assert_same(_rewrites.send_scalar(x, torch.device(device)), x.to(device), rtol=0, atol=0)
 
 
 def test_the_rms_norm_of_cuda_tensors_has_a_recipe():

@@ -136,6 +136,7 @@ def test_what_aot_autograd_cannot_trace_runs_in_pytorch(caplog):
     x, shape = torch.rand(4), torch.rand(4, requires_grad=True)
     run, report = compiled(function)
     assert_same(run(x, shape), function(x, shape))
+    assert reasons(report)["igamma"].startswith("tracing failed")
     assert "derivative for 'igamma: input' is not implemented" in reasons(report)["igamma"]
     caplog.clear()
 

@@ -49,6 +49,34 @@ def test_gelu_uses_erf_unless_asked_for_tanh():
     check(lambda x: (F.gelu(x), F.gelu(x, approximate="tanh")), x, rtol=1e-6, atol=1e-6)
 
 
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+def test_functions_of_two_numbers_have_eagers_special_values(dtype):
+    limits = torch.finfo(dtype)
+    x = torch.tensor([0, -3, 4, NAN, INF, -INF, limits.max / 2, limits.tiny], dtype=dtype)
+    ops = torch.hypot, torch.fmax, torch.fmin
+    check(lambda x: [op(x, x[:, None]) for op in ops], x, rtol=2 * limits.eps, atol=0)
+
+
+@pytest.mark.parametrize("dim", [0, 2])
+def test_weight_norm_is_fused_with_its_gradients(dim):
+    def function(direction, length):
+        return torch._weight_norm(direction, length, dim).sin()
+
+    shape = [3, 1, 1] if dim == 0 else [1, 1, 5]
+    args = [torch.randn(sizes, requires_grad=True) for sizes in ([3, 4, 5], shape)]
+    run, report = compiled(function)
+    assert_same(*([y := f(*args), *torch.autograd.grad(y.sum(), args)] for f in (run, function)))
+    assert not report.kept
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_rolls_and_repeats_are_fused(dynamic):
+    def function(x):
+        return x.roll((-1, 7), (0, -1)) + x.roll(5), x.t().repeat(2, 1, x.size(1)) * 2
+
+    check(function, torch.randn(3, 5), dynamic=dynamic)
+
+
 def test_ties_and_nan_give_eagers_positions_and_gradients():
     def function(x):
         pooled = F.max_pool2d(x[None], 2, 1, padding=1, return_indices=True)

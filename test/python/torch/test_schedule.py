@@ -8,6 +8,8 @@ import torch
 import torch.nn.functional as F
 from comparison import assert_same, check, compiled
 from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_leaves
+from torch.utils.checkpoint import checkpoint
 
 import opweld
 
@@ -51,12 +53,14 @@ def test_the_gates_of_a_recurrent_cell_are_one_group():
     assert [ops.count("aten.sigmoid") for ops in groups(report) if "aten.tanh" in ops] == [2]
 
 
-class LiveProducts(TorchDispatchMode):
-    """The most results of matrix products that hold memory at once."""
+class LiveResults(TorchDispatchMode):
+    """The most results of an op that hold memory at once. Of several, it follows the last."""
 
-    def __init__(self):
+    supports_higher_order_operators = True
+
+    def __init__(self, op):
         super().__init__()
-        self.storages, self.most = [], 0
+        self.op, self.storages, self.most = op, [], 0
 
     @classmethod
     def ignore_compile_internals(cls):
@@ -64,8 +68,8 @@ class LiveProducts(TorchDispatchMode):
 
     def __torch_dispatch__(self, op, types, args=(), kwargs=None):
         result = op(*args, **(kwargs or {}))
-        if op is torch.ops.aten.mm.default:
-            self.storages.append(weakref.ref(result.untyped_storage()))
+        if op is self.op:
+            self.storages.append(weakref.ref(tree_leaves(result)[-1].untyped_storage()))
             self.most = max(self.most, sum(x() is not None for x in self.storages))
         return result
 
@@ -76,11 +80,27 @@ def test_a_long_sum_does_not_keep_its_terms():
 
     xs, (run, _) = torch.randn(30, 4, 4), compiled(function)
     assert_same(run(xs), function(xs))
-    with LiveProducts() as live:
+    with LiveResults(torch.ops.aten.mm.default) as live:
         result = run(xs)
     assert len(live.storages) == 30 and live.most <= 5
     # The sum was made in the memory of a term.
     assert any(x() is result.untyped_storage() for x in live.storages)
+
+
+def test_a_checkpoint_frees_and_reports_its_dropout():
+    def function(x):
+        for _ in range(4):
+            x = checkpoint(lambda y: F.dropout(y @ y).tanh(), x, use_reentrant=False)
+        return x
+
+    x, (run, report) = torch.randn(4, 4, requires_grad=True), compiled(function)
+    assert_same(*((torch.manual_seed(1), f(x))[1] for f in (run, function)))
+    assert (
+        report.kept["run_and_save_rng_state", "random numbers come from PyTorch's generator"] == 4
+    )
+    with LiveResults(torch.ops.higher_order.run_and_save_rng_state) as live:
+        run(x)
+    assert len(live.storages) == 4 and live.most == 1
 
 
 def test_an_operand_that_is_still_needed_is_not_overwritten():
