@@ -1,0 +1,1 @@
+opweld_test(reference-tests opweld-reference)
