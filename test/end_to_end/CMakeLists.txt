@@ -14,5 +14,8 @@ function(opweld_python_tests prefix)
   endforeach()
 endfunction()
 
-opweld_python_tests(cpu OPWELD_TARGET=cpu)
-opweld_python_tests(cuda-sim OPWELD_TARGET=cuda-sim)
+foreach(target cpu cuda-sim)
+  opweld_python_tests(${target} OPWELD_TARGET=${target})
+  set_property(TEST ${target}-random_graphs APPEND PROPERTY ENVIRONMENT
+               PYTHONPATH=${PROJECT_BINARY_DIR}/python ${sanitizer_python_environment})
+endforeach()

@@ -143,11 +143,8 @@ class Graph:
         (op,) = self.ops
         return json.dumps(_describe_op(*op))
 
-    def evaluate(self, arrays, inspect=None):
-        """The outputs, and the updated inputs by position. Ops compute in float64, then round.
-
-        `inspect(op, operands, result)` sees each step, and returns the result to go on with.
-        """
+    def evaluate(self, arrays):
+        """The outputs, and the updated inputs by position. Ops compute in float64, then round."""
         values = dict(zip(self.inputs, arrays, strict=True))
         symbols = {
             size: actual
@@ -155,8 +152,7 @@ class Graph:
             for size, actual in zip(x.shape, array.shape, strict=True)
         }
         updated = {}
-        for op in self.ops:
-            name, operands, (result,), attrs = op
+        for name, operands, (result,), attrs in self.ops:
             arguments = [values[x] if x.value is None else _constant(x) for x in operands]
             shape = result.sizes(symbols)
             if name == "Assign":
@@ -168,8 +164,7 @@ class Graph:
                 value = np.broadcast_to(arguments[0], shape)
             else:
                 value = primitive(name, arguments, attrs)
-            value = cast(value, result.dtype)
-            values[result] = inspect(op, arguments, value) if inspect else value
+            values[result] = cast(value, result.dtype)
         return [values[x] for x in self.outputs], updated
 
 

@@ -1,0 +1,100 @@
+// Runs a CPU module as the worst threads might. The runtime keeps a small launch on one thread, and
+// has no guard pages around the memory that it owns.
+
+#include "runtime/Binding.h"
+#include "runtime/ModuleFormat.h"
+#include "runtime/cpu/LoadedCode.h"
+
+#include <algorithm>
+#include <cstring>
+#include <map>
+#include <random>
+
+namespace opweld::test {
+namespace {
+
+/// Returns guarded memory: a read-only copy of `data`, or for null, memory to write to.
+using Allocate = std::byte *(*)(const void *data, int64_t bytes);
+
+constexpr int64_t kMostPiecesOfCall = 12;
+
+struct Piece {
+  const BoundCall *call;
+  int64_t begin, end;
+  std::byte *scratch;
+};
+
+/// Gives each slot memory of its own, by its offset in the workspace.
+std::map<int64_t, std::byte *> separateSlots(const Binding &binding, Allocate allocate) {
+  std::map<int64_t, std::byte *> slots;
+  for (const BoundBuffer &buffer : binding.buffers)
+    if (buffer.kind == BufferRef::Kind::Workspace)
+      slots[buffer.position] = nullptr;
+  int64_t end = binding.workspaceBytes;
+  for (auto slot = slots.rbegin(); slot != slots.rend(); end = slot++->first)
+    slot->second = allocate(nullptr, end - slot->first);
+  return slots;
+}
+
+std::vector<void *> addressesOf(const Binding &binding, void *const *inputs, void *const *outputs,
+                                Allocate allocate) {
+  std::map<int64_t, std::byte *> slots = separateSlots(binding, allocate);
+  const std::vector<uint8_t> &table = binding.program->constants;
+  std::byte *constants = table.empty() ? nullptr : allocate(table.data(), std::ssize(table));
+  std::vector<void *> addresses;
+  addresses.reserve(binding.buffers.size());
+  for (auto [kind, position, isWritable] : binding.buffers)
+    addresses.push_back(kind == BufferRef::Kind::Input       ? inputs[position]
+                        : kind == BufferRef::Kind::Output    ? outputs[position]
+                        : kind == BufferRef::Kind::Workspace ? slots[position]
+                                                             : constants + position);
+  return addresses;
+}
+
+std::vector<Piece> shuffledPieces(const BoundLaunch &launch, Allocate allocate,
+                                  std::mt19937 &random) {
+  std::vector<Piece> pieces;
+  for (const BoundCall &call : launch.calls) {
+    std::byte *scratch = call.scratchBytes != 0 ? allocate(nullptr, call.scratchBytes) : nullptr;
+    std::vector<int64_t> cuts = {0, call.tasks};
+    for (int64_t k = 1; k < kMostPiecesOfCall; ++k)
+      cuts.push_back(std::uniform_int_distribution<int64_t>(0, call.tasks)(random));
+    std::ranges::sort(cuts);
+    for (size_t k = 1; k < cuts.size(); ++k)
+      if (cuts[k - 1] != cuts[k])
+        pieces.push_back({&call, cuts[k - 1], cuts[k], scratch});
+  }
+  std::ranges::shuffle(pieces, random);
+  return pieces;
+}
+
+} // namespace
+
+/// Cuts each launch's tasks at random, and runs the pieces in a random order, each on scratch
+/// memory that is full of NaN. False if the module cannot be loaded or bound.
+extern "C" [[gnu::visibility("default")]] bool
+runShuffled(const char *bytes, size_t size, const int64_t *symbols, size_t symbolCount,
+            void *const *inputs, void *const *outputs, Allocate allocate, unsigned seed) {
+  Result<ModuleImage> image = parseModule({bytes, size});
+  if (!image)
+    return false;
+  const Program &program = image->programs.front();
+  Result<Binding> binding = makeBinding(image->signature, program, {symbols, symbolCount});
+  Result<LoadedCode> code = LoadedCode::load(program, image->signature.name);
+  if (!binding || !code)
+    return false;
+
+  std::vector<void *> addresses = addressesOf(*binding, inputs, outputs, allocate);
+  std::mt19937 random(seed);
+  for (const BoundLaunch &launch : binding->launches)
+    for (auto [call, begin, end, scratch] : shuffledPieces(launch, allocate, random)) {
+      if (scratch)
+        std::memset(scratch, 0xff, call->scratchBytes);
+      code->kernel(call->function)(addresses.data() + call->firstBuffer,
+                                   binding->parameters.data() + call->firstParameter, begin, end,
+                                   scratch);
+    }
+  return true;
+}
+
+} // namespace opweld::test

@@ -1,0 +1,8 @@
+"""Seeded random graphs, the properties that each must have, and a shrinker. See docs/testing.md."""
+
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[3]
+# Last, so that an installed package or PYTHONPATH comes first.
+sys.path.append(str(ROOT / "build/python"))

@@ -1,0 +1,45 @@
+"""Draws the graph of a seed."""
+
+import contextlib
+
+import opweld
+
+from . import composites, primitives
+from .case import BATCH
+from .draft import SCALES, Draft, Unsuitable, Value
+
+STEPS = primitives.STEPS | composites.STEPS
+# For most graphs. One in 40 gets three times as many, and the largest tensors get only a few.
+MOST_STEPS = 5
+
+
+def _add_step(draft):
+    """A step that fails leaves no trace in the case."""
+    case = draft.case
+    (step,) = draft.random.choices(list(STEPS), STEPS.values())
+    x = draft.pick(draft.values[-2:] if draft.chance(0.7) else draft.values)
+    inputs, steps = len(case.inputs), len(case.steps)
+    with contextlib.suppress(Unsuitable, opweld.Error):
+        made = step(draft, x if x.rank else draft.op("Reshape", x, shape=[1]))
+        draft.values += [made] if isinstance(made, Value) else made
+        return len(case.steps) > steps
+    if (inputs, steps) != (len(case.inputs), len(case.steps)):
+        del case.inputs[inputs:], draft.arguments[inputs:], case.steps[steps:]
+        draft.replay = case.replay()
+    return False
+
+
+def generate(seed, most_steps=MOST_STEPS):
+    draft = Draft(seed)
+    case = draft.case
+    most = 3 if draft.limit == max(SCALES) else most_steps * (3 if draft.chance(0.025) else 1)
+    for _ in range(draft.random.randint(2, most)):
+        while not _add_step(draft):
+            pass
+    read = {name for step in case.steps for name in step["operands"] if isinstance(name, str)}
+    names = [x.name for x in draft.values]
+    unread = [name for name in names[1:-1] if name not in read and draft.chance(0.8)]
+    case.outputs = [names[-1], *unread, *draft.random.choices(names, k=draft.pick([0, 0, 1, 2]))]
+    if draft.has_batch and draft.chance(0.6):
+        case.fixed = [BATCH]
+    return case

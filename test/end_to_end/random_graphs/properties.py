@@ -1,0 +1,159 @@
+"""What must hold for every graph. A process of its own checks it, as a fault may be a crash."""
+
+import dataclasses
+import functools
+import multiprocessing
+import signal
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from typing import NamedTuple
+
+import numpy as np
+from harness import assert_same_bits
+
+import opweld
+
+from .case import BATCH
+from .launch import Failure, Place, Program, compile_for, libc
+
+# The simulator takes about a second for this many.
+MOST_SIMULATED_ELEMENTS = 1 << 20
+SECONDS_UNTIL_HANG = 600
+BASELINE = "x86-64-v3"
+
+
+class Verdict(NamedTuple):
+    target: str
+    promise: str
+    message: str
+
+    def __str__(self):
+        return f"{self.target}, {self.promise}: {self.message}"
+
+
+@functools.cache
+def best_level():
+    """Unlike "native", it has neither this CPU's tuning nor its further features."""
+    return compile_for({"input_desc": [], "op_desc": [], "output_desc": []}, "cpu").arch
+
+
+def _expect_same(found, expected):
+    for name, array in expected.items():
+        try:
+            assert_same_bits(found[name], array)
+        except AssertionError:
+            differs = np.flatnonzero(found[name].astype(float) != array.astype(float))[:1]
+            raise Failure(f"{name} has other bits, first at element {differs}") from None
+
+
+def _check_row_alone(case, module, arrays, results, compile_alike):
+    rows = case.sizes[BATCH]
+    row = (rows - 1) * (case.seed % 3) // 2
+    alone = dataclasses.replace(case, sizes=case.sizes | {BATCH: 1})
+    if BATCH in case.fixed:
+        module = compile_alike(alone.description())
+    has_rows = [BATCH in entry["shape"] for entry in case.inputs]
+    inputs = [x[row : row + 1] if cut else x for x, cut in zip(arrays, has_rows, strict=True)]
+    found = Program(module, inputs).run(Place.END)
+    expected = {name: y.reshape(rows, y.size // rows)[row] for name, y in results.items()}
+    _expect_same({name: y.ravel() for name, y in found.items()}, expected)
+
+
+def _cpu_archs(seed):
+    """The one to compile for, and then those to compare it with."""
+    if best_level() == BASELINE:
+        return [BASELINE if seed % 4 == 0 else "native"]
+    return ["native" if seed % 4 else best_level(), BASELINE][:: 1 if seed % 3 else -1]
+
+
+def check(case, target):
+    """Yields the name of each promise before it tests that, and raises if it is broken.
+
+    Compiling and simulating take most of the time, so some promises are left to some seeds.
+    """
+    description, arrays = case.description(), case.arrays()
+    if target == "cuda-sim" and max(x.size for x in arrays) > MOST_SIMULATED_ELEMENTS:
+        return
+    arch, *other_archs = _cpu_archs(case.seed) if target == "cpu" else [None]
+    compile_alike = functools.partial(compile_for, target=target, arch=arch)
+
+    yield "it compiles"
+    module = compile_alike(description)
+    program = Program(module, arrays)
+    results = functools.cache(lambda: program.run(Place.END))
+    if target == "cpu":
+        yield "it stays in its buffers"
+        results()
+    yield "ops agree with float64, and fused with unfused"
+    program.check_ops()
+    if target == "cpu" or case.seed % 3 == 0:
+        yield "any threads and addresses give the same bits"
+        _expect_same(program.run(Place.SKEWED, threads=3 + case.seed % 14), results())
+    if target == "cpu":
+        _expect_same(program.run(Place.START, threads=2), results())
+        yield "tasks give the same bits in any pieces and order"
+        for place in Place.END, Place.START:
+            _expect_same(program.run_shuffled(place, case.seed), results())
+    for other_arch in other_archs:
+        yield "any instruction set gives the same bits"
+        other = Program(compile_for(description, target, arch=other_arch), arrays)
+        _expect_same(other.run(Place.SKEWED, threads=5), results())
+        for place in Place.END, Place.START:
+            _expect_same(other.run_shuffled(place, case.seed), results())
+    # The comparison above ran each op alone too, but with no guards and no workspace.
+    if case.seed % 17 == 0:
+        yield "--no-fuse gives the same bits"
+        unfused = Program(compile_alike(description, fuse=False), arrays)
+        for place in Place.END, Place.START:
+            _expect_same(unfused.run(place), results())
+    if BATCH in case.sizes:
+        yield "a row alone has its bits in a batch"
+        _check_row_alone(case, module, arrays, results(), compile_alike)
+
+
+_promise = multiprocessing.RawArray("c", 100)
+
+
+def _end_with_parent():
+    pr_set_pdeathsig = 1
+    libc.prctl(pr_set_pdeathsig, signal.SIGKILL)
+
+
+def _judge(case, target):
+    signal.alarm(SECONDS_UNTIL_HANG)
+    try:
+        for promise in check(case, target):
+            _promise.value = promise.encode()
+    except (Failure, opweld.Error) as failure:
+        return str(failure)
+    finally:
+        signal.alarm(0)
+    return None
+
+
+class Judge:
+    """Keeps one worker, and replaces it when it dies."""
+
+    def __init__(self):
+        self.pool = None
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        if self.pool:
+            self.pool.shutdown()
+
+    def __call__(self, case, targets):
+        """The first promise that `case` breaks, or None."""
+        for target in targets:
+            context = multiprocessing.get_context("fork")
+            self.pool = self.pool or ProcessPoolExecutor(1, context, _end_with_parent)
+            _promise.value = b"it is a graph"
+            try:
+                message = self.pool.submit(_judge, case, target).result()
+            except BrokenProcessPool:
+                self.pool, message = None, "the process crashed or hung"
+            if message:
+                return Verdict(target, _promise.value.decode(), message)
+        return None
