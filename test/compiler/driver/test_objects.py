@@ -19,7 +19,7 @@ import models
 import numpy as np
 import pytest
 from harness import ROOT, Graph, assert_same_bits, opweld, random_inputs, run
-from test_random_graphs import Generator
+from random_graphs.generator import generate
 
 CC, CXX = os.environ.get("CC", "cc"), os.environ.get("CXX", "c++")
 RUNTIME = Path(os.environ.get("OPWELD_RUNTIME", ROOT / "build/lib/libopweld_runtime.so"))
@@ -153,10 +153,10 @@ def test_an_older_cpu_gets_older_code_or_an_error(example, cpu, archs, outcome):
 
 @pytest.mark.parametrize("seed", range(*map(int, os.environ.get("OPWELD_SEEDS", "0:8").split(":"))))
 def test_a_random_graph_gives_the_runtimes_bits(tmp_path, seed):
-    generator = Generator(seed)
-    inputs = random_inputs(generator.graph, seed, **generator.symbols)
-    compiled = Object(tmp_path, generator.graph, *(["--no-fuse"] if seed % 2 else []))
-    compiled.assert_agrees(inputs, run(generator.graph, inputs), threads=3)
+    case = generate(seed)
+    graph, inputs = case.description(), case.arrays()
+    compiled = Object(tmp_path, graph, *(["--no-fuse"] if seed % 2 else []))
+    compiled.assert_agrees(inputs, run(graph, inputs), threads=3)
 
 
 @pytest.mark.parametrize("threads", [0, 1, 5, 1 << 30])

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import models
 import pytest
 from harness import ROOT, Graph, explain, opweld
-from test_random_graphs import Generator
+from random_graphs.generator import generate
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -100,7 +100,7 @@ def test_300_ops_grow_downwards(draw):
 
 @pytest.mark.parametrize("seed", range(6))
 def test_every_kernel_of_a_random_graph_is_drawn_with_its_ops(draw, seed):
-    graph = Generator(seed).graph if seed else models.softmax(["n", 9])
+    graph = generate(seed).description() if seed else models.softmax(["n", 9])
     cards = groups(draw(graph), "kernel")
     for card, kernel in zip(cards, explain(graph)["kernels"], strict=True):
         assert {title.split(":")[0] for title in chips(card, "op")} == set(kernel["ops"])

@@ -14,7 +14,9 @@ LONG = [96, 127, 128, 130, 200, 256, 257, 300, 768, 1024, 1025, 1300]
 LONG += [4096, 4100, 8200, 20011, 70001]
 TYPES = [*FLOATS * 3, *["float32"] * 12, *INTEGERS, "int32", "int64", "bool", "bool"]
 # The most elements of a tensor, and the share of graphs. The last is for stores that stream.
-SCALES = {400: 30, 3_000: 40, 16_000: 25.5, 150_000: 4.3, 4_000_000: 0.2}
+SCALES = {400: 30, 3_000: 40, 16_000: 20.5, 25_000: 6, 150_000: 3.3, 4_000_000: 0.2}
+# At this scale a graph starts with a few long rows, which a reduction cuts into blocks.
+LONG_ROWS_SCALE = 25_000
 
 
 class Unsuitable(Exception):
@@ -61,6 +63,10 @@ class Draft:
         return math.prod(max(1, size) for size in self.case.values(shape))
 
     def _first_shape(self):
+        if self.limit == LONG_ROWS_SCALE:
+            # So short a row is cut only if the compiler does not know its length.
+            self.case.sizes = {"n": self.pick([4100, 8200]), BATCH: self.pick([2, 3])}
+            return [BATCH if self.has_batch else self.case.sizes.pop(BATCH), "n"]
         shape = [0]
         while not self.limit / 4 <= math.prod(shape) <= self.limit:
             rank = self.pick([1, 2, 2, 2, 2, 3, 3, 4, 5])
