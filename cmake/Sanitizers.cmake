@@ -8,12 +8,13 @@ if(OPWELD_SANITIZE STREQUAL "address")
   if(NOT EXISTS "${sanitizer_runtime}")
     message(FATAL_ERROR "clang's ASan runtime is missing; run scripts/setup.sh --sanitizers")
   endif()
-  cmake_path(GET sanitizer_runtime PARENT_PATH runtime_folder)
+  cmake_path(GET sanitizer_runtime PARENT_PATH sanitizer_folder)
   # Python has to preload the runtime, and the C++ library whose exceptions it follows. It frees
   # little when it ends.
   set(sanitizer_python_environment LD_PRELOAD=${sanitizer_runtime}:libstdc++.so.6
                                    ASAN_OPTIONS=detect_leaks=0)
-  set(sanitizer_link_flags -fsanitize=address,undefined -shared-libsan -Wl,-rpath,${runtime_folder})
+  set(sanitizer_link_flags -fsanitize=address,undefined -shared-libsan
+                           -Wl,-rpath,${sanitizer_folder})
   set(ignored ${CMAKE_CURRENT_LIST_DIR}/sanitizer-ignorelist.txt)
   # The check of indirect calls reads a mark before the callee, which generated kernels lack. Frames
   # that outlive their return would have to follow the simulator's fibers.
