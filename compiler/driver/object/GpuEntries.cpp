@@ -25,9 +25,9 @@ llvm::Function *addLoad(llvm::Module &module, const ModuleImage &image) {
 
   std::string bytes = serializeModule({image.signature, image.programs});
   Value *result = r.localWords(1);
-  Value *status = r.call(
-      Int, "opweld_module_load",
-      {addBytes(module, llvm::arrayRefFromStringRef(bytes), 1), r.getInt64(bytes.size()), result});
+  Value *status = r.call(Int, "opweld_module_load",
+                         {addBytes(module, llvm::arrayRefFromStringRef(bytes), 1),
+                          r.getInt64(bytes.size()), r.null(), result});
   r.when(r.CreateIsNotNull(status), [&] { r.CreateRet(r.null()); });
   Value *own = r.get(Pointer, result);
   Value *exchange =
