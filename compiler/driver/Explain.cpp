@@ -108,6 +108,11 @@ Result<Report> explain(const Source &source, const CompileOptions &options,
   report.bytesMinimum = minimumBytes(graph).estimate(report.assumedSymbols);
   report.workspaceBytes =
       graph->getAttrOfType<SizeAttr>(kWorkspaceAttr).getValue().estimate(report.assumedSymbols);
+  // Sizes saturate. Typical values that nobody asked for are no reason to refuse a graph.
+  if (!symbols.empty() && std::max({report.bytesMoved, report.bytesMinimum,
+                                    report.workspaceBytes}) == std::numeric_limits<int64_t>::max())
+    return Error{source.name +
+                 ": with these run-time sizes, a count of bytes does not fit in 64 bits"};
   return report;
 }
 
