@@ -14,6 +14,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 MOST_GROWTH = 12
@@ -22,6 +23,8 @@ UNARY = ["Abs", "Neg", "Sqrt", "Tanh", "Exp", "Floor"]
 BINARY = ["Add", "Mul", "Sub", "Maximum"]
 
 Tensor = dict[str, Any]
+# CPU seconds and peak megabytes.
+Usage = tuple[float, float]
 
 
 class Description:
@@ -122,17 +125,25 @@ def write(shape: Shape, ops: int, path: Path) -> None:
     os.waitpid(child, 0)
 
 
-def measure(command: list[str], rounds: int) -> tuple[float, float]:
-    """The least CPU seconds and megabytes of several runs."""
-    usages = []
-    for _ in range(rounds):
-        child = subprocess.Popen(command, env=os.environ | {"OPWELD_CACHE": "off"})
-        _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = os.waitstatus_to_exitcode(status)
-        if child.returncode != 0:
-            raise subprocess.CalledProcessError(child.returncode, command)
-        usages.append((usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6))
-    return min(seconds for seconds, _ in usages), min(megabytes for _, megabytes in usages)
+def usage_of(command: list[str]) -> Usage:
+    child = subprocess.Popen(command, env=os.environ | {"OPWELD_CACHE": "off"})
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode != 0:
+        raise subprocess.CalledProcessError(child.returncode, command)
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+
+
+def mean_of(usages: list[Usage]) -> Usage:
+    return fmean(seconds for seconds, _ in usages), fmean(megabytes for _, megabytes in usages)
+
+
+def measure(command: list[str], small: Path, large: Path, rounds: int) -> tuple[Usage, Usage]:
+    """Ten small runs surround each large one, so that a busy machine slows both alike."""
+    usages: dict[Path, list[Usage]] = {small: [], large: []}
+    for path in ([small] * 5 + [large] + [small] * 5) * rounds:
+        usages[path].append(usage_of([*command, str(path)]))
+    return mean_of(usages[small]), mean_of(usages[large])
 
 
 def main() -> int:
@@ -142,7 +153,7 @@ def main() -> int:
     parser.add_argument("--target", nargs="+", default=["cpu", "cuda"])
     parser.add_argument("--shape", nargs="+", choices=shapes, default=list(shapes))
     parser.add_argument("--ops", type=int, default=1000, help="of the smaller graph")
-    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=2)
     given = parser.parse_args()
 
     counts = given.ops, 10 * given.ops
@@ -158,7 +169,7 @@ def main() -> int:
                 write(shapes[name], count, path)
             for target in given.target:
                 command = [given.opweld, "compile", "--target", target, "-o", f"{folder}/m.weld"]
-                small, large = (measure([*command, str(path)], given.rounds) for path in paths)
+                small, large = measure(command, paths[0], paths[1], given.rounds)
                 time, memory = large[0] / small[0], large[1] / small[1]
                 holds &= max(time, memory) <= MOST_GROWTH and large[1] < MOST_MEGABYTES
                 print(

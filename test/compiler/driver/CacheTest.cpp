@@ -4,8 +4,10 @@
 #include "runtime/ModuleFormat.h"
 #include "test/Catch.h"
 
+#include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -303,7 +305,7 @@ TEST_CASE_METHOD(Cache, "the least recently used entries go, and other files nev
 
 TEST_CASE_METHOD(Cache, "processes that share a folder see whole entries or none") {
   Folder folder(path, 40 * 4096);
-  CHECK(holdsInChildren(4, [&](int child) {
+  auto share = [&](int child) {
     bool isWhole = true;
     for (int turn = 0; turn < 200; ++turn) {
       int number = turn * (child + 1) % 30;
@@ -312,7 +314,8 @@ TEST_CASE_METHOD(Cache, "processes that share a folder see whole entries or none
       folder.write(Folder::Code, hashOf(number), bytes);
     }
     return isWhole;
-  }));
+  };
+  CHECK(holdsInChildren(4, share));
   // A scan may miss the entry that each other process is about to write.
   CHECK(files().size() <= 20 + 3);
 }
@@ -324,8 +327,11 @@ TEST_CASE_METHOD(Cache, "a writer that is killed leaves a whole entry") {
   for (int microseconds = 100; microseconds < 10000; microseconds += microseconds / 3) {
     pid_t child = fork();
     REQUIRE(child >= 0);
-    while (child == 0)
-      folder.write(Folder::Code, hashOf(0), bytes);
+    if (child == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      for (;;)
+        folder.write(Folder::Code, hashOf(0), bytes);
+    }
     usleep(microseconds);
     kill(child, SIGKILL);
     waitpid(child, nullptr, 0);

@@ -88,7 +88,7 @@ TEST_CASE("JSON that is not covered is unsupported, and wrong JSON is invalid") 
 }
 
 TEST_CASE("text that only resembles JSON is refused with what was found") {
-  for (auto [text, cause] : std::initializer_list<std::pair<std::string, std::string>>{
+  for (const auto &[text, cause] : std::initializer_list<std::pair<std::string, std::string>>{
            {" \n", "2:1: invalid JSON: the text is empty"},
            {"// saved\r\n{}", R"(1:1: invalid JSON: unexpected text "// saved")"},
            {R"({"a": NaN, "b": nil})", R"(1:18: invalid JSON: unexpected text "nil}")"},
