@@ -12,7 +12,7 @@ if(OPWELD_SANITIZE STREQUAL "address")
   # Python has to preload the runtime, and the C++ library whose exceptions it follows. It frees
   # little when it ends.
   set(sanitizer_python_environment LD_PRELOAD=${sanitizer_runtime}:libstdc++.so.6
-                                   ASAN_OPTIONS=detect_leaks=0)
+                                   ASAN_OPTIONS=abort_on_error=1:detect_leaks=0)
   set(sanitizer_link_flags -fsanitize=address,undefined -shared-libsan
                            -Wl,-rpath,${sanitizer_folder})
   set(ignored ${CMAKE_CURRENT_LIST_DIR}/sanitizer-ignorelist.txt)
