@@ -96,9 +96,33 @@ void streamHalvesAsFloats(llvm::Function &function) {
 
 } // namespace
 
+void copySignsAsBits(llvm::Function &function) {
+  bool roundsDouble = false, makesHalf = false;
+  for (Instruction &instruction : instructions(function))
+    if (auto *rounding = dyn_cast<FPTruncInst>(&instruction)) {
+      roundsDouble |= rounding->getSrcTy()->getScalarType()->isDoubleTy();
+      makesHalf |= rounding->getDestTy()->getScalarType()->isHalfTy();
+    }
+  if (!roundsDouble || !makesHalf)
+    return;
+  for (Instruction &instruction : make_early_inc_range(instructions(function))) {
+    auto *copy = dyn_cast<IntrinsicInst>(&instruction);
+    if (!copy || copy->getIntrinsicID() != Intrinsic::copysign)
+      continue;
+    IRBuilder<> b(copy);
+    APInt signBit = APInt::getSignMask(copy->getType()->getScalarSizeInBits());
+    Type *words = copy->getType()->getWithNewType(b.getIntNTy(signBit.getBitWidth()));
+    Value *magnitude = b.CreateAnd(b.CreateBitCast(copy->getArgOperand(0), words), ~signBit);
+    Value *sign = b.CreateAnd(b.CreateBitCast(copy->getArgOperand(1), words), signBit);
+    copy->replaceAllUsesWith(b.CreateBitCast(b.CreateOr(magnitude, sign), copy->getType()));
+    copy->eraseFromParent();
+  }
+}
+
 void applyPeepholes(llvm::Function &function, bool hasAvx512) {
   scalariseOneLaneStores(function);
   streamHalvesAsFloats(function);
+  copySignsAsBits(function);
   if (hasAvx512)
     widenByPermuting(function);
   else

@@ -3,6 +3,7 @@
 #include "codegen/cuda/sim/Retarget.h"
 
 #include "codegen/cpu/MachineCode.h"
+#include "codegen/cpu/Peepholes.h"
 #include "codegen/cuda/sim/HostKernel.h"
 
 #include "llvm/IR/InstIterator.h"
@@ -93,6 +94,7 @@ Status retarget(llvm::Function &gpu) {
     return status;
   placeSharedArrays(kernel);
   lowerConversions(kernel.function);
+  cpu::copySignsAsBits(kernel.function);
   auto *placeholder = cast<Instruction>(kernel.arguments);
   IRBuilder<> b(placeholder);
   placeholder->setOperand(0,
