@@ -87,21 +87,23 @@ void loadTile(Emitter &e, const Tile &tile, MutableArrayRef<Point> straight,
   }
 }
 
+/// The turned results go first. Threads past the end load the last element again and hand it to one
+/// that stores it, so an update in place must wait for the barrier of that turn.
 void storeTile(Emitter &e, const Tile &tile, MutableArrayRef<Point> straight,
                ArrayRef<Point> across) {
   SmallVector<unsigned> turned, others;
   for (unsigned number : e.body.storesOver(e.body.allAxes()))
     (isTurned(e.body, e.schedule, e.body.stores[number].index) ? turned : others).push_back(number);
   SmallVector<Values, 2> values;
-  for (Point &point : straight) {
+  for (Point &point : straight)
     values.push_back(e.encode(point, turned));
-    e.storeAt(point, others);
-  }
   for (size_t k = 0; k < turned.size(); ++k) {
     Values vectors = tile.turn(llvm::map_to_vector(values, [&](Values &step) { return step[k]; }));
     for (auto [point, vector] : llvm::zip(across, vectors))
       emitStores(e, point, turned[k], vector);
   }
+  for (Point &point : straight)
+    e.storeAt(point, others);
 }
 
 } // namespace
