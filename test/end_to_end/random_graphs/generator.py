@@ -13,10 +13,18 @@ STEPS = primitives.STEPS | composites.STEPS
 MOST_STEPS = 5
 
 
-def _add_step(draft):
+def _kinds_of_step(draft):
+    """Some graphs keep to a few kinds, so that rare ones meet each other and themselves."""
+    if draft.chance(0.6):
+        return STEPS
+    few = dict.fromkeys(draft.random.sample(list(STEPS), 3), 3)
+    return {primitives.binary: 1, primitives.reshape: 0.5, primitives.transpose: 0.5} | few
+
+
+def _add_step(draft, kinds):
     """A step that fails leaves no trace in the case."""
     case = draft.case
-    (step,) = draft.random.choices(list(STEPS), STEPS.values())
+    (step,) = draft.random.choices(list(kinds), kinds.values())
     x = draft.pick(draft.values[-2:] if draft.chance(0.7) else draft.values)
     inputs, steps = len(case.inputs), len(case.steps)
     with contextlib.suppress(Unsuitable, opweld.Error):
@@ -33,8 +41,9 @@ def generate(seed, most_steps=MOST_STEPS):
     draft = Draft(seed)
     case = draft.case
     most = 3 if draft.limit == max(SCALES) else most_steps * (3 if draft.chance(0.025) else 1)
+    kinds = _kinds_of_step(draft)
     for _ in range(draft.random.randint(2, most)):
-        while not _add_step(draft):
+        while not _add_step(draft, kinds):
             pass
     read = {name for step in case.steps for name in step["operands"] if isinstance(name, str)}
     names = [x.name for x in draft.values]
