@@ -162,11 +162,13 @@ static Lanes apply(gk::MapKind kind, const LanesList &operands) {
 }
 
 Value emitMap(ImplicitLocOpBuilder &b, gk::MapKind kind, ValueRange operands, Type element,
-              Type result) {
+              Type result, Nans nans) {
   LanesList lanes;
   for (Value operand : operands)
     lanes.emplace_back(b, operand, element.isUnsignedInteger());
   Lanes value = apply(kind, lanes);
+  if (nans == Nans::Short && result.isBF16() && value.element().isF32() && !isExact(kind))
+    return roundToBFloat(value, /*hasShortNans=*/true).value();
   if (kind == gk::MapKind::Cast)
     return convert(value, element, result).value();
   return (isExact(kind) ? value : roundTo(value, result)).value();

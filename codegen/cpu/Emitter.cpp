@@ -2,6 +2,8 @@
 
 #include "codegen/common/Elementwise.h"
 #include "codegen/common/math/Avx512.h"
+#include "codegen/cpu/PartVectors.h"
+#include "codegen/cpu/ShortNans.h"
 #include "codegen/cpu/Tuning.h"
 #include "compiler/ir/kernel/CpuOrder.h"
 
@@ -36,7 +38,7 @@ bool fitsHalfWidth(ArrayRef<Digit> digits) {
 
 Emitter::Emitter(LLVM::LLVMFuncOp function, const ScheduledBody &kernel, const CodeOptions &options)
     : b(function.getLoc(), function.getContext()), body(kernel.body), schedule(kernel.schedule),
-      options(options), entry(function.addEntryBlock(b)) {
+      options(options), entry(function.addEntryBlock(b)), hasShortNans(findShortNans(body)) {
   if (options.hasAvx512)
     allowAvx512(function, options.convertsBFloat);
   b.setInsertionPointToStart(entry);
@@ -130,6 +132,17 @@ void Emitter::enterVector(const Int &counter, std::optional<Int> count) {
   place.laneCount = count.value_or(b.lanes);
   place.mask = count ? firstLanes(b, *count) : Value();
   place.bound |= setOf(place.laneAxes);
+}
+
+Value Emitter::loadLanes(const Pointer &from) {
+  return place.mask ? loadFirstLanes(b, from, place.laneCount) : from.loadVector();
+}
+
+void Emitter::storeLanes(const Pointer &to, Value value) {
+  if (place.mask)
+    storeFirstLanes(b, to, value, place.laneCount);
+  else
+    to.store(value);
 }
 
 Access Emitter::accessOf(const Index &index) const {
@@ -245,8 +258,10 @@ Value Emitter::emitLoad(const Node &node, const LoadNode &op) {
   Value mask = guard ? splat(b, guard) : Value();
   if (isScattered)
     return emitDecode(b, first.gather(laneOffsets(op.index), mask), node.type);
+  if (!mask)
+    return emitDecode(b, loadLanes(first), node.type);
   if (place.mask)
-    mask = mask ? arith::AndIOp::create(b, mask, place.mask) : place.mask;
+    mask = arith::AndIOp::create(b, mask, place.mask);
   return emitDecode(b, first.loadVector(mask), node.type);
 }
 
@@ -255,7 +270,8 @@ Value Emitter::emitFunction(const Node &node, MapKind kind) {
   if (llvm::any_of(operands, isVector))
     for (Value &operand : operands)
       operand = splat(b, operand);
-  return emitMap(b, kind, operands, body.nodes[node.operands.back()].type, node.type);
+  return emitMap(b, kind, operands, body.nodes[node.operands.back()].type, node.type,
+                 keepsNansShort(body, node, hasShortNans) ? Nans::Short : Nans::Any);
 }
 
 Value Emitter::value(NodeId id) {
@@ -313,7 +329,7 @@ void Emitter::emitStore(unsigned number, Value stored) {
     return first.scatter(laneOffsets(store.index), stored, place.mask);
   }
   if (place.mask || !mayStream(number))
-    return addressOfStore(number).store(stored, place.mask);
+    return storeLanes(addressOfStore(number), stored);
   Size length = body.extentOf(place.laneAxes);
   Size isLong = length.isConstant() ? 1 : floorDiv(length, kShortestStreamedRow);
   addressOfStore(number).stream(stored, size(options.streams * isLong));

@@ -8,6 +8,7 @@
 #include "compiler/ir/kernel/Schedule.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "llvm/ADT/BitVector.h"
 
 namespace opweld::codegen::cpu {
 
@@ -22,6 +23,9 @@ struct CodeOptions {
   /// Then masks are cheap, and there are 32 registers of a whole vector.
   bool hasAvx512 = false;
   bool convertsBFloat = false;
+
+  /// Within the shared cache, the hardware keeps up with AVX2's arithmetic by itself.
+  bool prefetches() const { return isLarge && (hasAvx512 || streams != 0); }
 };
 
 struct Loop {
@@ -84,6 +88,9 @@ public:
   const Int &vectorCounter() const { return place.vector.counter; }
   /// Null where all lanes count.
   mlir::Value mask() const { return place.mask; }
+  /// These touch only the lanes that count.
+  mlir::Value loadLanes(const Pointer &from);
+  void storeLanes(const Pointer &to, mlir::Value value);
 
   /// In register form: a vector if the lanes differ, else a scalar.
   mlir::Value value(gk::NodeId id);
@@ -134,6 +141,8 @@ private:
   /// What does not depend on any loop is emitted before this op.
   mlir::Operation *endOfPrologue = nullptr;
   Place place;
+  /// See `findShortNans`.
+  llvm::BitVector hasShortNans;
   llvm::DenseMap<unsigned, mlir::Value> buffers;
   gk::Shape sizes;
   llvm::SmallVector<Int> sizeValues;

@@ -22,9 +22,22 @@ using opweld::gk::cpu::RowGroups;
 namespace opweld::codegen::cpu {
 namespace {
 
-/// Rows of whole vectors waste no lanes, so each can be reduced to one vector in registers.
-bool goesByRows(const Emitter &e) {
-  return e.schedule.kind == ScheduleKind::Row && e.body.extentOf(e.schedule.inner).exactDiv(kLanes);
+/// 1 if `pass` goes row by row, which reduces each to one vector in registers, and 0 if it goes
+/// across the rows. The former spares spreading and staging, and wastes the lanes past each row's
+/// end.
+Size goesByRows(const Emitter &e, const Pass &pass) {
+  Size length = e.body.extentOf(e.schedule.inner);
+  if (e.schedule.kind != ScheduleKind::Row)
+    return 0;
+  if (length.exactDiv(kLanes))
+    return 1;
+  // Stores stream only across rows, and there a saved operand is reduced from where it is kept.
+  if (passCount(e.body, e.schedule) == 1 || !pass.stores.empty() ||
+      (!pass.saved.empty() && !length.isConstant()))
+    return 0;
+  Size wasted = (alignUp(length, kLanes) - length) * pass.cost;
+  Size wastesMore = min(floorDiv(wasted, kCostOfGoingAcross * length + 1), 1);
+  return min(floorDiv(length, kLanes), 1) * (1 - wastesMore);
 }
 
 /// Groups start on whole vectors, and for Column on whole sets of blocks.
@@ -53,10 +66,10 @@ private:
   bool isOfRows(NodeId id) const { return e.body.nodes[id].axes & setOf(groups.rows); }
   bool isOfColumns(NodeId id) const { return e.body.nodes[id].axes & setOf(e.schedule.inner); }
   bool hasRowValues() const;
-  bool goesByRows() const { return cpu::goesByRows(e); }
+  const Size &isByRows(const Pass &pass) const { return byRows[&pass - plan.passes.data()]; }
   /// For each vector of a pass, what it takes to reduce its operands afterwards.
   int64_t reducingCost(const Pass &pass) const {
-    return pass.reductions.empty() || goesByRows() ? 0 : kCostOfGroupReduction;
+    return pass.reductions.empty() || isByRows(pass) == 1 ? 0 : kCostOfGroupReduction;
   }
   Type stagedType(NodeId id) const;
   void stage(const Pointer &to, NodeId id);
@@ -79,6 +92,8 @@ private:
   /// The elements of an array with a value for each point of the group.
   Size room;
   PassPlan plan;
+  /// For each pass, what `goesByRows` says.
+  Shape byRows;
   Spreading spreading;
   Staged rowValues, columnValues, rowPartials, turned;
   /// By their position in a pass and their width.
@@ -94,8 +109,10 @@ Group::Group(Emitter &e)
       plan(
           e, [&](const Node &node) { return groups.variesFully(node); }, room, false),
       spreading(e, length, hasRowValues()) {
-  for (Pass &pass : plan.passes)
+  for (Pass &pass : plan.passes) {
+    byRows.push_back(goesByRows(e, pass));
     pass.cost += reducingCost(pass);
+  }
 }
 
 bool Group::hasRowValues() const {
@@ -132,7 +149,8 @@ void Group::stageColumns(bool withinTask) {
     for (const auto &[id, values] : added)
       stage(values + e.vectorCounter(), id);
   });
-  if (!length.exactDiv(kLongestVector) && !goesByRows())
+  if (!length.exactDiv(kLongestVector) &&
+      llvm::any_of(byRows, [](const Size &chosen) { return chosen != 1; }))
     for (const auto &[id, values] : added)
       spreading.repeatColumns(values);
 }
@@ -170,14 +188,13 @@ SmallVector<Pointer> Group::placesOfOperands(const Pass &pass) {
     NodeId operand = e.body.nodes[id].operands.front();
     Type type = Accumulator(e.b, e.body.nodes[id]).partialType();
     std::pair<size_t, int64_t> key(k, byteWidth(type));
-    if (!goesByRows() && isa<FloatType>(type) && llvm::is_contained(pass.saved, operand))
+    Size count = length.exactDiv(kLanes) ? mostRows * kLanes : room;
+    if (isByRows(pass) == 0 && isa<FloatType>(type) && llvm::is_contained(pass.saved, operand))
       places.push_back(plan.kept.at(operand));
     else if (operandArrays.contains(key))
       places.push_back(operandArrays.at(key).as(type));
     else
-      places.push_back(
-          operandArrays.try_emplace(key, e.scratch(goesByRows() ? mostRows * kLanes : room, type))
-              .first->second);
+      places.push_back(operandArrays.try_emplace(key, e.scratch(count, type)).first->second);
   }
   return places;
 }
@@ -192,8 +209,6 @@ void Group::prefetch(const Share &share, const Int &position, const Int &count) 
 /// Defines what the vector at `position` of the group takes from scratch memory, but for the values
 /// of rows.
 void Group::beginVector(const Pass &pass, const Int &position, const Int &column) {
-  if (!e.mask())
-    prefetch(plan.shareOf(pass, 0, pass.cost - reducingCost(pass)), position, e.b.lanes);
   for (NodeId id : pass.given)
     if (isOfColumns(id))
       unstage(id, (columnValues.find(id)->second + column).loadVector());
@@ -211,6 +226,8 @@ void Group::passAcrossRows(const Pass &pass, ArrayRef<Pointer> operands) {
   // Vectors that were moved to suit a store's address would no longer lie within one row.
   forVectors(e, range, spreading.hasWholeVectors() ? ArrayRef<unsigned>() : pass.stores, [&] {
     Int position = e.vectorCounter() - range.begin;
+    if (!e.mask())
+      prefetch(plan.shareOf(pass, 0, pass.cost - reducingCost(pass)), position, e.b.lanes);
     beginVector(pass, position, spreading.columnOf(position));
     for (NodeId id : pass.given)
       if (isOfRows(id))
@@ -235,6 +252,7 @@ void Group::passByRows(const Pass &pass, ArrayRef<Pointer> operands) {
         unstage(id, (rowValues.find(id)->second + number).load());
     auto vector = [&](ValueRange partials) {
       Int position = number * e.size(length) + e.vectorCounter();
+      prefetch(plan.shareOf(pass, 0, pass.cost), position, e.b.lanes);
       beginVector(pass, position, e.vectorCounter());
       plan.exchangeKept(pass, position);
       Values next = pass.reductions.accumulateAlong(partials);
@@ -251,16 +269,22 @@ void Group::emitPass(const Pass &pass, const Int &outer) {
   e.hoist(pass.roots);
   stageRows(pass);
   SmallVector<Pointer> operands = placesOfOperands(pass);
-  if (goesByRows())
+  const Size &chosen = isByRows(pass);
+  ifPositive(e.b, e.size(chosen), {}, [&] {
     passByRows(pass, operands);
-  else
+    return Values();
+  });
+  ifPositive(e.b, e.size(1 - chosen), {}, [&] {
     passAcrossRows(pass, operands);
+    return Values();
+  });
+  Size liftedLength = chosen * kLanes + (1 - chosen) * length;
   for (auto [id, place] : llvm::zip(pass.reductions.nodes(), operands)) {
     Accumulator accumulator(e.b, e.body.nodes[id]);
-    LiftedRows lifted{place, rows.end - rows.begin, mostRows, goesByRows() ? kLanes : length};
+    LiftedRows lifted{place, rows.end - rows.begin, mostRows, liftedLength};
     lifted.progress = [&, isFirst = id == pass.reductions.nodes().front()](const Int &position,
                                                                            const Int &count) {
-      if (isFirst && !goesByRows())
+      if (isFirst && chosen != 1)
         prefetch(plan.shareOf(pass, pass.cost - reducingCost(pass), pass.cost), position, count);
     };
     if (e.schedule.kind == ScheduleKind::Row) {

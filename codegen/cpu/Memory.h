@@ -30,6 +30,7 @@ public:
   Pointer as(mlir::Type other) const { return {*b, address, other}; }
   /// This where `condition` holds, else `other`.
   Pointer orElse(mlir::Value condition, const Pointer &other) const;
+  mlir::Type elementType() const { return element; }
   int64_t elementBytes() const;
   /// The elements from here to the next address at which a vector is aligned.
   Int distanceToAlignment() const;

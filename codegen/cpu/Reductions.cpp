@@ -89,7 +89,7 @@ void Reductions::combineBlocks(const Int &count, bool hasLanes,
 
 void Reductions::storePartials(const Int &offset, ValueRange partials) const {
   for (auto [id, partial] : llvm::zip(ids, partials))
-    (e.partials(id, getElementTypeOrSelf(partial)) + offset).store(partial, e.mask());
+    e.storeLanes(e.partials(id, getElementTypeOrSelf(partial)) + offset, partial);
 }
 
 void Reductions::accumulateInMemory(const Int &offset) const {
@@ -99,7 +99,7 @@ void Reductions::accumulateInMemory(const Int &offset) const {
 Values Reductions::loadPartials(const Int &offset, bool hasLanes) const {
   return map([&](const Accumulator &accumulator, size_t k) {
     Pointer first = e.partials(ids[k], accumulator.partialType()) + offset;
-    return hasLanes ? first.loadVector(e.mask()) : first.load();
+    return hasLanes ? e.loadLanes(first) : first.load();
   });
 }
 

@@ -81,10 +81,10 @@ void Scatter::ifOwned(const Range &owned, llvm::function_ref<void()> body) {
 
 void Scatter::update(bool asVector) {
   Pointer result = e.addressOfStore(0);
-  Value old = emitDecode(e.b, asVector ? result.loadVector(e.mask()) : result.load(), node.type);
+  Value old = emitDecode(e.b, asVector ? e.loadLanes(result) : result.load(), node.type);
   Value source = asVector ? e.vector(node.operands[0]) : e.value(node.operands[0]);
   Value next = emitMap(e.b, combinerOf(op.kind), {old, source}, node.type, node.type);
-  result.store(emitEncode(e.b, next, node.type), e.mask());
+  e.storeLanes(result, emitEncode(e.b, next, node.type));
 }
 
 void Scatter::emit(const Range &owned) {
@@ -94,7 +94,7 @@ void Scatter::emit(const Range &owned) {
     forColumns(hasLanes(), [&] {
       Value identity =
           emitConstant(e.b, identityOf(op.kind, node.type), hasLanes() ? e.b.lanes : 0);
-      e.addressOfStore(0).store(emitEncode(e.b, identity, node.type), e.mask());
+      e.storeLanes(e.addressOfStore(0), emitEncode(e.b, identity, node.type));
     });
   });
   bool movesRows = hasLanes() && !(e.body.nodes[node.operands[1]].axes & setOf(e.schedule.inner));

@@ -47,16 +47,33 @@ Size evenSide(const Size &extent, const Size &usual) {
                              kLongestVector));
 }
 
+bool hasSmallTiles(const Emitter &e) {
+  auto isWhole = [&](const AxisList &axes) {
+    return e.body.extentOf(axes).exactDiv(kLongestVector).has_value();
+  };
+  return !e.options.isLarge ||
+         (e.options.streams == 0 && isWhole(e.schedule.middle) && isWhole(e.schedule.inner));
+}
+
+/// A tile that has all rows reads whole runs of its source, so it may be twice as high.
+Size tileHeight(const Emitter &e) {
+  Size rows = e.body.extentOf(e.schedule.middle);
+  if (hasSmallTiles(e))
+    return evenSide(rows, kSmallTileSide);
+  Size isCut = min(floorDiv(rows, 2 * kTileRows + 1), 1);
+  return evenSide(rows, (2 - isCut) * kTileRows);
+}
+
 /// A tile of few rows is that much wider.
+Size tileWidth(const Emitter &e, const Size &height) {
+  int64_t elements = hasSmallTiles(e) ? kSmallTileSide * kSmallTileSide : kTileElements;
+  return evenSide(e.body.extentOf(e.schedule.inner),
+                  min(floorDiv(elements, height), 2 * kElementsPerTask));
+}
+
 Tile::Tile(Emitter &e)
-    : height(evenSide(e.body.extentOf(e.schedule.middle),
-                      e.options.streams == 0 ? kSmallTileSide : kTileRows)),
-      width(evenSide(
-          e.body.extentOf(e.schedule.inner),
-          min(floorDiv(e.options.streams == 0 ? kSmallTileSide * kSmallTileSide : kTileElements,
-                       height),
-              2 * kElementsPerTask))),
-      e(e), fewestRows(fewestInPiece(e, e.schedule.middle, height)),
+    : height(tileHeight(e)), width(tileWidth(e, height)), e(e),
+      fewestRows(fewestInPiece(e, e.schedule.middle, height)),
       fewestColumns(fewestInPiece(e, e.schedule.inner, width)) {
   // With one vector more than the columns, so that the rows do not share cache sets.
   Size padded = alignUp(width, 2 * kLongestVector) + kLongestVector;
@@ -74,7 +91,7 @@ Tile::Tile(Emitter &e)
 
 /// A turned result is written through the cache, in pieces of lines that must be there first.
 void Tile::prefetchTarget(unsigned store, const Int &position) {
-  if (!e.options.isLarge)
+  if (!e.options.prefetches())
     return;
   SmallDivisor side(e, height);
   Emitter::Scope scope(e);
@@ -114,7 +131,7 @@ void Tile::compute(const Int &row, const TurningLead &lead) {
     for (const auto &[number, tile] : stores) {
       prefetchTarget(number, position);
       NodeId id = e.body.stores[number].value;
-      (tile + offset).store(emitEncode(e.b, e.vector(id), e.body.nodes[id].type), e.mask());
+      e.storeLanes(tile + offset, emitEncode(e.b, e.vector(id), e.body.nodes[id].type));
     }
     e.store(directStores);
   });

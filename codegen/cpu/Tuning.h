@@ -9,6 +9,8 @@
 namespace opweld::codegen::cpu {
 
 constexpr int64_t kCacheLine = 64;
+/// Addresses that are this far apart compete for the same 8 or 12 places of the first cache.
+constexpr int64_t kCacheSetPeriod = 4096;
 
 /// A launch that moves more than stays in the shared cache stores past it, which spares reading
 /// each line before it is written. With 32 MB of L3, that starts to pay between 16 and 24 MB.
@@ -40,6 +42,8 @@ constexpr int64_t kElementsPerTask = 4096;
 constexpr int64_t kElementsPerGroup = 2048;
 /// What reducing such a group adds to a pass, in instructions for each vector.
 constexpr int64_t kCostOfGroupReduction = 6;
+/// What a pass that only reduces saves by going row by row, in the same unit.
+constexpr int64_t kCostOfGoingAcross = 4;
 /// Up to this many columns, a Column kernel keeps its partial results in registers.
 constexpr int64_t kNarrowColumns = 128;
 /// With more, it does so for this many rows at a time.
@@ -48,7 +52,8 @@ constexpr int64_t kRowsPerSweep = 4;
 /// its source and the next one. Tiles of 128 × 128 take a fifth longer on Zen 4.
 constexpr int64_t kTileRows = 128;
 constexpr int64_t kTileElements = 64 << 10;
-/// A launch that fits the shared cache needs no long runs, and does better with a tile in L1.
+/// A launch that fits the shared cache needs no long runs, and does a tenth better with a tile in
+/// L1, if that is made of whole cache lines. Otherwise it takes up to twice as long.
 constexpr int64_t kSmallTileSide = 64;
 /// How many rows of a tile ahead the operands that need no turning are prefetched.
 constexpr int64_t kTilePrefetchRows = 2;

@@ -15,34 +15,54 @@ constexpr int64_t kPieceBytes = 16;
 /// With fewer lines, a block costs more than moving its elements one by one.
 constexpr int64_t kFewestLines = 4;
 
-/// One piece of each of 16 lines becomes a vector for each element of a piece. The loads put the
-/// pieces where they belong, so the shuffles never leave one: each round interleaves vector k with
-/// vector k + piece/2.
-Values turnBlock(Emitter &e, ArrayRef<Pointer> lines, const Int &offset, int64_t piece) {
-  Emitter::Scope scope(e);
-  e.b.lanes = piece;
-  Values vectors;
-  for (int64_t k = 0; k < piece; ++k) {
-    Values parts;
-    for (int64_t line = k; line < kLanes; line += piece)
-      parts.push_back((lines[line] + offset).loadVector());
-    vectors.push_back(concatenate(e.b, parts));
-  }
-  const int64_t half = piece / 2;
-  for (int64_t span = 1; span < piece; span *= 2) {
+/// Transposes the matrix that the vectors make within each `span` of their lanes, moving `unit`
+/// lanes as one. Each round interleaves vector k with the one that is half of them further on.
+Values interleave(Emitter &e, Values vectors, int64_t unit, int64_t span) {
+  const int64_t lanes = cast<VectorType>(vectors.front().getType()).getNumElements();
+  const size_t half = vectors.size() / 2;
+  for (size_t done = 1; done < vectors.size(); done *= 2) {
     Values next;
-    for (int64_t k = 0; k < half; ++k)
-      for (int64_t first : {int64_t(0), half})
-        next.push_back(shuffle(e.b, vectors[k], vectors[k + half], kLanes, [&](int64_t lane) {
-          return lane % 2 * kLanes + lane / piece * piece + first + lane % piece / 2;
+    for (size_t k = 0; k < half; ++k)
+      for (int64_t first : {int64_t(0), span / 2})
+        next.push_back(shuffle(e.b, vectors[k], vectors[k + half], lanes, [&](int64_t lane) {
+          int64_t number = lane % span / unit;
+          return number % 2 * lanes + lane / span * span + first + number / 2 * unit + lane % unit;
         }));
     vectors = std::move(next);
   }
   return vectors;
 }
 
+/// `width` elements of each of 16 lines become a vector for each of them. Where that is one piece,
+/// the loads put the pieces where they belong, and no shuffle leaves one.
+Values turnBlock(Emitter &e, ArrayRef<Pointer> lines, const Int &offset, int64_t width) {
+  const int64_t piece = kPieceBytes / lines.front().elementBytes();
+  Emitter::Scope scope(e);
+  e.b.lanes = width;
+  SmallVector<Values> sets;
+  for (int64_t k = 0; k < piece; ++k) {
+    Values parts;
+    for (int64_t line = k; line < kLanes; line += piece)
+      parts.push_back((lines[line] + offset).loadVector());
+    parts = width == piece ? Values{concatenate(e.b, parts)} : interleave(e, parts, piece, width);
+    sets.resize(parts.size());
+    for (auto [set, part] : llvm::zip(sets, parts))
+      set.push_back(part);
+  }
+  Values turned;
+  for (const Values &set : sets) {
+    Values vectors = interleave(e, set, 1, piece);
+    if (width <= kLanes)
+      llvm::append_range(turned, vectors);
+    for (int64_t first = 0; width > kLanes && first < width; first += kLanes)
+      for (Value vector : vectors)
+        turned.push_back(someLanes(e.b, vector, first, kLanes));
+  }
+  return turned;
+}
+
 /// A block that would stick out is moved back, and so turns some elements twice.
-void turnByBlocks(Emitter &e, const Turning &turning, int64_t piece) {
+void turnByBlocks(Emitter &e, const Turning &turning, int64_t width) {
   const Lines &from = turning.from;
   const Lines &to = turning.to;
   forRange(e.b, {0, from.count}, kLanes, [&](const Int &band) {
@@ -50,11 +70,11 @@ void turnByBlocks(Emitter &e, const Turning &turning, int64_t piece) {
     SmallVector<Pointer> lines;
     for (int64_t k = 0; k < kLanes; ++k)
       lines.push_back(from.start(first + (k < from.fewest ? k : min(k, from.count - 1))));
-    forRange(e.b, {0, to.count}, piece, [&](const Int &step) {
-      Int offset = min(step, to.count - piece);
+    forRange(e.b, {0, to.count}, width, [&](const Int &step) {
+      Int offset = min(step, to.count - width);
       if (turning.progress)
-        turning.progress(band * to.count + step * min(from.count - band, kLanes), kLanes * piece);
-      for (auto [k, vector] : llvm::enumerate(turnBlock(e, lines, offset, piece)))
+        turning.progress(band * to.count + step * min(from.count - band, kLanes), kLanes * width);
+      for (auto [k, vector] : llvm::enumerate(turnBlock(e, lines, offset, width)))
         (to.start(offset + static_cast<int64_t>(k)) + first).store(vector);
     });
   });
@@ -92,14 +112,19 @@ void turnByElements(Emitter &e, const Turning &turning) {
 } // namespace
 
 void emitTurning(Emitter &e, const Turning &turning) {
-  int64_t piece = kPieceBytes / turning.from.start(0).elementBytes();
+  int64_t width = kPieceBytes / turning.from.start(0).elementBytes();
+  int64_t line = kCacheLine / turning.from.start(0).elementBytes();
+  // AVX2 has too few registers for such a block.
+  if (turning.linesShareCacheSets && e.options.hasAvx512 && line >= kLanes &&
+      turning.to.fewest >= line)
+    width = line;
   auto reaches = [](const Lines &lines, int64_t count) {
     return lines.fewest >= count ? 1 : lines.count - count + 1;
   };
-  Int fitsBlocks = min(reaches(turning.to, piece),
+  Int fitsBlocks = min(reaches(turning.to, width),
                        reaches(turning.from, turning.mayOverrun ? kFewestLines : kLanes));
   ifPositive(e.b, fitsBlocks, {}, [&] {
-    turnByBlocks(e, turning, piece);
+    turnByBlocks(e, turning, width);
     return Values();
   });
   ifPositive(e.b, 1 - fitsBlocks, {}, [&] {
@@ -130,6 +155,9 @@ void turnLoad(Emitter &e, NodeId id, const TileView &tile, const TurningLead &le
     return e.addressOfLoad(
         id, {{e.schedule.middle, rows.begin}, {e.schedule.inner, columns.begin + k}});
   };
+  const Node &node = e.body.nodes[id];
+  Size step = digitsOf(e.body, node.as<LoadNode>()->index, e.schedule.inner).front().stride *
+              byteWidth(node.type);
   auto inTile = [&](const Int &j) { return to + j * stride; };
   auto prefetch = [&](const Int &position, int64_t count) {
     lead.whileTurning(id, position, count);
@@ -137,7 +165,8 @@ void turnLoad(Emitter &e, NodeId id, const TileView &tile, const TurningLead &le
   emitTurning(e, {{columns.end - columns.begin, inTensor, tile.fewestColumns},
                   {rows.end - rows.begin, inTile, tile.fewestRows},
                   /*mayOverrun=*/true,
-                  prefetch});
+                  prefetch,
+                  step.exactDiv(kCacheSetPeriod / 2).has_value()});
 }
 
 TurningLead::TurningLead(Emitter &e, const Size &height, const Size &width, Int outer, Int row,
@@ -146,7 +175,7 @@ TurningLead::TurningLead(Emitter &e, const Size &height, const Size &width, Int 
       column(column) {}
 
 void TurningLead::prefetch(NodeId load, const Int &position, int64_t count) const {
-  if (!e.options.isLarge)
+  if (!e.options.prefetches())
     return;
 
   e.addressOfLoad(load, {{e.schedule.outer, outer},

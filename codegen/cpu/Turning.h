@@ -22,6 +22,9 @@ struct Turning {
   bool mayOverrun = false;
   /// If given, emits work to be done beside moving `count` elements, after `position` others.
   llvm::function_ref<void(const Int &position, int64_t count)> progress;
+  /// Then the lines of `from` push each other out of the first cache, and are read a whole cache
+  /// line at a time.
+  bool linesShareCacheSets = false;
 };
 
 void emitTurning(Emitter &e, const Turning &turning);

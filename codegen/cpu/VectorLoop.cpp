@@ -13,8 +13,7 @@ namespace opweld::codegen::cpu {
 /// independent chains side by side, and store whole cache lines of narrow elements.
 static int64_t lanesOfMainLoop(const Emitter &e) {
   Size length = e.body.extentOf(e.laneAxes());
-  // With AVX2, a vector is two registers already.
-  if (!e.options.isLarge || !e.options.hasAvx512 || e.schedule.kind == ScheduleKind::Contraction ||
+  if (!e.options.isLarge || e.schedule.kind == ScheduleKind::Contraction ||
       !e.body.serials().empty() || e.body.nodes.size() > kMostNodesForLongVectors)
     return kLanes;
   bool suits = length.exactDiv(kLongestVector) || length.estimate() >= 4 * kLongestVector;
@@ -140,7 +139,7 @@ SmallVector<NodeId> loadsToPrefetch(const Emitter &e) {
   SmallVector<NodeId> loads;
   for (auto [id, node] : llvm::enumerate(e.body.nodes)) {
     const auto *load = node.as<LoadNode>();
-    if (e.options.isLarge && load && node.axes == e.body.allAxes() && node.operands.empty() &&
+    if (e.options.prefetches() && load && node.axes == e.body.allAxes() && node.operands.empty() &&
         !isTurned(e.body, e.schedule, load->index) &&
         e.accessOf(load->index).pattern == Access::Pattern::Contiguous)
       loads.push_back(id);

@@ -36,6 +36,19 @@ def test_each_op_rounds_to_its_type_but_a_sum_only_once(dtype, large):
     assert (added[0], total[0]) == (large, large + 2)
 
 
+@pytest.mark.parametrize("payload", [0x7FFFFFFF, 0xFFFFFFFF, 0x7F800001])
+def test_no_nan_is_rounded_to_a_bfloat16_number(payload):
+    g = Graph()
+    wide, narrow, one = g.input([37]), g.input([37], "bfloat16"), g.input([37], "bfloat16")
+    g.output(wide.cast("bfloat16"), (wide + one.cast("float32")).cast("bfloat16"))
+    g.output(narrow * one + one, narrow.map("Exp") / one, narrow.map("Maximum", one) + one)
+    g.output(narrow.max() * one, (wide.sum() * one.cast("float32")).cast("bfloat16"))
+    nans = np.full(37, payload, np.uint32).view(np.float32)
+    short_nans = np.full(37, payload >> 16 | 1, np.uint16).view("bfloat16")
+    for output in run_variants(g, [nans, short_nans, np.ones(37, "bfloat16")]).outputs:
+        assert np.isnan(output.astype(np.float32)).all()
+
+
 def test_subnormals_are_kept():
     g = Graph()
     assert only_output(g.output(g.input([1]) * 0.5), np.float32([2**-140])) == 2**-141

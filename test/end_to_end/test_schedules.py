@@ -21,6 +21,12 @@ def test_transpose(shape):
     check_randomly(add_transposed(shape), "transpose")
 
 
+@pytest.mark.parametrize("dtype", ["int8", "bfloat16", "float32", "float64"])
+def test_transpose_of_rows_that_share_cache_sets(dtype):
+    g = Graph()
+    check_randomly(g.output(g.input([300, 2048], dtype).transpose(1, 0)), "transpose")
+
+
 def test_transpose_with_results_in_both_layouts():
     g = Graph()
     y = g.input([131, 259]) * 2

@@ -28,7 +28,7 @@ def test_a_row_in_a_group_has_the_bits_of_the_row_alone(length):
         assert_same_bits(part, whole[4:7])
 
 
-@pytest.mark.parametrize("length", [3, 9, 17, 32, 33, 257, 1025])
+@pytest.mark.parametrize("length", [3, 9, 17, 32, 33, 197, 257, 1025])
 @pytest.mark.parametrize(
     "model", [scaled_rows, softmax, add_transposed, lambda shape: sum_and_max(shape, [0])]
 )

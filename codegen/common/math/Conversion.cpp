@@ -6,18 +6,18 @@ namespace opweld::codegen {
 
 using mlir::Type;
 
-static Lanes roundBitsToBFloat(Lanes x) {
+static Lanes roundBitsToBFloat(Lanes x, bool hasShortNans) {
   Lanes bits = x.bits().asUnsigned();
   Lanes rounded = bits + 0x7fff + ((bits >> 16) & 1);
   // The carry could turn a NaN into a number. The mask comes last, where a store drops it.
-  return (select(isNan(x), -1, rounded) & 0xffff0000).asFloat();
+  return ((hasShortNans ? rounded : select(isNan(x), -1, rounded)) & 0xffff0000).asFloat();
 }
 
-static Lanes roundToBFloat(Lanes x) {
+Lanes roundToBFloat(Lanes x, bool hasShortNans) {
   if (!suitsAvx512(x) || !hasAvx512BFloat(x.builder()))
-    return roundBitsToBFloat(x);
+    return roundBitsToBFloat(x, hasShortNans);
   auto exactly = [&]() -> LanesList {
-    return {(roundBitsToBFloat(x).bits().asUnsigned() >> 16).toInteger(16)};
+    return {(roundBitsToBFloat(x, hasShortNans).bits().asUnsigned() >> 16).toInteger(16)};
   };
   Lanes usual = toBFloatByAvx512(x);
   return (selectRarely(isSubnormalByAvx512(x), exactly, {usual}).front().toInteger(32) << 16)

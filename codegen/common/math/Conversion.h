@@ -7,6 +7,8 @@
 
 namespace opweld::codegen {
 
+Lanes roundToBFloat(Lanes x, bool hasShortNans = false);
+
 /// Rounds an f32 to the nearest number of `element` if that is f16 or bf16, with ties to even.
 Lanes roundTo(Lanes x, mlir::Type element);
 

@@ -110,17 +110,20 @@ double groupInstructions(const Body &body, const Schedule &schedule, const cpu::
 
 } // namespace
 
+bool isPowerOfTwo(const Body &body, const Node &map) {
+  const auto *base = body.nodes[map.operands.front()].as<ConstantNode>();
+  auto number = base ? mlir::dyn_cast<mlir::FloatAttr>(base->value) : nullptr;
+  return map.as<MapNode>()->kind == MapKind::Pow && number && number.getValueAsDouble() == 2;
+}
+
 unsigned instructionsOf(const Body &body, const Node &map) {
   MapKind kind = map.as<MapNode>()->kind;
   // 16-bit floats are f32 in registers, and are rounded after each op.
   if (kind == MapKind::Cast && map.type.isF32() &&
       mlir::isa<mlir::FloatType>(body.nodes[map.operands.front()].type))
     return 0;
-  if (const auto *base = body.nodes[map.operands.front()].as<ConstantNode>();
-      base && kind == MapKind::Pow)
-    if (auto number = mlir::dyn_cast<mlir::FloatAttr>(base->value);
-        number && number.getValueAsDouble() == 2)
-      kind = MapKind::Exp;
+  if (isPowerOfTwo(body, map))
+    kind = MapKind::Exp;
   bool rounds = map.type.isF16() || map.type.isBF16();
   return infoOf(kind).cost * (map.type.isF64() ? 2 : 1) + (rounds ? kRounding : 0);
 }

@@ -62,6 +62,9 @@ llvm::SmallVector<unsigned> passesBefore(const Body &body, const Schedule &sched
 /// The passes that the schedule makes over the whole space.
 unsigned passCount(const Body &body, const Schedule &schedule);
 
+/// Whether `map` is 2^x, which the back ends compute as an exponential.
+bool isPowerOfTwo(const Body &body, const Node &map);
+
 /// Roughly the instructions of a `MapNode`, for one vector.
 unsigned instructionsOf(const Body &body, const Node &map);
 /// Roughly the instructions that one run of the whole kernel takes.

@@ -1,0 +1,46 @@
+#include "codegen/cpu/PartVectors.h"
+
+#include "codegen/common/math/Avx512.h"
+#include "codegen/common/math/Lanes.h"
+#include "codegen/cpu/Shuffles.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+using namespace mlir;
+
+namespace opweld::codegen::cpu {
+
+/// The whole words come by a masked load, and the elements after them one by one.
+Value loadFirstLanes(VectorBuilder &b, const Pointer &from, const Int &count) {
+  const int64_t inWord = 4 / from.elementBytes();
+  if (hasAvx512(b) || inWord <= 1)
+    return from.loadVector(firstLanes(b, count));
+  b.lanes /= inWord;
+  Value words = from.as(b.getI32Type()).loadVector(firstLanes(b, count / inWord));
+  b.lanes *= inWord;
+  Type integer = b.getIntegerType(8 * from.elementBytes());
+  Lanes loaded(b, LLVM::BitcastOp::create(b, b.vectorOf(integer), words));
+  Lanes numbers(b, laneNumbers(b, integer));
+  for (int64_t back = 1; back < inWord; ++back) {
+    Int lane = max(count - back, 0);
+    loaded = select(numbers == loaded.with(splat(b, lane, integer)),
+                    loaded.with(splat(b, (from.as(integer) + lane).load())), loaded);
+  }
+  return LLVM::BitcastOp::create(b, b.vectorOf(from.elementType()), loaded.value());
+}
+
+/// One plain store for each bit that is set in `count`.
+void storeFirstLanes(VectorBuilder &b, const Pointer &to, Value vector, const Int &count) {
+  if (hasAvx512(b) || to.elementBytes() >= 4)
+    return to.store(vector, firstLanes(b, count));
+  for (int64_t piece = b.lanes; piece >= 1; piece /= 2) {
+    // `vector` holds the lanes that are left, of which there are fewer than two pieces.
+    Value first = someLanes(b, vector, 0, piece);
+    vector = ifPositive(b, count / piece % 2, first, [&]() -> Values {
+               (to + (count - count % (2 * piece))).store(first);
+               return {piece == b.lanes ? first : someLanes(b, vector, piece, piece)};
+             }).front();
+  }
+}
+
+} // namespace opweld::codegen::cpu

@@ -1,0 +1,17 @@
+// Loads and stores of a vector's first lanes. AVX2 has no masks for elements of 8 and 16 bits, for
+// which LLVM would branch on each lane, and take half as long again to compile a kernel.
+
+#ifndef OPWELD_CODEGEN_CPU_PARTVECTORS_H
+#define OPWELD_CODEGEN_CPU_PARTVECTORS_H
+
+#include "codegen/cpu/Memory.h"
+
+namespace opweld::codegen::cpu {
+
+/// `count` is at least 1, and the other lanes are 0.
+mlir::Value loadFirstLanes(VectorBuilder &b, const Pointer &from, const Int &count);
+void storeFirstLanes(VectorBuilder &b, const Pointer &to, mlir::Value vector, const Int &count);
+
+} // namespace opweld::codegen::cpu
+
+#endif // OPWELD_CODEGEN_CPU_PARTVECTORS_H
