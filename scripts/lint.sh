@@ -10,5 +10,5 @@ files '*.cpp' '*.h' '*.hpp' | xargs -d '\n' clang-format-22 --dry-run --Werror |
 .venv/bin/ruff format --quiet --diff || status=1
 .venv/bin/ruff check --quiet || status=1
 .venv/bin/mypy || status=1
-files '*.cpp' | xargs -d '\n' -n 1 -P "$(nproc)" clang-tidy-22 -p build --quiet || status=1
+files '*.cpp' | xargs -d '\n' .venv/bin/python scripts/tidy.py || status=1
 exit $status
