@@ -166,10 +166,20 @@ void prefetchEnds(Emitter &e, const Range &range, ArrayRef<unsigned> stores, Arr
   }
 }
 
+/// Zen 3 reads long runs of wide elements up to 15% faster by itself, unless stores stream too.
+static bool isLeftToHardware(const Emitter &e) {
+  auto isNarrow = [&](NodeId id) { return byteWidth(e.body.nodes[id].type) < 4; };
+  auto streams = [&](unsigned store) { return e.mayStream(store); };
+  return !e.options.hasAvx512 && e.schedule.kind != ScheduleKind::Strip &&
+         llvm::none_of(loadsToPrefetch(e), isNarrow) &&
+         llvm::none_of(e.body.storesOver(e.body.allAxes()), streams);
+}
+
 void prefetchAhead(Emitter &e, int64_t bytes) {
   // From the shared cache, the hardware's own prefetching is up to a fifth faster for plain
   // streams.
-  if (e.options.streams == 0 || (e.mask() && e.body.extentOf(e.schedule.inner).estimate() > kLanes))
+  if (e.options.streams == 0 || isLeftToHardware(e) ||
+      (e.mask() && e.body.extentOf(e.schedule.inner).estimate() > kLanes))
     return;
   for (NodeId id : loadsToPrefetch(e)) {
     Pointer now = e.addressOfLoad(id);
