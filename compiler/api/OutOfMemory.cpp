@@ -6,6 +6,7 @@
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/Support/ErrorHandling.h"
 
+#include <algorithm>
 #include <atomic>
 #include <csetjmp>
 #include <cstdlib>
@@ -13,35 +14,46 @@
 #include <new>
 #include <pthread.h>
 
-// The linker's `--wrap` sends the library's own calls of `malloc`, and LLVM's, through these.
+// The linker's `--wrap` sends the library's calls of `malloc` and `new`, and LLVM's, through these.
 extern "C" void *realMalloc(size_t bytes) __asm__("__real_malloc");
 extern "C" void *wrappedMalloc(size_t bytes) __asm__("__wrap_malloc");
+extern "C" void *realNew(size_t bytes) __asm__("__real__Znwm");
+extern "C" void *wrappedNew(size_t bytes) __asm__("__wrap__Znwm");
 
 namespace opweld::api {
 namespace {
 
 constexpr size_t kSpareBytes = 1 << 20;
 
-/// Each thread's `jmp_buf`. The first use of a `thread_local` would itself allocate.
+struct Escape {
+  std::jmp_buf target;
+  /// Of the allocation that is under way, or 0 if unknown.
+  size_t bytes = 0;
+};
+
+/// Each thread's `Escape`. The first use of a `thread_local` would itself allocate.
 pthread_key_t escapeKey;
 std::atomic<bool> hasKey = false;
 std::atomic<std::new_handler> earlierHandler = nullptr;
 /// Given up when memory is exhausted, so that the caller has room to report it.
 std::atomic<void *> spare = nullptr;
-/// A small allocation may have failed in the middle of a one-time initialisation, whose lock is
-/// then held for ever.
+/// An allocation that is not known to be large may have failed in the middle of a one-time
+/// initialisation, whose lock is then held for ever.
 std::atomic<bool> wasExhausted = false;
 
+Escape *currentEscape() {
+  return static_cast<Escape *>(hasKey ? pthread_getspecific(escapeKey) : nullptr);
+}
+
 /// Returns only on a thread that is not inside `runWhileMemoryLasts`.
-void abandon() {
-  auto *escape = static_cast<std::jmp_buf *>(hasKey ? pthread_getspecific(escapeKey) : nullptr);
+void abandon(size_t failedBytes = 0) {
+  Escape *escape = currentEscape();
   if (!escape)
     return;
-  void *room = realMalloc(kSpareBytes);
-  if (!room)
+  if (std::max(failedBytes, escape->bytes) < kSpareBytes)
     wasExhausted = true;
-  std::free(room ? room : spare.exchange(nullptr));
-  std::longjmp(*escape, 1);
+  std::free(spare.exchange(nullptr));
+  std::longjmp(escape->target, 1);
 }
 
 /// For the rest of the process, `new` behaves as it did.
@@ -76,10 +88,10 @@ Status runWhileMemoryLasts(const std::function<void()> &work) {
   if (wasExhausted)
     return Error{"an earlier compilation ran out of memory, so this process can compile no more",
                  Error::Kind::OutOfMemory};
-  std::jmp_buf escape;
+  Escape escape;
   if (hasKey && holdSpare() && pthread_setspecific(escapeKey, &escape) == 0) {
     llvm::scope_exit leave([] { pthread_setspecific(escapeKey, nullptr); });
-    if (setjmp(escape) == 0) {
+    if (setjmp(escape.target) == 0) {
       work();
       return Success{};
     }
@@ -92,6 +104,16 @@ Status runWhileMemoryLasts(const std::function<void()> &work) {
 void *wrappedMalloc(size_t bytes) {
   void *memory = realMalloc(bytes);
   if (!memory && bytes != 0)
-    opweld::api::abandon();
+    opweld::api::abandon(bytes);
+  return memory;
+}
+
+void *wrappedNew(size_t bytes) {
+  auto *escape = opweld::api::currentEscape();
+  if (!escape)
+    return realNew(bytes);
+  escape->bytes = bytes;
+  void *memory = realNew(bytes);
+  escape->bytes = 0;
   return memory;
 }

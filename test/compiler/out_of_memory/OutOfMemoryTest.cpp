@@ -3,6 +3,20 @@
 
 #include <malloc.h>
 
+namespace {
+/// Counts down, and the allocation that finds it at 0 fails.
+int64_t allocationsLeft = -1;
+} // namespace
+
+extern "C" void *glibcMalloc(size_t bytes) __asm__("__libc_malloc");
+extern "C" [[gnu::visibility("default")]] void *countedMalloc(size_t bytes) __asm__("malloc");
+
+void *countedMalloc(size_t bytes) {
+  if (allocationsLeft < 0)
+    return glibcMalloc(bytes);
+  return --allocationsLeft < 0 ? nullptr : glibcMalloc(bytes);
+}
+
 namespace opweld::test {
 namespace {
 
@@ -13,12 +27,30 @@ void leaveOnly(size_t bytes) {
   mallopt(M_TRIM_THRESHOLD, -1);
   void *volatile kept = std::malloc(bytes);
   setLimit(RLIMIT_DATA, 1);
+  size_t taken = 0;
   // Small blocks are cached by size.
   for (size_t size = 1 << 16; size > 0; size -= size > 1024 ? size / 2 : 8)
-    for (void *volatile block = kept; block;)
-      block = std::malloc(size);
+    for (void *volatile block = kept; block; block = std::malloc(size))
+      if (taken += size; taken > size_t{1} << 30)
+        std::abort(); // This system does not apply the limit.
   if (bytes > 0)
     std::free(kept);
+}
+
+// It comes first, so that the failures meet LLVM's one-time initialisations.
+TEST_CASE("a small allocation that fails only once leaves no compilation half set up") {
+  Source graph = rowOp(4, 40);
+  for (int64_t count = 200; count < 12'000; count += count / 8) {
+    CAPTURE(count);
+    CHECK(statusOfChild([&] {
+            alarm(60);
+            allocationsLeft = count;
+            bool hasFailed = !emit(graph, OPWELD_STAGE_MODULE, uncached());
+            allocationsLeft = -1;
+            Result<std::string> later = emit(graph, OPWELD_STAGE_MODULE, uncached());
+            return later || (hasFailed && later.error().status == OPWELD_OUT_OF_MEMORY) ? 0 : 1;
+          }) == 0);
+  }
 }
 
 TEST_CASE("a compilation that exhausts memory at any point is an error") {
