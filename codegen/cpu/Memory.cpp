@@ -77,6 +77,15 @@ Value Pointer::loadVector(Value mask) const {
   return LLVM::MaskedLoadOp::create(*b, b->vectorOf(element), address, mask, zeros, elementBytes());
 }
 
+Value Pointer::loadWords(const Int &count) const {
+  VectorBuilder words = *b;
+  words.lanes = b->lanes * elementBytes() / 4;
+  VectorType type = words.vectorOf(b->getI32Type());
+  Value mask = firstLanes(words, count);
+  Value zeros = arith::ConstantOp::create(*b, b->getZeroAttr(type));
+  return LLVM::MaskedLoadOp::create(*b, type, address, mask, zeros, elementBytes());
+}
+
 Value Pointer::lanePointers(Value offsets) const {
   return LLVM::GEPOp::create(*b, b->vectorOf(address.getType()), element, address, offsets);
 }

@@ -39,6 +39,8 @@ public:
   /// Loads a pointer from an element of its width.
   mlir::Value loadAddress() const;
   mlir::Value loadVector(mlir::Value mask = {}) const;
+  /// The first `count` 32-bit words of a vector of narrower elements, and then zeros.
+  mlir::Value loadWords(const Int &count) const;
   mlir::Value gather(mlir::Value offsets, mlir::Value mask) const;
   /// A scalar or a vector.
   void store(mlir::Value value, mlir::Value mask = {}) const;

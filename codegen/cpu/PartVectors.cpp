@@ -15,9 +15,7 @@ Value loadFirstLanes(VectorBuilder &b, const Pointer &from, const Int &count) {
   const int64_t inWord = 4 / from.elementBytes();
   if (hasAvx512(b) || inWord <= 1)
     return from.loadVector(firstLanes(b, count));
-  b.lanes /= inWord;
-  Value words = from.as(b.getI32Type()).loadVector(firstLanes(b, count / inWord));
-  b.lanes *= inWord;
+  Value words = from.loadWords(count / inWord);
   Type integer = b.getIntegerType(8 * from.elementBytes());
   Lanes loaded(b, LLVM::BitcastOp::create(b, b.vectorOf(integer), words));
   Lanes numbers(b, laneNumbers(b, integer));
