@@ -26,7 +26,8 @@ Status reserve(std::span<const opweld_tensor_info> tensors, std::vector<AlignedB
   int64_t left = sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE);
   for (const opweld_tensor_info &tensor : tensors) {
     int64_t bytes = isWritten(tensor) ? tensor.bytes : 0;
-    if ((left -= bytes) < 0 || !memory.emplace_back().reserve(bytes))
+    left -= bytes;
+    if (left < 0 || !memory.emplace_back().reserve(bytes))
       return Error{"out of memory for the results of all ops", Error::Kind::OutOfMemory};
   }
   return Success{};

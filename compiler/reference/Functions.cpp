@@ -79,8 +79,8 @@ uint64_t integerPower(Number base, Number exponent) {
 uint64_t divideIntegers(MapKind kind, Number x, Number y) {
   if (y == 0)
     return 0;
-  Number quotient = patternOf(std::abs(x)) / patternOf(std::abs(y));
-  quotient = (x < 0) == (y < 0) ? quotient : -quotient;
+  uint64_t magnitude = patternOf(std::abs(x)) / patternOf(std::abs(y));
+  Number quotient = (x < 0) == (y < 0) ? Number(magnitude) : -Number(magnitude);
   if ((kind == FloorDiv || kind == FloorMod) && (x < 0) != (y < 0) && quotient * y != x)
     quotient -= 1;
   return kind == Div || kind == FloorDiv ? patternOf(quotient)

@@ -169,7 +169,7 @@ Status checkCommand(const Options &options) {
     if (hasFolder)
       showProgress("");
     if (status) {
-      if (Status printed = printText(name + ": " + verdict); !printed)
+      if (Status printed = printText(fmt::format("{}: {}", name, verdict)); !printed)
         return printed;
     } else if (!hasFolder && paths->size() == 1) {
       return status;

@@ -37,6 +37,21 @@ void leaveOnly(size_t bytes) {
     std::free(kept);
 }
 
+/// Through the C interface, since the C++ one allocates for itself, and then throws as `new` does.
+opweld_status compileInC(const Source &graph, opweld_target target) {
+  opweld_source source{graph.name.c_str(), graph.text.data(), graph.text.size()};
+  opweld_compile_options options{.size = sizeof options, .target = target, .cache = "off"};
+  opweld_buffer *module = nullptr;
+  opweld_status status = opweld_emit(&source, &options, OPWELD_STAGE_MODULE, &module);
+  opweld_buffer_free(module);
+  return status;
+}
+
+bool compilesOrIsRefused(const Source &graph, opweld_target target) {
+  return compileInC(graph, target) == OPWELD_OK ||
+         std::string_view(opweld_last_error()).find("an earlier") != std::string::npos;
+}
+
 // It comes first, so that the failures meet LLVM's one-time initialisations.
 TEST_CASE("a small allocation that fails only once leaves no compilation half set up") {
   Source graph = rowOp(4, 40);
@@ -45,32 +60,26 @@ TEST_CASE("a small allocation that fails only once leaves no compilation half se
     CHECK(statusOfChild([&] {
             alarm(60);
             allocationsLeft = count;
-            bool hasFailed = !emit(graph, OPWELD_STAGE_MODULE, uncached());
+            compileInC(graph, OPWELD_CPU);
             allocationsLeft = -1;
-            Result<std::string> later = emit(graph, OPWELD_STAGE_MODULE, uncached());
-            return later || (hasFailed && later.error().status == OPWELD_OUT_OF_MEMORY) ? 0 : 1;
+            return compilesOrIsRefused(graph, OPWELD_CPU) ? 0 : 1;
           }) == 0);
   }
 }
 
 TEST_CASE("a compilation that exhausts memory at any point is an error") {
   Source graph = rowOp(-1, 40);
-  CompileOptions options = uncached(GENERATE(OPWELD_CPU, OPWELD_CUDA));
-  auto compileGraph = [&] { return emit(graph, OPWELD_STAGE_MODULE, options); };
+  opweld_target target = GENERATE(OPWELD_CPU, OPWELD_CUDA);
   Module module = compile(graph, uncached()).value();
-  REQUIRE(compileGraph());
+  REQUIRE(compileInC(graph, target) == OPWELD_OK);
   int refusals = 0;
   for (size_t bytes = 4096;; bytes += 1000 + bytes / 16, ++refusals) {
     int status = statusOfChild([&] {
       leaveOnly(bytes);
-      Result<std::string> result = compileGraph();
-      if (result)
-        return OPWELD_OK;
+      opweld_status first = compileInC(graph, target);
       setLimit(RLIMIT_DATA, RLIM_INFINITY);
-      Result<std::string> later = compileGraph();
-      bool isRefused = !later && later.error().message.find("an earlier") != std::string::npos;
-      return (later || isRefused) && givesSoftmax(module, 3, 40, {.threads = 1})
-                 ? result.error().status
+      return compilesOrIsRefused(graph, target) && givesSoftmax(module, 3, 40, {.threads = 1})
+                 ? first
                  : OPWELD_INTERNAL;
     });
     if (status == 0)
