@@ -88,16 +88,19 @@ void Scatter::update(bool asVector) {
 }
 
 void Scatter::emit(const Range &owned) {
+  // A transpose of the result may have taken the columns apart.
+  bool hasVectors =
+      hasLanes() && e.accessOf(e.body.stores.front().index).pattern == Access::Pattern::Contiguous;
   forRange(e.b, owned, 1, [&](const Int &row) {
     Emitter::Scope scope(e);
     e.enter(op.axes.results, row);
-    forColumns(hasLanes(), [&] {
+    forColumns(hasVectors, [&] {
       Value identity =
-          emitConstant(e.b, identityOf(op.kind, node.type), hasLanes() ? e.b.lanes : 0);
+          emitConstant(e.b, identityOf(op.kind, node.type), hasVectors ? e.b.lanes : 0);
       e.storeLanes(e.addressOfStore(0), emitEncode(e.b, identity, node.type));
     });
   });
-  bool movesRows = hasLanes() && !(e.body.nodes[node.operands[1]].axes & setOf(e.schedule.inner));
+  bool movesRows = hasVectors && !(e.body.nodes[node.operands[1]].axes & setOf(e.schedule.inner));
   forRange(e.b, {0, e.extent(e.schedule.middle)}, 1, [&](const Int &position) {
     Emitter::Scope scope(e);
     e.enter(e.schedule.middle, position);

@@ -1,5 +1,5 @@
 // TopK: a task is a row. It keeps the best elements so far in a heap with the worst at the root,
-// and sorts that at the end. The positions live in the result, and their keys in scratch memory.
+// and sorts that at the end. The heap is in scratch memory, as the result may be transposed.
 
 #include "codegen/common/Accumulator.h"
 #include "codegen/cpu/Schedules.h"
@@ -76,11 +76,11 @@ Size emitTopKLoops(Emitter &e) {
   NodeId source = node.operands.front();
   Int count = e.extent(results);
   Pointer keys = e.scratch(e.body.extentOf(results), e.b.getI64Type());
+  Pointer positions = e.scratch(e.body.extentOf(results), e.b.getI64Type());
   Size tasks = e.body.extentOf(e.schedule.outer) * min(e.body.extentOf(results), 1);
   e.forTasks(tasks, [&](const Int &row) {
     e.enter(e.schedule.outer, row);
-    e.enter(results, 0);
-    Heap heap(e.b, keys, e.addressOfStore(0));
+    Heap heap(e.b, keys, positions);
     Entry worst{Int(INT64_MIN).get(e.b), Int(INT64_MAX).get(e.b)};
     forRange(e.b, {0, count}, 1, [&](const Int &slot) { heap.put(slot, worst); });
     forRange(e.b, {0, e.extent(e.schedule.middle)}, 1, [&](const Int &position) {
@@ -97,6 +97,11 @@ Size emitTopKLoops(Emitter &e) {
       Entry moved = heap.at(last);
       heap.put(last, heap.at(0));
       heap.replaceRoot(moved, last);
+    });
+    forRange(e.b, {0, count}, 1, [&](const Int &slot) {
+      Emitter::Scope scope(e);
+      e.enter(results, slot);
+      e.addressOfStore(0).store(heap.at(slot).position);
     });
   });
   return tasks;

@@ -84,3 +84,19 @@ def test_segments_are_clamped():
 def test_top_k_puts_the_earlier_of_equals_first(length, count):
     x = floats(11, length).round()
     check_ir("%y = gk.top_k %0 : !t0 to !y", [x], np.argsort(-x, 1, "stable")[:, :count])
+
+
+def test_a_transposed_top_k():
+    x = floats(11, 40)
+    body = """%best = gk.top_k %0 : !t0 to tensor<11x6xi64>
+              %y = gk.transpose %best [1, 0] : tensor<11x6xi64> to !y"""
+    check_ir(body, [x], np.argsort(-x, 1, "stable")[:, :6].T)
+
+
+def test_a_transposed_scatter():
+    x, at = floats(60, 37), wild_indices(9, 60, 1)
+    expected = np.stack([np.where(at == row, x, 0).sum(0, np.float64) for row in range(9)], 1)
+    body = """%at = gk.broadcast %1 : !t1 to tensor<60x37xi64>
+              %s = gk.scatter sum %0 at %at along 0 : (!t0, tensor<60x37xi64>) -> tensor<9x37xf32>
+              %y = gk.transpose %s [1, 0] : tensor<9x37xf32> to !y"""
+    check_ir(body, [x, at], expected)
