@@ -15,8 +15,11 @@ constexpr double kMinSampleSeconds = 20e-6;
 /// A call this long moves far more than the caches hold, so it gains nothing from warming up.
 constexpr double kLongCallSeconds = 0.02;
 
-/// Adds the seconds for one call to `samples`, at least once. The first call of a turn brings the
-/// contestant's data back into the caches and wakes the threads.
+/// The shared cache takes several passes to give up what another contestant left there.
+constexpr int kWarmUpCalls = 4;
+
+/// Adds the seconds for one call to `samples`, at least once. The first calls of a turn bring the
+/// contestant's data back into the caches and wake the threads.
 void takeTurn(const Contestant &contestant, double turnSeconds, std::vector<double> &samples) {
   Stopwatch first;
   contestant();
@@ -24,6 +27,8 @@ void takeTurn(const Contestant &contestant, double turnSeconds, std::vector<doub
     samples.push_back(seconds);
     return;
   }
+  for (int call = 1; call < kWarmUpCalls && first.seconds() < turnSeconds; ++call)
+    contestant();
   Stopwatch turn;
   for (int batch = 1;;) {
     Stopwatch sample;
