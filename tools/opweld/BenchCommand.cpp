@@ -55,10 +55,12 @@ Status raceWithCopy(std::vector<Contestant> contestants, Measurement &result) {
   for (Contestant &copy :
        fastestOf(waysToCopy(source, target, half, result.threads), kCopyFinalists))
     contestants.push_back(std::move(copy));
+  // The turn after the copies finds their data in the shared cache, so its time is not used.
+  contestants.insert(contestants.begin(), Contestant(contestants.front()));
   std::vector<double> seconds = race(contestants);
-  result.seconds = seconds[0];
-  result.unfusedSeconds = seconds[1];
-  result.copySeconds = std::ranges::min(std::span(seconds).subspan(2));
+  result.seconds = seconds[1];
+  result.unfusedSeconds = seconds[2];
+  result.copySeconds = std::ranges::min(std::span(seconds).subspan(3));
   return Success{};
 }
 
