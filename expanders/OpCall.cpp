@@ -2,6 +2,8 @@
 
 #include "expanders/ElementTypes.h"
 
+#include <cmath>
+
 using namespace mlir;
 
 namespace opweld::expanders {
@@ -174,6 +176,13 @@ size_t OpCall::positionOf(StringRef name) const {
 }
 
 bool OpCall::has(StringRef name) const { return values[positionOf(name)].has_value(); }
+
+double OpCall::probability(StringRef name) const {
+  double number = real(name);
+  if (std::isnan(number) || number <= 0 || number > 1)
+    refuse("{0} is {1:e}, but must be above 0 and at most 1", name, number);
+  return number;
+}
 
 void OpCall::failForMissing(StringRef name) const {
   if (settingInput(name))

@@ -66,6 +66,8 @@ public:
   bool flag(llvm::StringRef name) const { return get<bool>(name); }
   int64_t integer(llvm::StringRef name) const { return get<int64_t>(name); }
   double real(llvm::StringRef name) const { return get<double>(name); }
+  /// Refuses the op unless the number is above 0 and at most 1.
+  double probability(llvm::StringRef name) const;
   llvm::StringRef text(llvm::StringRef name) const { return get<llvm::StringRef>(name); }
   Integers integers(llvm::StringRef name) const { return get<Integers>(name); }
   IntegerLists integerLists(llvm::StringRef name) const { return get<IntegerLists>(name); }

@@ -3,17 +3,8 @@
 #include "expanders/ElementTypes.h"
 #include "expanders/ops/Families.h"
 
-#include <cmath>
-
 namespace opweld::expanders {
 namespace {
-
-double keepProbability(const OpCall &op) {
-  double probability = op.real("keep_prob");
-  if (std::isnan(probability) || probability <= 0 || probability > 1)
-    op.refuse("keep_prob is {0:e}, but must be above 0 and at most 1", probability);
-  return probability;
-}
 
 /// The comparison is in float32, since a rounded probability would shift the rate.
 Results dropout(OpCall &op) {
@@ -21,14 +12,14 @@ Results dropout(OpCall &op) {
   if (!isFloat(uniform.element()))
     return op.refuse("input 1 (uniform) is {0}, but must be floating-point",
                      nameOf(uniform.element()));
-  double probability = keepProbability(op);
+  double probability = op.probability("keep_prob");
   Tensor mask = castTo(castTo(uniform, op.builder.ops.getF32Type()) <= probability, x.element());
   return {x * mask / probability, mask};
 }
 
 Results dropoutGrad(OpCall &op) {
   auto [dy, mask] = op.inputs<2>();
-  return {dy * mask / keepProbability(op)};
+  return {dy * mask / op.probability("keep_prob")};
 }
 
 } // namespace

@@ -6,8 +6,6 @@
 #include "expanders/Tiles.h"
 #include "expanders/ops/Families.h"
 
-#include <cmath>
-
 using namespace mlir;
 
 namespace opweld::expanders {
@@ -65,9 +63,7 @@ Results inputGrad(OpCall &op) {
   Tensor both = matrixProduct(dgate, transposed(w), format);
   Tensor dx = sliceAlong(both, 1, 0, features);
   if (op.inputs().size() > 2) {
-    double keep = op.real("keep_prob");
-    if (std::isnan(keep) || keep <= 0 || keep > 1)
-      return op.refuse("keep_prob is {0}, but must lie in (0, 1]", keep);
+    double keep = op.probability("keep_prob");
     Tensor stored = toStored(dx, format, "dx");
     stored = select(unpackBits(op.input(2), stored.shape()), stored / keep, 0);
     dx = toLogical(stored, format, "dx");
