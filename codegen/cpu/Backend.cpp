@@ -80,6 +80,13 @@ struct Kernel {
   Shape symbols;
   /// For each step.
   Shape work;
+
+  std::string keyWith(const ScheduledBody &code) const {
+    std::string key = fingerprintOf(code) + '|' + options.streams.str();
+    for (bool flag : options.isInPlace)
+      key += flag ? 'y' : 'n';
+    return key + (options.isLarge ? 'y' : 'n');
+  }
 };
 
 struct Step {
@@ -112,13 +119,6 @@ private:
   EmittedProgram result;
   BufferTable buffers;
 };
-
-std::string keyOf(const ScheduledBody &scheduled, const CodeOptions &options) {
-  std::string key = fingerprintOf(scheduled) + '|' + options.streams.str();
-  for (bool flag : options.isInPlace)
-    key += flag ? 'y' : 'n';
-  return key + (options.isLarge ? 'y' : 'n');
-}
 
 Size bytesOf(const Body &body) {
   Traffic traffic(body);
@@ -168,20 +168,9 @@ void ProgramEmitter::chooseOptions() {
 /// The updates of an optimizer differ only in length, which then becomes a parameter.
 void ProgramEmitter::shareAcrossLengths() {
   Size length = Size::symbol(symbols + 1);
-  llvm::StringMap<SmallVector<Kernel *>> families;
-  for (Kernel &kernel : kernels)
-    if (isFlat(kernel.scheduled.body)) {
-      ScheduledBody general = kernel.scheduled;
-      general.body.extents = {length};
-      families[keyOf(general, kernel.options)].push_back(&kernel);
-    }
-  for (const auto &family : families) {
-    auto extents = [](Kernel *kernel) -> Shape & { return kernel->scheduled.body.extents; };
-    if (llvm::all_equal(llvm::map_range(family.second, extents)))
-      continue;
-    for (Kernel *kernel : family.second)
-      kernel->symbols.push_back(std::exchange(extents(kernel).front(), length));
-  }
+  for (const auto &family : familiesByLength(kernels))
+    for (Kernel *kernel : family)
+      kernel->symbols.push_back(std::exchange(kernel->scheduled.body.extents.front(), length));
 }
 
 SmallVector<Step, 2> ProgramEmitter::emitSteps(const Kernel &kernel) {
@@ -239,7 +228,7 @@ FailureOr<EmittedProgram> ProgramEmitter::run() {
 
   llvm::StringMap<SmallVector<Step, 2>> emitted;
   for (Kernel &kernel : kernels) {
-    SmallVector<Step, 2> &steps = emitted[keyOf(kernel.scheduled, kernel.options)];
+    SmallVector<Step, 2> &steps = emitted[kernel.keyWith(kernel.scheduled)];
     if (steps.empty())
       steps = emitSteps(kernel);
     addCalls(kernel, steps);

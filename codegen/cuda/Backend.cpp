@@ -113,17 +113,9 @@ void ProgramEmitter::assignSlots(Kernel &kernel) {
 /// still knows which vectors divide all the lengths.
 void ProgramEmitter::shareAcrossLengths() {
   Size length = Size::symbol(symbols);
-  llvm::StringMap<SmallVector<Kernel *>> families;
-  for (Kernel &kernel : kernels)
-    if (kernel.scheduled.schedule.kind == ScheduleKind::Map && isFlat(kernel.scheduled.body)) {
-      ScheduledBody general = kernel.scheduled;
-      general.body.extents = {length};
-      families[kernel.keyWith(general)].push_back(&kernel);
-    }
+  auto isMap = [](Kernel &kernel) { return kernel.scheduled.schedule.kind == ScheduleKind::Map; };
   auto extent = [](Kernel *kernel) -> Size & { return kernel->scheduled.body.extents.front(); };
-  for (const auto &[key, family] : families) {
-    if (llvm::all_equal(llvm::map_range(family, extent)))
-      continue;
+  for (const auto &family : familiesByLength(llvm::make_filter_range(kernels, isMap))) {
     int64_t factor = kVectorBytes;
     for (Kernel *kernel : family)
       while (!extent(kernel).exactDiv(factor))
