@@ -167,11 +167,9 @@ Value emitMap(ImplicitLocOpBuilder &b, gk::MapKind kind, ValueRange operands, Ty
   for (Value operand : operands)
     lanes.emplace_back(b, operand, element.isUnsignedInteger());
   Lanes value = apply(kind, lanes);
-  if (nans == Nans::Short && result.isBF16() && value.element().isF32() && !isExact(kind))
-    return roundToBFloat(value, /*hasShortNans=*/true).value();
   if (kind == gk::MapKind::Cast)
-    return convert(value, element, result).value();
-  return (isExact(kind) ? value : roundTo(value, result)).value();
+    return convert(value, element, result, nans).value();
+  return (isExact(kind) ? value : roundTo(value, result, nans)).value();
 }
 
 } // namespace opweld::codegen

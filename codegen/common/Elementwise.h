@@ -12,6 +12,7 @@
 #ifndef OPWELD_CODEGEN_COMMON_ELEMENTWISE_H
 #define OPWELD_CODEGEN_COMMON_ELEMENTWISE_H
 
+#include "codegen/common/math/Nans.h"
 #include "compiler/ir/Ops.h"
 
 namespace opweld::codegen {
@@ -26,9 +27,6 @@ mlir::Value emitEncode(mlir::ImplicitLocOpBuilder &b, mlir::Value value, mlir::T
 
 /// The register form of `value`, a number of an element type: a scalar, or a splat of `lanes`.
 mlir::Value emitConstant(mlir::ImplicitLocOpBuilder &b, mlir::TypedAttr value, int64_t lanes = 0);
-
-/// A short NaN has none of the bits that bfloat16 lacks, so rounding it needs no care.
-enum class Nans : uint8_t { Any, Short };
 
 /// Applies `kind` to `operands` in register form, all scalars or all vectors of one length, and
 /// rounds to `result`. `element` is the element type of the last operand. No value of any lane

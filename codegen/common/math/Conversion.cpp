@@ -6,28 +6,28 @@ namespace opweld::codegen {
 
 using mlir::Type;
 
-static Lanes roundBitsToBFloat(Lanes x, bool hasShortNans) {
+static Lanes roundBitsToBFloat(Lanes x, Nans nans) {
   Lanes bits = x.bits().asUnsigned();
   Lanes rounded = bits + 0x7fff + ((bits >> 16) & 1);
   // The carry could turn a NaN into a number. The mask comes last, where a store drops it.
-  return ((hasShortNans ? rounded : select(isNan(x), -1, rounded)) & 0xffff0000).asFloat();
+  return ((nans == Nans::Short ? rounded : select(isNan(x), -1, rounded)) & 0xffff0000).asFloat();
 }
 
-Lanes roundToBFloat(Lanes x, bool hasShortNans) {
+static Lanes roundToBFloat(Lanes x, Nans nans) {
   if (!suitsAvx512(x) || !hasAvx512BFloat(x.builder()))
-    return roundBitsToBFloat(x, hasShortNans);
+    return roundBitsToBFloat(x, nans);
   auto exactly = [&]() -> LanesList {
-    return {(roundBitsToBFloat(x, hasShortNans).bits().asUnsigned() >> 16).toInteger(16)};
+    return {(roundBitsToBFloat(x, nans).bits().asUnsigned() >> 16).toInteger(16)};
   };
   Lanes usual = toBFloatByAvx512(x);
   return (selectRarely(isSubnormalByAvx512(x), exactly, {usual}).front().toInteger(32) << 16)
       .asFloat();
 }
 
-Lanes roundTo(Lanes x, Type element) {
+Lanes roundTo(Lanes x, Type element, Nans nans) {
   if (element.isF16())
     return x.to(element).to(x.element());
-  return element.isBF16() ? roundToBFloat(x) : x;
+  return element.isBF16() ? roundToBFloat(x, nans) : x;
 }
 
 // Rounding to odd truncates, and sets the last bit if anything was lost. A later rounding to at
@@ -63,13 +63,13 @@ static Lanes toSingleFor(Lanes x, Type target) {
   return roundDoubleToOdd(roundIntegerToOdd(x, b.getF64Type()));
 }
 
-static Lanes toFloat(Lanes x, Type target) {
+static Lanes toFloat(Lanes x, Type target, Nans nans) {
   if (x.width() == 1)
     return select(x, x.to(target.isF64() ? target : x.builder().getF32Type()).constant(1), 0);
   if (target.getIntOrFloatBitWidth() > 16)
     return x.to(target);
   Lanes single = toSingleFor(x, target);
-  return x.width() <= 8 ? single : roundTo(single, target);
+  return x.width() <= 8 ? single : roundTo(single, target, nans);
 }
 
 /// Converts a float from 0 to below 2^bits, through the signed conversion that every target has.
@@ -93,13 +93,13 @@ static Lanes saturate(Lanes x, Type target) {
   return select(fits, safe.toInteger(bits), llvm::maxIntN(bits));
 }
 
-Lanes convert(Lanes x, Type source, Type target) {
+Lanes convert(Lanes x, Type source, Type target, Nans nans) {
   if (source == target)
     return x;
   if (target.isInteger(1))
     return x != 0;
   if (mlir::isa<mlir::FloatType>(target))
-    return toFloat(x, target);
+    return toFloat(x, target, nans);
   return x.isFloat() ? saturate(x, target) : x.toInteger(target.getIntOrFloatBitWidth());
 }
 
