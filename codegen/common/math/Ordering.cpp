@@ -1,5 +1,8 @@
 #include "codegen/common/math/Ordering.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
 namespace opweld::codegen {
 
 static std::optional<llvm::APFloat> knownNumber(Lanes x) {
@@ -9,12 +12,25 @@ static std::optional<llvm::APFloat> knownNumber(Lanes x) {
   return constant.getValue();
 }
 
+/// LLVM would compare and select widened halves as halves, which x86 has no vectors for.
+static Lanes keptWide(Lanes x) {
+  auto widening = x.value().getDefiningOp<mlir::arith::ExtFOp>();
+  if (!widening || !mlir::isa<mlir::VectorType>(widening.getType()))
+    return x;
+  mlir::ImplicitLocOpBuilder &b = x.builder();
+  return x.with(mlir::LLVM::CallIntrinsicOp::create(
+                    b, widening.getType(), b.getStringAttr("llvm.arithmetic.fence"), x.value())
+                    .getResult(0));
+}
+
 // `atLeast` and `atMost` keep their first operand on a tie or a NaN. Against a constant that is
 // nearly always right. Otherwise both orders are taken: they differ only for ±0 and NaN.
 
 Lanes maximum(Lanes x, Lanes y) {
   if (!x.isFloat())
     return x.width() == 1 ? x | y : atLeast(x, y);
+  x = keptWide(x);
+  y = keptWide(y);
   if (knownNumber(x))
     std::swap(x, y);
   if (auto bound = knownNumber(y))
@@ -26,6 +42,8 @@ Lanes maximum(Lanes x, Lanes y) {
 Lanes minimum(Lanes x, Lanes y) {
   if (!x.isFloat())
     return x.width() == 1 ? x & y : atMost(x, y);
+  x = keptWide(x);
+  y = keptWide(y);
   if (knownNumber(x))
     std::swap(x, y);
   if (auto bound = knownNumber(y))
