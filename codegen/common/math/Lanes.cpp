@@ -1,6 +1,7 @@
 #include "codegen/common/math/Lanes.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -208,8 +209,10 @@ static LanesList like(const LanesList &models, ValueRange values) {
 LanesList selectRarely(Lanes condition, function_ref<LanesList()> rare, const LanesList &usual) {
   ImplicitLocOpBuilder &b = condition.builder();
   SmallVector<Value> values = valuesOf(usual);
-  auto branch = scf::IfOp::create(b, ValueRange(values).getTypes(), anyLane(condition),
-                                  /*withElseRegion=*/true);
+  Value never = arith::ConstantIntOp::create(b, 0, 1);
+  Value isNeeded = LLVM::ExpectOp::create(b, anyLane(condition), never);
+  auto branch =
+      scf::IfOp::create(b, ValueRange(values).getTypes(), isNeeded, /*withElseRegion=*/true);
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(branch.elseBlock());
   scf::YieldOp::create(b, values);
