@@ -95,7 +95,13 @@ std::optional<RowGroups> RowGroups::of(const Body &body, const Schedule &schedul
   }
   if (!groups || body.extentOf(groups->rows).estimate() < kFewestRows)
     return std::nullopt;
-  groups->applies = min(length, 1) - min(floorDiv(length, longest + 1), 1);
+  auto exceeds = [](const Size &size, int64_t bound) { return min(floorDiv(size, bound + 1), 1); };
+  groups->applies = min(length, 1) - exceeds(length, longest);
+  // A run-time length may turn out to be whole vectors too.
+  if (longest > kLongestWholeRow && schedule.kind == ScheduleKind::Row) {
+    Size hasRest = min(alignUp(length, kLanes) - length, 1);
+    groups->applies *= max(hasRest, 1 - exceeds(length, kLongestWholeRow));
+  }
   return groups;
 }
 
