@@ -85,7 +85,7 @@ struct Kernel {
     std::string key = fingerprintOf(code) + '|' + options.streams.str();
     for (bool flag : options.isInPlace)
       key += flag ? 'y' : 'n';
-    return key + (options.isLarge ? 'y' : 'n');
+    return key + (options.isLarge ? 'y' : 'n') + (options.prefetches ? 'y' : 'n');
   }
 };
 
@@ -154,7 +154,14 @@ void ProgramEmitter::chooseOptions() {
     Size streams = min(floorDiv(bytes, kStreamingBytes), 1);
     kernel.symbols.push_back(streams);
     kernel.options.streams = streams.isConstant() ? streams : Size::symbol(symbols);
-    kernel.options.isLarge = !bytes.isConstant() || bytes.constant() >= kPrefetchingBytes;
+    auto mayReach = [&](int64_t bound) { return !bytes.isConstant() || bytes.constant() >= bound; };
+    CoreTuning core = CoreTuning::of(architecture.tuning, architecture.hasAvx512());
+    // Going down several rows at once is no plain run.
+    bool sweeps =
+        kernel.scheduled.schedule.kind == ScheduleKind::Column && architecture.hasAvx512();
+    kernel.options.isLarge = mayReach(kLargeBytes);
+    kernel.options.prefetches = mayReach(sweeps ? kLargeBytes : core.prefetchingBytes);
+    kernel.options.core = core;
     kernel.options.hasAvx512 = architecture.hasAvx512();
     kernel.options.convertsBFloat =
         llvm::is_contained(architecture.features, Architecture::kBFloatFeature) &&

@@ -36,6 +36,8 @@ struct EmitCpuPass : impl::EmitCpuPassBase<EmitCpuPass> {
                                     : architecture.error().message);
       return signalPassFailure();
     }
+    if (!tuning.empty())
+      architecture->tuning = tuning;
     auto emitted = codegen::cpu::emitProgram(graphs.front(), *architecture);
     if (failed(emitted))
       return signalPassFailure();

@@ -34,6 +34,14 @@ bool fitsHalfWidth(ArrayRef<Digit> digits) {
   return count.isConstant() && max(count, span).constant() < INT32_MAX - kLongestVector;
 }
 
+int64_t mostLanesFor(const Body &body, const CoreTuning &core) {
+  int64_t cost = 0;
+  for (const Node &node : body.nodes)
+    if (node.as<MapNode>() && node.axes == body.allAxes())
+      cost += instructionsOf(body, node);
+  return cost < kCostForLongestVectors ? kLongVector : core.mostLanes;
+}
+
 } // namespace
 
 Emitter::Emitter(LLVM::LLVMFuncOp function, const ScheduledBody &kernel, const CodeOptions &options)
@@ -45,6 +53,8 @@ Emitter::Emitter(LLVM::LLVMFuncOp function, const ScheduledBody &kernel, const C
   endOfPrologue = Int(0).get(b).getDefiningOp();
   place.values.resize(body.nodes.size());
   place.laneAxes = schedule.inner;
+  place.mostLanes = mostLanesFor(body, options.core);
+  b.prefetch = options.core.prefetch;
 }
 
 void Emitter::finish() {

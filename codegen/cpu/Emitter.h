@@ -18,14 +18,13 @@ struct CodeOptions {
   gk::Size streams;
   /// For each store, whether the kernel loads the same line, which is then in cache anyway.
   llvm::SmallVector<bool> isInPlace;
-  /// Whether the launch is large enough to pay for prefetches and for long vectors.
+  /// Whether the launch is large enough to pay for long vectors.
   bool isLarge = false;
+  bool prefetches = false;
   /// Then masks are cheap, and there are 32 registers of a whole vector.
   bool hasAvx512 = false;
   bool convertsBFloat = false;
-
-  /// Within the shared cache, the hardware keeps up with AVX2's arithmetic by itself.
-  bool prefetches() const { return isLarge && (hasAvx512 || streams != 0); }
+  CoreTuning core;
 };
 
 struct Loop {
@@ -41,6 +40,7 @@ class Emitter {
     Loop vector;
     gk::AxisList laneAxes;
     bool isAcrossRows = false;
+    int64_t mostLanes = 0;
     Int laneCount;
     mlir::Value mask;
     gk::AxisSet bound = 0;
@@ -81,6 +81,9 @@ public:
   /// If that loop goes across rows, what does not vary over both the rows and the inner loop is
   /// defined by the caller.
   void setLaneAxes(const gk::AxisList &axes, bool isAcrossRows = false);
+  /// Keeps that loop's vectors to a length that its ranges start on multiples of.
+  void limitLanes(int64_t lanes) { place.mostLanes = std::min(place.mostLanes, lanes); }
+  int64_t mostLanes() const { return place.mostLanes; }
   /// Calls `visit(index, elementType)` for the loads and stores of that loop.
   void forEachLaneAccess(llvm::function_ref<void(const gk::Index &, mlir::Type)> visit) const;
   /// Puts lanes along that loop from `counter` on: all of them, or the first `count`.

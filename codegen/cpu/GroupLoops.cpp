@@ -45,7 +45,7 @@ Size rowsOfGroup(const Emitter &e, const RowGroups &groups) {
   Size length = e.body.extentOf(e.schedule.inner);
   int64_t unit = e.schedule.kind == ScheduleKind::Column ? kBlocksInFlight * kRowsPerBlock
                  : length.exactDiv(2)                    ? kLanes
-                                                         : kLongestVector;
+                                                         : kLongVector;
   Size rows = floorDiv(kElementsPerGroup, length);
   if (e.schedule.kind == ScheduleKind::Transpose)
     rows = max(rows, min(2 * kTileRows, floorDiv(kTileElements, length)));
@@ -105,7 +105,7 @@ private:
 
 Group::Group(Emitter &e)
     : e(e), groups(*RowGroups::of(e.body, e.schedule)), length(e.body.extentOf(e.schedule.inner)),
-      mostRows(rowsOfGroup(e, groups)), room(mostRows * length + 2 * kLongestVector),
+      mostRows(rowsOfGroup(e, groups)), room(mostRows * length + 2 * kLongVector),
       plan(
           e, [&](const Node &node) { return groups.variesFully(node); }, room, false),
       spreading(e, length, hasRowValues()) {
@@ -149,7 +149,7 @@ void Group::stageColumns(bool withinTask) {
     for (const auto &[id, values] : added)
       stage(values + e.vectorCounter(), id);
   });
-  if (!length.exactDiv(kLongestVector) &&
+  if (!length.exactDiv(kLongVector) &&
       llvm::any_of(byRows, [](const Size &chosen) { return chosen != 1; }))
     for (const auto &[id, values] : added)
       spreading.repeatColumns(values);
@@ -167,7 +167,7 @@ void Group::stageRows(const Pass &pass) {
   Staged added;
   for (NodeId id : pass.given)
     if (isOfRows(id) && !rowValues.contains(id))
-      added.insert({id, e.scratch(mostRows + 2 * kLongestVector, stagedType(id))});
+      added.insert({id, e.scratch(mostRows + 2 * kLongVector, stagedType(id))});
   if (added.empty())
     return;
   Emitter::Scope scope(e);
@@ -316,6 +316,7 @@ void Group::emitGroup(const Int &outer) {
   if (e.schedule.kind != ScheduleKind::Row || stores.empty())
     return;
   e.setLaneAxes(groups.rows);
+  e.limitLanes(kLanes);
   forVectors(e, rows, {}, [&] {
     defineRowValues();
     e.store(stores);
@@ -323,6 +324,8 @@ void Group::emitGroup(const Int &outer) {
 }
 
 Size Group::emitTasks() {
+  if (!length.exactDiv(kLongestVector))
+    e.limitLanes(kLongVector);
   stageColumns(/*withinTask=*/false);
   Size count = ceilDiv(e.body.extentOf(groups.rows), mostRows);
   Size tasks = e.body.extentOf(groups.leading) * count;

@@ -133,11 +133,10 @@ void Pointer::prefetchIfInsideLine() const {
 void Pointer::prefetch(const Int &count) const {
   constexpr int64_t kMostUnrolledLines = 4;
   constexpr unsigned kForReading = 0;
-  // On Zen 4, prefetching into L1 makes the norms up to 40% slower than this.
-  constexpr unsigned kIntoSecondLevel = 2;
   constexpr unsigned kAsData = 1;
   auto line = [&](const Int &offset) {
-    LLVM::Prefetch::create(*b, (*this + offset).address, kForReading, kIntoSecondLevel, kAsData);
+    LLVM::Prefetch::create(*b, (*this + offset).address, kForReading,
+                           static_cast<unsigned>(b->prefetch), kAsData);
   };
   int64_t step = kCacheLine / elementBytes();
   if (count.known().value_or(INT64_MAX) > kMostUnrolledLines * step)

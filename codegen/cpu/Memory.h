@@ -4,6 +4,7 @@
 #define OPWELD_CODEGEN_CPU_MEMORY_H
 
 #include "codegen/common/Int.h"
+#include "codegen/cpu/Tuning.h"
 #include "compiler/ir/kernel/CpuOrder.h"
 
 namespace opweld::codegen::cpu {
@@ -16,6 +17,7 @@ struct VectorBuilder : mlir::ImplicitLocOpBuilder {
   }
 
   int64_t lanes = gk::cpu::kLanes;
+  Prefetch prefetch = Prefetch::IntoSecondLevel;
 };
 
 /// The address of an element of type `element`. Only that type's alignment is assumed. A null mask

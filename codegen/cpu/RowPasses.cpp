@@ -19,6 +19,15 @@ static bool needsPassForStreaming(const Emitter &e) {
                       [&](unsigned store) { return e.mayStream(store); });
 }
 
+/// What follows a short run is a part of the next row. Rows further on would not stay in cache
+/// while this one goes through all its runs.
+static int64_t distanceAlongRuns(const Emitter &e, const AxisList &runs) {
+  int64_t runBytes = e.body.extentOf(e.schedule.inner).estimate() * int64_t{sizeof(float)};
+  return runs.empty()
+             ? kPrefetchDistanceBytes
+             : std::min(kPrefetchDistanceBytes, runBytes / kCacheLine * kCacheLine + kCacheLine);
+}
+
 static PassPlan planFor(Emitter &e, const AxisList &runs, const Size &keptRunLength) {
   std::optional<Size> keptLength;
   if (e.body.extentOf(setOf(runs) | setOf(e.schedule.inner)).estimate() <= kLongestKeptRow)
@@ -41,7 +50,7 @@ void RowPasses::prefetch(unsigned pass) {
   int64_t runLength = e.body.extentOf(e.schedule.inner).estimate();
   Size rowBytes = e.body.extentOf(runs) * runLength * pointBytes;
   if (passes.size() == 1 || rowAxes.empty() || rowBytes.estimate() > kLongestPrefetchedRowBytes)
-    return prefetchAhead(e, kPrefetchDistanceBytes);
+    return prefetchAhead(e, distanceAlongRuns(e, runs));
   if (loads.empty() || (e.mask() && runLength > kLanes))
     return;
 

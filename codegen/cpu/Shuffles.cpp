@@ -31,6 +31,17 @@ Value concatenate(Builder &b, ValueRange parts) {
   return shuffle(b, lower, upper, 2 * lanesOf(lower), [](int64_t lane) { return lane; });
 }
 
+Value pickLanes(Builder &b, ValueRange vectors, llvm::function_ref<int64_t(int64_t)> source) {
+  const int64_t lanes = lanesOf(vectors.front());
+  Value picked = shuffle(b, vectors.front(), vectors.front(), lanes,
+                         [&](int64_t lane) { return source(lane) % lanes; });
+  for (int64_t k = 1; k < std::ssize(vectors); ++k)
+    picked = shuffle(b, picked, vectors[k], lanes, [&](int64_t lane) {
+      return source(lane) / lanes == k ? lanes + source(lane) % lanes : lane;
+    });
+  return picked;
+}
+
 static Value permuteWords(Builder &b, Value words, Value sources) {
   auto call = [&](StringRef name, Value from, Value by) {
     return LLVM::CallIntrinsicOp::create(b, from.getType(), b.getStringAttr(name), {from, by})

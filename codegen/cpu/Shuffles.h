@@ -10,6 +10,9 @@ namespace opweld::codegen::cpu {
 /// Lane k of the result is lane `source(k)` of `x` followed by `y`.
 mlir::Value shuffle(Builder &b, mlir::Value x, mlir::Value y, int64_t lanes,
                     llvm::function_ref<int64_t(int64_t)> source);
+/// The same for any number of vectors of one length, which the result has too.
+mlir::Value pickLanes(Builder &b, mlir::ValueRange vectors,
+                      llvm::function_ref<int64_t(int64_t)> source);
 mlir::Value someLanes(Builder &b, mlir::Value vector, int64_t first, int64_t count);
 /// Of a power of two of equal vectors.
 mlir::Value concatenate(Builder &b, mlir::ValueRange parts);

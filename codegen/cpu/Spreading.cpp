@@ -25,11 +25,11 @@ Spreading::Spreading(Emitter &e, const gk::Size &length, bool hasRowValues)
 }
 
 Pointer Spreading::reserveColumns(Type element) const {
-  return e.scratch(length + kLongestVector, element);
+  return e.scratch(length + kLongVector, element);
 }
 
 void Spreading::repeatColumns(const Pointer &values) const {
-  forRange(e.b, {0, kLongestVector}, 1, [&](const Int &position) {
+  forRange(e.b, {0, kLongVector}, 1, [&](const Int &position) {
     (values + (e.size(length) + position)).store((values + columnOf(position)).load());
   });
 }

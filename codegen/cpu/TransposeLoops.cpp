@@ -44,12 +44,12 @@ private:
 /// part of the next.
 Size evenSide(const Size &extent, const Size &usual) {
   return min(extent, alignUp(ceilDiv(extent, max(floorDiv(extent + floorDiv(usual, 2), usual), 1)),
-                             kLongestVector));
+                             kLongVector));
 }
 
 bool hasSmallTiles(const Emitter &e) {
   auto isWhole = [&](const AxisList &axes) {
-    return e.body.extentOf(axes).exactDiv(kLongestVector).has_value();
+    return e.body.extentOf(axes).exactDiv(kLongVector).has_value();
   };
   return !e.options.isLarge ||
          (e.options.streams == 0 && isWhole(e.schedule.middle) && isWhole(e.schedule.inner));
@@ -76,9 +76,11 @@ Tile::Tile(Emitter &e)
       fewestRows(fewestInPiece(e, e.schedule.middle, height)),
       fewestColumns(fewestInPiece(e, e.schedule.inner, width)) {
   // With one vector more than the columns, so that the rows do not share cache sets.
-  Size padded = alignUp(width, 2 * kLongestVector) + kLongestVector;
+  Size padded = alignUp(width, 2 * kLongVector) + kLongVector;
   stride = e.size(padded);
-  auto reserve = [&](Type element) { return e.scratch(height * padded, storageType(element)); };
+  auto reserve = [&](Type element) {
+    return e.scratch(max(height, gk::cpu::kLanes) * padded, storageType(element));
+  };
   for (auto [id, node] : llvm::enumerate(e.body.nodes))
     if (const auto *load = node.as<LoadNode>(); load && isTurned(e.body, e.schedule, load->index))
       loads.push_back({static_cast<unsigned>(id), reserve(node.type)});
@@ -91,7 +93,7 @@ Tile::Tile(Emitter &e)
 
 /// A turned result is written through the cache, in pieces of lines that must be there first.
 void Tile::prefetchTarget(unsigned store, const Int &position) {
-  if (!e.options.prefetches())
+  if (!e.options.prefetches)
     return;
   SmallDivisor side(e, height);
   Emitter::Scope scope(e);
@@ -108,8 +110,9 @@ void Tile::turnOut(const Turned &store) {
     e.enter(e.schedule.inner, columns.begin + j);
     return e.addressOfStore(store.id);
   };
-  emitTurning(e, {{rows.end - rows.begin, inTile, fewestRows},
-                  {columns.end - columns.begin, inTensor, fewestColumns}});
+  emitTurning(e, {.from = {rows.end - rows.begin, inTile, fewestRows},
+                  .to = {columns.end - columns.begin, inTensor, fewestColumns},
+                  .finishesLines = true});
 }
 
 void Tile::compute(const Int &row, const TurningLead &lead) {
@@ -152,6 +155,7 @@ void Tile::emit(const Range &tileRows, const Range &tileColumns, const TurningLe
 
 Size emitTransposeLoops(Emitter &e) {
   const Schedule &schedule = e.schedule;
+  e.limitLanes(kLongVector);
   Tile tile(e);
   Size down = ceilDiv(e.body.extentOf(schedule.middle), tile.height);
   Size across = ceilDiv(e.body.extentOf(schedule.inner), tile.width);

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 namespace opweld::codegen::cpu {
 
@@ -19,8 +20,8 @@ constexpr int64_t kStreamingBytes = 20 << 20;
 /// saves.
 constexpr int64_t kShortestStreamedRow = 256;
 
-/// A launch that moves less is taken to be in the core's own cache, and does not prefetch.
-constexpr int64_t kPrefetchingBytes = 2 << 20;
+/// A launch that moves less is taken to be in the core's own cache.
+constexpr int64_t kLargeBytes = 2 << 20;
 constexpr int64_t kPrefetchDistanceBytes = 4096;
 /// A strip reads many rows at once, so each needs less of a lead.
 constexpr int64_t kStripPrefetchDistanceBytes = 256;
@@ -30,9 +31,12 @@ constexpr int64_t kLongestPrefetchedRowBytes = 4 << 20;
 /// a lead of one row.
 constexpr int64_t kRowLeadBytes = 16 << 10;
 
-/// The lanes of the longest vector. On Zen 4, 64 are no faster, and take longer to compile.
-constexpr int64_t kLongestVector = 32;
+/// The lanes of vectors that take several registers. Groups and tiles are made of whole long ones.
+constexpr int64_t kLongVector = 32;
+constexpr int64_t kLongestVector = 64;
 constexpr size_t kMostNodesForLongVectors = 96;
+/// With fewer instructions for each vector, the longest ones gain nothing.
+constexpr int64_t kCostForLongestVectors = 8;
 /// The columns of a strip: whole cache lines of any type, so that no two tasks write to one.
 constexpr int64_t kStripColumns = 64;
 
@@ -73,6 +77,30 @@ constexpr int64_t kAlwaysMaskedPoints = 16 << 10;
 
 /// What an instruction counts for in `Call::work`, which is in bytes.
 constexpr double kBytesPerInstruction = 4;
+
+/// The values are LLVM's degrees of locality.
+enum class Prefetch : uint8_t { UsedOnce = 0, IntoSecondLevel = 2 };
+
+/// What differs between kinds of core that have the same instructions.
+struct CoreTuning {
+  /// On Zen 4, prefetching into L1 makes the norms up to 40% slower.
+  Prefetch prefetch = Prefetch::IntoSecondLevel;
+  /// A launch that moves less leaves its plain runs to the hardware's own prefetching.
+  int64_t prefetchingBytes = kLargeBytes;
+  /// On Zen 4, longer ones are no faster, and take longer to compile.
+  int64_t mostLanes = kLongVector;
+
+  /// `cpu` is LLVM's name for it.
+  static constexpr CoreTuning of(std::string_view cpu, bool hasAvx512) {
+    // Within the shared cache, the hardware keeps up with AVX2's arithmetic by itself.
+    if (!hasAvx512)
+      return {.prefetchingBytes = kStreamingBytes};
+    // In turn, these gain 4% from memory, a tenth on rows in cache, and up to 30% on long chains.
+    if (cpu == "znver5")
+      return {Prefetch::UsedOnce, 12 << 20, kLongestVector};
+    return {};
+  }
+};
 
 } // namespace opweld::codegen::cpu
 

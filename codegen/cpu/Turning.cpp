@@ -14,6 +14,10 @@ namespace {
 constexpr int64_t kPieceBytes = 16;
 /// With fewer lines, a block costs more than moving its elements one by one.
 constexpr int64_t kFewestLines = 4;
+/// The same for the elements of each line, where the block reads on past them.
+constexpr int64_t kFewestElements = 3;
+/// Weaving n lines takes n·(n − 1) shuffles for n vectors.
+constexpr int64_t kMostWovenLines = 4;
 
 /// Transposes the matrix that the vectors make within each `span` of their lanes, moving `unit`
 /// lanes as one. Each round interleaves vector k with the one that is half of them further on.
@@ -65,35 +69,77 @@ Values turnBlock(Emitter &e, ArrayRef<Pointer> lines, const Int &offset, int64_t
 void turnByBlocks(Emitter &e, const Turning &turning, int64_t width) {
   const Lines &from = turning.from;
   const Lines &to = turning.to;
+  auto linesFrom = [&](const Int &first) {
+    return llvm::map_to_vector(llvm::seq(kLanes), [&](int64_t k) {
+      return from.start(first + (k < from.fewest ? k : min(k, from.count - 1)));
+    });
+  };
+  auto firstOf = [&](const Int &band) { return max(min(band, from.count - kLanes), 0); };
+  auto turn = [&](ArrayRef<Pointer> lines, const Int &first, const Int &step) {
+    Int offset =
+        to.fewest >= width ? min(step, to.count - width) : max(min(step, to.count - width), 0);
+    for (auto [k, vector] : llvm::enumerate(turnBlock(e, lines, offset, width)))
+      (to.start(offset + static_cast<int64_t>(k)) + first).store(vector);
+  };
+  if (turning.finishesLines)
+    return forRange(e.b, {0, to.count}, width, [&](const Int &step) {
+      forRange(e.b, {0, from.count}, kLanes,
+               [&](const Int &band) { turn(linesFrom(firstOf(band)), firstOf(band), step); });
+    });
   forRange(e.b, {0, from.count}, kLanes, [&](const Int &band) {
-    Int first = max(min(band, from.count - kLanes), 0);
-    SmallVector<Pointer> lines;
-    for (int64_t k = 0; k < kLanes; ++k)
-      lines.push_back(from.start(first + (k < from.fewest ? k : min(k, from.count - 1))));
+    Int first = firstOf(band);
+    SmallVector<Pointer> lines = linesFrom(first);
     forRange(e.b, {0, to.count}, width, [&](const Int &step) {
-      Int offset = min(step, to.count - width);
       if (turning.progress)
         turning.progress(band * to.count + step * min(from.count - band, kLanes), kLanes * width);
-      for (auto [k, vector] : llvm::enumerate(turnBlock(e, lines, offset, width)))
-        (to.start(offset + static_cast<int64_t>(k)) + first).store(vector);
+      turn(lines, first, step);
     });
   });
 }
 
-/// The longer side is the inner loop.
-void turnByElements(Emitter &e, const Turning &turning) {
+/// Whether `few` are few enough to be woven into `many`, or out of them, by shuffles alone.
+bool canWeave(const Lines &few, const Lines &many) {
+  return many.arePacked && few.count.known().value_or(INT64_MAX) <= kMostWovenLines;
+}
+
+/// Takes 16 of `many` at a time, as one run. The last set is moved back so that it is whole.
+void turnByWeaving(Emitter &e, const Turning &turning, const Lines &few, const Lines &many) {
+  const int64_t count = few.count.known().value_or(1);
+  Emitter::Scope scope(e);
+  e.b.lanes = kLanes;
+  forRange(e.b, {0, many.count}, kLanes, [&](const Int &step) {
+    if (turning.progress)
+      turning.progress(step * count, kLanes * count);
+    Int first = min(step, many.count - kLanes);
+    bool isFromFew = &few == &turning.from;
+    auto inFew = [&](int64_t k) { return few.start(k) + first; };
+    auto inMany = [&](int64_t k) { return many.start(first) + k * kLanes; };
+    Values vectors = llvm::map_to_vector(llvm::seq(count), [&](int64_t k) {
+      return (isFromFew ? inFew(k) : inMany(k)).loadVector();
+    });
+    for (int64_t k = 0; k < count; ++k)
+      (isFromFew ? inMany(k) : inFew(k)).store(pickLanes(e.b, vectors, [&](int64_t lane) {
+        int64_t position = k * kLanes + lane;
+        return isFromFew ? position % count * kLanes + position / count : lane * count + k;
+      }));
+  });
+}
+
+/// Takes the lines of `from` from `firstLine` on. The longer side is the inner loop.
+void turnByElements(Emitter &e, const Turning &turning, const Int &firstLine) {
   constexpr int64_t kUnrolled = 16;
   const Lines &from = turning.from;
   const Lines &to = turning.to;
+  Int lines = from.count - firstLine;
   auto nest = [&](const Int &applies, bool linesAreInner) {
     auto move = [&](const Int &outer, const Int &inner) {
       auto [k, j] = linesAreInner ? std::pair(inner, outer) : std::pair(outer, inner);
-      Value element = (from.start(k) + j).load();
-      (to.start(j) + k).store(element);
+      Value element = (from.start(firstLine + k) + j).load();
+      (to.start(j) + (firstLine + k)).store(element);
     };
-    Int length = linesAreInner ? from.count : to.count;
+    Int length = linesAreInner ? lines : to.count;
     Int whole = length - length % kUnrolled;
-    Int count = linesAreInner ? to.count : from.count;
+    Int count = linesAreInner ? to.count : lines;
     forRange(e.b, {0, min(max(applies, 0), 1) * count}, 1, [&](const Int &outer) {
       forRange(e.b, {0, whole}, kUnrolled, [&](const Int &first) {
         if (turning.progress)
@@ -104,7 +150,7 @@ void turnByElements(Emitter &e, const Turning &turning) {
       forRange(e.b, {whole, length}, 1, [&](const Int &inner) { move(outer, inner); });
     });
   };
-  Int hasMoreLines = from.fewest >= kLanes ? 1 : from.count - to.count;
+  Int hasMoreLines = from.fewest >= kLanes ? 1 : lines - to.count;
   nest(hasMoreLines, true);
   nest(1 - hasMoreLines, false);
 }
@@ -118,17 +164,37 @@ void emitTurning(Emitter &e, const Turning &turning) {
   if (turning.linesShareCacheSets && e.options.hasAvx512 && line >= kLanes &&
       turning.to.fewest >= line)
     width = line;
-  auto reaches = [](const Lines &lines, int64_t count) {
-    return lines.fewest >= count ? 1 : lines.count - count + 1;
+  const Lines &from = turning.from;
+  const Lines &to = turning.to;
+  auto isPositive = [](const Int &number) { return min(max(number, 0), 1); };
+  auto reaches = [&](const Lines &lines, int64_t count) {
+    return lines.fewest >= count ? 1 : isPositive(lines.count - count + 1);
   };
-  Int fitsBlocks = min(reaches(turning.to, width),
-                       reaches(turning.from, turning.mayOverrun ? kFewestLines : kLanes));
-  ifPositive(e.b, fitsBlocks, {}, [&] {
-    turnByBlocks(e, turning, width);
+  bool isFromFew = canWeave(from, to);
+  bool weaves = isFromFew || canWeave(to, from);
+  const Lines &many = isFromFew ? to : from;
+  Int takesAll =
+      weaves ? reaches(many, kLanes)
+             : reaches(to, width) * reaches(from, turning.mayOverrun ? kFewestLines : kLanes);
+  Turning part = turning;
+  Int takesSome = takesAll;
+  if (!weaves && !turning.sourceStride.is(0) && to.fewest < width) {
+    // Short lines are read as if they were whole, but for the last ones, where the tensor may end.
+    Int readsOn = (1 - reaches(to, width)) * reaches(to, kFewestElements) *
+                  isPositive(turning.sourceStride) * reaches(from, kLanes + width);
+    part.from.count = from.count - readsOn * width;
+    part.from.fewest = std::min(from.fewest, kLanes);
+    takesSome = takesAll + readsOn;
+  }
+  ifPositive(e.b, takesSome, {}, [&] {
+    if (weaves)
+      turnByWeaving(e, turning, isFromFew ? from : to, many);
+    else
+      turnByBlocks(e, part, width);
     return Values();
   });
-  ifPositive(e.b, 1 - fitsBlocks, {}, [&] {
-    turnByElements(e, turning);
+  ifPositive(e.b, 1 - takesAll, {}, [&] {
+    turnByElements(e, turning, takesSome * part.from.count);
     return Values();
   });
 }
@@ -156,17 +222,24 @@ void turnLoad(Emitter &e, NodeId id, const TileView &tile, const TurningLead &le
         id, {{e.schedule.middle, rows.begin}, {e.schedule.inner, columns.begin + k}});
   };
   const Node &node = e.body.nodes[id];
-  Size step = digitsOf(e.body, node.as<LoadNode>()->index, e.schedule.inner).front().stride *
-              byteWidth(node.type);
+  SmallVector<Digit, 2> digits = digitsOf(e.body, node.as<LoadNode>()->index, e.schedule.inner);
+  Size step = digits.front().stride * byteWidth(node.type);
+  auto isPacked = [](const Int &distance, const Int &length) {
+    return distance.known() && distance.known() == length.known();
+  };
+  Int height = rows.end - rows.begin;
+  Int width = columns.end - columns.begin;
   auto inTile = [&](const Int &j) { return to + j * stride; };
   auto prefetch = [&](const Int &position, int64_t count) {
     lead.whileTurning(id, position, count);
   };
-  emitTurning(e, {{columns.end - columns.begin, inTensor, tile.fewestColumns},
-                  {rows.end - rows.begin, inTile, tile.fewestRows},
-                  /*mayOverrun=*/true,
-                  prefetch,
-                  step.exactDiv(kCacheSetPeriod / 2).has_value()});
+  Int sourceStride = digits.size() == 1 ? e.size(digits.front().stride) : 0;
+  emitTurning(e, {.from = {width, inTensor, tile.fewestColumns, isPacked(sourceStride, height)},
+                  .to = {height, inTile, tile.fewestRows, isPacked(stride, width)},
+                  .mayOverrun = true,
+                  .sourceStride = sourceStride,
+                  .progress = prefetch,
+                  .linesShareCacheSets = step.exactDiv(kCacheSetPeriod / 2).has_value()});
 }
 
 TurningLead::TurningLead(Emitter &e, const Size &height, const Size &width, Int outer, Int row,
@@ -175,7 +248,7 @@ TurningLead::TurningLead(Emitter &e, const Size &height, const Size &width, Int 
       column(column) {}
 
 void TurningLead::prefetch(NodeId load, const Int &position, int64_t count) const {
-  if (!e.options.prefetches())
+  if (!e.options.prefetches)
     return;
 
   e.addressOfLoad(load, {{e.schedule.outer, outer},

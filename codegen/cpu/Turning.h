@@ -13,6 +13,8 @@ struct Lines {
   llvm::function_ref<Pointer(Int)> start;
   /// What `count` is known to reach.
   int64_t fewest = 0;
+  /// Whether each line is known to start where the last one ends.
+  bool arePacked = false;
 };
 
 struct Turning {
@@ -20,11 +22,16 @@ struct Turning {
   Lines from, to;
   /// Whether the lines of `to` ascend, and the vector after each one's start may be overwritten.
   bool mayOverrun = false;
+  /// Above 0 if the lines of `from` ascend within one buffer, and `to` has room for 16 lines.
+  Int sourceStride;
   /// If given, emits work to be done beside moving `count` elements, after `position` others.
   llvm::function_ref<void(const Int &position, int64_t count)> progress;
   /// Then the lines of `from` push each other out of the first cache, and are read a whole cache
   /// line at a time.
   bool linesShareCacheSets = false;
+  /// Then a few lines of `to` are finished before the next are begun, since they are further away
+  /// than those of `from`.
+  bool finishesLines = false;
 };
 
 void emitTurning(Emitter &e, const Turning &turning);
@@ -67,7 +74,7 @@ struct TileView {
 };
 
 /// Turns what load `id` reads in a tile of the middle and inner loops, so that the tile's rows lie
-/// `stride` apart from `to` on.
+/// `stride` apart from `to` on. There must be room for 16 of them.
 void turnLoad(Emitter &e, gk::NodeId id, const TileView &tile, const TurningLead &lead,
               const Pointer &to, const Int &stride);
 

@@ -16,13 +16,16 @@ static int64_t lanesOfMainLoop(const Emitter &e) {
   if (!e.options.isLarge || e.schedule.kind == ScheduleKind::Contraction ||
       !e.body.serials().empty() || e.body.nodes.size() > kMostNodesForLongVectors)
     return kLanes;
-  bool suits = length.exactDiv(kLongestVector) || length.estimate() >= 4 * kLongestVector;
-  e.forEachLaneAccess([&](const Index &index, Type element) {
-    suits &=
-        byteWidth(element) <= 4 &&
-        classify(e.body, index, e.laneAxes(), kLongestVector).pattern != Access::Pattern::Scattered;
-  });
-  return suits ? kLongestVector : kLanes;
+  for (int64_t lanes = e.mostLanes(); lanes > kLanes; lanes /= 2) {
+    bool suits = length.exactDiv(lanes) || length.estimate() >= 4 * lanes;
+    e.forEachLaneAccess([&](const Index &index, Type element) {
+      suits &= byteWidth(element) <= 4 &&
+               classify(e.body, index, e.laneAxes(), lanes).pattern != Access::Pattern::Scattered;
+    });
+    if (suits)
+      return lanes;
+  }
+  return kLanes;
 }
 
 /// Runs `body` for the vector of `lanes` at `counter`, or for its first `count` lanes.
@@ -139,7 +142,7 @@ SmallVector<NodeId> loadsToPrefetch(const Emitter &e) {
   SmallVector<NodeId> loads;
   for (auto [id, node] : llvm::enumerate(e.body.nodes)) {
     const auto *load = node.as<LoadNode>();
-    if (e.options.prefetches() && load && node.axes == e.body.allAxes() && node.operands.empty() &&
+    if (e.options.prefetches && load && node.axes == e.body.allAxes() && node.operands.empty() &&
         !isTurned(e.body, e.schedule, load->index) &&
         e.accessOf(load->index).pattern == Access::Pattern::Contiguous)
       loads.push_back(id);

@@ -28,8 +28,7 @@ bool hasAvx512BFloat(const OpBuilder &b) { return hasAvx512(b) && permission(b).
 
 bool suitsAvx512(Lanes x) {
   auto type = dyn_cast<VectorType>(x.value().getType());
-  return type && x.element().isF32() &&
-         llvm::is_contained({kRegisterLanes, 2 * kRegisterLanes}, type.getNumElements()) &&
+  return type && x.element().isF32() && type.getNumElements() % kRegisterLanes == 0 &&
          hasAvx512(x.builder());
 }
 
@@ -77,6 +76,10 @@ Lanes isSubnormalByAvx512(Lanes x) {
 
 Lanes toBFloatByAvx512(Lanes x) {
   ImplicitLocOpBuilder &b = x.builder();
+  if (lanesOf(x) > 2 * kRegisterLanes) {
+    Lanes lower = toBFloatByAvx512(half(x, 0));
+    return join(lower, toBFloatByAvx512(half(x, 1)), 0, lanesOf(x));
+  }
   auto type = VectorType::get(lanesOf(x), b.getBF16Type());
   Value narrow = lanesOf(x) == kRegisterLanes
                      ? call(b, "llvm.x86.avx512bf16.cvtneps2bf16.512", type, x.value())

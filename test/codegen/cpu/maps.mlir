@@ -78,3 +78,15 @@ func.func @turning(%x: tensor<256x512xf32>) -> tensor<512x256xf32> {
   %y = gk.transpose %x [1, 0] : tensor<256x512xf32> to tensor<512x256xf32>
   return %y : tensor<512x256xf32>
 }
+
+// -----
+
+// Three channels are woven together from whole vectors.
+// CHECK-LABEL: llvm.func @kernel1_transpose
+// CHECK-COUNT-3: llvm.load {{.*}} -> vector<16xf32>
+// CHECK-COUNT-3: llvm.store {{.*}} : vector<16xf32>
+// CHECK-NOT: llvm.load {{.*}} -> f32
+func.func @weaving(%x: tensor<3x4096xf32>) -> tensor<4096x3xf32> {
+  %y = gk.transpose %x [1, 0] : tensor<3x4096xf32> to tensor<4096x3xf32>
+  return %y : tensor<4096x3xf32>
+}
