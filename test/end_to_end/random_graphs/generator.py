@@ -1,6 +1,7 @@
 """Draws the graph of a seed."""
 
 import contextlib
+import math
 
 import opweld
 
@@ -11,6 +12,8 @@ from .draft import SCALES, Draft, Unsuitable, Value
 STEPS = primitives.STEPS | composites.STEPS
 # For most graphs. One in 40 gets three times as many, and the largest tensors get only a few.
 MOST_STEPS = 5
+# Of int64, read and written: just over the 20 MiB from which a launch streams its stores.
+STREAMING_ELEMENTS = 1_320_000
 
 
 def _kinds_of_step(draft):
@@ -37,6 +40,20 @@ def _add_step(draft, kinds):
     return False
 
 
+def _add_bystander(draft):
+    """Code is tuned to all that a launch moves, so this op changes the small kernels beside it.
+
+    Its run-time size gives them long vectors and prefetches, and a large one makes them stream.
+    """
+    case = draft.case
+    rows = [BATCH] * draft.has_batch
+    elements = STREAMING_ELEMENTS if draft.chance(0.04) else 2
+    case.sizes["beside"] = math.ceil(elements / draft.elements(rows))
+    case.inputs.append({"name": "bystander", "shape": [*rows, "beside"], "dtype": "int64"})
+    case.steps.append({"op": "Neg", "operands": ["bystander"], "attrs": {}, "results": ["negated"]})
+    case.outputs.append("negated")
+
+
 def generate(seed, most_steps=MOST_STEPS):
     draft = Draft(seed)
     case = draft.case
@@ -51,4 +68,6 @@ def generate(seed, most_steps=MOST_STEPS):
     case.outputs = [names[-1], *unread, *draft.random.choices(names, k=draft.pick([0, 0, 1, 2]))]
     if draft.has_batch and draft.chance(0.6):
         case.fixed = [BATCH]
+    if set(case.sizes) <= set(case.fixed) and draft.chance(0.4):
+        _add_bystander(draft)
     return case
