@@ -142,6 +142,7 @@ void ProgramEmitter::chooseOptions() {
   constexpr size_t kLongestSum = 64;
   DenseMap<int64_t, Size> launchBytes;
   Shape uncounted;
+  CoreTuning core = CoreTuning::of(architecture.tuning, architecture.hasAvx512());
   for (Kernel &kernel : kernels) {
     Size &total = launchBytes[kernel.op.getLaunchAttr().getInt()];
     Size own = bytesOf(kernel.scheduled.body);
@@ -155,7 +156,6 @@ void ProgramEmitter::chooseOptions() {
     kernel.symbols.push_back(streams);
     kernel.options.streams = streams.isConstant() ? streams : Size::symbol(symbols);
     auto mayReach = [&](int64_t bound) { return !bytes.isConstant() || bytes.constant() >= bound; };
-    CoreTuning core = CoreTuning::of(architecture.tuning, architecture.hasAvx512());
     // Going down several rows at once is no plain run.
     bool sweeps =
         kernel.scheduled.schedule.kind == ScheduleKind::Column && architecture.hasAvx512();

@@ -324,6 +324,7 @@ void Group::emitGroup(const Int &outer) {
 }
 
 Size Group::emitTasks() {
+  // Groups and their padding suit `kLongVector`. A longer vector must stay within one row.
   if (!length.exactDiv(kLongestVector))
     e.limitLanes(kLongVector);
   stageColumns(/*withinTask=*/false);

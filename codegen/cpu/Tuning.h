@@ -95,9 +95,10 @@ struct CoreTuning {
     // Within the shared cache, the hardware keeps up with AVX2's arithmetic by itself.
     if (!hasAvx512)
       return {.prefetchingBytes = kStreamingBytes};
-    // In turn, these gain 4% from memory, a tenth on rows in cache, and up to 30% on long chains.
     if (cpu == "znver5")
-      return {Prefetch::UsedOnce, 12 << 20, kLongestVector};
+      return {.prefetch = Prefetch::UsedOnce, // 4% faster from memory
+              .prefetchingBytes = 12 << 20,   // Rows in cache take a tenth less without.
+              .mostLanes = kLongestVector};   // Long chains take up to 30% less.
     return {};
   }
 };

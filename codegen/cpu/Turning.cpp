@@ -19,6 +19,12 @@ constexpr int64_t kFewestElements = 3;
 /// Weaving n lines takes n·(n − 1) shuffles for n vectors.
 constexpr int64_t kMostWovenLines = 4;
 
+/// These two give 0 or 1.
+Int isPositive(const Int &number) { return min(max(number, 0), 1); }
+Int reaches(const Lines &lines, int64_t count) {
+  return lines.fewest >= count ? 1 : isPositive(lines.count - count + 1);
+}
+
 /// Transposes the matrix that the vectors make within each `span` of their lanes, moving `unit`
 /// lanes as one. Each round interleaves vector k with the one that is half of them further on.
 Values interleave(Emitter &e, Values vectors, int64_t unit, int64_t span) {
@@ -102,8 +108,10 @@ bool canWeave(const Lines &few, const Lines &many) {
   return many.arePacked && few.count.known().value_or(INT64_MAX) <= kMostWovenLines;
 }
 
-/// Takes 16 of `many` at a time, as one run. The last set is moved back so that it is whole.
-void turnByWeaving(Emitter &e, const Turning &turning, const Lines &few, const Lines &many) {
+/// Takes 16 of the many lines at a time, as one run. The last set is moved back to be whole.
+void turnByWeaving(Emitter &e, const Turning &turning, bool isFromFew) {
+  const Lines &few = isFromFew ? turning.from : turning.to;
+  const Lines &many = isFromFew ? turning.to : turning.from;
   const int64_t count = few.count.known().value_or(1);
   Emitter::Scope scope(e);
   e.b.lanes = kLanes;
@@ -111,7 +119,6 @@ void turnByWeaving(Emitter &e, const Turning &turning, const Lines &few, const L
     if (turning.progress)
       turning.progress(step * count, kLanes * count);
     Int first = min(step, many.count - kLanes);
-    bool isFromFew = &few == &turning.from;
     auto inFew = [&](int64_t k) { return few.start(k) + first; };
     auto inMany = [&](int64_t k) { return many.start(first) + k * kLanes; };
     Values vectors = llvm::map_to_vector(llvm::seq(count), [&](int64_t k) {
@@ -140,7 +147,7 @@ void turnByElements(Emitter &e, const Turning &turning, const Int &firstLine) {
     Int length = linesAreInner ? lines : to.count;
     Int whole = length - length % kUnrolled;
     Int count = linesAreInner ? to.count : lines;
-    forRange(e.b, {0, min(max(applies, 0), 1) * count}, 1, [&](const Int &outer) {
+    forRange(e.b, {0, isPositive(applies) * count}, 1, [&](const Int &outer) {
       forRange(e.b, {0, whole}, kUnrolled, [&](const Int &first) {
         if (turning.progress)
           turning.progress(outer * length + first, kUnrolled);
@@ -155,48 +162,45 @@ void turnByElements(Emitter &e, const Turning &turning, const Int &firstLine) {
   nest(1 - hasMoreLines, false);
 }
 
+void emitIf(Emitter &e, const Int &condition, llvm::function_ref<void()> body) {
+  ifPositive(e.b, condition, {}, [&] {
+    body();
+    return Values();
+  });
+}
+
+/// How many elements of each line a block takes.
+int64_t blockWidth(const Emitter &e, const Turning &turning) {
+  int64_t bytes = turning.from.start(0).elementBytes();
+  int64_t line = kCacheLine / bytes;
+  // AVX2 has too few registers for such a block.
+  bool takesLine = turning.linesShareCacheSets && e.options.hasAvx512 && line >= kLanes &&
+                   turning.to.fewest >= line;
+  return takesLine ? line : kPieceBytes / bytes;
+}
+
 } // namespace
 
 void emitTurning(Emitter &e, const Turning &turning) {
-  int64_t width = kPieceBytes / turning.from.start(0).elementBytes();
-  int64_t line = kCacheLine / turning.from.start(0).elementBytes();
-  // AVX2 has too few registers for such a block.
-  if (turning.linesShareCacheSets && e.options.hasAvx512 && line >= kLanes &&
-      turning.to.fewest >= line)
-    width = line;
   const Lines &from = turning.from;
   const Lines &to = turning.to;
-  auto isPositive = [](const Int &number) { return min(max(number, 0), 1); };
-  auto reaches = [&](const Lines &lines, int64_t count) {
-    return lines.fewest >= count ? 1 : isPositive(lines.count - count + 1);
-  };
-  bool isFromFew = canWeave(from, to);
-  bool weaves = isFromFew || canWeave(to, from);
-  const Lines &many = isFromFew ? to : from;
-  Int takesAll =
-      weaves ? reaches(many, kLanes)
-             : reaches(to, width) * reaches(from, turning.mayOverrun ? kFewestLines : kLanes);
-  Turning part = turning;
-  Int takesSome = takesAll;
-  if (!weaves && !turning.sourceStride.is(0) && to.fewest < width) {
-    // Short lines are read as if they were whole, but for the last ones, where the tensor may end.
-    Int readsOn = (1 - reaches(to, width)) * reaches(to, kFewestElements) *
-                  isPositive(turning.sourceStride) * reaches(from, kLanes + width);
-    part.from.count = from.count - readsOn * width;
-    part.from.fewest = std::min(from.fewest, kLanes);
-    takesSome = takesAll + readsOn;
+  if (bool isFromFew = canWeave(from, to); isFromFew || canWeave(to, from)) {
+    Int weaves = reaches(isFromFew ? to : from, kLanes);
+    emitIf(e, weaves, [&] { turnByWeaving(e, turning, isFromFew); });
+    emitIf(e, 1 - weaves, [&] { turnByElements(e, turning, 0); });
+    return;
   }
-  ifPositive(e.b, takesSome, {}, [&] {
-    if (weaves)
-      turnByWeaving(e, turning, isFromFew ? from : to, many);
-    else
-      turnByBlocks(e, part, width);
-    return Values();
-  });
-  ifPositive(e.b, 1 - takesAll, {}, [&] {
-    turnByElements(e, turning, takesSome * part.from.count);
-    return Values();
-  });
+  int64_t width = blockWidth(e, turning);
+  Int fits = reaches(to, width) * reaches(from, turning.mayOverrun ? kFewestLines : kLanes);
+  // Lines that are shorter than a block are read as if they were not. The last `width` of them are
+  // left out, since the tensor may end there.
+  Int readsOn = (1 - reaches(to, width)) * isPositive(turning.mayReadOn) *
+                reaches(to, kFewestElements) * reaches(from, kLanes + width);
+  Turning blocks = turning;
+  blocks.from.count = from.count - readsOn * width;
+  blocks.from.fewest = std::min(from.fewest, kLanes);
+  emitIf(e, fits + readsOn, [&] { turnByBlocks(e, blocks, width); });
+  emitIf(e, 1 - fits, [&] { turnByElements(e, turning, readsOn * blocks.from.count); });
 }
 
 void turnSquare(Emitter &e, const Pointer &from, int64_t fromStride, const Pointer &to,
@@ -237,7 +241,7 @@ void turnLoad(Emitter &e, NodeId id, const TileView &tile, const TurningLead &le
   emitTurning(e, {.from = {width, inTensor, tile.fewestColumns, isPacked(sourceStride, height)},
                   .to = {height, inTile, tile.fewestRows, isPacked(stride, width)},
                   .mayOverrun = true,
-                  .sourceStride = sourceStride,
+                  .mayReadOn = sourceStride,
                   .progress = prefetch,
                   .linesShareCacheSets = step.exactDiv(kCacheSetPeriod / 2).has_value()});
 }

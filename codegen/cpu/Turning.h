@@ -23,14 +23,14 @@ struct Turning {
   /// Whether the lines of `to` ascend, and the vector after each one's start may be overwritten.
   bool mayOverrun = false;
   /// Above 0 if the lines of `from` ascend within one buffer, and `to` has room for 16 lines.
-  Int sourceStride;
+  Int mayReadOn;
   /// If given, emits work to be done beside moving `count` elements, after `position` others.
   llvm::function_ref<void(const Int &position, int64_t count)> progress;
   /// Then the lines of `from` push each other out of the first cache, and are read a whole cache
   /// line at a time.
   bool linesShareCacheSets = false;
   /// Then a few lines of `to` are finished before the next are begun, since they are further away
-  /// than those of `from`.
+  /// than those of `from`. It does not go with `progress`.
   bool finishesLines = false;
 };
 

@@ -43,6 +43,19 @@ def test_a_value_that_is_stored_both_straight_and_turned(judge, shape, dtype):
     assert judge(case, ["cpu"]) is None
 
 
+@pytest.mark.parametrize("dtype", ["bfloat16", "float32"])
+@pytest.mark.parametrize("length", [64, 128, 257, 303, 4160])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_long_chain_in_the_longest_vectors(judge, axis, length, dtype):
+    steps = [
+        step("bent", "Tanh", "x"),
+        step("sums", "ReduceSum", "bent", axis=[axis], keep_dims=True),
+        step("y", "Sub", "bent", "sums"),
+    ]
+    case = Case(SEED, {"n": 70}, [], [tensor("x", ["n", length], dtype)], steps, ["y", "sums"])
+    assert judge(case, ["cpu"]) is None
+
+
 def test_a_group_stores_no_more_rows_than_it_has(judge):
     """No operand lies across these rows, so nothing else keeps their vectors short."""
     inputs = [tensor("rows", [96, 1]), tensor("columns", [1, 128]), tensor("large", ["n"])]

@@ -23,7 +23,8 @@ std::string describeInput(size_t number, const TensorInfo &input) {
 }
 
 Error wrongInputCount(std::span<const TensorInfo> inputs, size_t found) {
-  std::string text = fmt::format("found {} .npy files, expected {}", found, inputs.size());
+  std::string text =
+      fmt::format("found {} .npy file{}, expected {}", found, found == 1 ? "" : "s", inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i)
     text += fmt::format("\n  {}: {} {}", describeInput(i, inputs[i]),
                         opweld_dtype_name(inputs[i].dtype), inputs[i].declaredShape);
