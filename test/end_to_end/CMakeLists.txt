@@ -16,6 +16,6 @@ endfunction()
 
 foreach(target cpu cuda-sim)
   opweld_python_tests(${target} OPWELD_TARGET=${target})
-  set_property(TEST ${target}-random_graphs APPEND PROPERTY ENVIRONMENT
+  set_property(TEST ${target}-random_graphs ${target}-guarded_loops APPEND PROPERTY ENVIRONMENT
                PYTHONPATH=${PROJECT_BINARY_DIR}/python ${sanitizer_python_environment})
 endforeach()
