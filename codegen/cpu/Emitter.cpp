@@ -39,7 +39,7 @@ int64_t mostLanesFor(const Body &body, const CoreTuning &core) {
   for (const Node &node : body.nodes)
     if (node.as<MapNode>() && node.axes == body.allAxes())
       cost += instructionsOf(body, node);
-  return cost < kCostForLongestVectors ? kLongVector : core.mostLanes;
+  return cost < core.costForLongestVectors ? kLongVector : kLongestVector;
 }
 
 } // namespace

@@ -35,8 +35,6 @@ constexpr int64_t kRowLeadBytes = 16 << 10;
 constexpr int64_t kLongVector = 32;
 constexpr int64_t kLongestVector = 64;
 constexpr size_t kMostNodesForLongVectors = 96;
-/// With fewer instructions for each vector, the longest ones gain nothing.
-constexpr int64_t kCostForLongestVectors = 8;
 /// The columns of a strip: whole cache lines of any type, so that no two tasks write to one.
 constexpr int64_t kStripColumns = 64;
 
@@ -87,18 +85,20 @@ struct CoreTuning {
   Prefetch prefetch = Prefetch::IntoSecondLevel;
   /// A launch that moves less leaves its plain runs to the hardware's own prefetching.
   int64_t prefetchingBytes = kLargeBytes;
-  /// On Zen 4, longer ones are no faster, and take longer to compile.
-  int64_t mostLanes = kLongVector;
+  /// With fewer instructions for each vector, the longest ones only take longer to compile. On Zen
+  /// 4 they spare a float16 GeLU a sixth of its time, and a softmax nothing.
+  int64_t costForLongestVectors = 40;
 
   /// `cpu` is LLVM's name for it.
   static constexpr CoreTuning of(std::string_view cpu, bool hasAvx512) {
-    // Within the shared cache, the hardware keeps up with AVX2's arithmetic by itself.
+    // Within the shared cache, the hardware keeps up with AVX2's arithmetic by itself. One of the
+    // longest vectors would take half of its registers.
     if (!hasAvx512)
-      return {.prefetchingBytes = kStreamingBytes};
+      return {.prefetchingBytes = kStreamingBytes, .costForLongestVectors = INT64_MAX};
     if (cpu == "znver5")
       return {.prefetch = Prefetch::UsedOnce, // 4% faster from memory
               .prefetchingBytes = 12 << 20,   // Rows in cache take a tenth less without.
-              .mostLanes = kLongestVector};   // Long chains take up to 30% less.
+              .costForLongestVectors = 8};    // Long chains take up to 30% less.
     return {};
   }
 };

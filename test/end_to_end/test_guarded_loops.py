@@ -48,7 +48,8 @@ def test_a_value_that_is_stored_both_straight_and_turned(judge, shape, dtype):
 @pytest.mark.parametrize("axis", [0, 1])
 def test_a_long_chain_in_the_longest_vectors(judge, axis, length, dtype):
     steps = [
-        step("bent", "Tanh", "x"),
+        step("once", "Tanh", "x"),
+        step("bent", "Tanh", "once"),
         step("sums", "ReduceSum", "bent", axis=[axis], keep_dims=True),
         step("y", "Sub", "bent", "sums"),
     ]

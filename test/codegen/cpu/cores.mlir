@@ -1,7 +1,7 @@
 // RUN: %plan --gk-emit-cpu %s | FileCheck %s --check-prefixes=CHECK,ANY
 // RUN: %plan --gk-emit-cpu=tuning=znver5 %s | FileCheck %s --check-prefixes=CHECK,ZEN5
 
-// Zen 5 takes longer vectors for long chains, and does not keep what it reads from memory.
+// Zen 5 takes the longest vectors for shorter chains, and does not keep what it reads from memory.
 // CHECK-LABEL: llvm.func @kernel1_map
 // ANY: llvm.intr.prefetch{{.*}}hint = 2
 // ANY: arith.divf {{.*}} : vector<32xf32>
@@ -11,6 +11,18 @@
 func.func @chain(%x: !x) -> !x {
   %y = gk.map tanh %x : !x
   return %y : !x
+}
+
+// -----
+
+// A chain that is long enough takes them on any core with AVX-512.
+// CHECK-LABEL: llvm.func @kernel1_map
+// CHECK: arith.divf {{.*}} : vector<64xf32>
+!x = tensor<16777216xf32>
+func.func @long_chain(%x: !x) -> !x {
+  %y = gk.map tanh %x : !x
+  %z = gk.map tanh %y : !x
+  return %z : !x
 }
 
 // -----
