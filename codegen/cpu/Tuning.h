@@ -85,8 +85,8 @@ struct CoreTuning {
   Prefetch prefetch = Prefetch::IntoSecondLevel;
   /// A launch that moves less leaves its plain runs to the hardware's own prefetching.
   int64_t prefetchingBytes = kLargeBytes;
-  /// With fewer instructions for each vector, the longest ones only take longer to compile. On Zen
-  /// 4 they spare a float16 GeLU a sixth of its time, and a softmax nothing.
+  /// With fewer instructions for each vector, the longest ones only take longer to compile.
+  /// On Zen 4 they spare a float16 GeLU a sixth of its time, and a softmax nothing.
   int64_t costForLongestVectors = 40;
 
   /// `cpu` is LLVM's name for it.
