@@ -54,7 +54,8 @@ Value emitConstant(ImplicitLocOpBuilder &b, TypedAttr value, int64_t lanes) {
 /// Whether operands that are numbers of a 16-bit float type always give another one.
 static bool isExact(gk::MapKind kind) {
   using enum gk::MapKind;
-  return llvm::is_contained({Copy, Select, Mod, Max, Min, Neg, Abs, Sign, Floor, Round}, kind);
+  return llvm::is_contained({Copy, Select, Mod, Max, Min, Neg, Abs, Sign, CopySign, Floor, Round},
+                            kind);
 }
 
 /// The function in the precision of the registers. The last operand is `y`, so `x` for a unary one.
@@ -95,10 +96,14 @@ static Lanes apply(gk::MapKind kind, const LanesList &operands) {
     return abs(x);
   case Sign:
     return sign(x);
+  case CopySign:
+    return copySign(x, y);
   case Fma:
     return fma(x, operands[1], y);
   case Atan2:
     return atan2(x, y);
+  case Hypot:
+    return hypot(x, y);
   case Floor:
     return floor(x);
   case Round:
@@ -113,6 +118,10 @@ static Lanes apply(gk::MapKind kind, const LanesList &operands) {
     return expm1(x);
   case Log:
     return log(x);
+  case Log2:
+    return log2(x);
+  case Log10:
+    return log10(x);
   case Log1p:
     return log1p(x);
   case Tanh:

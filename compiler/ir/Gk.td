@@ -14,7 +14,8 @@ def Gk_Dialect : Dialect {
   let useDefaultAttributePrinterParser = 1;
 }
 
-// An enum whose cases are [C++ name, keyword] pairs, numbered in order.
+// An enum whose cases are [C++ name, keyword] pairs, numbered in order. MLIR's generic form holds
+// the numbers, so a new case goes at the end.
 class Gk_Enum<string name, string summary, list<list<string>> cases>
     : I32EnumAttr<name, summary, !foreach(i, !range(cases),
                                           I32EnumAttrCase<cases[i][0], i, cases[i][1]>)> {
@@ -32,7 +33,8 @@ def Gk_MapKind : Gk_Enum<"MapKind", "elementwise function", [
   ["Acos", "acos"], ["Atan", "atan"], ["Asinh", "asinh"], ["Acosh", "acosh"],
   ["Equal", "eq"], ["NotEqual", "ne"], ["Less", "lt"], ["LessEqual", "le"], ["Greater", "gt"],
   ["GreaterEqual", "ge"], ["IsNan", "is_nan"], ["IsInf", "is_inf"], ["IsFinite", "is_finite"],
-  ["And", "and"], ["Or", "or"], ["Not", "not"]]>;
+  ["And", "and"], ["Or", "or"], ["Not", "not"],
+  ["Log2", "log2"], ["Log10", "log10"], ["Hypot", "hypot"], ["CopySign", "copysign"]]>;
 
 def Gk_ReduceKind : Gk_Enum<"ReduceKind", "reduction", [
   ["Sum", "sum"], ["Prod", "prod"], ["Max", "max"], ["Min", "min"]]>;

@@ -33,7 +33,10 @@ MapInfo infoOf(MapKind kind) {
     return {1, Domain::Number, false, 1};
   case Fma:
     return {3, Domain::Float, false, 1};
+  case CopySign:
+    return {2, Domain::Float, false, 1};
   case Atan2:
+  case Hypot:
     return {2, Domain::Float, false, 50};
   case Floor:
   case Round:
@@ -45,6 +48,8 @@ MapInfo infoOf(MapKind kind) {
     return {1, Domain::Float, false, 18};
   case Expm1:
   case Log:
+  case Log2:
+  case Log10:
   case Log1p:
   case Tanh:
   case Erf:

@@ -147,6 +147,8 @@ std::optional<double> applyRounded(MapKind kind, ArrayRef<Number> operands, bool
     return -x;
   case Abs:
     return std::abs(x);
+  case CopySign:
+    return std::copysign(x, y);
   case Floor:
     return std::floor(x);
   case Round:
@@ -169,6 +171,8 @@ double applyApproximated(MapKind kind, double x, double y) {
     return std::pow(x, y);
   case Atan2:
     return std::atan2(x, y);
+  case Hypot:
+    return std::hypot(x, y);
   case Rsqrt:
     return 1 / std::sqrt(x);
   case Exp:
@@ -177,6 +181,10 @@ double applyApproximated(MapKind kind, double x, double y) {
     return std::expm1(x);
   case Log:
     return std::log(x);
+  case Log2:
+    return std::log2(x);
+  case Log10:
+    return std::log10(x);
   case Log1p:
     return std::log1p(x);
   case Tanh:

@@ -9,8 +9,11 @@ using mlir::Type;
 static Lanes roundBitsToBFloat(Lanes x, Nans nans) {
   Lanes bits = x.bits().asUnsigned();
   Lanes rounded = bits + 0x7fff + ((bits >> 16) & 1);
-  // The carry could turn a NaN into a number. The mask comes last, where a store drops it.
-  return ((nans == Nans::Short ? rounded : select(isNan(x), -1, rounded)) & 0xffff0000).asFloat();
+  // The carry could turn a NaN into a number. It keeps its sign, and is made quiet instead.
+  if (nans != Nans::Short)
+    rounded = select(isNan(x), bits | 0x400000, rounded);
+  // The mask comes last, where a store drops it.
+  return (rounded & 0xffff0000).asFloat();
 }
 
 static Lanes roundToBFloat(Lanes x, Nans nans) {

@@ -29,18 +29,62 @@ Lanes withLogLimits(Lanes x, Lanes logarithm) {
   return select((x > 0) & (x < kInfinity), logarithm, limit);
 }
 
-/// ln(1 + f) = 2s + s³P(s²) for s = f/(2 + f). With 2s = f − sf, the exact f leads the sum.
-static Lanes log1pByRatio(Lanes f) {
+namespace {
+/// ln(1 + f) = f + left·right, so that the exact f leads the sum.
+struct Log1pTerms {
+  Lanes sum() const { return fma(left, right, f); }
+
+  Lanes f;
+  Lanes left;
+  Lanes right;
+};
+
+/// A constant as the sum of an f64 and a much smaller one.
+struct WideConstant {
+  /// What is lost when the constant is rounded to the type of `x`.
+  double restFor(Lanes x) const {
+    return x.isDouble() ? low : (high - static_cast<float>(high)) + low;
+  }
+
+  double high;
+  double low;
+};
+} // namespace
+
+/// ln(1 + f) = 2s + s³P(s²) for s = f/(2 + f), and 2s = f − sf.
+static Log1pTerms log1pByRatio(Lanes f) {
   Lanes s = f / (f + 2);
   Lanes z = s * s;
-  return fma(s, fma(kLogRatio(z), z, -f), f);
+  return {f, s, fma(kLogRatio(z), z, -f)};
+}
+
+static Log1pTerms logOfMantissa(Lanes mantissa) {
+  Lanes f = mantissa - 1;
+  return f.isDouble() ? log1pByRatio(f) : Log1pTerms{f, kLog1p(f) * f, f};
 }
 
 Lanes log(Lanes x) {
   auto [exponent, mantissa] = decompose(x);
-  Lanes f = mantissa - 1;
-  Lanes ofMantissa = x.isDouble() ? log1pByRatio(f) : fma(kLog1p(f) * f, f, f);
-  return withLogLimits(x, fma(exponent, ln2, ofMantissa));
+  return withLogLimits(x, fma(exponent, ln2, logOfMantissa(mantissa).sum()));
+}
+
+/// exponent·log 2 + ln(mantissa)·log e, in the base that gives those two logarithms. The terms are
+/// added from the smallest up, so a result of 1 or more is off by little but its last rounding.
+static Lanes logInBase(Lanes x, WideConstant ofTwo, WideConstant ofE) {
+  auto [exponent, mantissa] = decompose(x);
+  auto [f, left, right] = logOfMantissa(mantissa);
+  Lanes rests = f * ofE.restFor(x);
+  if (ofTwo.low != 0)
+    rests = fma(exponent, ofTwo.restFor(x), rests);
+  Lanes ofMantissa = fma(f, ofE.high, fma(left * right, ofE.high, rests));
+  return withLogLimits(x, fma(exponent, ofTwo.high, ofMantissa));
+}
+
+Lanes log2(Lanes x) { return logInBase(x, {1, 0}, {std::numbers::log2e, 0x1.777d0ffda0d24p-56}); }
+
+Lanes log10(Lanes x) {
+  return logInBase(x, {0x1.34413509f79ffp-2, -0x1.9dc1da994fd21p-59},
+                   {std::numbers::log10e, 0x1.95355baaafad3p-57});
 }
 
 Lanes log1p(Lanes x) {
@@ -48,7 +92,7 @@ Lanes log1p(Lanes x) {
   auto [exponent, mantissa] = decomposeNormal(sum);
   // To first order, the part of x that the sum lost adds itself over the sum.
   Lanes correction = (x - (sum - 1)) / sum;
-  Lanes logarithm = fma(exponent, ln2, log1pByRatio(mantissa - 1) + correction);
+  Lanes logarithm = fma(exponent, ln2, log1pByRatio(mantissa - 1).sum() + correction);
   return select(sum == 1, x, withLogLimits(sum, logarithm));
 }
 

@@ -8,6 +8,9 @@
 namespace opweld::codegen {
 
 Lanes log(Lanes x);
+/// Exact for the powers of the base.
+Lanes log2(Lanes x);
+Lanes log10(Lanes x);
 Lanes log1p(Lanes x);
 Lanes asinh(Lanes x);
 Lanes acosh(Lanes x);

@@ -9,7 +9,7 @@
 namespace opweld::codegen {
 
 namespace {
-/// The unevaluated sum of an f64 and a much smaller one.
+/// The unevaluated sum of a float and a much smaller one.
 struct Wide {
   Lanes high;
   Lanes low;
@@ -111,6 +111,33 @@ Lanes pow(Lanes x, Lanes y) {
   // Only the reciprocals of ±1 survive truncation, and there only the exponent's parity counts.
   Lanes isReciprocal = y < 0;
   return select(isReciprocal & (abs(x) != 1), 0, naturalPow(x, select(isReciprocal, y & 1, y)));
+}
+
+/// For a ≥ b > 0, whose squares neither overflow nor underflow. One step of Newton's method on the
+/// exact residual makes up for the roundings of the squares.
+static Lanes moderateHypot(Lanes a, Lanes b) {
+  Lanes root = sqrt(fma(a, a, b * b));
+  Wide rootSquared = product(root, root);
+  Wide aSquared = product(a, a);
+  Lanes residual = fma(-b, b, rootSquared.high - aSquared.high) + (rootSquared.low - aSquared.low);
+  return root - residual / (root + root);
+}
+
+Lanes hypot(Lanes x, Lanes y) {
+  x = abs(x);
+  y = abs(y);
+  // A NaN stays where it is.
+  Lanes larger = atLeast(x, y);
+  Lanes smaller = atMost(y, x);
+  double bound = std::ldexp(1.0, x.bias() / 3);
+  auto scaleBy = [&](double ofSmall) {
+    return select(larger > bound, 1 / ofSmall, select(larger < 1 / bound, ofSmall, x.constant(1)));
+  };
+  double factor = std::ldexp(1.0, x.bias() * 3 / 4);
+  Lanes scale = scaleBy(factor);
+  Lanes length = moderateHypot(larger * scale, smaller * scale) * scaleBy(1 / factor);
+  return select((x == kInfinity) | (y == kInfinity), kInfinity,
+                select(smaller == 0, larger, length));
 }
 
 } // namespace opweld::codegen

@@ -1,4 +1,4 @@
-// x to the power y.
+// Powers and roots.
 
 #ifndef OPWELD_CODEGEN_COMMON_MATH_POWER_H
 #define OPWELD_CODEGEN_COMMON_MATH_POWER_H
@@ -9,6 +9,9 @@ namespace opweld::codegen {
 
 /// Floats follow C's `pow`. Integers wrap, and a negative exponent truncates toward zero.
 Lanes pow(Lanes x, Lanes y);
+
+/// √(x² + y²), as C's `hypot`.
+Lanes hypot(Lanes x, Lanes y);
 
 } // namespace opweld::codegen
 

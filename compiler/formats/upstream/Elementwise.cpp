@@ -2,13 +2,12 @@
 
 #include "compiler/formats/upstream/FunctionImporter.h"
 #include "compiler/formats/upstream/Integers.h"
+#include "compiler/ir/kernel/Body.h"
 #include "expanders/Expand.h"
 #include "expanders/OpTable.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-
-#include <numbers>
 
 using namespace mlir;
 using namespace opweld::expanders;
@@ -26,8 +25,6 @@ enum class Reading : uint8_t {
   Unsigned,
   /// In at least f32, for a formula of several steps.
   Widened,
-  /// In f64, where whole results such as log₂ 8 would otherwise be missed.
-  Double,
 };
 
 struct Function {
@@ -44,11 +41,7 @@ Tensor same(Operands x) { return x[0]; }
 Tensor isNan(Tensor x) { return map(IsNan, {x}); }
 Tensor floorOf(Tensor x) { return map(Floor, {x}); }
 Tensor twoTo(Tensor n) { return map(Pow, {2, n}); }
-
-/// 1/y tells −0 from +0. The sign of a NaN is not kept.
-Tensor withSignOf(Tensor magnitude, Tensor y) {
-  return select(map(Or, {y < 0, 1 / y < 0}), -magnitude, magnitude);
-}
+Tensor withSignOf(Tensor magnitude, Tensor y) { return map(CopySign, {magnitude, y}); }
 
 template <gk::MapKind Kind>
 Tensor ignoringNan(Operands x) {
@@ -96,12 +89,34 @@ Tensor inverseHyperbolicTangent(Operands x) {
   return withSignOf(log1p(a * 2 / (1 - a)) * 0.5, x[0]);
 }
 
-/// One step of Newton's method makes up for the rounding of the exponent.
+/// One step of Newton's method makes up for the rounding of the exponent. Its residual is exact, so
+/// that the root of a cube is too, and small numbers are scaled so that it does not underflow.
 Tensor cubeRoot(Operands x) {
-  Tensor a = abs(x[0]);
+  Tensor isSmall = abs(x[0]) < 0x1p-60;
+  Tensor a = abs(select(isSmall, x[0] * 0x1p90, x[0]));
   Tensor root = map(Pow, {a, 1.0 / 3});
-  Tensor better = root - (root - a / square(root)) / 3;
-  return withSignOf(select(isNan(better), root, better), x[0]);
+  Tensor squared = square(root);
+  Tensor residual = fma(root, fma(root, root, -squared), fma(root, squared, -a));
+  Tensor better = root - residual / (squared * 3);
+  root = select(isNan(better), root, better);
+  return withSignOf(select(isSmall, root * 0x1p-30, root), x[0]);
+}
+
+/// The exponent must reach `pow` unrounded, or an odd one may turn even.
+Tensor wholePower(Operands x) {
+  auto constant = dyn_cast_or_null<IntegerAttr>(gk::splatOf(x[1].value()));
+  unsigned bits =
+      constant ? constant.getValue().getSignificantBits() : x[1].element().getIntOrFloatBitWidth();
+  auto fitsIn = [&](Type real) { return bits <= cast<FloatType>(real).getFPMantissaWidth(); };
+  Type real = fitsIn(x[0].element()) ? x[0].element() : x[0].builder().ops.getF64Type();
+  Tensor base = castTo(x[0], real);
+  auto power = [&](Tensor n) { return map(Pow, {base, castTo(n, real)}); };
+  Tensor n = withSign(x[1], /*isUnsigned=*/false);
+  if (fitsIn(real))
+    return power(n);
+  // An f64 holds all but the last 11 bits. Both parts have one sign, so 0 never meets infinity.
+  Tensor low = map(Mod, {n, 1 << 11});
+  return power(n - low) * power(low);
 }
 
 Tensor composite(StringRef name, Tensor x) {
@@ -173,7 +188,7 @@ constexpr Function kFunctions[] = {
     {"math.cbrt", cubeRoot, Widened},
     {"math.ceil", [](Operands x) { return -floorOf(-x[0]); }},
     {"math.clampf", [](Operands x) { return maximum(minimum(x[0], x[2]), x[1]); }},
-    {"math.copysign", [](Operands x) { return withSignOf(abs(x[0]), x[1]); }},
+    {"math.copysign", apply<CopySign>},
     {"math.cos", apply<Cos>},
     {"math.cosh", hyperbolicCosine, Widened},
     {"math.erf", apply<Erf>},
@@ -183,17 +198,16 @@ constexpr Function kFunctions[] = {
     {"math.expm1", apply<Expm1>},
     {"math.floor", apply<Floor>},
     {"math.fma", apply<Fma>},
-    {"math.fpowi", [](Operands x) { return map(Pow, {x[0], castTo(x[1], x[0].element())}); },
-     Widened},
+    {"math.fpowi", wholePower, Widened},
     {"math.ipowi", apply<Pow>, Signed},
     {"math.isfinite", apply<IsFinite>},
     {"math.isinf", apply<IsInf>},
     {"math.isnan", apply<IsNan>},
     {"math.isnormal", isNormal},
     {"math.log", apply<Log>},
-    {"math.log10", [](Operands x) { return log(x[0]) / std::numbers::ln10; }, Double},
+    {"math.log10", apply<Log10>},
     {"math.log1p", apply<Log1p>},
-    {"math.log2", [](Operands x) { return log(x[0]) / std::numbers::ln2; }, Double},
+    {"math.log2", apply<Log2>},
     {"math.powf", apply<Pow>},
     {"math.round", roundHalfAway},
     {"math.roundeven", apply<Round>},
@@ -212,7 +226,7 @@ Results read(Operands operands, Reading reading) {
       return withSign(x, reading == Unsigned);
     if (reading == AsGiven || !isFloat(x.element()))
       return x;
-    return castTo(x, reading == Double ? x.builder().ops.getF64Type() : widened(x.element()));
+    return castTo(x, widened(x.element()));
   });
 }
 
