@@ -38,17 +38,6 @@ Tensor divide(Tensor x, Tensor y) {
   return makeComplex(real / norm, imaginary / norm);
 }
 
-/// √(a² + b²), scaled by the larger part. As with C's hypot, an infinity wins over a NaN.
-Tensor magnitude(Tensor z) {
-  Tensor a = abs(realPart(z));
-  Tensor b = abs(imaginaryPart(z));
-  Tensor larger = maximum(a, b);
-  Tensor ratio = select(equal(larger, 0), 0, minimum(a, b) / larger);
-  Tensor isInfinite = map(MapKind::Or, {map(MapKind::IsInf, a), map(MapKind::IsInf, b)});
-  return select(isInfinite, std::numeric_limits<double>::infinity(),
-                larger * sqrt(fma(ratio, ratio, 1)));
-}
-
 } // namespace
 
 Tensor makeComplex(Tensor real, Tensor imaginary) {
@@ -115,7 +104,7 @@ Tensor mapComplex(MapKind kind, ArrayRef<Tensor> operands) {
   case MapKind::Div:
     return divide(operands[0], operands[1]);
   case MapKind::Abs:
-    return magnitude(operands[0]);
+    return map(MapKind::Hypot, {realPart(operands[0]), imaginaryPart(operands[0])});
   default:
     llvm_unreachable("no row takes complex operands for this function");
   }

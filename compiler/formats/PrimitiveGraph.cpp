@@ -1,5 +1,6 @@
 #include "compiler/formats/PrimitiveGraph.h"
 
+#include "compiler/formats/Decompositions.h"
 #include "compiler/ir/Unsupported.h"
 #include "compiler/ir/kernel/Body.h"
 #include "expanders/ElementTypes.h"
@@ -27,7 +28,8 @@ constexpr StringLiteral kMapNames[] = {
     "Sin",      "Cos",      "Asin",       "ACos",      "Atan",      "Asinh",        "Acosh",
     "Equal",    "NotEqual", "Less",       "LessEqual", "Greater",   "GreaterEqual", "IsNan",
     "IsInf",    "IsFinite", "LogicalAnd", "LogicalOr", "LogicalNot"};
-static_assert(std::size(kMapNames) == gk::getMaxEnumValForMapKind() + 1);
+// `decomposeForJson` leaves none of the last four.
+static_assert(std::size(kMapNames) + 4 == gk::getMaxEnumValForMapKind() + 1);
 
 StringRef primitiveOf(gk::ReduceOp op) {
   if (isBool(gk::elementOf(op)))
@@ -274,7 +276,9 @@ TensorEntry Describer::powerOfTwo(gk::MapOp op) {
 }
 
 TensorEntry Describer::describe(gk::MapOp op) {
-  if (op.getKind() == MapKind::Pow && isNumber(op.getInputs()[0], 2))
+  // A user's op may count on exact powers.
+  if (op.getKind() == MapKind::Pow && isNumber(op.getInputs()[0], 2) &&
+      request.row->kind != OpKind::User)
     return powerOfTwo(op);
   std::vector<TensorEntry> inputs = operandsOf(op);
   TensorEntry result = entryOf(op);
@@ -437,6 +441,8 @@ FailureOr<Description> Describer::run() {
 } // namespace
 
 FailureOr<Description> describeExpansion(const Description &request, func::FuncOp graph) {
+  if (failed(decomposeForJson(graph)))
+    return failure();
   return Describer(request, graph).run();
 }
 
