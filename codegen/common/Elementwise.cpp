@@ -97,7 +97,7 @@ static Lanes apply(gk::MapKind kind, const LanesList &operands) {
   case Sign:
     return sign(x);
   case CopySign:
-    return copySign(x, y);
+    return withSignOf(x, y);
   case Fma:
     return fma(x, operands[1], y);
   case Atan2:

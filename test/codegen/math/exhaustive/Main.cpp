@@ -26,11 +26,13 @@ struct Function {
   double bound = 4;
 };
 
-constexpr std::array<Function, 16> kFunctions = {{
+constexpr std::array<Function, 18> kFunctions = {{
     {"exp", {exp}},
     {"exp2", {exp2}},
     {"expm1", {expm1}},
     {"log", {log}},
+    {"log2", {log2}},
+    {"log10", {log10}},
     {"log1p", {log1p}},
     {"tanh", {tanh}},
     {"erf", {erf}},
