@@ -15,6 +15,9 @@ public:
   /// Runs the binding's launches in order. The arguments have passed `checkArguments`.
   virtual Status run(const Binding &binding, const Arguments &arguments,
                      const LaunchOptions &options) const = 0;
+
+  /// The number of the GPU whose memory the arguments are in, or -1.
+  virtual int gpu() const { return -1; }
 };
 
 } // namespace opweld

@@ -14,7 +14,7 @@ Result<std::unique_ptr<Executor>> makeExecutor(const Signature &signature, const
   Result<cuda::Device> device = cuda::Device::current(program.target);
   if (!device)
     return Error{"needs a GPU, but " + device.error().message};
-  return cuda::makeCudaExecutor(program, *device);
+  return cuda::makeCudaExecutor(signature, program, *device);
 }
 
 } // namespace

@@ -26,6 +26,7 @@ public:
   const ModuleImage &image() const { return *contents; }
   const Signature &signature() const { return contents->signature; }
   const Program &program() const { return *chosen; }
+  int gpu() const { return executor ? executor->gpu() : -1; }
 
   /// Checks the inputs and evaluates every size. A module without symbols has one binding, made at
   /// loading. For others, keep the binding for as long as it `fits`.

@@ -114,6 +114,8 @@ OPWELD_API const char *opweld_module_name(const opweld_module *module);
 OPWELD_API opweld_target opweld_module_target(const opweld_module *module);
 /// The architecture that was picked at loading.
 OPWELD_API const char *opweld_module_arch(const opweld_module *module);
+/// The number of the GPU that it was loaded on, or -1 if it is on none.
+OPWELD_API int opweld_module_gpu(const opweld_module *module);
 
 /// A size or stride that is known only at run time.
 #define OPWELD_DYNAMIC INT64_C(-1)

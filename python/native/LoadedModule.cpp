@@ -41,8 +41,9 @@ void Binding::launch(void *const *inputAddresses, void *const *outputAddresses,
 }
 
 LoadedModule::LoadedModule(opweld_module *module)
-    : target(opweld_module_target(module)), inputs(listOf(module, opweld_module_input)),
-      outputs(listOf(module, opweld_module_output)), handle(module, opweld_module_free) {}
+    : target(opweld_module_target(module)), gpu(opweld_module_gpu(module)),
+      inputs(listOf(module, opweld_module_input)), outputs(listOf(module, opweld_module_output)),
+      handle(module, opweld_module_free) {}
 
 SharedBinding LoadedModule::bind(std::span<const opweld_layout> layouts) {
   auto found = std::ranges::find_if(recent, [&](auto &known) { return known->fits(layouts); });

@@ -50,6 +50,7 @@ public:
   SharedBinding bindSymbols(const std::vector<int64_t> &symbols);
 
   opweld_target target;
+  int gpu;
   std::vector<const opweld_tensor_info *> inputs;
   std::vector<const opweld_tensor_info *> outputs;
 

@@ -114,6 +114,7 @@ void defineLoaded(nb::module_ &scope) {
       .def_prop_ro("name", [](Self self) { return decode(opweld_module_name(self.get())); })
       .def_prop_ro("arch", [](Self self) { return opweld_module_arch(self.get()); })
       .def_prop_ro("target", [](Self self) { return int(self.target); })
+      .def_ro("gpu", &LoadedModule::gpu)
       .def_prop_ro("symbol_count", [](Self self) { return opweld_module_symbol_count(self.get()); })
       .def_prop_ro("inputs", [](Self self) { return describeTensors(self.inputs); })
       .def_prop_ro("outputs", [](Self self) { return describeTensors(self.outputs); })
