@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <memory>
 #include <span>
 #include <string>
@@ -180,6 +181,7 @@ bool viewExchanged(PyObject *object, StrideStore &store, ArrayView &view) {
   }
   bool isPlain = viewTensor(shared ? shared->tensor : borrowed, view);
   view.exchange = kind.exchange;
+  view.isTorch = kind.isTorch;
   if (shared) {
     isPlain = isPlain && (shared->flags & dlpack::kCopied) == 0;
     view.isWritable = (shared->flags & dlpack::kReadOnly) == 0;
@@ -322,6 +324,17 @@ NewArray newDeviceArray(const dlpack::Exchange &kind, const opweld_tensor_info &
   if (kind.allocate(&prototype, &managed, &problem, setError) != 0)
     fail(OPWELD_OUT_OF_MEMORY, problem.c_str());
   return adopt(kind, managed);
+}
+
+NewArray newTorchTensor(const opweld_tensor_info &tensor, dlpack::Device device) {
+  nb::module_ torch = nb::module_::import_("torch");
+  nb::list shape;
+  for (int64_t size : std::span(tensor.shape, tensor.rank))
+    shape.append(size);
+  nb::object made =
+      torch.attr("empty")(shape, nb::arg("dtype") = torch.attr(opweld_dtype_name(tensor.dtype)),
+                          nb::arg("device") = torch.attr("device")("cuda", device.number));
+  return {made, std::bit_cast<void *>(nb::cast<uintptr_t>(made.attr("data_ptr")()))};
 }
 
 } // namespace opweld::python

@@ -19,6 +19,7 @@ struct ArrayView {
   bool isWritable = true;
   /// Null for an array of NumPy.
   const dlpack::Exchange *exchange = nullptr;
+  bool isTorch = false;
 };
 
 /// Holds strides that had to be converted from bytes to elements.
@@ -46,6 +47,9 @@ NewArray newHostArray(const dlpack::Exchange &kind, const opweld_tensor_info &te
 /// With the allocator of that kind of array.
 NewArray newDeviceArray(const dlpack::Exchange &kind, const opweld_tensor_info &tensor,
                         dlpack::Device device);
+/// On a GPU. `record_stream` ignores a tensor that has come through DLPack, even from PyTorch's own
+/// allocator, so this one does not.
+NewArray newTorchTensor(const opweld_tensor_info &tensor, dlpack::Device device);
 
 } // namespace opweld::python
 

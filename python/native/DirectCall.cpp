@@ -51,6 +51,7 @@ bool DirectCall::readInputs(std::span<PyObject *const> arguments) {
       return false;
     if (i == 0) {
       kind = view.exchange;
+      isTorch = view.isTorch;
       device = view.device;
     }
     // Another library's array on a GPU may be waiting for work on another stream.
@@ -62,8 +63,10 @@ bool DirectCall::readInputs(std::span<PyObject *const> arguments) {
     if (view.exchange && module.inputs[i]->role == OPWELD_UPDATED)
       overwritten.push_back(arguments[i]);
   }
-  return device.type ==
-         (module.target == OPWELD_CUDA ? dlpack::DeviceType::Cuda : dlpack::DeviceType::Cpu);
+  if (module.target == OPWELD_CUDA)
+    return device.type == dlpack::DeviceType::Cuda && device.number == module.gpu;
+  // The simulator works on copies, in which the runtime cannot see an overlap.
+  return module.target == OPWELD_CPU && device.type == dlpack::DeviceType::Cpu;
 }
 
 bool DirectCall::readTarget(PyObject *object, ArrayView &view) {
@@ -119,8 +122,9 @@ bool DirectCall::chooseWorkspace(PyObject *given, size_t bytes, opweld_launch_op
 NewArray DirectCall::allocate(const opweld_tensor_info &tensor) const {
   if (!kind)
     return newNumPyArray(tensor.dtype, tensor.rank, tensor.shape);
-  return module.target == OPWELD_CPU ? newHostArray(*kind, tensor)
-                                     : newDeviceArray(*kind, tensor, device);
+  if (module.target == OPWELD_CPU)
+    return newHostArray(*kind, tensor);
+  return isTorch ? newTorchTensor(tensor, device) : newDeviceArray(*kind, tensor, device);
 }
 
 nb::object DirectCall::collectResults(const Binding &binding, std::span<PyObject *const> arguments,

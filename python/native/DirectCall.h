@@ -50,6 +50,7 @@ private:
   StrideStore strides;
   /// Those of the first argument.
   const dlpack::Exchange *kind = nullptr;
+  bool isTorch = false;
   dlpack::Device device;
 };
 

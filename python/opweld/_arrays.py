@@ -47,11 +47,30 @@ class View:
     is_plain: bool = True
     """The elements are aligned and in the machine's byte order, and mean what their bytes say."""
     capsule: object = None
+    exported: Array = None
+    """What `capsule` was made of: `array`, or a copy of it."""
 
     def has_strides(self, strides: Sizes) -> bool:
         """Whether kernels that step so can use it as it is."""
         axes = zip(self.shape, self.strides, strides, strict=True)
         return 0 in self.shape or (self.is_plain and all(n == 1 or a == b for n, a, b in axes))
+
+    def as_numpy(self) -> np.ndarray[Any, Any]:
+        """The same memory. If that is a GPU's, no element may be touched."""
+        if isinstance(self.array, np.ndarray):
+            return self.array
+        dtype = numpy_dtype(self.dtype)
+        if 0 in self.shape:
+            return np.empty(self.shape, dtype)
+        interface = {
+            "version": 3,
+            "data": (self.address, not self.is_writable),
+            "typestr": f"|V{dtype.itemsize}",
+            "shape": self.shape,
+            "strides": tuple(stride * dtype.itemsize for stride in self.strides),
+        }
+        memory = SimpleNamespace(__array_interface__=interface, capsule=self.capsule)
+        return np.asarray(memory).view(dtype)
 
 
 def _is_instance(value: object, module: str, name: str) -> bool:
@@ -99,7 +118,9 @@ def _view_dlpack(array: Array, stream: int | None = None) -> View:
     is_writable = is_writable and is_plain and not _is_instance(array, "jax", "Array")
     is_plain = address % numpy_dtype(dtype).alignment == 0
     strides = row_major(shape) if strides is None else strides
-    return View(array, address, dtype, shape, strides, is_writable, device, is_plain, capsule)
+    return View(
+        array, address, dtype, shape, strides, is_writable, device, is_plain, capsule, exported
+    )
 
 
 class Library(abc.ABC):
@@ -177,18 +198,7 @@ class Host(Library):
         view = _view_dlpack(array)
         if view.device[0] != CPU:
             raise Error("is not in the host's memory, but the module runs on the host")
-        dtype = numpy_dtype(view.dtype)
-        if 0 in view.shape:
-            return dataclasses.replace(view, array=np.empty(view.shape, dtype))
-        interface = {
-            "version": 3,
-            "data": (view.address, not view.is_writable),
-            "typestr": f"|V{dtype.itemsize}",
-            "shape": view.shape,
-            "strides": tuple(stride * dtype.itemsize for stride in view.strides),
-        }
-        memory = SimpleNamespace(__array_interface__=interface, capsule=view.capsule)
-        return dataclasses.replace(view, array=np.asarray(memory).view(dtype))
+        return dataclasses.replace(view, array=view.as_numpy())
 
     def scalar(self, value: complex, dtype: str) -> View:
         target = numpy_dtype(dtype)
@@ -226,26 +236,56 @@ class Host(Library):
 
 
 class _Gpu(Library):
-    def view(self, array: Array) -> View:
-        if isinstance(array, np.ndarray | np.generic) or (
-            hasattr(array, "__dlpack_device__")
-            and array.__dlpack_device__()[0] not in (CUDA, CUDA_MANAGED)
-        ):
+    def __init__(self, gpu: int) -> None:
+        self._gpu = gpu
+
+    def _check_device(self, kind: int, number: int) -> None:
+        if kind not in (CUDA, CUDA_MANAGED):
             raise Error("is not in a GPU's memory, but the module's target is cuda")
-        # PyTorch's current stream is the call's, and a wait would break the capture of a graph.
-        is_ordered = _is_torch(array) and isinstance(self, _Torch)
-        return _view_dlpack(array, _NO_WAIT if is_ordered else self.stream or _LEGACY_STREAM)
+        if kind == CUDA and number != self._gpu:
+            raise Error(f"is on GPU {number}, but the module was loaded on GPU {self._gpu}")
+
+    def _view_on(self, array: Array, stream: int) -> View:
+        # An array on another device may refuse the stream, and so hide the cause.
+        if isinstance(array, np.generic):
+            self._check_device(CPU, 0)
+        if hasattr(array, "__dlpack_device__"):
+            self._check_device(*array.__dlpack_device__())
+        view = _view_dlpack(array, stream)
+        self._check_device(*view.device)
+        return view
+
+    def view(self, array: Array) -> View:
+        return self._view_on(array, self.stream or _LEGACY_STREAM)
 
 
 class _Torch(_Gpu):
-    def __init__(self, first: Array, stream: int | None) -> None:
-        self._torch, self._device = sys.modules["torch"], first.device
-        self._stream = self._torch.cuda.current_stream(first.device)
-        if stream == 0:
-            self._stream = self._torch.cuda.default_stream(first.device)
-        elif stream is not None and stream != self._stream.cuda_stream:
-            self._stream = self._torch.cuda.ExternalStream(stream, first.device)
+    def __init__(self, gpu: int, stream: Array) -> None:
+        super().__init__(gpu)
+        self._torch = sys.modules["torch"]
+        self._device = self._torch.device("cuda", gpu)
+        self._current = self._torch.cuda.current_stream(self._device)
+        self._stream = self._own_stream(stream)
         self.stream = self._stream.cuda_stream
+        self._tensors: list[Array] = []
+
+    def _own_stream(self, stream: Array) -> Array:
+        cuda, handle = self._torch.cuda, _stream_handle(stream)
+        if handle is None or handle == self._current.cuda_stream:
+            return self._current
+        if handle == 0:
+            return cuda.default_stream(self._device)
+        if isinstance(stream, cuda.Stream):
+            return stream
+        return cuda.ExternalStream(handle, self._device)
+
+    def view(self, array: Array) -> View:
+        if not _is_torch(array):
+            return super().view(array)
+        # `working` waits once for all tensors, and only if it has to.
+        view = self._view_on(array, _NO_WAIT)
+        self._tensors.append(view.exported)
+        return view
 
     def empty(self, dtype: str, shape: Sizes, strides: Sizes) -> View:
         element = getattr(self._torch, dtype)
@@ -262,15 +302,30 @@ class _Torch(_Gpu):
 
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
-        with self._torch.cuda.device(self._device), self._torch.cuda.stream(self._stream):
+        cuda, is_side_stream = self._torch.cuda, self._stream is not self._current
+        with cuda.device(self._device), cuda.stream(self._stream):
+            if is_side_stream:
+                self._stream.wait_stream(self._current)
             yield
+            if is_side_stream:
+                self._defer_reuse()
+
+    def _defer_reuse(self) -> None:
+        """The allocator would give a freed argument's memory to the current stream's next work."""
+        if isinstance(self._stream, self._torch.cuda.ExternalStream):
+            # A recorded stream must outlive the tensor, which only PyTorch's own are sure to.
+            self._current.wait_stream(self._stream)
+            return
+        for tensor in self._tensors:
+            tensor.record_stream(self._stream)
 
 
 class _CuPy(_Gpu):
-    def __init__(self, first: Array, stream: int | None) -> None:
-        self._cupy, self._device = sys.modules["cupy"], first.device
-        self._stream = self._cupy.cuda.get_current_stream(first.device.id)
-        if stream is not None:
+    def __init__(self, gpu: int, stream: int | None) -> None:
+        super().__init__(gpu)
+        self._cupy = sys.modules["cupy"]
+        self._stream = self._current = self._cupy.cuda.get_current_stream(gpu)
+        if stream is not None and stream != self._current.ptr:
             self._stream = self._cupy.cuda.ExternalStream(stream)
         self.stream = self._stream.ptr
 
@@ -286,14 +341,18 @@ class _CuPy(_Gpu):
 
     @contextlib.contextmanager
     def working(self) -> Iterator[None]:
-        with self._device, self._stream:
+        with self._cupy.cuda.Device(self._gpu), self._stream:
             yield
+            # The pool gives a freed argument's memory to the next work on the current stream.
+            if self._stream is not self._current:
+                self._current.wait_event(self._stream.record())
 
 
 class _ArrayApi(_Gpu):
     """Such as JAX. It cannot be told of work on another stream, so a call waits for its kernels."""
 
-    def __init__(self, first: Array, stream: int | None) -> None:
+    def __init__(self, gpu: int, first: Array, stream: int | None) -> None:
+        super().__init__(gpu)
         self._namespace, self._device = first.__array_namespace__(), first.device
         self.stream = stream or 0
 
@@ -322,17 +381,17 @@ def _stream_handle(stream: Array) -> int | None:
     raise Error(f"stream is {stream!r}, expected a CUDA stream or its handle")
 
 
-def choose_library(target: str, first: object, stream: object) -> Library:
-    """`first` is the call's first array."""
+def choose_library(gpu: int, first: object, stream: object) -> Library:
+    """`gpu` is the module's, or -1 if it takes the host's memory. `first` is the first array."""
     handle = _stream_handle(stream)
-    if target != "cuda":
+    if gpu < 0:
         return Host(first)
     if _is_torch(first) and getattr(first, "is_cuda", False):
-        return _Torch(first, handle)
+        return _Torch(gpu, stream)
     if _is_instance(first, "cupy", "ndarray"):
-        return _CuPy(first, handle)
+        return _CuPy(gpu, handle)
     if hasattr(first, "__array_namespace__") and not isinstance(first, np.ndarray | np.generic):
-        return _ArrayApi(first, handle)
+        return _ArrayApi(gpu, first, handle)
     raise Error(
         "the module's target is cuda, so its first array must be in a GPU's memory, and belong to "
         "PyTorch, CuPy or a library of the array API"

@@ -10,6 +10,7 @@ from typing import Literal, TypeAlias, get_args
 from opweld import _native
 from opweld._arrays import Array, View, choose_library, note_writes, numpy_dtype, row_major
 from opweld._errors import Error
+from opweld._overlap import Argument, overlaps_itself, refuse_overlaps
 from opweld._sources import TARGETS
 
 # In the order of opweld_role.
@@ -44,8 +45,10 @@ class StagedCall:
             )
             raise Error(f"found {len(inputs)} inputs, expected {expected}")
         self._views: list[View] = []
+        # The caller's own arrays, of which none that is written may overlap another.
+        self._given: list[tuple[str, View, bool]] = []
         if inputs:
-            self._library = choose_library(self._target, inputs[0], stream)
+            self._library = choose_library(module.gpu, inputs[0], stream)
             self._views = [self._read_input(k, tensor) for k, tensor in enumerate(declared)]
         self.binding = module.bind([(x.dtype, x.shape, x.strides) for x in self._views])
         # Copies that the kernels write, and where they go afterwards.
@@ -68,14 +71,14 @@ class StagedCall:
             raise Error(f"{label} has type {view.dtype}, expected {dtype}")
         if ROLES[role] == "updated":
             self._check_writable(label + " is updated in place, but", view)
+        self._given.append((label, view, ROLES[role] == "updated"))
         return view
 
     @staticmethod
     def _check_writable(prefix: str, view: View) -> None:
         if not view.is_writable:
             raise Error(f"{prefix} is read-only")
-        axes = zip(view.shape, view.strides, strict=True)
-        if view.is_plain and 0 not in view.shape and any(n > 1 and s == 0 for n, s in axes):
+        if overlaps_itself(view.as_numpy()):
             raise Error(f"{prefix} has the strides {list(view.strides)}, so its elements overlap")
 
     def _stage(self, view: View, tensor: _native._Tensor) -> View:
@@ -104,6 +107,7 @@ class StagedCall:
         if view.shape != shape:
             raise Error(f"{label} has shape {list(view.shape)}, expected {list(shape)}")
         self._check_writable(label, view)
+        self._given.append((label, view, True))
         return self._stage(view, tensor)
 
     def _place_workspace(self, given: object) -> View | None:
@@ -120,7 +124,11 @@ class StagedCall:
             raise Error(f"workspace has the strides {list(view.strides)}, but must be contiguous")
         if needed and view.address % _native.workspace_alignment:
             raise Error(f"workspace is not aligned to {_native.workspace_alignment} bytes")
-        return view if needed else None
+        if not needed:
+            return None
+        used = view.as_numpy().reshape(-1).view("uint8")[:needed]
+        self._given.append(("the workspace", dataclasses.replace(view, array=used), True))
+        return view
 
     def run(
         self, threads: int, out: Sequence[object] | None, workspace: object
@@ -133,14 +141,14 @@ class StagedCall:
             raise Error(f"found {len(given)} outputs in out, expected {len(declared)}")
         if not self._arguments:
             first = next((x for x in given if x is not None), None)
-            self._library = choose_library(self._target, first, self._stream)
+            self._library = choose_library(self._module.gpu, first, self._stream)
 
         with self._library.working():
             inputs = list(map(self._stage, self._views, self.binding.inputs))
             outputs = [self._place_output(k, x, given[k]) for k, x in enumerate(declared)]
             scratch = self._place_workspace(workspace)
-            if len({x.device[1] for x in (*self._views, *outputs, scratch) if x}) > 1:
-                raise Error("the arrays are on different GPUs")
+            if any(is_written for *_, is_written in self._given):
+                refuse_overlaps(Argument(k, x.as_numpy(), written) for k, x, written in self._given)
             self.binding.launch(
                 [x.address for x in inputs],
                 [x.address if x else 0 for x in outputs],

@@ -2,6 +2,7 @@
 
 #include "runtime/AlignedBuffer.h"
 #include "runtime/api/Boundary.h"
+#include "runtime/api/Handles.h"
 #include "runtime/cuda/Device.h"
 
 #include <chrono>
@@ -66,6 +67,10 @@ Status timeOnGpu(const cuda::Driver &api, cuda::Stream stream, Work &&work, doub
 }
 
 } // namespace
+
+int opweld_module_gpu(const opweld_module *module) {
+  return module ? module->shared->module.gpu() : -1;
+}
 
 opweld_status opweld_device_open(opweld_target target, opweld_device **device) {
   return produce(device, [&]() -> Result<opweld_device> {

@@ -21,8 +21,8 @@ bool runsOn(std::string_view arch, int capability) {
 
 class CudaExecutor final : public Executor {
 public:
-  CudaExecutor(const Program &program, const Device &device)
-      : program(program), device(device), api(device.driver()) {}
+  CudaExecutor(const Signature &signature, const Program &program, const Device &device)
+      : signature(signature), program(program), device(device), api(device.driver()) {}
 
   ~CudaExecutor() override {
     if (loaded)
@@ -47,7 +47,8 @@ public:
     if (Status status = api.check("cuCtxGetCurrent", api.ctxGetCurrent(&current)); !status)
       return status;
     auto launch = [&] {
-      return launchAll(binding, arguments, static_cast<Stream>(options.stream));
+      Status status = checkDevices(binding, arguments);
+      return status ? launchAll(binding, arguments, static_cast<Stream>(options.stream)) : status;
     };
     if (!current)
       return device.within(launch);
@@ -55,6 +56,8 @@ public:
       return Error{"the module was loaded in another CUDA context; load it once for each context"};
     return launch();
   }
+
+  int gpu() const override { return program.target == TargetKind::Cuda ? device.number() : -1; }
 
 private:
   Status loadCode() {
@@ -96,6 +99,27 @@ private:
           return errorIn(program.functions[call.function],
                          {"found " + std::to_string(call.tasks) +
                           " blocks, but a grid has at most " + std::to_string(kMaxBlocks)});
+    return Success{};
+  }
+
+  /// A kernel that reaches for another GPU's memory would fault, and that ends the whole context.
+  Status checkDevices(const Binding &binding, const Arguments &arguments) const {
+    auto isElsewhere = [&](const void *address, int64_t bytes) {
+      return bytes != 0 && device.holderOf(address) != device.number();
+    };
+    auto refuse = [&](const std::string &what, const void *address) {
+      return Error{what + " is on GPU " + std::to_string(device.holderOf(address)) +
+                   ", but the module was loaded on GPU " + std::to_string(device.number())};
+    };
+    for (size_t i = 0; i < arguments.inputs.size(); ++i)
+      if (isElsewhere(arguments.inputs[i], binding.inputs[i].bytes))
+        return refuse(describeInput(signature, i), arguments.inputs[i]);
+    for (size_t i = 0; i < arguments.outputs.size(); ++i)
+      if (signature.outputs[i].kind == OutputSpec::Kind::Written &&
+          isElsewhere(arguments.outputs[i], binding.outputs[i].bytes))
+        return refuse(describeOutput(signature, i), arguments.outputs[i]);
+    if (isElsewhere(arguments.workspace.data(), binding.workspaceBytes))
+      return refuse("the workspace", arguments.workspace.data());
     return Success{};
   }
 
@@ -144,6 +168,7 @@ private:
     }
   }
 
+  const Signature &signature;
   const Program &program;
   Device device;
   const Driver &api;
@@ -154,11 +179,12 @@ private:
 
 } // namespace
 
-Result<std::unique_ptr<Executor>> makeCudaExecutor(const Program &program, const Device &device) {
+Result<std::unique_ptr<Executor>> makeCudaExecutor(const Signature &signature,
+                                                   const Program &program, const Device &device) {
   Result<int> capability = device.computeCapability();
   if (capability && !runsOn(program.arch, *capability))
     return Error{"does not run on this device, which is sm_" + std::to_string(*capability)};
-  auto executor = std::make_unique<CudaExecutor>(program, device);
+  auto executor = std::make_unique<CudaExecutor>(signature, program, device);
   if (Status status = capability ? executor->load() : capability.error(); !status)
     return Error{"could not be loaded: " + status.error().message};
   return std::unique_ptr<Executor>(std::move(executor));

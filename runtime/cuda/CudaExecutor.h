@@ -10,7 +10,8 @@ namespace opweld::cuda {
 
 /// Loads the code and the constants into the device's context. A run only queues kernels on the
 /// caller's stream. The error completes the sentence "Its code for ARCH ...".
-Result<std::unique_ptr<Executor>> makeCudaExecutor(const Program &program, const Device &device);
+Result<std::unique_ptr<Executor>> makeCudaExecutor(const Signature &signature,
+                                                   const Program &program, const Device &device);
 
 } // namespace opweld::cuda
 

@@ -50,6 +50,18 @@ Result<std::string> Device::name() const {
   return std::string(text.data());
 }
 
+int Device::holderOf(const void *address) const {
+  unsigned type = 0;
+  unsigned isManaged = 0;
+  int holder = ordinal;
+  std::array attributes{kPointerMemoryType, kPointerIsManaged, kPointerDeviceOrdinal};
+  std::array<void *, 3> values{&type, &isManaged, &holder};
+  bool isKnown = api->pointerGetAttributes &&
+                 api->pointerGetAttributes(attributes.size(), attributes.data(), values.data(),
+                                           addressOf(address)) == Code::Success;
+  return isKnown && type == kMemoryTypeDevice && isManaged == 0 ? holder : ordinal;
+}
+
 Result<DeviceBuffer> Device::allocate(int64_t bytes) const {
   if (bytes == 0)
     return DeviceBuffer();

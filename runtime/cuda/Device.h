@@ -26,6 +26,7 @@ public:
   Device() = default;
   const Driver &driver() const { return *api; }
   Context context() const { return handle; }
+  int number() const { return ordinal; }
 
   /// Runs `action` with the context current, and leaves the thread's contexts as they were.
   template <typename Action>
@@ -41,6 +42,9 @@ public:
   /// Such as 90 for 9.0.
   Result<int> computeCapability() const;
   Result<std::string> name() const;
+  /// The number of the GPU that holds `address`. Memory that belongs to no one GPU, as managed and
+  /// pinned memory do not, counts as this one's.
+  int holderOf(const void *address) const;
 
   /// Uninitialised, on a 256-byte boundary. Null for 0 bytes.
   Result<DeviceBuffer> allocate(int64_t bytes) const;

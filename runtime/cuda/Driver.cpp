@@ -34,6 +34,7 @@ Result<Driver> openDriver(const char *library) {
     return Error{std::string("the NVIDIA driver ") + library + " lacks " + missing,
                  Error::Kind::Unavailable};
   }
+  find(driver.pointerGetAttributes, "cuPointerGetAttributes");
   if (Status status = driver.check("cuInit", driver.init(0)); !status)
     return Error{"no usable CUDA device was found: " + status.error().message,
                  Error::Kind::Unavailable};

@@ -38,6 +38,10 @@ enum class Code : int {
 
 constexpr int kComputeCapabilityMajor = 75;
 constexpr int kComputeCapabilityMinor = 76;
+constexpr int kPointerMemoryType = 2;
+constexpr int kPointerIsManaged = 8;
+constexpr int kPointerDeviceOrdinal = 9;
+constexpr unsigned kMemoryTypeDevice = 2;
 constexpr int kJitErrorLog = 5;
 constexpr int kJitErrorLogBytes = 6;
 
@@ -87,6 +91,10 @@ struct Driver {
 #define OPWELD_DECLARE(member, symbol, ...) Code (*member)(__VA_ARGS__) = nullptr;
   OPWELD_CUDA_FUNCTIONS(OPWELD_DECLARE)
 #undef OPWELD_DECLARE
+
+  /// `cuPointerGetAttributes`. Without it, as in the simulator, all memory is the one device's.
+  Code (*pointerGetAttributes)(unsigned count, int *attributes, void **values,
+                               Address address) = nullptr;
 
   /// Only the simulator has these two. The first announces the buffers of the thread's next
   /// launch, and the second says what lay behind the thread's last error.

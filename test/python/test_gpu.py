@@ -58,6 +58,44 @@ def test_a_call_goes_to_the_current_stream_and_never_waits(layout):
     assert_close(y, centred(x).contiguous())
 
 
+def keep_busy():
+    torch.cuda._sleep(100_000_000)
+
+
+@on_gpu
+@pytest.mark.parametrize("name_of", [lambda stream: stream, lambda stream: stream.cuda_stream])
+def test_a_given_stream_waits_for_the_inputs(name_of):
+    x, module, side = ramp(), adder("float32", TARGET), torch.cuda.Stream()
+    torch.cuda.synchronize()
+    keep_busy()
+    (y,) = module(x.add_(1), x, stream=name_of(side))
+    side.synchronize()
+    assert_close(y, 2 * (ramp() + 1))
+
+
+@on_gpu
+def test_a_recorded_result_is_not_reused_too_early():
+    x, module, side = ramp(), adder("float32", TARGET), torch.cuda.Stream()
+    (y,) = module(x, x)
+    side.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(side):
+        keep_busy()
+        copy = y.clone()
+    y.record_stream(side)
+    del y
+    fillers = [torch.zeros_like(x) for _ in range(8)]
+    side.synchronize()
+    assert_close(copy, 2 * x + fillers[0])
+
+
+@on_gpu
+@pytest.mark.skipif(torch.cuda.device_count() < 2, reason="it takes two GPUs")
+def test_a_tensor_on_another_gpu_is_refused():
+    x = ramp().to("cuda:1")
+    with pytest.raises(opweld.Error, match="is on GPU 1"):
+        adder("float32", TARGET)(x, x)
+
+
 @on_gpu
 @pytest.mark.parametrize("name", ["cupy", "jax.numpy"])
 def test_other_libraries_get_their_own_arrays(name):

@@ -46,6 +46,7 @@ TEST_CASE("each function has the type and the symbol that cuda.h gives it") {
   CHECK((std::string_view(OPWELD_EXPAND(symbol)) == #symbol ||                                     \
          std::string_view(#symbol) == "cuEventElapsedTime"));
   OPWELD_CUDA_FUNCTIONS(OPWELD_CHECK)
+  OPWELD_CHECK(pointerGetAttributes, cuPointerGetAttributes)
 }
 
 TEST_CASE("each constant has the value that cuda.h gives it") {
@@ -64,6 +65,10 @@ TEST_CASE("each constant has the value that cuda.h gives it") {
   CHECK(same(Code::LaunchFailed, CUDA_ERROR_LAUNCH_FAILED));
   CHECK(same(kComputeCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR));
   CHECK(same(kComputeCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+  CHECK(same(kPointerMemoryType, CU_POINTER_ATTRIBUTE_MEMORY_TYPE));
+  CHECK(same(kPointerIsManaged, CU_POINTER_ATTRIBUTE_IS_MANAGED));
+  CHECK(same(kPointerDeviceOrdinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL));
+  CHECK(same(kMemoryTypeDevice, CU_MEMORYTYPE_DEVICE));
   CHECK(same(kJitErrorLog, CU_JIT_ERROR_LOG_BUFFER));
   CHECK(same(kJitErrorLogBytes, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES));
 }

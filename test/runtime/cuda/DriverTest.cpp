@@ -122,6 +122,24 @@ TEST_CASE_METHOD(Fixture, "a launch that cannot work is refused before its first
   CHECK(mock.launches.empty());
 }
 
+TEST_CASE_METHOD(Fixture, "memory on another GPU is refused, but not what all GPUs can reach") {
+  enterSecondDevice();
+  Module loaded = take(Module::load(image()));
+  CHECK(loaded.gpu() == 1);
+  for (auto [offset, name] : {std::pair(0, "input 0"), {64, "output 0"}, {128, "the workspace"}}) {
+    MockMemory &place = mock.memory[cuda::addressOf(&memory[offset])];
+    mock.launches.clear();
+    CHECK(outcome(launch(loaded)) ==
+          name + std::string(" is on GPU 0, but the module was loaded on GPU 1"));
+    CHECK(mock.launches.empty());
+    for (MockMemory reachable :
+         {MockMemory{.isManaged = true}, {.type = CU_MEMORYTYPE_HOST}, {.device = 1}}) {
+      place = reachable;
+      CHECK(outcome(launch(loaded)) == "ok");
+    }
+  }
+}
+
 TEST_CASE_METHOD(Fixture, "every failing call is reported by name, and leaks nothing") {
   mock.failure = CUDA_ERROR_UNKNOWN;
   for (const char *function :

@@ -144,6 +144,23 @@ CUresult cuMemFree(CUdeviceptr address) {
   return inContext("cuMemFree", [&] { std::free(pointerTo(address)); }, -1);
 }
 
+CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **values,
+                                CUdeviceptr address) {
+  auto found = mockDriver().memory.find(address);
+  auto memory = found != mockDriver().memory.end() ? found->second
+                                                   : opweld::test::MockMemory{0, CUmemorytype{}};
+  for (unsigned i = 0; i < count; ++i)
+    if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
+      *static_cast<int *>(values[i]) = memory.device;
+    else if (attributes[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE)
+      *static_cast<unsigned *>(values[i]) = memory.type;
+    else if (attributes[i] == CU_POINTER_ATTRIBUTE_IS_MANAGED)
+      *static_cast<bool *>(values[i]) = memory.isManaged;
+    else
+      return CUDA_ERROR_INVALID_VALUE;
+  return CUDA_SUCCESS;
+}
+
 CUresult cuMemcpyHtoD(CUdeviceptr to, const void *from, size_t bytes) {
   return inContext("cuMemcpyHtoD", [&] { std::memcpy(pointerTo(to), from, bytes); });
 }

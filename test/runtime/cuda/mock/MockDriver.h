@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <cuda.h>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -21,12 +22,20 @@ struct MockLaunch {
   std::vector<uint64_t> words;
 };
 
+struct MockMemory {
+  int device = 0;
+  CUmemorytype type = CU_MEMORYTYPE_DEVICE;
+  bool isManaged = false;
+};
+
 struct MockDriver {
   /// The function that fails. At first it is `MOCK_CUDA_FAILS` from the environment.
   std::string failing;
   CUresult failure = CUDA_ERROR_NO_DEVICE;
   /// Device 0 is sm_80, and device 1 is sm_90. A context's address is that of its device's number.
   int primaryContext = 0;
+  /// What the driver says of these addresses. It knows no others.
+  std::map<CUdeviceptr, MockMemory> memory;
 
   std::vector<std::string> calls;
   std::vector<MockLaunch> launches;
