@@ -14,7 +14,8 @@ trap 'rm -rf "$folder"' EXIT
 chmod 755 "$folder"
 
 cp scripts/gpu-check/run.py "$wheel" "$folder"
-tar -c --exclude=__pycache__ test/end_to_end test/python/{graphs,test_gpu}.py examples | tar -C "$folder" -x
+tar -c --exclude=__pycache__ test/end_to_end test/python/{graphs.py,test_gpu.py,torch} examples |
+  tar -C "$folder" -x
 # With these, the machine compiles the extension again if its Python is not the wheel's.
 nanobind=$(dirname "$(.venv/bin/python -m nanobind --include_dir)")
 tar -czf "$folder/extension.tar.gz" include python/native -C "$nanobind" include src ext

@@ -193,6 +193,16 @@ def run_package_tests(job: Job) -> Outcome:
     return outcome or run_pytest(job, HERE / "test/python/test_gpu.py")
 
 
+def run_backend_tests(job: Job) -> Outcome:
+    """Those that need a GPU skip themselves without one, which must not count as passing."""
+    if outcome := lacking("numpy", "torch") or lacking_package(job):
+        return outcome
+    probe = "import sys, torch; sys.exit(not torch.cuda.is_available())"
+    if job.options.target == "cuda" and job.run(sys.executable, "-c", probe).status:
+        return Outcome(Verdict.NOT_RUN, "PyTorch sees no GPU")
+    return run_pytest(job, HERE / "test/python/torch/test_cuda.py")
+
+
 def run_tests(job: Job) -> Outcome:
     return run_pytest(job, HERE / "test/end_to_end")
 
@@ -202,7 +212,8 @@ def run_pytest(job: Job, tests: Path) -> Outcome:
         return outcome
     flags = ["-v", "--tb=short", "--color=no", "-p", "no:cacheprovider", "-c", os.devnull]
     if importlib.util.find_spec("xdist"):
-        flags += ["-n", str(job.options.jobs)]
+        # Each worker on a single file would import PyTorch, for little to do.
+        flags += ["-n", str(job.options.jobs if tests.is_dir() else 0)]
     status, output = job.run(sys.executable, "-m", "pytest", *flags, tests)
     lines = output.splitlines()
     passed = sum("PASSED" in line for line in lines)
@@ -276,6 +287,7 @@ def check_conformance(job: Job) -> Outcome:
 PARTS = {
     "bench": (time_workloads, 4),
     "python": (run_package_tests, 3),
+    "torch": (run_backend_tests, 4),
     "compare": (compare_with_peers, 8),
     "tests": (run_tests, 4),
     "simulator": (compare_with_simulator, 1),
