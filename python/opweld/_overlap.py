@@ -26,7 +26,7 @@ class Argument(NamedTuple):
 
 
 def _share_memory(a: Footprint, b: Footprint) -> bool:
-    return np.may_share_memory(a, b, max_work=_MAX_WORK)  # type: ignore[call-arg,unused-ignore]
+    return np.may_share_memory(a, b, max_work=_MAX_WORK)  # type: ignore[arg-type]
 
 
 def overlaps_itself(x: Footprint) -> bool:

@@ -147,8 +147,7 @@ CUresult cuMemFree(CUdeviceptr address) {
 CUresult cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **values,
                                 CUdeviceptr address) {
   auto found = mockDriver().memory.find(address);
-  auto memory = found != mockDriver().memory.end() ? found->second
-                                                   : opweld::test::MockMemory{0, CUmemorytype{}};
+  auto memory = found != mockDriver().memory.end() ? found->second : opweld::test::MockMemory{0, 0};
   for (unsigned i = 0; i < count; ++i)
     if (attributes[i] == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL)
       *static_cast<int *>(values[i]) = memory.device;

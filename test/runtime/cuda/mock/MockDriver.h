@@ -24,7 +24,8 @@ struct MockLaunch {
 
 struct MockMemory {
   int device = 0;
-  CUmemorytype type = CU_MEMORYTYPE_DEVICE;
+  /// 0 for an address that the driver does not know.
+  unsigned type = CU_MEMORYTYPE_DEVICE;
   bool isManaged = false;
 };
 
