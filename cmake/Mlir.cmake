@@ -25,7 +25,7 @@ set(mlir_libraries
   MLIRLLVMToLLVMIRTranslation MLIRMathToLLVM MLIROptLib MLIRParser MLIRPass
   MLIRReconcileUnrealizedCasts MLIRSCFToControlFlow MLIRTargetLLVMIRExport MLIRTransforms
   MLIRUBToLLVM MLIRVectorToLLVM
-  MLIRLinalgDialect MLIRMLProgramDialect MLIRTosaToArith MLIRTosaToLinalg MLIRTosaToTensor)
+  MLIRLinalgDialect MLIRMLProgramDialect MLIRTosaDialect)
 llvm_map_components_to_libnames(llvm_libraries
   Core Object Passes Support TargetParser X86CodeGen X86Desc X86Info
   NVPTXCodeGen NVPTXDesc NVPTXInfo

@@ -1,8 +1,8 @@
-"""TOSA, through MLIR's own lowering, against NumPy."""
+"""TOSA with run-time sizes and as one kernel, against NumPy."""
 
 import numpy as np
 import pytest
-from harness import ROOT, check
+from harness import ROOT, check, opweld
 from mlir_text import function, inputs_of
 from numpy.lib.stride_tricks import sliding_window_view
 from test_linalg import agree, softmax
@@ -43,6 +43,7 @@ def windows(x, size, pad=0):
 
 
 POOL = "kernel = array<i64: 2, 2>, stride = array<i64: 2, 2>, pad = array<i64: 0, 0, 0, 0>"
+PADDED = "kernel = array<i64: 3, 3>, stride = array<i64: 1, 1>, pad = array<i64: 1, 1, 1, 1>"
 CONV = "stride = array<i64: 1, 1>, pad = array<i64: 1, 1, 1, 1>, dilation = array<i64: 1, 1>"
 CASES = {
     "add": (op("add", ["?x1x?xf32", "?x3x?xf32"], "?x3x?xf32"), lambda a, b: a + b),
@@ -95,6 +96,21 @@ CASES = {
         op("avg_pool2d", ["2x4x4x3xf32"], "2x2x2x3xf32", POOL + ", acc_type = f32", ["f32"] * 2),
         lambda x: windows(x, 2)[:, ::2, ::2].mean((4, 5)),
     ),
+    "padded avg_pool2d": (
+        op("avg_pool2d", ["?x?x?x3xf32"], "?x?x?x3xf32", PADDED + ", acc_type = f32", ["f32"] * 2),
+        lambda x: windows(x, 3, 1).sum((4, 5)) / windows(np.ones_like(x), 3, 1).sum((4, 5)),
+    ),
+    "resize": (
+        op(
+            "resize",
+            ["?x?x2x3xf32"],
+            "?x?x2x3xf32",
+            "mode = NEAREST_NEIGHBOR",
+            [[4, 2, 1, 1], [-1, 0], [1, 0]],
+        ),
+        lambda x: x.repeat(2, 1),
+    ),
+    "slice to the end": (op("slice", ["?xf32"], "?xf32", constants=[[2], [-1]]), lambda x: x[2:]),
     "conv2d": (
         op(
             "conv2d",
@@ -111,3 +127,18 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_an_op_computes_its_formula(case):
     agree(*CASES[case])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (op("exp", ["4xi32"], "4xi32"), "tosa.exp: the input is int32, but must hold floats"),
+        (op("identity", ["4xf32"], "4xi32"), "tosa.identity: the result is float32"),
+        (op("reshape", ["6xf32"], "?x?xf32", constants=[[0, -1]]), "cannot be inferred"),
+        (op("tile", ["3xf32"], "?xf32", constants=[[-1]]), "multiples holds -1"),
+        (op("table", ["4xi8", "9xi8"], "4xi8"), "needs 256 entries"),
+    ],
+)
+def test_what_the_specification_does_not_define_is_refused(text, message):
+    with pytest.raises(AssertionError, match=message):
+        opweld("explain", text)

@@ -1,6 +1,8 @@
 #include "compiler/formats/upstream/Access.h"
 
+#include "compiler/formats/upstream/Integers.h"
 #include "compiler/ir/Limits.h"
+#include "compiler/ir/kernel/Body.h"
 
 using namespace mlir;
 using namespace opweld::expanders;
@@ -102,7 +104,9 @@ std::optional<Linear> Linear::of(AffineExpr expression, ArrayRef<Linear> operand
   auto binary = cast<AffineBinaryOpExpr>(expression);
   std::optional<Linear> a = of(binary.getLHS(), operands, dimensions);
   std::optional<Linear> b = of(binary.getRHS(), operands, dimensions);
-  if (!a || !b || !gk::isSimple({a->offset, b->offset}))
+  // The arithmetic of sizes saturates, where that of an index wraps.
+  if (!a || !b || !gk::isSimple({a->offset, b->offset}) || !isModest(a->offset) ||
+      !isModest(b->offset))
     return std::nullopt;
   if (binary.getKind() == AffineExprKind::Add)
     return sum(*a, *b);
@@ -111,7 +115,7 @@ std::optional<Linear> Linear::of(AffineExpr expression, ArrayRef<Linear> operand
   const Size &x = a->offset;
   const Size &y = b->offset;
   if (binary.getKind() == AffineExprKind::Mul)
-    return Linear{x * y};
+    return isModest(x * y) ? std::optional(Linear{x * y}) : std::nullopt;
   if (binary.getKind() == AffineExprKind::Mod)
     return Linear{x - gk::floorDiv(x, y) * y};
   return Linear{binary.getKind() == AffineExprKind::FloorDiv ? gk::floorDiv(x, y)
@@ -141,8 +145,20 @@ Tensor evaluate(TensorBuilder &builder, AffineExpr expression, ArrayRef<Tensor> 
   case AffineExprKind::FloorDiv:
     return map(gk::MapKind::FloorDiv, {a, b});
   default:
-    return -map(gk::MapKind::FloorDiv, {-a, b});
+    return ceilingQuotient(a, b);
   }
+}
+
+Tensor overlay(Tensor x, ArrayRef<Size> offsets, Tensor around) {
+  TensorBuilder &builder = x.builder();
+  if (builder.failed())
+    return builder.poison();
+  Shape shape = around.shape();
+  if (TypedAttr fill = gk::splatOf(around.value()))
+    return pad(x, offsets, shape, fill);
+  Tensor inside = broadcast(builder.scalar(1, builder.ops.getI1Type()), x.shape());
+  Tensor padded = pad(x, offsets, shape);
+  return select(pad(inside, offsets, shape), padded, around);
 }
 
 Tensor placeAxes(Tensor x, ArrayRef<int64_t> targets, int64_t rank) {

@@ -44,6 +44,9 @@ Tensor evaluate(TensorBuilder &builder, mlir::AffineExpr expression,
 /// gather, which gives 0 outside.
 Tensor readAt(Tensor x, llvm::ArrayRef<Coordinate> coordinates, llvm::ArrayRef<Size> extents);
 
+/// `around` with `x` over it, at `offsets`.
+Tensor overlay(Tensor x, llvm::ArrayRef<Size> offsets, Tensor around);
+
 /// Moves axis k of `x` to axis `targets[k]` of a result with `rank` axes. Axes of size 1 are
 /// dropped and added as needed, so their targets do not count.
 Tensor placeAxes(Tensor x, llvm::ArrayRef<int64_t> targets, int64_t rank);

@@ -31,7 +31,11 @@ Tensor fromResource(TensorBuilder &builder, DenseResourceElementsAttr value,
   return builder.constant(DenseElementsAttr::get(type, ArrayRef(flags)));
 }
 
+} // namespace
+
 Tensor constantOf(TensorBuilder &builder, TypedAttr value) {
+  if (!checkType(builder, value.getType()))
+    return builder.poison();
   Type element = elementFor(value.getType());
   if (isa<IntegerAttr, FloatAttr>(value))
     return scalarFrom(builder, value, element);
@@ -52,8 +56,6 @@ Tensor constantOf(TensorBuilder &builder, TypedAttr value) {
   return builder.constant(
       given == type ? dense : DenseElementsAttr::getFromRawBuffer(type, dense.getRawData()));
 }
-
-} // namespace
 
 bool importConstant(FunctionImporter &importer, Operation *op) {
   auto constant = dyn_cast<arith::ConstantOp>(op);

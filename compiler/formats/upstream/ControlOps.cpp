@@ -1,12 +1,10 @@
-// The control flow that front ends put around run-time sizes.
+// The branches that front ends put around run-time sizes.
 
-#include "compiler/formats/upstream/FunctionImporter.h"
+#include "compiler/formats/upstream/ControlOps.h"
 
-#include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace opweld::expanders;
@@ -17,34 +15,6 @@ namespace {
 constexpr const char *kRunTimeBranch =
     "a branch on what is known only at run time is not supported";
 
-/// The values that a tree of `Op`s combines into `root`.
-template <typename Op>
-SmallVector<Value> leavesOf(Value root) {
-  llvm::SetVector<Value> values;
-  values.insert(root);
-  for (size_t k = 0; k < values.size(); ++k)
-    if (auto op = values[k].getDefiningOp<Op>())
-      values.insert_range(op->getOperands());
-  return llvm::filter_to_vector(values, [](Value value) { return !value.getDefiningOp<Op>(); });
-}
-
-arith::CmpIOp equalityOf(Value condition) {
-  auto comparison = condition.getDefiningOp<arith::CmpIOp>();
-  return comparison && comparison.getPredicate() == arith::CmpIPredicate::eq ? comparison : nullptr;
-}
-
-/// An assertion on sizes becomes a check of each call. A kernel cannot stop, so one on data is
-/// lost.
-void importAssertion(FunctionImporter &importer, cf::AssertOp op) {
-  for (Value condition : leavesOf<arith::AndIOp>(op.getArg())) {
-    arith::CmpIOp equality = equalityOf(condition);
-    std::optional<Size> a = importer.sizeOf(equality ? equality.getLhs() : condition);
-    std::optional<Size> b = equality ? importer.sizeOf(equality.getRhs()) : Size(1);
-    if (a && b && !importer.builder.unify(*a, *b))
-      importer.builder.fail("it never holds: {0}", quote(op.getMsg()));
-  }
-}
-
 Value withoutReshapes(Value value) {
   while (isa_and_nonnull<tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp>(
       value.getDefiningOp()))
@@ -52,8 +22,8 @@ Value withoutReshapes(Value value) {
   return value;
 }
 
-/// TOSA's lowering tests whether an operand has one element along an axis, and if so copies it to
-/// the largest size among all operands.
+/// MLIR's lowering of TOSA tests whether an operand has one element along an axis, and if so copies
+/// it to the largest size among all operands.
 struct Stretch {
   linalg::GenericOp copy;
   int64_t axis;
@@ -118,7 +88,8 @@ void importBranch(FunctionImporter &importer, scf::IfOp op) {
       importer.import(&inner);
     for (auto [result, value] : llvm::zip(op.getResults(), taken->getTerminator()->getOperands()))
       importer.define(result, importer.tensorOf(value));
-  } else if (std::optional<Stretch> stretch = condition ? stretchOf(op) : std::nullopt) {
+  } else if (std::optional<Stretch> stretch = condition ? stretchOf(op) : std::nullopt;
+             stretch && !mayAssert(op, importer.userOps)) {
     importStretch(importer, op, *stretch);
   } else {
     importer.builder.decline(kRunTimeBranch);
@@ -127,12 +98,16 @@ void importBranch(FunctionImporter &importer, scf::IfOp op) {
 
 } // namespace
 
+arith::CmpIOp equalityOf(Value condition) {
+  auto comparison = condition.getDefiningOp<arith::CmpIOp>();
+  return comparison && comparison.getPredicate() == arith::CmpIPredicate::eq ? comparison : nullptr;
+}
+
 bool importControlOp(FunctionImporter &importer, Operation *op) {
-  if (auto assertion = dyn_cast<cf::AssertOp>(op))
-    importAssertion(importer, assertion);
-  else if (auto branch = dyn_cast<scf::IfOp>(op))
+  auto branch = dyn_cast<scf::IfOp>(op);
+  if (branch)
     importBranch(importer, branch);
-  return isa<cf::AssertOp, scf::IfOp>(op);
+  return bool(branch);
 }
 
 } // namespace opweld::formats

@@ -13,9 +13,6 @@ constexpr llvm::StringLiteral kUnknownOp =
 /// Registers them, which loads none.
 void registerUpstreamDialects(mlir::DialectRegistry &registry);
 
-/// Rewrites TOSA ops as linalg, tensor and arith ops, each of which has the `gk::Origin` of its op.
-mlir::LogicalResult lowerTosa(mlir::ModuleOp module);
-
 /// A `gk::Origin` called `name` at the line and column of `op`, unless `op` has an origin already.
 mlir::Location originOf(mlir::Operation *op, const llvm::Twine &name);
 

@@ -209,6 +209,8 @@ bool FunctionImporter::dispatch(Operation *op) {
   if (!op->isRegistered())
     return false;
   for (Type type : op->getResultTypes()) {
+    if (isTosaShape(type))
+      return op->hasTrait<OpTrait::ConstantLike>();
     if (!checkType(builder, type))
       return true;
     if (enclosing && isa<TensorType>(type))
@@ -221,11 +223,12 @@ bool FunctionImporter::dispatch(Operation *op) {
     return true;
   }
   return importGkOp(*this, op) || importConstant(*this, op) || importLinalgOp(*this, op) ||
-         importTensorOp(*this, op) || importControlOp(*this, op) || importArithmetic(op);
+         importTensorOp(*this, op) || importTosaOp(*this, op) || importControlOp(*this, op) ||
+         importAssertion(*this, op) || importArithmetic(op);
 }
 
 void FunctionImporter::import(Operation *op) {
-  if (builder.failed() || isOpTriviallyDead(op))
+  if (builder.failed() || (isOpTriviallyDead(op) && !mayAssert(op, userOps)))
     return;
   StringRef name = op->getName().getStringRef();
   auto composite = dyn_cast<gk::CompositeOp>(op);

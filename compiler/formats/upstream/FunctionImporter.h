@@ -100,8 +100,18 @@ bool importTensorOp(FunctionImporter &importer, mlir::Operation *op);
 bool importConstant(FunctionImporter &importer, mlir::Operation *op);
 /// `arith`, `math` and `affine.apply`, on scalars or tensors.
 bool importElementwiseOp(FunctionImporter &importer, mlir::Operation *op);
-/// `scf.if` and `cf.assert`.
+/// `scf.if`.
 bool importControlOp(FunctionImporter &importer, mlir::Operation *op);
+/// `cf.assert`.
+bool importAssertion(FunctionImporter &importer, mlir::Operation *op);
+bool importTosaOp(FunctionImporter &importer, mlir::Operation *op);
+
+/// Whether `op` is an assertion, or holds or calls something that may be. It must not be skipped.
+bool mayAssert(mlir::Operation *op, llvm::ArrayRef<OpRow> userOps);
+/// A `!tosa.shape` stands for no tensor. The ops that use one read its numbers.
+bool isTosaShape(mlir::Type type);
+/// A number, or a dense or resource constant.
+Tensor constantOf(TensorBuilder &builder, mlir::TypedAttr value);
 
 /// The result of integer arithmetic on sizes. A comparison gives 0 or 1.
 std::optional<Size> evaluateSize(FunctionImporter &importer, mlir::Operation *op);

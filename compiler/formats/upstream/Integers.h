@@ -8,24 +8,24 @@
 
 namespace opweld::formats {
 
+using expanders::Tensor;
+using expanders::TensorBuilder;
+
+mlir::Type integerType(TensorBuilder &builder, unsigned bits, bool isUnsigned);
+
 /// The bits of `x` as a signed or an unsigned integer. An i1 gets eight, so that it has arithmetic.
-inline expanders::Tensor withSign(expanders::Tensor x, bool isUnsigned) {
-  if (x.builder().failed())
-    return x.builder().poison();
-  unsigned bits = x.element().getIntOrFloatBitWidth();
-  auto sign = isUnsigned ? mlir::IntegerType::Unsigned : mlir::IntegerType::Signless;
-  expanders::Tensor y =
-      castTo(x, mlir::IntegerType::get(x.element().getContext(), std::max(bits, 8U), sign));
-  return bits == 1 && !isUnsigned ? -y : y;
-}
+Tensor withSign(Tensor x, bool isUnsigned);
 
 /// `x` cast to `element`. An i1 is the lowest bit of an integer, not the test for zero.
-inline expanders::Tensor wrapTo(expanders::Tensor x, mlir::Type element) {
-  if (x.builder().failed() || x.element() == element || !expanders::isBool(element))
-    return castTo(x, element);
-  return castTo(expanders::isFloat(x.element()) ? x : expanders::map(gk::MapKind::And, {x, 1}),
-                element);
-}
+Tensor wrapTo(Tensor x, mlir::Type element);
+
+Tensor exclusiveOr(Tensor a, Tensor b);
+Tensor ceilingQuotient(Tensor a, Tensor b);
+
+/// 2ⁿ as an unsigned integer of this many bits. Shifts multiply or divide by it.
+Tensor powerOfTwo(Tensor n, unsigned bits);
+/// ⌊x/power⌋, for a `powerOfTwo` with as many bits as `x`.
+Tensor shiftRight(Tensor x, Tensor power);
 
 } // namespace opweld::formats
 

@@ -138,7 +138,8 @@ DenseSet<Value> StructuredOpImporter::importBody(ArrayRef<Accumulator> accumulat
     else if (accumulator.current)
       carried.insert(accumulator.current);
   for (Operation &inner : body->without_terminator())
-    if (llvm::any_of(inner.getOperands(), [&](Value x) { return carried.contains(x); }))
+    if (llvm::any_of(inner.getOperands(), [&](Value x) { return carried.contains(x); }) &&
+        !mayAssert(&inner, importer.userOps))
       carried.insert_range(inner.getResults());
     else
       importer.import(&inner);

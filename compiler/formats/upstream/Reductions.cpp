@@ -112,7 +112,6 @@ Tensor ReductionImporter::termOf(OpOperand &running) {
   return isa<arith::SubFOp, arith::SubIOp>(op) ? -term : term;
 }
 
-/// Tiles pay where each factor is used again along a loop of the other, as in a matrix product.
 std::optional<Tensor> ReductionImporter::importContraction(OpOperand &running) {
   Operation *product = running.getOwner();
   if (isa<arith::AddFOp, arith::AddIOp>(product))
@@ -125,12 +124,7 @@ std::optional<Tensor> ReductionImporter::importContraction(OpOperand &running) {
       accumulator.axes.front() != kept)
     return std::nullopt;
   Results factors = importer.tensorsOf(product->getOperands().take_front(2));
-  auto lacksLoopOf = [&](Tensor a, Tensor b) {
-    return a.rank() != 0 && b.rank() != 0 && llvm::any_of(axisRange(0, kept), [&](int64_t axis) {
-             return a.count({axis}) == 1 && b.count({axis}) != 1;
-           });
-  };
-  if (!lacksLoopOf(factors[0], factors[1]) || !lacksLoopOf(factors[1], factors[0]))
+  if (!paysToTile(factors[0], factors[1], kept))
     return std::nullopt;
   locate("dot");
   int64_t depth = std::ssize(accumulator.axes);
@@ -238,6 +232,14 @@ std::optional<Tensor> ReductionImporter::importPosition(const Accumulator &best)
 }
 
 } // namespace
+
+bool paysToTile(Tensor a, Tensor b, int64_t kept) {
+  auto lacksAxisOf = [&](Tensor x, Tensor y) {
+    return llvm::any_of(axisRange(0, kept),
+                        [&](int64_t axis) { return x.count({axis}) == 1 && y.count({axis}) != 1; });
+  };
+  return a.rank() != 0 && b.rank() != 0 && lacksAxisOf(a, b) && lacksAxisOf(b, a);
+}
 
 Tensor importReduction(FunctionImporter &importer, const Accumulator &accumulator,
                        ArrayRef<Accumulator> all, const DenseSet<Value> &carried) {

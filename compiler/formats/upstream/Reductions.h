@@ -22,6 +22,10 @@ struct Accumulator {
 Tensor importReduction(FunctionImporter &importer, const Accumulator &accumulator,
                        llvm::ArrayRef<Accumulator> all, const llvm::DenseSet<mlir::Value> &carried);
 
+/// Whether a sum of a·b over the axes from `kept` on is best a `gk.dot`. Tiles pay where each
+/// factor is used again along an axis of the other, as in a matrix product.
+bool paysToTile(Tensor a, Tensor b, int64_t kept);
+
 } // namespace opweld::formats
 
 #endif // OPWELD_COMPILER_FORMATS_UPSTREAM_REDUCTIONS_H

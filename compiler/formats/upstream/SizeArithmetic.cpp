@@ -19,22 +19,45 @@ constexpr int64_t kHuge = int64_t(1) << 56;
 
 bool isHuge(const Size &size) { return size.constant() > kHuge || size.constant() < -kHuge; }
 
+/// Whether the terms of `size` come near the end of 64 bits when each symbol is `symbolValue`.
+/// There a size saturates, and an integer wraps.
+bool mayOverflow(const Size &size, double symbolValue) {
+  struct Magnitude {
+    double symbolValue;
+    double constant(int64_t value) const { return std::abs(double(value)); }
+    double symbol(unsigned) const { return symbolValue; }
+    double apply(Size::Op op, double a, double b) const {
+      return op == Size::Op::Mul        ? a * b
+             : op == Size::Op::FloorDiv ? a / std::max(b, 1.0) + 1
+                                        : a + b;
+    }
+  };
+  return size.fold(Magnitude{symbolValue}) > double(kHuge);
+}
+
+unsigned bitsOf(Value value) { return elementFor(value.getType()).getIntOrFloatBitWidth(); }
+
 Size isLess(const Size &a, const Size &b) {
   if (isHuge(a) || isHuge(b))
     return int64_t(a.constant() < b.constant());
   return gk::min(gk::max(b - a, 0), 1);
 }
 
-Maybe compare(arith::CmpIPredicate predicate, const Size &a, const Size &b) {
+Size isNegative(const Size &a) { return a.isNonNegative() ? 0 : isLess(a, 0); }
+
+/// The exclusive or of two conditions.
+Size differ(const Size &a, const Size &b) { return a + b - 2 * a * b; }
+
+Size compare(arith::CmpIPredicate predicate, const Size &a, const Size &b) {
   using enum arith::CmpIPredicate;
   if (predicate == eq || predicate == ne) {
     Size differs = isLess(a, b) + isLess(b, a);
     return predicate == ne ? differs : 1 - differs;
   }
-  if (llvm::is_contained({ult, ule, ugt, uge}, predicate) &&
-      !(a.isNonNegative() && b.isNonNegative()))
-    return std::nullopt;
   Size isStrict = llvm::is_contained({slt, ult, sge, uge}, predicate) ? isLess(a, b) : isLess(b, a);
+  // Read as unsigned, two numbers of opposite signs are in the opposite order.
+  if (predicate >= ult)
+    isStrict = differ(isStrict, differ(isNegative(a), isNegative(b)));
   return llvm::is_contained({slt, ult, sgt, ugt}, predicate) ? isStrict : 1 - isStrict;
 }
 
@@ -64,7 +87,11 @@ Maybe onConditions(Operation *op, const Size &a, const Size &b) {
   return llvm::TypeSwitch<Operation *, Maybe>(op)
       .Case([&](arith::AndIOp) { return a * b; })
       .Case([&](arith::OrIOp) { return a + b - a * b; })
-      .Case([&](arith::XOrIOp) { return a + b - 2 * a * b; })
+      .Case([&](arith::XOrIOp) { return differ(a, b); })
+      .Case([&](arith::CmpIOp comparison) {
+        // As a signed number, true is −1.
+        return compare(comparison.getPredicate(), 0 - a, 0 - b);
+      })
       .Default([](Operation *) { return std::nullopt; });
 }
 
@@ -75,12 +102,14 @@ Maybe onIndices(TensorBuilder &builder, Operation *op, const Size &a, const Size
     return std::nullopt;
   if (isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op)) {
     Size result = isa<arith::MulIOp>(op) ? a * b : isa<arith::AddIOp>(op) ? a + b : a - b;
-    return isHuge(result) ? std::nullopt : Maybe(result);
+    return mayOverflow(result, 2) ? std::nullopt : Maybe(result);
   }
   if (!b.isNonNegative())
     return std::nullopt;
   // An unsigned op reads a negative number as a huge one. No size is the quotient of that.
-  if (isa<arith::DivUIOp, arith::CeilDivUIOp>(op) && !expanders::requireAtMost(builder, 0, a))
+  if (isa<arith::DivUIOp, arith::CeilDivUIOp>(op) &&
+      !(bitsOf(op->getResult(0)) == 64 ? expanders::requireAtMost(builder, 0, a)
+                                       : a.isNonNegative()))
     return std::nullopt;
   if (isa<arith::RemUIOp, arith::MaxUIOp, arith::MinUIOp>(op) && !a.isNonNegative())
     return std::nullopt;
@@ -95,17 +124,31 @@ Maybe onIndices(TensorBuilder &builder, Operation *op, const Size &a, const Size
       .Default([](Operation *) { return std::nullopt; });
 }
 
-unsigned bitsOf(Value value) { return elementFor(value.getType()).getIntOrFloatBitWidth(); }
+/// The low 32 bits of `a`, as a signed number.
+Maybe wrapTo32Bits(const Size &a) {
+  constexpr int64_t kHalf = int64_t(1) << 31;
+  if (mayOverflow(a, 0x1p20))
+    return std::nullopt;
+  return a - gk::floorDiv(a + kHalf, 2 * kHalf) * (2 * kHalf);
+}
 
-/// A run-time size is taken to fit 32 bits where the graph casts it to them.
-Maybe convert(Operation *op, const Size &a) {
-  unsigned from = bitsOf(op->getOperand(0));
-  unsigned to = bitsOf(op->getResult(0));
+Maybe convert(TensorBuilder &builder, Operation *op, const Size &a) {
   bool isUnsigned = isa<arith::IndexCastUIOp, arith::ExtUIOp>(op);
   if (!isUnsigned && !isa<arith::IndexCastOp, arith::ExtSIOp, arith::TruncIOp>(op))
     return std::nullopt;
+  unsigned from = bitsOf(op->getOperand(0));
+  unsigned to = bitsOf(op->getResult(0));
   bool keepsValue = from == 1 ? isUnsigned : !isUnsigned || from >= to || a.isNonNegative();
-  return keepsValue && to >= 32 && llvm::isIntN(to, a.constant()) ? Maybe(a) : std::nullopt;
+  if (!keepsValue || to < 32 || !llvm::isIntN(to, a.constant()))
+    return std::nullopt;
+  if (from <= to || a.isConstant())
+    return a;
+  // Front ends pass shapes around in i32. Such a size stays as it is, so that it still equals the
+  // others, and each call checks that it fits.
+  if (a.isNonNegative() && a.estimate() <= gk::Size::kTypicalSymbol * gk::Size::kTypicalSymbol &&
+      expanders::requireAtMost(builder, a, INT32_MAX))
+    return a;
+  return wrapTo32Bits(a);
 }
 
 /// The results of the map of an `affine.apply`, `affine.min` or `affine.max`.
@@ -142,7 +185,7 @@ Maybe evaluateAny(FunctionImporter &importer, Operation *op) {
     return evaluateAffine(importer, op);
   Maybe a = op->getNumOperands() > 0 ? importer.sizeOf(op->getOperand(0)) : std::nullopt;
   if (a && op->getNumOperands() == 1)
-    return convert(op, *a);
+    return convert(importer.builder, op, *a);
   Maybe b = a && op->getNumOperands() == 2 ? importer.sizeOf(op->getOperand(1)) : std::nullopt;
   if (!b)
     return std::nullopt;
@@ -151,7 +194,9 @@ Maybe evaluateAny(FunctionImporter &importer, Operation *op) {
     return onConditions(op, *a, *b);
   if (auto comparison = dyn_cast<arith::CmpIOp>(op))
     return compare(comparison.getPredicate(), *a, *b);
-  return bits == 64 ? onIndices(importer.builder, op, *a, *b) : std::nullopt;
+  Maybe result = bits >= 32 ? onIndices(importer.builder, op, *a, *b) : std::nullopt;
+  bool mayWrap = bits == 32 && isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op);
+  return result && mayWrap ? wrapTo32Bits(*result) : result;
 }
 
 /// `size == 1 ? 0 : position`, with which torch-mlir broadcasts an axis of a run-time size. It is
@@ -191,7 +236,7 @@ std::optional<Linear> evaluateLinear(FunctionImporter &importer, Operation *op) 
   }
   std::optional<Linear> a = importer.linearOf(op->getOperand(0));
   if (isa<arith::IndexCastOp>(op))
-    return a;
+    return bitsOf(op->getOperand(0)) == 64 ? a : std::nullopt;
   if (!a || !isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op))
     return std::nullopt;
   std::optional<Linear> b = importer.linearOf(op->getOperand(1));

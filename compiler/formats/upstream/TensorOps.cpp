@@ -1,7 +1,6 @@
 // The ops of the `tensor` dialect.
 
 #include "compiler/formats/upstream/FunctionImporter.h"
-#include "compiler/ir/kernel/Body.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -40,8 +39,6 @@ private:
   Shape shapeFrom(RankedTensorType type, ValueRange dynamicSizes);
   /// What `body` yields for the position of each element of `shape`.
   Tensor generate(Block &body, ArrayRef<Size> shape);
-  /// `around` with `x` over it, at `offsets`.
-  Tensor overlay(Tensor x, ArrayRef<Size> offsets, Tensor around);
 
   FunctionImporter &importer;
   TensorBuilder &builder;
@@ -71,17 +68,6 @@ Tensor TensorOpImporter::generate(Block &body, ArrayRef<Size> shape) {
     return builder.poison();
   builder.location = location;
   return broadcast(importer.tensorOf(body.getTerminator()->getOperand(0)), shape);
-}
-
-Tensor TensorOpImporter::overlay(Tensor x, ArrayRef<Size> offsets, Tensor around) {
-  if (builder.failed())
-    return builder.poison();
-  Shape shape = around.shape();
-  if (TypedAttr fill = gk::splatOf(around.value()))
-    return pad(x, offsets, shape, fill);
-  Tensor inside = broadcast(builder.scalar(1, builder.ops.getI1Type()), x.shape());
-  Tensor padded = pad(x, offsets, shape);
-  return select(pad(inside, offsets, shape), padded, around);
 }
 
 /// Its contents are undefined, so they may as well be zeros.

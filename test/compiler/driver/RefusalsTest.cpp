@@ -107,7 +107,7 @@ TEST_CASE("an op that is not covered is unsupported at its line and column") {
   checkRefused(function(R"(%y = math.ctlz %x : !t loc("model.py":90:1))", "tensor<4xi32>"),
                kUnsupported, "g:3:6: math.ctlz: this op");
   checkRefused(function("%y = tosa.clz %x : (!t) -> !t", "tensor<4xi32>"), kUnsupported,
-               "g:3:6: tosa.clz: it needs math.ctlz");
+               "g:3:6: tosa.clz: this op");
   checkRefused(function(R"(%y = gk.composite "Frobnicate"(%x) : (!t) -> !t)"), kUnsupported,
                "g:3:6: unknown op");
   checkRefused(reduction("%n = arith.divf %sum, %a : f32"), kUnsupported,
