@@ -1,6 +1,7 @@
 #include "compiler/formats/MlirReader.h"
 
 #include "compiler/formats/Calls.h"
+#include "compiler/formats/MlirAttributes.h"
 #include "compiler/formats/MlirText.h"
 #include "compiler/formats/upstream/Dialects.h"
 #include "compiler/formats/upstream/FunctionImporter.h"
@@ -152,7 +153,7 @@ OwningOpRef<func::FuncOp> importFunction(func::FuncOp source, ArrayRef<OpRow> us
 } // namespace
 
 LogicalResult importModule(ModuleOp module, ArrayRef<OpRow> userOps) {
-  func::FuncOp source = succeeded(lowerTosa(module)) ? entryOf(module) : nullptr;
+  func::FuncOp source = succeeded(checkAttributes(module)) ? entryOf(module) : nullptr;
   if (!source)
     return failure();
   OwningOpRef<func::FuncOp> graph;

@@ -1,9 +1,12 @@
 #include "compiler/formats/MlirText.h"
 
 #include "compiler/formats/Encoding.h"
+#include "compiler/formats/JsonText.h"
+#include "compiler/formats/MlirAttributes.h"
 #include "compiler/formats/MlirLimits.h"
 #include "compiler/formats/upstream/Dialects.h"
 #include "compiler/formats/upstream/ParserFaults.h"
+#include "compiler/formats/upstream/VerifierFaults.h"
 #include "compiler/ir/Unsupported.h"
 
 #include "mlir/Parser/Parser.h"
@@ -104,23 +107,78 @@ OwningOpRef<ModuleOp> parsePrepared(const std::string &text, StringRef file, MLI
         unknown = {error.getLocation(), name};
       return success(unknown.has_value());
     });
-    module = parseSourceString<ModuleOp>(text, context, file);
+    module = parseSourceString<ModuleOp>(text, {context, /*verifyAfterParse=*/false}, file);
   }
   if (unknown)
     gk::emitUnsupported(unknown->first) << unknown->second << ": " << kUnknownOp;
   return module;
 }
 
-} // namespace
+/// The parser drops an unknown key from the `<{...}>` of an op in generic form, so only the text
+/// has it.
+LogicalResult checkProperties(StringRef text, StringRef file, MLIRContext *context) {
+  StringRef lastString;
+  std::optional<RegisteredOperationName> op;
+  int64_t depth = 0;
+  char previous = 0;
+  for (size_t at = 0; at < text.size(); at = endOfToken(text, at)) {
+    StringRef rest = text.substr(at);
+    if (llvm::isSpace(rest.front()) || rest.starts_with("//"))
+      continue;
+    if (op && depth == 2 && (previous == '{' || previous == ',')) {
+      StringRef key = rest.ltrim('"').take_while(isNameCharacter);
+      if (key.starts_with_insensitive("gk."))
+        return emitError(locationAt(text, at, file, context))
+               << key << " is no property; it belongs in {...}, not in <{...}>";
+      if (std::string fault = key.empty() ? "" : attributeFault(*op, key); !fault.empty())
+        return emitError(locationAt(text, at, file, context), fault);
+    }
+    if (!op && previous == ')' && rest.front() == '<')
+      op = RegisteredOperationName::lookup(lastString, context);
+    bool isArrow = rest.front() == '>' && previous == '-';
+    previous = rest.front();
+    if (previous == '"')
+      lastString = opNameAt(rest);
+    if (op && !isArrow)
+      depth += StringRef("<{[(").contains(previous) - StringRef(">}])").contains(previous);
+    if (depth == 0)
+      op.reset();
+  }
+  return success();
+}
 
-bool isMlir(StringRef bytes) {
-  std::string storage;
-  StringRef text = asUtf8(bytes, storage).value_or("").ltrim();
+bool startsAsMlir(StringRef text) {
   while (text.starts_with("//"))
     text = text.substr(text.find_first_of("\r\n")).ltrim();
   return llvm::any_of(ArrayRef<StringRef>{"#", "!", "{-#", "module", kBytecodeMagic},
                       [&](StringRef start) { return text.starts_with(start); }) ||
          !opNameAt(text).empty();
+}
+
+bool containsAny(StringRef text, ArrayRef<StringRef> words) {
+  return llvm::any_of(words, [&](StringRef word) { return text.contains(word); });
+}
+
+bool isJson(StringRef bytes) {
+  MLIRContext context(MLIRContext::Threading::DISABLED);
+  ScopedDiagnosticHandler silence(&context, [](Diagnostic &) {});
+  return succeeded(parseJson(bytes, &context));
+}
+
+} // namespace
+
+bool isMlir(StringRef bytes, StringRef name) {
+  std::string storage;
+  StringRef text = asUtf8(bytes, storage).value_or("").ltrim();
+  bool startsAsJson = text.starts_with("{") && text.drop_front().ltrim().starts_with("\"");
+  if (name.ends_with_insensitive(".mlir"))
+    return !startsAsJson || !isJson(bytes);
+  if (startsAsJson)
+    return false;
+  if (name.ends_with_insensitive(".json"))
+    return startsAsMlir(text) && text.contains("func.func");
+  return containsAny(text, {"func.func", "tensor<", "(%"}) ||
+         (startsAsMlir(text) && !containsAny(text, {"\"op_desc\"", "\"input_desc\""}));
 }
 
 OwningOpRef<ModuleOp> parseMlir(StringRef bytes, StringRef file, MLIRContext *context) {
@@ -144,7 +202,10 @@ OwningOpRef<ModuleOp> parseMlir(StringRef bytes, StringRef file, MLIRContext *co
     blankLocations(text);
   if (failed(scan(text, [&](size_t offset) { return locationAt(text, offset, file, context); })))
     return nullptr;
-  return parsePrepared(text, file, context);
+  OwningOpRef<ModuleOp> module = parsePrepared(text, file, context);
+  if (!module || failed(checkProperties(text, file, context)) || failed(verifySafely(*module)))
+    return nullptr;
+  return module;
 }
 
 } // namespace opweld::formats

@@ -11,9 +11,10 @@ namespace opweld::formats {
 /// What MLIR's locations call a text without a name. That of the graph has none.
 constexpr llvm::StringLiteral kGraphFile = "-";
 
-/// Whether the text starts as MLIR does. Anything else is to be reported as the JSON that it is
-/// not.
-bool isMlir(llvm::StringRef bytes);
+/// Whether to read a text as MLIR and not as JSON. A right text of either kind is known whatever
+/// its name. For a broken one, a name in `.mlir` or `.json` decides, or else what it resembles
+/// more.
+bool isMlir(llvm::StringRef bytes, llvm::StringRef name);
 
 /// The verified module, or null after an error diagnostic. A dialect is loaded when the text first
 /// names it.
