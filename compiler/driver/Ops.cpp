@@ -33,7 +33,7 @@ auto withUserOps(const CompileOptions &options, Question question) {
 } // namespace
 
 Result<std::string> expand(const Source &source, const CompileOptions &options) {
-  if (formats::isMlir(source.text))
+  if (formats::isMlir(source.text, source.name))
     return Error{source.name + ": found MLIR, expected a single op in JSON; "
                                "compile --emit expanded shows any graph in primitives",
                  Error::Kind::Unsupported};

@@ -97,7 +97,7 @@ LogicalResult Pipeline::import() {
   Result<ArrayRef<expanders::OpRow>> rows = userOps();
   if (!rows)
     return failure();
-  bool isMlir = formats::isMlir(source.text);
+  bool isMlir = formats::isMlir(source.text, source.name);
   module = isMlir ? readMlir(source.text, &context, *rows) : readJson(source.text, &context, *rows);
   if (!module)
     return failure();

@@ -115,7 +115,7 @@ std::string PartWriter::writeWhole() const {
 } // namespace
 
 Result<std::string> split(const Source &source, const CompileOptions &options) {
-  if (isMlir(source.text))
+  if (isMlir(source.text, source.name))
     return Error{source.name + ": only a JSON description can be split, and this is IR",
                  Error::Kind::Unsupported};
   Pipeline pipeline(source, options);

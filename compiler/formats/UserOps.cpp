@@ -1,9 +1,9 @@
 #include "compiler/formats/UserOps.h"
 
 #include "compiler/formats/Calls.h"
+#include "compiler/formats/MlirAttributes.h"
 #include "compiler/formats/MlirText.h"
 #include "compiler/formats/UserOpCall.h"
-#include "compiler/formats/upstream/Dialects.h"
 #include "compiler/formats/upstream/FunctionImporter.h"
 #include "compiler/ir/Unsupported.h"
 #include "expanders/ElementTypes.h"
@@ -166,7 +166,7 @@ LogicalResult UserOps::define(func::FuncOp function) {
 
 LogicalResult UserOps::add(StringRef file, StringRef text, MLIRContext *context) {
   OwningOpRef<ModuleOp> &module = modules.emplace_back(parseMlir(text, file, context));
-  if (!module || failed(lowerTosa(*module)))
+  if (!module || failed(checkAttributes(*module)))
     return failure();
   size_t before = table.size();
   for (func::FuncOp function : module->getOps<func::FuncOp>())
