@@ -48,19 +48,10 @@ Tensor ignoringNan(Operands x) {
   return select(isNan(x[0]), x[1], select(isNan(x[1]), x[0], map(Kind, x)));
 }
 
-Tensor exclusiveOr(Operands x) { return map(And, {map(Or, x), map(Not, {map(And, x)})}); }
+Tensor roundedUpQuotient(Operands x) { return ceilingQuotient(x[0], x[1]); }
 
-Tensor ceilingQuotient(Operands x) {
-  Tensor floor = map(FloorDiv, x);
-  return select(equal(map(Mod, x), 0), floor, floor + 1);
-}
-
-/// The complement of a negative number shifts as an unsigned one does.
 Tensor shiftRightSigned(Operands x) {
-  Tensor isNegative = x[0] < 0;
-  Tensor shifted = withSign(select(isNegative, map(Not, {x[0]}), x[0]), /*isUnsigned=*/true) /
-                   twoTo(withSign(x[1], /*isUnsigned=*/true));
-  return select(isNegative, map(Not, {shifted}), shifted);
+  return shiftRight(x[0], powerOfTwo(x[1], x[0].element().getIntOrFloatBitWidth()));
 }
 
 Tensor roundHalfAway(Operands x) {
@@ -152,8 +143,8 @@ constexpr Function kFunctions[] = {
     {"arith.divsi", apply<Div>, Signed},
     {"arith.divui", apply<Div>, Unsigned},
     {"arith.floordivsi", apply<FloorDiv>, Signed},
-    {"arith.ceildivsi", ceilingQuotient, Signed},
-    {"arith.ceildivui", ceilingQuotient, Unsigned},
+    {"arith.ceildivsi", roundedUpQuotient, Signed},
+    {"arith.ceildivui", roundedUpQuotient, Unsigned},
     {"arith.remsi", apply<Mod>, Signed},
     {"arith.remui", apply<Mod>, Unsigned},
     {"arith.maxsi", apply<Max>, Signed},
@@ -162,7 +153,7 @@ constexpr Function kFunctions[] = {
     {"arith.minui", apply<Min>, Unsigned},
     {"arith.andi", apply<And>},
     {"arith.ori", apply<Or>},
-    {"arith.xori", exclusiveOr},
+    {"arith.xori", [](Operands x) { return exclusiveOr(x[0], x[1]); }},
     {"arith.shli", [](Operands x) { return x[0] * twoTo(x[1]); }, Unsigned},
     {"arith.shrui", [](Operands x) { return x[0] / twoTo(x[1]); }, Unsigned},
     {"arith.shrsi", shiftRightSigned, Signed},
