@@ -49,6 +49,7 @@ void visitFields(Is<Signature::Equality> auto &equality, auto &&field) {
   field(1, equality.left);
   field(2, equality.right);
   field(3, equality.origin);
+  field(4, equality.message);
 }
 
 void visitFields(Is<Signature> auto &signature, auto &&field) {

@@ -43,6 +43,8 @@ struct Signature {
     SizeExpr left, right;
     /// The op that needs it, for the error message. May be empty.
     std::string origin;
+    /// What is wrong if they differ, with sizes named s0, s1, ... May be empty.
+    std::string message;
   };
   std::string name;
   uint32_t symbolCount = 0;
