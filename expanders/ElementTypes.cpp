@@ -13,7 +13,9 @@ Type wider(Type a, Type b) { return bitsOf(a) >= bitsOf(b) ? a : b; }
 
 } // namespace
 
-Type elementNamed(StringRef name, MLIRContext *context) {
+Type elementNamed(StringRef written, MLIRContext *context) {
+  std::string lowered = written.lower();
+  StringRef name = lowered;
   if (name == "float32" || name == "float")
     return Float32Type::get(context);
   if (name == "float16")

@@ -363,10 +363,14 @@ Results expandComposite(TensorBuilder &builder, const OpRow &row, gk::CompositeO
     return {builder.fail("it needs at least one output")};
   Request request{
       .inputs = Results(inputs), .settings = op.getSettingsAttr(), .declaresUpdates = true};
+  request.formats.assign(inputs.size(), kDefaultFormat);
   if (ArrayAttr formats = op.getFormatsAttr())
-    llvm::append_range(request.formats, formats.getAsValueRange<StringAttr>());
-  else
-    request.formats.assign(inputs.size(), kDefaultFormat);
+    for (auto [position, name] : llvm::enumerate(formats.getAsValueRange<StringAttr>())) {
+      std::optional<StringRef> format = formatNamed(name);
+      if (!format)
+        return {builder.decline("input {0}: {1}", position, whyUnknownFormat(name))};
+      request.formats[position] = *format;
+    }
   for (auto [output, shape] : llvm::zip(op.getOutputs(), resultShapes))
     request.outputs.push_back({gk::elementOf(output), {shape.begin(), shape.end()}});
 

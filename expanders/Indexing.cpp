@@ -25,20 +25,19 @@ Shape resized(Tensor x, int64_t axis, const Size &size) {
 
 Size sizeAlong(Tensor x, int64_t axis) { return x.count({axis}); }
 
-bool liesInside(Tensor x, ArrayRef<Size> offsets, ArrayRef<Walk> walks) {
-  TensorBuilder &builder = x.builder();
-  if (!llvm::all_of(walks, [&](const Walk &walk) { return requireAtMost(builder, 0, walk.size); }))
-    return false;
+Requirement lyingInside(Tensor x, ArrayRef<Size> offsets, ArrayRef<Walk> walks) {
+  Requirement inside(x.builder());
+  for (const Walk &walk : walks)
+    inside.atMost(0, walk.size);
   if (llvm::any_of(walks, [](const Walk &walk) { return walk.size == 0; }))
-    return true;
+    return inside;
   Shape lowest(offsets);
   Shape highest(offsets);
   for (const Walk &walk : walks)
     (walk.step < 0 ? lowest : highest)[walk.axis] += (walk.size - 1) * walk.step;
   for (auto [low, high, size] : llvm::zip(lowest, highest, x.shape()))
-    if (!requireAtMost(builder, 0, low) || !requireAtMost(builder, high, size - 1))
-      return false;
-  return true;
+    inside.atMost(0, low).atMost(high, size - 1);
+  return inside;
 }
 
 /// `parts` are not empty and agree in all but their size along `axis`.
@@ -62,15 +61,7 @@ Tensor concatTree(ArrayRef<Tensor> parts, int64_t axis) {
 } // namespace
 
 bool requireAtMost(TensorBuilder &builder, const Size &low, const Size &high) {
-  Size room = builder.symbols.resolve(high - low);
-  return builder.unify(gk::max(room, 0), room);
-}
-
-std::optional<Size> requireMultiple(TensorBuilder &builder, const Size &size, int64_t divisor) {
-  Size quotient = gk::floorDiv(builder.symbols.resolve(size), divisor);
-  if (!builder.unify(quotient * divisor, size))
-    return std::nullopt;
-  return quotient;
+  return Requirement(builder).atMost(low, high).isPossible();
 }
 
 Tensor iota(TensorBuilder &builder, const Size &size, int64_t trailingAxes) {
@@ -105,9 +96,10 @@ Tensor slice(Tensor x, ArrayRef<Size> offsets, ArrayRef<Walk> walks) {
     // A step that is never taken must not make a stride overflow.
     steps.push_back(shape.back() == 0 || shape.back() == 1 ? 1 : walk.step);
   }
-  if (!liesInside(x, offsets, walks))
-    return builder.fail("a slice of shape {0} from {1} does not lie inside the shape {2}",
-                        gk::toString(shape), gk::toString(offsets), x.str());
+  if (!lyingInside(x, offsets, walks)
+           .orRefuse("a slice of shape {0} from {1} does not lie inside the shape {2}",
+                     gk::toString(shape), gk::toString(offsets), x.str()))
+    return builder.poison();
   if (shape == x.shape() && axes == x.axesFrom(0) && llvm::count(steps, 1) == x.rank())
     return x;
   return builder.create<gk::SliceOp>(shape, x.element(), x.value(), sizesAttr(builder, offsets),
@@ -140,10 +132,12 @@ Tensor pad(Tensor x, ArrayRef<Size> offsets, ArrayRef<Size> shape, TypedAttr fil
   TensorBuilder &builder = x.builder();
   if (builder.failed())
     return builder.poison();
+  Requirement inside(builder);
   for (auto [offset, size, room] : llvm::zip(offsets, x.shape(), shape))
-    if (!requireAtMost(builder, 0, offset) || !requireAtMost(builder, offset + size, room))
-      return builder.fail("the shape {0} at {1} does not lie inside the shape {2}", x.str(),
-                          gk::toString(offsets), gk::toString(shape));
+    inside.atMost(0, offset).atMost(offset + size, room);
+  if (!inside.orRefuse("the shape {0} at {1} does not lie inside the shape {2}", x.str(),
+                       gk::toString(offsets), gk::toString(shape)))
+    return builder.poison();
   if (builder.symbols.resolve(shape) == x.shape())
     return x;
   return builder.create<gk::PadOp>(shape, x.element(), x.value(), sizesAttr(builder, offsets),
@@ -240,9 +234,11 @@ Tensor topK(Tensor x, const Size &k) {
   if (builder.failed())
     return builder.poison();
   int64_t last = x.rank() - 1;
-  if (!requireAtMost(builder, 0, k) || !requireAtMost(builder, k, sizeAlong(x, last)))
-    return builder.fail("k is {0}, but must lie between 0 and the last size of the shape {1}",
-                        k.str(), x.str());
+  Requirement(builder)
+      .atMost(0, k)
+      .atMost(k, sizeAlong(x, last))
+      .orRefuse("k is {0}, but must lie between 0 and the last size of the shape {1}", k.str(),
+                x.str());
   return builder.create<gk::TopKOp>(resized(x, last, k), builder.ops.getI64Type(), x.value());
 }
 

@@ -3,14 +3,13 @@
 #ifndef OPWELD_EXPANDERS_INDEXING_H
 #define OPWELD_EXPANDERS_INDEXING_H
 
-#include "expanders/TensorBuilder.h"
+#include "expanders/Requirement.h"
 
 namespace opweld::expanders {
 
 /// Makes each call check that `low` ≤ `high`, unless that is certain. False if it never holds.
+/// A `Requirement` does the same with a message.
 bool requireAtMost(TensorBuilder &builder, const Size &low, const Size &high);
-/// `size` / `divisor`, where each call checks for a remainder. Nothing if there always is one.
-std::optional<Size> requireMultiple(TensorBuilder &builder, const Size &size, int64_t divisor);
 
 /// 0, 1, 2, ... in i64, followed by `trailingAxes` axes of size 1.
 Tensor iota(TensorBuilder &builder, const Size &size, int64_t trailingAxes = 0);

@@ -1,6 +1,8 @@
 #include "expanders/OpCall.h"
 
-#include "expanders/ElementTypes.h"
+#include "expanders/Attrs.h"
+
+#include "llvm/ADT/StringExtras.h"
 
 #include <cmath>
 
@@ -11,93 +13,6 @@ namespace {
 
 /// More entries than any attr that lists sizes or axes can use.
 constexpr int64_t kLongestSetting = 1 << 16;
-
-std::optional<int64_t> asInteger(Attribute value) {
-  auto integer = dyn_cast<IntegerAttr>(value);
-  if (!integer || isBool(integer.getType()))
-    return std::nullopt;
-  return llvm::APSInt(integer.getValue(), integer.getType().isUnsignedInteger()).tryExtValue();
-}
-
-/// A list of one may be written as a bare number.
-std::optional<Integers> asIntegers(Attribute value) {
-  auto list = dyn_cast<ArrayAttr>(value);
-  Integers integers;
-  for (Attribute entry : list ? list.getValue() : ArrayRef<Attribute>(value)) {
-    std::optional<int64_t> integer = asInteger(entry);
-    if (!integer)
-      return std::nullopt;
-    integers.push_back(*integer);
-  }
-  return integers;
-}
-
-std::optional<AttrValue> asIntegerLists(Attribute value) {
-  auto list = dyn_cast<ArrayAttr>(value);
-  if (!list)
-    return std::nullopt;
-  IntegerLists lists;
-  for (Attribute entry : list) {
-    std::optional<Integers> integers = asIntegers(entry);
-    if (!integers)
-      return std::nullopt;
-    lists.push_back(*integers);
-  }
-  return lists;
-}
-
-std::optional<AttrValue> convert(Attribute value, AttrType type) {
-  std::optional<int64_t> integer = asInteger(value);
-  switch (type) {
-  case AttrType::Flag:
-    if (auto flag = dyn_cast<BoolAttr>(value))
-      return flag.getValue();
-    if (integer == 0 || integer == 1)
-      return integer == 1;
-    return std::nullopt;
-  case AttrType::Integer:
-    if (std::optional<Integers> list = asIntegers(value); list && list->size() == 1)
-      return list->front();
-    return std::nullopt;
-  case AttrType::Real:
-    if (auto real = dyn_cast<FloatAttr>(value))
-      return real.getValueAsDouble();
-    if (integer)
-      return static_cast<double>(*integer);
-    return std::nullopt;
-  case AttrType::Text:
-    if (auto text = dyn_cast<StringAttr>(value))
-      return text.getValue();
-    return std::nullopt;
-  case AttrType::Integers:
-    return asIntegers(value);
-  case AttrType::IntegerLists:
-    return asIntegerLists(value);
-  }
-  llvm_unreachable("unknown attr type");
-}
-
-StringRef describe(AttrType type) {
-  constexpr StringLiteral kNames[] = {"true or false",
-                                      "an integer",
-                                      "a number",
-                                      "a string",
-                                      "an integer or a list of integers",
-                                      "a list of lists of integers"};
-  return kNames[llvm::to_underlying(type)];
-}
-
-std::string describe(Attribute value) {
-  if (auto text = dyn_cast<StringAttr>(value))
-    return quote(text);
-  if (auto flag = dyn_cast<BoolAttr>(value))
-    return flag.getValue() ? "true" : "false";
-  if (auto real = dyn_cast<FloatAttr>(value))
-    return llvm::formatv("the float {0:e}", real.getValueAsDouble());
-  if (std::optional<int64_t> integer = asInteger(value))
-    return std::to_string(*integer);
-  return isa<ArrayAttr>(value) ? "another kind of list" : "another kind of value";
-}
 
 /// The elements of a constant as a flat list. Null if `x` is not known at compile time.
 Attribute elementsOf(Tensor x) {
@@ -149,24 +64,25 @@ std::optional<Tensor> OpCall::settingInput(StringRef name) const {
 }
 
 std::optional<AttrValue> OpCall::read(const Attr &attr) const {
-  Attribute given;
-  if (request.settings) {
-    given = request.settings.get(attr.name);
-    for (StringRef alias : attr.aliases)
-      given = given ? given : request.settings.get(alias);
+  if (std::optional<AttrValue> value = findAttr(builder, attr, request.settings))
+    return value;
+  if (std::optional<Tensor> input = settingInput(attr.name)) {
+    Attribute elements = elementsOf(*input);
+    return elements ? convertAttr(builder, attr, elements) : std::nullopt;
   }
-  if (std::optional<Tensor> input = settingInput(attr.name); input && !given) {
-    given = elementsOf(*input);
-    if (!given)
-      return std::nullopt;
-  }
-  if (!given)
-    return attr.fallback;
-  std::optional<AttrValue> value = convert(given, attr.type);
-  if (!value)
-    builder.fail("the attr {0} must be {1}, not {2}", attr.name, describe(attr.type),
-                 describe(given));
-  return value;
+  refuseMisspellingsOf(attr);
+  return attr.fallback;
+}
+
+void OpCall::refuseMisspellingsOf(const Attr &missing) const {
+  if (!request.settings)
+    return;
+  for (NamedAttribute setting : request.settings)
+    if (auto meant = attrsMeantBy(row, setting.getName()); llvm::is_contained(meant, &missing)) {
+      auto names = llvm::map_range(meant, [](const Attr *attr) { return attr->name; });
+      builder.fail("there is no attr {0}; did you mean {1}?", quote(setting.getName()),
+                   llvm::join(names, " or "));
+    }
 }
 
 size_t OpCall::positionOf(StringRef name) const {
@@ -189,7 +105,7 @@ void OpCall::failForMissing(StringRef name) const {
     builder.decline("the input {0} must be a short constant: it is needed at compile time", name);
   else
     builder.fail("the attr {0} is missing; it must be {1}", name,
-                 describe(row.attrs[positionOf(name)].type));
+                 describeValues(row.attrs[positionOf(name)]));
 }
 
 int64_t OpCall::axisOf(int64_t axis, StringRef name, Tensor x) const {

@@ -42,7 +42,8 @@ struct Request {
 /// A getter that cannot answer fails in the builder and gives a harmless value.
 class OpCall {
 public:
-  /// `operands` are the request's inputs, checked and widened. Fails for an ill-typed attr.
+  /// `operands` are the request's inputs, checked and widened. Fails for an attr that is ill-typed,
+  /// or that is missing beside a misspelling of its name.
   OpCall(TensorBuilder &builder, const OpRow &row, const Request &request,
          llvm::ArrayRef<Tensor> operands);
 
@@ -108,6 +109,7 @@ private:
   /// The input that may stand for the attr `name`.
   std::optional<Tensor> settingInput(llvm::StringRef name) const;
   std::optional<AttrValue> read(const Attr &attr) const;
+  void refuseMisspellingsOf(const Attr &missing) const;
 
   const OpRow &row;
   const Request &request;

@@ -52,11 +52,13 @@ std::string show(const IntegerLists &lists) {
 }
 
 std::string show(const Attr &attr) {
-  constexpr StringLiteral kTypes[] = {"bool", "int", "float", "str", "ints", "lists of ints"};
+  constexpr StringLiteral kTypes[] = {"bool", "int",           "float", "str",
+                                      "ints", "lists of ints", "format"};
   std::string text = attr.name.str();
   if (attr.fallback)
     text += " = " + std::visit([](const auto &value) { return show(value); }, *attr.fallback);
-  text += " (" + kTypes[llvm::to_underlying(attr.type)].str();
+  text += " (" + (attr.choices.empty() ? kTypes[llvm::to_underlying(attr.type)].str()
+                                       : llvm::join(attr.choices, " or "));
   if (attr.isOptional)
     text += ", optional";
   if (!attr.aliases.empty())

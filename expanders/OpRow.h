@@ -4,18 +4,13 @@
 #define OPWELD_EXPANDERS_OPROW_H
 
 #include "compiler/ir/MapKind.h"
+#include "expanders/Formats.h"
 #include "expanders/Tensor.h"
 
 #include <functional>
 #include <variant>
 
 namespace opweld::expanders {
-
-constexpr llvm::StringLiteral kDefaultFormat = "DefaultFormat";
-constexpr llvm::StringLiteral kNchw = "NCHW";
-constexpr llvm::StringLiteral kNhwc = "NHWC";
-constexpr llvm::StringLiteral kFractalNz = "FRACTAL_NZ";
-constexpr llvm::StringLiteral kNc1hwc0 = "NC1HWC0";
 
 /// An input or output. Unless its traits say otherwise, it appears exactly once, and in a composite
 /// it has the type and format of the op's main input.
@@ -62,8 +57,8 @@ struct Operand {
 using Integers = llvm::SmallVector<int64_t, 4>;
 using IntegerLists = std::vector<Integers>;
 
-/// In the order of the alternatives of `AttrValue`.
-enum class AttrType : uint8_t { Flag, Integer, Real, Text, Integers, IntegerLists };
+/// In the order of the alternatives of `AttrValue`. A format is a text in its usual spelling.
+enum class AttrType : uint8_t { Flag, Integer, Real, Text, Integers, IntegerLists, Format };
 using AttrValue = std::variant<bool, int64_t, double, llvm::StringRef, Integers, IntegerLists>;
 
 struct Attr {
@@ -71,10 +66,12 @@ struct Attr {
   AttrType type = AttrType::Flag;
   /// Without a default, the op is refused when its expander reads the attr and it is missing.
   std::optional<AttrValue> fallback;
-  /// Other spellings, in the order in which they count.
+  /// Other names for it.
   std::vector<llvm::StringRef> aliases;
   /// It has no default, but the expander can do without it. For the op reference.
   bool isOptional = false;
+  /// If not empty, the values of a text. Any letter case stands for the spelling here.
+  std::vector<llvm::StringRef> choices;
 };
 
 class OpCall;

@@ -1,6 +1,7 @@
 #include "expanders/Symbols.h"
 
 #include "expanders/ElementTypes.h"
+#include "runtime/SymbolText.h"
 
 #include <set>
 
@@ -84,6 +85,11 @@ bool Symbols::unify(const Size &a, const Size &b, Location location) {
   return true;
 }
 
+void Symbols::setMessageFrom(size_t first, const std::string &message) {
+  for (Check &check : llvm::drop_begin(checks, first))
+    check.message = message;
+}
+
 bool Symbols::solve(const Size &difference) {
   if (symbols.empty())
     return false;
@@ -128,8 +134,8 @@ LogicalResult Symbols::retype(Value value) const {
     return success();
   Shape shape = resolve(gk::shapeOf(value));
   if (!hasSensibleSize(shape, gk::elementOf(value)))
-    return emitError(value.getLoc()) << "a tensor of shape " << gk::toString(shape)
-                                     << " is too large; the limit is 2^48 bytes";
+    return emitError(value.getLoc())
+           << "a tensor of shape " << gk::toString(shape) << " " << kTensorTooLarge;
   value.setType(gk::tensorType(shape, gk::elementOf(value)));
   return success();
 }
@@ -141,10 +147,16 @@ LogicalResult Symbols::applyTo(func::FuncOp graph) {
   for (Check &check : checks) {
     check.left = resolve(check.left);
     check.right = resolve(check.right);
+    check.message = replaceSymbols(check.message, [&](unsigned number) {
+      Size size = resolve(Size::symbol(number));
+      return size.isConstant() || size.asSymbol() ? size.str() : "(" + size.str() + ")";
+    });
     if (isNeverZero(check.left - check.right))
       return emitError(check.location)
-             << "the shapes do not fit: it needs " << check.left.str() << " to equal "
-             << check.right.str() << ", given the sizes that later ops fix";
+             << (check.message.empty() ? "the shapes do not fit: it needs " + check.left.str() +
+                                             " to equal " + check.right.str()
+                                       : check.message)
+             << ", given the sizes that later ops fix";
   }
   SmallVector<Value> values(graph.getArguments());
   for (Operation &op : graph.front()) {
@@ -168,24 +180,30 @@ void Symbols::recordChecks(func::FuncOp graph) const {
   std::set<Size, decltype(isBefore)> differences = {Size(0)};
   Shape pairs;
   SmallVector<std::string> origins;
-  auto add = [&](const Size &a, const Size &b, StringRef origin) {
+  SmallVector<std::string> messages;
+  auto add = [&](const Size &a, const Size &b, StringRef origin, StringRef message) {
     if (differences.contains(b - a) || !differences.insert(a - b).second)
       return;
     pairs.append({a, b});
     origins.emplace_back(origin);
+    messages.emplace_back(message);
   };
   if (auto known = graph->getAttrOfType<gk::SizesAttr>(gk::kEqualAttr))
     for (size_t k = 0; k + 1 < known.getValues().size(); k += 2)
-      add(known.getValues()[k], known.getValues()[k + 1], gk::originOfEquality(graph, k / 2));
+      add(known.getValues()[k], known.getValues()[k + 1], gk::originOfEquality(graph, k / 2),
+          gk::messageOfEquality(graph, k / 2));
   for (const Check &check : checks) {
     std::optional<gk::Origin> origin = gk::Origin::of(check.location);
-    add(check.left, check.right, origin ? origin->str() : "");
+    add(check.left, check.right, origin ? origin->str() : "", check.message);
   }
   if (!pairs.empty())
     graph->setAttr(gk::kEqualAttr, gk::SizesAttr::get(graph.getContext(), pairs));
-  if (!llvm::all_of(origins, std::mem_fn(&std::string::empty)))
-    graph->setAttr(gk::kEqualForAttr,
-                   Builder(graph).getStrArrayAttr(llvm::to_vector_of<StringRef>(origins)));
+  auto setTexts = [&](StringRef name, ArrayRef<std::string> texts) {
+    if (!llvm::all_of(texts, std::mem_fn(&std::string::empty)))
+      graph->setAttr(name, Builder(graph).getStrArrayAttr(llvm::to_vector_of<StringRef>(texts)));
+  };
+  setTexts(gk::kEqualForAttr, origins);
+  setTexts(gk::kEqualMessagesAttr, messages);
 }
 
 } // namespace opweld::expanders

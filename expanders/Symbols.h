@@ -4,6 +4,7 @@
 #define OPWELD_EXPANDERS_SYMBOLS_H
 
 #include "compiler/ir/Graph.h"
+#include "runtime/TensorLimit.h"
 
 namespace opweld::expanders {
 
@@ -11,7 +12,7 @@ using gk::Shape;
 using gk::Size;
 
 constexpr size_t kMostAxes = 32;
-constexpr int64_t kMostBytes = int64_t(1) << 48;
+constexpr int64_t kMostBytes = kMostTensorBytes;
 
 /// Whether a tensor stays within `kMostBytes`, with empty axes taken as 1 and symbols as 2.
 bool hasSensibleSize(llvm::ArrayRef<Size> shape, mlir::Type element);
@@ -24,6 +25,10 @@ public:
 
   /// Makes two sizes equal for the op at `location`. False if they never can be.
   bool unify(const Size &a, const Size &b, mlir::Location location);
+  /// How many equalities have been left for the runtime.
+  size_t checkCount() const { return checks.size(); }
+  /// Says what is wrong with a call that breaks one of those from the number `first` on.
+  void setMessageFrom(size_t first, const std::string &message);
   /// `size` in terms of the symbols that are still free.
   Size resolve(const Size &size) const;
   Shape resolve(llvm::ArrayRef<Size> shape) const;
@@ -47,6 +52,8 @@ private:
     Size left;
     Size right;
     mlir::Location location;
+    /// May be empty. It names sizes by their symbols.
+    std::string message;
   };
 
   bool solve(const Size &difference);

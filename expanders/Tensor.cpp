@@ -3,7 +3,7 @@
 #include "compiler/ir/MapKind.h"
 #include "expanders/Complex.h"
 #include "expanders/ElementTypes.h"
-#include "expanders/TensorBuilder.h"
+#include "expanders/Requirement.h"
 
 using namespace mlir;
 
@@ -103,9 +103,11 @@ Tensor reshape(Tensor x, ArrayRef<Size> shape) {
   Shape target = builder.symbols.resolve(shape);
   if (x.shape() == target)
     return x;
-  if (!builder.unify(x.count(), gk::product(target)))
-    return builder.fail("the {0} elements of shape {1} do not fill the shape {2}", x.count().str(),
-                        x.str(), gk::toString(target));
+  if (Size count = gk::product(target); count != x.count())
+    Requirement(builder)
+        .equal(x.count(), count)
+        .orRefuse("the {0} elements of shape {1} do not fill the shape {2}", x.count().str(),
+                  x.str(), gk::toString(target));
   return builder.create<gk::ReshapeOp>(target, x.element(), x.value());
 }
 

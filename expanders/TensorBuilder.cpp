@@ -59,7 +59,7 @@ Type TensorBuilder::typeOf(ArrayRef<Size> shape, Type element) {
   else if (!gk::isSimple(resolved))
     decline("a run-time shape takes more than {0} operators to compute", gk::kMostOperators);
   else if (!hasSensibleSize(resolved, element))
-    fail("a tensor of shape {0} is too large; the limit is 2^48 bytes", gk::toString(resolved));
+    fail("a tensor of shape {0} {1}", gk::toString(resolved), kTensorTooLarge);
   return failed() ? Type() : gk::tensorType(resolved, element);
 }
 

@@ -1,6 +1,8 @@
 #include "runtime/Binding.h"
 
 #include "runtime/Escapes.h"
+#include "runtime/SymbolText.h"
+#include "runtime/TensorLimit.h"
 
 #include <algorithm>
 
@@ -24,6 +26,13 @@ bool hasDistinctElements(const BoundTensor &tensor) {
   return true;
 }
 
+bool isTooLarge(DataType type, std::span<const int64_t> shape) {
+  int64_t bytes = byteSize(type);
+  return std::ranges::any_of(shape, [&](int64_t size) {
+    return __builtin_mul_overflow(bytes, size, &bytes) || bytes > kMostTensorBytes;
+  });
+}
+
 std::string describe(const char *noun, size_t number, const TensorSpec &tensor) {
   std::string place = noun + std::to_string(number);
   return tensor.name.empty() ? place : place + " (" + withEscapes(tensor.name) + ")";
@@ -41,8 +50,8 @@ public:
       checkEquality(equality);
     for (size_t i = 0; i < signature.inputs.size(); ++i)
       bindInput(i);
-    for (const OutputSpec &output : signature.outputs)
-      bindOutput(output);
+    for (size_t i = 0; i < signature.outputs.size(); ++i)
+      binding.outputs.push_back(bindTensor("output ", i, signature.outputs[i], {}));
     binding.workspaceBytes = count(binding.program->workspaceBytes);
     for (const Launch &launch : binding.program->launches)
       bindLaunch(launch);
@@ -86,12 +95,20 @@ private:
     return text;
   }
 
+  std::string withValues(std::string_view message) const {
+    return replaceSymbols(message, [&](unsigned number) {
+      return number < binding.symbols.size() ? std::to_string(binding.symbols[number]) : "?";
+    });
+  }
+
   void checkEquality(const Signature::Equality &equality) {
     int64_t left = value(equality.left);
     int64_t right = value(equality.right);
     if (left == right)
       return;
     std::string who = equality.origin.empty() ? "the graph" : withEscapes(equality.origin);
+    if (!equality.message.empty())
+      return fail(who + ": " + withValues(withEscapes(equality.message)));
     // The compiler states x >= 0 as max(x, 0) = x.
     SizeExpr clamped = equality.right;
     clamped.steps.insert(clamped.steps.end(), {{SizeExpr::Op::Constant, 0}, {SizeExpr::Op::Max}});
@@ -103,7 +120,9 @@ private:
            ", but they are " + std::to_string(left) + " and " + std::to_string(right));
   }
 
-  BoundTensor bindTensor(const TensorSpec &spec, std::span<const SizeExpr> strides) {
+  /// `noun` and `number` are for the message.
+  BoundTensor bindTensor(const char *noun, size_t number, const TensorSpec &spec,
+                         std::span<const SizeExpr> strides) {
     BoundTensor tensor;
     for (const SizeExpr &size : spec.shape)
       tensor.shape.push_back(count(size));
@@ -112,25 +131,24 @@ private:
       tensor.strides[i] = count(strides[i]);
     if (std::ranges::count(tensor.shape, 0) != 0)
       return tensor;
-    int64_t denseBytes = byteSize(spec.type);
+    if (isTooLarge(spec.type, tensor.shape))
+      fail(describe(noun, number, spec) + ": shape " + listToString(tensor.shape) + " " +
+           kTensorTooLarge);
     int64_t spanned = 1;
-    for (size_t i = 0; i < tensor.shape.size(); ++i) {
-      denseBytes = mul(denseBytes, tensor.shape[i]);
+    for (size_t i = 0; i < tensor.shape.size(); ++i)
       spanned = add(spanned, mul(tensor.shape[i] - 1, tensor.strides[i]));
-    }
     tensor.bytes = mul(spanned, byteSize(spec.type));
     return tensor;
   }
 
   void bindInput(size_t number) {
     const InputSpec &spec = signature.inputs[number];
-    const BoundTensor &input = binding.inputs.emplace_back(bindTensor(spec, spec.strides));
+    const BoundTensor &input =
+        binding.inputs.emplace_back(bindTensor("input ", number, spec, spec.strides));
     if (problem.empty() && spec.updated && input.bytes != 0 && !hasDistinctElements(input))
       fail(describeInput(signature, number) + " is updated in place, but the strides " +
            listToString(input.strides) + " let its elements share memory");
   }
-
-  void bindOutput(const OutputSpec &spec) { binding.outputs.push_back(bindTensor(spec, {})); }
 
   void bindLaunch(const Launch &launch) {
     BoundLaunch bound;

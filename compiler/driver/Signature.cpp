@@ -71,8 +71,8 @@ Signature signatureOf(func::FuncOp graph) {
   if (auto pairs = graph->getAttrOfType<SizesAttr>(kEqualAttr)) {
     std::vector<SizeExpr> sizes = toSizeExprs(pairs.getValues());
     for (size_t k = 0; k < sizes.size(); k += 2)
-      signature.equalities.push_back(
-          {sizes[k], sizes[k + 1], originOfEquality(graph, k / 2).str()});
+      signature.equalities.push_back({sizes[k], sizes[k + 1], originOfEquality(graph, k / 2).str(),
+                                      messageOfEquality(graph, k / 2).str()});
   }
   return signature;
 }

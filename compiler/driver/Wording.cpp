@@ -6,6 +6,13 @@
 #include <fmt/format.h>
 
 namespace opweld {
+namespace {
+
+std::string originText(const Signature::Equality &equality) {
+  return equality.origin.empty() ? "the graph" : printable(equality.origin);
+}
+
+} // namespace
 
 std::string bytesText(int64_t bytes) {
   if (bytes < 1000)
@@ -38,11 +45,17 @@ std::string typeText(const TensorSpec &tensor) {
 }
 
 std::string requirementText(const Signature::Equality &equality) {
-  std::string who = equality.origin.empty() ? "the graph" : printable(equality.origin);
+  std::string who = originText(equality);
   // The compiler states x >= 0 as max(x, 0) = x.
   if (toString(equality.left) == "max(" + toString(equality.right) + ", 0)")
     return fmt::format("{} needs {} to be at least 0", who, sizeText(equality.right));
   return fmt::format("{} needs {} = {}", who, sizeText(equality.left), sizeText(equality.right));
+}
+
+std::string refusalText(const Signature::Equality &equality) {
+  if (equality.message.empty())
+    return requirementText(equality);
+  return fmt::format("{}: {}", originText(equality), printable(equality.message));
 }
 
 std::string trafficText(const Report &report) {

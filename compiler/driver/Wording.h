@@ -22,6 +22,8 @@ std::string sizesText(std::span<const SizeExpr> sizes);
 std::string typeText(const TensorSpec &tensor);
 /// Such as "TopK needs s0 + -3 to be at least 0".
 std::string requirementText(const Signature::Equality &equality);
+/// What a call that breaks it is told.
+std::string refusalText(const Signature::Equality &equality);
 /// Such as "moves 25.2 MB against a minimum of 25.2 MB, with a workspace of 0 B".
 std::string trafficText(const Report &report);
 /// Such as "bytes are counted for s0 = 1024". Empty for a graph of fixed sizes.

@@ -2,8 +2,10 @@
 
 #include "compiler/formats/JsonText.h"
 #include "compiler/ir/Unsupported.h"
+#include "expanders/Attrs.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/OpTable.h"
+#include "expanders/Spelling.h"
 #include "expanders/TensorBuilder.h"
 
 #include "llvm/ADT/StringSet.h"
@@ -17,6 +19,11 @@ using namespace expanders;
 using Kind = Json::value_t;
 
 constexpr size_t kMostEntries = 1 << 18;
+
+/// The keys that mean something in one object or another.
+constexpr StringRef kKeys[] = {"name",       "shape",       "data_type", "tensor_name",
+                               "format",     "value",       "attr",      "op",
+                               "input_desc", "output_desc", "op_desc",   "symbolic_shape"};
 
 /// The member `key` of an object. A null counts as missing.
 const Json *find(const Json &object, const char *key) {
@@ -75,12 +82,6 @@ Attribute attributeOf(const Json &value, Builder &builder, unsigned listsAllowed
   return builder.getArrayAttr(entries);
 }
 
-bool listsAttr(const OpRow &row, StringRef name) {
-  return llvm::any_of(row.attrs, [&](const Attr &attr) {
-    return attr.name == name || llvm::is_contained(attr.aliases, name);
-  });
-}
-
 /// Gives each tensor of a single op a name of its own, since they are known by position.
 void nameByPosition(OpEntry &op) {
   llvm::StringSet<> taken;
@@ -114,6 +115,9 @@ private:
   Description parseGraph(const Json &root, const Json &ops);
   Description parseSingleOp(const Json &root);
   void parseAttrs(const Json &entry, OpEntry &op);
+  void parseAttr(const Json &attr, StringRef place, const OpRow &row, NamedAttrList &settings);
+  bool takeFakeOutput(NamedAttrList &settings, const OpRow &row);
+  void parseFormat(const Json &entry, TensorEntry &tensor);
   std::vector<TensorEntry> parseTensors(const Json &owner, const char *key, Presence presence);
   void parseElement(const Json &entry, TensorEntry &tensor);
   void parseShape(const Json &entry, TensorEntry &tensor);
@@ -125,6 +129,8 @@ private:
   /// The member `key`, if it is there and of this kind.
   const Json *member(const Json &object, StringRef place, const char *key, Kind kind,
                      Presence presence);
+  /// The same for any kind. If it is missing, no other key may be a misspelling of `key`.
+  const Json *anyMember(const Json &object, StringRef place, const char *key);
   bool expectObject(const Json &value, StringRef place);
   void fail(StringRef place, const Twine &cause, Fault fault = Fault::Invalid);
 
@@ -147,9 +153,19 @@ bool Parser::expectObject(const Json &value, StringRef place) {
   return !hasFailed;
 }
 
+const Json *Parser::anyMember(const Json &object, StringRef place, const char *key) {
+  const Json *value = find(object, key);
+  if (value || !object.is_object())
+    return value;
+  for (const auto &[written, other] : object.get_ref<const Json::object_t &>())
+    if (!llvm::is_contained(kKeys, written) && !other.is_null() && spellingDistance(written, key))
+      fail(place, "there is no key " + quote(written) + "; did you mean " + key + "?");
+  return nullptr;
+}
+
 const Json *Parser::member(const Json &object, StringRef place, const char *key, Kind kind,
                            Presence presence) {
-  const Json *value = find(object, key);
+  const Json *value = anyMember(object, place, key);
   if (!value && presence == Presence::Required)
     fail(place, Twine(key) + " is missing; it must be " + describe(kind));
   if (value && value->type() != kind)
@@ -169,6 +185,15 @@ void Parser::parseElement(const Json &entry, TensorEntry &tensor) {
              "; expected bool, float16, bfloat16, float32, float64, int8 to int64, "
              "uint8 to uint64, complex64 or complex128",
          Fault::Unsupported);
+}
+
+void Parser::parseFormat(const Json &entry, TensorEntry &tensor) {
+  const Json *given = member(entry, tensor.place, "format", Kind::string, Presence::Optional);
+  StringRef name = given ? textOf(*given) : "";
+  if (std::optional<StringRef> format = formatNamed(name))
+    tensor.format = *format;
+  else
+    fail(tensor.place, whyUnknownFormat(name), Fault::Unsupported);
 }
 
 void Parser::parseShape(const Json &entry, TensorEntry &tensor) {
@@ -191,7 +216,7 @@ void Parser::parseShape(const Json &entry, TensorEntry &tensor) {
   }
   Shape sizes(tensor.shape.begin(), tensor.shape.end());
   if (!hasSensibleSize(sizes, tensor.element))
-    fail(tensor.place, "shape " + gk::toString(sizes) + " is too large; the limit is 2^48 bytes");
+    fail(tensor.place, "shape " + gk::toString(sizes) + " " + kTensorTooLarge);
 }
 
 void Parser::parseSymbols(const Json &entry, TensorEntry &tensor) {
@@ -245,12 +270,11 @@ TensorEntry Parser::parseTensor(const Json &entry, std::string place) {
   TensorEntry tensor{.place = std::move(place)};
   if (!expectObject(entry, tensor.place))
     return tensor;
-  const Json *value = find(entry, "value");
+  const Json *value = anyMember(entry, tensor.place, "value");
   Presence naming = needsNames && !value ? Presence::Required : Presence::Optional;
   if (const Json *name = member(entry, tensor.place, "tensor_name", Kind::string, naming))
     tensor.name = textOf(*name);
-  const Json *format = member(entry, tensor.place, "format", Kind::string, Presence::Optional);
-  tensor.format = format && !textOf(*format).empty() ? textOf(*format) : StringRef(kDefaultFormat);
+  parseFormat(entry, tensor);
   parseElement(entry, tensor);
   parseShape(entry, tensor);
   parseSymbols(entry, tensor);
@@ -274,28 +298,51 @@ std::vector<TensorEntry> Parser::parseTensors(const Json &owner, const char *key
   return tensors;
 }
 
+/// A misspelling is kept too. Whether it does harm shows when the op is expanded.
+void Parser::parseAttr(const Json &attr, StringRef place, const OpRow &row,
+                       NamedAttrList &settings) {
+  expectObject(attr, place);
+  const Json *key = member(attr, place, "name", Kind::string, Presence::Required);
+  if (!key)
+    return;
+  StringRef name = textOf(*key);
+  bool isListed = name == kFakeOutputAttr || listsAttr(row, name);
+  if (!isListed && attrsMeantBy(row, name).empty() && !spellingDistance(name, kFakeOutputAttr))
+    return;
+  const Json *value = anyMember(attr, place, "value");
+  if (isListed && !attr.contains("value"))
+    fail(place, "the attr " + name + " has no value");
+  if (!value)
+    return;
+  Attribute given = attributeOf(*value, builder);
+  if (Attribute earlier = settings.set(name, given); isListed && earlier && earlier != given)
+    fail(place, "the attr " + name + " is given twice, with different values");
+}
+
+/// Any op may have this attr, so no row lists it.
+bool Parser::takeFakeOutput(NamedAttrList &settings, const OpRow &row) {
+  TensorBuilder errors(builder.getContext());
+  errors.location = location;
+  Attribute given = settings.erase(kFakeOutputAttr);
+  std::optional<AttrValue> isFake =
+      given ? convertAttr(errors, {kFakeOutputAttr, AttrType::Flag}, given) : std::nullopt;
+  for (NamedAttribute other : settings)
+    if (StringRef name = other.getName();
+        !given && !listsAttr(row, name) && spellingDistance(name, kFakeOutputAttr))
+      errors.fail("there is no attr {0}; did you mean {1}?", quote(name), kFakeOutputAttr);
+  hasFailed = hasFailed || failed(errors.report());
+  return isFake && std::get<bool>(*isFake);
+}
+
 void Parser::parseAttrs(const Json &entry, OpEntry &op) {
   NamedAttrList settings;
   // Some writers put {} for an empty list.
-  const Json *list = find(entry, "attr");
+  const Json *list = anyMember(entry, "", "attr");
   if (list && !list->empty())
     list = member(entry, "", "attr", Kind::array, Presence::Optional);
-  for (size_t k = 0; list && k < list->size(); ++k) {
-    const Json &attr = (*list)[k];
-    std::string place = indexed("attr", k);
-    expectObject(attr, place);
-    const Json *name = member(attr, place, "name", Kind::string, Presence::Required);
-    if (!name)
-      return;
-    const Json *value = find(attr, "value");
-    if (value && textOf(*name) == "fake_output") {
-      op.isFake = *value == true || *value == 1;
-      if (!op.isFake && *value != false && *value != 0)
-        fail("", "the attr fake_output must be true or false, not " + describe(*value));
-    } else if (value && listsAttr(*op.row, textOf(*name))) {
-      settings.set(textOf(*name), attributeOf(*value, builder));
-    }
-  }
+  for (size_t k = 0; list && k < list->size() && !hasFailed; ++k)
+    parseAttr((*list)[k], indexed("attr", k), *op.row, settings);
+  op.isFake = takeFakeOutput(settings, *op.row);
   op.settings = settings.getDictionary(builder.getContext());
 }
 
@@ -398,7 +445,7 @@ FailureOr<Description> Parser::parse(const Json &root) {
 
 FailureOr<Description> parseDescription(StringRef text, MLIRContext *context,
                                         ArrayRef<OpRow> userOps) {
-  FailureOr<Json> root = parseJson(text, context);
+  FailureOr<Json> root = parseJson(text, context, kKeys);
   if (failed(root))
     return failure();
   return Parser(context, userOps).parse(*root);

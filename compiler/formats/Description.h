@@ -9,6 +9,9 @@
 
 namespace opweld::formats {
 
+/// The attr that makes the outputs of any op placeholders.
+constexpr llvm::StringLiteral kFakeOutputAttr = "fake_output";
+
 struct TensorEntry {
   /// Where it is in its op or at the top level, such as "input_desc[1]".
   std::string place;
@@ -31,7 +34,7 @@ struct OpEntry {
   mlir::LocationAttr location;
   std::vector<TensorEntry> inputs;
   std::vector<TensorEntry> outputs;
-  /// The attrs that its row lists.
+  /// The attrs that its row lists, and any that look like those.
   mlir::DictionaryAttr settings;
   /// Its outputs are placeholders.
   bool isFake = false;

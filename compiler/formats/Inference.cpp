@@ -1,8 +1,10 @@
 #include "compiler/formats/Inference.h"
 
+#include "expanders/Attrs.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/Expand.h"
 #include "expanders/OpTable.h"
+#include "runtime/SymbolText.h"
 
 using namespace mlir;
 
@@ -118,19 +120,10 @@ FailureOr<OpEntry> Inference::parseOpen(Json &op) const {
 }
 
 std::string Inference::nameOfSize(const Size &size) const {
-  std::string text = size.str();
-  std::string named;
-  for (StringRef rest = text; !rest.empty();) {
-    unsigned number = 0;
-    if (!rest.consume_front("s") || rest.consumeInteger(10, number)) {
-      named += rest.front();
-      rest = rest.drop_front();
-    } else {
-      auto found = symbolNames.find(number);
-      named += found == symbolNames.end() ? "?" + std::to_string(number) : found->second;
-    }
-  }
-  return named;
+  return replaceSymbols(size.str(), [&](unsigned number) {
+    auto found = symbolNames.find(number);
+    return found == symbolNames.end() ? "?" + std::to_string(number) : found->second;
+  });
 }
 
 void Inference::writeShape(Tensor x, Json &tensor) const {
@@ -151,6 +144,7 @@ LogicalResult Inference::completeInput(Json &input) {
   if (failed(parsed))
     return failure();
   const TensorEntry &entry = *parsed;
+  input["data_type"] = nameOf(entry.element).str();
   addInput(entry);
   if (builder.failed() || !entry.name)
     return builder.report();
@@ -167,7 +161,7 @@ LogicalResult Inference::checkAttrs(const Json &op, const OpEntry &entry) {
     return success();
   for (const Json &attr : op["attr"]) {
     std::string name = textAt(attr, "name");
-    if (entry.settings.get(name) || name == "fake_output" || !attr.contains("value") ||
+    if (listsAttr(*entry.row, name) || name == kFakeOutputAttr || !attr.contains("value") ||
         attr["value"].is_null())
       continue;
     auto known = llvm::map_range(entry.row->attrs, [](const Attr &one) { return one.name; });
@@ -227,6 +221,7 @@ LogicalResult Inference::completeOp(Json &op) {
       break;
     // A size that the caller left open has a name by now, by which later ops may refer to it.
     Tensor y = bindings[*output.name].value;
+    written["data_type"] = nameOf(output.element).str();
     writeShape(y, written);
     output.symbols = written.value("symbolic_shape", std::vector<std::string>());
     nameSizes(output, y);

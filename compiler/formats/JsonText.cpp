@@ -84,8 +84,12 @@ struct TreeBuilder {
   bool string(std::string &value) { return add(value); }
   bool binary(Json::binary_t &) { return false; }
   bool key(std::string &name) {
-    member = &(*open.back())[name];
-    return true;
+    auto [entry, isNew] = open.back()->emplace(name, nullptr);
+    member = &*entry;
+    ++keyCount;
+    if (!isNew && llvm::is_contained(uniqueKeys, name))
+      repeatedKey = name;
+    return repeatedKey.empty();
   }
   bool start_object(size_t) { return begin(Json::value_t::object); }
   bool start_array(size_t) { return begin(Json::value_t::array); }
@@ -115,14 +119,28 @@ struct TreeBuilder {
     return true;
   }
 
+  ArrayRef<StringRef> uniqueKeys;
   bool hasStandIns = false;
   Json root;
   std::vector<Json *> open;
   Json *member = nullptr;
+  size_t keyCount = 0;
+  std::string repeatedKey;
   size_t errorOffset = 0;
   std::string errorText;
 };
 // NOLINTEND(readability-identifier-naming)
+
+/// Where the key starts that comes before the colon of this number, counted from 1.
+size_t offsetOfKey(StringRef text, size_t number) {
+  size_t start = 0;
+  for (size_t at = 0; at < text.size(); at = text[at] == '"' ? endOfString(text, at) : at + 1)
+    if (text[at] == '"')
+      start = at;
+    else if (text[at] == ':' && --number == 0)
+      break;
+  return start;
+}
 
 /// From the start of the word at `offset`, a little of its line.
 std::string excerptAt(StringRef text, size_t offset) {
@@ -156,7 +174,7 @@ Location locationOf(StringRef text, size_t offset, MLIRContext *context) {
 
 } // namespace
 
-FailureOr<Json> parseJson(StringRef text, MLIRContext *context) {
+FailureOr<Json> parseJson(StringRef text, MLIRContext *context, ArrayRef<StringRef> uniqueKeys) {
   std::string storage;
   std::optional<StringRef> decoded = asUtf8(text, storage);
   if (!decoded)
@@ -170,7 +188,7 @@ FailureOr<Json> parseJson(StringRef text, MLIRContext *context) {
   if (failed(checkLimits(text, [&](size_t offset) { return locationOf(text, offset, context); })))
     return failure();
 
-  TreeBuilder tree;
+  TreeBuilder tree{uniqueKeys};
   std::string replaced;
   tree.hasStandIns = text.contains("NaN") || text.contains("Infinity");
   if (tree.hasStandIns) {
@@ -178,10 +196,13 @@ FailureOr<Json> parseJson(StringRef text, MLIRContext *context) {
     replacePythonLiterals(replaced);
     text = replaced;
   }
-  if (!Json::sax_parse(text.begin(), text.end(), &tree))
-    return emitError(locationOf(text, tree.errorOffset, context))
-           << "invalid JSON: " << causeOf(tree.errorText, *decoded, tree.errorOffset);
-  return std::move(tree.root);
+  if (Json::sax_parse(text.begin(), text.end(), &tree))
+    return std::move(tree.root);
+  if (!tree.repeatedKey.empty())
+    return emitError(locationOf(text, offsetOfKey(text, tree.keyCount), context))
+           << "the key " << tree.repeatedKey << " appears twice in one object";
+  return emitError(locationOf(text, tree.errorOffset, context))
+         << "invalid JSON: " << causeOf(tree.errorText, *decoded, tree.errorOffset);
 }
 
 std::string printJson(const Json &value) {

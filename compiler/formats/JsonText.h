@@ -12,8 +12,10 @@ namespace opweld::formats {
 using Json = nlohmann::json;
 
 /// Also takes a UTF-8 or UTF-16 byte-order mark, and `NaN`, `Infinity` and `-Infinity` as numbers.
-/// Text that is broken or past a limit gives an error diagnostic at its line and column.
-mlir::FailureOr<Json> parseJson(llvm::StringRef text, mlir::MLIRContext *context);
+/// Text that is broken or past a limit gives an error diagnostic at its line and column. So does
+/// an object that has one of `uniqueKeys` twice; of any other key, the last value counts.
+mlir::FailureOr<Json> parseJson(llvm::StringRef text, mlir::MLIRContext *context,
+                                llvm::ArrayRef<llvm::StringRef> uniqueKeys = {});
 
 /// `value` on one line, as `parseJson` reads it back. Nesting takes no stack.
 std::string printJson(const Json &value);

@@ -113,6 +113,12 @@ LogicalResult verifySymbols(func::FuncOp graph) {
   return success();
 }
 
+/// Empty unless `list` has a string there.
+StringRef textAt(ArrayAttr list, size_t number) {
+  auto text = list && number < list.size() ? dyn_cast<StringAttr>(list[number]) : StringAttr();
+  return text ? text.getValue() : StringRef();
+}
+
 } // namespace
 
 LogicalResult verifyGraph(func::FuncOp graph) {
@@ -190,10 +196,11 @@ unsigned symbolCount(func::FuncOp graph) {
 }
 
 StringRef originOfEquality(func::FuncOp graph, size_t number) {
-  auto origins = graph->getAttrOfType<ArrayAttr>(kEqualForAttr);
-  auto origin =
-      origins && number < origins.size() ? dyn_cast<StringAttr>(origins[number]) : StringAttr();
-  return origin ? origin.getValue() : StringRef();
+  return textAt(graph->getAttrOfType<ArrayAttr>(kEqualForAttr), number);
+}
+
+StringRef messageOfEquality(func::FuncOp graph, size_t number) {
+  return textAt(graph->getAttrOfType<ArrayAttr>(kEqualMessagesAttr), number);
 }
 
 Location Origin::toLocation(MLIRContext *context) const {
@@ -213,14 +220,17 @@ std::string Origin::str() const {
   return place.empty() ? name.str() : (place + " (" + name + ")").str();
 }
 
-StringRef userNameOf(Operation *op) {
-  if (std::optional<Origin> origin = Origin::of(op->getLoc()))
-    return origin->name;
+StringRef primitiveNameOf(Operation *op) {
   if (auto map = dyn_cast<MapOp>(op))
     return stringifyMapKind(map.getKind());
   if (auto reduce = dyn_cast<ReduceOp>(op))
     return stringifyReduceKind(reduce.getKind());
   return op->getName().stripDialect();
+}
+
+StringRef userNameOf(Operation *op) {
+  std::optional<Origin> origin = Origin::of(op->getLoc());
+  return origin ? origin->name : primitiveNameOf(op);
 }
 
 } // namespace opweld::gk

@@ -24,6 +24,8 @@ constexpr llvm::StringLiteral kAliasAttr = "gk.alias";
 constexpr llvm::StringLiteral kEqualAttr = "gk.equal";
 /// On the function, optionally: for each of those pairs, the op that needs it, as a string.
 constexpr llvm::StringLiteral kEqualForAttr = "gk.equal_for";
+/// On the function, optionally: for each of those pairs, what a call that breaks it is told.
+constexpr llvm::StringLiteral kEqualMessagesAttr = "gk.equal_messages";
 /// On the function, once buffers are planned: the bytes of the workspace, as `#gk.size`.
 constexpr llvm::StringLiteral kWorkspaceAttr = "gk.workspace";
 /// On the function, from fusion on: a unit attribute if its kernels are for the GPU.
@@ -47,6 +49,8 @@ SizesAttr stridesOf(mlir::Value value);
 unsigned symbolCount(mlir::func::FuncOp graph);
 /// The op that needs pair `number` of `kEqualAttr`. Empty if that is not known.
 llvm::StringRef originOfEquality(mlir::func::FuncOp graph, size_t number);
+/// The same for its message.
+llvm::StringRef messageOfEquality(mlir::func::FuncOp graph, size_t number);
 
 /// The op of the user's description that an op came from.
 struct Origin {
@@ -61,6 +65,8 @@ struct Origin {
   std::string str() const;
 };
 
+/// Such as "exp", "sum" or "pad".
+llvm::StringRef primitiveNameOf(mlir::Operation *op);
 /// The name that users know `op` by: that of its origin, or else its own.
 llvm::StringRef userNameOf(mlir::Operation *op);
 

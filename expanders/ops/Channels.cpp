@@ -19,7 +19,10 @@ public:
     StringRef format = op.format(position);
     if (format == kDefaultFormat)
       format = order;
-    channel = format == kNhwc || format == kFractalNz ? x.rank() - 1 : 1;
+    bool isLast = axisOrderOf(format) == AxisOrder::ChannelsLast || format == kFractalNz;
+    if (!isLast && axisOrderOf(format) != AxisOrder::ChannelsFirst && format != op.format(position))
+      op.decline("the format {0} is not supported for a tensor in DefaultFormat", quote(format));
+    channel = isLast ? x.rank() - 1 : 1;
     others = x.axesFrom(0);
     llvm::erase(others, channel);
   }
@@ -121,16 +124,13 @@ Results batchNormGrad(OpCall &op) {
 
 /// BatchNormGrad in training. With several batches, dγ and dβ are the means of the given sums.
 Results spatialBnGradient(OpCall &op) {
-  StringRef order = op.text("order");
-  if (order != kNchw && order != kNhwc)
-    return op.refuse(R"(order is {0}, but must be "NCHW" or "NHWC")", quote(order));
   int64_t batches = op.integer("num_batches");
   if (batches < 1)
     return op.refuse("num_batches is {0}, but must be 1 or more", batches);
   if (size_t needed = batches > 1 ? 7 : 5; op.inputs().size() != needed)
     return op.refuse("num_batches = {0} needs {1} inputs, not {2}", batches, needed,
                      op.inputs().size());
-  Channels channels(op, 0, order, /*leastRank=*/3);
+  Channels channels(op, 0, op.text("order"), /*leastRank=*/3);
   Tensor dy = op.input(2);
   Tensor gamma = channels.spread(1, "gamma");
   Tensor centred = op.input(0) - channels.spread(3, "mean");
@@ -162,7 +162,7 @@ OpRows channelOps() {
   const std::vector<StringRef> formats = {kDefaultFormat, kNchw, kNhwc, kNc1hwc0};
   const std::vector<StringRef> biasFormats = {kDefaultFormat, kNchw, kNhwc, kFractalNz, kNc1hwc0};
   const unsigned wide = PerChannel | Float32;
-  const Attr dataFormat = {"data_format", AttrType::Text, StringRef(kNchw), {"format", "order"}};
+  const Attr dataFormat = {"data_format", AttrType::Format, StringRef(kNchw), {"format", "order"}};
   const Attr isTraining = {"is_training", AttrType::Flag};
   const Attr epsilon = {"epsilon", AttrType::Real};
   return {
@@ -207,7 +207,10 @@ OpRows channelOps() {
                   {"rstd", wide},
                   {"dgamma_sum", wide | Optional | Updated},
                   {"dbeta_sum", wide | Optional | Updated}},
-       .attrs = {{"order", AttrType::Text, StringRef(kNchw)},
+       .attrs = {{.name = "order",
+                  .type = AttrType::Text,
+                  .fallback = StringRef(kNchw),
+                  .choices = {kNchw, kNhwc}},
                  {"num_batches", AttrType::Integer, int64_t(1)}},
        .outputs = {{"dx"}, {"dgamma", wide}, {"dbeta", wide}},
        .formats = {kDefaultFormat},

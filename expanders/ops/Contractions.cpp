@@ -105,10 +105,11 @@ bool Convolution::checkShapes() {
   else if (!builder.unify(x.count(channelAxis()), w.count(channelAxis()) * groups))
     builder.fail("x has shape {0}, but w {1} with groups = {2} needs {3} channels on axis {4}",
                  x.str(), w.str(), groups, (w.count(channelAxis()) * groups).str(), channelAxis());
-  else if (std::optional<Size> filters = requireMultiple(builder, w.count(0), groups))
-    filtersInGroup = *filters;
-  else
-    builder.fail("w has shape {0}, whose filters do not divide into {1} groups", w.str(), groups);
+  else if (Requirement(builder)
+               .multipleOf(groups, w.count(0))
+               .orRefuse("w has shape {0}, whose filters do not divide into {1} groups", w.str(),
+                         groups))
+    filtersInGroup = gk::floorDiv(w.count(0), groups);
   return !builder.failed();
 }
 
@@ -153,10 +154,12 @@ Tensor Convolution::windowsOf(Tensor image) const {
     int64_t axis = (isChannelsLast ? 1 : 3) + k;
     Size kernel = w.count(firstSpatialAxis() + k);
     Size reach = (kernel - 1) * dilation + 1;
-    if (!requireAtMost(op.builder, 1, kernel) || !requireAtMost(op.builder, reach, shape[axis]))
-      return op.builder.fail(
-          "w has shape {0}, whose window of {1} does not fit the padded shape {2}", w.str(),
-          reach.str(), image.str());
+    if (!Requirement(op.builder)
+             .atMost(1, kernel)
+             .atMost(reach, shape[axis])
+             .orRefuse("w has shape {0}, whose window of {1} does not fit the padded shape {2}",
+                       w.str(), reach.str(), image.str()))
+      return op.builder.poison();
     positions.push_back({axis, gk::floorDiv(shape[axis] - reach, stride) + 1, stride});
     taps.push_back({axis, kernel, dilation});
   }
@@ -186,7 +189,15 @@ Tensor Convolution::run(Type element) {
   return reshape(y, shape);
 }
 
-bool isNhwc(const OpCall &op) { return op.format(0) == kNhwc || op.text("format") == kNhwc; }
+/// Whether the format of x or the attr says so.
+bool hasChannelsLast(const OpCall &op) {
+  for (StringRef format : {op.format(0), op.format(1), op.text("format")})
+    if (llvm::is_contained({AxisOrder::Other, AxisOrder::Blocked}, axisOrderOf(format)))
+      op.decline("the format {0} is not supported; the channels must come first or last",
+                 quote(format));
+  return axisOrderOf(op.format(0)) == AxisOrder::ChannelsLast ||
+         axisOrderOf(op.text("format")) == AxisOrder::ChannelsLast;
+}
 
 Results convolve(const OpCall &op, int64_t spatial, bool isChannelsLast) {
   auto [x, w] = op.inputs<2>();
@@ -196,14 +207,14 @@ Results convolve(const OpCall &op, int64_t spatial, bool isChannelsLast) {
   return {Convolution(op, spatial, isChannelsLast).run(widened(x.element()))};
 }
 
-Results conv2d(OpCall &op) { return convolve(op, 2, isNhwc(op)); }
+Results conv2d(OpCall &op) { return convolve(op, 2, hasChannelsLast(op)); }
 
 Results conv2dPrimitive(OpCall &op) {
-  return {Convolution(op, 2, isNhwc(op)).run(productType(op))};
+  return {Convolution(op, 2, hasChannelsLast(op)).run(productType(op))};
 }
 
 Results conv3d(OpCall &op) {
-  if (op.text("format").ends_with("C"))
+  if (hasChannelsLast(op))
     return op.decline("format is {0}, but the channels must come first", quote(op.text("format")));
   return convolve(op, 3, false);
 }
@@ -247,7 +258,7 @@ OpRow convolution(StringRef name, OpKind kind, Results (*expand)(OpCall &),
                     {"dilation", AttrType::Integers, Integers{1}, {"dilations"}},
                     {"pad_list", AttrType::Integers, Integers()},
                     {"groups", AttrType::Integer, int64_t(1), {"group"}},
-                    {"format", AttrType::Text, StringRef(""), {"data_format"}}},
+                    {"format", AttrType::Format, StringRef(kDefaultFormat), {"data_format"}}},
           .formats = std::move(formats),
           .expand = expand,
           .summary = summary,

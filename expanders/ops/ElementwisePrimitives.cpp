@@ -64,8 +64,22 @@ Results castAll(ArrayRef<Tensor> operands, Type element) {
   return llvm::map_to_vector<4>(operands, [&](Tensor x) { return castTo(x, element); });
 }
 
+/// Compares a uint64 and a signed integer, whose common type is a float that would round them.
+Tensor compareAcrossSigns(MapKind kind, const Results &pair) {
+  size_t unsignedSide = pair[0].element().isUnsignedInteger() ? 0 : 1;
+  Tensor withSign = pair[1 - unsignedSide];
+  Results againstZero = pair;
+  againstZero[unsignedSide] = withSign.builder().scalar(0, withSign.element());
+  Tensor ifNegative = map(kind, againstZero);
+  Tensor otherwise = map(kind, castAll(pair, pair[unsignedSide].element()));
+  return select(withSign < 0, ifNegative, otherwise);
+}
+
 Results apply(const OpCall &op, MapKind kind) {
   Type element = computeType(op, kind, op.inputs());
+  if (gk::infoOf(kind).isPredicate && op.inputs().size() == 2 && isFloat(element) &&
+      llvm::all_of(op.inputs(), [](Tensor x) { return isa<IntegerType>(x.element()); }))
+    return {compareAcrossSigns(kind, alignedInputs(op))};
   // As in NumPy, the sum of bools is their "or" and the product is their "and".
   if (isBool(element) && (kind == MapKind::Add || kind == MapKind::Mul))
     kind = kind == MapKind::Add ? MapKind::Or : MapKind::And;

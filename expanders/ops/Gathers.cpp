@@ -98,11 +98,12 @@ Shape reachedShape(Tensor index, ArrayRef<Size> whole, int64_t dim) {
   bool fits = shape.size() == whole.size() && !index.builder().failed();
   if (fits)
     shape[dim] = whole[dim];
+  Requirement inside(index.builder());
+  inside.that(fits);
   for (auto [size, room] : llvm::zip(shape, whole))
-    fits &= requireAtMost(index.builder(), size, room);
-  if (!fits)
-    index.builder().fail("index has shape {0}, which does not fit into {1} on the axes besides {2}",
-                         index.str(), gk::toString(whole), dim);
+    inside.atMost(size, room);
+  inside.orRefuse("index has shape {0}, which does not fit into {1} on the axes besides {2}",
+                  index.str(), gk::toString(whole), dim);
   return shape;
 }
 

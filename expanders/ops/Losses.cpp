@@ -30,8 +30,6 @@ Results sigmoidCrossEntropyGrad(OpCall &op) {
 
 Results bceWithLogits(OpCall &op) {
   StringRef reduction = op.text("reduction");
-  if (!llvm::is_contained({"none", "sum", "mean"}, reduction))
-    return op.refuse(R"(reduction is {0}, but must be "none", "sum" or "mean")", quote(reduction));
   auto [x, t] = op.inputs<2>();
   auto weighed = [&](Tensor term, size_t position) {
     return position < op.inputs().size() ? broadcast(op.input(position), x.shape()) * term : term;
@@ -59,7 +57,10 @@ OpRows lossOps() {
        .summary = "dy·(σ(x) − t)"},
       {.names = {"BCEWithLogitsLoss"},
        .inputs = {{"x"}, {"t"}, {"w", Operand::Optional}, {"p", Operand::Optional}},
-       .attrs = {{"reduction", AttrType::Text, StringRef("mean")}},
+       .attrs = {{.name = "reduction",
+                  .type = AttrType::Text,
+                  .fallback = StringRef("mean"),
+                  .choices = {"none", "sum", "mean"}}},
        .outputs = {{"loss"}},
        .formats = {kDefaultFormat},
        .expand = bceWithLogits,

@@ -38,9 +38,11 @@ Tensor unpackBits(Tensor mask, ArrayRef<Size> shape) {
   Size count = gk::product(shape);
   if (!mask.element().isUnsignedInteger(8))
     return builder.fail("input 2 (mask) is {0}, but must be uint8", nameOf(mask.element()));
-  if (!requireAtMost(builder, count, mask.count() * 8))
-    return builder.fail("mask has shape {0}, but needs a bit for each of the {1} elements of dx",
-                        mask.str(), count.str());
+  if (!Requirement(builder)
+           .atMost(count, mask.count() * 8)
+           .orRefuse("mask has shape {0}, but needs a bit for each of the {1} elements of dx",
+                     mask.str(), count.str()))
+    return builder.poison();
   // The product wraps, which leaves the wanted bit on top.
   constexpr uint8_t kShifts[] = {128, 64, 32, 16, 8, 4, 2, 1};
   Tensor factors = builder.constant(
@@ -53,13 +55,16 @@ Results inputGrad(OpCall &op) {
   if (!hasMatrices(op, 2))
     return {};
   auto [dgate, w] = op.inputs<2>();
-  std::optional<Size> hidden = requireMultiple(op.builder, dgate.count(1), 4);
-  if (!hidden || !requireAtMost(op.builder, *hidden, w.count(0)))
-    return op.refuse("dgate has shape {0} and W has shape {1}, but they must be [B, 4H] and "
+  Size hidden = gk::floorDiv(dgate.count(1), 4);
+  if (!Requirement(op.builder)
+           .multipleOf(4, dgate.count(1))
+           .atMost(hidden, w.count(0))
+           .orRefuse("dgate has shape {0} and W has shape {1}, but they must be [B, 4H] and "
                      "[I + H, 4H]",
-                     dgate.str(), w.str());
+                     dgate.str(), w.str()))
+    return {};
   StringRef format = op.format(0);
-  Size features = w.count(0) - *hidden;
+  Size features = w.count(0) - hidden;
   Tensor both = matrixProduct(dgate, transposed(w), format);
   Tensor dx = sliceAlong(both, 1, 0, features);
   if (op.inputs().size() > 2) {
@@ -68,7 +73,7 @@ Results inputGrad(OpCall &op) {
     stored = select(unpackBits(op.input(2), stored.shape()), stored / keep, 0);
     dx = toLogical(stored, format, "dx");
   }
-  return {dx, sliceAlong(both, 1, features, *hidden)};
+  return {dx, sliceAlong(both, 1, features, hidden)};
 }
 
 Results weightGrad(OpCall &op) {

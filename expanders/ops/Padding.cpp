@@ -47,9 +47,10 @@ Tensor addMargins(Tensor x, const Margins &margins, TypedAttr fill = {}) {
 Shape innerShape(Tensor x, const Margins &margins, StringRef name) {
   Shape shape = x.shape();
   for (auto [axis, size, before, after] : llvm::enumerate(shape, margins.before, margins.after)) {
-    if (!requireAtMost(x.builder(), before + after, size))
-      x.builder().fail("{0} takes {1} and {2} elements from axis {3} of the shape {4}", name,
-                       before.str(), after.str(), axis, x.str());
+    Requirement(x.builder())
+        .atMost(before + after, size)
+        .orRefuse("{0} takes {1} and {2} elements from axis {3} of the shape {4}", name,
+                  before.str(), after.str(), axis, x.str());
     size = size - before - after;
   }
   return shape;
@@ -76,8 +77,9 @@ Results padOp(OpCall &op) {
 /// For each position of a mirrored axis, the one of the `size` inner ones that it shows.
 Tensor mirrored(const OpCall &op, const Size &size, const Size &before, const Size &after) {
   TensorBuilder &builder = op.builder;
-  if (!requireAtMost(builder, 1, size))
-    return builder.fail("paddings mirrors an axis that has no elements");
+  if (!Requirement(builder).atMost(1, size).orRefuse(
+          "paddings mirrors an axis that has no elements"))
+    return builder.poison();
   // The mirrors stand at −edge/2 and size − 1 + edge/2.
   int64_t edge = op.text("mode") == "SYMMETRIC" ? 1 : 0;
   Size reach = size - 1 + edge;
@@ -90,8 +92,6 @@ Tensor mirrored(const OpCall &op, const Size &size, const Size &before, const Si
 }
 
 Margins mirrorMargins(const OpCall &op) {
-  if (StringRef mode = op.text("mode"); mode != "REFLECT" && mode != "SYMMETRIC")
-    op.refuse(R"(mode is {0}, but must be "REFLECT" or "SYMMETRIC")", quote(mode));
   return marginsOf(op, "paddings", op.input(0), op.input(0).rank());
 }
 
@@ -150,11 +150,12 @@ Results batchToSpaceBy(const OpCall &op, const Blocks &blocks) {
   Margins crops = marginsOf(op, "crops", x, blocks.count());
   Shape shape = x.shape();
   int64_t phases = gk::product(blocks.sizes).constant();
-  std::optional<Size> batch = requireMultiple(op.builder, shape[0], phases);
-  if (!batch)
-    return op.refuse("the batch of the shape {0} is no multiple of the {1} places in a block",
-                     x.str(), phases);
-  shape[0] = *batch;
+  if (!Requirement(op.builder)
+           .multipleOf(phases, shape[0])
+           .orRefuse("the batch of the shape {0} is no multiple of the {1} places in a block",
+                     x.str(), phases))
+    return {};
+  shape[0] = gk::floorDiv(shape[0], phases);
   Shape batchForm = blocks.sizes;
   batchForm.append(shape);
   for (auto [size, block] : llvm::zip(llvm::drop_begin(shape, blocks.firstAxis()), blocks.sizes))
@@ -184,11 +185,12 @@ Results spaceToBatchNd(OpCall &op) {
   Shape shape = x.shape();
   Shape spaceForm = x.sizes(axisRange(0, blocks.firstAxis()));
   for (auto [size, block] : llvm::zip(llvm::drop_begin(shape, blocks.firstAxis()), blocks.sizes)) {
-    std::optional<Size> inner = requireMultiple(op.builder, size, block.constant());
-    if (!inner)
-      return op.refuse("paddings gives the shape {0}, where {1} is no multiple of its block {2}",
-                       x.str(), size.str(), block.str());
-    size = *inner;
+    if (!Requirement(op.builder)
+             .multipleOf(block.constant(), size)
+             .orRefuse("paddings gives the shape {0}, where {1} is no multiple of its block {2}",
+                       x.str(), size.str(), block.str()))
+      return {};
+    size = gk::floorDiv(size, block);
     spaceForm.append({size, block});
   }
   shape[0] *= gk::product(blocks.sizes);
@@ -201,7 +203,8 @@ Results transData(OpCall &op) {
   Tensor x = op.input(0);
   StringRef from = op.text("src_format");
   StringRef to = op.text("dst_format");
-  if ((from == kFractalNz) == (to == kFractalNz) || from == kNc1hwc0 || to == kNc1hwc0)
+  if ((from != kFractalNz && to != kFractalNz) ||
+      axisOrderOf(from == kFractalNz ? to : from) == AxisOrder::Blocked)
     return op.decline("src_format is {0} and dst_format {1}, but one must be FRACTAL_NZ and the "
                       "other a plain format",
                       quote(from), quote(to));
@@ -243,7 +246,10 @@ OpRow blocked(OpRow row) {
 
 OpRows paddingOps() {
   using enum AttrType;
-  const Attr mode{"mode", Text, StringRef("REFLECT")};
+  const Attr mode{.name = "mode",
+                  .type = Text,
+                  .fallback = StringRef("REFLECT"),
+                  .choices = {"REFLECT", "SYMMETRIC"}};
   OpRow mirror = margined({"MirrorPad"}, {"paddings"}, {mode}, mirrorPad,
                           "x with mirrored margins; SYMMETRIC repeats the edge, REFLECT does not");
   mirror.isExpandable = false;
@@ -258,7 +264,7 @@ OpRows paddingOps() {
       {.names = {"TransData"},
        .kind = OpKind::Primitive,
        .inputs = {{"x", Operand::ByParts}},
-       .attrs = {{"src_format", Text}, {"dst_format", Text}},
+       .attrs = {{"src_format", Format}, {"dst_format", Format}},
        .expand = transData,
        .summary = "A matrix to or from FRACTAL_NZ, whose last tiles are filled with zeros",
        .fusion = Fusion::Index},

@@ -71,10 +71,13 @@ Results sliceOp(OpCall &op) {
   Shape sizes;
   for (auto [axis, begin, size, whole] : llvm::enumerate(begins, given, x.shape())) {
     sizes.push_back(size == -1 ? whole - begin : size);
-    if (begin < 0 || !requireAtMost(op.builder, 1, sizes.back()) ||
-        !requireAtMost(op.builder, begin + sizes.back(), whole))
-      return op.refuse("begin {0} and size {1} give no non-empty part of axis {2} of the shape {3}",
-                       begin, size, axis, x.str());
+    if (!Requirement(op.builder)
+             .that(begin >= 0)
+             .atMost(1, sizes.back())
+             .atMost(begin + sizes.back(), whole)
+             .orRefuse("begin {0} and size {1} give no non-empty part of axis {2} of the shape {3}",
+                       begin, size, axis, x.str()))
+      return {};
   }
   return {box(x, Shape(begins.begin(), begins.end()), sizes)};
 }
@@ -97,10 +100,11 @@ public:
   void addNewAxis() { shape.push_back(1); }
   void addIndex(int64_t index) {
     Size position = index < 0 ? size() + index : index;
-    if (!requireAtMost(x.builder(), 0, position) ||
-        !requireAtMost(x.builder(), position + 1, size()))
-      x.builder().fail("begin holds the index {0}, which is outside axis {1} of the shape {2}",
-                       index, axis(), x.str());
+    Requirement(x.builder())
+        .atMost(0, position)
+        .atMost(position + 1, size())
+        .orRefuse("begin holds the index {0}, which is outside axis {1} of the shape {2}", index,
+                  axis(), x.str());
     addWalk({position, 1});
   }
   Tensor finish() {
@@ -163,8 +167,11 @@ Results unpad(OpCall &op) {
                      x.rank());
   Shape sizes;
   for (auto [cut, size] : llvm::zip(tail, x.shape())) {
-    if (cut < 0 || !requireAtMost(op.builder, cut, size))
-      return op.refuse("tail holds {0}, but must lie between 0 and the size {1}", cut, size.str());
+    if (!Requirement(op.builder)
+             .that(cut >= 0)
+             .atMost(cut, size)
+             .orRefuse("tail holds {0}, but must lie between 0 and the size {1}", cut, size.str()))
+      return {};
     sizes.push_back(size - cut);
   }
   return {box(x, Shape(x.rank()), sizes)};
@@ -173,13 +180,15 @@ Results unpad(OpCall &op) {
 Results splitInto(const OpCall &op, int64_t count) {
   Tensor x = atLeastVector(op.input(0));
   int64_t axis = op.axis("axis", x);
-  std::optional<Size> size = requireMultiple(op.builder, x.count(axis), count);
-  if (!size)
-    return op.refuse("axis {0} of the shape {1} does not divide into {2} equal outputs", axis,
-                     x.str(), count);
+  if (!Requirement(op.builder)
+           .multipleOf(count, x.count(axis))
+           .orRefuse("axis {0} of the shape {1} does not divide into {2} equal outputs", axis,
+                     x.str(), count))
+    return {};
+  Size size = gk::floorDiv(x.count(axis), count);
   Results parts;
   for (int64_t k = 0; k < count; ++k)
-    parts.push_back(sliceAlong(x, axis, *size * k, *size));
+    parts.push_back(sliceAlong(x, axis, size * k, size));
   return parts;
 }
 

@@ -28,8 +28,10 @@ Tensor histogram(Tensor indices, const Size &size) {
 /// The rows of a matrix, from its `indptr`.
 struct Rows {
   explicit Rows(Tensor indptr) : count(indptr.count() - 1) {
-    if (isIndexVector(indptr, "indptr") && !requireAtMost(indptr.builder(), 0, count))
-      indptr.builder().fail("indptr has shape {0}, but needs at least one entry", indptr.str());
+    if (isIndexVector(indptr, "indptr"))
+      Requirement(indptr.builder())
+          .atMost(0, count)
+          .orRefuse("indptr has shape {0}, but needs at least one entry", indptr.str());
     begins = sliceAlong(indptr, 0, 0, count);
     ends = sliceAlong(indptr, 0, 1, count);
   }

@@ -62,8 +62,11 @@ Results extremeAndPosition(const OpCall &op, ReduceKind kind, bool keepsAxis) {
   Tensor x = op.input(0);
   int64_t axis = op.axis("axis", x);
   Size length = x.count(axis);
-  if (!requireAtMost(op.builder, 1, length) || !requireAtMost(op.builder, length, kMostInt32))
-    return op.refuse("axis {0} of shape {1} must have 1 to 2^31 − 1 elements", axis, x.str());
+  if (!Requirement(op.builder)
+           .atMost(1, length)
+           .atMost(length, kMostInt32)
+           .orRefuse("axis {0} of shape {1} must have 1 to 2^31 − 1 elements", axis, x.str()))
+    return {op.builder.poison()};
   Tensor extreme = reduce(kind, x, axis);
   Tensor holdsIt = map(gk::MapKind::Or, {equal(x, extreme), map(gk::MapKind::IsNan, x)});
   // A cast before the broadcast would be a vector of its own, with a kernel to store it.

@@ -29,7 +29,9 @@ TEST_CASE("each row has the form that the checks around its expander rely on") {
     CHECK(std::ranges::is_partitioned(inputs, isNeeded));
     for (const Operand &input : llvm::ArrayRef(row.inputs).drop_back())
       CHECK(!input.is(Operand::Variadic));
-    for (const Attr &attr : row.attrs)
-      CHECK((!attr.fallback || attr.fallback->index() == static_cast<size_t>(attr.type)));
+    for (const Attr &attr : row.attrs) {
+      AttrType held = attr.type == AttrType::Format ? AttrType::Text : attr.type;
+      CHECK((!attr.fallback || attr.fallback->index() == static_cast<size_t>(held)));
+    }
   }
 }

@@ -22,7 +22,7 @@ TEST_CASE("output shapes and the workspace follow the inputs") {
   CHECK(binding->outputs[0].bytes == 120);
   CHECK(binding->workspaceBytes == 10);
   CHECK(take(bindPair(module, {0}, {0}))->launches.empty());
-  CHECK(failsWith(bindPair(module, {INT64_MAX / 8}, {INT64_MAX / 8}), "64 bits"));
+  CHECK(failsWith(bindPair(module, {INT64_MAX / 8}, {INT64_MAX / 8}), "the limit is 2^48 bytes"));
 }
 
 TEST_CASE("a wrong input is refused with what was found and expected") {

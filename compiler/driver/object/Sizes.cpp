@@ -1,6 +1,7 @@
 #include "compiler/driver/object/Sizes.h"
 
 #include "compiler/driver/Wording.h"
+#include "runtime/TensorLimit.h"
 
 namespace opweld::object {
 namespace {
@@ -16,8 +17,19 @@ Value *bytesOf(Routine &r, Sizes &sizes, const Parameter &parameter) {
   auto unlessEmpty = [&](Value *value) { return r.CreateSelect(isEmpty, r.getInt64(0), value); };
   Value *element = unlessEmpty(r.getInt64(byteSize(parameter.tensor->type)));
   Value *dense = element;
-  for (const SizeExpr &size : parameter.tensor->shape)
-    dense = sizes.multiply(dense, sizes.valueOf(size));
+  Value *isTooLarge = r.getFalse();
+  for (const SizeExpr &size : parameter.tensor->shape) {
+    Value *product =
+        r.CreateBinaryIntrinsic(llvm::Intrinsic::smul_with_overflow, dense, sizes.valueOf(size));
+    dense = r.CreateExtractValue(product, 0);
+    isTooLarge = r.CreateOr({isTooLarge, r.CreateExtractValue(product, 1),
+                             r.CreateICmpSGT(dense, r.getInt64(kMostTensorBytes))});
+  }
+  if (!llvm::all_of(parameter.tensor->shape, asConstant)) {
+    sizes.refuseIfBad();
+    r.refuse(isTooLarge, parameter.description + ": shape " + sizesText(parameter.tensor->shape) +
+                             " " + kTensorTooLarge);
+  }
   if (parameter.strides.empty())
     return dense;
   Value *spanned = r.getInt64(1);
@@ -108,7 +120,7 @@ llvm::Function *addMeasure(llvm::Module &module, const Interface &interface) {
     Value *left = sizes.valueOf(equality.left);
     Value *differ = r.CreateICmpNE(left, sizes.valueOf(equality.right));
     sizes.refuseIfBad();
-    r.refuse(differ, requirementText(equality));
+    r.refuse(differ, refusalText(equality));
   }
 
   ShapeWords words(interface);

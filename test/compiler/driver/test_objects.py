@@ -209,8 +209,10 @@ def test_bad_arguments_are_refused_before_anything_is_written(product):
     compiled, (a, b), _ = product
     y = np.zeros((9, 200), np.float32)
     overlap = "is written, so it may not overlap another buffer"
+    too_large = "g: input 0 (t1): shape [s0, 300] is too large; the limit is 2^48 bytes"
     assert compiled.run([-1], a, b, y) == "g: s0 is negative"
-    assert "does not fit in 64 bits" in compiled.run([1 << 60], a, b, y)
+    assert compiled.run([1 << 60], a, b, y) == too_large
+    assert compiled.run([1 << 40], a, b, y) == too_large
     assert compiled.run([9], a, None, y) == "g: input 1 (t2) is a null pointer"
     assert "(t1) is not aligned to 4 bytes" in compiled.run([9], a.view("u1")[0, 1:], b, y)
     assert compiled.run([9], a, b, a[8]).endswith(overlap)
@@ -229,7 +231,10 @@ def test_bad_arguments_are_refused_before_anything_is_written(product):
 def test_a_broken_requirement_names_its_op(tmp_path):
     compiled = Object(tmp_path, (ROOT / "test/tools/Inputs/top-3.json").read_text())
     arrays = np.zeros(2, np.float32), np.zeros(3, np.float32), np.zeros(3, np.int32)
-    assert compiled.run([2], *arrays) == "g: TopK needs s0 + -3 to be at least 0"
+    assert (
+        compiled.run([2], *arrays)
+        == "g: TopK: k is 3, but must lie between 0 and the last size of the shape [s0]"
+    )
 
 
 def test_strides_are_run_time_sizes(tmp_path):

@@ -1,0 +1,181 @@
+#include "expanders/Attrs.h"
+
+#include "expanders/ElementTypes.h"
+#include "expanders/Spelling.h"
+#include "expanders/TensorBuilder.h"
+
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+
+namespace opweld::expanders {
+namespace {
+
+std::optional<int64_t> asInteger(Attribute value) {
+  auto integer = dyn_cast<IntegerAttr>(value);
+  if (!integer || isBool(integer.getType()))
+    return std::nullopt;
+  return llvm::APSInt(integer.getValue(), integer.getType().isUnsignedInteger()).tryExtValue();
+}
+
+/// A list of one may be written as a bare number.
+std::optional<Integers> asIntegers(Attribute value) {
+  auto list = dyn_cast<ArrayAttr>(value);
+  Integers integers;
+  for (Attribute entry : list ? list.getValue() : ArrayRef<Attribute>(value)) {
+    std::optional<int64_t> integer = asInteger(entry);
+    if (!integer)
+      return std::nullopt;
+    integers.push_back(*integer);
+  }
+  return integers;
+}
+
+std::optional<AttrValue> asIntegerLists(Attribute value) {
+  auto list = dyn_cast<ArrayAttr>(value);
+  if (!list)
+    return std::nullopt;
+  IntegerLists lists;
+  for (Attribute entry : list) {
+    std::optional<Integers> integers = asIntegers(entry);
+    if (!integers)
+      return std::nullopt;
+    lists.push_back(*integers);
+  }
+  return lists;
+}
+
+std::optional<AttrValue> asText(Attribute value, const Attr &attr) {
+  auto text = dyn_cast<StringAttr>(value);
+  if (!text)
+    return std::nullopt;
+  if (attr.type == AttrType::Format)
+    return formatNamed(text);
+  if (attr.choices.empty())
+    return text.getValue();
+  for (StringRef choice : attr.choices)
+    if (choice.equals_insensitive(text))
+      return choice;
+  return std::nullopt;
+}
+
+std::optional<AttrValue> convert(Attribute value, const Attr &attr) {
+  std::optional<int64_t> integer = asInteger(value);
+  switch (attr.type) {
+  case AttrType::Flag:
+    if (auto flag = dyn_cast<BoolAttr>(value))
+      return flag.getValue();
+    if (integer == 0 || integer == 1)
+      return integer == 1;
+    return std::nullopt;
+  case AttrType::Integer:
+    if (std::optional<Integers> list = asIntegers(value); list && list->size() == 1)
+      return list->front();
+    return std::nullopt;
+  case AttrType::Real:
+    if (auto real = dyn_cast<FloatAttr>(value))
+      return real.getValueAsDouble();
+    if (integer)
+      return static_cast<double>(*integer);
+    return std::nullopt;
+  case AttrType::Text:
+  case AttrType::Format:
+    return asText(value, attr);
+  case AttrType::Integers:
+    return asIntegers(value);
+  case AttrType::IntegerLists:
+    return asIntegerLists(value);
+  }
+  llvm_unreachable("unknown attr type");
+}
+
+std::string describe(Attribute value) {
+  if (auto text = dyn_cast<StringAttr>(value))
+    return quote(text);
+  if (auto flag = dyn_cast<BoolAttr>(value))
+    return flag.getValue() ? "true" : "false";
+  if (auto real = dyn_cast<FloatAttr>(value))
+    return llvm::formatv("the float {0:e}", real.getValueAsDouble());
+  if (std::optional<int64_t> integer = asInteger(value))
+    return std::to_string(*integer);
+  return isa<ArrayAttr>(value) ? "another kind of list" : "another kind of value";
+}
+
+SmallVector<StringRef, 4> namesOf(const Attr &attr) {
+  SmallVector<StringRef, 4> names = {attr.name};
+  llvm::append_range(names, attr.aliases);
+  return names;
+}
+
+} // namespace
+
+bool listsAttr(const OpRow &row, StringRef name) {
+  return llvm::any_of(row.attrs,
+                      [&](const Attr &attr) { return llvm::is_contained(namesOf(attr), name); });
+}
+
+SmallVector<const Attr *, 2> attrsMeantBy(const OpRow &row, StringRef written) {
+  SmallVector<const Attr *, 2> nearest;
+  if (listsAttr(row, written))
+    return nearest;
+  unsigned least = std::numeric_limits<unsigned>::max();
+  for (const Attr &attr : row.attrs)
+    for (StringRef name : namesOf(attr)) {
+      std::optional<unsigned> distance = spellingDistance(written, name);
+      if (!distance || *distance > least)
+        continue;
+      if (*distance < std::exchange(least, *distance))
+        nearest.clear();
+      if (!llvm::is_contained(nearest, &attr))
+        nearest.push_back(&attr);
+    }
+  return nearest;
+}
+
+std::optional<AttrValue> convertAttr(TensorBuilder &builder, const Attr &attr, Attribute given) {
+  std::optional<AttrValue> value = convert(given, attr);
+  if (value)
+    return value;
+  auto text = dyn_cast<StringAttr>(given);
+  if (text && attr.type == AttrType::Format)
+    builder.decline("the attr {0}: {1}", attr.name, whyUnknownFormat(text));
+  else if (text && !attr.choices.empty())
+    builder.fail("{0} is {1}, but must be {2}", attr.name, quote(text), describeValues(attr));
+  else
+    builder.fail("the attr {0} must be {1}, not {2}", attr.name, describeValues(attr),
+                 describe(given));
+  return std::nullopt;
+}
+
+std::optional<AttrValue> findAttr(TensorBuilder &builder, const Attr &attr,
+                                  DictionaryAttr settings) {
+  std::optional<AttrValue> found;
+  StringRef foundAs;
+  for (StringRef name : namesOf(attr)) {
+    Attribute given = settings ? settings.get(name) : Attribute();
+    if (!given)
+      continue;
+    std::optional<AttrValue> value = convertAttr(builder, attr, given);
+    if (found && value != found)
+      builder.fail("{0} and {1} are names of one attr, but have different values", foundAs, name);
+    found = value;
+    foundAs = name;
+  }
+  return found;
+}
+
+std::string describeValues(const Attr &attr) {
+  constexpr StringLiteral kTypes[] = {"true or false",
+                                      "an integer",
+                                      "a number",
+                                      "a string",
+                                      "an integer or a list of integers",
+                                      "a list of lists of integers",
+                                      "the name of a format"};
+  if (attr.choices.empty())
+    return kTypes[llvm::to_underlying(attr.type)].str();
+  auto quoted = llvm::map_to_vector(attr.choices, quote);
+  return llvm::join(ArrayRef(quoted).drop_back(), ", ") + " or " + quoted.back();
+}
+
+} // namespace opweld::expanders
