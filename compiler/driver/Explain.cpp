@@ -9,6 +9,7 @@
 #include "compiler/ir/kernel/CpuOrder.h"
 #include "compiler/ir/kernel/GpuOrder.h"
 #include "compiler/ir/kernel/Traffic.h"
+#include "expanders/Symbols.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -29,13 +30,29 @@ Size minimumBytes(func::FuncOp graph) {
   return bytes;
 }
 
+/// Holds the inputs and outputs to the limit that a call with these run-time sizes would meet.
+LogicalResult checkTensorSizes(func::FuncOp graph, ArrayRef<int64_t> symbols) {
+  SmallVector<Value> tensors(graph.getArguments());
+  llvm::append_range(tensors, returnOf(graph).getOperands());
+  for (Value tensor : tensors) {
+    Shape shape = shapeOf(tensor);
+    for (Size &size : shape)
+      size = size.estimate(symbols);
+    if (!llvm::is_contained(shape, 0) && !expanders::hasSensibleSize(shape, elementOf(tensor)))
+      return emitError(UnknownLoc::get(graph.getContext()))
+             << "a tensor of shape " << toString(shape) << " " << kTensorTooLarge;
+  }
+  return success();
+}
+
 /// Each op of the description once, however many primitives it became.
-std::vector<std::string> opNames(KernelOp kernel) {
+std::vector<std::string> opNames(KernelOp kernel, const ShownOps &shown) {
   llvm::SmallDenseSet<Location> seen;
   std::vector<std::string> names;
   for (Operation &op : *kernel.getBody())
-    if (isShown(&op) && (!Origin::of(op.getLoc()) || seen.insert(op.getLoc()).second))
-      names.push_back(userNameOf(&op).str());
+    if (auto entry = shown.entryOf(&op);
+        entry && (!entry->origin || seen.insert(op.getLoc()).second))
+      names.push_back(entry->name.str());
   return names;
 }
 
@@ -45,7 +62,6 @@ KernelReport describe(KernelOp kernel, const ScheduledBody &scheduled, ArrayRef<
   for (const AxisList *axes : {&schedule.outer, &schedule.middle, &schedule.inner, &schedule.depth})
     if (!axes->empty() || (axes == &schedule.depth && report.loops.empty()))
       report.loops.push_back(body.extentOf(*axes).str());
-  report.ops = opNames(kernel);
   report.launch = kernel.getLaunchAttr().getInt();
   report.combiningLaunch = lastLaunchOf(kernel);
   report.hasCombiningStep = hasCombiningStep(schedule.kind);
@@ -83,14 +99,18 @@ Result<Report> explain(const Source &source, const CompileOptions &options,
   for (unsigned number = 0, count = symbolCount(graph); number < count; ++number)
     report.assumedSymbols.push_back(number < symbols.size() ? symbols[number]
                                                             : Size::kTypicalSymbol);
+  if (!symbols.empty() && failed(checkTensorSizes(graph, report.assumedSymbols)))
+    return pipeline.firstError();
   DenseMap<int64_t, size_t> positions;
   Size moved;
+  ShownOps shown(graph);
   for (KernelOp kernel : graph.getOps<KernelOp>()) {
     FailureOr<ScheduledBody> scheduled = scheduleOf(kernel, cpu::kLanes);
     if (failed(scheduled))
       return pipeline.firstError();
     positions[kernel.getIdAttr().getInt()] = report.kernels.size();
     report.kernels.push_back(describe(kernel, *scheduled, report.assumedSymbols));
+    report.kernels.back().ops = opNames(kernel, shown);
     moved += Size(report.kernels.back().bytesRead) + report.kernels.back().bytesWritten;
     report.launches = std::max(report.launches, lastLaunchOf(kernel) + 1);
   }
@@ -103,7 +123,7 @@ Result<Report> explain(const Source &source, const CompileOptions &options,
       }
   if (options.target != TargetKind::Cpu && failed(countGrids(graph, report)))
     return pipeline.firstError();
-  report.nodes = nodesOf(graph);
+  report.nodes = nodesOf(graph, shown);
   report.bytesMoved = moved.constant();
   report.bytesMinimum = minimumBytes(graph).estimate(report.assumedSymbols);
   report.workspaceBytes =

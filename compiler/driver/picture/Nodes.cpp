@@ -21,6 +21,8 @@ std::string typeText(Value value) {
 
 class Tracer {
 public:
+  explicit Tracer(const ShownOps &shown) : shown(shown) {}
+
   std::vector<NodeReport> run(func::FuncOp graph);
 
 private:
@@ -34,6 +36,7 @@ private:
   void addResults(func::FuncOp graph, const Signature &signature);
   void passThrough(Operation &op);
 
+  const ShownOps &shown;
   std::vector<NodeReport> nodes;
   /// Scalar constants and the like have no node.
   DenseMap<Value, size_t> producers;
@@ -59,7 +62,7 @@ bool Tracer::dependsOn(Operation &op, size_t target) const {
 }
 
 void Tracer::passThrough(Operation &op) {
-  if (isView(&op) && producers.contains(op.getOperand(0))) {
+  if (op.getNumOperands() == 1 && op.getNumResults() == 1 && producers.contains(op.getOperand(0))) {
     size_t producer = producers.lookup(op.getOperand(0));
     producers[op.getResult(0)] = producer;
   }
@@ -68,14 +71,15 @@ void Tracer::passThrough(Operation &op) {
 void Tracer::addKernel(KernelOp kernel, size_t position) {
   DenseMap<Location, size_t> nodeOfOrigin;
   for (Operation &op : kernel.getBody()->without_terminator()) {
-    if (!isShown(&op)) {
+    std::optional<ShownOps::Entry> shownAs = shown.entryOf(&op);
+    if (!shownAs) {
       passThrough(op);
       continue;
     }
-    std::optional<Origin> origin = Origin::of(op.getLoc());
+    const auto &[name, origin] = *shownAs;
     auto [entry, isNew] = nodeOfOrigin.try_emplace(op.getLoc());
     if (isNew || !origin || dependsOn(op, entry->second))
-      entry->second = add({Kind::Op, userNameOf(&op).str(),
+      entry->second = add({Kind::Op, name.str(),
                            origin ? origin->place.str() : typeText(op.getResult(0)), position});
     for (Value operand : op.getOperands())
       connect(operand, entry->second);
@@ -122,8 +126,8 @@ std::vector<NodeReport> Tracer::run(func::FuncOp graph) {
 
 } // namespace
 
-bool isShown(Operation *op) { return isComputation(op) || isa<TransposeOp, SliceOp>(op); }
-
-std::vector<NodeReport> nodesOf(func::FuncOp graph) { return Tracer().run(graph); }
+std::vector<NodeReport> nodesOf(func::FuncOp graph, const ShownOps &shown) {
+  return Tracer(shown).run(graph);
+}
 
 } // namespace opweld
