@@ -4,6 +4,7 @@
 
 #include <array>
 #include <filesystem>
+#include <fstream>
 #include <unistd.h>
 
 namespace opweld::cli {
@@ -11,9 +12,29 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Whether `path` starts as the headers of all releases do.
+bool isOwnHeader(const std::string &path) {
+  std::ifstream file(path);
+  std::string line;
+  std::getline(file, line);
+  return line.starts_with("// The graph \"") &&
+         line.find("\", compiled by opweld for ") != std::string::npos;
+}
+
+/// The user names only the object, so the header's name may be taken by accident.
+Status checkCanReplaceHeader(const std::string &header, const Options &options) {
+  if (Status status = checkIsNotInput(header, options); !status)
+    return status;
+  std::error_code error;
+  if (fs::is_regular_file(header, error) && !isOwnHeader(header))
+    return errorIn(header, {"opweld did not write this header, and will not replace it; move it, "
+                            "or give the object another name"});
+  return Success{};
+}
+
 Status writeObject(const Source &source, const std::string &output, const Options &options) {
   std::string header = fs::path(output).replace_extension(".h");
-  if (Status status = checkIsNotInput(header, options); !status)
+  if (Status status = checkCanReplaceHeader(header, options); !status)
     return status;
   Result<ObjectFile> made = emitObject(source, fs::path(output).stem(), options.compile);
   if (!made)
