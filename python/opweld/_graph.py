@@ -170,7 +170,7 @@ class Graph:
         if name not in self._op_names:
             try:
                 _native.describe_op(name, _sources.options(ops=self._definitions))
-            except Error as error:
+            except UnsupportedError as error:
                 raise _NoSuchOpError(str(error)) from None
             self._op_names.add(name)
         return functools.partial(self.op, name)

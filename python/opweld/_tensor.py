@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Sequence
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, NoReturn, SupportsIndex, TypeAlias
+from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from opweld._errors import Error
+from opweld._indexing import Index, subscript
 
 if TYPE_CHECKING:
     from opweld._graph import Graph
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 Size: TypeAlias = int | str
 Operand: TypeAlias = "Tensor | ArrayLike"
 Axes: TypeAlias = int | Sequence[int] | None
-Index: TypeAlias = SupportsIndex | slice | EllipsisType | None
 
 
 def dtype_name(dtype: DTypeLike) -> str:
@@ -33,32 +32,22 @@ def dtype_name(dtype: DTypeLike) -> str:
         raise Error(f"{dtype!r} is no type of element") from None
 
 
-def _slice_attrs(indices: Sequence[Index]) -> dict[str, Any]:
-    """Those of StridedSlice, where bit i of a mask is about index i."""
-    masks = dict.fromkeys(("begin", "end", "ellipsis", "new_axis", "shrink_axis"), 0)
-    begin, end, strides = [0] * len(indices), [0] * len(indices), [1] * len(indices)
-    for k, index in enumerate(indices):
-        if isinstance(index, slice):
-            begin[k], end[k] = operator.index(index.start or 0), operator.index(index.stop or 0)
-            strides[k] = 1 if index.step is None else operator.index(index.step)
-            masks["begin"] |= (index.start is None) << k
-            masks["end"] |= (index.stop is None) << k
-        elif index is None or isinstance(index, EllipsisType):
-            masks["new_axis" if index is None else "ellipsis"] |= 1 << k
-        elif isinstance(index, bool):
-            raise TypeError
-        else:
-            begin[k], end[k] = operator.index(index), operator.index(index) + 1
-            masks["shrink_axis"] |= 1 << k
-    attrs = {f"{name}_mask": mask for name, mask in masks.items()}
-    return {**attrs, "begin": begin, "end": end, "strides": strides}
-
-
 def _operator(op: str, reflected: bool = False) -> Callable[[Tensor, Operand], Tensor]:
     def method(self: Tensor, other: Operand) -> Tensor:
         if other is None or isinstance(other, str):
             return NotImplemented  # type: ignore[no-any-return]
         return self._graph._apply(op, *((other, self) if reflected else (self, other)))
+
+    return method
+
+
+def _comparison(op: str) -> Callable[[Tensor, Operand], Tensor]:
+    compare = _operator(op)
+
+    def method(self: Tensor, other: Operand) -> Tensor:
+        # Beside narrow integers a float would be rounded to float32, perhaps onto one of them.
+        is_exact = type(other) is float and self._is_integral()
+        return compare(self, np.array(other) if is_exact else other)
 
     return method
 
@@ -114,7 +103,7 @@ class Tensor:
 
     def reshape(self, *shape: Size | Sequence[Size]) -> Tensor:
         """One size may be -1."""
-        is_packed = len(shape) == 1 and isinstance(shape[0], list | tuple)
+        is_packed = len(shape) == 1 and isinstance(shape[0], list | tuple | np.ndarray)
         return self._graph._apply("Reshape", self, shape=shape[0] if is_packed else shape)
 
     def broadcast_to(self, shape: Sequence[Size]) -> Tensor:
@@ -132,7 +121,7 @@ class Tensor:
 
     def _reduce(self, op: str, axis: Axes, keepdims: bool) -> Tensor:
         if isinstance(axis, list | tuple) and not axis:
-            return self
+            return +self
         axes = [] if axis is None else axis
         result = self._graph._apply(op, self, axis=axes, keep_dims=keepdims)
         is_scalar = self.ndim == 0 or (not keepdims and np.size(axes) in (0, self.ndim))
@@ -150,8 +139,15 @@ class Tensor:
     def min(self, axis: Axes = None, keepdims: bool = False) -> Tensor:
         return self._reduce("ReduceMin", axis, keepdims)
 
+    def _as_stored(self) -> Tensor:
+        """The same tensor for an op that takes only DefaultFormat. No data moves."""
+        return Tensor(self._graph, self._entry | {"format": "DefaultFormat"})
+
+    def _is_integral(self) -> bool:
+        return "int" in self.dtype or self.dtype == "bool"
+
     def _inexact(self) -> Tensor:
-        return self * 1.0 if "int" in self.dtype or self.dtype == "bool" else self
+        return self * 1.0 if self._is_integral() else self
 
     def _divide(self, a: Operand, b: Operand) -> Tensor:
         """RealDiv of two integers would round."""
@@ -168,16 +164,9 @@ class Tensor:
                 raise Error(f"{op}: &, |, ^ and ~ take only bools, but an operand is {dtype}")
         return self._graph._apply(op, *operands)
 
-    def __getitem__(self, key: Index | tuple[Index, ...] | Tensor) -> Tensor:
-        """NumPy's basic indexing, or rows by a tensor of indices."""
-        if isinstance(key, Tensor):
-            return self._graph._apply("Gather", self, key, axis=0)
-        indices = key if isinstance(key, tuple) else (key,)
-        try:
-            attrs = _slice_attrs(indices or (...,))
-        except TypeError:
-            raise Error(f"the index is {key!r}, expected integers, slices, ... or None") from None
-        return self._graph._apply("StridedSlice", self, **attrs)
+    def __getitem__(self, key: Index | tuple[Index, ...]) -> Tensor:
+        """NumPy's basic indexing, in which one index may be a tensor or an array of integers."""
+        return subscript(self, key)
 
     def __setitem__(self, key: slice | EllipsisType, value: Operand) -> None:
         if key is not ... and not (isinstance(key, slice) and key == slice(None)):
@@ -197,7 +186,8 @@ class Tensor:
         return id(self)
 
     def __pos__(self) -> Tensor:
-        return self
+        """A copy, which a later assignment to this tensor leaves alone."""
+        return self.astype(self.dtype)
 
     def __invert__(self) -> Tensor:
         return self._logical("LogicalNot", self)
@@ -221,9 +211,9 @@ class Tensor:
     __mod__, __rmod__ = _operator("FloorMod"), _operator("FloorMod", reflected=True)
     __pow__, __rpow__ = _operator("Pow"), _operator("Pow", reflected=True)
     __matmul__, __rmatmul__ = _operator("MatMul"), _operator("MatMul", reflected=True)
-    __lt__, __le__ = _operator("Less"), _operator("LessEqual")
-    __gt__, __ge__ = _operator("Greater"), _operator("GreaterEqual")
-    __eq__, __ne__ = _operator("Equal"), _operator("NotEqual")  # type: ignore[assignment]
+    __lt__, __le__ = _comparison("Less"), _comparison("LessEqual")
+    __gt__, __ge__ = _comparison("Greater"), _comparison("GreaterEqual")
+    __eq__, __ne__ = _comparison("Equal"), _comparison("NotEqual")  # type: ignore[assignment]
     __and__ = __rand__ = _logical_operator("LogicalAnd")
     __or__ = __ror__ = _logical_operator("LogicalOr")
     __xor__ = __rxor__ = _logical_operator("NotEqual")

@@ -21,6 +21,7 @@ EXPRESSIONS = {
     "scalars": lambda x, y: (y.min(0), y.mean(), y.sum().sum(), y[1], y.sum() + 1, x.sum(())),
     "views": lambda x, y: (x.T, x.transpose(1, 0, 2), x.reshape(-1, 4), x.reshape((2, -1))),
     "slices": lambda x, y: (x[1], x[-1, :, 1:3], x[..., ::-2], x[:, None, -2:], x[..., 0]),
+    "extremes": lambda x, y: (y[0][...], y[0][None], y[0][()], y[-(10**30) : 10**30]),
     "products": lambda x, y: (x @ x.transpose(0, 2, 1), x[0].T @ x[1]),
     "casts": lambda x, y: (x.astype(np.int32) * 3, x.astype("float16") + 1.5),
     "division": lambda x, y: (x.astype("int32") / 2, 3 / (y.astype("int64") + 1)),
@@ -111,6 +112,29 @@ def test_a_float_beside_wide_integers_is_not_rounded_to_float32(dtype):
     x = np.array([3, 16777217], dtype)
     for result, expected in zip(opweld.compile(g)(x), function(x), strict=True):
         assert_array_equal(result, expected, strict=True)
+
+
+def test_integers_are_compared_exactly():
+    def function(a, b, c):
+        return a < b, b <= a, a == b, b != a, b > a, c < 3.0000001, c == 3.0000001
+
+    arrays = (
+        np.int64([2**63 - 1, -1, 2**53 + 1, 5]),
+        np.uint64([2**63, 2**64 - 1, 2**53, 5]),
+        np.int8([2, 3, 4]),
+    )
+    g = opweld.Graph()
+    g.output(*function(*(g.input(x.dtype.name, x.shape, x.dtype) for x in arrays)))
+    for result, expected in zip(opweld.compile(g)(*arrays), function(*arrays), strict=True):
+        assert_array_equal(result, expected, strict=True)
+
+
+def test_a_result_that_equals_its_operand_is_a_copy():
+    g = opweld.Graph()
+    x = g.input("x", [2])
+    g.output(+x, x.sum(()))
+    x.assign(0)
+    assert_array_equal(opweld.compile(g)(np.float32([1, 2])), [[1, 2], [1, 2]])
 
 
 def test_explain_refuses_sizes_that_are_no_integers():
