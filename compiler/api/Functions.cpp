@@ -137,15 +137,22 @@ size_t opweld_buffer_size(const opweld_buffer *buffer) { return buffer ? buffer-
 
 void opweld_buffer_free(opweld_buffer *buffer) { delete buffer; }
 
-int opweld_has_op(const char *name, const opweld_compile_options *options) {
-  bool found = false;
-  guard([&] {
-    return with(readCompileOptions(options), [&](const CompileOptions &read) -> Status {
-      found = name && hasOp(name, read);
-      return Success{};
+opweld_status opweld_find_op(const char *name, const opweld_compile_options *options, int *found) {
+  return guard([&]() -> Status {
+    if (!found)
+      return isNull("found");
+    *found = 0;
+    return with(readCompileOptions(options), [&](const CompileOptions &read) {
+      Status status = name ? checkOps(read) : isNull("name");
+      *found = status && hasOp(name, read);
+      return status;
     });
   });
-  return found;
+}
+
+int opweld_has_op(const char *name, const opweld_compile_options *options) {
+  int found = 0;
+  return opweld_find_op(name, options, &found) == OPWELD_OK && found;
 }
 
 opweld_status opweld_check(const opweld_source *source, const opweld_compile_options *options) {

@@ -47,7 +47,11 @@ OPWELD_API const char *opweld_buffer_data(const opweld_buffer *buffer);
 OPWELD_API size_t opweld_buffer_size(const opweld_buffer *buffer);
 OPWELD_API void opweld_buffer_free(opweld_buffer *buffer);
 
-/// Whether there is an op of this name, whatever its operands.
+/// Sets `*found` to whether there is an op of this name, whatever its operands. Wrong options and
+/// a broken file of `ops` are errors.
+OPWELD_API opweld_status opweld_find_op(const char *name, const opweld_compile_options *options,
+                                        int *found);
+/// The same as 1 or 0. An error gives 0 too, but unlike a plain no it sets `opweld_last_error`.
 OPWELD_API int opweld_has_op(const char *name, const opweld_compile_options *options);
 /// `OPWELD_OK` if the graph would compile. Generates no code.
 OPWELD_API opweld_status opweld_check(const opweld_source *source,

@@ -98,6 +98,15 @@ inline Status checkOptions(const CompileOptions &options) {
   return detail::statusOf(opweld_check_options(detail::PlainOptions(options).get()));
 }
 
+/// Holds whether there is such an op, or the error in `options`.
+inline Result<bool> findOp(const std::string &name, const CompileOptions &options = {}) {
+  int found = 0;
+  Status status =
+      detail::statusOf(opweld_find_op(name.c_str(), detail::PlainOptions(options).get(), &found));
+  return status ? Result<bool>(found != 0) : status.error();
+}
+
+/// False for an error too.
 inline bool hasOp(const std::string &name, const CompileOptions &options = {}) {
   return opweld_has_op(name.c_str(), detail::PlainOptions(options).get()) != 0;
 }

@@ -139,6 +139,18 @@ TEST_CASE("a module stands for the graph inside it") {
   checkRefused(explain(module), OPWELD_INVALID, "m.weld: the module is cut short");
 }
 
+TEST_CASE("a broken file of ops is an error, and not a plain no") {
+  CHECK(findOp("Softmax").value());
+  CHECK_FALSE(findOp("Frobnicate").value());
+  CompileOptions broken{.ops = {{"mine.mlir", "func.func @Mine("}}};
+  checkRefused(findOp("Mine", broken), OPWELD_INVALID, "mine.mlir:1:");
+  opweld_set_last_error("");
+  CHECK_FALSE(hasOp("Frobnicate"));
+  CHECK(std::string_view(opweld_last_error()).empty());
+  CHECK_FALSE(hasOp("Mine", broken));
+  CHECK(std::string_view(opweld_last_error()).starts_with("mine.mlir:1:"));
+}
+
 TEST_CASE("an op that opweld lacks is told from a wrong graph") {
   CHECK(hasOp("Softmax"));
   CHECK_FALSE(hasOp("Frobnicate"));
