@@ -17,6 +17,8 @@ public:
   /// not enough.
   [[nodiscard]] bool reserve(int64_t bytes) { return bytes <= capacity || allocate(bytes); }
   std::byte *data() const { return memory.get(); }
+  /// At least what was reserved.
+  int64_t size() const { return memory ? capacity : 0; }
   /// The caller then owes it a `std::free`.
   std::byte *release() && { return memory.release(); }
 

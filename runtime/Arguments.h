@@ -13,7 +13,7 @@ struct Arguments {
   /// One for each output. The entries of aliases and placeholders are ignored.
   std::span<void *const> outputs;
   /// At least `Binding::workspaceBytes`, on a `kBufferAlignment` boundary. Without one, the runtime
-  /// uses memory that it keeps for the calling thread; on a GPU it refuses to launch.
+  /// uses memory that it keeps between launches; on a GPU it refuses to launch.
   std::span<std::byte> workspace;
 };
 

@@ -1,5 +1,6 @@
 #include "python/native/LoadedModule.h"
 
+#include "python/native/ResultMemory.h"
 #include "python/native/SimulatedLaunch.h"
 
 #include <algorithm>
@@ -44,6 +45,9 @@ LoadedModule::LoadedModule(opweld_module *module)
     : target(opweld_module_target(module)), gpu(opweld_module_gpu(module)),
       inputs(listOf(module, opweld_module_input)), outputs(listOf(module, opweld_module_output)),
       handle(module, opweld_module_free) {}
+
+/// Modules share the memory of results. The others soon have their part of it back.
+LoadedModule::~LoadedModule() { stopKeepingResults(); }
 
 SharedBinding LoadedModule::bind(std::span<const opweld_layout> layouts) {
   auto found = std::ranges::find_if(recent, [&](auto &known) { return known->fits(layouts); });

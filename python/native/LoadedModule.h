@@ -41,6 +41,9 @@ class LoadedModule {
 public:
   /// Takes the module over.
   explicit LoadedModule(opweld_module *module);
+  LoadedModule(const LoadedModule &) = delete;
+  LoadedModule &operator=(const LoadedModule &) = delete;
+  ~LoadedModule();
 
   const opweld_module *get() const { return handle.get(); }
 

@@ -25,6 +25,8 @@ constexpr size_t kMostIdleBlocks = 1024;
 struct Block {
   void *allocation;
   size_t capacity;
+  /// The pool's, when the block was last taken from it.
+  size_t generation;
   Block *newer;
   Block *older;
 };
@@ -63,16 +65,6 @@ Block *newBlock(size_t bytes) {
 /// The large blocks that are not in use. They take at most twice what has been in use at once.
 class Pool {
 public:
-  /// It is never destroyed, as other libraries free their arrays while the process exits.
-  static Pool &get() {
-    static Pool *pool = [] {
-      auto unlock = [] { get().mutex.unlock(); };
-      pthread_atfork([] { get().mutex.lock(); }, unlock, unlock);
-      return new Pool;
-    }();
-    return *pool;
-  }
-
   Block *take(size_t bytes) {
     std::lock_guard lock(mutex);
     // The newest is the likeliest to be in a cache.
@@ -84,7 +76,10 @@ public:
     else
       while (!(block = newBlock(bytes)) && oldest)
         dropOldest();
-    usedBytes += block ? block->capacity : 0;
+    if (!block)
+      return nullptr;
+    block->generation = generation;
+    usedBytes += block->capacity;
     peakBytes = std::max(peakBytes, usedBytes);
     return block;
   }
@@ -92,7 +87,7 @@ public:
   void put(Block *block) {
     std::lock_guard lock(mutex);
     usedBytes -= block->capacity;
-    if (block->capacity > kMostIdleBytes)
+    if (block->capacity > kMostIdleBytes || block->generation != generation)
       return std::free(block->allocation);
     block->newer = nullptr;
     block->older = newest;
@@ -103,6 +98,16 @@ public:
     while (idleBytes > std::min(2 * peakBytes, kMostIdleBytes) || idleBlocks > kMostIdleBlocks)
       dropOldest();
   }
+
+  void clear() {
+    std::lock_guard lock(mutex);
+    while (oldest)
+      dropOldest();
+    peakBytes = usedBytes;
+    ++generation;
+  }
+
+  std::mutex mutex;
 
 private:
   void unlink(Block *block) {
@@ -118,19 +123,28 @@ private:
     std::free(block->allocation);
   }
 
-  std::mutex mutex;
   Block *newest = nullptr;
   Block *oldest = nullptr;
   size_t idleBlocks = 0;
   size_t idleBytes = 0;
   size_t usedBytes = 0;
   size_t peakBytes = 0;
+  size_t generation = 0;
 };
+
+constinit Pool pool;
+// Other libraries free their arrays while the process exits.
+static_assert(std::is_trivially_destructible_v<Pool>);
+
+[[gnu::constructor]] void prepareForForks() {
+  auto unlock = [] { pool.mutex.unlock(); };
+  pthread_atfork([] { pool.mutex.lock(); }, unlock, unlock);
+}
 
 } // namespace
 
 void *allocateResult(size_t bytes) {
-  Block *block = bytes < kLarge ? newBlock(bytes) : Pool::get().take(bytes);
+  Block *block = bytes < kLarge ? newBlock(bytes) : pool.take(bytes);
   return block ? block + 1 : nullptr;
 }
 
@@ -141,8 +155,10 @@ void freeResult(void *data) {
   if (block->capacity < kLarge)
     std::free(block->allocation);
   else
-    Pool::get().put(block);
+    pool.put(block);
 }
+
+void stopKeepingResults() { pool.clear(); }
 
 void *resizeResult(void *data, size_t bytes) {
   void *moved = allocateResult(bytes);

@@ -12,6 +12,8 @@ namespace opweld::python {
 void *allocateResult(size_t bytes);
 /// Accepts null.
 void freeResult(void *data);
+/// Frees what is kept. The results that are in use now will not be kept either.
+void stopKeepingResults();
 /// As `realloc`.
 void *resizeResult(void *data, size_t bytes);
 

@@ -5,6 +5,7 @@
 #include "runtime/cpu/CpuCount.h"
 #include "runtime/cpu/Features.h"
 #include "runtime/cpu/FloatMode.h"
+#include "runtime/cpu/KeptMemory.h"
 #include "runtime/cpu/LoadedCode.h"
 #include "runtime/cpu/ThreadPool.h"
 #include "runtime/cpu/WorkShares.h"
@@ -12,49 +13,10 @@
 namespace opweld {
 namespace {
 
-/// A thread keeps its scratch memory for the next launch, unless a very long row made it this
-/// large.
-constexpr int64_t kMostKeptScratch = 64 << 20;
-
-/// Uses on one thread may nest, and the outermost then holds the memory.
-class ThreadScratch {
-public:
-  explicit ThreadScratch(int64_t bytes) {
-    try {
-      state = &PerThread<State>::get();
-    } catch (const std::bad_alloc &) {
-      return;
-    }
-    ++state->uses;
-    state->isLarge |= bytes > kMostKeptScratch;
-    memory = state->buffer.reserve(bytes) ? state->buffer.data() : nullptr;
-  }
-  ~ThreadScratch() {
-    if (state && --state->uses == 0 && state->isLarge)
-      *state = {};
-  }
-  ThreadScratch(const ThreadScratch &) = delete;
-  ThreadScratch &operator=(const ThreadScratch &) = delete;
-
-  /// Null if memory has run out.
-  void *data() const { return memory; }
-
-private:
-  struct State {
-    AlignedBuffer buffer;
-    int uses = 0;
-    bool isLarge = false;
-  };
-
-  State *state = nullptr;
-  void *memory = nullptr;
-};
-
 /// What a run needs besides its arguments, kept by the calling thread for the next one.
 struct Frame {
   /// The address of each of `Binding::buffers`.
   std::vector<void *> buffers;
-  AlignedBuffer workspace;
   WorkShares shares;
 };
 
@@ -77,10 +39,10 @@ private:
 class LaunchRunner {
 public:
   LaunchRunner(const LoadedCode &code, const Binding &binding, const BoundLaunch &launch,
-               Frame &frame)
-      : code(code), binding(binding), launch(launch), frame(frame) {}
+               Frame &frame, void *callersScratch)
+      : code(code), binding(binding), launch(launch), frame(frame), callersScratch(callersScratch) {
+  }
 
-  /// The calling thread must have its scratch memory already.
   void run(int threadLimit, const LaunchOptions &options) {
     int threads = threadsFor(launch, threadLimit);
     if (threads == 1) {
@@ -88,13 +50,14 @@ public:
       return;
     }
     frame.shares.reset(launch.work, threads);
+    caller = pthread_self();
     ParallelBody body = [](void *self, int i) { static_cast<LaunchRunner *>(self)->runShare(i); };
     if (options.parallelFor)
       options.parallelFor(options.pool, threads, body, this);
     else
       runOnThreadPool(threads, body, this);
     if (someLackedScratch)
-      runShare(0);
+      runShare(0, callersScratch);
   }
 
 private:
@@ -106,21 +69,24 @@ private:
 
   void runAlone() const {
     DefaultFloatMode mode;
-    ThreadScratch scratch(binding.scratchBytes);
     for (const BoundCall &call : launch.calls)
-      runTasks(call, 0, call.tasks, scratch.data());
+      runTasks(call, 0, call.tasks, callersScratch);
   }
 
   void runShare(int thread) {
-    ThreadScratch scratch(binding.scratchBytes);
-    if (!scratch.data()) {
+    if (pthread_equal(caller, pthread_self()))
+      runShare(thread, callersScratch);
+    else if (KeptMemory scratch(KeptMemory::Scratch, binding.scratchBytes, &code); scratch.data())
+      runShare(thread, scratch.data());
+    else
       someLackedScratch = true;
-      return;
-    }
+  }
+
+  void runShare(int thread, void *scratch) {
     DefaultFloatMode mode;
     while (std::optional<WorkRange> range = frame.shares.take(thread))
       forEachCallIn(launch, *range, [&](const BoundCall &call, int64_t begin, int64_t end) {
-        runTasks(call, begin, end, scratch.data());
+        runTasks(call, begin, end, scratch);
       });
   }
 
@@ -128,6 +94,8 @@ private:
   const Binding &binding;
   const BoundLaunch &launch;
   Frame &frame;
+  void *callersScratch;
+  pthread_t caller{};
   std::atomic<bool> someLackedScratch = false;
 };
 
@@ -140,17 +108,17 @@ class CpuExecutor final : public Executor {
 public:
   CpuExecutor(LoadedCode code, AlignedBuffer constants)
       : code(std::move(code)), constants(std::move(constants)) {}
+  ~CpuExecutor() override { KeptMemory::freeAllOf(&code); }
 
   Status run(const Binding &binding, const Arguments &arguments,
              const LaunchOptions &options) const override {
     BorrowedFrame frame;
-    std::byte *workspace = arguments.workspace.data();
-    if (!workspace) {
-      if (!frame->workspace.reserve(binding.workspaceBytes))
-        return outOfMemory(binding.workspaceBytes, "workspace");
-      workspace = frame->workspace.data();
-    }
-    ThreadScratch scratch(binding.scratchBytes);
+    std::byte *given = arguments.workspace.data();
+    KeptMemory kept(KeptMemory::Workspace, given ? 0 : binding.workspaceBytes, &code);
+    if (!kept.data())
+      return outOfMemory(binding.workspaceBytes, "workspace");
+    std::byte *workspace = given ? given : kept.data();
+    KeptMemory scratch(KeptMemory::Scratch, binding.scratchBytes, &code);
     if (!scratch.data())
       return outOfMemory(binding.scratchBytes, "scratch");
     frame->buffers.resize(binding.buffers.size());
@@ -158,7 +126,7 @@ public:
       frame->buffers[i] = addressOf(binding.buffers[i], arguments, workspace);
     int threads = std::min(options.threads > 0 ? options.threads : defaultThreads, kMaxThreads);
     for (const BoundLaunch &launch : binding.launches)
-      LaunchRunner(code, binding, launch, *frame).run(threads, options);
+      LaunchRunner(code, binding, launch, *frame, scratch.data()).run(threads, options);
     return Success{};
   }
 

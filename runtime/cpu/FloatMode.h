@@ -1,8 +1,9 @@
-// Keeps the caller's floating-point settings out of the kernels.
+// Keeps the caller's floating-point settings out of opweld's arithmetic.
 
 #ifndef OPWELD_RUNTIME_CPU_FLOATMODE_H
 #define OPWELD_RUNTIME_CPU_FLOATMODE_H
 
+#include <cfenv>
 #include <xmmintrin.h>
 
 namespace opweld {
@@ -27,6 +28,30 @@ private:
 
   unsigned saved = _mm_getcsr();
 };
+
+/// The same for code that calls the C library, whose `strtod` and `printf` round by the x87's mode.
+/// It is slower, and also gives the caller its exception flags back.
+class DefaultFloatEnvironment {
+public:
+  DefaultFloatEnvironment() {
+    std::fegetenv(&saved);
+    std::fesetenv(FE_DFL_ENV);
+  }
+  ~DefaultFloatEnvironment() { std::fesetenv(&saved); }
+  DefaultFloatEnvironment(const DefaultFloatEnvironment &) = delete;
+  DefaultFloatEnvironment &operator=(const DefaultFloatEnvironment &) = delete;
+
+private:
+  std::fenv_t saved{};
+};
+
+inline float nearestFloat(double value) {
+  DefaultFloatMode mode;
+  // Compilers take arithmetic to be independent of the mode, and would move it out of this scope.
+  volatile double wide = value;
+  volatile auto narrow = static_cast<float>(wide);
+  return narrow;
+}
 
 } // namespace opweld
 

@@ -1,13 +1,13 @@
 #include "runtime/cpu/ThreadPool.h"
 
 #include "runtime/cpu/CpuCount.h"
+#include "runtime/cpu/Signals.h"
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
 #include <climits>
-#include <csignal>
 #include <emmintrin.h>
 #include <linux/futex.h>
 #include <new>
@@ -56,15 +56,8 @@ public:
 
   /// If the thread cannot be made, every offer is simply taken back.
   void start() {
-    // Signals are left to the application's own threads.
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    pthread_t thread{};
-    if (pthread_create(&thread, nullptr, serve, this) == 0)
+    if (pthread_t thread{}; startThreadWithoutSignals(thread, nullptr, serve, this))
       pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &before, nullptr);
   }
 
   /// Links the workers that one caller holds.
@@ -137,13 +130,13 @@ void forgetWorkers() {
   cpus = 0;
 }
 
+[[gnu::constructor]] void prepareForForks() { pthread_atfork(nullptr, nullptr, forgetWorkers); }
+
 /// Null if memory has run out.
 Worker *workerAt(int slot) {
   Worker *worker = workers[slot];
   if (worker)
     return worker;
-  static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, [] { pthread_atfork(nullptr, nullptr, forgetWorkers); });
   auto *fresh = new (std::nothrow) Worker;
   if (!fresh || !workers[slot].compare_exchange_strong(worker, fresh)) {
     delete fresh;
