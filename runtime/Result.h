@@ -12,7 +12,15 @@ namespace opweld {
 
 /// What went wrong, worded for the user: the place first, then the cause.
 struct Error {
-  enum class Kind : uint8_t { Invalid, Unsupported, Unavailable, OutOfMemory, Io, Internal };
+  enum class Kind : uint8_t {
+    Invalid,
+    Unsupported,
+    Unavailable,
+    OutOfMemory,
+    Io,
+    Internal,
+    Interrupted
+  };
   std::string message;
   Kind kind = Kind::Invalid;
 };

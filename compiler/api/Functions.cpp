@@ -1,15 +1,15 @@
 // The functions of "opweld/compiler.h".
 
-#include "compiler/api/FatalErrors.h"
 #include "compiler/api/HostRun.h"
-#include "compiler/api/OutOfMemory.h"
+#include "compiler/api/Isolation.h"
 #include "compiler/api/Requests.h"
-#include "compiler/api/Stack.h"
 #include "compiler/driver/Builder.h"
 #include "compiler/driver/Trace.h"
+#include "compiler/driver/cache/BuildId.h"
 #include "runtime/ModuleFormat.h"
 #include "runtime/api/Boundary.h"
-#include "runtime/cpu/FloatMode.h"
+
+#include "llvm/ADT/StringExtras.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -45,19 +45,19 @@ size_t textBytes(const Request &request) {
 std::string placeOf(const auto &) { return ""; }
 std::string placeOf(const Request &request) { return request.source.name + ": "; }
 
-/// Hands `read` to `action`, perhaps on another thread, unless it is an error. A framework may have
-/// set its thread to flush subnormals, which must not change the constants that are folded.
+Interruption::Callback callbackOf(const auto &) { return {}; }
+Interruption::Callback callbackOf(const Request &request) { return request.interrupted; }
+
+/// Hands `read` to `action`, perhaps on another thread, unless it is an error.
 template <typename T, typename Action>
 auto with(const Result<T> &read, Action &&action) -> decltype(action(*read)) {
   if (!read)
     return read.error();
-  throwOnFatalErrors();
   std::optional<decltype(action(*read))> result;
-  runWithEnoughStack(textBytes(*read), [&] {
-    DefaultFloatMode mode;
-    if (Status status = runWhileMemoryLasts([&] { result.emplace(action(*read)); }); !status)
-      result.emplace(Error{placeOf(*read) + status.error().message, status.error().kind});
-  });
+  Status status =
+      runIsolated(textBytes(*read), callbackOf(*read), [&] { result.emplace(action(*read)); });
+  if (!status)
+    return Error{placeOf(*read) + status.error().message, status.error().kind};
   return std::move(*result);
 }
 
@@ -121,6 +121,16 @@ Status checkRun(const char *name, const opweld_module *module, std::span<const i
 }
 
 } // namespace
+
+const char *opweld_compiler_build(void) {
+  static const auto name = [] {
+    std::array<char, 65> digits{};
+    fmt::format_to_n(digits.data(), digits.size() - 1, "{:02x}",
+                     fmt::join(llvm::arrayRefFromStringRef(cache::buildId()), ""));
+    return digits;
+  }();
+  return name.data();
+}
 
 opweld_status opweld_check_options(const opweld_compile_options *options) {
   return guard([&] {
@@ -206,15 +216,15 @@ opweld_status opweld_emit_object(const opweld_source *source, const opweld_compi
     *object = *header = nullptr;
     if (!name)
       return isNull("name");
-    return with(readRequest(source, options), [&](const Request &request) -> Status {
-      Result<ObjectFile> file = emitObject(request.source, request.options, name);
-      if (!file)
-        return file.error();
-      auto code = std::make_unique<opweld_buffer>(std::move(file->object));
-      *header = new opweld_buffer{std::move(file->header)};
-      *object = code.release();
-      return Success{};
+    Result<ObjectFile> file = with(readRequest(source, options), [&](const Request &request) {
+      return emitObject(request.source, request.options, name);
     });
+    if (!file)
+      return file.error();
+    auto code = std::make_unique<opweld_buffer>(std::move(file->object));
+    *header = new opweld_buffer{std::move(file->header)};
+    *object = code.release();
+    return Success{};
   });
 }
 

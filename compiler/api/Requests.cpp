@@ -66,7 +66,9 @@ Result<Request> readRequest(const opweld_source *source, const opweld_compile_op
   Result<CompileOptions> read = text ? readCompileOptions(options) : text.error();
   if (!read)
     return read.error();
-  Request request{std::move(*text), std::move(*read)};
+  opweld_compile_options given = *readOptions(options);
+  Request request{
+      std::move(*text), std::move(*read), {given.interrupted, given.interrupted_context}};
   if (!looksLikeModule(request.source.text))
     return request;
   Result<ModuleImage> image = parseModule(request.source.text);

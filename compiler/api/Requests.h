@@ -3,6 +3,7 @@
 #ifndef OPWELD_COMPILER_API_REQUESTS_H
 #define OPWELD_COMPILER_API_REQUESTS_H
 
+#include "compiler/api/Interruption.h"
 #include "compiler/driver/Compiler.h"
 #include "opweld/compiler.h"
 
@@ -11,6 +12,7 @@ namespace opweld::api {
 struct Request {
   Source source;
   CompileOptions options;
+  Interruption::Callback interrupted;
   bool isUnfusedModule = false;
 };
 

@@ -1,9 +1,14 @@
 #include "compiler/api/Stack.h"
 
+#include "compiler/api/Abandon.h"
+#include "runtime/ThreadLocals.h"
+#include "runtime/cpu/Signals.h"
+
 #include <algorithm>
 #include <alloca.h>
+#include <cerrno>
 #include <cstdint>
-#include <future>
+#include <exception>
 #include <new>
 #include <pthread.h>
 #include <sys/mman.h>
@@ -25,6 +30,9 @@ size_t stackLeft() {
   // Asking is slow for the main thread, whose stack has to be found in /proc.
   static constinit thread_local void *bottom = nullptr;
   static constinit thread_local size_t size = 0;
+  // glibc 2.36 crashes if it has no memory for the answer.
+  if (size == 0 && !heapHasRoom())
+    throw std::bad_alloc();
   if (pthread_attr_t attributes;
       size == 0 && pthread_getattr_np(pthread_self(), &attributes) == 0) {
     pthread_attr_getstack(&attributes, &bottom, &size);
@@ -48,37 +56,65 @@ size_t stackLeft() {
   return true;
 }
 
-using Task = std::packaged_task<void()>;
+struct Task {
+  const std::function<void()> &work;
+  bool hasRun = false;
+  std::exception_ptr thrown;
+};
 
-bool runOnThread(Task &task, size_t stackBytes) {
-  auto start = [](void *given) -> void * {
-    (*static_cast<Task *>(given))();
+void *runTask(void *given) {
+  Task &task = *static_cast<Task *>(given);
+  task.hasRun = claimThreadLocals();
+  if (!task.hasRun)
     return nullptr;
-  };
+  try {
+    task.work();
+  } catch (...) {
+    task.thrown = std::current_exception();
+  }
+  return nullptr;
+}
+
+bool joinsInTime(pthread_t thread) {
+  using namespace std::chrono;
+  nanoseconds end = (system_clock::now() + Interruption::kInterval).time_since_epoch();
+  timespec deadline{duration_cast<seconds>(end).count(), (end % 1s).count()};
+  return pthread_timedjoin_np(thread, nullptr, &deadline) != ETIMEDOUT;
+}
+
+/// False if no thread can be made.
+bool runOnThread(size_t stackBytes, Interruption &interruption, const std::function<void()> &work) {
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, stackBytes);
+  Task task{work};
   pthread_t thread{};
-  bool started = pthread_create(&thread, &attributes, start, &task) == 0;
+  bool hasStarted = startThreadWithoutSignals(thread, &attributes, runTask, &task);
   pthread_attr_destroy(&attributes);
-  if (started) {
-    // The task lives in this thread's frames, which a cancellation would unwind.
-    int cancels = 0;
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancels);
-    pthread_join(thread, nullptr);
-    pthread_setcancelstate(cancels, nullptr);
-  }
-  return started;
+  if (!hasStarted)
+    return false;
+  // The task lives in this thread's frames, which a cancellation would unwind.
+  int cancels = 0;
+  pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancels);
+  while (!joinsInTime(thread))
+    interruption.poll();
+  pthread_setcancelstate(cancels, nullptr);
+  if (task.thrown)
+    std::rethrow_exception(task.thrown);
+  return task.hasRun;
 }
 
 } // namespace
 
-void runWithEnoughStack(size_t textBytes, const std::function<void()> &work) {
+void runWithEnoughStack(size_t textBytes, Interruption &interruption,
+                        const std::function<void()> &work) {
   size_t needed = std::min(kBaseBytes + textBytes * kBytesPerTextByte, kMostBytes);
   size_t left = stackLeft();
-  if (left < needed)
-    if (Task task(work); runOnThread(task, std::max(needed, kUsualBytes)))
-      return task.get_future().get();
+  if ((left < needed || hasUnfinishedWork()) &&
+      runOnThread(std::max(needed, kUsualBytes), interruption, work))
+    return;
+  if (hasUnfinishedWork())
+    throw std::bad_alloc();
   // If no thread can be made, less is worth a try, since the estimate is generous.
   if (left > kFrameBytes && !claimStack(std::min(left, needed)))
     throw std::bad_alloc();

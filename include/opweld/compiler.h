@@ -36,7 +36,14 @@ typedef struct opweld_compile_options {
   size_t op_count;
   /// The cache folder, or "off". Null means `OPWELD_CACHE`, or else the user's cache folder.
   const char *cache;
+  /// Asked on the calling thread, about every 100 ms of work on a source. Once it returns nonzero,
+  /// the call ends with `OPWELD_INTERRUPTED`. It must return, and not throw.
+  int (*interrupted)(void *context);
+  void *interrupted_context;
 } opweld_compile_options;
+
+/// Tells this build of the compiler from all others, for a caller that keeps what it has compiled.
+OPWELD_API const char *opweld_compiler_build(void);
 
 /// `OPWELD_OK` if the target and its architectures exist. Does not read `ops`.
 OPWELD_API opweld_status opweld_check_options(const opweld_compile_options *options);

@@ -6,6 +6,8 @@
 #include "opweld/compiler.h"
 #include "opweld/runtime.hpp"
 
+#include <functional>
+
 namespace opweld {
 inline namespace v1 {
 
@@ -24,6 +26,8 @@ struct CompileOptions {
   std::vector<Source> ops = {};
   /// The cache folder, or "off". Empty means `OPWELD_CACHE`, or else the user's cache folder.
   std::string cache = {};
+  /// Asked now and then on the calling thread. True ends the call with `OPWELD_INTERRUPTED`.
+  std::function<bool()> interrupted = {};
 };
 
 struct ObjectFile {
@@ -60,6 +64,11 @@ public:
     plain.ops = ops.data();
     plain.op_count = ops.size();
     plain.cache = options.cache.empty() ? nullptr : options.cache.c_str();
+    plain.interrupted_context = const_cast<CompileOptions *>(&options);
+    if (options.interrupted)
+      plain.interrupted = [](void *given) noexcept -> int {
+        return static_cast<const CompileOptions *>(given)->interrupted();
+      };
   }
   const opweld_compile_options *get() const { return &plain; }
 

@@ -34,7 +34,9 @@ typedef enum opweld_status OPWELD_ENUM_TYPE {
   /// A file cannot be read or written.
   OPWELD_IO = 5,
   /// A fault in opweld.
-  OPWELD_INTERNAL = 6
+  OPWELD_INTERNAL = 6,
+  /// The caller's callback has ended a compilation.
+  OPWELD_INTERRUPTED = 7
 } opweld_status;
 
 /// The message of the calling thread's latest failure, valid until its next one.
@@ -228,7 +230,7 @@ typedef struct opweld_launch_options {
   void *pool;
   /// The `CUstream` that a GPU module's kernels are queued on.
   void *stream;
-  /// Without it, a CPU module uses memory that the runtime keeps for the calling thread, and a GPU
+  /// Without it, a CPU module uses memory that the runtime keeps between launches, and a GPU
   /// module that needs some is refused.
   void *workspace;
   size_t workspace_bytes;

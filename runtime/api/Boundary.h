@@ -7,6 +7,7 @@
 #include "opweld/runtime.h"
 #include "runtime/ModuleImage.h"
 #include "runtime/Result.h"
+#include "runtime/ThreadLocals.h"
 
 #include <algorithm>
 #include <cstring>
@@ -16,7 +17,7 @@
 
 namespace opweld::api {
 
-static_assert(static_cast<int>(Error::Kind::Internal) + 1 == OPWELD_INTERNAL);
+static_assert(static_cast<int>(Error::Kind::Interrupted) + 1 == OPWELD_INTERRUPTED);
 static_assert(static_cast<int>(TargetKind::CudaSim) == OPWELD_CUDA_SIM);
 static_assert(static_cast<int>(kLastDataType) == OPWELD_COMPLEX128);
 
@@ -33,6 +34,8 @@ inline Error lastError(opweld_status status) {
 /// Runs the body of a C function, which returns a `Status`.
 template <typename Body>
 opweld_status guard(Body &&body) {
+  if (!claimThreadLocals())
+    return fail(OPWELD_OUT_OF_MEMORY, "out of memory");
   try {
     Status status = body();
     if (status)

@@ -23,9 +23,11 @@ bool isType(opweld_dtype dtype) { return static_cast<unsigned>(dtype) <= OPWELD_
 
 } // namespace
 
-const char *opweld_last_error(void) { return shownError; }
+const char *opweld_last_error(void) { return claimThreadLocals() ? shownError : "out of memory"; }
 
 void opweld_set_last_error(const char *message) {
+  if (!claimThreadLocals())
+    return;
   try {
     std::string &text = PerThread<LastError>::get().text;
     text = message ? message : "";

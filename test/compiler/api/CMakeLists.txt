@@ -4,3 +4,7 @@ if(OPWELD_SANITIZE)
   set_property(SOURCE MemoryTest.cpp PROPERTY COMPILE_DEFINITIONS OPWELD_SANITIZED)
 endif()
 add_test(NAME api-tests-cold COMMAND api-tests [cold])
+# Sanitizers do not support threads in the child of a process with threads.
+if(NOT OPWELD_SANITIZE)
+  add_test(NAME api-tests-fresh COMMAND api-tests [fresh])
+endif()

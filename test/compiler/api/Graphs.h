@@ -25,6 +25,15 @@ inline Source rowOp(int64_t rows, int64_t columns, std::string_view op = "Softma
                                     op, tensor)};
 }
 
+/// Takes a few milliseconds to compile for each link, since no two are alike.
+inline Source longChain(int links) {
+  std::string text = "func.func @main(%v0: tensor<64x64xf32>) -> tensor<64x64xf32> {\n";
+  for (int i = 0; i < links; ++i)
+    text += fmt::format("%v{} = gk.map {} %v{} : tensor<64x64xf32>\n", i + 1,
+                        std::array{"tanh", "sin", "exp"}[i * i / 7 % 3], i);
+  return {"chain", text + fmt::format("return %v{} : tensor<64x64xf32>\n}}", links)};
+}
+
 inline std::vector<float> ramp(size_t count) {
   std::vector<float> values(count);
   for (size_t i = 0; i < count; ++i)

@@ -1,11 +1,15 @@
 #include "test/compiler/api/Children.h"
 #include "test/compiler/api/Graphs.h"
 
+#include <dlfcn.h>
 #include <malloc.h>
+#include <thread>
 
 namespace {
 /// Counts down, and the allocation that finds it at 0 fails.
-int64_t allocationsLeft = -1;
+constinit thread_local int64_t allocationsLeft = -1;
+/// Runs just before that.
+std::function<void()> beforeFailing;
 } // namespace
 
 extern "C" void *glibcMalloc(size_t bytes) __asm__("__libc_malloc");
@@ -14,7 +18,11 @@ extern "C" [[gnu::visibility("default")]] void *countedMalloc(size_t bytes) __as
 void *countedMalloc(size_t bytes) {
   if (allocationsLeft < 0)
     return glibcMalloc(bytes);
-  return --allocationsLeft < 0 ? nullptr : glibcMalloc(bytes);
+  if (--allocationsLeft >= 0)
+    return glibcMalloc(bytes);
+  if (beforeFailing)
+    beforeFailing();
+  return nullptr;
 }
 
 namespace opweld::test {
@@ -52,7 +60,7 @@ bool compilesOrIsRefused(const Source &graph, opweld_target target) {
          std::string_view(opweld_last_error()).find("an earlier") != std::string::npos;
 }
 
-// It comes first, so that the failures meet LLVM's one-time initialisations.
+// These come first, so that the failures meet LLVM's one-time initialisations.
 TEST_CASE("a small allocation that fails only once leaves no compilation half set up") {
   Source graph = rowOp(4, 40);
   for (int64_t count = 200; count < 12'000; count += count / 8) {
@@ -65,6 +73,86 @@ TEST_CASE("a small allocation that fails only once leaves no compilation half se
             return compilesOrIsRefused(graph, OPWELD_CPU) ? 0 : 1;
           }) == 0);
   }
+}
+
+TEST_CASE("a thread that waits for a failing compilation ends too, and both threads can exit") {
+  Source graph = rowOp(4, 40);
+  int refusals = 0;
+  for (int64_t count = 20; count < 12'000; count += count / 4) {
+    int status = statusOfChild([&] {
+      alarm(60);
+      std::thread second;
+      opweld_status secondStatus = OPWELD_INTERNAL;
+      beforeFailing = [&] {
+        second = std::thread([&] { secondStatus = compileInC(graph, OPWELD_CPU); });
+        std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      };
+      opweld_status firstStatus = OPWELD_INTERNAL;
+      std::thread([&] {
+        allocationsLeft = count;
+        firstStatus = compileInC(graph, OPWELD_CPU);
+      }).join();
+      second.join();
+      return firstStatus == OPWELD_OUT_OF_MEMORY ? secondStatus : OPWELD_INTERNAL;
+    });
+    CAPTURE(count, status);
+    REQUIRE((status == 0 || status == W_EXITCODE(OPWELD_OUT_OF_MEMORY, 0)));
+    refusals += status != 0 ? 1 : 0;
+  }
+  CHECK(refusals > 0);
+}
+
+TEST_CASE("a small allocation that fails once LLVM is set up ends only its own compilation") {
+  Source graph = rowOp(4, 40);
+  REQUIRE(compileInC(graph, OPWELD_CPU) == OPWELD_OK);
+  for (int64_t count = 1000; count < 12'000; count += 1000) {
+    CAPTURE(count);
+    CHECK(statusOfChild([&] {
+            allocationsLeft = count;
+            return compileInC(graph, OPWELD_CPU) == OPWELD_OUT_OF_MEMORY
+                       ? compileInC(graph, OPWELD_CPU)
+                       : OPWELD_INTERNAL;
+          }) == 0);
+  }
+}
+
+TEST_CASE("the process's new handler serves the process, and no compilation") {
+  Source graph = rowOp(4, 40);
+  REQUIRE(compileInC(graph, OPWELD_CPU) == OPWELD_OK);
+  CHECK(std::get_new_handler() == nullptr);
+  constexpr int kHandled = 42;
+  auto compileAndFail = [&](int64_t count) {
+    std::set_new_handler([] { _exit(kHandled); });
+    allocationsLeft = count;
+    return compileInC(graph, OPWELD_CPU);
+  };
+  for (int64_t count = 0; count < 12'000; count += 1 + count / 2) {
+    CAPTURE(count);
+    CHECK(statusOfChild([&] { return compileAndFail(count); }) ==
+          W_EXITCODE(OPWELD_OUT_OF_MEMORY, 0));
+  }
+  CHECK(statusOfChild([&] {
+          compileAndFail(5000);
+          allocationsLeft = 0;
+          void *volatile memory = ::operator new(8);
+          ::operator delete(memory);
+          return 0;
+        }) == W_EXITCODE(kHandled, 0));
+}
+
+TEST_CASE("with no memory left, a thread's first call into a library from dlopen is an error") {
+  TemporaryFolder folder;
+  Dl_info linked{};
+  REQUIRE(dladdr(opweld_version(), &linked));
+  std::string path = folder.path + "/runtime.so";
+  std::filesystem::copy_file(linked.dli_fname, path);
+  CHECK(statusOfChild([&] {
+          void *library = dlopen(path.c_str(), RTLD_NOW | RTLD_DEEPBIND);
+          auto *save =
+              reinterpret_cast<decltype(&opweld_module_save)>(dlsym(library, "opweld_module_save"));
+          leaveOnly(0);
+          return save(nullptr, nullptr);
+        }) == W_EXITCODE(OPWELD_OUT_OF_MEMORY, 0));
 }
 
 TEST_CASE("a compilation that exhausts memory at any point is an error") {
