@@ -18,12 +18,28 @@ opweld_source sourceOf(const Source &source) {
           source.second.size()};
 }
 
+/// Stands for a compilation's time without the GIL, in which it calls back into Python.
+struct Poller {
+  static int raises(void *context) {
+    Poller &self = *static_cast<Poller *>(context);
+    return self.gil.withGil([&] {
+      PyObject *result = PyErr_CheckSignals() == 0 ? PyObject_CallNoArgs(self.function) : nullptr;
+      Py_XDECREF(result);
+      return result == nullptr;
+    });
+  }
+
+  PyObject *function;
+  ReleasedGil gil;
+};
+
 /// Owns what the C struct points at.
 class Options {
 public:
   Options(int target, std::vector<std::string> archs, bool fuse, std::vector<Source> ops,
-          std::optional<nb::bytes> cache)
-      : archs(std::move(archs)), ops(std::move(ops)), cache(std::move(cache)) {
+          std::optional<nb::bytes> cache, nb::callable poll)
+      : archs(std::move(archs)), ops(std::move(ops)), cache(std::move(cache)),
+        poll(std::move(poll)) {
     for (const std::string &arch : this->archs)
       archNames.push_back(arch.c_str());
     for (const Source &file : this->ops)
@@ -42,10 +58,27 @@ public:
 
   const opweld_compile_options *get() const { return &options; }
 
+  /// Calls `work(options)` without the GIL. An exception from `poll`, or from a signal's handler,
+  /// interrupts it and is raised here.
+  template <typename Work>
+  void run(Work work) const {
+    opweld_status status = [&] {
+      Poller poller{poll.ptr()};
+      opweld_compile_options polled = options;
+      polled.interrupted = Poller::raises;
+      polled.interrupted_context = &poller;
+      return work(&polled);
+    }();
+    if (PyErr_Occurred())
+      nb::raise_python_error();
+    check(status);
+  }
+
 private:
   std::vector<std::string> archs;
   std::vector<Source> ops;
   std::optional<nb::bytes> cache;
+  nb::callable poll;
   std::vector<const char *> archNames;
   std::vector<opweld_source> opSources;
   opweld_compile_options options = {};
@@ -64,34 +97,34 @@ nb::bytes produce(Function function, Arguments... arguments) {
   return takeOver(buffer);
 }
 
-template <auto function>
-nb::bytes transform(const Source &source, const Options &options) {
+template <auto function, typename... Rest>
+nb::bytes transform(const Source &source, const Options &options, Rest... rest) {
   opweld_source input = sourceOf(source);
-  return produce(function, &input, options.get());
+  opweld_buffer *buffer = nullptr;
+  options.run([&](auto *polled) { return function(&input, polled, rest..., &buffer); });
+  return takeOver(buffer);
 }
 
 LoadedModule *compile(const Source &source, const Options &options) {
   opweld_source input = sourceOf(source);
   opweld_module *module = nullptr;
-  checkWithoutGil([&] { return opweld_compile(&input, options.get(), &module); });
+  options.run([&](auto *polled) { return opweld_compile(&input, polled, &module); });
   return new LoadedModule(module);
 }
 
 void checkSupport(const Source &source, const Options &options) {
   opweld_source input = sourceOf(source);
-  checkWithoutGil([&] { return opweld_check(&input, options.get()); });
+  options.run([&](auto *polled) { return opweld_check(&input, polled); });
 }
 
 nb::bytes emit(const Source &source, const Options &options, int stage) {
-  opweld_source input = sourceOf(source);
-  return produce(opweld_emit, &input, options.get(), static_cast<opweld_stage>(stage));
+  return transform<opweld_emit>(source, options, static_cast<opweld_stage>(stage));
 }
 
 nb::bytes explain(const Source &source, const Options &options, const std::vector<int64_t> &symbols,
                   int format) {
-  opweld_source input = sourceOf(source);
-  return produce(opweld_explain, &input, options.get(), symbols.data(), symbols.size(),
-                 static_cast<opweld_report_format>(format));
+  return transform<opweld_explain>(source, options, symbols.data(), symbols.size(),
+                                   static_cast<opweld_report_format>(format));
 }
 
 /// A step is quick, so it keeps the GIL, which lets one thread in at a time.
@@ -120,11 +153,12 @@ void defineCompiler(nb::module_ &scope) {
   using namespace nb::literals;
   nb::class_<Options>(scope, "Options")
       .def(nb::init<int, std::vector<std::string>, bool, std::vector<Source>,
-                    std::optional<nb::bytes>>(),
-           "target"_a, "archs"_a, "fuse"_a, "ops"_a, "cache"_a.none());
+                    std::optional<nb::bytes>, nb::callable>(),
+           "target"_a, "archs"_a, "fuse"_a, "ops"_a, "cache"_a.none(), "poll"_a);
   nb::class_<Builder>(scope, "Builder")
       .def(nb::init<const nb::bytes &, const Options &>())
       .def("add", &Builder::add);
+  scope.attr("compiler_build") = opweld_compiler_build();
   scope.def("compile", compile);
   scope.def("check", checkSupport);
   scope.def("emit", emit);

@@ -4,6 +4,7 @@
 #define OPWELD_PYTHON_NATIVE_ERRORS_H
 
 #include "opweld/runtime.h"
+#include "python/native/Gil.h"
 
 #include <nanobind/nanobind.h>
 
@@ -34,11 +35,10 @@ inline void check(opweld_status status) {
 /// Lets other Python threads run during `work`, which returns a status.
 template <typename Work>
 void checkWithoutGil(Work work) {
-  // Not a destructor, which could not pass on the unwinding that ends a daemon thread here.
-  PyThreadState *thread = PyEval_SaveThread();
-  opweld_status status = work();
-  PyEval_RestoreThread(thread);
-  check(status);
+  check([&] {
+    ReleasedGil gil;
+    return work();
+  }());
 }
 
 } // namespace opweld::python

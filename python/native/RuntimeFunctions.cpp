@@ -2,6 +2,7 @@
 #include "python/native/DirectCall.h"
 #include "python/native/Extension.h"
 #include "python/native/OpenMp.h"
+#include "runtime/cpu/FloatMode.h"
 
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
@@ -9,6 +10,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <bit>
+#include <optional>
 
 namespace opweld::python {
 namespace {
@@ -22,7 +24,7 @@ nb::object tupleOf(const int64_t *numbers, size_t count) {
 }
 
 opweld_dtype typeNamed(const std::string &name) {
-  for (int number = 0; number <= OPWELD_COMPLEX128; ++number)
+  for (unsigned number = 0; number <= OPWELD_COMPLEX128; ++number)
     if (name == opweld_dtype_name(static_cast<opweld_dtype>(number)))
       return static_cast<opweld_dtype>(number);
   fail(OPWELD_UNSUPPORTED, ("the type " + name + " is not supported").c_str());
@@ -129,11 +131,22 @@ void defineLoaded(nb::module_ &scope) {
       .def("bind_symbols", &LoadedModule::bindSymbols);
 }
 
+void defineFloatMode(nb::module_ &scope) {
+  struct Scope {
+    std::optional<DefaultFloatEnvironment> environment;
+  };
+  nb::class_<Scope>(scope, "DefaultFloatMode")
+      .def(nb::init<>())
+      .def("__enter__", [](Scope &self) { self.environment.emplace(); })
+      .def("__exit__", [](Scope &self, const nb::args &) { self.environment.reset(); });
+}
+
 } // namespace
 
 void defineRuntime(nb::module_ &scope) {
   importNumPy();
   defineLoaded(scope);
+  defineFloatMode(scope);
   scope.attr("Callable") = createCallableType();
   scope.attr("version") = opweld_version();
   scope.attr("max_threads") = OPWELD_MAX_THREADS;

@@ -13,6 +13,7 @@ from typing import Any, Literal
 
 from opweld import _native, _sources
 from opweld._errors import Error
+from opweld._float_mode import in_default_float_mode
 from opweld._graph import Graph
 from opweld._size_names import SizeNames
 from opweld._sources import FilePath, Text
@@ -145,6 +146,7 @@ class Module(_native.Callable):
     # Python's message for a wrong keyword names the function by this.
     _call_staged.__qualname__ = "Module.__call__"
 
+    @in_default_float_mode
     def _stage(self, inputs: Sequence[object], stream: object = None) -> StagedCall:
         try:
             return StagedCall(self._loaded, inputs, stream)

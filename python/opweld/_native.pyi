@@ -1,5 +1,6 @@
 """The extension that python/native builds. It is private: the C interfaces, thinly wrapped."""
 
+from collections.abc import Callable as Function
 from collections.abc import Sequence
 from typing import Any, Self, final
 
@@ -12,6 +13,7 @@ _Tensor = tuple[str, str, int, int, _Sizes, _Sizes, str]
 _Source = tuple[bytes, bytes]
 
 version: str
+compiler_build: str
 max_threads: int
 generator_state_bytes: int
 workspace_alignment: int
@@ -89,7 +91,16 @@ class Options:
         fuse: bool,
         ops: Sequence[_Source],
         cache: bytes | None,
-    ) -> None: ...
+        poll: Function[[], None],
+    ) -> None:
+        """A long compile calls `poll` now and then, and ends with any exception from it."""
+
+@final
+class DefaultFloatMode:
+    """Inside it, the thread rounds to nearest, keeps subnormals and traps on nothing."""
+
+    def __enter__(self) -> None: ...
+    def __exit__(self, *exception: object) -> None: ...
 
 @final
 class Builder:

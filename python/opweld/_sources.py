@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from opweld import _native
+from opweld import _interrupts, _native
 from opweld._errors import Error
+from opweld._float_mode import in_default_float_mode
 
 FilePath: TypeAlias = str | os.PathLike[str]
 Text: TypeAlias = FilePath | bytes
@@ -37,6 +38,7 @@ def read_file(path: FilePath) -> Named:
         raise Error(f"{os.fsdecode(name)}: cannot be read: {error.strerror}") from None
 
 
+@in_default_float_mode
 def to_json(value: object) -> bytes:
     def plain(item: object) -> object:
         if isinstance(item, Mapping):
@@ -90,4 +92,4 @@ def options(
     ):
         raise Error(f"arch is {arch!r}, expected a name such as 'x86-64-v3', or a list of names")
     folder = None if cache is True else b"off" if cache is False else encode_path(cache)
-    return _native.Options(TARGETS.index(target), archs, bool(fuse), ops, folder)
+    return _native.Options(TARGETS.index(target), archs, bool(fuse), ops, folder, _interrupts.poll)
