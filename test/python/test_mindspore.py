@@ -18,12 +18,25 @@ from opweld.mindspore import enable, get_expander_op_list, get_op_expander, spli
 
 SOFTMAX = Path(__file__).resolve().parents[2] / "examples/softmax.json"
 FLAGS = "MS_DEV_GRAPH_KERNEL_FLAGS"
+COMPILER = "OPWELD_MINDSPORE_COMPILER"
 # The compile server puts its own AKG last on the path.
 SERVER = """
 import sys
 sys.path.append(sys.argv[1])
 akg = __import__("akg", fromlist=["ms"])
 assert all(akg.ms.compilewithjson(text, "{}") for text in sys.argv[2:])
+"""
+# Launches a kernel on null pointers, inside a handler as MindSpore's.
+CATCHER = """
+#include <cstdio>
+#include <dlfcn.h>
+#include <exception>
+int main(int, char **arguments) try {
+  void *slots[3] = {};
+  reinterpret_cast<void (*)(void *)>(dlsym(dlopen(arguments[1], RTLD_LAZY), arguments[2]))(slots);
+} catch (const std::exception &error) {
+  std::printf("caught %s", error.what());
+}
 """
 Share = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int, ctypes.c_int, ctypes.c_void_p)
 Launch = ctypes.CFUNCTYPE(ctypes.c_int, Share, ctypes.c_void_p, ctypes.c_int)
@@ -33,6 +46,7 @@ Launch = ctypes.CFUNCTYPE(ctypes.c_int, Share, ctypes.c_void_p, ctypes.c_int)
 def own_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("PYTHONPATH", os.environ.get("PYTHONPATH", ""))
     monkeypatch.setenv(FLAGS, "")
+    monkeypatch.setenv(COMPILER, "")
     monkeypatch.setenv("MS_COMPILER_CACHE_PATH", str(tmp_path))
     monkeypatch.delenv("KERNEL_META_DIR", raising=False)
 
@@ -59,7 +73,8 @@ def call_kernel(folder, name, *arrays):
         return sum(share(thread, 3, data) for thread in range(3))
 
     addresses = [ctypes.addressof(launch), *(array.ctypes.data for array in arrays)]
-    ctypes.CDLL(library)[record["kernelName"]]((ctypes.c_void_p * len(addresses))(*addresses))
+    slots = (ctypes.c_void_p * len(addresses))(*addresses)
+    return ctypes.CDLL(library)[record["kernelName"]](slots)
 
 
 def described(name, graph):
@@ -86,6 +101,42 @@ def test_a_kernel_updates_its_inputs_and_fills_every_output(tmp_path):
     call_kernel(tmp_path, "step", w, g, result, largest)
     assert_array_equal([w, result], [old - g] * 2)
     assert_array_equal(largest, g.max(1))
+
+
+def test_a_kernel_that_cannot_run_throws_or_else_returns_a_status(tmp_path, capfd):
+    serve(tmp_path, described("neg", graph_of(lambda x: -x, x=[4])))
+    catcher = tmp_path / "catcher"
+    subprocess.run(["c++", "-xc++", "-", "-ldl", "-o", catcher], input=CATCHER.encode(), check=True)
+    said = subprocess.check_output([catcher, tmp_path / "akg_kernel_meta/neg.so", "neg_kernel"])
+    assert said.startswith(b"caught opweld: neg_kernel: ") and b"is a null pointer" in said
+
+    x = np.ones(4, "f4")
+    assert call_kernel(tmp_path, "neg", x, x) == 1
+    assert "may not overlap" in capfd.readouterr().err
+
+
+def test_enabling_removes_only_the_kernels_of_other_builds(tmp_path):
+    serve(tmp_path, described("current", graph_of(lambda x: -x, x=[4])))
+    folder = tmp_path / "akg_kernel_meta"
+    records = {
+        "released": '{"compiler": "opweld 0.1.0"}',
+        "rebuilt": json.dumps({"compiler": f"opweld {opweld.__version__} 0123456789abcdef"}),
+        "akg": '{"kernelName": "akg_kernel"}',
+        "cut": "{",
+    }
+    for name, record in records.items():
+        (folder / f"{name}.json").write_text(record)
+        (folder / f"{name}.so").touch()
+    enable()
+    assert {file.stem for file in folder.iterdir()} == {"current", "akg", "cut"}
+
+
+def test_a_stale_kernel_that_enabling_missed_refuses_to_run(tmp_path, monkeypatch, capfd):
+    serve(tmp_path, described("neg", graph_of(lambda x: -x, x=[4])))
+    monkeypatch.setenv(COMPILER, "opweld 99")
+    assert call_kernel(tmp_path, "neg", np.ones(4, "f4"), np.ones(4, "f4")) == 1
+    assert "another build of opweld" in capfd.readouterr().err
+    assert not (tmp_path / "akg_kernel_meta/neg.json").exists()
 
 
 def test_an_assignment_may_have_a_dummy_result(tmp_path):

@@ -5,7 +5,7 @@ import os
 
 from opweld import _native, _sources
 from opweld._errors import Error
-from opweld.mindspore._kernels import STAND_IN, c_compiler
+from opweld.mindspore._kernels import STAND_IN, c_compiler, compiler_name, remove_stale_kernels
 
 __all__ = ["enable", "get_expander_op_list", "get_op_expander", "split_with_json"]
 
@@ -16,9 +16,12 @@ def enable() -> None:
     """Switches MindSpore's graph-kernel fusion on, with opweld as the compiler of its CPU kernels.
 
     Call it before MindSpore compiles its first graph, which starts its compile server. It sets
-    PYTHONPATH and MS_DEV_GRAPH_KERNEL_FLAGS, and needs a C compiler.
+    variables of the environment, removes the kernels that other builds of opweld have left, and
+    needs a C compiler.
     """
     c_compiler()
+    remove_stale_kernels()
+    os.environ["OPWELD_MINDSPORE_COMPILER"] = compiler_name()
     path = os.environ.get("PYTHONPATH", "")
     if str(STAND_IN) not in path.split(os.pathsep):
         os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [str(STAND_IN), path]))

@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 import opweld
+from opweld import _native
 from opweld._errors import Error, UnsupportedError
 
 _HERE = Path(__file__).parent
@@ -37,15 +38,43 @@ def c_compiler() -> list[str]:
     return command
 
 
-def compile_kernel(json_str: str, attrs: str | None = None) -> bool:
-    """Runs in a worker of MindSpore's compile server. What opweld cannot do goes to AKG."""
-    description = json.loads(json_str)
-    folder = Path(
+def compiler_name() -> str:
+    """Changes with anything that goes into a kernel, also within one version."""
+    parts = [_native.compiler_build.encode()]
+    parts += [(_HERE / name).read_bytes() for name in ("entry.c", "_kernels.py")]
+    return f"opweld {opweld.__version__} {hashlib.sha256(b''.join(parts)).hexdigest()[:16]}"
+
+
+def _kernel_folder() -> Path:
+    return Path(
         os.environ.get("MS_COMPILER_CACHE_PATH", ""),
         os.environ.get("KERNEL_META_DIR", "akg_kernel_meta"),
     )
+
+
+def remove_stale_kernels() -> None:
+    """MindSpore reuses every kernel that has a record, without asking its compiler."""
+    current = compiler_name()
+    for record in _kernel_folder().glob("*.json"):
+        try:
+            compiler = json.loads(record.read_bytes())["compiler"]
+        except (OSError, ValueError, LookupError, TypeError):
+            continue
+        if str(compiler).startswith("opweld ") and compiler != current:
+            try:
+                record.unlink(missing_ok=True)
+                record.with_suffix(".so").unlink(missing_ok=True)
+            except OSError as error:
+                raise Error(
+                    f"{record}: is a kernel of {compiler}, and cannot be removed: {error.strerror}"
+                ) from None
+
+
+def compile_kernel(json_str: str, attrs: str | None = None) -> bool:
+    """Runs in a worker of MindSpore's compile server. What opweld cannot do goes to AKG."""
+    description = json.loads(json_str)
     try:
-        _write_kernel(json_str, description, folder)
+        _write_kernel(json_str, description, _kernel_folder())
     except Exception as error:
         _log.warning("opweld leaves %s to AKG: %s", description.get("op"), error)
         return bool(_import_akg().compilewithjson(json_str, attrs))
@@ -73,14 +102,17 @@ def _write_kernel(text: str, description: dict[str, Any], folder: Path) -> None:
         library, record = work / f"{name}.so", work / f"{name}.json"
         (work / "graph.info").write_bytes(text.encode())
         command = Path(opweld.__path__[0], "bin", "opweld")
-        _run([command, "compile", work / "graph.info", "--emit", "obj", "-o", work / "graph.o"])
+        # The folder may be shared with older machines.
+        options = ["--arch", "native", "--arch", "x86-64-v3", "--emit", "obj"]
+        _run([command, "compile", work / "graph.info", *options, "-o", work / "graph.o"])
+        macros += [f"-DKERNEL={name}_kernel", f'-DCOMPILER="{compiler_name()}"']
         flags = ["-O1", "-shared", "-fPIC", "-pthread", "-Wl,-Bsymbolic", f"-I{work}", *macros]
         sources = [_HERE / "entry.c", work / "graph.o"]
-        _run([*c_compiler(), *flags, f"-DKERNEL={name}_kernel", *sources, "-o", library])
+        _run([*c_compiler(), *flags, *sources, "-l:libstdc++.so.6", "-ldl", "-o", library])
         fields = {
             "kernelName": f"{name}_kernel",
             "sha256": hashlib.sha256(library.read_bytes()).hexdigest(),
-            "compiler": f"opweld {opweld.__version__}",
+            "compiler": compiler_name(),
         }
         record.write_text(json.dumps(fields))
         # MindSpore takes the record as the sign of a finished kernel, so it comes last.
