@@ -51,6 +51,8 @@ StringRef nameInLocations(const Source &file) {
 Pipeline::Pipeline(const Source &source, const CompileOptions &options)
     : source(source), options(options), context(MLIRContext::Threading::DISABLED),
       handler(&context, [this](Diagnostic &diagnostic) { record(diagnostic); }) {
+  // MLIR's constructor leaves the locks of its uniquers on.
+  context.disableMultithreading();
   context.printOpOnDiagnostic(false);
   context.loadDialect<gk::GkDialect, func::FuncDialect>();
 }

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from opweld import _native, _sources
 from opweld._errors import Error, UnsupportedError
+from opweld._float_mode import in_default_float_mode
 from opweld._sources import Text
 from opweld._tensor import Operand, Size, Tensor, dtype_name
 
@@ -88,6 +89,7 @@ class Graph:
                 names[axis] = f"{name}.shape[{axis}]"
         return Tensor(self, self._add(entry))
 
+    @in_default_float_mode
     def constant(self, value: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
         """A tensor whose elements are compiled in."""
         try:
@@ -152,6 +154,7 @@ class Graph:
                 raise Error(f"an output is of type {type(tensor).__name__}, expected a Tensor")
         self._outputs += [self._own("an output", tensor) for tensor in tensors]
 
+    @in_default_float_mode
     def to_dict(self) -> dict[str, Any]:
         """The JSON description."""
         ops = [x for x in self._steps if "output_desc" in x]
@@ -220,6 +223,7 @@ class Graph:
             builder.add(_sources.to_json(step))
         return builder
 
+    @in_default_float_mode
     def _add(self, step: Entry) -> Entry:
         """On failure, the graph stays as it was."""
         text = _sources.to_json(step)
