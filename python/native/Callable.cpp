@@ -58,7 +58,8 @@ PyObject *call(PyObject *self, PyObject *const *arguments, size_t flaggedCount, 
         callDirectly(*reinterpret_cast<Callable *>(self), {arguments, count}, names);
     if (results.is_valid())
       return results.release().ptr();
-    return PyObject_Vectorcall(nb::getattr(self, "_call_staged").ptr(), arguments, count, names);
+    nb::object staged = nb::getattr(self, "_call_staged");
+    return enterPython([&] { return PyObject_Vectorcall(staged.ptr(), arguments, count, names); });
   } catch (nb::python_error &error) {
     error.restore();
     return nullptr;

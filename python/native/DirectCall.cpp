@@ -1,5 +1,7 @@
 #include "python/native/DirectCall.h"
 
+#include "runtime/cpu/FloatMode.h"
+
 #include <algorithm>
 
 namespace opweld::python {
@@ -30,7 +32,7 @@ bool DirectCall::readInput(size_t number, PyObject *object, ArrayView &view) {
       return false;
   } else if (tensor.dtype == OPWELD_FLOAT32 || tensor.dtype == OPWELD_FLOAT64) {
     numbers[number] = PyFloat_AS_DOUBLE(object);
-    auto narrow = static_cast<float>(numbers[number]);
+    float narrow = nearestFloat(numbers[number]);
     if (tensor.dtype == OPWELD_FLOAT32)
       std::memcpy(&numbers[number], &narrow, sizeof narrow);
     view = {.data = &numbers[number], .layout = {tensor.dtype}, .isWritable = false};
@@ -161,7 +163,9 @@ void DirectCall::noteWrites() const {
   nb::list arrays;
   for (PyObject *array : overwritten)
     arrays.append(nb::handle(array));
-  nb::module_::import_("opweld._arrays").attr("note_writes")(arrays);
+  nb::object note = nb::module_::import_("opweld._arrays").attr("note_writes");
+  if (!nb::steal(enterPython([&] { return PyObject_CallOneArg(note.ptr(), arrays.ptr()); })))
+    nb::raise_python_error();
 }
 
 nb::object DirectCall::run(std::span<PyObject *const> arguments, const Keywords &keywords) {

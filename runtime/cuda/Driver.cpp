@@ -1,6 +1,7 @@
 #include "runtime/cuda/Driver.h"
 
 #include <dlfcn.h>
+#include <mutex>
 
 namespace opweld::cuda {
 
@@ -43,7 +44,10 @@ Result<Driver> openDriver(const char *library) {
 
 const Result<Driver> &systemDriver() {
   // Never destroyed, since a module in a static variable may outlive it.
-  static const auto *driver = new Result<Driver>(openDriver("libcuda.so.1"));
+  static constinit const Result<Driver> *driver = nullptr;
+  // Unlike a static initialiser, this starts again in the child of a `fork` that cut it short.
+  static constinit std::once_flag once;
+  std::call_once(once, [] { driver = new Result<Driver>(openDriver("libcuda.so.1")); });
   return *driver;
 }
 

@@ -12,6 +12,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <pthread.h>
 #include <unistd.h>
 
 namespace opweld::cuda::sim {
@@ -95,6 +96,11 @@ public:
   }
 
 private:
+  Memory() {
+    auto unlock = [] { instance().mutex.unlock(); };
+    pthread_atfork([] { instance().mutex.lock(); }, unlock, unlock);
+  }
+
   std::mutex mutex;
   std::map<Address, uint64_t> sizes;
   uint64_t used = 0;
@@ -337,6 +343,12 @@ const Driver &simulatedDriver() {
     return table;
   }();
   return driver;
+}
+
+/// The child of a `fork` would wait for ever for a first use that was under way in another thread.
+[[gnu::constructor]] static void setUpAtLoading() {
+  Memory::instance();
+  simulatedDriver();
 }
 
 } // namespace opweld::cuda::sim
