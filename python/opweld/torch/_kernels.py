@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import abc
-import concurrent.futures
-import os
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 
 import torch
 
 import opweld
+from opweld._interrupts import map_in_threads
 from opweld._native import Binding
 
 # The runtime keeps a workspace for each thread, which must not grow to the size of a tensor.
@@ -85,7 +84,6 @@ def _compile(source: Source) -> Kernel | Exception:
 def compile_all(sources: Iterable[Source]) -> dict[Source, Kernel | Exception]:
     """Equal texts are compiled once, in this graph or any other, and the rest side by side."""
     distinct = list(dict.fromkeys(sources))
-    with concurrent.futures.ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        kernels = dict(zip(distinct, pool.map(_compile, distinct), strict=True))
+    kernels = dict(zip(distinct, map_in_threads(_compile, distinct), strict=True))
     _compiled.update({key: x for key, x in kernels.items() if not isinstance(x, Exception)})
     return kernels
