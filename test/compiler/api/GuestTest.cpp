@@ -77,7 +77,7 @@ TEST_CASE("a callback on the calling thread interrupts a compilation, and later 
           CompileOptions options = uncached();
           options.interrupted = [&, caller = std::this_thread::get_id()] {
             isSound &= std::this_thread::get_id() == caller && check(rowOp(2, 2));
-            ++polls;
+            polls += 1;
             return polls == 2;
           };
           Result<Module> module = compile(graph, options);
