@@ -3,7 +3,7 @@
 OPWELD := build/bin/opweld
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: all setup frameworks demo test lint conformance wheel test-wheel gpu-check
+.PHONY: all setup frameworks demo test lint conformance wheel test-wheel test-torch-releases gpu-check
 .PHONY: random-graphs planted-faults sanitizers test-asan test-tsan fuzz math-exhaustive
 .NOTPARALLEL:
 
@@ -56,6 +56,14 @@ wheel: setup build/build.ninja
 # Installs the wheel into an empty environment, and uses it there.
 test-wheel: wheel
 	python scripts/check_wheel.py out/wheel/*.whl
+
+# The backend's tests on the oldest, a middle and the newest PyTorch. Each takes 5 to 7 GB.
+# `make test-torch-releases RELEASES=2.9 TESTS="-k dropout"` runs others, or a part.
+RELEASES := 2.8 2.11 2.16
+TORCH_VENVS := out/torch-venvs
+test-torch-releases: setup build/build.ninja
+	cmake --build --preset default --target opweld opweld-python
+	scripts/test-torch-releases.sh $(TORCH_VENVS) "$(RELEASES)" $(TESTS)
 
 # Packs out/gpu-check for a machine with a GPU.
 gpu-check: wheel

@@ -13,10 +13,23 @@ from torch._dynamo.source import GlobalStateSource
 from torch._guards import Guard, Source, TracingContext
 from torch.fx import GraphModule
 
+from opweld.torch._releases import source_name, source_value
+
 
 def _has_strides(x: Any) -> bool:
     is_plain = type(x) in (torch.Tensor, torch.nn.Parameter)
     return is_plain and torch._C._has_storage(x) and not x.is_nested
+
+
+def _add_guard(
+    builder: GuardBuilder, holds: Callable[..., bool], sources: Sequence[Source], failure: str
+) -> None:
+    """`holds` is called with the values of the sources."""
+    builder.add_python_lambda_leaf_guard_to_root(
+        [f"opweld_guard({', '.join(map(source_name, sources))})"],
+        [f"opweld: {failure}"],
+        _get_closure_vars() | {"opweld_guard": holds},
+    )
 
 
 def _forms(tensors: Sequence[torch.Tensor]) -> list[object]:
@@ -26,8 +39,8 @@ def _forms(tensors: Sequence[torch.Tensor]) -> list[object]:
 def _match_forms(tensors: Sequence[torch.Tensor], builder: GuardBuilder, _: Guard) -> None:
     """Dynamo knows an optimizer's tensors by identity alone, which `model.to(...)` preserves."""
     traced = _forms(tensors)
-    reason = "opweld: a parameter or an optimizer's state has another type, device or layout"
-    builder.guard_manager.root.add_lambda_guard(lambda _: _forms(tensors) == traced, [reason], None)
+    failure = "a parameter or an optimizer's state has another type, device or layout"
+    _add_guard(builder, lambda: _forms(tensors) == traced, [], failure)
 
 
 def _overlaps(updated: Set[int], *tensors: torch.Tensor) -> list[object]:
@@ -47,16 +60,13 @@ def _overlaps(updated: Set[int], *tensors: torch.Tensor) -> list[object]:
 
 def _match_overlaps(is_updated: dict[Source, bool], builder: GuardBuilder, _: Guard) -> None:
     """AOTAutograd builds into the graph which inputs see an update of another."""
-    sources = [source for source in is_updated if _has_strides(builder.get(source))]
+    sources = [source for source in is_updated if _has_strides(source_value(builder, source))]
     updated = {k for k, source in enumerate(sources) if is_updated[source]}
     if not updated or len(sources) < 2:
         return
-    traced = _overlaps(updated, *map(builder.get, sources))
-    builder.add_python_lambda_leaf_guard_to_root(
-        [f"overlap_as_traced({', '.join(source.name for source in sources)})"],
-        ["opweld: an updated input overlaps the others differently"],
-        _get_closure_vars() | {"overlap_as_traced": lambda *xs: _overlaps(updated, *xs) == traced},
-    )
+    traced = _overlaps(updated, *(source_value(builder, source) for source in sources))
+    failure = "an updated input overlaps the others differently"
+    _add_guard(builder, lambda *xs: _overlaps(updated, *xs) == traced, sources, failure)
 
 
 def guard_inputs(graph: GraphModule) -> None:

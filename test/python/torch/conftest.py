@@ -12,6 +12,11 @@ import torch  # noqa: E402
 logging.getLogger("torch.__trace").propagate = True
 
 
+def pytest_collection_modifyitems(items):
+    """The ranks are forked, which some releases of PyTorch refuse after a backward pass."""
+    items.sort(key=lambda item: item.path.name != "test_distributed.py")
+
+
 @pytest.fixture(autouse=True)
 def fresh_compiler(caplog):
     """Every test compiles anew, and fails if a part went to PyTorch because opweld failed."""

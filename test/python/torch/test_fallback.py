@@ -5,7 +5,7 @@ import torch
 from comparison import assert_same, check, compiled
 
 import opweld
-from opweld.torch import _backend, _table
+from opweld.torch import _backend, _releases, _table
 
 
 def reasons(report):
@@ -37,7 +37,9 @@ def test_other_types_stay():
 
 def test_sizes_that_depend_on_data_stay():
     def function(x):
-        return (x[x > 0] * 2).sum() + x * x.sum().item()
+        # PyTorch 2.8's AOTAutograd fails on a float from a tensor.
+        total = x.sum() if _releases.RELEASE > (2, 8) else x.sum().long()
+        return (x[x > 0] * 2).sum() + x * total.item()
 
     x = torch.randn(20)
     with torch._dynamo.config.patch(

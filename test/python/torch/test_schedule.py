@@ -7,11 +7,11 @@ import pytest
 import torch
 import torch.nn.functional as F
 from comparison import assert_same, check, compiled
-from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 from torch.utils.checkpoint import checkpoint
 
 import opweld
+from opweld.torch._program import Program
 
 
 def groups(report):
@@ -53,53 +53,51 @@ def test_the_gates_of_a_recurrent_cell_are_one_group():
     assert [ops.count("aten.sigmoid") for ops in groups(report) if "aten.tanh" in ops] == [2]
 
 
-class LiveResults(TorchDispatchMode):
-    """The most results of an op that hold memory at once. Of several, it follows the last."""
+class LiveResults:
+    """The most results of an op that hold memory at once. Of several, it follows the last.
 
-    supports_higher_order_operators = True
+    It takes the op's place in the graphs, as older releases compile nothing under a dispatch mode.
+    """
 
-    def __init__(self, op):
-        super().__init__()
+    def __init__(self, op, monkeypatch):
         self.op, self.storages, self.most = op, [], 0
+        called, constant = getattr(op, "_op", op), Program._constant
+        monkeypatch.setattr(
+            Program, "_constant", lambda program, x: constant(program, self if x is called else x)
+        )
 
-    @classmethod
-    def ignore_compile_internals(cls):
-        return True
-
-    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
-        result = op(*args, **(kwargs or {}))
-        if op is self.op:
-            self.storages.append(weakref.ref(tree_leaves(result)[-1].untyped_storage()))
-            self.most = max(self.most, sum(x() is not None for x in self.storages))
+    def __call__(self, *args, **kwargs):
+        result = self.op(*args, **kwargs)
+        self.storages.append(weakref.ref(tree_leaves(result)[-1].untyped_storage()))
+        self.most = max(self.most, sum(x() is not None for x in self.storages))
         return result
 
 
-def test_a_long_sum_does_not_keep_its_terms():
+def test_a_long_sum_does_not_keep_its_terms(monkeypatch):
     def function(xs):
         return sum(x @ x for x in xs)
 
     xs, (run, _) = torch.randn(30, 4, 4), compiled(function)
-    assert_same(run(xs), function(xs))
-    with LiveResults(torch.ops.aten.mm.default) as live:
-        result = run(xs)
+    live = LiveResults(torch.ops.aten.mm.default, monkeypatch)
+    result = run(xs)
+    assert_same(result, function(xs))
     assert len(live.storages) == 30 and live.most <= 5
     # The sum was made in the memory of a term.
     assert any(x() is result.untyped_storage() for x in live.storages)
 
 
-def test_a_checkpoint_frees_and_reports_its_dropout():
+def test_a_checkpoint_frees_and_reports_its_dropout(monkeypatch):
     def function(x):
         for _ in range(4):
             x = checkpoint(lambda y: F.dropout(y @ y).tanh(), x, use_reentrant=False)
         return x
 
     x, (run, report) = torch.randn(4, 4, requires_grad=True), compiled(function)
+    live = LiveResults(torch.ops.higher_order.run_and_save_rng_state, monkeypatch)
     assert_same(*((torch.manual_seed(1), f(x))[1] for f in (run, function)))
     assert (
         report.kept["run_and_save_rng_state", "random numbers come from PyTorch's generator"] == 4
     )
-    with LiveResults(torch.ops.higher_order.run_and_save_rng_state) as live:
-        run(x)
     assert len(live.storages) == 4 and live.most == 1
 
 

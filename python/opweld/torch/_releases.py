@@ -1,0 +1,101 @@
+"""The releases of PyTorch that the backend supports, and all that differs between them.
+
+Importing this file refuses any other release, so it imports no internals of PyTorch's before that.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+# Also in pyproject.toml, the Makefile and docs/pytorch.md.
+OLDEST, NEWEST = (2, 8), (2, 16)
+
+
+def supported_release(version: str) -> tuple[int, ...]:
+    """The major and minor numbers of a version such as "2.11.0+cu130"."""
+    release = tuple(map(int, re.findall(r"\d+", version)[:2]))
+    if not OLDEST <= release <= NEWEST:
+        raise ImportError(
+            "opweld's torch.compile backend supports PyTorch {}.{} to {}.{}, ".format(
+                *OLDEST, *NEWEST
+            )
+            + f"but this is PyTorch {version}; `pip install 'opweld[torch]'` picks one that fits"
+        )
+    return release
+
+
+RELEASE = supported_release(torch.__version__)
+
+import sympy  # noqa: E402
+from torch.fx import GraphModule, Node  # noqa: E402
+from torch.fx.experimental import symbolic_shapes  # noqa: E402
+from torch.utils._sympy import functions  # noqa: E402
+
+# Before, a floor division by zero on a GPU was left to the hardware like any other division.
+GPU_FLOOR_DIVISION_CHECKS_ZERO = RELEASE >= (2, 12)
+
+
+def size_hint(size: torch.SymInt, fallback: int) -> int:
+    """The size in the traced call, or a guess if it depends on data. It adds no guard."""
+    node: Any = size.node
+    if RELEASE >= (2, 12):
+        return int(symbolic_shapes.optimization_hint(size, fallback))
+    return int(node.require_hint(fallback))
+
+
+def maximum(*sizes: Any) -> Any:
+    """PyTorch 2.8's `Max` and `Min` take no Python int."""
+    return functions.Max(*map(sympy.sympify, sizes))
+
+
+def minimum(*sizes: Any) -> Any:
+    return functions.Min(*map(sympy.sympify, sizes))
+
+
+def expression_of(node: Any) -> Any:
+    """PyTorch 2.8 writes a size n in a stride as max(1, n), even if n must be positive."""
+    expression = node.expr
+    if RELEASE > (2, 8):
+        return expression
+    found = [x for x in expression.atoms(functions.Max) if x.args[0] == 1]
+    sizes = {x: maximum(*x.args[1:]) for x in found}
+    is_positive = {x: node.shape_env.bound_sympy(size).lower >= 1 for x, size in sizes.items()}
+    return expression.xreplace({x: size for x, size in sizes.items() if is_positive[x]})
+
+
+def drop_repeated_updates(forward: GraphModule, backward: GraphModule) -> None:
+    """Older partitioners repeat an update in the backward pass, if that has all of its operands."""
+
+    def updates(module: GraphModule) -> list[Node]:
+        return list(
+            module.graph.find_nodes(op="call_function", target=torch.ops.aten.copy_.default)
+        )
+
+    done = {node.name for node in updates(forward)}
+    repeated = [node for node in updates(backward) if node.name in done]
+    for node in repeated:
+        node.replace_all_uses_with(node.all_input_nodes[0])
+        backward.graph.erase_node(node)
+    if repeated:
+        backward.graph.eliminate_dead_code()
+        backward.recompile()
+
+
+def source_name(source: Any) -> str:
+    """The Python expression by which a guard reaches a value."""
+    return str(source.name() if callable(source.name) else source.name)
+
+
+def source_value(builder: Any, source: Any) -> Any:
+    """The value in the traced call. Guards look it up by name while the name is a method."""
+    return builder.get(source.name() if callable(source.name) else source)
+
+
+def wrapped_backend(backend: Any) -> Callable[..., Any] | None:
+    """What one of Dynamo's wrappers around a backend calls."""
+    names = "_torchdynamo_orig_backend", "_torchdynamo_orig_callable"
+    return next((getattr(backend, name) for name in names if hasattr(backend, name)), None)
