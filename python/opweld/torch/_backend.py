@@ -25,6 +25,7 @@ from opweld.torch._lowering import Lowered, lower
 from opweld.torch._partition import Group, partition
 from opweld.torch._program import Launcher, Program, Runner
 from opweld.torch._recipes import Cookbook, op_name
+from opweld.torch._releases import drop_repeated_updates
 from opweld.torch._report import GraphReport, Report
 from opweld.torch._rewrites import LABEL, split_ops
 from opweld.torch._sizes import UnsupportedError
@@ -147,6 +148,7 @@ def _split_training(joint: GraphModule, inputs: object, **options: Any) -> Any:
         except Exception as error:
             _describe(error)
     forward, backward = min_cut_rematerialization_partition(joint, inputs, **options)
+    drop_repeated_updates(forward, backward)
     save_old_values(forward, backward, options["num_fwd_outputs"])
     return forward, backward
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.utils._sympy.functions import Max, Min
 
 from opweld.torch._builder import Operand, Value
 from opweld.torch._call import Call, Row, Rows
+from opweld.torch._releases import maximum, minimum
 from opweld.torch._sizes import Size, UnsupportedError, is_packed, plain, product, shape_of
 
 aten, prims = torch.ops.aten, torch.ops.prims
@@ -52,7 +52,7 @@ def _slice_start(start: Size | None, length: Size) -> Size:
     if isinstance(start, int) and isinstance(length, int):
         return min(max(start, 0), length)
     # A start beyond the end needs no clamping, as nothing is read then.
-    return plain(Max(start, 0))
+    return plain(maximum(start, 0))
 
 
 def _narrow(x: Value, axis: int, start: Size, size: Size, step: int = 1) -> Value:
@@ -128,10 +128,10 @@ def _pad(call: Call, x: Value, amounts: Sequence[Size], fill: Operand = 0) -> Va
     starts = [0] * x.rank
     for k, (before, after) in enumerate(zip(amounts[::2], amounts[1::2], strict=True)):
         axis = x.rank - 1 - k
-        kept = plain(x.shape[axis] + Min(before, 0) + Min(after, 0))
+        kept = plain(x.shape[axis] + minimum(before, 0) + minimum(after, 0))
         if kept != x.shape[axis]:
-            x = _narrow(x, axis, plain(-Min(before, 0)), kept)
-        starts[axis] = plain(Max(before, 0))
+            x = _narrow(x, axis, plain(-minimum(before, 0)), kept)
+        starts[axis] = plain(maximum(before, 0))
     return x.pad(starts, call.shape, fill)
 
 

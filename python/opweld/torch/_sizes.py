@@ -9,9 +9,11 @@ from typing import Any, TypeAlias
 
 import sympy
 import torch
-from torch.fx.experimental.symbolic_shapes import optimization_hint, statically_known_true
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils._sympy import functions
 from torch.utils._sympy.printers import PythonPrinter
+
+from opweld.torch._releases import expression_of, size_hint
 
 # An int, or an expanded SymPy expression, so that equal polynomials compare equal.
 Size: TypeAlias = Any
@@ -42,7 +44,7 @@ def plain(number: Any) -> Any:
     if isinstance(number, SYMBOLIC):
         # An int argument's symbol has no sign of its own, but the guards may have given it one.
         node: Any = number.node
-        ranges, number = node.shape_env.var_to_range, node.expr
+        ranges, number = node.shape_env.var_to_range, expression_of(node)
         for symbol in number.free_symbols:
             if symbol.is_integer and not symbol.is_nonnegative and ranges[symbol].lower >= 0:
                 signed = sympy.Symbol(symbol.name, integer=True, nonnegative=True)
@@ -73,7 +75,7 @@ def symbols_in(value: object) -> set[str]:
 
 def typical(size: int | torch.SymInt) -> int:
     """The value in the traced call. It adds no guard, so it may only steer choices."""
-    return size if isinstance(size, int) else int(optimization_hint(size, fallback=2))
+    return size if isinstance(size, int) else size_hint(size, fallback=2)
 
 
 def typical_bytes(value: object) -> int:
