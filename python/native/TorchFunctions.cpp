@@ -1,4 +1,8 @@
 // Draws the dropout masks of the torch.compile backend.
+//
+// Python's `get_state` and `set_state` each release the generator's lock, and another thread could
+// draw between them. So this file works on PyTorch's C++ object. It is built without PyTorch's
+// headers, and mirrors what it needs of them, which is the same in all supported releases.
 
 #include "python/native/Extension.h"
 
@@ -6,6 +10,9 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <dlfcn.h>
+#include <mutex>
+#include <optional>
 
 namespace opweld::python {
 namespace {
@@ -14,15 +21,43 @@ constexpr size_t kWords = 624;
 constexpr size_t kMiddle = 397;
 using Words = std::array<uint32_t, kWords>;
 
-/// The start of what `get_state` gives for PyTorch's CPU generator, an MT19937.
-struct GeneratorState {
+/// `at::mt19937`, the Mersenne Twister of a CPU generator.
+struct Engine {
   uint64_t seed;
   /// One more than the words that are not yet used.
   int32_t left;
-  int32_t isSeeded;
-  uint64_t next;
-  std::array<uint64_t, kWords> words;
+  bool isSeeded;
+  uint32_t next;
+  Words words;
 };
+
+/// The start of `c10::GeneratorImpl`.
+struct Generator {
+  void *virtualTable;
+  uint64_t referenceCounts;
+  /// Every random op of PyTorch's holds it while it draws.
+  std::mutex mutex;
+  int8_t deviceType;
+  int8_t deviceIndex;
+};
+
+/// `engine` and `set_engine` of `at::CPUGeneratorImpl`.
+struct Accessors {
+  Engine (*get)(Generator *);
+  void (*set)(Generator *, Engine);
+};
+
+std::optional<Accessors> findAccessors() {
+  void *library = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
+  if (!library)
+    return std::nullopt;
+  void *get = dlsym(library, "_ZN2at16CPUGeneratorImpl6engineEv");
+  void *set = dlsym(library, "_ZN2at16CPUGeneratorImpl10set_engineENS_14mt19937_engineE");
+  if (!get || !set)
+    return std::nullopt;
+  return Accessors{reinterpret_cast<decltype(Accessors::get)>(get),
+                   reinterpret_cast<decltype(Accessors::set)>(set)};
+}
 
 [[gnu::always_inline]] inline uint32_t twisted(uint32_t word, uint32_t next, uint32_t middle) {
   uint32_t joined = (word & 0x80000000U) | (next & 0x7fffffffU);
@@ -71,23 +106,30 @@ fillMask(Words &words, size_t position, uint8_t *__restrict mask, size_t count, 
   return position;
 }
 
-/// Does what `bernoulli_` does to a mask and to the generator, but in vectors.
-void drawMask(uintptr_t stateAddress, uintptr_t mask, size_t count, double probability) {
-  GeneratorState &state = *std::bit_cast<GeneratorState *>(stateAddress);
-  Words words;
-  std::ranges::copy(state.words, words.begin());
-  size_t position = state.left == 1 ? kWords : std::min<size_t>(state.next, kWords);
+/// Does what `bernoulli_` does to a mask and to the generator, but in vectors. Like `get_state`, it
+/// keeps the GIL, which no holder of the lock waits for.
+bool drawMask(uintptr_t generatorAddress, uintptr_t mask, size_t count, double probability) {
+  static const std::optional<Accessors> accessors = findAccessors();
+  auto *generator = std::bit_cast<Generator *>(generatorAddress);
+  // The CPU is device type 0 without an index. Finding that here shows where the mutex ends.
+  if (!accessors || generator->deviceType != 0 || generator->deviceIndex != -1)
+    return false;
+  if (count == 0)
+    return true;
   auto limit = static_cast<int64_t>(std::ceil(std::ldexp(probability, 53)));
-  state.next = fillMask(words, position, std::bit_cast<uint8_t *>(mask), count, limit);
-  state.left = static_cast<int32_t>(kWords + 1 - state.next);
-  std::ranges::copy(words, state.words.begin());
+
+  std::scoped_lock lock(generator->mutex);
+  Engine engine = accessors->get(generator);
+  size_t position = engine.left == 1 ? kWords : std::min<size_t>(engine.next, kWords);
+  position = fillMask(engine.words, position, std::bit_cast<uint8_t *>(mask), count, limit);
+  engine.next = static_cast<uint32_t>(position);
+  engine.left = static_cast<int32_t>(kWords + 1 - position);
+  accessors->set(generator, engine);
+  return true;
 }
 
 } // namespace
 
-void defineTorch(nb::module_ &scope) {
-  scope.attr("generator_state_bytes") = sizeof(GeneratorState);
-  scope.def("draw_mask", drawMask);
-}
+void defineTorch(nb::module_ &scope) { scope.def("draw_mask", drawMask); }
 
 } // namespace opweld::python

@@ -15,7 +15,6 @@ _Source = tuple[bytes, bytes]
 version: str
 compiler_build: str
 max_threads: int
-generator_state_bytes: int
 workspace_alignment: int
 
 @final
@@ -125,5 +124,5 @@ def relabel_as_bfloat16(capsule: object, /) -> None: ...
 def empty(shape: Sequence[int], dtype: str, /) -> NDArray[Any]: ...
 def synchronize(stream: int, /) -> None: ...
 def has_openmp() -> bool: ...
-def draw_mask(state: int, mask: int, count: int, probability: float, /) -> None:
-    """Takes the addresses of a PyTorch generator's state, which it advances, and of the bools."""
+def draw_mask(generator: int, mask: int, count: int, probability: float, /) -> bool:
+    """Takes the addresses of PyTorch's C++ generator and of the bools. False if it cannot draw."""
