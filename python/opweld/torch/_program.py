@@ -237,7 +237,7 @@ class Program:
             self._run_in_pytorch(lowered.group, results)
         if is_asserted:
             with self._block("else:"):
-                self._line("torch._assert_async(~bad, 'an index, divisor or probability is wrong')")
+                self._line("torch._assert_async(~bad, 'an index or probability is out of range')")
         self._alive.update(results)
 
     def _run_in_pytorch(self, group: Sequence[Node], results: Sequence[Node]) -> None:

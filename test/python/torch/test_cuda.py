@@ -6,11 +6,11 @@ import types
 import pytest
 import torch
 import torch.nn.functional as F
-from comparison import assert_same, compiled
+from comparison import assert_same, check, compiled
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from opweld.torch import _backend, _kernels, _recipes, _report, _rewrites
+from opweld.torch import _backend, _kernels, _recipes, _releases, _report, _rewrites
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -79,12 +79,56 @@ def test_a_graph_of_cuda_tensors_is_compiled_for_the_gpu(monkeypatch):
     assert "_assert_async" in run.__code__.co_names and "item" not in run.__code__.co_names
 
 
+INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64]
+
+
+def divisions(x, y):
+    quotients = [torch.div(x, y, rounding_mode=mode) for mode in ("trunc", "floor")]
+    return *quotients, torch.floor_divide(x, y), torch.remainder(x, y), torch.fmod(x, y)
+
+
+def dividends(dtype):
+    return torch.tensor([0, 7, -7, 2**32 - 1, 2**32, torch.iinfo(dtype).min]).to(dtype)
+
+
+@pytest.mark.parametrize("dtype", INTEGERS, ids=str)
+def test_a_gpu_kernel_divides_by_zero_without_an_assertion(monkeypatch, dtype):
+    """The values are those of nvcc's code for sm_90, which the next test checks on a GPU."""
+    monkeypatch.setitem(_kernels.KERNEL_TYPES, "cuda", Simulated)
+    x = dividends(dtype)
+    with FakeTensorMode():
+        graph = make_fx(divisions)(*(torch.empty(6, dtype=dtype, device="cuda") for _ in "xy"))
+    report = _report.GraphReport("inference")
+    assert "_assert_async" not in _backend._compile(graph, report).__code__.co_names
+    ((_, module),) = report.groups
+
+    def run(divisor):
+        results = module(x.numpy(), torch.full_like(x, divisor).numpy())
+        return tuple(map(torch.from_numpy, results))
+
+    assert_same(run(3), divisions(x, 3))
+    ones = floored = torch.full([6], -1).to(dtype)
+    if dtype == torch.int64:
+        ones = torch.tensor([2**32 - 1, 2**32 - 1, -1, 2**32 - 1, -1, -1])
+    if dtype.is_signed:
+        floored = ones.where(x >= 0, -2) if _releases.RELEASE < (2, 12) else torch.zeros_like(x)
+    assert_same(run(0), (ones, floored, floored, ones, ones))
+
+
+@needs_gpu
+@pytest.mark.parametrize("dtype", INTEGERS, ids=str)
+def test_a_gpu_divides_by_zero_as_in_eager(dtype):
+    x = dividends(dtype).cuda()
+    check(divisions, x, torch.zeros_like(x))
+
+
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 def test_a_scalar_is_sent_exactly(device):
     for x in (torch.tensor(0.1, dtype=torch.float64), torch.tensor(2**62 + 1), torch.tensor(True)):
         assert_same(_rewrites.send_scalar(x, torch.device(device)), x.to(device), rtol=0, atol=0)
 
 
+@pytest.mark.skipif(_releases.RELEASE < (2, 9), reason="PyTorch has no such op for CUDA yet")
 def test_the_rms_norm_of_cuda_tensors_has_a_recipe():
     aten, cookbook = torch.ops.aten, _recipes.Cookbook(set())
     with FakeTensorMode():
