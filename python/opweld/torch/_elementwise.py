@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
@@ -11,6 +12,7 @@ from torch._inductor import inductor_prims
 
 from opweld.torch._builder import Operand, Value, widened
 from opweld.torch._call import Call, Row, Rows
+from opweld.torch._division import divide_integers
 from opweld.torch._sizes import UnsupportedError
 
 aten, prims = torch.ops.aten, torch.ops.prims
@@ -78,14 +80,14 @@ def _truncate(x: Value) -> Value:
     return (x < 0).where(-(-x).map("floor"), x.map("floor"))
 
 
-def _divided(kind: str, x: Value, divisor: Value) -> Value:
+def _divided(call: Call, kind: str, x: Value, divisor: Value) -> Value:
     if not x.dtype.is_floating_point:
-        x.builder.forbid(divisor.map("eq", 0))
+        return divide_integers(call, kind, x, divisor)
     return x.map(kind, divisor)
 
 
 def _division(kind: str) -> Row:
-    return _arithmetic(lambda x, divisor: _divided(kind, x, divisor))
+    return lambda call, *operands: _arithmetic(partial(_divided, call, kind))(call, *operands)
 
 
 def _divide(call: Call, x: Operand, divisor: Operand, rounding_mode: str | None = None) -> Value:
@@ -93,10 +95,10 @@ def _divide(call: Call, x: Operand, divisor: Operand, rounding_mode: str | None 
         if rounding_mode is None:
             return x / divisor
         if rounding_mode == "floor":
-            return _divided("floor_div", x, divisor)
+            return _divided(call, "floor_div", x, divisor)
         if x.dtype.is_floating_point:
             return _truncate(call.cast(x / divisor).widen())
-        return (x - _divided("mod", x, divisor)).map("floor_div", divisor)
+        return _divided(call, "div", x, divisor)
 
     return _arithmetic(formula)(call, x, divisor)
 
