@@ -14,6 +14,7 @@ from typing import Any
 
 import sympy
 import torch
+from torch._C._profiler import _RecordFunctionFast
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
@@ -210,7 +211,19 @@ class Program:
         self._line(f"number{number} = torch.full((), {to_python(argument)}, {options})")
         return f"number{number}.data_ptr()"
 
-    def launch(self, lowered: Lowered, launcher: Launcher) -> None:
+    def _profiled(self, launcher: Launcher, ops: Iterable[str]) -> str:
+        """An expression for the launcher, which costs one test of a flag if no profiler runs."""
+        name = f"opweld: {', '.join(dict.fromkeys(ops))}"
+
+        def recorded(*arguments: Sequence[int]) -> bool:
+            with _RecordFunctionFast(name):
+                return launcher(*arguments)
+
+        is_on = f"{self._constant(torch.autograd.profiler)}._is_profiler_enabled"
+        return f"({self._constant(recorded)} if {is_on} else {self._constant(launcher)})"
+
+    def launch(self, lowered: Lowered, launcher: Launcher, ops: Iterable[str]) -> None:
+        """`ops` name the group for PyTorch's profiler."""
         device = lowered.device
         for node in lowered.outputs:
             self._line(f"{self._name(node)} = {self._allocate(traced(node))}")
@@ -228,7 +241,7 @@ class Program:
         inputs = [self._address(k, x, device) for k, x in enumerate(lowered.arguments)]
         inputs += ["0"] * len(lowered.symbols)
         lists = ", ".join(map(_tuple, (inputs, outputs, map(str, lowered.symbols))))
-        failed = f"not {self._constant(launcher)}({lists})"
+        failed = f"not {self._profiled(launcher, ops)}({lists})"
         # On a GPU, eager too reports bad operands by an assertion, to avoid waiting for the device.
         is_asserted = lowered.can_fail and device.type == "cuda"
         with self._block(
