@@ -7,6 +7,13 @@ import dataclasses
 from collections.abc import Iterable
 
 import opweld
+from opweld.torch._breaks import Break, Observer, watch_dynamo
+
+_NOT_TRACED = """\
+no graph has been compiled yet. If the model has been called, Dynamo did not trace it:
+  - A method such as `generate` bypasses `torch.compile(model)`. Use `model.compile(...)`.
+  - Dynamo skips generators, and code that it gave up on before, until `torch.compiler.reset()`.
+  - TORCHDYNAMO_DISABLE, `torch.compiler.set_stance` or a dispatch mode may have turned it off."""
 
 
 def _counted(count: int, noun: str) -> str:
@@ -38,19 +45,33 @@ class GraphReport:
         return "\n".join(lines)
 
 
-class Report:
+class Report(Observer):
     """Collects what becomes of a model's ops, as its graphs are compiled. Print it to see them.
 
         report = opweld.torch.Report()
         model = torch.compile(model, backend="opweld", options={"report": report})
 
-    Views cost nothing, and are not counted.
+    Views cost nothing, and are not counted. To learn what never reaches the backend, a report
+    wraps a function of Dynamo's, unless `breaks` is false.
     """
 
     __module__ = "opweld.torch"
 
-    def __init__(self) -> None:
+    def __init__(self, *, breaks: bool = True) -> None:
         self._graphs: list[GraphReport] = []
+        self._breaks: dict[Break, None] = {}
+        self._was_traced = False
+        if breaks:
+            watch_dynamo()
+
+    def __deepcopy__(self, memo: object) -> Report:
+        """Hugging Face's `generate` copies its options, and the copy must still fill this one."""
+        return self
+
+    def _add_frame(self, found: Break | None) -> None:
+        self._was_traced = True
+        if found:
+            self._breaks[found] = None
 
     @property
     def fused(self) -> collections.Counter[str]:
@@ -67,6 +88,16 @@ class Report:
         """The distinct modules. Their `explain` shows the kernels."""
         return list(dict.fromkeys(module for x in self._graphs for _, module in x.groups))
 
+    @property
+    def breaks(self) -> list[Break]:
+        """The code that Dynamo runs in eager, with its `place`, `effect`, `cause` and `advice`."""
+        return list(self._breaks)
+
     def __str__(self) -> str:
         graphs = [f"graph {number}, {graph}" for number, graph in enumerate(self._graphs, 1)]
-        return "\n".join(graphs) or "no graph has been compiled yet"
+        if not graphs and not self._was_traced:
+            return _NOT_TRACED
+        if not graphs:
+            why = "left it all to eager PyTorch" if self._breaks else "traced no op on tensors"
+            graphs = [f"nothing was compiled: Dynamo {why}"]
+        return "\n".join([*graphs, *map(str, self._breaks)])
