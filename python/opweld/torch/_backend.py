@@ -110,7 +110,7 @@ def _compile(module: GraphModule, report: GraphReport) -> Runner:
         plan = lowered.get(batch)
         kernel = kernels[plan.text, plan.device] if isinstance(plan, Lowered) else plan
         if isinstance(plan, Lowered) and isinstance(kernel, _kernels.Kernel):
-            program.launch(plan, _launcher(kernel, batch, report))
+            program.launch(plan, _launcher(kernel, batch, report), map(_label, batch))
             program.release(root for step in batch for root in dying[step])
             report.groups.append((tuple(map(_label, batch)), kernel.module))
             continue
@@ -183,7 +183,7 @@ def backend(
     The one option is "report", a `Report` to add to. Inductor's modes change nothing here.
     """
     others = dict(options or {})
-    report = others.pop("report", Report())
+    report = others.pop("report", Report(breaks=False))
     if others:
         raise opweld.Error(f"unknown option {next(iter(others))!r}, expected only 'report'")
     if not isinstance(report, Report):
