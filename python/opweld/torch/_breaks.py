@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import abc
 import collections
+import contextlib
 import dataclasses
 import functools
 import inspect
@@ -27,6 +28,8 @@ from torch._dynamo.symbolic_convert import InstructionTranslator
 from opweld.torch._releases import wrapped_backend
 
 _PYTORCH = Path(torch.__file__).parent
+# DistributedDataParallel's own steps break the graph, but hold none of the model's ops.
+_BOOKKEEPING = torch.nn.parallel.distributed.__file__, contextlib.__file__
 
 # What to do about a graph break, by a pattern of Dynamo's message. The first match counts.
 _ADVICE = {
@@ -79,7 +82,7 @@ def _name(code: CodeType) -> str:
 def _place(stack: Sequence[FrameSummary], code: CodeType) -> str:
     """The innermost line that is the user's, if there is one."""
     lines = [(code.co_filename, code.co_firstlineno), *((x.filename, x.lineno) for x in stack)]
-    own = [line for line in lines if not _is_pytorch(line[0])]
+    own = [line for line in lines if not _is_pytorch(line[0]) and line[0] not in _BOOKKEEPING]
     filename, number = (own or lines)[-1]
     return "the compiled module" if _is_module_wrapper(filename) else f"{filename}:{number}"
 
@@ -211,6 +214,7 @@ def watch_dynamo() -> None:
             raise
         finally:
             # With fullgraph=True, a graph break is an error, and nothing runs in eager.
-            observer._add_frame(None if given["one_graph"] else frame.found)
+            found = None if given["one_graph"] else frame.found
+            observer._add_frame(None if found and found.place.startswith(_BOOKKEEPING) else found)
 
     convert_frame._compile = observed

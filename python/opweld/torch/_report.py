@@ -14,6 +14,9 @@ no graph has been compiled yet. If the model has been called, Dynamo did not tra
   - A method such as `generate` bypasses `torch.compile(model)`. Use `model.compile(...)`.
   - Dynamo skips generators, and code that it gave up on before, until `torch.compiler.reset()`.
   - TORCHDYNAMO_DISABLE, `torch.compiler.set_stance` or a dispatch mode may have turned it off."""
+_NO_OPS = """\
+nothing was compiled: Dynamo traced no op on tensors. It skips PyTorch's own modules where eager
+code such as DistributedDataParallel calls them, so call those from a module of your own."""
 
 
 def _counted(count: int, noun: str) -> str:
@@ -95,9 +98,7 @@ class Report(Observer):
 
     def __str__(self) -> str:
         graphs = [f"graph {number}, {graph}" for number, graph in enumerate(self._graphs, 1)]
-        if not graphs and not self._was_traced:
-            return _NOT_TRACED
-        if not graphs:
-            why = "left it all to eager PyTorch" if self._breaks else "traced no op on tensors"
-            graphs = [f"nothing was compiled: Dynamo {why}"]
+        if not graphs and not self._breaks:
+            return _NO_OPS if self._was_traced else _NOT_TRACED
+        graphs = graphs or ["nothing was compiled: Dynamo left it all to eager PyTorch"]
         return "\n".join([*graphs, *map(str, self._breaks)])

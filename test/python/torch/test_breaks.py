@@ -157,7 +157,22 @@ def test_an_optimizer_has_a_break_only_if_it_is_left_out():
 
 def test_an_empty_report_says_whether_dynamo_came_by():
     assert str(compiled(torch.sin)[1]).startswith("no graph has been compiled yet")
-    assert str(report_of(lambda x: x)) == "nothing was compiled: Dynamo traced no op on tensors"
+    assert str(report_of(lambda x: x)).startswith("nothing was compiled: Dynamo traced no op")
+
+
+def test_distributed_training_adds_no_breaks_of_its_own(monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    store = torch.distributed.HashStore()
+    torch.distributed.init_process_group("gloo", store=store, rank=0, world_size=1)
+    try:
+        bare, recurrent = (
+            report_of(nn.parallel.DistributedDataParallel(model))
+            for model in (nn.Sequential(nn.Linear(4, 4), nn.ReLU()), Recurrent())
+        )
+    finally:
+        torch.distributed.destroy_process_group()
+    assert not bare.fused and "a module of your own" in str(bare)
+    assert {found.place for found in recurrent.breaks} == {line_of(Recurrent.forward, "self.lstm")}
 
 
 def test_a_break_that_is_an_error_stays_one():

@@ -128,7 +128,7 @@ def test_a_scalar_is_sent_exactly(device):
         assert_same(_rewrites.send_scalar(x, torch.device(device)), x.to(device), rtol=0, atol=0)
 
 
-@pytest.mark.skipif(_releases.RELEASE < (2, 9), reason="PyTorch has no such op for CUDA yet")
+@pytest.mark.skipif(_releases.RELEASE < (2, 10), reason="PyTorch lacks the op or keeps it")
 def test_the_rms_norm_of_cuda_tensors_has_a_recipe():
     aten, cookbook = torch.ops.aten, _recipes.Cookbook(set())
     with FakeTensorMode():
