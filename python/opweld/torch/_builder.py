@@ -7,12 +7,14 @@ memory. That order decides how a reduction is vectorised, so `channels_last` sta
 from __future__ import annotations
 
 import dataclasses
+import functools
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import sympy
 import torch
+from torch.utils._mode_utils import no_dispatch
 
 from opweld.torch._sizes import Order, Shape, Size, UnsupportedError, plain, product, to_gk
 
@@ -38,6 +40,14 @@ Operand: TypeAlias = Any
 def widened(dtype: torch.dtype) -> torch.dtype:
     """The type that PyTorch computes in."""
     return torch.float32 if dtype in (torch.float16, torch.bfloat16) else dtype
+
+
+@functools.cache
+def _narrows_float64_directly() -> bool:
+    """Newer releases of PyTorch round a float64 to 16 bits in one step."""
+    with no_dispatch():
+        just_past_a_tie = torch.full((), 1 + 2**-11 + 2**-40, dtype=torch.float64, device="cpu")
+        return just_past_a_tie.half().item() > 1
 
 
 def literal(number: float, dtype: torch.dtype) -> str:
@@ -120,6 +130,10 @@ class Value:
         if self.dtype.is_floating_point and dtype in (torch.uint8, torch.int8, torch.int16):
             # These wrap in PyTorch, where a direct cast would saturate.
             return self.to(torch.int64).to(dtype)
+        is_direct = self.dtype == torch.float64 and _narrows_float64_directly()
+        if widened(dtype) not in (dtype, self.dtype) and not is_direct:
+            # PyTorch comes to a 16-bit float by way of float32, so it rounds twice.
+            return self.to(widened(dtype)).to(dtype)
         result = dataclasses.replace(self, dtype=dtype)
         return self.builder.write(f"map cast {self.name} : ({self.type}) -> {result.type}", result)
 
@@ -315,7 +329,7 @@ class Builder:
             operand = int(operand) if operand.is_integer else float(operand)
         if not isinstance(operand, bool | int | float):
             raise UnsupportedError(f"it has an operand of type {type(operand).__name__}")
-        wide = widened(dtype)
+        wide = torch.float64 if widened(dtype) != dtype else dtype
         return self._source_op(f"constant dense<{literal(operand, wide)}>", wide).to(dtype)
 
     def align(self, values: Sequence[Value]) -> list[Value]:

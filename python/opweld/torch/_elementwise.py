@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import math
+import operator
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import torch
@@ -13,26 +12,14 @@ from torch._inductor import inductor_prims
 from opweld.torch._builder import Operand, Value, widened
 from opweld.torch._call import Call, Row, Rows
 from opweld.torch._division import divide_integers
+from opweld.torch._promotion import arithmetic, is_scalar, promote
 from opweld.torch._sizes import UnsupportedError
 
 aten, prims = torch.ops.aten, torch.ops.prims
 
 
-def _arithmetic(formula: Callable[..., Value]) -> Callable[..., Value]:
-    """Tensors are rounded to the result's type, and then everything is widened."""
-
-    def row(call: Call, *operands: Operand, **options: Any) -> Value:
-        def promote(x: Operand) -> Value | None:
-            x = call.cast(x) if isinstance(x, Value) and x.rank else x
-            return None if x is None else call.builder.cast(x, widened(call.dtype))
-
-        return formula(*map(promote, operands), **options)
-
-    return row
-
-
 def _function(kind: str) -> Row:
-    return _arithmetic(lambda x, *others: x.map(kind, *others))
+    return arithmetic(lambda x, *others: x.map(kind, *others))
 
 
 def _comparison(kind: str) -> Row:
@@ -62,71 +49,123 @@ def _float_test(kind: str) -> Row:
 
 
 def _rounding(formula: Callable[[Value], Value]) -> Row:
-    return _arithmetic(lambda x: formula(x) if x.dtype.is_floating_point else x)
+    return arithmetic(lambda x: formula(x) if x.dtype.is_floating_point else x)
 
 
-def _scaled(x: Value, factor: Operand) -> Value:
-    return x if not isinstance(factor, Value) and factor == 1 else x * factor
-
-
-def _add_product(x: Value, a: Value, b: Operand) -> Value:
+def _add_product(x: Value, a: Value, b: Value) -> Value:
     """x + a·b. PyTorch's kernels round it once."""
-    if not isinstance(b, Value) and b == 1:
-        return x + a
     return a.map("fma", b, x) if x.dtype.is_floating_point else x + a * b
 
 
+def _addition(sign: int, is_reflected: bool = False) -> Row:
+    """x ± α·y. The CPU rounds every number first, and a GPU none."""
+
+    def row(call: Call, x: Operand, y: Operand, alpha: Operand = 1) -> Value:
+        x, y = (promote(call, z, not call.is_cpu and is_scalar(z)) for z in (x, y))
+        x, y = (y, x) if is_reflected else (x, y)
+        if not isinstance(alpha, Value) and alpha == 1:
+            return x + y if sign > 0 else x - y
+        alpha = promote(call, alpha, not call.is_cpu)
+        return _add_product(x, y if sign > 0 else -y, alpha)
+
+    return row
+
+
+def _factors(call: Call, x: Operand, y: Operand) -> tuple[Value, Value]:
+    """In a product or quotient, the CPU leaves a scalar unrounded if it comes second."""
+    return promote(call, x, not call.is_cpu and is_scalar(x)), promote(call, y, is_scalar(y))
+
+
 def _truncate(x: Value) -> Value:
-    return (x < 0).where(-(-x).map("floor"), x.map("floor"))
+    return x.map("abs").map("floor").map("copysign", x)
+
+
+def _overshoots(rest: Value, divisor: Value) -> Value:
+    """Whether the truncated quotient that left `rest` is above the floored one."""
+    return rest.map("ne", 0) & (divisor < 0).map("ne", rest < 0)
+
+
+def _floor_divide_in_steps(x: Value, divisor: Value) -> Value:
+    """The method of Python's `//`, with each step rounded to the type."""
+    rest, quotient = x.map("mod", divisor), x / divisor
+    nearly = (x - rest) / divisor
+    nearly = _overshoots(rest, divisor).where(nearly - 1, nearly)
+    whole = nearly.map("floor")
+    whole = (nearly - whole > 0.5).where(whole + 1, whole)
+    return divisor.map("eq", 0).where(quotient, whole.map("copysign", quotient))
 
 
 def _divided(call: Call, kind: str, x: Value, divisor: Value) -> Value:
     if not x.dtype.is_floating_point:
         return divide_integers(call, kind, x, divisor)
-    return x.map(kind, divisor)
+    if kind == "floor_mod":
+        # Unlike Python's, a remainder of zero has the sign of x.
+        rest = x.map("mod", divisor)
+        return _overshoots(rest, divisor).where(rest + divisor, rest)
+    return _truncate(x / divisor) if kind == "div" else x.map(kind, divisor)
 
 
-def _division(kind: str) -> Row:
-    return lambda call, *operands: _arithmetic(partial(_divided, call, kind))(call, *operands)
+def _remainder(kind: str) -> Row:
+    return lambda call, x, y: _divided(call, kind, promote(call, x), promote(call, y))
 
 
 def _divide(call: Call, x: Operand, divisor: Operand, rounding_mode: str | None = None) -> Value:
-    def formula(x: Value, divisor: Value) -> Value:
-        if rounding_mode is None:
-            return x / divisor
-        if rounding_mode == "floor":
-            return _divided(call, "floor_div", x, divisor)
-        if x.dtype.is_floating_point:
-            return _truncate(call.cast(x / divisor).widen())
-        return _divided(call, "div", x, divisor)
-
-    return _arithmetic(formula)(call, x, divisor)
+    if rounding_mode is None:
+        return operator.truediv(*_factors(call, x, divisor))  # type: ignore[no-any-return]
+    kind = "floor_div" if rounding_mode == "floor" else "div"
+    if is_scalar(divisor) or widened(call.dtype) == call.dtype:
+        return _divided(call, kind, promote(call, x), promote(call, divisor, True))
+    # Two 16-bit tensors are divided in their own type.
+    x, divisor = call.cast(x), call.cast(divisor)
+    return _floor_divide_in_steps(x, divisor) if kind == "floor_div" else _truncate(x / divisor)
 
 
 def _power(call: Call, base: Operand, exponent: Operand) -> Value:
-    x = call.builder.cast(base, widened(call.dtype))
     if call.dtype == torch.bool:
         raise UnsupportedError("opweld has no power of bools")
-    if isinstance(exponent, int | float):
+    x = promote(call, base)
+    if isinstance(exponent, int | float) and not (call.is_cpu and call.dtype == torch.float16):
         if not call.dtype.is_floating_point and exponent < 0:
             raise UnsupportedError("an integer has a negative power")
-        # PyTorch takes these roots directly, which shows at −0 and −∞.
+        # PyTorch takes these roots directly, which shows at −0 and −∞, and rounds these squares.
         if exponent in (0.5, -0.5):
             return x.map("sqrt" if exponent > 0 else "rsqrt")
-        if exponent == -2:
-            return 1 / (x * x)
-    return x.map("pow", call.builder.cast(exponent, x.dtype))
+        if exponent in (-2, 3):
+            square = promote(call, x * x)
+            return square * x if exponent == 3 else 1 / square
+    return x.map("pow", promote(call, exponent))
 
 
 def _clamp(x: Value, low: Value | None = None, high: Value | None = None) -> Value:
-    x = x if low is None else x.map("max", low)
-    return x if high is None else x.map("min", high)
+    """An x that equals a bound stays, which shows at −0. A bound of NaN gives NaN."""
+    x = x if low is None else ((x < low) | low.map("ne", low)).where(low, x)
+    return x if high is None else ((x > high) | high.map("ne", high)).where(high, x)
 
 
-def _lerp(start: Value, end: Value, weight: Value) -> Value:
+def _lerp(call: Call, start: Value, end: Value, weight: Operand) -> Value:
     """From the nearer end, so that both ends are exact."""
+    is_precise = not isinstance(weight, Value) or (not call.is_cpu and is_scalar(weight))
+    start, end, weight = promote(call, start), promote(call, end), promote(call, weight, is_precise)
     is_near = weight.map("abs") < 0.5
     return is_near.where(weight, weight - 1).map("fma", end - start, is_near.where(start, end))
+
+
+def _add_scaled(formula: Callable[[Value, Value, Value], Value]) -> Row:
+    """The formula gets x, value·a and b. The value is not rounded, even in a tensor."""
+
+    def row(call: Call, x: Value, a: Value, b: Value, value: Operand = 1) -> Value:
+        a = promote(call, a)
+        is_one = not isinstance(value, Value) and value == 1
+        return formula(
+            promote(call, x), a if is_one else a * promote(call, value, True), promote(call, b)
+        )
+
+    return row
+
+
+def _x_log_y(call: Call, x: Operand, y: Operand) -> Value:
+    x, y = call.cast(x), call.cast(y)
+    return y.map("is_nan").where(y, x.map("eq", 0).where(0, x * y.map("log")))
 
 
 def _sign(x: Value) -> Value:
@@ -152,16 +191,7 @@ def _ignoring_nan(kind: str) -> Row:
             return x.map(kind, y)
         return x.map("is_nan").where(y, y.map("is_nan").where(x, x.map(kind, y)))
 
-    return _arithmetic(formula)
-
-
-def _hypot(x: Value, y: Value) -> Value:
-    """No square overflows, and an infinity wins over NaN."""
-    x, y = x.map("abs"), y.map("abs")
-    large = x.map("max", y)
-    ratio = large.map("eq", 0).where(0, x.map("min", y) / large)
-    length = large * ratio.map("fma", ratio, 1).map("sqrt")
-    return (x.map("is_inf") | y.map("is_inf")).where(math.inf, length)
+    return arithmetic(formula)
 
 
 def _round_decimals(x: Value, decimals: int) -> Value:
@@ -169,10 +199,6 @@ def _round_decimals(x: Value, decimals: int) -> Value:
         raise UnsupportedError("it rounds integers")
     scale = 10.0 ** abs(decimals)
     return (x * scale).map("round") / scale if decimals >= 0 else (x / scale).map("round") * scale
-
-
-def _shrink_gradient(call: Call, gradient: Value, x: Value, limit: Operand) -> Value:
-    return x.widen().map("abs").map("le", limit).where(0, gradient)
 
 
 def _fill(number: Operand) -> Row:
@@ -184,7 +210,7 @@ def _fill_from(position: int) -> Row:
 
 
 def _convert(call: Call, x: Value, *_: object, **options: object) -> Value:
-    return x
+    return call.cast(x)
 
 
 def _range(call: Call, start: Operand, step: Operand) -> Value:
@@ -198,50 +224,62 @@ def _arange(call: Call, *bounds: Operand, **options: object) -> Value:
 
 
 _FUNCTIONS = """
-    abs neg sqrt rsqrt exp expm1 log log1p tanh erf sin cos asin acos atan atan2 asinh acosh"""
+    abs neg sqrt rsqrt exp expm1 log log1p log2 log10 tanh erf sin cos asin acos atan atan2 asinh
+    acosh hypot copysign"""
 _COMPARISONS = "eq ne lt le gt ge"
 
+WITH_PRECISE_SCALARS = {
+    aten.add,
+    aten.sub,
+    aten.rsub,
+    aten.mul,
+    aten.div,
+    aten.floor_divide,
+    aten.lerp,
+}
+
 ROWS: Rows = {
-    aten.add: _arithmetic(lambda x, y, alpha=1: _add_product(x, y, alpha)),
-    aten.sub: _arithmetic(lambda x, y, alpha=1: x - _scaled(y, alpha)),
-    aten.rsub: _arithmetic(lambda x, y, alpha=1: y - _scaled(x, alpha)),
-    aten.mul: _function("mul"),
+    aten.add: _addition(1),
+    aten.sub: _addition(-1),
+    aten.rsub: _addition(-1, is_reflected=True),
+    aten.mul: lambda call, x, y: operator.mul(*_factors(call, x, y)),
     aten.div: _divide,
     aten.true_divide: _divide,
-    aten.floor_divide: _division("floor_div"),
-    aten.remainder: _division("floor_mod"),
-    aten.fmod: _division("mod"),
-    aten.reciprocal: _arithmetic(lambda x: 1 / x),
-    aten.addcmul: _arithmetic(lambda x, a, b, value=1: _add_product(x, _scaled(a, value), b)),
-    aten.addcdiv: _arithmetic(lambda x, a, b, value=1: x + _scaled(a, value) / b),
-    inductor_prims.fma: _function("fma"),
-    aten.lerp: _arithmetic(_lerp),
+    aten.floor_divide: lambda call, x, y: _divide(call, x, y, "floor"),
+    aten.remainder: _remainder("floor_mod"),
+    aten.fmod: _remainder("mod"),
+    aten.reciprocal: arithmetic(lambda x: 1 / x),
+    aten.addcmul: _add_scaled(_add_product),
+    aten.addcdiv: _add_scaled(lambda x, a, b: x + a / b),
+    inductor_prims.fma: lambda call, a, b, x: _add_product(promote(call, x), *_factors(call, a, b)),
+    aten.lerp: _lerp,
+    aten.xlogy: _x_log_y,
     aten.maximum: _function("max"),
     aten.minimum: _function("min"),
     aten.fmax: _ignoring_nan("max"),
     aten.fmin: _ignoring_nan("min"),
-    aten.hypot: _arithmetic(_hypot),
-    aten.clamp: _arithmetic(_clamp),
-    aten.clamp_min: _function("max"),
-    aten.clamp_max: _function("min"),
-    aten.relu: _arithmetic(lambda x: (x < 0).where(0, x)),
-    aten.sigmoid: _arithmetic(lambda x: 1 / (1 + (-x).map("exp"))),
-    aten.log2: _arithmetic(lambda x: x.to(torch.float64).map("log") / math.log(2)),
-    aten.log10: _arithmetic(lambda x: x.to(torch.float64).map("log") / math.log(10)),
-    aten.exp2: _arithmetic(lambda x: x.builder.map("pow", 2, x)),
-    aten.tan: _arithmetic(lambda x: x.map("sin") / x.map("cos")),
-    aten.sinh: _arithmetic(_sinh),
-    aten.cosh: _arithmetic(_cosh),
-    aten.softshrink_backward: _shrink_gradient,
-    aten.hardshrink_backward: _shrink_gradient,
-    aten.atanh: _arithmetic(lambda x: (x.map("log1p") - (-x).map("log1p")) / 2),
-    aten.sign: _arithmetic(_sign),
-    aten.sgn: _arithmetic(_sign),
+    aten.clamp: arithmetic(_clamp),
+    aten.clamp_min: arithmetic(_clamp),
+    aten.clamp_max: arithmetic(lambda x, high: _clamp(x, None, high)),
+    aten.relu: arithmetic(lambda x: (x < 0).where(0, x)),
+    aten.sigmoid: arithmetic(lambda x: 1 / (1 + (-x).map("exp"))),
+    aten.exp2: arithmetic(lambda x: x.builder.map("pow", 2, x)),
+    aten.tan: arithmetic(lambda x: x.map("sin") / x.map("cos")),
+    aten.sinh: arithmetic(_sinh),
+    aten.cosh: arithmetic(_cosh),
+    aten.atanh: arithmetic(lambda x: (x.map("log1p") - (-x).map("log1p")) / 2),
+    aten.sign: arithmetic(_sign),
+    aten.sgn: arithmetic(_sign),
     aten.floor: _rounding(lambda x: x.map("floor")),
     aten.ceil: _rounding(lambda x: -(-x).map("floor")),
     aten.trunc: _rounding(_truncate),
     aten.round.default: _rounding(lambda x: x.map("round")),
-    aten.round.decimals: _arithmetic(_round_decimals),
+    aten.round.decimals: arithmetic(_round_decimals),
+    aten.signbit: lambda call, x: (
+        call.builder.map("copysign", 1, x) < 0
+        if x.dtype.is_floating_point
+        else x.to(torch.int64) < 0
+    ),
     aten.isnan: _float_test("is_nan"),
     aten.isinf: _float_test("is_inf"),
     aten.logical_and: _logical("and"),

@@ -114,7 +114,7 @@ def _roll(call: Call, x: Value, shifts: Sequence[Size], dims: Sequence[int] = ()
     for shift, axis in zip(shifts, dims or [0], strict=True):
         size = x.shape[axis]
         if not (isinstance(size, int) and isinstance(shift, int)):
-            x = _take(x, axis, (call.builder.iota((size,), 0) - shift).map("floor_mod", size))
+            x = take(x, axis, (call.builder.iota((size,), 0) - shift).map("floor_mod", size))
         elif cut := -shift % size:
             parts = _narrow(x, axis, cut, size - cut), _narrow(x, axis, 0, cut)
             x = call.builder.concat(parts, axis)
@@ -179,7 +179,7 @@ def _checked(indices: Value, length: Size, wraps: bool = False) -> Value:
     return indices
 
 
-def _take(x: Value, axis: int, indices: Value) -> Value:
+def take(x: Value, axis: int, indices: Value) -> Value:
     """Whole slices of `x`, by indices of any shape that have been checked."""
     count = product(indices.shape)
     vector = indices.reshape([count if k == axis % x.rank else 1 for k in range(x.rank)])
@@ -188,7 +188,7 @@ def _take(x: Value, axis: int, indices: Value) -> Value:
 
 def _index_select(call: Call, x: Value, dim: int, indices: Value) -> Value:
     x = x if x.rank else x.reshape([1])
-    return _take(x, dim, _checked(indices, x.shape[dim]))
+    return take(x, dim, _checked(indices, x.shape[dim]))
 
 
 def _gather(call: Call, x: Value, dim: int, indices: Value, sparse_grad: bool = False) -> Value:
@@ -212,7 +212,7 @@ def _index(call: Call, x: Value, indices: Sequence[Value | None]) -> Value:
         x, first = x.permute(axes + [k for k in range(x.rank) if k not in axes]), 0
     last = first + len(axes)
     merged = [*x.shape[:first], product(x.shape[first:last]), *x.shape[last:]]
-    return _take(x.reshape(merged), first, flat)
+    return take(x.reshape(merged), first, flat)
 
 
 def _scatter(call: Call, x: Value, dim: int, indices: Value, source: Operand) -> Value:
@@ -234,7 +234,7 @@ def _triangle(kind: str) -> Row:
 
 
 def _embedding(call: Call, table: Value, indices: Value, *_: Any) -> Value:
-    return _take(table, 0, _checked(indices, table.shape[0]))
+    return take(table, 0, _checked(indices, table.shape[0]))
 
 
 # Their results share the memory of their first argument.

@@ -31,30 +31,51 @@ def _accumulation(kind: str) -> Row:
     def row(call: Call, x: Value, dim: Dims = None, *_: object, **options: object) -> Value:
         if call.dtype == torch.bool:
             return call.cast(x).reduce("max" if kind == "sum" else "min", _axes(x, dim))
-        return call.cast(x).widen().reduce(kind, _axes(x, dim))
+        x = call.cast(x).widen()
+        if kind == "prod" and call.is_cpu and x.dtype.is_floating_point:
+            # Whether a part of the product overflows would otherwise depend on the order.
+            x = x.to(torch.float64)
+        return x.reduce(kind, _axes(x, dim))
 
     return row
 
 
-def _average(x: Value, axes: Sequence[int]) -> Value:
+def average(x: Value, axes: Sequence[int]) -> Value:
     return x.reduce("sum", axes).map("div", product(x.shape[axis] for axis in axes))
 
 
 def _mean(call: Call, x: Value, dim: Dims = None, *_: object, **options: object) -> Value:
-    return _average(call.cast(x).widen(), _axes(x, dim))
+    return average(call.cast(x).widen(), _axes(x, dim))
+
+
+def moments(call: Call, x: Value, axes: Sequence[int]) -> tuple[Value, Value]:
+    """The variance and the mean, in a type at least as wide as eager's.
+
+    As in eager, equal elements have their own value as the mean, and no variance at all.
+    """
+    x = x.widen()
+    if call.is_cpu and x.dtype != torch.float64:
+        # There equal elements add up exactly, and no square overflows.
+        x = x.to(torch.float64)
+        mean = average(x, axes)
+        centred = x - mean
+    else:
+        # The largest finite element stands in for the mean until that is known.
+        origin = x.map("is_finite").where(x, torch.finfo(x.dtype).min).reduce("max", axes)
+        offset = average(x - origin, axes)
+        mean, centred = origin + offset, x - origin - offset
+    return average(centred * centred, axes), mean
 
 
 def _variance_and_mean(
     call: Call, x: Value, dim: Dims = None, correction: Any = None, keepdim: bool = False
 ) -> tuple[Value, Value]:
-    x, axes = x.widen(), _axes(x, dim)
-    mean = _average(x, axes)
-    centred = x - mean
-    variance = _average(centred * centred, axes)
+    axes = _axes(x, dim)
+    variance, mean = moments(call, x, axes)
     correction = 1 if correction is None else correction
     if correction != 0:
         count = call.builder.cast(product(x.shape[axis] for axis in axes), torch.float64)
-        variance = variance * (count / (count - correction).map("max", 0)).to(x.dtype)
+        variance = variance * (count / (count - correction).map("max", 0)).to(variance.dtype)
     return variance, mean
 
 
@@ -65,21 +86,6 @@ def _variance(call: Call, *args: Any, **options: Any) -> Value:
 def _deviation_and_mean(call: Call, *args: Any, **options: Any) -> tuple[Value, Value]:
     variance, mean = _variance_and_mean(call, *args, **options)
     return variance.map("sqrt"), mean
-
-
-def _binary_cross_entropy(
-    call: Call, x: Value, target: Value, weight: Value | None = None, reduction: int = 1
-) -> Value:
-    """PyTorch's decomposition lacks the check of the range."""
-    x, target = x.widen(), target.widen()
-    for y in (x, target):
-        call.builder.forbid(~((y >= 0) & (y <= 1)))
-    loss = (target - 1) * (-x).map("log1p").map("max", -100) - target * x.map("log").map(
-        "max", -100
-    )
-    loss = loss if weight is None else loss * weight.to(loss.dtype)
-    axes = _axes(loss, None)
-    return _average(loss, axes) if reduction == 1 else loss.reduce("sum", axes if reduction else [])
 
 
 def _weight_norm_gradients(
@@ -175,7 +181,6 @@ ROWS: Rows = {
     aten.var_mean.correction: _variance_and_mean,
     aten.std.correction: lambda *args, **options: _variance(*args, **options).map("sqrt"),
     aten.std_mean.correction: _deviation_and_mean,
-    aten.binary_cross_entropy: _binary_cross_entropy,
     aten._weight_norm_interface_backward: _weight_norm_gradients,
     aten.amax: _extreme("max"),
     aten.amin: _extreme("min"),

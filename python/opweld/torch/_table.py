@@ -7,39 +7,48 @@ from typing import Any
 
 import torch
 
-from opweld.torch import _elementwise, _moves, _reductions
+from opweld.torch import (
+    _activations,
+    _elementwise,
+    _interpolation,
+    _losses,
+    _moves,
+    _norms,
+    _reductions,
+)
 from opweld.torch._call import Row, Rows
 
 aten = torch.ops.aten
 
 VIEWS: Rows = _moves.VIEW_ROWS
-MOVES: Rows = _moves.ROWS | _reductions.WINDOW_ROWS
-ROWS: Rows = _elementwise.ROWS | _reductions.ROWS | MOVES | VIEWS
+MOVES: Rows = _moves.ROWS | _reductions.WINDOW_ROWS | _interpolation.ROWS
+ROWS: Rows = (
+    _elementwise.ROWS
+    | _activations.ROWS
+    | _losses.ROWS
+    | _norms.ROWS
+    | _reductions.ROWS
+    | MOVES
+    | VIEWS
+)
 
 _DECOMPOSED = {
     "activations": """
-        celu elu elu_backward gelu gelu_backward glu glu_backward hardshrink hardsigmoid
-        hardsigmoid_backward hardswish hardswish_backward hardtanh hardtanh_backward leaky_relu
-        leaky_relu_backward log_sigmoid_forward log_sigmoid_backward logit logit_backward mish
-        mish_backward _prelu_kernel _prelu_kernel_backward sigmoid_backward silu silu_backward
-        softplus softplus_backward softshrink tanh_backward threshold threshold_backward
-        native_dropout_backward""",
+        celu elu gelu gelu_backward glu glu_backward hardsigmoid hardsigmoid_backward hardswish
+        leaky_relu leaky_relu_backward log_sigmoid_forward log_sigmoid_backward mish mish_backward
+        _prelu_kernel _prelu_kernel_backward sigmoid_backward silu silu_backward softplus
+        softplus_backward tanh_backward native_dropout_backward hardtanh""",
     "arithmetic": """
-        deg2rad rad2deg frac heaviside isneginf isposinf logaddexp logaddexp2 nan_to_num sinc
-        xlogy""",
+        deg2rad rad2deg frac heaviside isneginf isposinf logaddexp logaddexp2 nan_to_num sinc""",
     "reductions": "aminmax count_nonzero dist linalg_vector_norm logsumexp nansum norm",
     "softmax": """
         _softmax _softmax_backward_data _log_softmax _log_softmax_backward_data _safe_softmax""",
     "norms": """
-        native_layer_norm native_layer_norm_backward native_group_norm native_group_norm_backward
-        native_batch_norm_backward _native_batch_norm_legit_functional
-        _native_batch_norm_legit_no_training _native_batch_norm_legit.no_stats
+        native_layer_norm_backward _native_batch_norm_legit_no_training
         _fused_rms_norm _fused_rms_norm_backward _weight_norm_interface""",
     "losses": """
-        binary_cross_entropy_backward binary_cross_entropy_with_logits huber_loss
-        huber_loss_backward mse_loss mse_loss_backward nll_loss_forward nll_loss_backward
-        nll_loss2d_forward nll_loss2d_backward smooth_l1_loss smooth_l1_loss_backward
-        soft_margin_loss soft_margin_loss_backward""",
+        binary_cross_entropy_backward binary_cross_entropy_with_logits mse_loss mse_loss_backward
+        nll_loss_forward nll_loss_backward nll_loss2d_forward nll_loss2d_backward""",
     "moves": "stack slice_backward select_backward",
 }
 
@@ -69,14 +78,26 @@ def is_mapped(op: object) -> bool:
     return is_in(ROWS, op) or is_in(DECOMPOSED, op)
 
 
-def why_not_mapped(op: object) -> str:
-    name = getattr(op, "__name__", "").partition(".")[0]
+def _name(op: object) -> str:
+    return getattr(op, "__name__", "").partition(".")[0]
+
+
+def library_of(op: object) -> str | None:
+    """For a product, a convolution or attention, who computes it."""
+    name = _name(op)
     if name in ("mm", "addmm", "bmm", "baddbmm", "addbmm", "mv", "addmv", "dot"):
         return "matrix products are left to PyTorch's libraries"
     if "convolution" in name:
         return "convolutions are left to PyTorch's libraries"
     if "attention" in name:
         return "attention is left to PyTorch's kernels"
+    return None
+
+
+def why_not_mapped(op: object) -> str:
+    name = _name(op)
+    if library := library_of(op):
+        return library
     if name == "send_scalar":
         return "a number on the CPU is an operand on the GPU"
     is_seeded = torch.Tag.nondeterministic_seeded in getattr(op, "tags", ())

@@ -1,0 +1,143 @@
+"""The ATen ops behind `interpolate`: each axis in turn is a weighted sum of a few gathers."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+import torch
+
+from opweld.torch._builder import Value
+from opweld.torch._call import Call, Row, Rows
+from opweld.torch._moves import take
+from opweld.torch._sizes import Size, UnsupportedError, plain
+
+aten = torch.ops.aten
+
+# For each result along an axis, the source pixels and their weights.
+Taps: TypeAlias = list[tuple[Value, Value]]
+
+
+def _spatial_axes(x: Value, scales: Sequence[Any]) -> list[tuple[int, float | None]]:
+    """From the innermost on, each with the scale that was asked for."""
+    given = [*scales, *[None] * x.rank]
+    return [(k, given[k - 2] if (given[k - 2] or 0) > 0 else None) for k in range(x.rank)[:1:-1]]
+
+
+def _step(call: Call, old: Size, new: Size, scale: float | None, dtype: torch.dtype) -> Value:
+    """The distance in the source between neighbouring results."""
+    cast = call.builder.cast
+    return cast(1 / scale, dtype) if scale else cast(old, dtype) / cast(new, dtype)
+
+
+def _kernels_agree(old: Size, new: Size, scale: float | None, centre: float, wide: bool) -> bool:
+    """Whether the nearest pixel is beyond doubt.
+
+    Eager picks among several kernels, by device, layout and size. Some ignore the scale if the size
+    stays or doubles, and they round a position differently, which shows on a pixel's border.
+    """
+    if not (isinstance(old, int) and isinstance(new, int)):
+        ratio = plain(new / old)
+        is_whole = isinstance(ratio, int) and scale in (None, ratio)
+        return bool(is_whole or (scale is None and not centre and not wide))
+    centres, step = np.arange(new) + centre, 1 / scale if scale else old / new
+    short, exact = np.float32(step), step if wide else float(np.float32(step))
+    positions = [centres * short, centres * exact]
+    if centre:
+        positions += [(x - centre).astype(np.float32) + centre for x in positions]
+        positions += [(centres * short).astype(np.float32) - np.float32(centre) + centre]
+    elif new in (old, 2 * old):
+        positions += [centres * (old / new)]
+    pixels = np.minimum(np.floor(np.array(positions, np.float32)), old - 1)
+    return bool((pixels == pixels[0]).all())
+
+
+def _nearest(centre: float) -> Row:
+    def row(call: Call, x: Value, sizes: object, *scales: Any) -> Value:
+        for axis, scale in _spatial_axes(x, scales):
+            old, new = x.shape[axis], call.shape[axis]
+            if not _kernels_agree(old, new, scale, centre, x.dtype == torch.float64):
+                raise UnsupportedError(
+                    "which pixel is nearest depends on the kernel that eager picks"
+                )
+            centres = call.builder.iota((new,), 0).to(torch.float32) + centre
+            pixels = (centres * _step(call, old, new, scale, torch.float32)).to(torch.int64)
+            x = take(x, axis, pixels.map("min", plain(old - 1)))
+        return x
+
+    return row
+
+
+def _linear_taps(position: Value, last: Size) -> Taps:
+    position = position.map("max", 0)
+    pixel = position.to(torch.int64).map("min", last)
+    fraction = (position - pixel.to(position.dtype)).map("min", 1)
+    return [(pixel, 1 - fraction), ((pixel + 1).map("min", last), fraction)]
+
+
+def _cubic_taps(position: Value, last: Size) -> Taps:
+    """Keys's kernel, with PyTorch's a = −0.75."""
+    a = -0.75
+    pixel = position.map("floor").to(torch.int64).map("min", last)
+    t = (position - pixel.to(position.dtype)).map("min", 1)
+    near = [((a + 2) * d - (a + 3)) * d * d + 1 for d in (t, 1 - t)]
+    far = [((a * d - 5 * a) * d + 8 * a) * d - 4 * a for d in (t + 1, (1 - t) + 1)]
+    pixels = [(pixel + k).map("max", 0).map("min", last) for k in range(-1, 3)]
+    return list(zip(pixels, [far[0], *near, far[1]], strict=True))
+
+
+def _taps(
+    call: Call,
+    find: Callable[[Value, Size], Taps],
+    x: Value,
+    axis: int,
+    scale: float | None,
+    align_corners: bool,
+) -> Taps:
+    old, new = x.shape[axis], call.shape[axis]
+    index = call.builder.iota((new,), 0).to(x.dtype)
+    if align_corners:
+        step = 0 if new == 1 else _step(call, plain(old - 1), plain(new - 1), None, x.dtype)
+        position = index * step
+    else:
+        position = (index + 0.5).map("fma", _step(call, old, new, scale, x.dtype), -0.5)
+    taps = find(position, plain(old - 1))
+
+    # Where the size stays, eager copies: on the CPU a linear axis, and on a GPU a whole image.
+    if call.is_cpu and find is _linear_taps:
+        stays = call.builder.cast(plain(new - old), torch.int64).map("eq", 0)
+        copies = zip(taps, (1, 0), strict=True)
+        return [(stays.where(index.to(k.dtype), k), stays.where(one, w)) for (k, w), one in copies]
+    return taps
+
+
+def _weighted(find: Callable[[Value, Size], Taps]) -> Row:
+    def row(call: Call, x: Value, sizes: object, align_corners: bool, *scales: Any) -> Value:
+        if not x.dtype.is_floating_point:
+            raise UnsupportedError("eager interpolates integers in fixed point")
+        if not call.is_cpu and call.shape == x.shape:
+            return x
+        x = x.widen()
+        for axis, scale in _spatial_axes(x, scales):
+            along = [call.shape[axis]] + [1] * (x.rank - 1 - axis)
+            terms = [
+                take(x, axis, pixels) * weights.reshape(along)
+                for pixels, weights in _taps(call, find, x, axis, scale, align_corners)
+            ]
+            x = functools.reduce(operator.add, terms)
+        return x
+
+    return row
+
+
+ROWS: Rows = {
+    **{getattr(aten, f"upsample_nearest{n}d").default: _nearest(0) for n in (1, 2, 3)},
+    **{getattr(aten, f"_upsample_nearest_exact{n}d").default: _nearest(0.5) for n in (1, 2, 3)},
+    aten.upsample_linear1d.default: _weighted(_linear_taps),
+    aten.upsample_bilinear2d.default: _weighted(_linear_taps),
+    aten.upsample_trilinear3d.default: _weighted(_linear_taps),
+    aten.upsample_bicubic2d.default: _weighted(_cubic_taps),
+}
