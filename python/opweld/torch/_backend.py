@@ -17,7 +17,7 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
 
 import opweld
-from opweld.torch import _kernels, _layouts, _table
+from opweld.torch import _draws, _kernels, _layouts, _table, _tracing
 from opweld.torch._dataflow import Dataflow, find_symbols, gives_tensors
 from opweld.torch._guards import guard_inputs
 from opweld.torch._in_place import save_old_values, write_in_place
@@ -25,10 +25,11 @@ from opweld.torch._lowering import Lowered, lower
 from opweld.torch._partition import Group, partition
 from opweld.torch._program import Launcher, Program, Runner
 from opweld.torch._recipes import Cookbook, op_name
-from opweld.torch._releases import drop_repeated_updates
+from opweld.torch._releases import drop_repeated_updates, refusing_second_gradients
 from opweld.torch._report import GraphReport, Report
 from opweld.torch._rewrites import LABEL, split_ops
 from opweld.torch._sizes import UnsupportedError
+from opweld.torch._updates import order_foreach_updates
 
 _log = logging.getLogger("opweld.torch")
 
@@ -147,7 +148,9 @@ def _split_training(joint: GraphModule, inputs: object, **options: Any) -> Any:
             joint.graph = graph
         except Exception as error:
             _describe(error)
-    forward, backward = min_cut_rematerialization_partition(joint, inputs, **options)
+    _draws.scale_gradients_as_dropout(joint.graph)
+    with _draws.kept_in_their_pass(joint.graph):
+        forward, backward = min_cut_rematerialization_partition(joint, inputs, **options)
     drop_repeated_updates(forward, backward)
     save_old_values(forward, backward, options["num_fwd_outputs"])
     return forward, backward
@@ -163,11 +166,12 @@ def _trace_and_compile(
         partition_fn=_split_training,
         keep_inference_input_mutations=True,
     )
+    order_foreach_updates(graph)
     # No saved activation is overwritten, so `retain_graph` need not be refused.
-    with aot_config.patch(donated_buffer=False):
+    with aot_config.patch(donated_buffer=False), _tracing.like_eager():
         compiled = compile_with_autograd(graph, example_inputs)
-    guard_inputs(graph)
-    return compiled
+    guard_inputs(graph, example_inputs)
+    return refusing_second_gradients(compiled)
 
 
 def backend(
@@ -200,3 +204,6 @@ def backend(
             GraphReport("untraced", kept=[(_label(x), reason) for x in calls])
         ]
         return graph.forward
+
+
+_tracing.trace_like_eager_for(backend)

@@ -25,7 +25,7 @@ import torch
 from torch._dynamo import convert_frame, exc, external_utils, utils
 from torch._dynamo.symbolic_convert import InstructionTranslator
 
-from opweld.torch._releases import wrapped_backend
+from opweld.torch._releases import backends_inside
 
 _PYTORCH = Path(torch.__file__).parent
 # DistributedDataParallel's own steps break the graph, but hold none of the model's ops.
@@ -178,12 +178,8 @@ class _Frame:
 
 def _options(backend: Any) -> dict[str, Any]:
     """What `torch.compile` was given as `options`."""
-    while backend is not None:
-        if isinstance(backend, torch._TorchCompileWrapper):
-            return dict(backend.kwargs.get("options") or {})
-        ddp_optimizer = getattr(backend, "__self__", None)
-        backend = wrapped_backend(backend) or getattr(ddp_optimizer, "backend_compile_fn", None)
-    return {}
+    wrappers = [x for x in backends_inside(backend) if isinstance(x, torch._TorchCompileWrapper)]
+    return dict(wrappers[0].kwargs.get("options") or {}) if wrappers else {}
 
 
 class Observer(abc.ABC):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import collections
 import functools
+import operator
 from collections.abc import Callable, Sequence, Set
 from typing import Any
 
@@ -14,6 +15,7 @@ from torch._guards import Guard, Source, TracingContext
 from torch.fx import GraphModule
 
 from opweld.torch._releases import source_name, source_value
+from opweld.torch._sizes import UnsupportedError
 
 
 def _has_strides(x: Any) -> bool:
@@ -43,12 +45,26 @@ def _match_forms(tensors: Sequence[torch.Tensor], builder: GuardBuilder, _: Guar
     _add_guard(builder, lambda: _forms(tensors) == traced, [], failure)
 
 
+def _overlap_unseen(updated: Set[int], tensors: Sequence[torch.Tensor]) -> bool:
+    """Whether an updated storage shares memory with another, as two from one NumPy array may."""
+    storages = [tensor.untyped_storage() for tensor in tensors]
+    written = {storages[k]._cdata for k in updated}
+    spans = {x._cdata: (x.data_ptr(), x.nbytes()) for x in storages if x.data_ptr()}
+    end = written_end = 0
+    for key, (start, size) in sorted(spans.items(), key=operator.itemgetter(1)):
+        if size and start < (end if key in written else written_end):
+            return True
+        end = max(end, start + size)
+        written_end = max(written_end, start + size) if key in written else written_end
+    return False
+
+
 def _overlaps(updated: Set[int], *tensors: torch.Tensor) -> list[object]:
     """Where the tensors lie that overlap, in each storage that is updated."""
     sharers = collections.defaultdict(list)
     for k, tensor in enumerate(tensors):
         sharers[tensor.untyped_storage()._cdata].append(k)
-    found: list[object] = []
+    found: list[object] = [_overlap_unseen(updated, tensors)]
     for ks in sharers.values():
         if len(ks) > 1 and not updated.isdisjoint(ks):
             shared = [tensors[k] for k in ks]
@@ -69,8 +85,8 @@ def _match_overlaps(is_updated: dict[Source, bool], builder: GuardBuilder, _: Gu
     _add_guard(builder, lambda *xs: _overlaps(updated, *xs) == traced, sources, failure)
 
 
-def guard_inputs(graph: GraphModule) -> None:
-    """To be called once AOTAutograd has compiled the graph."""
+def guard_inputs(graph: GraphModule, examples: Sequence[Any]) -> None:
+    """To be called once AOTAutograd has compiled the graph. It refuses one that is wrong already."""
     context: Any = TracingContext.try_get()
     if context is None or not hasattr(graph, "_param_name_to_source"):
         return
@@ -91,3 +107,7 @@ def guard_inputs(graph: GraphModule) -> None:
     guarded = {guard.originating_source for guard in context.guards_context.dynamo_guards}
     pairs = zip((node._dynamo_source for node in inputs), updates, strict=True)
     install(_match_overlaps, {source: update for source, update in pairs if source in guarded})
+
+    given = [(x, update) for x, update in zip(examples, updates, strict=True) if _has_strides(x)]
+    if _overlap_unseen({k for k, (_, update) in enumerate(given) if update}, [x for x, _ in given]):
+        raise UnsupportedError("an updated input shares memory with another of a separate storage")

@@ -5,8 +5,9 @@ Importing this file refuses any other release, so it imports no internals of PyT
 
 from __future__ import annotations
 
+import functools
 import re
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -85,6 +86,31 @@ def drop_repeated_updates(forward: GraphModule, backward: GraphModule) -> None:
         backward.recompile()
 
 
+def refusing_second_gradients(compiled: Callable[..., Any]) -> Callable[..., Any]:
+    """Older releases refuse a gradient of a gradient only if an operand of the first requires one.
+
+    Otherwise they take it for zero. So under `create_graph` each incoming gradient requires one.
+    """
+    if RELEASE >= (2, 16):
+        return compiled
+
+    def track(gradients: tuple[Any, ...]) -> tuple[Any, ...] | None:
+        if not torch.is_grad_enabled():
+            return None
+        return tuple(
+            x if x is None or x.requires_grad else x.detach().requires_grad_() for x in gradients
+        )
+
+    @functools.wraps(compiled)
+    def run(*args: Any) -> Any:
+        results = compiled(*args)
+        for node in {getattr(x, "grad_fn", None) for x in results} - {None}:
+            node.register_prehook(track)  # type: ignore[union-attr]
+        return results
+
+    return run
+
+
 def source_name(source: Any) -> str:
     """The Python expression by which a guard reaches a value."""
     return str(source.name() if callable(source.name) else source.name)
@@ -95,7 +121,10 @@ def source_value(builder: Any, source: Any) -> Any:
     return builder.get(source.name() if callable(source.name) else source)
 
 
-def wrapped_backend(backend: Any) -> Callable[..., Any] | None:
-    """What one of Dynamo's wrappers around a backend calls."""
-    names = "_torchdynamo_orig_backend", "_torchdynamo_orig_callable"
-    return next((getattr(backend, name) for name in names if hasattr(backend, name)), None)
+def backends_inside(backend: Any) -> Iterator[Any]:
+    """What Dynamo was given to compile with, and each backend that this wraps in turn."""
+    names = "_torchdynamo_orig_backend", "_torchdynamo_orig_callable", "compiler_fn"
+    while backend is not None:
+        yield backend
+        of_ddp = getattr(getattr(backend, "__self__", None), "backend_compile_fn", None)
+        backend = next((getattr(backend, x) for x in names if hasattr(backend, x)), of_ddp)

@@ -14,7 +14,9 @@ from torch._dispatch.python import enable_python_dispatcher
 from torch.fx import Graph, Node
 from torch.fx.node import map_arg
 
-from opweld.torch import _table
+from opweld.torch import _elementwise, _table
+from opweld.torch._builder import widened
+from opweld.torch._draws import dropout_scale
 from opweld.torch._dropout import draw_mask
 from opweld.torch._recipes import FOREACH_PART, Cookbook, Recipe, op_name, traced
 from opweld.torch._sizes import is_dense, shape_of, strides_of
@@ -78,6 +80,22 @@ def _beside(result: torch.Tensor, operands: Any) -> Any:
     return map_arg(operands, moved)
 
 
+def _round_gpu_scalars(graph: Graph) -> None:
+    """On a GPU, only a scalar from the CPU escapes the rounding to a 16-bit result's type."""
+    for node in list(graph.nodes):
+        result = traced(node)
+        if not _table.is_in(_elementwise.WITH_PRECISE_SCALARS, node.target) or not result.is_cuda:
+            continue
+        for operand in node.all_input_nodes if widened(result.dtype) != result.dtype else ():
+            x = traced(operand)
+            if isinstance(x, torch.Tensor) and x.is_cuda and x.dtype != result.dtype:
+                with x.fake_mode:
+                    value = torch.empty_like(x, dtype=result.dtype)
+                cast = insert(node, aten._to_copy.default, [operand], value, "aten._to_copy")
+                cast.kwargs = {"dtype": result.dtype}
+                node.replace_input_with(operand, cast)
+
+
 def _send_scalars(graph: Graph, cookbook: Cookbook) -> None:
     """Dynamo passes a float that varies, such as a learning rate, as a tensor on the CPU."""
     sent: dict[tuple[Node, torch.device], Node] = {}
@@ -120,7 +138,7 @@ def _split_dropout(node: Node, cookbook: Cookbook) -> None:
     result, mask = traced(node)
     if not isinstance(probability, float) or not 0 < probability < 1 or is_training is False:
         return
-    scale = 1 / (1 - probability)
+    scale = dropout_scale(probability, result)
     apply_mask = aten.native_dropout_backward.default
     found = cookbook.find_call(apply_mask, (x, mask, scale), {}, result)
     if mask.is_cpu and is_dense(mask) and _is_unpacked(node) and isinstance(found, Recipe):
@@ -161,6 +179,13 @@ def _pack_source(node: Node) -> None:
             node.meta["val"] = torch.empty_like(value)
 
 
+def _drop_unused(graph: Graph) -> None:
+    """An unused dropout still draws its mask, but needs no operand."""
+    for node in reversed(graph.nodes):
+        if not node.users and (_table.is_mapped(node.target) or node.target is operator.getitem):
+            graph.erase_node(node)
+
+
 def split_ops(graph: Graph, cookbook: Cookbook) -> None:
     for node in list(graph.nodes):
         if node.target is aten.native_dropout.default:
@@ -169,6 +194,8 @@ def split_ops(graph: Graph, cookbook: Cookbook) -> None:
             _pack_source(node)
         elif op_name(node.target).startswith("aten._foreach_"):
             _split_foreach(node, cookbook)
+    _drop_unused(graph)
+    _round_gpu_scalars(graph)
     _send_scalars(graph, cookbook)
     for node in graph.find_nodes(op="call_function", target=aten.addmm.default):
         _split_bias(node, cookbook)
