@@ -40,3 +40,31 @@ def check(function, *args, kept=(), dynamic=None, **tolerance):
     assert kept_ops(report) == set(kept), str(report)
     assert report.fused
     return report
+
+
+def outcome(function, args):
+    """The results, the gradients, the arguments afterwards, and the generator's next numbers."""
+    torch.manual_seed(0)
+    args = [x.detach().clone().requires_grad_(x.requires_grad) for x in args]
+    results = pytree.tree_leaves(function(*args))
+    after_forward = torch.rand(2)
+    roots, leaves = ([x for x in xs if x.requires_grad] for xs in (results, args))
+    weights = [torch.randn(x.shape).to(x.dtype) for x in roots]
+    gradients = torch.autograd.grad(roots, leaves, weights, materialize_grads=True) if roots else ()
+    return results, [x.contiguous() for x in gradients], args, after_forward, torch.rand(2)
+
+
+def check_outcome(function, *args, dynamic=False, **tolerance):
+    run, report = compiled(function, fullgraph=True, dynamic=dynamic)
+    assert_same(outcome(run, args), outcome(function, args), **tolerance)
+    assert report.fused
+    return report
+
+
+def check_each(functions, *args, **options):
+    """Each function gets arguments of its own, so that no gradients add up. All share one graph."""
+
+    def every(*copies):
+        return [f(*copies[k :: len(functions)]) for k, f in enumerate(functions)]
+
+    return check_outcome(every, *(x for x in args for _ in functions), **options)

@@ -80,21 +80,41 @@ def test_an_op_that_breaks_its_traced_layout_is_never_misread():
         run(x, 1)
 
 
-def test_a_launch_that_is_refused_goes_to_pytorch_and_into_the_report(caplog):
+def test_an_update_shows_in_an_input_of_another_storage():
     def function(x, y):
-        return x.add_(y * 2).sum()
+        return x.add_(1).sum() + y * 2
 
     run, report = compiled(function)
     run(torch.ones(4), torch.ones(4))
-    assert not report.kept
     base, eager = torch.arange(6.0), torch.arange(6.0)
     # PyTorch cannot tell that two storages overlap.
     x, y = torch.from_numpy(base.numpy()[:4]), torch.from_numpy(base.numpy()[2:])
     for _ in range(2):
         assert_same((run(x, y), base), (function(eager[:4], eager[2:]), eager))
-    assert "may not overlap" in reasons(report)["aten.sum"]
-    assert set(report.kept.values()) == {1} and caplog.text.count("may not overlap") == 1
+    assert "separate storage" in reasons(report)["add_"]
+    assert [graph.kind for graph in report._graphs] == ["inference", "untraced"]
+
+
+def test_a_launch_that_is_refused_goes_to_pytorch_and_into_the_report(monkeypatch, caplog):
+    def function(x):
+        return x.add_(1).sum()
+
+    (run, report), x = compiled(function), torch.zeros(4)
+    run(x)
+    assert not report.kept
+    monkeypatch.setattr(opweld.torch._kernels.HostKernel, "_launch", fail)
+    assert [run(x).item() for _ in range(2)] == [8, 12]
+    assert "out of luck" in reasons(report)["aten.sum"]
+    assert set(report.kept.values()) == {1} and caplog.text.count("out of luck") == 1
     caplog.clear()
+
+
+def test_a_gradient_of_a_gradient_is_refused_and_never_taken_for_zero():
+    x = torch.randn(3, 3, requires_grad=True)
+    y = compiled(lambda x: x.sort().values.sin().sum())[0](x)
+    (gradient,) = torch.autograd.grad(y, x, create_graph=True)
+    with pytest.raises(RuntimeError, match="double backward"):
+        (y + gradient.square().sum()).backward()
 
 
 def test_a_gradient_of_lazy_zeros_is_read_as_zeros():

@@ -1,19 +1,22 @@
 """PyTorch's own samples of each op, against eager, with gradients.
 
-A seeded slice runs by default. OPWELD_OPINFO=all runs every op that the table covers.
+They also run in other layouts and with other values. A seeded slice runs by default.
+OPWELD_OPINFO=all runs every op that the table covers.
 """
 
 import functools
 import itertools
+import math
 import random
 import warnings
 
 import pytest
 import torch
-from comparison import RUNS_ALL, moving_strides
+from comparison import RUNS_ALL
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils import _pytree as pytree
 from torch.utils._python_dispatch import TorchDispatchMode
+from variants import VARIANTS, as_given
 
 import opweld.torch
 from opweld.torch import _table
@@ -22,7 +25,10 @@ aten = torch.ops.aten
 
 SLICE, SAMPLES_IN_SLICE = 12, 4
 SAMPLES_IN_GRAPH = 12
-DTYPES = [torch.float32, torch.bfloat16, torch.int64, torch.bool]
+DTYPES = VARIANTS[as_given]
+# These return a mean, which eager updates element by element. So with an infinity among them it gives
+# that infinity or NaN, depending on its position. opweld gives the infinity.
+RUNNING_MEANS = {"var_mean", "std_mean", "native_layer_norm", "native_group_norm"}
 
 
 class CalledOps(TorchDispatchMode):
@@ -55,12 +61,17 @@ def uses_only_the_table(info, sample):
     return called.ops and all(_table.is_mapped(functional(op)) for op in called.ops)
 
 
+def samples_of(info, dtype, requires_grad=False):
+    """`info.sample_inputs` gives the same, but first searches the stack, which takes far longer."""
+    return info.sample_inputs_func(info, "cpu", dtype, requires_grad)
+
+
 def is_covered(info):
     # The results of these are arbitrary, and the jiterator needs a GPU.
     if "empty" in info.name or "jiterator" in info.name:
         return False
     dtype = next((x for x in DTYPES if info.supports_dtype(x, "cpu")), None)
-    samples = itertools.islice(info.sample_inputs("cpu", dtype) if dtype else (), 3)
+    samples = itertools.islice(samples_of(info, dtype) if dtype else (), 3)
     return any(uses_only_the_table(info, sample) for sample in samples)
 
 
@@ -116,16 +127,21 @@ def evaluate(function, tensors):
 def assert_as_good_as_eager(actual, eager, exact):
     """Within PyTorch's default tolerance of eager, or of twice its distance from float64."""
     assert (actual.dtype, actual.shape) == (eager.dtype, eager.shape)
-    try:
-        torch.testing.assert_close(actual, eager, equal_nan=True)
-    except AssertionError:
-        if not eager.is_floating_point():
-            raise
+    if not eager.is_floating_point():
+        return torch.testing.assert_close(actual, eager)
+    rtol, atol = torch.testing._comparison.default_tolerances(eager)
+    differs = ~actual.isclose(eager, rtol, atol, equal_nan=True)
+    if differs.any():
         exact = exact().double()
         distance = (eager - exact).abs().nan_to_num(0, 0, 0).max().item()
-        rtol, atol = torch.testing._comparison.default_tolerances(eager)
+        overflowed = exact.to(eager.dtype).isinf()
+        exact = torch.where(overflowed, exact * math.inf, exact)
         torch.testing.assert_close(
-            actual.double(), exact, rtol=rtol, atol=atol + 2 * distance, equal_nan=True
+            actual[differs].double(),
+            exact[differs],
+            rtol=rtol,
+            atol=atol + 2 * distance,
+            equal_nan=True,
         )
 
 
@@ -142,32 +158,50 @@ def check(info, samples):
 
     pairs = zip([*results, *rest], [*eager_results, *eager_rest], strict=True)
     for k, (actual, eager) in enumerate(pairs):
+        if info.name in RUNNING_MEANS and k < len(results):
+            eager = torch.where(eager.isnan() & actual.isinf(), actual, eager)
         assert_as_good_as_eager(actual.detach(), eager.detach(), lambda k=k: exact()[k].detach())
     for actual, eager in zip(results, eager_results, strict=True):
-        assert eager.numel() == 0 or moving_strides(actual) == moving_strides(eager)
+        assert eager.numel() == 0 or actual.stride() == eager.stride()
     assert not [reason for _, reason in report.kept if "failed" in reason]
     return report
 
 
+def is_valid(info, sample):
+    """Eager refuses some variants, such as a probability of NaN."""
+    try:
+        module = Samples(info, [sample])
+        evaluate(module, copies(module.tensors))
+        uses_only_the_table(info, sample)
+    except (RuntimeError, ValueError, TypeError, IndexError):
+        return False
+    return True
+
+
+def cases():
+    for k, info in enumerate(chosen_ops()):
+        every = [(variant, dtype) for variant, dtypes in VARIANTS.items() for dtype in dtypes]
+        others = every[len(DTYPES) :]
+        for variant, dtype in every if RUNS_ALL else [every[k % 2], others[k % len(others)]]:
+            if info.supports_dtype(dtype, "cpu"):
+                name = f"{info.full_name}-{variant.__name__}-{str(dtype).removeprefix('torch.')}"
+                yield pytest.param(info, variant, dtype, id=name)
+
+
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize(
-    ("info", "dtype"),
-    [
-        pytest.param(info, dtype, id=f"{info.full_name}-{str(dtype).removeprefix('torch.')}")
-        for info in chosen_ops()
-        for dtype in (DTYPES if RUNS_ALL else DTYPES[:2])
-        if info.supports_dtype(dtype, "cpu")
-    ],
-)
-def test_samples_match_eager(info, dtype, record_property):
+@pytest.mark.parametrize(("info", "variant", "dtype"), list(cases()))
+def test_samples_match_eager(info, variant, dtype, record_property):
     has_gradients = info.supports_autograd and dtype in info.supported_backward_dtypes("cpu")
-    every = list(info.sample_inputs("cpu", dtype, has_gradients and dtype.is_floating_point))
+    given = samples_of(info, dtype, has_gradients and dtype.is_floating_point)
+    rng = random.Random(info.full_name)
+    every = [x for x in (variant(info, sample, rng) for sample in given) if x is not None]
+    every = [x for x in every if variant is as_given or is_valid(info, x)]
     samples = [sample for sample in every if uses_only_the_table(info, sample)]
     record_property("samples", len(samples))
     record_property("samples with other ops", len(every) - len(samples))
     if not samples:
-        pytest.skip("every sample of this type needs an op outside the table")
+        pytest.skip("it has no such sample that needs only ops of the table")
     if not RUNS_ALL:
-        samples = random.Random(0).sample(samples, min(len(samples), SAMPLES_IN_SLICE))
+        samples = rng.sample(samples, min(len(samples), SAMPLES_IN_SLICE))
     for start in range(0, len(samples), SAMPLES_IN_GRAPH):
         check(info, samples[start : start + SAMPLES_IN_GRAPH])
