@@ -44,6 +44,7 @@ constexpr Known kKnown[] = {
     {gk::kAliasAttr, OnResult, kNumber},
     {gk::kEqualAttr, OnFunction, kSizes},
     {gk::kEqualForAttr, OnFunction, kList},
+    {gk::kEqualMessagesAttr, OnFunction, kList},
     {gk::kWorkspaceAttr, OnFunction, kSize},
     {gk::kGpuAttr, OnFunction, kMark},
     {kSummaryAttr, OnFunction, kText},

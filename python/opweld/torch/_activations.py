@@ -23,11 +23,11 @@ def _threshold(call: Call, x: Value, bound: Operand, below: Operand, above: Valu
 
 
 def _hard_shrink(x: Value, bound: Operand = 0.5) -> Value:
-    return (x.map("abs") <= bound).where(0, x)
+    return x.map("abs").map("le", bound).where(0, x)
 
 
 def _soft_shrink(x: Value, bound: Operand = 0.5) -> Value:
-    return (x.map("abs") <= bound).where(0, (x > 0).where(x - bound, x + bound))
+    return x.map("abs").map("le", bound).where(0, (x > 0).where(x - bound, x + bound))
 
 
 def _exceeds(call: Call, x: Value, bound: Value) -> Value:

@@ -17,6 +17,7 @@ from torch._functorch.partitioners import min_cut_rematerialization_partition
 from torch.fx import GraphModule, Node
 
 import opweld
+from opweld._float_mode import in_default_float_mode
 from opweld.torch import _draws, _kernels, _layouts, _table, _tracing
 from opweld.torch._dataflow import Dataflow, find_symbols, gives_tensors
 from opweld.torch._guards import guard_inputs
@@ -124,6 +125,7 @@ def _compile(module: GraphModule, report: GraphReport) -> Runner:
     return program.finish(output.args[0])
 
 
+@in_default_float_mode
 def _compile_or_keep(kind: str, reports: Report, module: GraphModule, _: object) -> Runner:
     report = GraphReport(kind)
     try:

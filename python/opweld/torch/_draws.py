@@ -1,7 +1,8 @@
 """Random ops run as in eager: each one once, in the program's order, and in its own pass.
 
 PyTorch's passes take a draw for a pure function. They drop one whose result is unused, which shifts
-all later numbers, move it between the forward and the backward pass, and draw again to save memory.
+all later numbers. They also merge equal ones, move one between the forward and the backward pass,
+and draw again to save memory.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from typing import Any
 from unittest import mock
 
 import torch
-from torch._functorch import partitioners
+from torch._functorch import compile_utils, partitioners
 from torch.fx import Graph, Node
 from torch.utils._mode_utils import no_dispatch
 
@@ -65,11 +66,13 @@ def _drawn_in_forward(joint: Graph) -> Iterator[Node]:
             yield from (x for x in results if isinstance(traced(x), torch.Tensor))
 
 
-def kept_in_their_pass(joint: Graph) -> contextlib.AbstractContextManager[Any]:
+@contextlib.contextmanager
+def kept_in_their_pass(joint: Graph) -> Iterator[None]:
     """To be held around the partitioner. It leaves out each saved value that has no use."""
     # The ops of a custom function's `backward` have no tag, but come after all of the forward pass.
     forward = [x for x in joint.nodes if x.meta.get(_PASS) == "is_forward"]
-    for node in filter(is_draw, joint.nodes):
+    draws: list[Any] = list(filter(is_draw, joint.nodes))
+    for node in draws:
         if _is_backward(node) or (forward and forward[-1] < node):
             node.meta[_PASS] = "must_be_in_backward"
     choose: Callable[..., list[Node]] = partitioners.choose_saved_values_set
@@ -77,7 +80,13 @@ def kept_in_their_pass(joint: Graph) -> contextlib.AbstractContextManager[Any]:
     def choose_with_draws(graph: Graph, *args: Any, **kwargs: Any) -> list[Node]:
         return list(dict.fromkeys([*choose(graph, *args, **kwargs), *_drawn_in_forward(graph)]))
 
-    return mock.patch.object(partitioners, "choose_saved_values_set", choose_with_draws)
+    # Equal calls of any op outside this list are merged.
+    distinct = [*compile_utils.rand_ops, *(node.target.overloadpacket for node in draws)]
+    with (
+        mock.patch.object(partitioners, "choose_saved_values_set", choose_with_draws),
+        mock.patch.object(compile_utils, "rand_ops", distinct),
+    ):
+        yield
 
 
 def dropout_scale(probability: float, like: torch.Tensor) -> float:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
-from typing import Any
 
 import torch
 from torch._inductor import inductor_prims
@@ -60,9 +58,9 @@ def _add_product(x: Value, a: Value, b: Value) -> Value:
 def _addition(sign: int, is_reflected: bool = False) -> Row:
     """x ± α·y. The CPU rounds every number first, and a GPU none."""
 
-    def row(call: Call, x: Operand, y: Operand, alpha: Operand = 1) -> Value:
-        x, y = (promote(call, z, not call.is_cpu and is_scalar(z)) for z in (x, y))
-        x, y = (y, x) if is_reflected else (x, y)
+    def row(call: Call, left: Operand, right: Operand, alpha: Operand = 1) -> Value:
+        operands = (right, left) if is_reflected else (left, right)
+        x, y = (promote(call, z, not call.is_cpu and is_scalar(z)) for z in operands)
         if not isinstance(alpha, Value) and alpha == 1:
             return x + y if sign > 0 else x - y
         alpha = promote(call, alpha, not call.is_cpu)
@@ -111,7 +109,7 @@ def _remainder(kind: str) -> Row:
 
 def _divide(call: Call, x: Operand, divisor: Operand, rounding_mode: str | None = None) -> Value:
     if rounding_mode is None:
-        return operator.truediv(*_factors(call, x, divisor))  # type: ignore[no-any-return]
+        return call.builder.map("div", *_factors(call, x, divisor))
     kind = "floor_div" if rounding_mode == "floor" else "div"
     if is_scalar(divisor) or widened(call.dtype) == call.dtype:
         return _divided(call, kind, promote(call, x), promote(call, divisor, True))
@@ -142,10 +140,10 @@ def _clamp(x: Value, low: Value | None = None, high: Value | None = None) -> Val
     return x if high is None else ((x > high) | high.map("ne", high)).where(high, x)
 
 
-def _lerp(call: Call, start: Value, end: Value, weight: Operand) -> Value:
+def _lerp(call: Call, start: Value, end: Value, share: Operand) -> Value:
     """From the nearer end, so that both ends are exact."""
-    is_precise = not isinstance(weight, Value) or (not call.is_cpu and is_scalar(weight))
-    start, end, weight = promote(call, start), promote(call, end), promote(call, weight, is_precise)
+    is_precise = not isinstance(share, Value) or (not call.is_cpu and is_scalar(share))
+    start, end, weight = promote(call, start), promote(call, end), promote(call, share, is_precise)
     is_near = weight.map("abs") < 0.5
     return is_near.where(weight, weight - 1).map("fma", end - start, is_near.where(start, end))
 
@@ -163,8 +161,8 @@ def _add_scaled(formula: Callable[[Value, Value, Value], Value]) -> Row:
     return row
 
 
-def _x_log_y(call: Call, x: Operand, y: Operand) -> Value:
-    x, y = call.cast(x), call.cast(y)
+def _x_log_y(call: Call, *operands: Operand) -> Value:
+    x, y = map(call.cast, operands)
     return y.map("is_nan").where(y, x.map("eq", 0).where(0, x * y.map("log")))
 
 
@@ -242,7 +240,7 @@ ROWS: Rows = {
     aten.add: _addition(1),
     aten.sub: _addition(-1),
     aten.rsub: _addition(-1, is_reflected=True),
-    aten.mul: lambda call, x, y: operator.mul(*_factors(call, x, y)),
+    aten.mul: lambda call, x, y: call.builder.map("mul", *_factors(call, x, y)),
     aten.div: _divide,
     aten.true_divide: _divide,
     aten.floor_divide: lambda call, x, y: _divide(call, x, y, "floor"),

@@ -77,6 +77,7 @@ def _product(op: Any, x: torch.Tensor, *place: Any, dtype: torch.dtype | None = 
 FORMULAS: dict[Any, Callable[..., Any] | None] = {
     aten.dropout.default: _dropout,
     aten.hardshrink.default: None,
+    aten.softshrink.default: None,
     aten.multi_margin_loss.default: None,
     aten.multilabel_margin_loss_forward.default: None,
     **{op: functools.partial(_product, op) for op in (aten.prod.default, aten.prod.dim_int)},

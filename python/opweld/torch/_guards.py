@@ -86,7 +86,7 @@ def _match_overlaps(is_updated: dict[Source, bool], builder: GuardBuilder, _: Gu
 
 
 def guard_inputs(graph: GraphModule, examples: Sequence[Any]) -> None:
-    """To be called once AOTAutograd has compiled the graph. It refuses one that is wrong already."""
+    """To be called once AOTAutograd has compiled the graph, which may be wrong already."""
     context: Any = TracingContext.try_get()
     if context is None or not hasattr(graph, "_param_name_to_source"):
         return

@@ -12,7 +12,7 @@ import opweld
 from opweld._interrupts import map_in_threads
 from opweld._native import Binding
 
-# The runtime keeps a workspace for each thread, which must not grow to the size of a tensor.
+# The runtime keeps a workspace between calls. A large one comes from PyTorch, and goes at once.
 _LARGEST_KEPT_WORKSPACE = 1 << 20
 
 

@@ -78,7 +78,7 @@ def _smooth_l1_gradient(
 ) -> Value:
     gradient, x, target = (promote(call, y) for y in (gradient, x, target))
     difference = x - target
-    slope = (difference.map("abs") >= beta).where(difference.map("sign"), difference / beta)
+    slope = difference.map("abs").map("ge", beta).where(difference.map("sign"), difference / beta)
     return _share(call, reduction, x.dtype) * slope * gradient
 
 

@@ -1,8 +1,8 @@
 """How eager brings an op's operands to the type that it computes in.
 
-It converts each operand to the result's type, and computes a 16-bit result in float32. So 0.3 beside
-a bfloat16 tensor usually means 0.30078125, and `x - 0.3` is 0 for an x that was made from 0.3. But some
-kernels read a scalar before it is converted, as that of `x * 0.3` does. Which ones do differs
+It converts each operand to the result's type, and computes a 16-bit result in float32. So 0.3
+beside a bfloat16 tensor usually means 0.30078125, and `x - 0.3` is 0 for an x made from 0.3. But
+some kernels read a scalar before it is converted, as that of `x * 0.3` does. Which ones do differs
 between the CPU and a GPU, and each row says so.
 """
 

@@ -89,7 +89,7 @@ def _round_gpu_scalars(graph: Graph) -> None:
         for operand in node.all_input_nodes if widened(result.dtype) != result.dtype else ():
             x = traced(operand)
             if isinstance(x, torch.Tensor) and x.is_cuda and x.dtype != result.dtype:
-                with x.fake_mode:
+                with result.fake_mode:
                     value = torch.empty_like(x, dtype=result.dtype)
                 cast = insert(node, aten._to_copy.default, [operand], value, "aten._to_copy")
                 cast.kwargs = {"dtype": result.dtype}

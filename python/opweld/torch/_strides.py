@@ -130,7 +130,7 @@ def _is_in_doubt(op: Any, call: Any, results: Any) -> bool:
     return (
         not free_unbacked_symbols(traced)
         and (has_statistics or not all(_Form.of(x).is_row_major for x in given + made))
-        and not any(torch._C._is_alias_of(x, y) for x in given for y in made)
+        and not any(x.untyped_storage() is y.untyped_storage() for x in given for y in made)
         # PyTorch traces these by asking its libraries, whose choice depends on the sizes.
         and not _table.library_of(op)
     )
@@ -162,7 +162,7 @@ def _laid_out(fake: Any, real: _Form | None) -> Any:
 
 def with_eager_strides(op: Any, args: Any, kwargs: Any, traced: Any) -> Any:
     """`traced` is what an op gave for fake tensors."""
-    call = args, kwargs or {}
+    call: Any = args, kwargs or {}
     real = _run(op, map_aggregate(call, _as_key)) if _is_in_doubt(op, call, traced) else None
     if real is None:
         return traced

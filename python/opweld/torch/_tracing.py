@@ -2,7 +2,7 @@
 
 On the way to a backend, Dynamo and AOTAutograd replace some ops by formulas of their own, and guess
 each result's strides. Where that changes a result, the backend is too late to mend it. So those
-parts of PyTorch are set aside while it traces for opweld, and only then: other backends are as ever.
+parts of PyTorch are set aside while it traces for opweld, and only then.
 """
 
 from __future__ import annotations
@@ -34,7 +34,7 @@ _FORMULA_KEYS = DispatchKey.Autograd, DispatchKey.CompositeImplicitAutograd
 # Dynamo splits these, so that the number in the argument named may be a tensor. Each part then
 # rounds and may overflow, as the square of a float16 gradient does in `addcmul_`.
 _SPLIT_METHODS = {"add_": "alpha", "addcmul_": "value", "addcdiv_": "value"}
-_SPLIT_FUNCTIONS = {torch.addcdiv: "value", torch._foreach_lerp_: "weight"}
+_SPLIT_FUNCTIONS: dict[Any, str] = {torch.addcdiv: "value", torch._foreach_lerp_: "weight"}
 
 
 class _ThisThread(threading.local):

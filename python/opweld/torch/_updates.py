@@ -21,7 +21,7 @@ aten = torch.ops.aten
 
 
 def _current_value(x: FunctionalTensor) -> torch.Tensor:
-    torch._sync(x.elem)  # type: ignore[no-untyped-call]
+    torch._functionalize_sync(x.elem)
     return torch._from_functional_tensor(x.elem)
 
 
@@ -40,7 +40,7 @@ def _restore_layout(x: FunctionalTensor, old: torch.Tensor) -> None:
     layout = strides_of if is_dense(old) else memory_order
     if isinstance(new, FakeTensor) and layout(new) != layout(old):
         restored = aten.copy.default(aten.empty_like.default(old), new)
-        torch._functionalize_replace(x.elem, restored)  # type: ignore[attr-defined]
+        torch._functionalize_replace(x.elem, restored)
         torch._functionalize_commit_update(x.elem)
         torch._functionalize_sync(x.elem)
 

@@ -26,8 +26,8 @@ aten = torch.ops.aten
 SLICE, SAMPLES_IN_SLICE = 12, 4
 SAMPLES_IN_GRAPH = 12
 DTYPES = VARIANTS[as_given]
-# These return a mean, which eager updates element by element. So with an infinity among them it gives
-# that infinity or NaN, depending on its position. opweld gives the infinity.
+# These return a mean, which eager updates element by element. With an infinity among them it
+# gives that infinity or NaN, depending on its position. opweld gives the infinity.
 RUNNING_MEANS = {"var_mean", "std_mean", "native_layer_norm", "native_group_norm"}
 
 

@@ -1,4 +1,4 @@
-"""What PyTorch's tracing would get wrong on its own: strides, random draws and lists that overlap."""
+"""What PyTorch's tracing gets wrong on its own: strides, random draws and lists that overlap."""
 
 import pytest
 import torch
