@@ -5,7 +5,6 @@ Importing this file refuses any other release, so it imports no internals of PyT
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -101,7 +100,6 @@ def refusing_second_gradients(compiled: Callable[..., Any]) -> Callable[..., Any
             x if x is None or x.requires_grad else x.detach().requires_grad_() for x in gradients
         )
 
-    @functools.wraps(compiled)
     def run(*args: Any) -> Any:
         results = compiled(*args)
         for node in {getattr(x, "grad_fn", None) for x in results} - {None}:
