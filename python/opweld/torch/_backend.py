@@ -20,6 +20,7 @@ import opweld
 from opweld._float_mode import in_default_float_mode
 from opweld.torch import _draws, _kernels, _layouts, _table, _tracing
 from opweld.torch._dataflow import Dataflow, find_symbols, gives_tensors
+from opweld.torch._foreach import updating_in_order
 from opweld.torch._guards import guard_inputs
 from opweld.torch._in_place import save_old_values, write_in_place
 from opweld.torch._lowering import Lowered, lower
@@ -30,7 +31,6 @@ from opweld.torch._releases import drop_repeated_updates, refusing_second_gradie
 from opweld.torch._report import GraphReport, Report
 from opweld.torch._rewrites import LABEL, split_ops
 from opweld.torch._sizes import UnsupportedError
-from opweld.torch._updates import order_foreach_updates
 
 _log = logging.getLogger("opweld.torch")
 
@@ -168,9 +168,8 @@ def _trace_and_compile(
         partition_fn=_split_training,
         keep_inference_input_mutations=True,
     )
-    order_foreach_updates(graph)
     # No saved activation is overwritten, so `retain_graph` need not be refused.
-    with aot_config.patch(donated_buffer=False), _tracing.like_eager():
+    with aot_config.patch(donated_buffer=False), _tracing.like_eager(), updating_in_order(graph):
         compiled = compile_with_autograd(graph, example_inputs)
     guard_inputs(graph, example_inputs)
     return refusing_second_gradients(compiled)

@@ -2,19 +2,33 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable
 from typing import Any
+from unittest import mock
 
 import torch
+from torch._C import DispatchKey
 from torch._decomp import decompositions
-from torch._dispatch.python import no_python_dispatcher
 from torch.autograd import forward_ad
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from opweld.torch import _interpolation
 
 aten = torch.ops.aten
+
+
+def traced_as(
+    op: Any, formula: Callable[..., Any] | None
+) -> contextlib.AbstractContextManager[Any]:
+    """Without a formula, the op is traced whole and has eager's derivative."""
+    keys = [DispatchKey.Autograd, DispatchKey.CompositeImplicitAutograd]
+    kernels = {key: x for key, x in op.py_kernels.items() if key not in keys}
+    if formula:
+        # Only a composite may be taken apart below autograd too.
+        kernels |= dict.fromkeys(keys if op._can_decompose() else keys[:1], formula)
+    return mock.patch.multiple(op, py_kernels=kernels, _dispatch_cache={})
 
 
 def _dropout(x: torch.Tensor, probability: float, is_training: bool) -> Any:
@@ -64,7 +78,7 @@ def _product(op: Any, x: torch.Tensor, *place: Any, dtype: torch.dtype | None = 
     is_empty = any(statically_known_true(size == 0) for size in x.shape)
     is_plain = not torch._C._are_functorch_transforms_active() and forward_ad._current_level < 0
     if not (is_plain and y.requires_grad and y.is_floating_point() and y.dim()) or is_empty:
-        with no_python_dispatcher():
+        with traced_as(op, None):
             return op(x, *place, dtype=dtype)
     product: Callable[..., torch.Tensor] = _Product.apply
     if not place:
@@ -73,7 +87,6 @@ def _product(op: Any, x: torch.Tensor, *place: Any, dtype: torch.dtype | None = 
     return (product(y, dim, False) if keeps_dim else product(y, dim, False).squeeze(dim)).clone()
 
 
-# None stands for the op itself, with eager's derivative.
 FORMULAS: dict[Any, Callable[..., Any] | None] = {
     aten.dropout.default: _dropout,
     aten.hardshrink.default: None,
@@ -83,4 +96,20 @@ FORMULAS: dict[Any, Callable[..., Any] | None] = {
     **{op: functools.partial(_product, op) for op in (aten.prod.default, aten.prod.dim_int)},
     **dict.fromkeys(_interpolation.ROWS),
     **{op.overloadpacket.vec: functools.partial(_interpolate, op) for op in _interpolation.ROWS},
+}
+
+_UPSAMPLE_GRADIENTS = [
+    getattr(aten, f"{op.overloadpacket.__name__}_backward").default for op in _interpolation.ROWS
+]
+_GRADIENTS_OF_SECOND_OPERAND = [
+    aten.hardshrink_backward.default,
+    aten.softshrink_backward.default,
+    aten.multi_margin_loss_backward.default,
+    aten.multilabel_margin_loss_backward.default,
+]
+
+# The shapes of the whole ops' gradients, which PyTorch cannot trace with symbolic sizes.
+FAKE_GRADIENTS: dict[Any, Callable[..., Any]] = {
+    **dict.fromkeys(_UPSAMPLE_GRADIENTS, lambda gradient, new_size, old_size, *_: old_size),
+    **dict.fromkeys(_GRADIENTS_OF_SECOND_OPERAND, lambda gradient, x, *_: x.shape),
 }

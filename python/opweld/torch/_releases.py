@@ -5,9 +5,11 @@ Importing this file refuses any other release, so it imports no internals of PyT
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Callable, Iterator
 from typing import Any
+from unittest import mock
 
 import torch
 
@@ -31,6 +33,7 @@ def supported_release(version: str) -> tuple[int, ...]:
 RELEASE = supported_release(torch.__version__)
 
 import sympy  # noqa: E402
+from torch._dynamo.variables import TensorVariable  # noqa: E402
 from torch.fx import GraphModule, Node  # noqa: E402
 from torch.fx.experimental import symbolic_shapes  # noqa: E402
 from torch.utils._sympy import functions  # noqa: E402
@@ -109,6 +112,18 @@ def refusing_second_gradients(compiled: Callable[..., Any]) -> Callable[..., Any
     return run
 
 
+@contextlib.contextmanager
+def methods_unsplit(name: str) -> Iterator[None]:
+    """Keeps Dynamo from splitting a tensor's method. Newer releases have a setting for that."""
+    setting = "enable_dynamo_decompositions"
+    settings = {setting: False} if hasattr(torch._dynamo.config, setting) else {}
+    with (
+        torch._dynamo.config.patch(settings),
+        mock.patch.object(TensorVariable, f"method_{name}", lambda *args, **kwargs: None),
+    ):
+        yield
+
+
 def source_name(source: Any) -> str:
     """The Python expression by which a guard reaches a value."""
     return str(source.name() if callable(source.name) else source.name)
@@ -121,7 +136,7 @@ def source_value(builder: Any, source: Any) -> Any:
 
 def backends_inside(backend: Any) -> Iterator[Any]:
     """What Dynamo was given to compile with, and each backend that this wraps in turn."""
-    names = "_torchdynamo_orig_backend", "_torchdynamo_orig_callable", "compiler_fn"
+    names = "_torchdynamo_orig_backend", "_torchdynamo_orig_callable", "compiler_fn", "func"
     while backend is not None:
         yield backend
         of_ddp = getattr(getattr(backend, "__self__", None), "backend_compile_fn", None)

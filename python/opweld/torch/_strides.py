@@ -11,6 +11,7 @@ import dataclasses
 import functools
 import math
 import operator
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -90,7 +91,10 @@ def _takes_sizes(op: Any) -> bool:
 
 @functools.lru_cache(maxsize=4096)
 def _run(op: Any, call: Any) -> list[_Form | None] | None:
-    """The forms of the real results, or None if the op refuses every stand-in."""
+    """The forms of the real results, or None if the op refuses every stand-in.
+
+    Calls with 2 and with 2.0 share an answer, so it tells only the type of a norm's statistics.
+    """
     forms = [x for x in leaves(call) if isinstance(x, _Form)]
     attempts = [call]
     if not _takes_sizes(op) and any(math.prod(x.shape) > _MOST_ELEMENTS for x in forms):
@@ -115,6 +119,12 @@ def _is_plain(x: torch.Tensor) -> bool:
     return is_strided and x.device.type in ("cpu", "cuda")
 
 
+def _is_mixed_norm(op: Any, call: Any) -> bool:
+    """With 16-bit values and float32 weights, eager keeps the statistics in float32."""
+    types = {x.dtype for x in tensors_in(call)}
+    return re.search("(batch|group|layer)_norm", op.__name__) is not None and len(types) > 1
+
+
 def _is_in_doubt(op: Any, call: Any, results: Any) -> bool:
     schema = op._schema
     if op.namespace != "aten" or schema.is_mutable or any(x.alias_info for x in schema.returns):
@@ -124,12 +134,10 @@ def _is_in_doubt(op: Any, call: Any, results: Any) -> bool:
         map(_is_plain, given + made)
     ):
         return False
-    # A norm of 16-bit values with float32 weights keeps its statistics in float32.
-    has_statistics = len(made) > 1 and len({x.dtype for x in given if x.is_floating_point()}) > 1
     traced = [x for x in leaves((call, made)) if isinstance(x, (torch.Tensor, *SYMBOLIC))]
     return (
         not free_unbacked_symbols(traced)
-        and (has_statistics or not all(_Form.of(x).is_row_major for x in given + made))
+        and (_is_mixed_norm(op, call) or not all(_Form.of(x).is_row_major for x in given + made))
         and not any(x.untyped_storage() is y.untyped_storage() for x in given for y in made)
         # PyTorch traces these by asking its libraries, whose choice depends on the sizes.
         and not _table.library_of(op)
@@ -142,7 +150,7 @@ def _as_key(x: Any) -> Any:
     return x.node.hint if isinstance(x, SYMBOLIC) else x
 
 
-def _laid_out(fake: Any, real: _Form | None) -> Any:
+def _laid_out(fake: Any, real: _Form | None, keeps_type: bool) -> Any:
     if real is None or fake is None or len(real.shape) != fake.dim() or 0 in real.shape:
         return fake
     if real.shape == shape_of(fake):
@@ -154,10 +162,11 @@ def _laid_out(fake: Any, real: _Form | None) -> Any:
             strides = fake.stride()
         else:
             strides = _dense_strides(fake.shape, real.order)
-    if tuple(map(plain, strides)) == strides_of(fake) and real.dtype == fake.dtype:
+    dtype = fake.dtype if keeps_type else real.dtype
+    if tuple(map(plain, strides)) == strides_of(fake) and dtype == fake.dtype:
         return fake
     with fake.fake_mode:
-        return torch.empty_strided(fake.shape, strides, dtype=real.dtype, device=fake.device)
+        return torch.empty_strided(fake.shape, strides, dtype=dtype, device=fake.device)
 
 
 def with_eager_strides(op: Any, args: Any, kwargs: Any, traced: Any) -> Any:
@@ -166,5 +175,5 @@ def with_eager_strides(op: Any, args: Any, kwargs: Any, traced: Any) -> Any:
     real = _run(op, map_aggregate(call, _as_key)) if _is_in_doubt(op, call, traced) else None
     if real is None:
         return traced
-    forms = iter(real)
-    return tree_map(lambda fake: _laid_out(fake, next(forms)), traced)
+    forms, keeps_type = iter(real), not _is_mixed_norm(op, call)
+    return tree_map(lambda fake: _laid_out(fake, next(forms), keeps_type), traced)

@@ -15,26 +15,14 @@ from collections.abc import Callable, Iterator
 from typing import Any
 from unittest import mock
 
-import torch
-from torch._C import DispatchKey
 from torch._dynamo.convert_frame import compile_lock
 from torch._dynamo.symbolic_convert import InstructionTranslator
-from torch._dynamo.variables import TensorVariable, TorchInGraphFunctionVariable
 from torch._subclasses.fake_tensor import FakeTensorMode
 
-from opweld.torch import _draws, _updates
-from opweld.torch._formulas import FORMULAS
+from opweld.torch import _draws, _splits, _updates
+from opweld.torch._formulas import FAKE_GRADIENTS, FORMULAS, traced_as
 from opweld.torch._releases import backends_inside
 from opweld.torch._strides import with_eager_strides
-
-aten = torch.ops.aten
-
-_FORMULA_KEYS = DispatchKey.Autograd, DispatchKey.CompositeImplicitAutograd
-
-# Dynamo splits these, so that the number in the argument named may be a tensor. Each part then
-# rounds and may overflow, as the square of a float16 gradient does in `addcmul_`.
-_SPLIT_METHODS = {"add_": "alpha", "addcmul_": "value", "addcdiv_": "value"}
-_SPLIT_FUNCTIONS: dict[Any, str] = {torch.addcdiv: "value", torch._foreach_lerp_: "weight"}
 
 
 class _ThisThread(threading.local):
@@ -45,39 +33,6 @@ class _ThisThread(threading.local):
 _thread = _ThisThread()
 
 
-@contextlib.contextmanager
-def _formula(op: Any, formula: Callable[..., Any] | None) -> Iterator[None]:
-    kernels = {key: x for key, x in op.py_kernels.items() if key not in _FORMULA_KEYS}
-    if formula:
-        # Only a composite may be taken apart below autograd too.
-        keys = _FORMULA_KEYS if op._can_decompose() else [DispatchKey.Autograd]
-        kernels |= dict.fromkeys(keys, formula)
-    with mock.patch.multiple(op, py_kernels=kernels, _dispatch_cache={}):
-        yield
-
-
-def _unless_constant(split: Callable[..., Any], name: str) -> Callable[..., Any]:
-    """Dynamo keeps a call whole if its handler gives None."""
-
-    @functools.wraps(split)
-    def handler(*args: Any, **kwargs: Any) -> Any:
-        number = kwargs.get(name, args[-1])
-        return None if number.is_python_constant() else split(*args, **kwargs)
-
-    return handler
-
-
-def _keeping_whole(call_method: Callable[..., Any]) -> Callable[..., Any]:
-    def call(tensor: Any, tx: Any, name: str, args: Any, kwargs: Any) -> Any:
-        number = kwargs.get(_SPLIT_METHODS.get(name))
-        if number is None or not number.is_python_constant():
-            return call_method(tensor, tx, name, args, kwargs)
-        op = TorchInGraphFunctionVariable(getattr(aten, name))
-        return op.call_function(tx, [tensor, *args], kwargs)
-
-    return call
-
-
 def _correcting_strides(dispatch: Callable[..., Any]) -> Callable[..., Any]:
     def corrected(mode: Any, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         # What an op's model does inside goes into a cache that all backends share.
@@ -85,7 +40,11 @@ def _correcting_strides(dispatch: Callable[..., Any]) -> Callable[..., Any]:
             return dispatch(mode, op, types, args, kwargs)
         _thread.is_inside_op = True
         try:
-            return with_eager_strides(op, args, kwargs, dispatch(mode, op, types, args, kwargs))
+            if op in FAKE_GRADIENTS:
+                traced = args[0].new_empty(FAKE_GRADIENTS[op](*args))
+            else:
+                traced = dispatch(mode, op, types, args, kwargs)
+            return with_eager_strides(op, args, kwargs, traced)
         finally:
             _thread.is_inside_op = False
 
@@ -99,13 +58,8 @@ def _changes() -> Iterator[contextlib.AbstractContextManager[Any]]:
     )
     yield _draws.never_dead()
     yield _updates.keep_layouts()
-    yield from itertools.starmap(_formula, FORMULAS.items())
-    yield mock.patch.object(
-        TensorVariable, "call_method", _keeping_whole(TensorVariable.call_method)
-    )
-    handlers = TorchInGraphFunctionVariable._get_handlers()
-    whole = {f: _unless_constant(handlers[f], name) for f, name in _SPLIT_FUNCTIONS.items()}
-    yield mock.patch.dict(handlers, whole)
+    yield from itertools.starmap(traced_as, FORMULAS.items())
+    yield from _splits.undo_splits()
 
 
 @contextlib.contextmanager

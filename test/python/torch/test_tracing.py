@@ -51,6 +51,26 @@ def test_a_program_sees_eagers_strides():
     check_each(functions, torch.randn(5, 7).t())
 
 
+def test_asking_for_strides_changes_no_type():
+    x = torch.full([3, 4], 200, dtype=torch.uint8).t()
+    check_outcome(lambda x: (x * 2, x * 2.0, (x > 0) * True, (x > 0) * 1), x)
+
+
+def test_a_norm_with_float32_weights_saves_float32_statistics():
+    def function(x, weight):
+        return torch.native_layer_norm(x, [8], weight, weight, 1e-5)
+
+    check_outcome(function, torch.randn(3, 8).bfloat16(), torch.randn(8))
+
+
+def test_an_update_with_a_factor_is_still_the_tensors_method():
+    def function(x):
+        y = torch.zeros(3).add_(x, alpha=2).addcmul_(x, x, value=2)
+        return y * y.requires_grad + torch.addcdiv(input=x, tensor1=x, tensor2=x)
+
+    check_outcome(function, torch.randn(3, requires_grad=True))
+
+
 def test_other_backends_are_traced_as_without_opweld():
     def targets(x):
         graphs = []
@@ -101,6 +121,7 @@ def test_a_foreach_update_goes_through_its_lists_in_order():
         torch._foreach_add_([x, y, x], 1.5)
         torch._foreach_mul_([x, y], [y, x])
         torch._foreach_addcmul_([z[:2], z[1:]], [x[1:], x[1:]], [y[1:], y[:2]], [2.0, 3.0])
+        torch._foreach_add_(scalar=1.0, self=[y, y])
         torch._foreach_lerp_([x, x], [y, z], 0.25)
         return x + y
 

@@ -56,9 +56,14 @@ def test_a_number_beside_16_bits_is_rounded_where_eager_rounds_it(dtype):
 
 def test_a_number_that_varies_is_rounded_likewise():
     def function(x, number):
-        return x - number, x * number, x / number
+        large, copies = x * 1000, [x * 1 for _ in range(4)]
+        copies[0].addcmul_(large, large, value=number / 1000)
+        copies[1].addcdiv_(x, large, value=number)
+        copies[2].add_(large, alpha=number)
+        torch._foreach_mul_(copies[3:], scalar=number)
+        return x - number, x * number, x / number, torch.addcdiv(x, x, large, value=number), copies
 
-    x, (run, _) = near_numbers(torch.bfloat16), compiled(function, dynamic=True)
+    x, (run, _) = near_numbers(torch.float16), compiled(function, dynamic=True, fullgraph=True)
     for number in (0.3, 0.7):
         assert_same(run(x, number), function(x, number), **EXACT)
 
@@ -145,6 +150,30 @@ def test_interpolate_takes_eagers_pixels(rank):
     report = check_outcome(function, x, rtol=1e-5, atol=1e-5)
     assert all("backward" in op or "nearest" in op for op in kept_ops(report))
     assert any("nearest" in op for op in report.fused)
+
+
+def test_the_ops_that_are_traced_whole_train_with_run_time_sizes():
+    def function(x):
+        labels = (x[:, 0, 0] > 0).long()
+        images = [(x[:, :, 0], "linear"), (x[:, :, 0], "nearest"), (x[None], "trilinear")]
+        images += [(x[None], "nearest-exact"), (x, "bilinear"), (x, "bicubic"), (x, "nearest")]
+        return (
+            [F.interpolate(image, scale_factor=2, mode=mode) for image, mode in images],
+            F.hardshrink(x) + F.softshrink(x),
+            F.multi_margin_loss(x[:, 0, 0], labels[:, 0]),
+            F.multilabel_margin_loss(x[:, 0, 0], labels),
+            x.prod(1),
+        )
+
+    x = torch.randn(2, 3, 4, 5, requires_grad=True)
+    report = check_outcome(function, x, dynamic=True, rtol=1e-4, atol=1e-4)
+    assert [graph.kind for graph in report._graphs] == ["forward", "backward"]
+
+
+def test_a_product_has_eagers_gradient():
+    x = torch.tensor([[2, 3, 4], [INF, 1, 2], [NAN, 1, 2]], requires_grad=True)
+    check_each([lambda x: x.prod(1), torch.prod, lambda x: (x - 2).prod(0, True)], x)
+    check_outcome(torch.func.grad(torch.prod), torch.randn(4))
 
 
 def test_interpolate_takes_run_time_sizes():
