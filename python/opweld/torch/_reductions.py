@@ -99,6 +99,13 @@ def _weight_norm_gradients(
     return length / norm * (gradient - direction * (along / norm)), along
 
 
+def _softmax_gradient(call: Call, gradient: Value, y: Value, dim: int, dtype: object) -> Value:
+    """The two devices' forms differ for an infinite gradient."""
+    gradient, y = gradient.widen(), y.widen()
+    total = (gradient * y).reduce("sum", _axes(y, dim))
+    return (gradient - total) * y if call.is_cpu else gradient * y - y * total
+
+
 def _extreme(kind: str) -> Row:
     return lambda call, x, dim=None, keepdim=False: x.reduce(kind, _axes(x, dim))
 
@@ -182,6 +189,7 @@ ROWS: Rows = {
     aten.std.correction: lambda *args, **options: _variance(*args, **options).map("sqrt"),
     aten.std_mean.correction: _deviation_and_mean,
     aten._weight_norm_interface_backward: _weight_norm_gradients,
+    aten._softmax_backward_data: _softmax_gradient,
     aten.amax: _extreme("max"),
     aten.amin: _extreme("min"),
     aten.max.default: _extreme("max"),

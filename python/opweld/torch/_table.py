@@ -42,7 +42,7 @@ _DECOMPOSED = {
         deg2rad rad2deg frac heaviside isneginf isposinf logaddexp logaddexp2 nan_to_num sinc""",
     "reductions": "aminmax count_nonzero dist linalg_vector_norm logsumexp nansum norm",
     "softmax": """
-        _softmax _softmax_backward_data _log_softmax _log_softmax_backward_data _safe_softmax""",
+        _softmax _log_softmax _log_softmax_backward_data _safe_softmax""",
     "norms": """
         native_layer_norm_backward _native_batch_norm_legit_no_training
         _fused_rms_norm _fused_rms_norm_backward _weight_norm_interface""",

@@ -128,7 +128,7 @@ def assert_as_good_as_eager(actual, eager, exact):
     """Within PyTorch's default tolerance of eager, or of twice its distance from float64."""
     assert (actual.dtype, actual.shape) == (eager.dtype, eager.shape)
     if not eager.is_floating_point():
-        return torch.testing.assert_close(actual, eager)
+        return torch.testing.assert_close(actual, eager, equal_nan=True)
     rtol, atol = torch.testing._comparison.default_tolerances(eager)
     differs = ~actual.isclose(eager, rtol, atol, equal_nan=True)
     if differs.any():
