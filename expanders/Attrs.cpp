@@ -107,6 +107,32 @@ SmallVector<StringRef, 4> namesOf(const Attr &attr) {
   return names;
 }
 
+/// The names of `attr` that `settings` has.
+SmallVector<StringRef, 4> givenNames(const Attr &attr, DictionaryAttr settings) {
+  SmallVector<StringRef, 4> names = namesOf(attr);
+  llvm::erase_if(names, [&](StringRef name) { return !settings || !settings.contains(name); });
+  return names;
+}
+
+/// What two values of `attr` say together, if they agree. DefaultFormat yields to any other format.
+std::optional<AttrValue> merge(const Attr &attr, const AttrValue &first, const AttrValue &second) {
+  if (first == second || attr.type == AttrType::Integers)
+    return first;
+  if (attr.type != AttrType::Format)
+    return std::nullopt;
+  StringRef a = std::get<StringRef>(first);
+  StringRef b = std::get<StringRef>(second);
+  if (a == kDefaultFormat || b == kDefaultFormat)
+    return a == kDefaultFormat ? b : a;
+  AxisOrder order = axisOrderOf(a);
+  bool isPlain = order == AxisOrder::ChannelsFirst || order == AxisOrder::ChannelsLast;
+  return isPlain && order == axisOrderOf(b) ? std::optional(first) : std::nullopt;
+}
+
+void failForConflict(TensorBuilder &builder, StringRef name, StringRef alias) {
+  builder.fail("{0} and {1} are names of one attr, but have different values", name, alias);
+}
+
 } // namespace
 
 bool listsAttr(const OpRow &row, StringRef name) {
@@ -150,18 +176,26 @@ std::optional<AttrValue> convertAttr(TensorBuilder &builder, const Attr &attr, A
 std::optional<AttrValue> findAttr(TensorBuilder &builder, const Attr &attr,
                                   DictionaryAttr settings) {
   std::optional<AttrValue> found;
-  StringRef foundAs;
-  for (StringRef name : namesOf(attr)) {
-    Attribute given = settings ? settings.get(name) : Attribute();
-    if (!given)
-      continue;
-    std::optional<AttrValue> value = convertAttr(builder, attr, given);
-    if (found && value != found)
-      builder.fail("{0} and {1} are names of one attr, but have different values", foundAs, name);
-    found = value;
-    foundAs = name;
+  SmallVector<StringRef, 4> names = givenNames(attr, settings);
+  for (auto [position, name] : llvm::enumerate(names)) {
+    std::optional<AttrValue> value = convertAttr(builder, attr, settings.get(name));
+    if (!value)
+      return std::nullopt;
+    found = found ? merge(attr, *found, *value) : value;
+    if (!found) {
+      failForConflict(builder, names[position - 1], name);
+      break;
+    }
   }
   return found;
+}
+
+void checkAliases(TensorBuilder &builder, const Attr &attr, DictionaryAttr settings,
+                  function_ref<bool(const Integers &)> agrees) {
+  SmallVector<StringRef, 4> names = givenNames(attr, settings);
+  for (size_t k = 1; k < names.size(); ++k)
+    if (std::optional<Integers> list = asIntegers(settings.get(names[k])); list && !agrees(*list))
+      failForConflict(builder, names.front(), names[k]);
 }
 
 std::string describeValues(const Attr &attr) {

@@ -16,9 +16,12 @@ llvm::SmallVector<const Attr *, 2> attrsMeantBy(const OpRow &row, llvm::StringRe
 std::optional<AttrValue> convertAttr(TensorBuilder &builder, const Attr &attr,
                                      mlir::Attribute given);
 /// The value of `attr` in `settings`, which may be null. Fails in `builder` if two of its names
-/// have different values.
+/// mean different things. Only the op knows that of lists, so those are left to `checkAliases`.
 std::optional<AttrValue> findAttr(TensorBuilder &builder, const Attr &attr,
                                   mlir::DictionaryAttr settings);
+/// Fails in `builder` unless each further value of a list of integers `agrees` with the first.
+void checkAliases(TensorBuilder &builder, const Attr &attr, mlir::DictionaryAttr settings,
+                  llvm::function_ref<bool(const Integers &)> agrees);
 
 /// What a value of `attr` must be, such as "true or false".
 std::string describeValues(const Attr &attr);

@@ -93,6 +93,14 @@ size_t OpCall::positionOf(StringRef name) const {
 
 bool OpCall::has(StringRef name) const { return values[positionOf(name)].has_value(); }
 
+Integers OpCall::integers(StringRef name, function_ref<Integers(Integers)> normalise) const {
+  auto normal = [&](const Integers &list) { return normalise ? normalise(list) : list; };
+  Integers value = normal(get<Integers>(name));
+  checkAliases(builder, row.attrs[positionOf(name)], request.settings,
+               [&](const Integers &other) { return normal(other) == value; });
+  return value;
+}
+
 double OpCall::probability(StringRef name) const {
   double number = real(name);
   if (std::isnan(number) || number <= 0 || number > 1)
@@ -117,12 +125,13 @@ int64_t OpCall::axisOf(int64_t axis, StringRef name, Tensor x) const {
 }
 
 Axes OpCall::axes(StringRef name, Tensor x) const {
-  Axes axes = integers(name);
-  for (int64_t &axis : axes)
-    axis = axisOf(axis, name, x);
-  llvm::sort(axes);
-  axes.erase(llvm::unique(axes), axes.end());
-  return axes.empty() ? x.axesFrom(0) : axes;
+  return integers(name, [&](Axes axes) {
+    for (int64_t &axis : axes)
+      axis = axisOf(axis, name, x);
+    llvm::sort(axes);
+    axes.erase(llvm::unique(axes), axes.end());
+    return axes.empty() ? x.axesFrom(0) : axes;
+  });
 }
 
 void OpCall::update(unsigned position, Tensor value) {

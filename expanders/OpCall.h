@@ -70,7 +70,9 @@ public:
   /// Refuses the op unless the number is above 0 and at most 1.
   double probability(llvm::StringRef name) const;
   llvm::StringRef text(llvm::StringRef name) const { return get<llvm::StringRef>(name); }
-  Integers integers(llvm::StringRef name) const { return get<Integers>(name); }
+  /// With `normalise`, the list in the op's normal form, in which its aliases must agree.
+  Integers integers(llvm::StringRef name,
+                    llvm::function_ref<Integers(Integers)> normalise = nullptr) const;
   IntegerLists integerLists(llvm::StringRef name) const { return get<IntegerLists>(name); }
 
   /// An attr that is an axis of `x`, counted from the front.

@@ -95,12 +95,6 @@ private:
     return text;
   }
 
-  std::string withValues(std::string_view message) const {
-    return replaceSymbols(message, [&](unsigned number) {
-      return number < binding.symbols.size() ? std::to_string(binding.symbols[number]) : "?";
-    });
-  }
-
   void checkEquality(const Signature::Equality &equality) {
     int64_t left = value(equality.left);
     int64_t right = value(equality.right);
@@ -108,7 +102,7 @@ private:
       return;
     std::string who = equality.origin.empty() ? "the graph" : withEscapes(equality.origin);
     if (!equality.message.empty())
-      return fail(who + ": " + withValues(withEscapes(equality.message)));
+      return fail(who + ": " + withEscapes(withValues(equality.message, binding.symbols)));
     // The compiler states x >= 0 as max(x, 0) = x.
     SizeExpr clamped = equality.right;
     clamped.steps.insert(clamped.steps.end(), {{SizeExpr::Op::Constant, 0}, {SizeExpr::Op::Max}});

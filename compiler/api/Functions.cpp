@@ -162,7 +162,10 @@ opweld_status opweld_find_op(const char *name, const opweld_compile_options *opt
 
 int opweld_has_op(const char *name, const opweld_compile_options *options) {
   int found = 0;
-  return opweld_find_op(name, options, &found) == OPWELD_OK && found;
+  if (opweld_find_op(name, options, &found) != OPWELD_OK)
+    return 0;
+  opweld_set_last_error("");
+  return found;
 }
 
 opweld_status opweld_check(const opweld_source *source, const opweld_compile_options *options) {

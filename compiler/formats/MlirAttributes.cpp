@@ -96,16 +96,60 @@ LogicalResult checkSignature(func::FuncOp function) {
   return success();
 }
 
+/// Whether `op` has an attribute that the parser cannot have filled in.
+bool wasWritten(Operation *op, StringRef name) {
+  // Linalg's parsers compute default maps.
+  if (!op->getAttr(name) || name == "indexing_maps")
+    return false;
+  OwningOpRef<Operation *> bare(Operation::create(OperationState(op->getLoc(), op->getName())));
+  return op->getAttr(name) != bare.get()->getAttr(name);
+}
+
 LogicalResult checkOp(Operation *op) {
   auto function = dyn_cast<func::FuncOp>(op);
   DictionaryAttr attrs = op->getRawDictionaryAttrs();
   if (failed(checkGkAttributes(attrs, function ? OnFunction : OnOp, op->getName().getStringRef(),
                                op->getLoc())))
     return failure();
+  if (auto composite = dyn_cast<gk::CompositeOp>(op);
+      composite && failed(checkGkAttributes(composite.getSettingsAttr(), OnOp,
+                                            composite.getCallee(), op->getLoc())))
+    return failure();
+  auto isGiven = [&](StringRef name) { return wasWritten(op, name); };
   for (NamedAttribute attr : attrs)
-    if (std::string fault = attributeFault(op->getName(), attr.getName()); !fault.empty())
+    if (std::string fault = attributeFault(op->getName(), attr.getName(), isGiven); !fault.empty())
       return emitError(op->getLoc(), fault);
   return function ? checkSignature(function) : success();
+}
+
+/// What a function is to its module. A user's op may be called too.
+struct Roles {
+  bool isGraph;
+  bool isUserOp;
+  bool isCalled;
+};
+
+/// Why `name` would have no effect in the signature of such a function. Empty if it has one.
+StringRef whyWithoutEffect(StringRef name, Roles roles) {
+  if (name == kBatchAttr || name == kAttrAttr)
+    return roles.isUserOp ? "" : "belongs on a public function in a file of ops";
+  if (name == gk::kNameAttr || !name.starts_with("gk.") || roles.isGraph)
+    return "";
+  if (roles.isCalled)
+    return "a func.call does not honour; it belongs on the caller";
+  return roles.isUserOp && name == gk::kAliasAttr ? "a definition does not support" : "";
+}
+
+LogicalResult checkRole(func::FuncOp function, Roles roles) {
+  for (auto [noun, all] : {std::pair("argument ", function.getArgAttrsAttr()),
+                           {"result ", function.getResAttrsAttr()}})
+    for (size_t k = 0; all && k < all.size(); ++k)
+      for (NamedAttribute attr : cast<DictionaryAttr>(all[k]))
+        if (StringRef why = whyWithoutEffect(attr.getName(), roles); !why.empty())
+          return emitError(function.getLoc())
+                 << noun << k << " of " << function.getName() << " has " << attr.getName().strref()
+                 << ", which " << why;
+  return success();
 }
 
 /// Whether `name` differs from `known` only by letter case, or by a slip for every three letters
@@ -116,7 +160,8 @@ bool isCloseTo(StringRef name, StringRef known) {
 
 } // namespace
 
-std::string attributeFault(OperationName op, StringRef name) {
+std::string attributeFault(OperationName op, StringRef name,
+                           function_ref<bool(StringRef)> isGiven) {
   ArrayRef<StringAttr> declared = op.getAttributeNames();
   // A name with a dialect is another tool's. MLIR itself still reads `operand_segment_sizes`.
   if (name.contains('.') || name.ends_with("_segment_sizes") || llvm::is_contained(declared, name))
@@ -127,11 +172,24 @@ std::string attributeFault(OperationName op, StringRef name) {
         .str();
   };
   for (StringAttr known : declared)
-    if (isCloseTo(name, known))
+    if (isCloseTo(name, known) && !isGiven(known))
       return unknown("did you mean " + known.getValue() + "?");
   if (op.getStringRef() == gk::CompositeOp::getOperationName())
     return unknown("the attrs of a composite go after `with`");
   return {};
+}
+
+LogicalResult checkRoles(ModuleOp module, func::FuncOp graph) {
+  DenseSet<StringRef> called;
+  module.walk([&](func::CallOp call) { called.insert(call.getCallee()); });
+  auto check = [&](func::FuncOp function) {
+    Roles roles{.isGraph = function == graph,
+                .isUserOp = !graph && function.isPublic(),
+                .isCalled = called.contains(function.getName())};
+    bool isUsed = roles.isGraph || roles.isUserOp || roles.isCalled;
+    return WalkResult(isUsed ? checkRole(function, roles) : success());
+  };
+  return failure(module.walk(check).wasInterrupted());
 }
 
 LogicalResult checkAttributes(ModuleOp module) {

@@ -154,7 +154,7 @@ OwningOpRef<func::FuncOp> importFunction(func::FuncOp source, ArrayRef<OpRow> us
 
 LogicalResult importModule(ModuleOp module, ArrayRef<OpRow> userOps) {
   func::FuncOp source = succeeded(checkAttributes(module)) ? entryOf(module) : nullptr;
-  if (!source)
+  if (!source || failed(checkRoles(module, source)))
     return failure();
   OwningOpRef<func::FuncOp> graph;
   if (isGraphAlready(source)) {

@@ -2,15 +2,15 @@
 
 #include "compiler/formats/Encoding.h"
 #include "compiler/formats/JsonText.h"
-#include "compiler/formats/MlirAttributes.h"
+#include "compiler/formats/MlirDictionaries.h"
 #include "compiler/formats/MlirLimits.h"
+#include "compiler/formats/MlirTokens.h"
 #include "compiler/formats/upstream/Dialects.h"
 #include "compiler/formats/upstream/ParserFaults.h"
 #include "compiler/formats/upstream/VerifierFaults.h"
 #include "compiler/ir/Unsupported.h"
 
 #include "mlir/Parser/Parser.h"
-#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 
@@ -18,28 +18,6 @@ namespace opweld::formats {
 namespace {
 
 constexpr StringLiteral kBytecodeMagic = "ML\xEFR";
-
-bool isNameCharacter(char c) { return llvm::isAlnum(c) || StringRef("_$.").contains(c); }
-bool isSigil(char c) { return StringRef("@^%#!-").contains(c); }
-
-/// The `dialect.op` at the start of `text`, quoted or not. Empty if there is none.
-StringRef opNameAt(StringRef text) {
-  text.consume_front("\"");
-  StringRef name = text.take_while(isNameCharacter);
-  bool isKey = text.drop_front(name.size()).ltrim("\" ").starts_with("=");
-  return !isKey && name.contains('.') && llvm::isAlpha(name.front()) ? name : StringRef();
-}
-
-/// The end of the string or comment that starts at `at`, or else `at + 1`.
-size_t endOfToken(StringRef text, size_t at) {
-  if (text.substr(at).starts_with("//"))
-    return std::min(text.find('\n', at), text.size());
-  if (text[at] != '"')
-    return at + 1;
-  for (++at; at < text.size() && text[at] != '"' && text[at] != '\n'; ++at)
-    at += text[at] == '\\' ? 1 : 0;
-  return std::min(at + 1, text.size());
-}
 
 /// Whether the `loc(...)` of an op or argument starts at `at`, and not the value of an alias.
 bool startsLocation(StringRef text, size_t at) {
@@ -76,11 +54,6 @@ LogicalResult scan(StringRef text, function_ref<Location(size_t)> locationOf) {
   return success();
 }
 
-Location locationAt(StringRef text, size_t offset, StringRef file, MLIRContext *context) {
-  StringRef before = text.take_front(offset);
-  return FileLineColLoc::get(context, file, before.count('\n') + 1, offset - before.rfind('\n'));
-}
-
 /// The name at the place of `error`, if it is that of an op which no dialect here has.
 StringRef unknownOpAt(StringRef text, StringRef file, const Diagnostic &error) {
   auto place = dyn_cast<FileLineColLoc>(error.getLocation());
@@ -112,39 +85,6 @@ OwningOpRef<ModuleOp> parsePrepared(const std::string &text, StringRef file, MLI
   if (unknown)
     gk::emitUnsupported(unknown->first) << unknown->second << ": " << kUnknownOp;
   return module;
-}
-
-/// The parser drops an unknown key from the `<{...}>` of an op in generic form, so only the text
-/// has it.
-LogicalResult checkProperties(StringRef text, StringRef file, MLIRContext *context) {
-  StringRef lastString;
-  std::optional<RegisteredOperationName> op;
-  int64_t depth = 0;
-  char previous = 0;
-  for (size_t at = 0; at < text.size(); at = endOfToken(text, at)) {
-    StringRef rest = text.substr(at);
-    if (llvm::isSpace(rest.front()) || rest.starts_with("//"))
-      continue;
-    if (op && depth == 2 && (previous == '{' || previous == ',')) {
-      StringRef key = rest.ltrim('"').take_while(isNameCharacter);
-      if (key.starts_with_insensitive("gk."))
-        return emitError(locationAt(text, at, file, context))
-               << key << " is no property; it belongs in {...}, not in <{...}>";
-      if (std::string fault = key.empty() ? "" : attributeFault(*op, key); !fault.empty())
-        return emitError(locationAt(text, at, file, context), fault);
-    }
-    if (!op && previous == ')' && rest.front() == '<')
-      op = RegisteredOperationName::lookup(lastString, context);
-    bool isArrow = rest.front() == '>' && previous == '-';
-    previous = rest.front();
-    if (previous == '"')
-      lastString = opNameAt(rest);
-    if (op && !isArrow)
-      depth += StringRef("<{[(").contains(previous) - StringRef(">}])").contains(previous);
-    if (depth == 0)
-      op.reset();
-  }
-  return success();
 }
 
 bool startsAsMlir(StringRef text) {
@@ -203,7 +143,7 @@ OwningOpRef<ModuleOp> parseMlir(StringRef bytes, StringRef file, MLIRContext *co
   if (failed(scan(text, [&](size_t offset) { return locationAt(text, offset, file, context); })))
     return nullptr;
   OwningOpRef<ModuleOp> module = parsePrepared(text, file, context);
-  if (!module || failed(checkProperties(text, file, context)) || failed(verifySafely(*module)))
+  if (!module || failed(checkDictionaries(text, file, context)) || failed(verifySafely(*module)))
     return nullptr;
   return module;
 }

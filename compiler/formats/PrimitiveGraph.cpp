@@ -252,15 +252,22 @@ std::vector<TensorEntry> Describer::operandsOf(gk::MapOp op) {
   return described;
 }
 
-/// With w = 1 + x as rounded, ln(w)·x/(w − 1) makes up for that rounding. x is finite.
+/// With w = 1 + x as rounded, ln(w)·x/(w − 1) makes up for that rounding. Only a user's op may
+/// pass an infinity.
 TensorEntry Describer::logOfOnePlus(const TensorEntry &x) {
   TensorEntry like = retyped(x, x.element);
   TensorEntry one = scalarEntry(scalarOf(1, x.element), x.element);
   TensorEntry w = add("Add", {x, one}, like);
   TensorEntry correction = add("RealDiv", {x, add("Sub", {w, one}, like)}, like);
   TensorEntry corrected = add("Mul", {add("Log", {w}, like), correction}, like);
-  return add("Select", {add("Equal", {w, one}, retyped(x, builder.getI1Type())), x, corrected},
-             like);
+  TensorEntry condition = retyped(x, builder.getI1Type());
+  TensorEntry isItself = add("Equal", {w, one}, condition);
+  if (request.row->kind == OpKind::User) {
+    TensorEntry infinity =
+        scalarEntry(scalarOf(std::numeric_limits<double>::infinity(), x.element), x.element);
+    isItself = add("LogicalOr", {isItself, add("Equal", {x, infinity}, condition)}, condition);
+  }
+  return add("Select", {isItself, x, corrected}, like);
 }
 
 static bool isNumber(Value tensor, double number) {
@@ -276,9 +283,9 @@ TensorEntry Describer::powerOfTwo(gk::MapOp op) {
 }
 
 TensorEntry Describer::describe(gk::MapOp op) {
-  // A user's op may count on exact powers.
+  // Pow itself and a user's op may count on exact powers.
   if (op.getKind() == MapKind::Pow && isNumber(op.getInputs()[0], 2) &&
-      request.row->kind != OpKind::User)
+      request.row->kind == OpKind::Composite)
     return powerOfTwo(op);
   std::vector<TensorEntry> inputs = operandsOf(op);
   TensorEntry result = entryOf(op);

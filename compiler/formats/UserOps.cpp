@@ -166,7 +166,7 @@ LogicalResult UserOps::define(func::FuncOp function) {
 
 LogicalResult UserOps::add(StringRef file, StringRef text, MLIRContext *context) {
   OwningOpRef<ModuleOp> &module = modules.emplace_back(parseMlir(text, file, context));
-  if (!module || failed(checkAttributes(*module)))
+  if (!module || failed(checkAttributes(*module)) || failed(checkRoles(*module)))
     return failure();
   size_t before = table.size();
   for (func::FuncOp function : module->getOps<func::FuncOp>())

@@ -115,11 +115,13 @@ bool Convolution::checkShapes() {
 
 /// One entry stands for all axes. Of more, the last ones count.
 Integers Convolution::perAxis(StringRef name) const {
-  Integers values = op.integers(name);
-  if (values.size() == 1)
-    values.resize(spatial, values.front());
-  if (std::ssize(values) >= spatial)
-    values.erase(values.begin(), values.end() - spatial);
+  Integers values = op.integers(name, [&](Integers given) {
+    if (given.size() == 1)
+      given.resize(spatial, given.front());
+    if (std::ssize(given) >= spatial)
+      given.erase(given.begin(), given.end() - spatial);
+    return given;
+  });
   if (std::ssize(values) == spatial && *llvm::min_element(values) > 0)
     return values;
   op.refuse("{0} must be one positive integer, or a list that ends in {1} of them", name, spatial);

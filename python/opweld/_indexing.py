@@ -19,6 +19,9 @@ if TYPE_CHECKING:
 Basic: TypeAlias = SupportsIndex | slice | EllipsisType | None
 Index: TypeAlias = "Basic | Tensor | Sequence[Any] | NDArray[Any]"
 
+# No axis is this long, and StridedSlice takes only bounds of 64 bits.
+_MAX_INDEX = 2**62
+
 
 def _clamped(bound: SupportsIndex) -> int:
     return max(-sys.maxsize, min(operator.index(bound), sys.maxsize))
@@ -38,6 +41,8 @@ def _slice_attrs(indices: Sequence[Basic]) -> dict[str, Any]:
             masks["new_axis" if index is None else "ellipsis"] |= 1 << k
         elif isinstance(index, bool | np.bool_):
             raise TypeError
+        elif abs(operator.index(index)) > _MAX_INDEX:
+            raise Error(f"the index {index} is outside any axis")
         else:
             begin[k], end[k] = operator.index(index), operator.index(index) + 1
             masks["shrink_axis"] |= 1 << k
@@ -77,10 +82,10 @@ def _constant_positions(x: Tensor, axis: int, index: Sequence[Any] | NDArray[Any
         raise Error(f"an array of indices is {array.dtype.name}, but must hold integers")
     size = x.shape[axis]
     for end in {int(array.min()), int(array.max())} if array.size else ():
-        if isinstance(size, str):
+        if isinstance(size, str) and abs(end) <= _MAX_INDEX:
             # The result is not used, but each call checks that the axis is that long.
             _slice(x, (*[slice(None)] * axis, end))
-        elif not -size <= end < size:
+        elif isinstance(size, str) or not -size <= end < size:
             raise Error(f"the index {end} is outside axis {axis} of the shape {list(x.shape)}")
     positions = x.graph.constant(array, "int64")
     return _from_the_front(x, axis, positions) if (array < 0).any() else positions

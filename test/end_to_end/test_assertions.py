@@ -1,8 +1,12 @@
 """A cf.assert is proven, checked at each call, or refused."""
 
+import json
+import operator
+import subprocess
+
 import numpy as np
 import pytest
-from harness import opweld, run
+from harness import OPWELD, opweld, run
 from mlir_text import function, generic
 
 SIZES = """%c0 = arith.constant 0 : index
@@ -66,6 +70,27 @@ CHECKED = {
         [(1, 2)],
         (1, 1),
     ),
+    "an even size": (
+        on_sizes("%low = arith.andi %n, %c1 : index\n%ok = arith.cmpi eq, %low, %c0 : index"),
+        [(4, 1)],
+        (3, 1),
+    ),
+    "a half": (
+        on_sizes("%half = arith.shrui %n, %c1 : index\n%ok = arith.cmpi sge, %half, %m : index"),
+        [(5, 2)],
+        (5, 3),
+    ),
+    "in a function that is called": (
+        on_sizes("%ok = func.call @less(%n, %m) : (index, index) -> i1")
+        + """func.func private @less(%a: index, %b: index) -> i1 {
+          %differ = arith.cmpi ne, %a, %b : index
+          cf.assert %differ, "equal"
+          %less = arith.cmpi sle, %a, %b : index
+          return %less : i1
+        }""",
+        [(2, 3)],
+        (3, 2),
+    ),
     "a position": (
         in_a_loop("%j = arith.addi %i, %c1 : index\n%holds = arith.cmpi slt, %j, %m : index"),
         [(3, 4), (0, 0)],
@@ -121,6 +146,53 @@ def refusal(text):
 )
 def test_what_depends_on_elements_is_refused(lines):
     assert 'cf.assert: "inside" cannot be checked' in refusal(in_a_loop(lines))
+
+
+def test_arithmetic_that_a_call_cannot_follow_is_named():
+    lines = "%both = arith.andi %n, %m : index\n%ok = arith.cmpi eq, %both, %c0 : index"
+    assert "a call's checks cannot follow its arith.andi" in refusal(on_sizes(lines))
+
+
+@pytest.mark.parametrize("element", ["i32", "i64"])
+def test_the_bits_of_a_size(element):
+    masks = {"andi": operator.and_, "ori": operator.or_, "xori": operator.xor}
+    cases = [(op, masks[op], mask) for op in masks for mask in (0, 0b101100, -1, -11)]
+    cases += [("shrsi", operator.rshift, 2), ("shli", operator.lshift, 3)]
+    body = f"""{SIZES}
+        %difference = arith.subi %n, %m : index
+        %d = arith.index_cast %difference : index to {element}"""
+    for k, (op, _, number) in enumerate(cases):
+        body += f"""
+            %k{k} = arith.constant {number} : {element}
+            %y{k} = arith.{op} %d, %k{k} : {element}
+            %r{k} = tensor.from_elements %y{k} : tensor<{element}>"""
+    text = function(["?xi64"] * 2, [element] * len(cases), body)
+    for n, m in [(110, 1), (1, 44)]:
+        assert call(text, n, m).outputs == [compute(n - m, number) for _, compute, number in cases]
+
+
+def test_a_call_is_told_the_text_as_it_is():
+    message = r'"s0 + 1 is \"s99\", ' + "and so on " * 10 + '"'
+    text = on_sizes("%ok = arith.cmpi slt, %n, %m : index").replace('"no"', message)
+    with pytest.raises(AssertionError) as error:
+        call(text, 3, 2)
+    assert f"(cf.assert): it does not hold: {message}, with" in str(error.value)
+
+
+@pytest.mark.parametrize(
+    ("size", "predicate", "is_kept"), [(-1, "slt", False), (-1, "eq", True), (3, "slt", True)]
+)
+def test_expand_drops_no_assertion(tmp_path, size, predicate, is_kept):
+    (tmp_path / "ops.mlir").write_text(on_sizes(f"%ok = arith.cmpi {predicate}, %n, %c4 : index"))
+    x = {"shape": [size], "data_type": "int64"}
+    request = json.dumps({"name": "f", "input_desc": [[x], [x]], "output_desc": [x]})
+    line = [OPWELD, "expand", "-", "--ops", tmp_path / "ops.mlir"]
+    answer = subprocess.run(line, input=request, text=True, capture_output=True, check=False)
+    if is_kept:
+        with pytest.raises(AssertionError, match="shape"):
+            call(answer.stdout, 5, 3)
+    else:
+        assert "cannot be expanded: each call must check its run-time sizes" in answer.stderr
 
 
 def test_an_assertion_on_a_running_sum_is_refused():

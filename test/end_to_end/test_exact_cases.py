@@ -153,26 +153,57 @@ def expanded(description, *flags):
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 def test_the_magnitude_of_a_complex_number(dtype):
-    m, n = np.random.default_rng(0).integers(1, 40, (2, 300))
-    scale = np.ldexp(1.0, np.resize([0, 100, -140], 300))
+    # The squares of these sides need twice the bits that the type has.
+    m, n = np.random.default_rng(0).integers(1, 2 ** (np.finfo(dtype).nmant // 2), (2, 3000))
+    top = np.finfo(dtype).maxexp
+    scale = np.ldexp(1.0, np.resize([0, top - 60, -top - 12, -top // 3 - 20], 3000))
     z = ((m * m - n * n + 2j * m * n) * scale).astype(np.result_type(dtype, 1j))
     description = single_op("CAbs", z, dtype)
     for graph in (description, expanded(description)):
         assert_same_bits(run(graph, [z]).outputs[0], ((m * m + n * n) * scale).astype(dtype))
 
 
-@pytest.mark.parametrize(
-    ("op", "x", "y"),
-    [
-        ("log2 %a0", np.ldexp(1.0, np.arange(-149, 128)), np.arange(-149, 128)),
-        ("log10 %a0", [0, np.inf, *10.0 ** np.arange(11)], [-np.inf, np.inf, *range(11)]),
-        ("pow %two, %a0", np.arange(-149, 128), np.ldexp(1.0, np.arange(-149, 128))),
-        ("copysign %two, %a0", [0.0, -0.0, 5, -np.inf], [2, -2, 2, -2]),
-    ],
-)
-def test_the_expansion_of_an_own_op_stays_exact(tmp_path, op, x, y):
-    x, kind = np.float32(x), f"{len(x)}xf32"
-    body = f"%two = gk.constant dense<2.0> : tensor<{kind}>\n%r0 = gk.map {op} : tensor<{kind}>"
+def own_op(tmp_path, element, x, lines):
+    """The arguments of `expanded` for an op that is `lines`, on x and %two of the type T."""
+    kind = f"{len(x)}x{element}"
+    body = f"%two = gk.constant dense<2.0> : T\n{lines} : T".replace("T", f"tensor<{kind}>")
     (tmp_path / "ops.mlir").write_text(function([kind], [kind], body))
-    graph = expanded(single_op("f", x, "float32"), "--ops", tmp_path / "ops.mlir")
-    assert_same_bits(run(graph, [x]).outputs[0], np.float32(y))
+    return single_op("f", x, x.dtype.name), "--ops", tmp_path / "ops.mlir"
+
+
+@pytest.mark.parametrize("element", ["f32", "f64"])
+def test_the_expansion_of_an_own_op_stays_exact(tmp_path, element):
+    dtype = FLOATS[element]
+    info = np.finfo(dtype)
+    twos = np.arange(info.minexp - info.nmant, info.maxexp)
+    tens = np.arange(11 if element == "f32" else 23)
+    roots = np.arange(-256, 256) if element == "f32" else np.arange(-200_000, 200_000, 37)
+    for op, x, y in [
+        ("gk.map log2 %a0", np.ldexp(1.0, twos), twos),
+        ("gk.map log10 %a0", [0, np.inf, *10.0**tens], [-np.inf, np.inf, *tens]),
+        ("gk.map log1p %a0", [0, -1, np.inf], [0, -np.inf, np.inf]),
+        ("gk.map pow %two, %a0", twos, np.ldexp(1.0, twos)),
+        ("gk.map hypot %a0, %a0", [0, -np.inf], [0, np.inf]),
+        ("gk.map copysign %a0, %two", [-0.0, -5], [0, 5]),
+        ("math.cbrt %a0", roots**3, roots),
+        ("math.round %a0", [-0.25, -2.5, 0.5], [-0.0, -3, 1]),
+        ("math.sinh %a0", [-0.0, -np.inf], [-0.0, -np.inf]),
+        ("math.atanh %a0", [-0.0, -1, 1], [-0.0, -np.inf, np.inf]),
+    ]:
+        given = np.array(x, dtype)
+        graph = expanded(*own_op(tmp_path, element, given, f"%r0 = {op}"))
+        assert_same_bits(run(graph, [given]).outputs[0], np.array(y, dtype))
+
+
+def test_the_expansion_of_a_power_of_two_stays_exact():
+    x = np.arange(-149, 128, dtype=np.float32)
+    description = json.loads(single_op("Pow", x, "float32"))
+    description["input_desc"].insert(0, [{"shape": [1], "data_type": "float32", "value": 2.0}])
+    (y,) = run(expanded(json.dumps(description)), [x]).outputs
+    assert_same_bits(y, np.ldexp(np.float32(1), x.astype("i4")))
+
+
+def test_the_sign_of_a_nan_is_not_expanded(tmp_path, capfd):
+    with pytest.raises(subprocess.CalledProcessError):
+        expanded(*own_op(tmp_path, "f32", np.ones(2, "f4"), "%r0 = math.copysign %two, %a0"))
+    assert "cannot be expanded: copysign reads the sign of a NaN" in capfd.readouterr().err

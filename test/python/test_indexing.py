@@ -58,6 +58,13 @@ def test_an_index_out_of_range():
         module(ones[:3], ones[:3], outside)
 
 
+def test_an_index_past_64_bits():
+    x = opweld.Graph().input("x", ["n"])
+    for key in (np.array([2**64 - 1], "u8"), [2**63 - 1], 2**63 - 1, -(2**70)):
+        with pytest.raises(opweld.Error, match=r"the index -?\d+ is outside"):
+            x[key]
+
+
 def test_masks_and_pairs_of_arrays_are_refused():
     x = opweld.Graph().input("x", [2, 2])
     for key in (x > 0, x, [True, False], np.True_, [0.5], ([0, 1], [0, 1])):

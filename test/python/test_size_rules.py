@@ -14,6 +14,8 @@ RULES = {
     "index": (lambda g, x: x[-5], 4),
     "slice": (lambda g, x: g.Slice(x, begin=[2, 0], size=[2, 2]), 3),
     "split": (lambda g, x: g.Split(x, axis=0, output_num=2)[0], 3),
+    "a formula": (lambda g, x: x.reshape([-1, 3]), 5),
+    "a formula within another": (lambda g, x: x[1:].reshape([-1, 3]), 6),
     "unpad": (lambda g, x: g.UnPadAkg(x, tail=[3, 0]), 2),
 }
 

@@ -175,3 +175,27 @@ def test_an_unknown_format_is_refused():
     convolution = single("Conv2D", [IMAGE, [3, 3, 1, 1]], IMAGE)
     convolution["input_desc"][1][0]["format"] = "HWCN"
     assert '"HWCN" is not supported' in refusal(fused(convolution))
+
+
+def convolution(**attrs):
+    return single("Conv2D", [IMAGE, [3, 3, 1, 1]], [1, 3, 2, 2], **attrs)
+
+
+def softmax_backward(**attrs):
+    return single("SoftmaxBackward", [SQUARE, SQUARE], SQUARE, **attrs)
+
+
+def test_two_names_of_an_attr_need_only_mean_the_same():
+    check(convolution(stride=2, format="NCHW", data_format="DefaultFormat"))
+    check(convolution(stride=2, strides=[2, 2], dilation=[1, 1, 1, 1], dilations=[1, 1]))
+    check(softmax_backward(dim=-1, axis=[1]))
+    x, bias = np.zeros(IMAGE, "f4"), np.arange(3, dtype="f4")
+    for format_, other in [("DefaultFormat", "NHWC"), ("NHWC", ""), ("ChannelLast", "NHWC")]:
+        (y,) = opweld.compile(bias_add(data_format=format_, format=other))(x, bias)
+        assert_array_equal(y, x + bias)
+    for conflict in [
+        convolution(stride=2, strides=[1, 2]),
+        softmax_backward(dim=-1, axis=0),
+        bias_add(data_format="DefaultFormat", format="NCHW", order="NHWC"),
+    ]:
+        assert "are names of one attr, but have different values" in refusal(conflict)

@@ -5,6 +5,7 @@
 #include "expanders/ElementTypes.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace opweld::expanders;
@@ -123,6 +124,54 @@ Verdict checkExtremes(FunctionImporter &importer, Value condition) {
   }));
 }
 
+/// Whether a value of the graph depends on an element of an input.
+bool readsElements(Value value) {
+  llvm::SetVector<Value> reached;
+  reached.insert(value);
+  for (size_t k = 0; k < reached.size(); ++k) {
+    Operation *op = reached[k].getDefiningOp();
+    if (!op)
+      return true;
+    reached.insert_range(op->getOperands());
+  }
+  return false;
+}
+
+/// An op at which the sizes and positions that lead to `condition` can no longer be followed.
+Operation *firstOpaqueOp(FunctionImporter &importer, Value condition) {
+  auto isOpaque = [&](Value x) {
+    Operation *op = x.getDefiningOp();
+    return op && op->getNumOperands() > 0 && !isa<TensorType>(x.getType()) && !importer.linearOf(x);
+  };
+  Operation *op = condition.getDefiningOp();
+  while (op) {
+    auto operand = llvm::find_if(op->getOperands(), isOpaque);
+    if (operand == op->operand_end())
+      break;
+    op = (*operand).getDefiningOp();
+  }
+  return op;
+}
+
+std::string whyUnchecked(FunctionImporter &importer, Value condition) {
+  if (importer.builder.failed() || readsElements(importer.tensorOf(condition).value()))
+    return "a call checks sizes, and a kernel cannot stop at an element";
+  Operation *op = firstOpaqueOp(importer, condition);
+  return llvm::formatv("it reads no input's elements, but a call's checks cannot follow {0}",
+                       op ? "its " + op->getName().getStringRef().str() : "its condition");
+}
+
+/// All of `text`, in the quotes that keep a call from reading sizes in it.
+std::string asLiteral(StringRef text) {
+  std::string literal = "\"";
+  for (char c : text) {
+    if (c == '"' || c == '\\')
+      literal += '\\';
+    literal += c;
+  }
+  return literal + "\"";
+}
+
 } // namespace
 
 bool mayAssert(Operation *op, ArrayRef<OpRow> userOps) {
@@ -140,6 +189,7 @@ bool importAssertion(FunctionImporter &importer, Operation *op) {
   auto assertion = dyn_cast<cf::AssertOp>(op);
   if (!assertion)
     return false;
+  size_t firstCheck = importer.builder.symbols.checkCount();
   for (Value condition : leavesOf<arith::AndIOp>(assertion.getArg())) {
     Verdict verdict = Verdict::Unknown;
     for (auto method : {checkSizes, checkExtremes, prove})
@@ -148,10 +198,12 @@ bool importAssertion(FunctionImporter &importer, Operation *op) {
     if (verdict == Verdict::NeverHolds)
       importer.builder.fail("it never holds: {0}", quote(assertion.getMsg()));
     else if (verdict == Verdict::Unknown)
-      importer.builder.decline("{0} cannot be checked: a call checks sizes, and a kernel cannot "
-                               "stop at an element. Remove the assertion to compile without it",
-                               quote(assertion.getMsg()));
+      importer.builder.decline(
+          "{0} cannot be checked: {1}. Remove the assertion to compile without it",
+          quote(assertion.getMsg()), whyUnchecked(importer, condition));
   }
+  importer.builder.symbols.setMessageFrom(firstCheck,
+                                          "it does not hold: " + asLiteral(assertion.getMsg()));
   return true;
 }
 

@@ -87,7 +87,10 @@ void importBranch(FunctionImporter &importer, scf::IfOp op) {
     for (Operation &inner : taken->without_terminator())
       importer.import(&inner);
     for (auto [result, value] : llvm::zip(op.getResults(), taken->getTerminator()->getOperands()))
-      importer.define(result, importer.tensorOf(value));
+      if (std::optional<Shape> sizes = importer.sizesOf(value))
+        importer.defineSizes(result, importer.tensorOf(value), *sizes);
+      else
+        importer.define(result, importer.tensorOf(value));
   } else if (std::optional<Stretch> stretch = condition ? stretchOf(op) : std::nullopt;
              stretch && !mayAssert(op, importer.userOps)) {
     importStretch(importer, op, *stretch);

@@ -199,10 +199,18 @@ void FunctionImporter::importCall(func::CallOp op) {
                               : "the function that it calls has no body");
     return;
   }
-  Results results =
-      FunctionImporter(builder, userOps, caller).call(callee, tensorsOf(op.getOperands()));
+  auto passSizes = [](FunctionImporter &from, ValueRange values, FunctionImporter &to,
+                      ValueRange twins) {
+    for (auto [value, twin] : llvm::zip(values, twins))
+      if (auto found = from.knownSizes.find(value); found != from.knownSizes.end())
+        to.knownSizes[twin] = found->second;
+  };
+  FunctionImporter inner(builder, userOps, caller);
+  passSizes(*this, op.getOperands(), inner, callee.getArguments());
+  Results results = inner.call(callee, tensorsOf(op.getOperands()));
   for (auto [value, x] : llvm::zip(op.getResults(), results))
     define(value, x);
+  passSizes(inner, callee.front().back().getOperands(), *this, op.getResults());
 }
 
 bool FunctionImporter::dispatch(Operation *op) {

@@ -5,6 +5,8 @@
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/TypeSwitch.h"
 
+#include <bit>
+
 using namespace mlir;
 
 namespace opweld::formats {
@@ -95,6 +97,40 @@ Maybe onConditions(Operation *op, const Size &a, const Size &b) {
       .Default([](Operation *) { return std::nullopt; });
 }
 
+/// a & mask in two's complement, as a sum over the runs of ones in the mask.
+Size maskedBy(const Size &a, int64_t mask) {
+  if (mask < 0)
+    return a - maskedBy(a, ~mask);
+  Size kept = 0;
+  while (mask != 0) {
+    int64_t low = mask & -mask;
+    int64_t high = (mask + low) & -(mask + low);
+    kept += gk::floorDiv(a, low) * low - gk::floorDiv(a, high) * high;
+    mask -= high - low;
+  }
+  // This shows the sign to later ops.
+  return gk::max(kept, 0);
+}
+
+/// One operand must be a constant.
+Maybe onBits(Operation *op, const Size &a, const Size &b) {
+  if ((!a.isConstant() && !b.isConstant()) || mayOverflow(a, 0x1p20) || mayOverflow(b, 0x1p20))
+    return std::nullopt;
+  Size both = b.isConstant() ? maskedBy(a, b.constant()) : maskedBy(b, a.constant());
+  return isa<arith::AndIOp>(op) ? both : a + b - both * (isa<arith::OrIOp>(op) ? 1 : 2);
+}
+
+Maybe shift(Operation *op, const Size &a, const Size &count) {
+  int64_t limit = std::min<int64_t>(bitsOf(op->getResult(0)), std::countr_zero(uint64_t(kHuge)));
+  if (!count.isConstant() || count.constant() < 0 || count.constant() >= limit)
+    return std::nullopt;
+  int64_t power = int64_t(1) << count.constant();
+  if (isa<arith::ShLIOp>(op))
+    return mayOverflow(a * power, 0x1p32) ? std::nullopt : Maybe(a * power);
+  return isa<arith::ShRSIOp>(op) || a.isNonNegative() ? Maybe(gk::floorDiv(a, power))
+                                                      : std::nullopt;
+}
+
 Maybe onIndices(TensorBuilder &builder, Operation *op, const Size &a, const Size &b) {
   if (isa<arith::MaxSIOp, arith::MinSIOp>(op))
     return extreme(a, b, isa<arith::MaxSIOp>(op));
@@ -104,6 +140,10 @@ Maybe onIndices(TensorBuilder &builder, Operation *op, const Size &a, const Size
     Size result = isa<arith::MulIOp>(op) ? a * b : isa<arith::AddIOp>(op) ? a + b : a - b;
     return mayOverflow(result, 2) ? std::nullopt : Maybe(result);
   }
+  if (isa<arith::AndIOp, arith::OrIOp, arith::XOrIOp>(op))
+    return onBits(op, a, b);
+  if (isa<arith::ShLIOp, arith::ShRSIOp, arith::ShRUIOp>(op))
+    return shift(op, a, b);
   if (!b.isNonNegative())
     return std::nullopt;
   // An unsigned op reads a negative number as a huge one. No size is the quotient of that.
@@ -195,7 +235,7 @@ Maybe evaluateAny(FunctionImporter &importer, Operation *op) {
   if (auto comparison = dyn_cast<arith::CmpIOp>(op))
     return compare(comparison.getPredicate(), *a, *b);
   Maybe result = bits >= 32 ? onIndices(importer.builder, op, *a, *b) : std::nullopt;
-  bool mayWrap = bits == 32 && isa<arith::AddIOp, arith::SubIOp, arith::MulIOp>(op);
+  bool mayWrap = bits == 32 && isa<arith::AddIOp, arith::SubIOp, arith::MulIOp, arith::ShLIOp>(op);
   return result && mayWrap ? wrapTo32Bits(*result) : result;
 }
 

@@ -144,7 +144,6 @@ TEST_CASE("a broken file of ops is an error, and not a plain no") {
   CHECK_FALSE(findOp("Frobnicate").value());
   CompileOptions broken{.ops = {{"mine.mlir", "func.func @Mine("}}};
   checkRefused(findOp("Mine", broken), OPWELD_INVALID, "mine.mlir:1:");
-  opweld_set_last_error("");
   CHECK_FALSE(hasOp("Frobnicate"));
   CHECK(std::string_view(opweld_last_error()).empty());
   CHECK_FALSE(hasOp("Mine", broken));
