@@ -31,9 +31,11 @@ include(cmake/Notices.cmake)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-# A folder links only to folders before it.
-foreach(folder runtime runtime/api compiler/ir expanders compiler/formats compiler/reference passes
-               codegen/common codegen/cpu codegen/cuda codegen/cuda/sim compiler/driver compiler/api
+# A folder uses only folders before it.
+foreach(folder runtime runtime/api ir expanders passes
+               codegen/common codegen/cpu codegen/cuda codegen/cuda/sim
+               compiler/import compiler/reference compiler/driver compiler/cache compiler/aot
+               compiler/explain compiler/mindspore compiler/api
                tools/opweld tools/opweld-opt python)
   add_subdirectory(${folder})
 endforeach()

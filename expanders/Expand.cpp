@@ -1,8 +1,8 @@
 #include "expanders/Expand.h"
 
+#include "expanders/BlockedFormats.h"
 #include "expanders/Complex.h"
 #include "expanders/ElementTypes.h"
-#include "expanders/Tiles.h"
 
 using namespace mlir;
 

@@ -1,7 +1,7 @@
-#include "compiler/ir/Unsupported.h"
 #include "expanders/Expand.h"
 #include "expanders/OpTable.h"
 #include "expanders/Passes.h"
+#include "ir/Unsupported.h"
 
 #include "mlir/Pass/PassRegistry.h"
 

@@ -8,8 +8,8 @@ namespace opweld::expanders {
 namespace {
 
 /// Each operand of a concat costs its readers a guarded load, so long lists become a tree.
-constexpr size_t kMostConcatInputs = 4;
-static_assert(kMostConcatInputs <= gk::ConcatOp::kMostInputs);
+constexpr size_t kMaxConcatInputs = 4;
+static_assert(kMaxConcatInputs <= gk::ConcatOp::kMaxInputs);
 
 gk::SizesAttr sizesAttr(TensorBuilder &builder, ArrayRef<Size> sizes) {
   return gk::SizesAttr::get(builder.ops.getContext(), builder.symbols.resolve(sizes));
@@ -44,8 +44,8 @@ Requirement lyingInside(Tensor x, ArrayRef<Size> offsets, ArrayRef<Walk> walks) 
 Tensor concatTree(ArrayRef<Tensor> parts, int64_t axis) {
   if (parts.size() == 1)
     return parts.front();
-  size_t branches = std::min(parts.size(), kMostConcatInputs);
-  SmallVector<Value, kMostConcatInputs> values;
+  size_t branches = std::min(parts.size(), kMaxConcatInputs);
+  SmallVector<Value, kMaxConcatInputs> values;
   Size total;
   for (size_t k = 0; k < branches; ++k) {
     size_t first = parts.size() * k / branches;

@@ -1,8 +1,8 @@
 #include "expanders/MatrixProduct.h"
 
+#include "expanders/BlockedFormats.h"
 #include "expanders/Indexing.h"
 #include "expanders/OpRow.h"
-#include "expanders/Tiles.h"
 
 using namespace mlir;
 

@@ -3,9 +3,9 @@
 #ifndef OPWELD_EXPANDERS_OPROW_H
 #define OPWELD_EXPANDERS_OPROW_H
 
-#include "compiler/ir/MapKind.h"
 #include "expanders/Formats.h"
 #include "expanders/Tensor.h"
+#include "ir/MapKind.h"
 
 #include <functional>
 #include <variant>

@@ -52,7 +52,7 @@ bool hasSensibleSize(ArrayRef<Size> shape, Type element) {
   Size bytes = gk::byteWidth(partOf(element)) * (isComplex(element) ? 2 : 1);
   for (const Size &size : shape)
     bytes *= std::max<int64_t>(1, size.substitute([](unsigned) { return Size(2); }).constant());
-  return bytes.constant() <= kMostBytes;
+  return bytes.constant() <= kMaxBytes;
 }
 
 Size Symbols::fresh() {

@@ -3,7 +3,7 @@
 #ifndef OPWELD_EXPANDERS_SYMBOLS_H
 #define OPWELD_EXPANDERS_SYMBOLS_H
 
-#include "compiler/ir/Graph.h"
+#include "ir/Graph.h"
 #include "runtime/TensorLimit.h"
 
 namespace opweld::expanders {
@@ -11,10 +11,10 @@ namespace opweld::expanders {
 using gk::Shape;
 using gk::Size;
 
-constexpr size_t kMostAxes = 32;
-constexpr int64_t kMostBytes = kMostTensorBytes;
+constexpr size_t kMaxAxes = 32;
+constexpr int64_t kMaxBytes = kMaxTensorBytes;
 
-/// Whether a tensor stays within `kMostBytes`, with empty axes taken as 1 and symbols as 2.
+/// Whether a tensor stays within `kMaxBytes`, with empty axes taken as 1 and symbols as 2.
 bool hasSensibleSize(llvm::ArrayRef<Size> shape, mlir::Type element);
 
 /// Solves the equalities between sizes that ops need. Only symbols made by `fresh` are solved for.

@@ -1,9 +1,9 @@
 #include "expanders/Tensor.h"
 
-#include "compiler/ir/MapKind.h"
 #include "expanders/Complex.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/Requirement.h"
+#include "ir/MapKind.h"
 
 using namespace mlir;
 

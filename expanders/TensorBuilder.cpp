@@ -1,8 +1,8 @@
 #include "expanders/TensorBuilder.h"
 
-#include "compiler/ir/Limits.h"
-#include "compiler/ir/Unsupported.h"
 #include "expanders/ElementTypes.h"
+#include "ir/Limits.h"
+#include "ir/Unsupported.h"
 
 #include "llvm/ADT/APSInt.h"
 
@@ -52,12 +52,12 @@ Type TensorBuilder::typeOf(ArrayRef<Size> shape, Type element) {
   if (failed())
     return {};
   Shape resolved = symbols.resolve(shape);
-  if (shape.size() > kMostAxes)
-    decline("a tensor has rank {0}; the limit is {1}", shape.size(), kMostAxes);
-  else if (++tensorCount > gk::kMostOps)
-    decline("the graph comes to more than {0} primitives", gk::kMostOps);
+  if (shape.size() > kMaxAxes)
+    decline("a tensor has rank {0}; the limit is {1}", shape.size(), kMaxAxes);
+  else if (++tensorCount > gk::kMaxOps)
+    decline("the graph comes to more than {0} primitives", gk::kMaxOps);
   else if (!gk::isSimple(resolved))
-    decline("a run-time shape takes more than {0} operators to compute", gk::kMostOperators);
+    decline("a run-time shape takes more than {0} operators to compute", gk::kMaxOperators);
   else if (!hasSensibleSize(resolved, element))
     fail("a tensor of shape {0} {1}", gk::toString(resolved), kTensorTooLarge);
   return failed() ? Type() : gk::tensorType(resolved, element);

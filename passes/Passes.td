@@ -29,7 +29,7 @@ def PlaceResultsPass : GraphPass<"gk-place-results"> {
   }];
 }
 
-def PackPass : GraphPass<"gk-pack"> {
+def AssignLaunchesPass : GraphPass<"gk-assign-launches"> {
   let summary = "Gives each kernel the earliest launch that it can run in";
   let options = [
     Option<"share", "share", "bool", "true", "Without it, each kernel has its launches to itself">

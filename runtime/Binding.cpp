@@ -29,7 +29,7 @@ bool hasDistinctElements(const BoundTensor &tensor) {
 bool isTooLarge(DataType type, std::span<const int64_t> shape) {
   int64_t bytes = byteSize(type);
   return std::ranges::any_of(shape, [&](int64_t size) {
-    return __builtin_mul_overflow(bytes, size, &bytes) || bytes > kMostTensorBytes;
+    return __builtin_mul_overflow(bytes, size, &bytes) || bytes > kMaxTensorBytes;
   });
 }
 

@@ -7,7 +7,7 @@
 
 namespace opweld {
 
-constexpr size_t kMostFileBytes = size_t{1} << 30;
+constexpr size_t kMaxFileBytes = size_t{1} << 30;
 constexpr const char *kFileTooLong = "it is longer than 1 GiB, the limit for a graph or a module";
 
 } // namespace opweld

@@ -225,7 +225,7 @@ bool decodeRecord(std::string_view in, T &record) {
 Status checkHeader(std::string_view bytes) {
   if (!looksLikeModule(bytes))
     return Error{"not an opweld module"};
-  if (bytes.size() > kMostFileBytes)
+  if (bytes.size() > kMaxFileBytes)
     return Error{kFileTooLong, Error::Kind::Unsupported};
   Header header{};
   if (bytes.size() < sizeof header)

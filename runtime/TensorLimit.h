@@ -7,7 +7,7 @@
 
 namespace opweld {
 
-constexpr int64_t kMostTensorBytes = int64_t(1) << 48;
+constexpr int64_t kMaxTensorBytes = int64_t(1) << 48;
 /// Follows the tensor's shape in a message.
 constexpr const char *kTensorTooLarge = "is too large; the limit is 2^48 bytes";
 

@@ -13,7 +13,7 @@ import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-MOST_BYTES = 40_000_000
+MAX_BYTES = 40_000_000
 # What the manylinux policy lets a wheel expect, as far as opweld uses it.
 SYSTEM_LIBRARY = re.compile(r"(lib(c|m|dl|rt|pthread|z|stdc\+\+|gcc_s)|ld-linux-x86-64)\.so\.\d+")
 LINKED_IN = {"llvm", "fmt", "json", "zstd", "nanobind", "robin-map"}
@@ -35,8 +35,8 @@ def foreign_libraries(package: Path) -> set[str]:
 
 
 def main(wheel: Path) -> str | None:
-    if wheel.stat().st_size >= MOST_BYTES:
-        return f"{wheel} has {wheel.stat().st_size} bytes, but must stay under {MOST_BYTES}"
+    if wheel.stat().st_size >= MAX_BYTES:
+        return f"{wheel} has {wheel.stat().st_size} bytes, but must stay under {MAX_BYTES}"
     if missing := missing_notices(wheel):
         return f"{wheel} lacks the licence notices of {', '.join(sorted(missing))}"
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}

@@ -17,8 +17,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-MOST_GROWTH = 12
-MOST_MEGABYTES = 1000
+MAX_GROWTH = 12
+MAX_MEGABYTES = 1000
 UNARY = ["Abs", "Neg", "Sqrt", "Tanh", "Exp", "Floor"]
 BINARY = ["Add", "Mul", "Sub", "Maximum"]
 
@@ -171,7 +171,7 @@ def main() -> int:
                 command = [given.opweld, "compile", "--target", target, "-o", f"{folder}/m.weld"]
                 small, large = measure(command, paths[0], paths[1], given.rounds)
                 time, memory = large[0] / small[0], large[1] / small[1]
-                holds &= max(time, memory) <= MOST_GROWTH and large[1] < MOST_MEGABYTES
+                holds &= max(time, memory) <= MAX_GROWTH and large[1] < MAX_MEGABYTES
                 print(
                     f"| {name.replace('_', ' ').capitalize()} | {target} "
                     f"| {small[0]:.2f} | {large[0]:.2f} | {time:.1f} "

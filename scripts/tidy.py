@@ -20,7 +20,7 @@ from pathlib import Path
 
 TIDY = ["clang-tidy-22", "--quiet"]
 BUILD = Path("build").resolve()
-MOST_FILES_IN_BATCH = 24
+MAX_FILES_IN_BATCH = 24
 MESSAGE = re.compile(r"^(.+?):(\d+):\d+: (?:error|warning): ", re.MULTILINE)
 
 Flags = tuple[str, ...]
@@ -66,9 +66,9 @@ def main() -> int:
         file = Path(name).resolve()
         alike[flags.get(file, ())].append(file)
     batches = [
-        (shared, files[first : first + MOST_FILES_IN_BATCH])
+        (shared, files[first : first + MAX_FILES_IN_BATCH])
         for shared, files in alike.items()
-        for first in range(0, len(files), MOST_FILES_IN_BATCH)
+        for first in range(0, len(files), MAX_FILES_IN_BATCH)
     ]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         runs = [pool.submit(suspects, number, *batch) for number, batch in enumerate(batches)]

@@ -2,7 +2,7 @@
 
 #include "codegen/common/Elementwise.h"
 #include "codegen/common/math/Lanes.h"
-#include "compiler/ir/MapKind.h"
+#include "ir/MapKind.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"

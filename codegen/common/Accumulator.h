@@ -4,7 +4,7 @@
 #define OPWELD_CODEGEN_COMMON_ACCUMULATOR_H
 
 #include "codegen/common/Int.h"
-#include "compiler/ir/kernel/Body.h"
+#include "ir/kernel/Body.h"
 
 namespace opweld::codegen {
 

@@ -3,7 +3,7 @@
 #ifndef OPWELD_CODEGEN_COMMON_BUFFERS_H
 #define OPWELD_CODEGEN_COMMON_BUFFERS_H
 
-#include "compiler/ir/kernel/Body.h"
+#include "ir/kernel/Body.h"
 #include "runtime/ModuleImage.h"
 
 namespace opweld::codegen {

@@ -13,7 +13,7 @@
 #define OPWELD_CODEGEN_COMMON_ELEMENTWISE_H
 
 #include "codegen/common/math/Nans.h"
-#include "compiler/ir/Ops.h"
+#include "ir/Ops.h"
 
 namespace opweld::codegen {
 

@@ -3,7 +3,7 @@
 #ifndef OPWELD_CODEGEN_COMMON_FINGERPRINT_H
 #define OPWELD_CODEGEN_COMMON_FINGERPRINT_H
 
-#include "compiler/ir/kernel/Schedule.h"
+#include "ir/kernel/Schedule.h"
 
 #include "llvm/ADT/StringMap.h"
 

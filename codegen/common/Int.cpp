@@ -1,6 +1,6 @@
 #include "codegen/common/Int.h"
 
-#include "compiler/ir/Size.h"
+#include "ir/Size.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"

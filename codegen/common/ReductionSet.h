@@ -4,7 +4,7 @@
 #define OPWELD_CODEGEN_COMMON_REDUCTIONSET_H
 
 #include "codegen/common/Accumulator.h"
-#include "compiler/ir/kernel/Schedule.h"
+#include "ir/kernel/Schedule.h"
 
 namespace opweld::codegen {
 

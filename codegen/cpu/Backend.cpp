@@ -4,10 +4,10 @@
 #include "codegen/common/Fingerprint.h"
 #include "codegen/cpu/Schedules.h"
 #include "codegen/cpu/Tuning.h"
-#include "compiler/ir/Graph.h"
-#include "compiler/ir/kernel/CpuOrder.h"
-#include "compiler/ir/kernel/RowGroups.h"
-#include "compiler/ir/kernel/Traffic.h"
+#include "ir/Graph.h"
+#include "ir/kernel/CpuOrder.h"
+#include "ir/kernel/RowGroups.h"
+#include "ir/kernel/Traffic.h"
 
 #include "llvm/ADT/StringMap.h"
 

@@ -5,7 +5,7 @@
 #include "codegen/cpu/Schedules.h"
 #include "codegen/cpu/Tuning.h"
 #include "codegen/cpu/VectorLoop.h"
-#include "compiler/ir/kernel/CpuOrder.h"
+#include "ir/kernel/CpuOrder.h"
 
 using namespace mlir;
 using namespace opweld::gk;

@@ -4,10 +4,10 @@
 
 #include "codegen/common/Elementwise.h"
 #include "codegen/cpu/Schedules.h"
+#include "codegen/cpu/TileTranspose.h"
 #include "codegen/cpu/Tuning.h"
-#include "codegen/cpu/Turning.h"
 #include "codegen/cpu/VectorLoop.h"
-#include "compiler/ir/kernel/CpuOrder.h"
+#include "ir/kernel/CpuOrder.h"
 
 #include "llvm/ADT/SetVector.h"
 

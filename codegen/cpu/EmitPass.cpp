@@ -1,6 +1,6 @@
 #include "codegen/cpu/Backend.h"
 #include "codegen/cpu/Passes.h"
-#include "compiler/ir/Graph.h"
+#include "ir/Graph.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"

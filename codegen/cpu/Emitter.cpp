@@ -5,7 +5,7 @@
 #include "codegen/cpu/PartVectors.h"
 #include "codegen/cpu/ShortNans.h"
 #include "codegen/cpu/Tuning.h"
-#include "compiler/ir/kernel/CpuOrder.h"
+#include "ir/kernel/CpuOrder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"

@@ -4,8 +4,8 @@
 #define OPWELD_CODEGEN_CPU_EMITTER_H
 
 #include "codegen/cpu/Memory.h"
-#include "compiler/ir/kernel/Access.h"
-#include "compiler/ir/kernel/Schedule.h"
+#include "ir/kernel/Access.h"
+#include "ir/kernel/Schedule.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/ADT/BitVector.h"

@@ -4,12 +4,12 @@
 #include "codegen/common/math/Lanes.h"
 #include "codegen/cpu/GroupReductions.h"
 #include "codegen/cpu/PassPlan.h"
+#include "codegen/cpu/RowBroadcast.h"
 #include "codegen/cpu/Schedules.h"
-#include "codegen/cpu/Spreading.h"
+#include "codegen/cpu/TileTranspose.h"
 #include "codegen/cpu/Tuning.h"
-#include "codegen/cpu/Turning.h"
 #include "codegen/cpu/VectorLoop.h"
-#include "compiler/ir/kernel/RowGroups.h"
+#include "ir/kernel/RowGroups.h"
 
 #include "llvm/ADT/MapVector.h"
 

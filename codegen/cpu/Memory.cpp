@@ -2,7 +2,7 @@
 
 #include "codegen/common/Elementwise.h"
 #include "codegen/cpu/Tuning.h"
-#include "compiler/ir/kernel/CpuOrder.h"
+#include "ir/kernel/CpuOrder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -131,7 +131,7 @@ void Pointer::prefetchIfInsideLine() const {
 }
 
 void Pointer::prefetch(const Int &count) const {
-  constexpr int64_t kMostUnrolledLines = 4;
+  constexpr int64_t kMaxUnrolledLines = 4;
   constexpr unsigned kForReading = 0;
   constexpr unsigned kAsData = 1;
   auto line = [&](const Int &offset) {
@@ -139,7 +139,7 @@ void Pointer::prefetch(const Int &count) const {
                            static_cast<unsigned>(b->prefetch), kAsData);
   };
   int64_t step = kCacheLine / elementBytes();
-  if (count.known().value_or(INT64_MAX) > kMostUnrolledLines * step)
+  if (count.known().value_or(INT64_MAX) > kMaxUnrolledLines * step)
     return forRange(*b, {0, count}, step, line);
   for (int64_t offset = 0; offset < count.known(); offset += step)
     line(offset);

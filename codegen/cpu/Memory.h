@@ -5,7 +5,7 @@
 
 #include "codegen/common/Int.h"
 #include "codegen/cpu/Tuning.h"
-#include "compiler/ir/kernel/CpuOrder.h"
+#include "ir/kernel/CpuOrder.h"
 
 namespace opweld::codegen::cpu {
 

@@ -2,7 +2,7 @@
 
 #include "codegen/common/Elementwise.h"
 #include "codegen/cpu/Tuning.h"
-#include "compiler/ir/MapKind.h"
+#include "ir/MapKind.h"
 
 #include "llvm/ADT/SetVector.h"
 

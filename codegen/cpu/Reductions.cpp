@@ -1,7 +1,7 @@
 #include "codegen/cpu/Reductions.h"
 
 #include "codegen/cpu/Shuffles.h"
-#include "compiler/ir/kernel/CpuOrder.h"
+#include "ir/kernel/CpuOrder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"

@@ -2,7 +2,7 @@
 
 #include "codegen/cpu/RowPasses.h"
 #include "codegen/cpu/Schedules.h"
-#include "compiler/ir/kernel/CpuOrder.h"
+#include "ir/kernel/CpuOrder.h"
 
 using namespace opweld::gk;
 

@@ -5,8 +5,8 @@
 #include "codegen/cpu/Schedules.h"
 #include "codegen/cpu/Tuning.h"
 #include "codegen/cpu/VectorLoop.h"
-#include "compiler/ir/MapKind.h"
-#include "compiler/ir/kernel/CpuOrder.h"
+#include "ir/MapKind.h"
+#include "ir/kernel/CpuOrder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 

@@ -1,6 +1,6 @@
 #include "codegen/cpu/ShortNans.h"
 
-#include "compiler/ir/kernel/Schedule.h"
+#include "ir/kernel/Schedule.h"
 
 using namespace mlir;
 using namespace opweld::gk;

@@ -4,7 +4,7 @@
 #ifndef OPWELD_CODEGEN_CPU_SHORTNANS_H
 #define OPWELD_CODEGEN_CPU_SHORTNANS_H
 
-#include "compiler/ir/kernel/Body.h"
+#include "ir/kernel/Body.h"
 
 #include "llvm/ADT/BitVector.h"
 

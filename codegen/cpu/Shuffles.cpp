@@ -1,7 +1,7 @@
 #include "codegen/cpu/Shuffles.h"
 
 #include "codegen/common/math/Avx512.h"
-#include "compiler/ir/kernel/CpuOrder.h"
+#include "ir/kernel/CpuOrder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

@@ -4,8 +4,8 @@
 
 #include "codegen/common/Elementwise.h"
 #include "codegen/cpu/Schedules.h"
+#include "codegen/cpu/TileTranspose.h"
 #include "codegen/cpu/Tuning.h"
-#include "codegen/cpu/Turning.h"
 #include "codegen/cpu/VectorLoop.h"
 
 using namespace mlir;

@@ -34,7 +34,7 @@ constexpr int64_t kRowLeadBytes = 16 << 10;
 /// The lanes of vectors that take several registers. Groups and tiles are made of whole long ones.
 constexpr int64_t kLongVector = 32;
 constexpr int64_t kLongestVector = 64;
-constexpr size_t kMostNodesForLongVectors = 96;
+constexpr size_t kMaxNodesForLongVectors = 96;
 /// The columns of a strip: whole cache lines of any type, so that no two tasks write to one.
 constexpr int64_t kStripColumns = 64;
 

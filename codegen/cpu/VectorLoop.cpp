@@ -1,7 +1,7 @@
 #include "codegen/cpu/VectorLoop.h"
 
 #include "codegen/cpu/Tuning.h"
-#include "compiler/ir/kernel/CpuOrder.h"
+#include "ir/kernel/CpuOrder.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -14,7 +14,7 @@ namespace opweld::codegen::cpu {
 static int64_t lanesOfMainLoop(const Emitter &e) {
   Size length = e.body.extentOf(e.laneAxes());
   if (!e.options.isLarge || e.schedule.kind == ScheduleKind::Contraction ||
-      !e.body.serials().empty() || e.body.nodes.size() > kMostNodesForLongVectors)
+      !e.body.serials().empty() || e.body.nodes.size() > kMaxNodesForLongVectors)
     return kLanes;
   for (int64_t lanes = e.mostLanes(); lanes > kLanes; lanes /= 2) {
     bool suits = length.exactDiv(lanes) || length.estimate() >= 4 * lanes;

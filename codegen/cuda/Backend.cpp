@@ -5,9 +5,9 @@
 #include "codegen/cuda/Grid.h"
 #include "codegen/cuda/Schedules.h"
 #include "codegen/cuda/Tuning.h"
-#include "compiler/ir/Graph.h"
-#include "compiler/ir/Unsupported.h"
-#include "compiler/ir/kernel/CpuOrder.h"
+#include "ir/Graph.h"
+#include "ir/Unsupported.h"
+#include "ir/kernel/CpuOrder.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"

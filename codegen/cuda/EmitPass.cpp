@@ -1,6 +1,6 @@
 #include "codegen/cuda/Backend.h"
 #include "codegen/cuda/Passes.h"
-#include "compiler/ir/Graph.h"
+#include "ir/Graph.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"

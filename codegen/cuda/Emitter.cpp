@@ -3,8 +3,8 @@
 #include "codegen/common/Elementwise.h"
 #include "codegen/cuda/GlobalMemory.h"
 #include "codegen/cuda/Tuning.h"
-#include "compiler/ir/Graph.h"
-#include "compiler/ir/MapKind.h"
+#include "ir/Graph.h"
+#include "ir/MapKind.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -261,7 +261,7 @@ int64_t Emitter::batchFor(const Point &point, ArrayRef<NodeId> roots, int64_t la
   for (NodeId id : nodes)
     bytes += body.nodes[id].as<LoadNode>() ? lanes * byteWidth(body.nodes[id].type) : 0;
   // Wide offsets take twice the registers.
-  int64_t batch = indexType.isInteger(64) ? kMostStepsInBatch / 2 : kMostStepsInBatch;
+  int64_t batch = indexType.isInteger(64) ? kMaxStepsInBatch / 2 : kMaxStepsInBatch;
   while (batch > 1 && (batch * bytes > 4 * kBatchRegisters ||
                        batch * lanes * costOf(nodes) > kBatchInstructions))
     batch /= 2;

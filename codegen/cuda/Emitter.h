@@ -4,8 +4,8 @@
 #define OPWELD_CODEGEN_CUDA_EMITTER_H
 
 #include "codegen/cuda/Thread.h"
-#include "compiler/ir/kernel/Access.h"
-#include "compiler/ir/kernel/GpuOrder.h"
+#include "ir/kernel/Access.h"
+#include "ir/kernel/GpuOrder.h"
 
 namespace opweld::codegen::cuda {
 

@@ -2,7 +2,7 @@
 
 #include "codegen/common/Buffers.h"
 #include "codegen/cuda/Tuning.h"
-#include "compiler/ir/kernel/GpuOrder.h"
+#include "ir/kernel/GpuOrder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -16,10 +16,10 @@ namespace opweld::codegen::cuda {
 namespace {
 
 /// What a device launches. A larger grid strides over the rest.
-constexpr int64_t kMostBlocks = INT32_MAX;
+constexpr int64_t kMaxBlocks = INT32_MAX;
 
 bool fitsDevice(const Size &blocks) {
-  return blocks.isConstant() && blocks.constant() <= kMostBlocks;
+  return blocks.isConstant() && blocks.constant() <= kMaxBlocks;
 }
 
 Value isAtLeast(Builder &b, const Int &x, const Int &y, Type type) {
@@ -55,7 +55,7 @@ bool Grid::add(const Instance &instance) {
   bool isNew = !families.contains(instance.step);
   // Besides its arguments, an instance needs its first block, and a family its two bounds.
   size_t needed = instance.buffers.size() + instance.sizes.size() + (isNew ? 3 : 1);
-  if (words + needed > gpu::kMostWords || (isNew && families.size() == kMostBodiesInGrid))
+  if (words + needed > gpu::kMaxWords || (isNew && families.size() == kMaxBodiesInGrid))
     return false;
   words += needed;
   families[instance.step].push_back(instance);
@@ -176,7 +176,7 @@ Call Grid::call(uint32_t function) const {
   Call call{function, std::move(layout.buffers)};
   for (const Size &parameter : layout.parameters)
     call.parameters.push_back(toSizeExpr(parameter));
-  call.tasks = toSizeExpr(min(layout.blocks, kMostBlocks));
+  call.tasks = toSizeExpr(min(layout.blocks, kMaxBlocks));
   return call;
 }
 

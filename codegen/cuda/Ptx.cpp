@@ -2,7 +2,7 @@
 
 #include "codegen/common/LlvmIr.h"
 #include "codegen/common/Targets.h"
-#include "compiler/ir/kernel/GpuOrder.h"
+#include "ir/kernel/GpuOrder.h"
 
 #include "llvm/IR/ConstantRange.h"
 #include "llvm/IR/Instructions.h"

@@ -11,7 +11,7 @@ namespace opweld::codegen::cuda {
 /// Enough that one block holds all of the row's lanes.
 static int64_t lanesPerThread(const Emitter &e) {
   Size rowLanes = laneCount(e.extent(e.schedule.inner));
-  int64_t fewest = (rowLanes.isConstant() ? rowLanes.constant() : kMostLanes) / kBlockThreads;
+  int64_t fewest = (rowLanes.isConstant() ? rowLanes.constant() : kMaxLanes) / kBlockThreads;
   return std::max(fewest, e.lanesFor(e.schedule.inner, kGranule));
 }
 
@@ -20,7 +20,7 @@ RowPasses::RowPasses(Emitter &e)
       teamThreads(max(floorDiv(laneCount(length), lanes), 1)),
       teamsPerBlock(floorDiv(kBlockThreads, teamThreads)),
       steps(ceilDiv(length, teamThreads * lanes)),
-      chunks(ceilDiv(length, kMostLanes * kStepsPerChunk)), rank(e.id() % e.size(teamThreads)),
+      chunks(ceilDiv(length, kMaxLanes * kStepsPerChunk)), rank(e.id() % e.size(teamThreads)),
       teamNumber(e.block() * e.size(teamsPerBlock)), columnSums(Reductions::combinedLater(e)) {
   if (teamsPerBlock != 1)
     teamNumber = teamNumber + e.id() / e.size(teamThreads);
@@ -156,7 +156,7 @@ Values RowPasses::reduceRow(const Point &row, const Pass &pass) {
   Size slots = slotCount(chunks);
   auto addChunk = [&](const Int &chunk, ValueRange totals) {
     Values partials = reduceChunk(row, pass, chunk);
-    Int slot = chunk % kMostSlots;
+    Int slot = chunk % kMaxSlots;
     return pass.reductions.addChunk(totals, partials, e.isEqual(rank % e.size(slots), slot));
   };
   Values totals = e.repeat(e.size(chunks), pass.reductions.emptyTotals(1), addChunk);

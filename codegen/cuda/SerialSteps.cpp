@@ -5,7 +5,7 @@
 #include "codegen/cuda/GlobalMemory.h"
 #include "codegen/cuda/Schedules.h"
 #include "codegen/cuda/Tuning.h"
-#include "compiler/ir/MapKind.h"
+#include "ir/MapKind.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 

@@ -1,7 +1,7 @@
 #include "codegen/cuda/Thread.h"
 
-#include "compiler/ir/Ops.h"
-#include "compiler/ir/kernel/GpuOrder.h"
+#include "ir/Ops.h"
+#include "ir/kernel/GpuOrder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

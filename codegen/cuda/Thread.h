@@ -4,7 +4,7 @@
 #define OPWELD_CODEGEN_CUDA_THREAD_H
 
 #include "codegen/common/Int.h"
-#include "compiler/ir/Size.h"
+#include "ir/Size.h"
 
 namespace opweld::codegen::cuda {
 

@@ -13,7 +13,7 @@ constexpr int64_t kVectorBytes = 16;
 constexpr int64_t kSectorBytes = 32;
 
 /// A thread issues the loads of up to this many steps before it uses any of them,
-constexpr int64_t kMostStepsInBatch = 4;
+constexpr int64_t kMaxStepsInBatch = 4;
 /// as long as they fit this many registers,
 constexpr int64_t kBatchRegisters = 48;
 /// and the arithmetic of the batch stays below this many instructions.
@@ -32,7 +32,7 @@ constexpr int64_t kScatterThreads = 1 << 15;
 /// The values that warps exchange between two barriers, each through 4 kB of shared memory.
 constexpr size_t kValuesPerExchange = 4;
 /// Bounds the size of an entry, and with it the time to compile it.
-constexpr size_t kMostBodiesInGrid = 32;
+constexpr size_t kMaxBodiesInGrid = 32;
 
 } // namespace opweld::codegen::cuda
 

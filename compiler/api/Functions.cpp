@@ -1,11 +1,16 @@
 // The functions of "opweld/compiler.h".
 
+#include "compiler/aot/Object.h"
 #include "compiler/api/HostRun.h"
 #include "compiler/api/Isolation.h"
 #include "compiler/api/Requests.h"
+#include "compiler/cache/BuildId.h"
+#include "compiler/cache/Cache.h"
 #include "compiler/driver/Builder.h"
 #include "compiler/driver/Trace.h"
-#include "compiler/driver/cache/BuildId.h"
+#include "compiler/explain/Explain.h"
+#include "compiler/mindspore/Expand.h"
+#include "compiler/mindspore/Split.h"
 #include "runtime/ModuleFormat.h"
 #include "runtime/api/Boundary.h"
 
@@ -79,7 +84,7 @@ opweld_status answer(const opweld_source *source, const opweld_compile_options *
 }
 
 Result<std::string> moduleBytes(const Request &request) {
-  Result<ModuleImage> image = compile(request.source, request.options);
+  Result<ModuleImage> image = cache::compile(request.source, request.options);
   if (!image)
     return image.error();
   return serializeModule(*image);
@@ -220,7 +225,8 @@ opweld_status opweld_emit_object(const opweld_source *source, const opweld_compi
     if (!name)
       return isNull("name");
     Result<ObjectFile> file = with(readRequest(source, options), [&](const Request &request) {
-      return emitObject(request.source, request.options, name);
+      Result<ModuleImage> image = cache::compile(request.source, request.options);
+      return image ? objectOf(*image, name) : image.error();
     });
     if (!file)
       return file.error();

@@ -12,7 +12,7 @@ Result<Source> readSource(const opweld_source &source, const std::string &defaul
   Result<std::string_view> text = bytesOf(source.data, source.size, "data");
   if (!text)
     return Error{name + ": " + text.error().message};
-  if (text->size() > kMostFileBytes)
+  if (text->size() > kMaxFileBytes)
     return Error{name + ": " + kFileTooLong, Error::Kind::Unsupported};
   return Source{name, std::string(*text)};
 }

@@ -22,7 +22,7 @@ namespace {
 constexpr size_t kBaseBytes = size_t{2} << 20;
 constexpr size_t kBytesPerTextByte = 64;
 constexpr size_t kUsualBytes = size_t{8} << 20;
-constexpr size_t kMostBytes = size_t{256} << 20;
+constexpr size_t kMaxBytes = size_t{256} << 20;
 constexpr size_t kFrameBytes = 4096;
 
 /// 0 if unknown, as on a fiber.
@@ -108,7 +108,7 @@ bool runOnThread(size_t stackBytes, Interruption &interruption, const std::funct
 
 void runWithEnoughStack(size_t textBytes, Interruption &interruption,
                         const std::function<void()> &work) {
-  size_t needed = std::min(kBaseBytes + textBytes * kBytesPerTextByte, kMostBytes);
+  size_t needed = std::min(kBaseBytes + textBytes * kBytesPerTextByte, kMaxBytes);
   size_t left = stackLeft();
   if ((left < needed || hasUnfinishedWork()) &&
       runOnThread(std::max(needed, kUsualBytes), interruption, work))

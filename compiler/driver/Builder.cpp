@@ -1,7 +1,7 @@
 #include "compiler/driver/Builder.h"
 
 #include "compiler/driver/Pipeline.h"
-#include "compiler/formats/Inference.h"
+#include "compiler/import/json/Inference.h"
 
 namespace opweld {
 
@@ -14,10 +14,10 @@ struct GraphBuilder::State {
   Source source;
   CompileOptions options;
   Pipeline pipeline;
-  formats::Description description;
+  imports::Description description;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   /// Empty after a failure.
-  std::optional<formats::Inference> inference;
+  std::optional<imports::Inference> inference;
 };
 
 GraphBuilder::GraphBuilder(std::unique_ptr<State> state) : state(std::move(state)) {}

@@ -8,8 +8,6 @@
 #include "codegen/cuda/sim/Retarget.h"
 #include "compiler/driver/Pipeline.h"
 #include "compiler/driver/Signature.h"
-#include "compiler/driver/cache/Cache.h"
-#include "compiler/driver/object/Object.h"
 
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
@@ -177,11 +175,14 @@ Status checkArch(TargetKind target, const std::string &arch) {
   return target == TargetKind::Cpu ? checkArchOf<CpuTarget>(arch) : checkArchOf<CudaTarget>(arch);
 }
 
-Result<ModuleImage> compile(const Source &source, const CompileOptions &options) {
-  Result<ModuleImage> image = cache::findOrCompile(source, options, [&](Pipeline &pipeline) {
-    return options.target == TargetKind::Cpu ? compileFor<CpuTarget>(pipeline, source, options)
-                                             : compileFor<CudaTarget>(pipeline, source, options);
-  });
+Result<ModuleImage> generateCode(Pipeline &pipeline, const Source &source,
+                                 const CompileOptions &options) {
+  return options.target == TargetKind::Cpu ? compileFor<CpuTarget>(pipeline, source, options)
+                                           : compileFor<CudaTarget>(pipeline, source, options);
+}
+
+Result<ModuleImage> withSource(Result<ModuleImage> image, const Source &source,
+                               const CompileOptions &options) {
   if (!image)
     return image;
   image->source = source.text;
@@ -191,10 +192,9 @@ Result<ModuleImage> compile(const Source &source, const CompileOptions &options)
   return image;
 }
 
-Result<ObjectFile> emitObject(const Source &source, const CompileOptions &options,
-                              const std::string &name) {
-  Result<ModuleImage> image = compile(source, options);
-  return image ? objectOf(*image, name) : image.error();
+Result<ModuleImage> compile(const Source &source, const CompileOptions &options) {
+  Pipeline pipeline(source, options);
+  return withSource(generateCode(pipeline, source, options), source, options);
 }
 
 Result<std::string> emit(const Source &source, const CompileOptions &options, Stage stage) {

@@ -3,7 +3,6 @@
 #ifndef OPWELD_COMPILER_DRIVER_COMPILER_H
 #define OPWELD_COMPILER_DRIVER_COMPILER_H
 
-#include "compiler/driver/Report.h"
 #include "runtime/ModuleImage.h"
 #include "runtime/Result.h"
 
@@ -37,24 +36,11 @@ enum class Stage : uint8_t { Gk, Expanded, Fused, Llvm, Asm, Ptx };
 /// Whether `arch` names an architecture of `target`; the error lists those that do.
 Status checkArch(TargetKind target, const std::string &arch);
 
-/// Uses the cache, unless it is off.
+/// Without the cache, which `cache::compile` adds.
 Result<ModuleImage> compile(const Source &source, const CompileOptions &options);
-
-/// A relocatable ELF file, and the text of the C header that declares its functions.
-struct ObjectFile {
-  std::string object;
-  std::string header;
-};
-
-/// The exported names start with `name`, after it has been made an identifier.
-Result<ObjectFile> emitObject(const Source &source, const CompileOptions &options,
-                              const std::string &name);
 
 /// The graph as text, after `stage`.
 Result<std::string> emit(const Source &source, const CompileOptions &options, Stage stage);
-
-/// A single op as a fused graph of primitives, in the form of MindSpore's expander.
-Result<std::string> expand(const Source &source, const CompileOptions &options = {});
 
 /// Whether `options.ops` can be read. The functions below that cannot fail ignore them if not.
 Status checkOps(const CompileOptions &options);
@@ -68,13 +54,6 @@ std::string listOps(const CompileOptions &options = {});
 Result<std::string> describeOp(const std::string &name, const CompileOptions &options = {});
 /// The same for all ops, in Markdown.
 std::string opReference(const CompileOptions &options = {});
-
-/// The kernels of a JSON description as fused graphs, in the form of MindSpore's splitter.
-Result<std::string> split(const Source &source, const CompileOptions &options);
-
-/// `symbols` gives the run-time sizes to count bytes for; those it lacks get a typical value.
-Result<Report> explain(const Source &source, const CompileOptions &options,
-                       std::span<const int64_t> symbols = {});
 
 } // namespace opweld
 

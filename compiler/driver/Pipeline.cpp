@@ -1,12 +1,12 @@
 #include "compiler/driver/Pipeline.h"
 
-#include "compiler/driver/Wording.h"
-#include "compiler/formats/JsonReader.h"
-#include "compiler/formats/MlirReader.h"
-#include "compiler/formats/MlirText.h"
-#include "compiler/ir/Graph.h"
-#include "compiler/ir/Unsupported.h"
+#include "compiler/driver/Formatting.h"
+#include "compiler/import/json/JsonReader.h"
+#include "compiler/import/mlir/MlirReader.h"
+#include "compiler/import/mlir/MlirText.h"
 #include "expanders/Passes.h"
+#include "ir/Graph.h"
+#include "ir/Unsupported.h"
 #include "passes/Passes.h"
 
 #include "mlir/Pass/PassManager.h"
@@ -30,7 +30,7 @@ void addPasses(OpPassManager &passes, const CompileOptions &options, Stage stage
   passes.addPass(createFusePass({.merge = options.fuse, .gpu = options.target != TargetKind::Cpu}));
   // An update in place makes its kernel wait for the old value's readers, which packing must know.
   passes.addPass(createPlaceResultsPass());
-  passes.addPass(createPackPass({.share = options.fuse}));
+  passes.addPass(createAssignLaunchesPass({.share = options.fuse}));
   // Buffers share memory by the launches that they live in.
   passes.addPass(createPlanWorkspacePass());
 }
@@ -43,7 +43,7 @@ std::string asOneLine(StringRef message) {
 
 /// A file of ops is known in locations by its name, and the graph's own by none.
 StringRef nameInLocations(const Source &file) {
-  return file.name.empty() || file.name == formats::kGraphFile ? StringRef("<ops>") : file.name;
+  return file.name.empty() || file.name == imports::kGraphFile ? StringRef("<ops>") : file.name;
 }
 
 } // namespace
@@ -64,7 +64,7 @@ void Pipeline::record(Diagnostic &diagnostic) {
   std::string place = source.name;
   if (auto position = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>()) {
     // A graph of gk ops may bring locations in the program that it came from.
-    if (StringRef file = position.getFilename(); !file.empty() && file != formats::kGraphFile)
+    if (StringRef file = position.getFilename(); !file.empty() && file != imports::kGraphFile)
       place = llvm::is_contained(llvm::map_range(options.ops, nameInLocations), file)
                   ? file.str()
                   : place + ": " + asOneLine(file);
@@ -99,7 +99,7 @@ LogicalResult Pipeline::import() {
   Result<ArrayRef<expanders::OpRow>> rows = userOps();
   if (!rows)
     return failure();
-  bool isMlir = formats::isMlir(source.text, source.name);
+  bool isMlir = imports::isMlir(source.text, source.name);
   module = isMlir ? readMlir(source.text, &context, *rows) : readJson(source.text, &context, *rows);
   if (!module)
     return failure();

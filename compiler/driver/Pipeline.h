@@ -4,7 +4,7 @@
 #define OPWELD_COMPILER_DRIVER_PIPELINE_H
 
 #include "compiler/driver/Compiler.h"
-#include "compiler/formats/UserOps.h"
+#include "compiler/import/mlir/UserOps.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -34,11 +34,18 @@ private:
   const CompileOptions &options;
   mlir::MLIRContext context;
   mlir::ScopedDiagnosticHandler handler;
-  std::optional<formats::UserOps> definitions;
+  std::optional<imports::UserOps> definitions;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;
   Error error;
 };
+
+/// Runs the passes that remain, and then the target's back end. The module lacks its source.
+Result<ModuleImage> generateCode(Pipeline &pipeline, const Source &source,
+                                 const CompileOptions &options);
+/// Adds what a module needs to be explained and compiled again.
+Result<ModuleImage> withSource(Result<ModuleImage> image, const Source &source,
+                               const CompileOptions &options);
 
 } // namespace opweld
 

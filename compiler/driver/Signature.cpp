@@ -1,7 +1,7 @@
 #include "compiler/driver/Signature.h"
 
 #include "codegen/common/Buffers.h"
-#include "compiler/ir/Graph.h"
+#include "ir/Graph.h"
 
 using namespace mlir;
 using namespace opweld::gk;

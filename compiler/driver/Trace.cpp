@@ -1,9 +1,9 @@
 #include "compiler/driver/Trace.h"
 
 #include "compiler/driver/Pipeline.h"
-#include "compiler/ir/Graph.h"
 #include "compiler/reference/Evaluator.h"
 #include "expanders/Passes.h"
+#include "ir/Graph.h"
 
 #include "mlir/Pass/PassManager.h"
 

@@ -2,8 +2,8 @@
 
 #include "compiler/reference/Evaluator.h"
 
-#include "compiler/ir/MapKind.h"
 #include "compiler/reference/Functions.h"
+#include "ir/MapKind.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -17,7 +17,7 @@ namespace opweld::reference {
 namespace {
 
 /// The most elements that are read for one op, if its pieces allow it. They take about 0.1 s.
-constexpr int64_t kMostReads = int64_t{1} << 22;
+constexpr int64_t kMaxReads = int64_t{1} << 22;
 
 Extents coordinatesOf(int64_t number, ArrayRef<int64_t> shape) {
   Extents coordinates(shape.size());
@@ -77,7 +77,7 @@ private:
 /// A sample has the first and the last piece. Its step is prime to the count, so that it meets all
 /// positions along the result's axes.
 void Checker::forPieces(int64_t count, int64_t readsOfEach, Visit visit) {
-  int64_t affordable = std::max<int64_t>(1, kMostReads / std::max<int64_t>(1, readsOfEach));
+  int64_t affordable = std::max<int64_t>(1, kMaxReads / std::max<int64_t>(1, readsOfEach));
   int64_t step = llvm::divideCeilSigned(count, affordable);
   while (step > 1 && std::gcd(step, count) != 1)
     ++step;

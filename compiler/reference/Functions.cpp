@@ -1,6 +1,6 @@
 #include "compiler/reference/Functions.h"
 
-#include "compiler/ir/MapKind.h"
+#include "ir/MapKind.h"
 
 #include <cmath>
 

@@ -4,8 +4,8 @@
 #ifndef OPWELD_COMPILER_REFERENCE_FUNCTIONS_H
 #define OPWELD_COMPILER_REFERENCE_FUNCTIONS_H
 
-#include "compiler/ir/Ops.h"
 #include "compiler/reference/Element.h"
+#include "ir/Ops.h"
 
 namespace opweld::reference {
 

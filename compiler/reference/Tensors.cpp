@@ -1,6 +1,6 @@
 #include "compiler/reference/Tensors.h"
 
-#include "compiler/ir/Graph.h"
+#include "ir/Graph.h"
 
 using namespace mlir;
 using namespace opweld::gk;

@@ -3,8 +3,8 @@
 #ifndef OPWELD_COMPILER_REFERENCE_TENSORS_H
 #define OPWELD_COMPILER_REFERENCE_TENSORS_H
 
-#include "compiler/ir/Ops.h"
 #include "compiler/reference/Element.h"
+#include "ir/Ops.h"
 
 namespace opweld::reference {
 

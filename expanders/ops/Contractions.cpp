@@ -1,9 +1,9 @@
 // Matrix products and convolutions. Each is one `gk.dot` of views of its operands.
 
+#include "expanders/BlockedFormats.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/Indexing.h"
 #include "expanders/MatrixProduct.h"
-#include "expanders/Tiles.h"
 #include "expanders/ops/Families.h"
 
 using namespace mlir;

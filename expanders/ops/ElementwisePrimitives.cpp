@@ -98,16 +98,16 @@ Results roundDown(OpCall &op) {
 
 /// round(x·10^d)/10^d. An x for which the product overflows has no such decimals to lose.
 Results roundToDecimals(OpCall &op) {
-  constexpr int64_t kMostDecimals = std::numeric_limits<float>::max_exponent10;
+  constexpr int64_t kMaxDecimals = std::numeric_limits<float>::max_exponent10;
   Tensor x = op.input(0);
   int64_t decimals = op.integer("decimals");
   if (decimals >= 0 && !isFloat(x.element()))
     return {x};
   if (decimals == 0)
     return {map(MapKind::Round, {castTo(x, computeType(op, MapKind::Round, x))})};
-  if (!isFloat(x.element()) || decimals < -kMostDecimals || decimals > kMostDecimals)
+  if (!isFloat(x.element()) || decimals < -kMaxDecimals || decimals > kMaxDecimals)
     return op.decline("decimals is {0}, but must be within ±{1}, and not negative for integers",
-                      decimals, kMostDecimals);
+                      decimals, kMaxDecimals);
   x = castTo(x, widened(computeType(op, MapKind::Round, x)));
   double scale = std::pow(10.0, std::abs(decimals));
   if (decimals < 0)

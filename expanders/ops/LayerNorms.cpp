@@ -109,7 +109,7 @@ Tensor groupInput(const OpCall &op, size_t group, ArrayRef<Size> leading, ArrayR
 Results groupLayerNorm(OpCall &op) {
   IntegerLists shapes = op.integerLists("normalized_shapes");
   auto isShape = [](const Integers &sizes) {
-    return !sizes.empty() && sizes.size() <= kMostAxes && *llvm::min_element(sizes) >= 0;
+    return !sizes.empty() && sizes.size() <= kMaxAxes && *llvm::min_element(sizes) >= 0;
   };
   if (shapes.empty() || !llvm::all_of(shapes, isShape))
     return op.refuse("normalized_shapes must list one or more shapes, each of one or more sizes");

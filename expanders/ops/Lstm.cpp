@@ -1,9 +1,9 @@
 // One LSTM step, backwards. The gates lie side by side in the order i, j, f, o.
 
+#include "expanders/BlockedFormats.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/Indexing.h"
 #include "expanders/MatrixProduct.h"
-#include "expanders/Tiles.h"
 #include "expanders/ops/Families.h"
 
 using namespace mlir;

@@ -1,9 +1,9 @@
 // The ops that add or remove margins, and may regroup what lies between them.
 
+#include "expanders/BlockedFormats.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/Indexing.h"
 #include "expanders/MatrixProduct.h"
-#include "expanders/Tiles.h"
 #include "expanders/ops/Families.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"

@@ -1,9 +1,9 @@
 // The ops that make numbers from sizes and positions, and read no element at run time.
 
-#include "compiler/ir/kernel/Body.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/Indexing.h"
 #include "expanders/ops/Families.h"
+#include "ir/kernel/Body.h"
 
 #include "llvm/ADT/APSInt.h"
 
@@ -64,7 +64,7 @@ Results range(OpCall &op) {
       return op.refuse("the inputs mix {0} and {1}", nameOf(start.element()), nameOf(x.element()));
   }
   double count = countOf(values);
-  if (!std::isfinite(count) || count > static_cast<double>(kMostBytes))
+  if (!std::isfinite(count) || count > static_cast<double>(kMaxBytes))
     return op.refuse("the inputs start, limit and delta give no range of up to 2^48 elements");
   // In a narrower float, k itself would be rounded. Integers may wrap on their way.
   Type element = isFloat(start.element()) ? op.builder.ops.getF64Type() : start.element();

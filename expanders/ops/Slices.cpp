@@ -10,7 +10,7 @@ namespace opweld::expanders {
 namespace {
 
 /// No description lists more outputs, and an empty axis would divide into any number.
-constexpr int64_t kMostParts = 1 << 16;
+constexpr int64_t kMaxParts = 1 << 16;
 
 /// The positions that a Python slice picks from one axis.
 struct Picked {
@@ -22,13 +22,13 @@ struct Picked {
 /// A bound without a value is open. `step` is not zero.
 Picked pick(const Size &size, std::optional<int64_t> begin, std::optional<int64_t> end,
             int64_t step) {
-  step = std::clamp(step, -kMostBytes, kMostBytes);
+  step = std::clamp(step, -kMaxBytes, kMaxBytes);
   Size lowest = step > 0 ? 0 : -1;
   Size highest = size + lowest;
   auto place = [&](std::optional<int64_t> bound, const Size &open) {
     if (!bound)
       return open;
-    if (*bound >= kMostBytes || *bound <= -kMostBytes)
+    if (*bound >= kMaxBytes || *bound <= -kMaxBytes)
       return *bound > 0 ? highest : lowest;
     return *bound < 0 ? gk::max(size + *bound, lowest) : gk::min(*bound, highest);
   };
@@ -38,11 +38,11 @@ Picked pick(const Size &size, std::optional<int64_t> begin, std::optional<int64_
   if (step > 0) {
     // Where it is positive this is stop - start, but it mostly names `size` once. The sizes in a
     // chain of slices would otherwise grow exponentially.
-    int64_t first = std::clamp(begin.value_or(0), -kMostBytes, kMostBytes);
-    Size last = end && *end < 0 && *end > -kMostBytes ? size + *end : stop;
-    distance = first >= 0             ? last - first
-               : first == -kMostBytes ? last
-                                      : gk::min(last, last - size - first);
+    int64_t first = std::clamp(begin.value_or(0), -kMaxBytes, kMaxBytes);
+    Size last = end && *end < 0 && *end > -kMaxBytes ? size + *end : stop;
+    distance = first >= 0            ? last - first
+               : first == -kMaxBytes ? last
+                                     : gk::min(last, last - size - first);
   }
   return {start, gk::ceilDiv(gk::max(distance, 0), std::abs(step)), step};
 }
@@ -196,8 +196,8 @@ Results splitPrimitive(OpCall &op) { return splitInto(op, std::ssize(op.declared
 
 Results split(OpCall &op) {
   int64_t count = op.integer("output_num");
-  if (count < 1 || count > kMostParts)
-    return op.refuse("output_num is {0}, but must lie between 1 and {1}", count, kMostParts);
+  if (count < 1 || count > kMaxParts)
+    return op.refuse("output_num is {0}, but must lie between 1 and {1}", count, kMaxParts);
   return splitInto(op, count);
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 using gk::ReduceKind;
 
-constexpr int64_t kMostInt32 = std::numeric_limits<int32_t>::max();
+constexpr int64_t kMaxInt32 = std::numeric_limits<int32_t>::max();
 
 Tensor keepOrDrop(Tensor reduced, ArrayRef<int64_t> axes, bool keepsAxes) {
   return keepsAxes ? reduced : atLeastVector(dropAxes(reduced, axes));
@@ -41,7 +41,7 @@ Results l2Loss(OpCall &op) { return {reduceAll(ReduceKind::Sum, square(op.input(
 /// It counts in integers, since a float32 stops counting at 2²⁴.
 Results equalCount(OpCall &op) {
   auto [x, y] = op.inputs<2>();
-  bool isSmall = x.count().isConstant() && x.count().constant() <= kMostInt32;
+  bool isSmall = x.count().isConstant() && x.count().constant() <= kMaxInt32;
   Type counter = op.builder.ops.getIntegerType(isSmall ? 32 : 64);
   return {reduceAll(ReduceKind::Sum, castTo(equal(x, y), counter))};
 }
@@ -64,7 +64,7 @@ Results extremeAndPosition(const OpCall &op, ReduceKind kind, bool keepsAxis) {
   Size length = x.count(axis);
   if (!Requirement(op.builder)
            .atMost(1, length)
-           .atMost(length, kMostInt32)
+           .atMost(length, kMaxInt32)
            .orRefuse("axis {0} of shape {1} must have 1 to 2^31 − 1 elements", axis, x.str()))
     return {op.builder.poison()};
   Tensor extreme = reduce(kind, x, axis);
@@ -72,7 +72,7 @@ Results extremeAndPosition(const OpCall &op, ReduceKind kind, bool keepsAxis) {
   // A cast before the broadcast would be a vector of its own, with a kernel to store it.
   Tensor wide = broadcast(iota(op.builder, length, x.rank() - axis - 1), x.shape());
   Tensor positions = castTo(wide, op.builder.ops.getI32Type());
-  Tensor first = reduce(ReduceKind::Min, select(holdsIt, positions, kMostInt32), axis);
+  Tensor first = reduce(ReduceKind::Min, select(holdsIt, positions, kMaxInt32), axis);
   return {keepOrDrop(first, axis, keepsAxis), keepOrDrop(extreme, axis, keepsAxis)};
 }
 

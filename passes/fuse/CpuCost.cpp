@@ -1,7 +1,7 @@
 #include "passes/fuse/CpuCost.h"
 
-#include "compiler/ir/kernel/CpuOrder.h"
-#include "compiler/ir/kernel/Traffic.h"
+#include "ir/kernel/CpuOrder.h"
+#include "ir/kernel/Traffic.h"
 
 #include <numeric>
 

@@ -3,7 +3,7 @@
 #ifndef OPWELD_PASSES_FUSE_CPUCOST_H
 #define OPWELD_PASSES_FUSE_CPUCOST_H
 
-#include "compiler/ir/kernel/Schedule.h"
+#include "ir/kernel/Schedule.h"
 
 namespace opweld {
 

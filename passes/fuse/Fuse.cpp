@@ -1,6 +1,6 @@
 // Turns the fuser's groups into `gk.kernel` ops.
 
-#include "compiler/ir/Graph.h"
+#include "ir/Graph.h"
 #include "passes/Passes.h"
 #include "passes/fuse/Fuser.h"
 

@@ -3,7 +3,7 @@
 
 #include "passes/fuse/Fuser.h"
 
-#include "compiler/ir/Unsupported.h"
+#include "ir/Unsupported.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -14,7 +14,7 @@ namespace opweld {
 namespace {
 
 /// Small enough that nearly every seed is within the limits of `plan`; the others fall apart.
-constexpr size_t kMostOpsInSeed = 64;
+constexpr size_t kMaxOpsInSeed = 64;
 /// Each reader of a tensor is paired with this many of the next ones, to stay near-linear.
 constexpr size_t kSiblingReach = 4;
 /// Siblings merge for a tensor that has at least 1/this of their elements, not for a scalar.
@@ -29,12 +29,12 @@ constexpr double kCostNoise = 0.01;
 
 /// A padded or widened copy of a contraction's operand may be faster, but from this size on it is
 /// not worth its memory. That keeps a convolution's workspace below twice its operands.
-constexpr double kMostOperandGrowth = 1.75;
+constexpr double kMaxOperandGrowth = 1.75;
 
 bool inflatesOperand(const Group &producer, const Group &reader) {
   return reader.plan.schedule == ScheduleKind::Contraction &&
          llvm::all_of(producer.computations, isPointwise) &&
-         producer.plan.growth >= kMostOperandGrowth &&
+         producer.plan.growth >= kMaxOperandGrowth &&
          llvm::any_of(producer.stored,
                       [&](Value value) { return llvm::is_contained(reader.plan.inputs, value); });
 }
@@ -227,7 +227,7 @@ bool Fuser::recomputeWhereCheaper() {
 }
 
 LogicalResult Fuser::run(bool merge) {
-  if (failed(seed(merge ? kMostOpsInSeed : 1)))
+  if (failed(seed(merge ? kMaxOpsInSeed : 1)))
     return failure();
   if (!merge)
     return success();

@@ -1,8 +1,8 @@
 #include "passes/fuse/GpuCost.h"
 
-#include "compiler/ir/kernel/Access.h"
-#include "compiler/ir/kernel/GpuOrder.h"
-#include "compiler/ir/kernel/Traffic.h"
+#include "ir/kernel/Access.h"
+#include "ir/kernel/GpuOrder.h"
+#include "ir/kernel/Traffic.h"
 
 using namespace opweld::gk;
 
@@ -74,12 +74,12 @@ Spread spreadOf(const Body &body, const Schedule &loops) {
   case ScheduleKind::Row:
     return {outer * rowThreads, rowWaits};
   case ScheduleKind::Split: {
-    double pieces = estimate(ceilDiv(length, gpu::kMostLanes * gpu::kStepsPerChunk));
+    double pieces = estimate(ceilDiv(length, gpu::kMaxLanes * gpu::kStepsPerChunk));
     return {outer * pieces * rowThreads, std::ceil(rowWaits / std::max(1.0, pieces))};
   }
   case ScheduleKind::Strip:
-    return {vectors * std::min<double>(chunks, gpu::kMostSlots),
-            std::ceil(chunks / gpu::kMostSlots) * chunkWaits};
+    return {vectors * std::min<double>(chunks, gpu::kMaxSlots),
+            std::ceil(chunks / gpu::kMaxSlots) * chunkWaits};
   case ScheduleKind::Column:
     return {vectors * chunks, chunkWaits};
   case ScheduleKind::RowColumn:
@@ -148,7 +148,7 @@ double gpuNanoseconds(const Body &body, const Schedule &schedule) {
     return time + 2 * kLaunchNanoseconds;
   if (!hasCombiningStep(schedule.kind))
     return time;
-  double waits = std::ceil(estimate(partials.chunks) / gpu::kMostSlots / kLoadsInFlight);
+  double waits = std::ceil(estimate(partials.chunks) / gpu::kMaxSlots / kLoadsInFlight);
   return time + kLaunchNanoseconds + waits * kLatencyNanoseconds;
 }
 
@@ -168,7 +168,7 @@ bool fitsGpuParameters(const Body &body) {
   size_t indices = llvm::count_if(body.nodes, [](const Node &n) { return n.as<IndexNode>(); });
   return body.inputs.size() + body.stores.size() + body.reductions().size() +
              2 * (sizes.size() + (sizes.empty() ? 0 : indices)) + kReserved <=
-         gpu::kMostWords;
+         gpu::kMaxWords;
 }
 
 } // namespace opweld

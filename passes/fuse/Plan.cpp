@@ -1,8 +1,8 @@
 #include "passes/fuse/Plan.h"
 
-#include "compiler/ir/kernel/CpuOrder.h"
-#include "compiler/ir/kernel/GpuOrder.h"
-#include "compiler/ir/kernel/Traffic.h"
+#include "ir/kernel/CpuOrder.h"
+#include "ir/kernel/GpuOrder.h"
+#include "ir/kernel/Traffic.h"
 #include "passes/fuse/CpuCost.h"
 #include "passes/fuse/GpuCost.h"
 
@@ -12,17 +12,17 @@ using namespace opweld::gk;
 namespace opweld {
 
 /// These bound the time to compile a kernel and to plan a merge.
-constexpr size_t kMostComputations = 256;
-constexpr size_t kMostBuffers = 160;
+constexpr size_t kMaxComputations = 256;
+constexpr size_t kMaxBuffers = 160;
 
 llvm::Expected<Plan> plan(ArrayRef<Operation *> computations, ArrayRef<Value> stored) {
-  if (computations.size() > kMostComputations)
-    return llvm::createStringError("the kernel would have more than %zu ops", kMostComputations);
+  if (computations.size() > kMaxComputations)
+    return llvm::createStringError("the kernel would have more than %zu ops", kMaxComputations);
   llvm::Expected<Body> body = buildBody(computations, stored);
   if (!body)
     return body.takeError();
-  if (body->inputs.size() + stored.size() > kMostBuffers)
-    return llvm::createStringError("the kernel would have more than %zu buffers", kMostBuffers);
+  if (body->inputs.size() + stored.size() > kMaxBuffers)
+    return llvm::createStringError("the kernel would have more than %zu buffers", kMaxBuffers);
   bool isGpu = gpu::isTarget(Value(stored.front()).getParentBlock()->getParentOp());
   if (isGpu && !fitsGpuParameters(*body))
     return llvm::createStringError("the kernel would have more arguments than a launch takes");

@@ -3,7 +3,7 @@
 #ifndef OPWELD_PASSES_MEMORY_DEPENDENCES_H
 #define OPWELD_PASSES_MEMORY_DEPENDENCES_H
 
-#include "compiler/ir/Graph.h"
+#include "ir/Graph.h"
 
 namespace opweld {
 

@@ -1,4 +1,4 @@
-#include "compiler/ir/kernel/Body.h"
+#include "ir/kernel/Body.h"
 #include "passes/Passes.h"
 #include "passes/memory/Dependences.h"
 

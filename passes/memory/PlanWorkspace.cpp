@@ -1,8 +1,8 @@
 // The workspace is a row of slots. A buffer takes a free slot for the launches that it lives in.
 // Slots need only compare sizes, not addresses, so run-time sizes share memory too.
 
-#include "compiler/ir/kernel/CpuOrder.h"
-#include "compiler/ir/kernel/GpuOrder.h"
+#include "ir/kernel/CpuOrder.h"
+#include "ir/kernel/GpuOrder.h"
 #include "passes/Passes.h"
 #include "passes/memory/Dependences.h"
 

@@ -1,6 +1,6 @@
 #include "passes/simplify/BlockMoments.h"
 
-#include "compiler/ir/Ops.h"
+#include "ir/Ops.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -11,10 +11,10 @@ namespace {
 /// With 512 channels of f32, a block and the next one fill half of a 1 MB cache.
 constexpr int64_t kBlockRows = 128;
 /// With fewer rows, two passes find them in cache. With more columns, a block does not fit it.
-constexpr int64_t kFewestRows = 1024;
-constexpr int64_t kMostColumns = 1024;
+constexpr int64_t kMinRows = 1024;
+constexpr int64_t kMaxColumns = 1024;
 /// How many ops may lie between a sum and the mean that is made of it.
-constexpr int kMostStepsToMean = 4;
+constexpr int kMaxStepsToMean = 4;
 
 struct Moments {
   ReduceOp sum, squares;
@@ -41,8 +41,8 @@ Size rowsOf(ReduceOp sum) {
 bool paysInBlocks(ReduceOp sum) {
   Size columns = elementCount(sum);
   Size fewestRows = rowsOf(sum).substitute([](unsigned) { return Size(1); });
-  return columns.isConstant() && columns.constant() <= kMostColumns &&
-         fewestRows.constant() >= kFewestRows;
+  return columns.isConstant() && columns.constant() <= kMaxColumns &&
+         fewestRows.constant() >= kMinRows;
 }
 
 std::optional<Moments> match(ReduceOp squares) {
@@ -60,7 +60,7 @@ std::optional<Moments> match(ReduceOp squares) {
     return std::nullopt;
 
   Operation *op = spread.getSource().getDefiningOp();
-  for (int step = 0; step < kMostStepsToMean && isa_and_nonnull<MapOp, ReshapeOp>(op); ++step)
+  for (int step = 0; step < kMaxStepsToMean && isa_and_nonnull<MapOp, ReshapeOp>(op); ++step)
     op = op->getOperand(0).getDefiningOp();
   auto sum = dyn_cast_or_null<ReduceOp>(op);
   if (!sum || !sumsLeadingAxes(sum) || sum.getSource() != centred.getInputs()[0] ||

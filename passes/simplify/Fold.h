@@ -3,7 +3,7 @@
 #ifndef OPWELD_PASSES_SIMPLIFY_FOLD_H
 #define OPWELD_PASSES_SIMPLIFY_FOLD_H
 
-#include "compiler/ir/Ops.h"
+#include "ir/Ops.h"
 
 namespace opweld {
 

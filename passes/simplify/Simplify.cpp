@@ -1,8 +1,8 @@
 // One walk in order of definition, so that each rule sees operands that are already simple.
 
-#include "compiler/ir/Graph.h"
-#include "compiler/ir/MapKind.h"
-#include "compiler/ir/kernel/Body.h"
+#include "ir/Graph.h"
+#include "ir/MapKind.h"
+#include "ir/kernel/Body.h"
 #include "passes/Passes.h"
 #include "passes/simplify/BlockMoments.h"
 #include "passes/simplify/Fold.h"

@@ -17,9 +17,9 @@ constexpr size_t kPage = 4096;
 constexpr size_t kHugePage = 2 << 20;
 /// Below this, malloc keeps freed memory by itself.
 constexpr size_t kLarge = 32 << 10;
-constexpr size_t kMostIdleBytes = size_t(1) << 30;
+constexpr size_t kMaxIdleBytes = size_t(1) << 30;
 /// Bounds the search when the sizes keep changing.
-constexpr size_t kMostIdleBlocks = 1024;
+constexpr size_t kMaxIdleBlocks = 1024;
 
 /// Stands right before the data.
 struct Block {
@@ -87,7 +87,7 @@ public:
   void put(Block *block) {
     std::lock_guard lock(mutex);
     usedBytes -= block->capacity;
-    if (block->capacity > kMostIdleBytes || block->generation != generation)
+    if (block->capacity > kMaxIdleBytes || block->generation != generation)
       return std::free(block->allocation);
     block->newer = nullptr;
     block->older = newest;
@@ -95,7 +95,7 @@ public:
     newest = block;
     idleBytes += block->capacity;
     ++idleBlocks;
-    while (idleBytes > std::min(2 * peakBytes, kMostIdleBytes) || idleBlocks > kMostIdleBlocks)
+    while (idleBytes > std::min(2 * peakBytes, kMaxIdleBytes) || idleBlocks > kMaxIdleBlocks)
       dropOldest();
   }
 

@@ -94,13 +94,13 @@ Status checkEnum(Enum value, Enum last, std::string_view argument) {
 /// longer, and serves as long as the fields that this version lacks are zero.
 template <typename Options>
 Result<Options> readOptions(const Options *given) {
-  constexpr size_t kMostBytes = 4096;
+  constexpr size_t kMaxBytes = 4096;
   Options options{};
   if (!given)
     return options;
   if (given->size == sizeof options)
     return *given;
-  if (given->size == 0 || given->size > kMostBytes || given->size % alignof(Options) != 0)
+  if (given->size == 0 || given->size > kMaxBytes || given->size % alignof(Options) != 0)
     return Error{"the options' size is " + std::to_string(given->size) +
                  ", expected the size of their struct"};
   std::string_view bytes(reinterpret_cast<const char *>(given), given->size);

@@ -20,7 +20,7 @@ struct opweld_device {
 namespace {
 
 /// More than any machine has, and small enough to round up.
-constexpr size_t kMostBytes = size_t{1} << 60;
+constexpr size_t kMaxBytes = size_t{1} << 60;
 
 /// On the host, all three kinds of copy are the same.
 template <typename OnGpu>
@@ -97,7 +97,7 @@ opweld_status opweld_device_allocate(const opweld_device *device, size_t bytes, 
     if (!device || !address)
       return isNull(device ? "address" : "device");
     *address = nullptr;
-    if (bytes <= kMostBytes && device->gpu) {
+    if (bytes <= kMaxBytes && device->gpu) {
       Result<cuda::DeviceBuffer> buffer = device->gpu->allocate(static_cast<int64_t>(bytes));
       if (!buffer)
         return buffer.error();
@@ -105,7 +105,7 @@ opweld_status opweld_device_allocate(const opweld_device *device, size_t bytes, 
       return Success{};
     }
     AlignedBuffer buffer;
-    if (bytes > kMostBytes || !buffer.reserve(static_cast<int64_t>(bytes)))
+    if (bytes > kMaxBytes || !buffer.reserve(static_cast<int64_t>(bytes)))
       return Error{"out of memory for " + std::to_string(bytes) + " bytes",
                    Error::Kind::OutOfMemory};
     *address = std::move(buffer).release();

@@ -50,12 +50,12 @@ Result<std::string> readModuleFile(const char *path) {
     return cannot("read");
   Error tooLong{kFileTooLong, Error::Kind::Unsupported};
   if (struct stat facts{};
-      fstat(fileno(file.get()), &facts) == 0 && std::cmp_greater(facts.st_size, kMostFileBytes))
+      fstat(fileno(file.get()), &facts) == 0 && std::cmp_greater(facts.st_size, kMaxFileBytes))
     return tooLong;
   std::string bytes;
   do {
     size_t start = bytes.size();
-    if (start > kMostFileBytes)
+    if (start > kMaxFileBytes)
       return tooLong;
     bytes.resize(start + kBlockBytes);
     bytes.resize(start + std::fread(&bytes[start], 1, kBlockBytes, file.get()));

@@ -6,7 +6,7 @@ from harness import ROOT, assert_close, assert_same_bits, check, explain, run
 from mlir_text import function, generic, inputs_of
 from numpy.lib.stride_tricks import sliding_window_view
 
-INPUTS = ROOT / "test/compiler/formats/Inputs"
+INPUTS = ROOT / "test/compiler/import/Inputs"
 
 
 def agree(text, formula, inputs=None):

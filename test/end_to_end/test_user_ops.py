@@ -8,7 +8,7 @@ import pytest
 from harness import OPWELD, ROOT, assert_close, opweld, run, schedules
 
 OPS = ["--ops", ROOT / "examples/own_ops/ops.mlir"]
-MORE = ["--ops", ROOT / "test/compiler/formats/Inputs/ops.mlir"]
+MORE = ["--ops", ROOT / "test/compiler/import/Inputs/ops.mlir"]
 
 
 def single_op(name, inputs, outputs, **attrs):

@@ -15,7 +15,7 @@ import ml_dtypes
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
-MOST_BYTES = 8192
+MAX_BYTES = 8192
 
 
 def descriptions_in_files():
@@ -73,7 +73,7 @@ def main(opweld, folder):
     for reader in ("json", "npy", "weld"):
         (folder / reader).mkdir(parents=True, exist_ok=True)
     for k, text in enumerate(descriptions()):
-        if len(text) <= MOST_BYTES:
+        if len(text) <= MAX_BYTES:
             (folder / f"json/seed-{k}").write_bytes(text)
     arrays(folder / "npy")
     modules(opweld, folder / "weld")

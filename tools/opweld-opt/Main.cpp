@@ -2,11 +2,11 @@
 
 #include "codegen/cpu/Passes.h"
 #include "codegen/cuda/Passes.h"
-#include "compiler/formats/JsonReader.h"
-#include "compiler/formats/Passes.h"
-#include "compiler/formats/upstream/Dialects.h"
-#include "compiler/ir/Graph.h"
+#include "compiler/import/Passes.h"
+#include "compiler/import/json/JsonReader.h"
+#include "compiler/import/linalg/Dialects.h"
 #include "expanders/Passes.h"
+#include "ir/Graph.h"
 #include "passes/Passes.h"
 
 #include "mlir/Support/FileUtilities.h"
@@ -54,7 +54,7 @@ int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   DialectRegistry registry;
   registry.insert<gk::GkDialect, func::FuncDialect>();
-  formats::registerUpstreamDialects(registry);
+  imports::registerUpstreamDialects(registry);
   registerImportPasses();
   registerExpanderPasses();
   registerGraphPasses();

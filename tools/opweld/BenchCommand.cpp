@@ -3,7 +3,7 @@
 #include "tools/opweld/Files.h"
 #include "tools/opweld/GraphFile.h"
 #include "tools/opweld/RandomInputs.h"
-#include "tools/opweld/bench/DeviceRace.h"
+#include "tools/opweld/bench/DeviceTiming.h"
 #include "tools/opweld/bench/PlainCopy.h"
 
 #include <algorithm>

@@ -154,7 +154,7 @@ Error errorIn(std::string_view name, const Error &error) {
 }
 
 LengthLimit graphLimit(std::string_view /*start*/) {
-  return {kMostFileBytes, {kFileTooLong, OPWELD_UNSUPPORTED}};
+  return {kMaxFileBytes, {kFileTooLong, OPWELD_UNSUPPORTED}};
 }
 
 Result<std::string> readFile(const std::string &path, LengthRule rule) {

@@ -17,9 +17,9 @@ constexpr std::string_view kMagic = "\x93NUMPY";
 /// The version's two bytes lie between the magic and the header's length.
 constexpr size_t kLengthOffset = kMagic.size() + 2;
 /// NumPy itself reads no header of more than 10,000 bytes, and no array of more than 64 axes.
-constexpr size_t kMostHeaderBytes = UINT16_MAX;
-constexpr size_t kMostAxes = 64;
-static_assert(kLengthOffset + sizeof(uint32_t) + kMostHeaderBytes <= kStartBytes);
+constexpr size_t kMaxHeaderBytes = UINT16_MAX;
+constexpr size_t kMaxAxes = 64;
+static_assert(kLengthOffset + sizeof(uint32_t) + kMaxHeaderBytes <= kStartBytes);
 
 /// In the order of `opweld_dtype`.
 constexpr auto kTypeCodes = std::to_array<std::string_view>(
@@ -120,9 +120,9 @@ Result<Header> takeHeader(std::string_view &bytes) {
   size_t lengthBytes = version == 1 ? 2 : 4;
   std::memcpy(&length, &bytes[kLengthOffset], lengthBytes);
   size_t start = kLengthOffset + lengthBytes;
-  if (length > kMostHeaderBytes)
+  if (length > kMaxHeaderBytes)
     return Error{
-        fmt::format("the .npy header has {} bytes; the limit is {}", length, kMostHeaderBytes)};
+        fmt::format("the .npy header has {} bytes; the limit is {}", length, kMaxHeaderBytes)};
   if (length > bytes.size() - start)
     return cut;
   Result<Header> header = HeaderParser(bytes.substr(start, length)).parse();
@@ -172,9 +172,9 @@ Result<Promise> promiseOf(std::string_view bytes) {
     return Error{fmt::format("found the NumPy type '{}', expected bool, an integer, or a float or "
                              "complex number of up to 64 bits a part",
                              shown(header->descr))};
-  if (header->shape.size() > kMostAxes)
+  if (header->shape.size() > kMaxAxes)
     return Error{
-        fmt::format("the array has rank {}; the limit is {}", header->shape.size(), kMostAxes)};
+        fmt::format("the array has rank {}; the limit is {}", header->shape.size(), kMaxAxes)};
   Promise promise{std::move(*header), *type, bytes.size() - data.size(), 0};
   int64_t total = byteSize(*type);
   for (int64_t size : promise.header.shape)

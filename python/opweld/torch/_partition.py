@@ -22,9 +22,9 @@ from opweld.torch._sizes import typical_bytes
 Group: TypeAlias = tuple[Node, ...]
 
 # Beyond this many waiting ops, all run before PyTorch's next. That bounds the time to partition.
-_MOST_WAITING = 256
+_MAX_WAITING = 256
 # Ops stop waiting once they alone keep this many times the size of their results alive.
-_MOST_PINNED = 3
+_MAX_PINNED = 3
 
 
 def device_of(node: Node) -> torch.device:
@@ -51,7 +51,7 @@ class _Partitioner:
                 self._waiting[step] = None
             return
         is_barrier = self._flow.position[step] == self._barriers[-1]
-        if is_barrier or len(self._waiting) > _MOST_WAITING:
+        if is_barrier or len(self._waiting) > _MAX_WAITING:
             self._run(self._waiting)
         elif self._waiting:
             needed = set(self._flow.waits_for(step))
@@ -96,7 +96,7 @@ class _Partitioner:
             and root.op != "placeholder"
             and not later_readers(root)
         ]
-        return sum(map(self._size, pinned)) <= _MOST_PINNED * sum(map(self._size, results))
+        return sum(map(self._size, pinned)) <= _MAX_PINNED * sum(map(self._size, results))
 
     def _ends_chain(self, step: Node) -> bool:
         """Whether running it early costs no memory: it shrinks, updates or gives an output."""

@@ -28,7 +28,7 @@ from opweld.torch._recipes import leaves, tensors_in
 from opweld.torch._sizes import SYMBOLIC, memory_order, plain, shape_of, strides_of, typical
 
 # An operand of more elements than this first gets a stand-in whose axes are at most that long.
-_MOST_ELEMENTS, _LONGEST_AXIS = 1 << 16, 4
+_MAX_ELEMENTS, _LONGEST_AXIS = 1 << 16, 4
 
 
 def _dense_strides(shape: Sequence[Any], order: Sequence[int]) -> tuple[Any, ...]:
@@ -97,7 +97,7 @@ def _run(op: Any, call: Any) -> list[_Form | None] | None:
     """
     forms = [x for x in leaves(call) if isinstance(x, _Form)]
     attempts = [call]
-    if not _takes_sizes(op) and any(math.prod(x.shape) > _MOST_ELEMENTS for x in forms):
+    if not _takes_sizes(op) and any(math.prod(x.shape) > _MAX_ELEMENTS for x in forms):
         attempts.insert(0, _map_forms(_Form.shrunk, call))
     is_random = torch.Tag.nondeterministic_seeded in op.tags
     gpus = {x.device for x in forms if x.device.type == "cuda"}

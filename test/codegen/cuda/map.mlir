@@ -20,7 +20,7 @@
 // RUN: not %ptx %s --arch sm_70 2>&1 | FileCheck %s --check-prefix=OLD
 // OLD: unknown architecture 'sm_70'; the cuda targets have sm_75, sm_80
 
-// RUN: opweld-opt %s --gk-fuse=gpu --gk-place-results --gk-pack --gk-plan-workspace \
+// RUN: opweld-opt %s --gk-fuse=gpu --gk-place-results --gk-assign-launches --gk-plan-workspace \
 // RUN:   --gk-emit-cuda | FileCheck %s --check-prefix=MLIR
 // MLIR: llvm.func ptx_kernelcc @kernel1_map({{.*}}llvm.byval = !llvm.array<3 x i64>
 

@@ -1,6 +1,6 @@
-#include "compiler/driver/Compiler.h"
-#include "compiler/driver/cache/BuildId.h"
-#include "compiler/driver/cache/Folder.h"
+#include "compiler/cache/Cache.h"
+#include "compiler/cache/BuildId.h"
+#include "compiler/cache/Folder.h"
 #include "runtime/ModuleFormat.h"
 #include "test/Catch.h"
 
@@ -88,7 +88,7 @@ struct Cache {
   ~Cache() { fs::remove_all(root); }
 
   static std::string bytesOf(std::string_view text, const CompileOptions &options) {
-    Result<ModuleImage> image = compile({"graph", std::string(text)}, options);
+    Result<ModuleImage> image = cache::compile({"graph", std::string(text)}, options);
     REQUIRE((image ? "" : image.error().message).empty());
     return serializeModule(*image);
   }
@@ -272,7 +272,7 @@ TEST_CASE_METHOD(Cache, "OPWELD_CACHE_SIZE takes units, and anything else is ref
   }
   for (const char *size : {"much", "-1", "1.5G", "3 Q"}) {
     Variable given("OPWELD_CACHE_SIZE", size);
-    Result<ModuleImage> image = compile({"graph", std::string(kIr)}, {.cache = path});
+    Result<ModuleImage> image = cache::compile({"graph", std::string(kIr)}, {.cache = path});
     CHECK((!image && image.error().message.starts_with("OPWELD_CACHE_SIZE is")));
   }
 }

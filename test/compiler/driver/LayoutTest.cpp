@@ -1,4 +1,4 @@
-#include "compiler/driver/picture/Layout.h"
+#include "compiler/explain/picture/Layout.h"
 #include "test/Catch.h"
 
 #include <algorithm>

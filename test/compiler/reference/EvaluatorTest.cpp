@@ -1,7 +1,7 @@
 // What the evaluator lets pass, and above all what it does not.
 
 #include "compiler/reference/Evaluator.h"
-#include "compiler/ir/Graph.h"
+#include "ir/Graph.h"
 #include "test/Catch.h"
 
 #include "mlir/Parser/Parser.h"

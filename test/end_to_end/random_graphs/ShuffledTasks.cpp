@@ -16,7 +16,7 @@ namespace {
 /// Returns guarded memory: a read-only copy of `data`, or for null, memory to write to.
 using Allocate = std::byte *(*)(const void *data, int64_t bytes);
 
-constexpr int64_t kMostPiecesOfCall = 12;
+constexpr int64_t kMaxPiecesOfCall = 12;
 
 struct Piece {
   const BoundCall *call;
@@ -57,7 +57,7 @@ std::vector<Piece> shuffledPieces(const BoundLaunch &launch, Allocate allocate,
   for (const BoundCall &call : launch.calls) {
     std::byte *scratch = call.scratchBytes != 0 ? allocate(nullptr, call.scratchBytes) : nullptr;
     std::vector<int64_t> cuts = {0, call.tasks};
-    for (int64_t k = 1; k < kMostPiecesOfCall; ++k)
+    for (int64_t k = 1; k < kMaxPiecesOfCall; ++k)
       cuts.push_back(std::uniform_int_distribution<int64_t>(0, call.tasks)(random));
     std::ranges::sort(cuts);
     for (size_t k = 1; k < cuts.size(); ++k)

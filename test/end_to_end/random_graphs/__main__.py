@@ -12,7 +12,7 @@ from pathlib import Path
 
 from . import ROOT
 from .case import Case
-from .generator import MOST_STEPS, generate
+from .generator import MAX_STEPS, generate
 from .properties import BASELINE, Judge, best_level
 from .shrinker import shrink
 
@@ -71,7 +71,7 @@ def main():
     parser = argparse.ArgumentParser("python -m random_graphs", description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, help="check these in place of seeds")
     parser.add_argument("--seeds", type=_seeds, default=range(10_000), metavar="FIRST:END")
-    parser.add_argument("--steps", type=int, default=MOST_STEPS, help="more give larger graphs")
+    parser.add_argument("--steps", type=int, default=MAX_STEPS, help="more give larger graphs")
     parser.add_argument("--targets", nargs="+", default=["cpu", "cuda-sim"], metavar="TARGET")
     parser.add_argument("--most-failures", type=int, default=10, metavar="N", help="then stop")
     parser.add_argument("--out", type=Path, default=ROOT / "out/random-graphs", metavar="FOLDER")

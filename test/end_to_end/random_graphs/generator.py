@@ -11,7 +11,7 @@ from .draft import SCALES, Draft, Unsuitable, Value
 
 STEPS = primitives.STEPS | composites.STEPS
 # For most graphs. One in 40 gets three times as many, and the largest tensors get only a few.
-MOST_STEPS = 5
+MAX_STEPS = 5
 # Of int64, read and written: just over the 20 MiB from which a launch streams its stores.
 STREAMING_ELEMENTS = 1_320_000
 
@@ -54,7 +54,7 @@ def _add_bystander(draft):
     case.outputs.append("negated")
 
 
-def generate(seed, most_steps=MOST_STEPS):
+def generate(seed, most_steps=MAX_STEPS):
     draft = Draft(seed)
     case = draft.case
     most = 3 if draft.limit == max(SCALES) else most_steps * (3 if draft.chance(0.025) else 1)

@@ -21,12 +21,12 @@ LIBRARY = "libopweld_compiler.so.0"
 # Each has a file, some text in it, and what takes its place.
 FAULTS = {
     "fuser-merges-different-reductions": (
-        "compiler/ir/kernel/Schedule.cpp",
+        "ir/kernel/Schedule.cpp",
         "if (common && (common->reduced != axes.reduced || common->run != axes.run))",
         "if (false)",
     ),
     "fuser-uses-an-unfinished-reduction": (
-        "compiler/ir/kernel/Schedule.cpp",
+        "ir/kernel/Schedule.cpp",
         "if (isLate[store.value] && setOf(store.layout) != kept)",
         "if (false)",
     ),

@@ -17,7 +17,7 @@ from .case import BATCH
 from .launch import Failure, Place, Program, compile_for, libc
 
 # The simulator takes about a second for this many.
-MOST_SIMULATED_ELEMENTS = 1 << 20
+MAX_SIMULATED_ELEMENTS = 1 << 20
 SECONDS_UNTIL_HANG = 600
 BASELINE = "x86-64-v3"
 
@@ -72,7 +72,7 @@ def check(case, target):
     Compiling and simulating take most of the time, so some promises are left to some seeds.
     """
     description, arrays = case.description(), case.arrays()
-    if target == "cuda-sim" and max(x.size for x in arrays) > MOST_SIMULATED_ELEMENTS:
+    if target == "cuda-sim" and max(x.size for x in arrays) > MAX_SIMULATED_ELEMENTS:
         return
     arch, *other_archs = _cpu_archs(case.seed) if target == "cpu" else [None]
     compile_alike = functools.partial(compile_for, target=target, arch=arch)

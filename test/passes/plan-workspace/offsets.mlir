@@ -1,4 +1,4 @@
-// RUN: opweld-opt --gk-fuse=merge=false --gk-place-results --gk-pack --gk-plan-workspace %s \
+// RUN: opweld-opt --gk-fuse=merge=false --gk-place-results --gk-assign-launches --gk-plan-workspace %s \
 // RUN:   | FileCheck %s
 
 !x = tensor<25xf32>

@@ -3,7 +3,7 @@
 #ifndef OPWELD_TOOLS_OPWELD_BENCH_PLAINCOPY_H
 #define OPWELD_TOOLS_OPWELD_BENCH_PLAINCOPY_H
 
-#include "tools/opweld/bench/Race.h"
+#include "tools/opweld/bench/InterleavedTiming.h"
 
 #include <cstddef>
 #include <cstdint>

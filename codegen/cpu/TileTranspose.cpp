@@ -1,0 +1,264 @@
+#include "codegen/cpu/TileTranspose.h"
+
+#include "codegen/cpu/Shuffles.h"
+#include "codegen/cpu/Tuning.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+using opweld::gk::cpu::kLanes;
+
+namespace opweld::codegen::cpu {
+namespace {
+
+/// Shuffles are cheapest within this many bytes of a register.
+constexpr int64_t kPieceBytes = 16;
+/// With fewer lines, a block costs more than moving its elements one by one.
+constexpr int64_t kMinLines = 4;
+/// The same for the elements of each line, where the block reads on past them.
+constexpr int64_t kMinElements = 3;
+/// Weaving n lines takes n·(n − 1) shuffles for n vectors.
+constexpr int64_t kMaxWovenLines = 4;
+
+/// These two give 0 or 1.
+Int isPositive(const Int &number) { return min(max(number, 0), 1); }
+Int reaches(const Lines &lines, int64_t count) {
+  return lines.fewest >= count ? 1 : isPositive(lines.count - count + 1);
+}
+
+/// Transposes the matrix that the vectors make within each `span` of their lanes, moving `unit`
+/// lanes as one. Each round interleaves vector k with the one that is half of them further on.
+Values interleave(Emitter &e, Values vectors, int64_t unit, int64_t span) {
+  const int64_t lanes = cast<VectorType>(vectors.front().getType()).getNumElements();
+  const size_t half = vectors.size() / 2;
+  for (size_t done = 1; done < vectors.size(); done *= 2) {
+    Values next;
+    for (size_t k = 0; k < half; ++k)
+      for (int64_t first : {int64_t(0), span / 2})
+        next.push_back(shuffle(e.b, vectors[k], vectors[k + half], lanes, [&](int64_t lane) {
+          int64_t number = lane % span / unit;
+          return number % 2 * lanes + lane / span * span + first + number / 2 * unit + lane % unit;
+        }));
+    vectors = std::move(next);
+  }
+  return vectors;
+}
+
+/// `width` elements of each of 16 lines become a vector for each of them. Where that is one piece,
+/// the loads put the pieces where they belong, and no shuffle leaves one.
+Values turnBlock(Emitter &e, ArrayRef<Pointer> lines, const Int &offset, int64_t width) {
+  const int64_t piece = kPieceBytes / lines.front().elementBytes();
+  Emitter::Scope scope(e);
+  e.b.lanes = width;
+  SmallVector<Values> sets;
+  for (int64_t k = 0; k < piece; ++k) {
+    Values parts;
+    for (int64_t line = k; line < kLanes; line += piece)
+      parts.push_back((lines[line] + offset).loadVector());
+    parts = width == piece ? Values{concatenate(e.b, parts)} : interleave(e, parts, piece, width);
+    sets.resize(parts.size());
+    for (auto [set, part] : llvm::zip(sets, parts))
+      set.push_back(part);
+  }
+  Values turned;
+  for (const Values &set : sets) {
+    Values vectors = interleave(e, set, 1, piece);
+    if (width <= kLanes)
+      llvm::append_range(turned, vectors);
+    for (int64_t first = 0; width > kLanes && first < width; first += kLanes)
+      for (Value vector : vectors)
+        turned.push_back(someLanes(e.b, vector, first, kLanes));
+  }
+  return turned;
+}
+
+/// A block that would stick out is moved back, and so turns some elements twice.
+void turnByBlocks(Emitter &e, const Turning &turning, int64_t width) {
+  const Lines &from = turning.from;
+  const Lines &to = turning.to;
+  auto linesFrom = [&](const Int &first) {
+    return llvm::map_to_vector(llvm::seq(kLanes), [&](int64_t k) {
+      return from.start(first + (k < from.fewest ? k : min(k, from.count - 1)));
+    });
+  };
+  auto firstOf = [&](const Int &band) { return max(min(band, from.count - kLanes), 0); };
+  auto turn = [&](ArrayRef<Pointer> lines, const Int &first, const Int &step) {
+    Int offset =
+        to.fewest >= width ? min(step, to.count - width) : max(min(step, to.count - width), 0);
+    for (auto [k, vector] : llvm::enumerate(turnBlock(e, lines, offset, width)))
+      (to.start(offset + static_cast<int64_t>(k)) + first).store(vector);
+  };
+  if (turning.finishesLines)
+    return forRange(e.b, {0, to.count}, width, [&](const Int &step) {
+      forRange(e.b, {0, from.count}, kLanes,
+               [&](const Int &band) { turn(linesFrom(firstOf(band)), firstOf(band), step); });
+    });
+  forRange(e.b, {0, from.count}, kLanes, [&](const Int &band) {
+    Int first = firstOf(band);
+    SmallVector<Pointer> lines = linesFrom(first);
+    forRange(e.b, {0, to.count}, width, [&](const Int &step) {
+      if (turning.progress)
+        turning.progress(band * to.count + step * min(from.count - band, kLanes), kLanes * width);
+      turn(lines, first, step);
+    });
+  });
+}
+
+/// Whether `few` are few enough to be woven into `many`, or out of them, by shuffles alone.
+bool canWeave(const Lines &few, const Lines &many) {
+  return many.arePacked && few.count.known().value_or(INT64_MAX) <= kMaxWovenLines;
+}
+
+/// Takes 16 of the many lines at a time, as one run. The last set is moved back to be whole.
+void turnByWeaving(Emitter &e, const Turning &turning, bool isFromFew) {
+  const Lines &few = isFromFew ? turning.from : turning.to;
+  const Lines &many = isFromFew ? turning.to : turning.from;
+  const int64_t count = few.count.known().value_or(1);
+  Emitter::Scope scope(e);
+  e.b.lanes = kLanes;
+  forRange(e.b, {0, many.count}, kLanes, [&](const Int &step) {
+    if (turning.progress)
+      turning.progress(step * count, kLanes * count);
+    Int first = min(step, many.count - kLanes);
+    auto inFew = [&](int64_t k) { return few.start(k) + first; };
+    auto inMany = [&](int64_t k) { return many.start(first) + k * kLanes; };
+    Values vectors = llvm::map_to_vector(llvm::seq(count), [&](int64_t k) {
+      return (isFromFew ? inFew(k) : inMany(k)).loadVector();
+    });
+    for (int64_t k = 0; k < count; ++k)
+      (isFromFew ? inMany(k) : inFew(k)).store(pickLanes(e.b, vectors, [&](int64_t lane) {
+        int64_t position = k * kLanes + lane;
+        return isFromFew ? position % count * kLanes + position / count : lane * count + k;
+      }));
+  });
+}
+
+/// Takes the lines of `from` from `firstLine` on. The longer side is the inner loop.
+void turnByElements(Emitter &e, const Turning &turning, const Int &firstLine) {
+  constexpr int64_t kUnrolled = 16;
+  const Lines &from = turning.from;
+  const Lines &to = turning.to;
+  Int lines = from.count - firstLine;
+  auto nest = [&](const Int &applies, bool linesAreInner) {
+    auto move = [&](const Int &outer, const Int &inner) {
+      auto [k, j] = linesAreInner ? std::pair(inner, outer) : std::pair(outer, inner);
+      Value element = (from.start(firstLine + k) + j).load();
+      (to.start(j) + (firstLine + k)).store(element);
+    };
+    Int length = linesAreInner ? lines : to.count;
+    Int whole = length - length % kUnrolled;
+    Int count = linesAreInner ? to.count : lines;
+    forRange(e.b, {0, isPositive(applies) * count}, 1, [&](const Int &outer) {
+      forRange(e.b, {0, whole}, kUnrolled, [&](const Int &first) {
+        if (turning.progress)
+          turning.progress(outer * length + first, kUnrolled);
+        for (int64_t step = 0; step < kUnrolled; ++step)
+          move(outer, first + step);
+      });
+      forRange(e.b, {whole, length}, 1, [&](const Int &inner) { move(outer, inner); });
+    });
+  };
+  Int hasMoreLines = from.fewest >= kLanes ? 1 : lines - to.count;
+  nest(hasMoreLines, true);
+  nest(1 - hasMoreLines, false);
+}
+
+void emitIf(Emitter &e, const Int &condition, llvm::function_ref<void()> body) {
+  ifPositive(e.b, condition, {}, [&] {
+    body();
+    return Values();
+  });
+}
+
+/// How many elements of each line a block takes.
+int64_t blockWidth(const Emitter &e, const Turning &turning) {
+  int64_t bytes = turning.from.start(0).elementBytes();
+  int64_t line = kCacheLine / bytes;
+  // AVX2 has too few registers for such a block.
+  bool takesLine = turning.linesShareCacheSets && e.options.hasAvx512 && line >= kLanes &&
+                   turning.to.fewest >= line;
+  return takesLine ? line : kPieceBytes / bytes;
+}
+
+} // namespace
+
+void emitTurning(Emitter &e, const Turning &turning) {
+  const Lines &from = turning.from;
+  const Lines &to = turning.to;
+  if (bool isFromFew = canWeave(from, to); isFromFew || canWeave(to, from)) {
+    Int weaves = reaches(isFromFew ? to : from, kLanes);
+    emitIf(e, weaves, [&] { turnByWeaving(e, turning, isFromFew); });
+    emitIf(e, 1 - weaves, [&] { turnByElements(e, turning, 0); });
+    return;
+  }
+  int64_t width = blockWidth(e, turning);
+  Int fits = reaches(to, width) * reaches(from, turning.mayOverrun ? kMinLines : kLanes);
+  // Lines that are shorter than a block are read as if they were not. The last `width` of them are
+  // left out, since the tensor may end there.
+  Int readsOn = (1 - reaches(to, width)) * isPositive(turning.mayReadOn) *
+                reaches(to, kMinElements) * reaches(from, kLanes + width);
+  Turning blocks = turning;
+  blocks.from.count = from.count - readsOn * width;
+  blocks.from.fewest = std::min(from.fewest, kLanes);
+  emitIf(e, fits + readsOn, [&] { turnByBlocks(e, blocks, width); });
+  emitIf(e, 1 - fits, [&] { turnByElements(e, turning, readsOn * blocks.from.count); });
+}
+
+void turnSquare(Emitter &e, const Pointer &from, int64_t fromStride, const Pointer &to,
+                int64_t toStride) {
+  auto source = [&](const Int &k) { return from + k * fromStride; };
+  auto target = [&](const Int &j) { return to + j * toStride; };
+  emitTurning(e, {{kLanes, source, kLanes}, {kLanes, target, kLanes}});
+}
+
+int64_t fewestInPiece(const Emitter &e, const AxisList &axes, const Size &side) {
+  Size extent = e.body.extentOf(axes);
+  if (extent.isConstant() && side.isConstant())
+    return (extent.constant() - 1) % side.constant() + 1;
+  return extent.exactDiv(kLanes) ? kLanes : 1;
+}
+
+void turnLoad(Emitter &e, NodeId id, const TileView &tile, const TurningLead &lead,
+              const Pointer &to, const Int &stride) {
+  const Range &rows = tile.rows;
+  const Range &columns = tile.columns;
+  auto inTensor = [&](const Int &k) {
+    return e.addressOfLoad(
+        id, {{e.schedule.middle, rows.begin}, {e.schedule.inner, columns.begin + k}});
+  };
+  const Node &node = e.body.nodes[id];
+  SmallVector<Digit, 2> digits = digitsOf(e.body, node.as<LoadNode>()->index, e.schedule.inner);
+  Size step = digits.front().stride * byteWidth(node.type);
+  auto isPacked = [](const Int &distance, const Int &length) {
+    return distance.known() && distance.known() == length.known();
+  };
+  Int height = rows.end - rows.begin;
+  Int width = columns.end - columns.begin;
+  auto inTile = [&](const Int &j) { return to + j * stride; };
+  auto prefetch = [&](const Int &position, int64_t count) {
+    lead.whileTurning(id, position, count);
+  };
+  Int sourceStride = digits.size() == 1 ? e.size(digits.front().stride) : 0;
+  emitTurning(e, {.from = {width, inTensor, tile.fewestColumns, isPacked(sourceStride, height)},
+                  .to = {height, inTile, tile.fewestRows, isPacked(stride, width)},
+                  .mayOverrun = true,
+                  .mayReadOn = sourceStride,
+                  .progress = prefetch,
+                  .linesShareCacheSets = step.exactDiv(kCacheSetPeriod / 2).has_value()});
+}
+
+TurningLead::TurningLead(Emitter &e, const Size &height, const Size &width, Int outer, Int row,
+                         Int column)
+    : e(e), height(e, height), elements(e.size(height * width)), outer(outer), row(row),
+      column(column) {}
+
+void TurningLead::prefetch(NodeId load, const Int &position, int64_t count) const {
+  if (!e.options.prefetches)
+    return;
+
+  e.addressOfLoad(load, {{e.schedule.outer, outer},
+                         {e.schedule.middle, row + height.remainder(position)},
+                         {e.schedule.inner, column + height.quotient(position)}})
+      .prefetch(count);
+}
+
+} // namespace opweld::codegen::cpu

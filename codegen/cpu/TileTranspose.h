@@ -1,0 +1,83 @@
+// Transposes a matrix between a tensor and scratch memory.
+
+#ifndef OPWELD_CODEGEN_CPU_TILETRANSPOSE_H
+#define OPWELD_CODEGEN_CPU_TILETRANSPOSE_H
+
+#include "codegen/cpu/SmallDivisor.h"
+
+namespace opweld::codegen::cpu {
+
+/// Lines of contiguous elements. `start` gives the address of each.
+struct Lines {
+  Int count;
+  llvm::function_ref<Pointer(Int)> start;
+  /// What `count` is known to reach.
+  int64_t fewest = 0;
+  /// Whether each line is known to start where the last one ends.
+  bool arePacked = false;
+};
+
+struct Turning {
+  /// Element j of line k of `from` becomes element k of line j of `to`.
+  Lines from, to;
+  /// Whether the lines of `to` ascend, and the vector after each one's start may be overwritten.
+  bool mayOverrun = false;
+  /// Above 0 if the lines of `from` ascend within one buffer, and `to` has room for 16 lines.
+  Int mayReadOn;
+  /// If given, emits work to be done beside moving `count` elements, after `position` others.
+  llvm::function_ref<void(const Int &position, int64_t count)> progress;
+  /// Then the lines of `from` push each other out of the first cache, and are read a whole cache
+  /// line at a time.
+  bool linesShareCacheSets = false;
+  /// Then a few lines of `to` are finished before the next are begun, since they are further away
+  /// than those of `from`. It does not go with `progress`.
+  bool finishesLines = false;
+};
+
+void emitTurning(Emitter &e, const Turning &turning);
+
+/// The same for a square of vectors. The strides are between the vectors, in elements.
+void turnSquare(Emitter &e, const Pointer &from, int64_t fromStride, const Pointer &to,
+                int64_t toStride);
+
+/// The fewest iterations in a piece of `side` of a loop over `axes`, as far as is known.
+int64_t fewestInPiece(const Emitter &e, const gk::AxisList &axes, const gk::Size &side);
+
+/// A tile is read from memory while it is turned, and written while it is computed on. To keep
+/// memory busy both ways, each of the two prefetches half of what the next tile will turn.
+class TurningLead {
+public:
+  /// Tiles have `height` rows. The next starts at `row` and `column`, and at `outer` of that loop.
+  TurningLead(Emitter &e, const gk::Size &height, const gk::Size &width, Int outer, Int row,
+              Int column);
+
+  /// For `count` elements that have `position` others of this tile before them.
+  void whileTurning(gk::NodeId load, const Int &position, int64_t count) const {
+    prefetch(load, position / 2, count / 2);
+  }
+  void whileComputing(gk::NodeId load, const Int &position) const {
+    prefetch(load, (elements + position) / 2, e.b.lanes / 2);
+  }
+
+private:
+  void prefetch(gk::NodeId load, const Int &position, int64_t count) const;
+
+  Emitter &e;
+  SmallDivisor height;
+  Int elements, outer, row, column;
+};
+
+struct TileView {
+  Range rows, columns;
+  /// What their lengths are known to reach.
+  int64_t fewestRows = 0, fewestColumns = 0;
+};
+
+/// Turns what load `id` reads in a tile of the middle and inner loops, so that the tile's rows lie
+/// `stride` apart from `to` on. There must be room for 16 of them.
+void turnLoad(Emitter &e, gk::NodeId id, const TileView &tile, const TurningLead &lead,
+              const Pointer &to, const Int &stride);
+
+} // namespace opweld::codegen::cpu
+
+#endif // OPWELD_CODEGEN_CPU_TILETRANSPOSE_H

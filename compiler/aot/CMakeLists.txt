@@ -1,0 +1,1 @@
+opweld_mlir_library(opweld-aot opweld-driver)

@@ -1,0 +1,21 @@
+// A compiled graph as an object file and a C header. docs/ahead-of-time.md describes them.
+
+#ifndef OPWELD_COMPILER_AOT_OBJECT_H
+#define OPWELD_COMPILER_AOT_OBJECT_H
+
+#include "compiler/driver/Compiler.h"
+
+namespace opweld {
+
+/// A relocatable ELF file, and the text of the C header that declares its functions.
+struct ObjectFile {
+  std::string object;
+  std::string header;
+};
+
+/// The exported names start with `name`, after it has been made an identifier.
+Result<ObjectFile> objectOf(const ModuleImage &image, std::string_view name);
+
+} // namespace opweld
+
+#endif // OPWELD_COMPILER_AOT_OBJECT_H

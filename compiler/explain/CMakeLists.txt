@@ -1,0 +1,1 @@
+opweld_mlir_library(opweld-explain opweld-driver)

@@ -1,0 +1,139 @@
+#include "compiler/explain/Explain.h"
+
+#include "codegen/common/LlvmIr.h"
+#include "codegen/cuda/Backend.h"
+#include "compiler/driver/Pipeline.h"
+#include "compiler/driver/Signature.h"
+#include "compiler/explain/picture/Nodes.h"
+#include "expanders/Symbols.h"
+#include "ir/Graph.h"
+#include "ir/kernel/CpuOrder.h"
+#include "ir/kernel/GpuOrder.h"
+#include "ir/kernel/Traffic.h"
+
+#include "llvm/ADT/SetVector.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld {
+namespace {
+
+/// Each input and output once, and each updated input twice.
+Size minimumBytes(func::FuncOp graph) {
+  Size bytes;
+  for (Value argument : graph.getArguments())
+    bytes += byteCount(argument);
+  for (auto [value, buffer] : llvm::zip(returnOf(graph).getOperands(), resultBuffers(graph)))
+    if (buffer)
+      bytes += byteCount(value);
+  return bytes;
+}
+
+/// Holds the inputs and outputs to the limit that a call with these run-time sizes would meet.
+LogicalResult checkTensorSizes(func::FuncOp graph, ArrayRef<int64_t> symbols) {
+  SmallVector<Value> tensors(graph.getArguments());
+  llvm::append_range(tensors, returnOf(graph).getOperands());
+  for (Value tensor : tensors) {
+    Shape shape = shapeOf(tensor);
+    for (Size &size : shape)
+      size = size.estimate(symbols);
+    if (!llvm::is_contained(shape, 0) && !expanders::hasSensibleSize(shape, elementOf(tensor)))
+      return emitError(UnknownLoc::get(graph.getContext()))
+             << "a tensor of shape " << toString(shape) << " " << kTensorTooLarge;
+  }
+  return success();
+}
+
+/// Each op of the description once, however many primitives it became.
+std::vector<std::string> opNames(KernelOp kernel, const ShownOps &shown) {
+  llvm::SmallDenseSet<Location> seen;
+  std::vector<std::string> names;
+  for (Operation &op : *kernel.getBody())
+    if (auto entry = shown.entryOf(&op);
+        entry && (!entry->origin || seen.insert(op.getLoc()).second))
+      names.push_back(entry->name.str());
+  return names;
+}
+
+KernelReport describe(KernelOp kernel, const ScheduledBody &scheduled, ArrayRef<int64_t> symbols) {
+  const auto &[body, schedule] = scheduled;
+  KernelReport report{stringifyScheduleKind(schedule.kind).str()};
+  for (const AxisList *axes : {&schedule.outer, &schedule.middle, &schedule.inner, &schedule.depth})
+    if (!axes->empty() || (axes == &schedule.depth && report.loops.empty()))
+      report.loops.push_back(body.extentOf(*axes).str());
+  report.launch = kernel.getLaunchAttr().getInt();
+  report.combiningLaunch = lastLaunchOf(kernel);
+  report.hasCombiningStep = hasCombiningStep(schedule.kind);
+  Traffic traffic(body);
+  Size partials = partialBytes(kernel, scheduled);
+  report.bytesRead = (traffic.read + partials).estimate(symbols);
+  report.bytesWritten = (traffic.written + partials).estimate(symbols);
+  return report;
+}
+
+/// On the GPU a launch is a grid, and kernels whose arguments do not fit one take several.
+LogicalResult countGrids(func::FuncOp graph, Report &report) {
+  codegen::loadCodeDialects(*graph.getContext());
+  FailureOr<codegen::cuda::EmittedProgram> emitted = codegen::cuda::emitProgram(graph);
+  if (failed(emitted))
+    return failure();
+  for (auto [kernel, grids] : llvm::zip(report.kernels, emitted->gridsOfKernels)) {
+    kernel.launch = grids.front();
+    kernel.combiningLaunch = grids.back();
+    report.launches = std::max(report.launches, grids.back() + 1);
+  }
+  return success();
+}
+
+} // namespace
+
+Result<Report> explain(const Source &source, const CompileOptions &options,
+                       std::span<const int64_t> symbols) {
+  Pipeline pipeline(source, options);
+  if (Status status = pipeline.run(Stage::Fused); !status)
+    return status.error();
+  func::FuncOp graph = pipeline.graph();
+
+  Report report{signatureOf(graph).name};
+  for (unsigned number = 0, count = symbolCount(graph); number < count; ++number)
+    report.assumedSymbols.push_back(number < symbols.size() ? symbols[number]
+                                                            : Size::kTypicalSymbol);
+  if (!symbols.empty() && failed(checkTensorSizes(graph, report.assumedSymbols)))
+    return pipeline.firstError();
+  DenseMap<int64_t, size_t> positions;
+  Size moved;
+  ShownOps shown(graph);
+  for (KernelOp kernel : graph.getOps<KernelOp>()) {
+    FailureOr<ScheduledBody> scheduled = scheduleOf(kernel, cpu::kLanes);
+    if (failed(scheduled))
+      return pipeline.firstError();
+    positions[kernel.getIdAttr().getInt()] = report.kernels.size();
+    report.kernels.push_back(describe(kernel, *scheduled, report.assumedSymbols));
+    report.kernels.back().ops = opNames(kernel, shown);
+    moved += Size(report.kernels.back().bytesRead) + report.kernels.back().bytesWritten;
+    report.launches = std::max(report.launches, lastLaunchOf(kernel) + 1);
+  }
+  for (auto [position, kernel] : llvm::enumerate(graph.getOps<KernelOp>()))
+    if (ArrayAttr cuts = kernel.getCutsAttr())
+      for (auto cut : cuts.getAsRange<CutAttr>()) {
+        size_t other = positions.lookup(cut.getKernel());
+        report.kernels[std::max(position, other)].cuts.push_back(
+            {std::min(position, other), cut.getReason().str()});
+      }
+  if (options.target != TargetKind::Cpu && failed(countGrids(graph, report)))
+    return pipeline.firstError();
+  report.nodes = nodesOf(graph, shown);
+  report.bytesMoved = moved.constant();
+  report.bytesMinimum = minimumBytes(graph).estimate(report.assumedSymbols);
+  report.workspaceBytes =
+      graph->getAttrOfType<SizeAttr>(kWorkspaceAttr).getValue().estimate(report.assumedSymbols);
+  // Sizes saturate. Typical values that nobody asked for are no reason to refuse a graph.
+  if (!symbols.empty() && std::max({report.bytesMoved, report.bytesMinimum,
+                                    report.workspaceBytes}) == std::numeric_limits<int64_t>::max())
+    return Error{source.name +
+                 ": with these run-time sizes, a count of bytes does not fit in 64 bits"};
+  return report;
+}
+
+} // namespace opweld

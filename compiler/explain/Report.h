@@ -1,0 +1,70 @@
+// What the compiler decided for a graph, and why.
+
+#ifndef OPWELD_COMPILER_EXPLAIN_REPORT_H
+#define OPWELD_COMPILER_EXPLAIN_REPORT_H
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace opweld {
+
+struct KernelReport {
+  struct Cut {
+    /// The position in `Report::kernels` of an earlier kernel.
+    size_t kernel = 0;
+    std::string reason;
+  };
+  std::string schedule;
+  /// The sizes of the schedule's loops, outermost first. A run-time size is an expression.
+  std::vector<std::string> loops;
+  /// The names of the description's ops that it computes, wholly or in part.
+  std::vector<std::string> ops;
+  /// Counted from 0. A kernel with a combining step also takes part in a later launch.
+  int64_t launch = 0;
+  int64_t combiningLaunch = 0;
+  bool hasCombiningStep = false;
+  int64_t bytesRead = 0;
+  int64_t bytesWritten = 0;
+  std::vector<Cut> cuts;
+};
+
+/// An input, an output, or the part of an op of the description that lies in one kernel.
+struct NodeReport {
+  enum class Kind : uint8_t { Input, Constant, Op, Output };
+  Kind kind = Kind::Op;
+  std::string name;
+  /// A tensor's type and shape, or an op's place in the description.
+  std::string detail;
+  /// For an op, its position in `Report::kernels`.
+  std::optional<size_t> kernel;
+  /// Positions in `Report::nodes`. They form no cycle.
+  std::vector<size_t> operands;
+};
+
+struct Report {
+  std::string name;
+  std::vector<KernelReport> kernels;
+  std::vector<NodeReport> nodes;
+  int64_t launches = 0;
+  int64_t bytesMoved = 0;
+  int64_t bytesMinimum = 0;
+  int64_t workspaceBytes = 0;
+  /// The value of each symbol that the byte counts assume.
+  std::vector<int64_t> assumedSymbols;
+};
+
+/// Such as "moves 25.2 MB against a minimum of 25.2 MB, with a workspace of 0 B".
+std::string trafficText(const Report &report);
+/// Such as "bytes are counted for s0 = 1024". Empty for a graph of fixed sizes.
+std::string assumptionText(const Report &report);
+
+std::string toText(const Report &report);
+std::string toJson(const Report &report);
+/// A picture of the graph, grouped by kernel, that needs no other file.
+std::string toSvg(const Report &report);
+
+} // namespace opweld
+
+#endif // OPWELD_COMPILER_EXPLAIN_REPORT_H

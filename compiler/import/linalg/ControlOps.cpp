@@ -1,0 +1,116 @@
+// The branches that front ends put around run-time sizes.
+
+#include "compiler/import/linalg/ControlOps.h"
+
+#include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
+
+using namespace mlir;
+using namespace opweld::expanders;
+
+namespace opweld::imports {
+namespace {
+
+constexpr const char *kRunTimeBranch =
+    "a branch on what is known only at run time is not supported";
+
+Value withoutReshapes(Value value) {
+  while (isa_and_nonnull<tensor::CastOp, tensor::CollapseShapeOp, tensor::ExpandShapeOp>(
+      value.getDefiningOp()))
+    value = value.getDefiningOp()->getOperand(0);
+  return value;
+}
+
+/// MLIR's lowering of TOSA tests whether an operand has one element along an axis, and if so copies
+/// it to the largest size among all operands.
+struct Stretch {
+  linalg::GenericOp copy;
+  int64_t axis;
+  OpFoldResult size;
+};
+
+std::optional<Stretch> stretchOf(scf::IfOp op) {
+  if (op.getNumResults() != 1 || !equalityOf(op.getCondition()))
+    return std::nullopt;
+  auto copy = withoutReshapes(op.thenYield().getOperand(0)).getDefiningOp<linalg::GenericOp>();
+  if (!copy || copy->getParentOp() != op || copy.getNumDpsInputs() != 1 ||
+      copy->getNumResults() != 1 ||
+      withoutReshapes(copy->getOperand(0)) != withoutReshapes(op.elseYield().getOperand(0)) ||
+      copy.getBody()->getTerminator()->getOperand(0) != copy.getBody()->getArgument(0))
+    return std::nullopt;
+  SmallVector<AffineMap> maps = copy.getIndexingMapsArray();
+  auto empty = copy->getOperand(1).getDefiningOp<tensor::EmptyOp>();
+  AffineExpr zero = getAffineConstantExpr(0, op.getContext());
+  for (unsigned axis = 0; empty && maps[1].isIdentity() && axis < maps[1].getNumResults(); ++axis)
+    if (maps[0] == maps[1].dropResult(axis).insertResult(zero, axis))
+      return Stretch{copy, axis, empty.getMixedSizes()[axis]};
+  return std::nullopt;
+}
+
+/// A run-time size never broadcasts, so all operands must agree, and the copy changes nothing.
+void importCopy(FunctionImporter &importer, arith::CmpIOp test, const Stretch &stretch) {
+  Tensor x = importer.tensorOf(stretch.copy->getOperand(0));
+  if (importer.sizeOf(test.getLhs()) != x.count({stretch.axis}) ||
+      importer.sizeOf(test.getRhs()) != Size(1))
+    importer.builder.decline(kRunTimeBranch);
+  SmallVector<OpFoldResult> others = {stretch.size};
+  if (auto largest = dyn_cast<Value>(stretch.size))
+    others = llvm::to_vector_of<OpFoldResult>(leavesOf<arith::MaxUIOp>(largest));
+  for (const Size &size : importer.requireSizes(others)) {
+    if (size == 1 || importer.builder.failed())
+      continue;
+    Shape shape = x.shape();
+    shape[stretch.axis] = size;
+    x = expectShape(x, shape, "an operand", "another");
+  }
+  importer.define(stretch.copy->getResult(0), x);
+}
+
+void importStretch(FunctionImporter &importer, scf::IfOp op, const Stretch &stretch) {
+  for (Operation &inner : op.thenBlock()->without_terminator())
+    if (&inner != stretch.copy)
+      importer.import(&inner);
+    else if (!importer.builder.failed())
+      importCopy(importer, equalityOf(op.getCondition()), stretch);
+  Shape shape = importer.tensorOf(op.thenYield().getOperand(0)).shape();
+  importer.define(op.getResult(0), expectShape(importer.tensorOf(op.elseYield().getOperand(0)),
+                                               shape, "one branch", "the other"));
+}
+
+void importBranch(FunctionImporter &importer, scf::IfOp op) {
+  std::optional<Size> condition = importer.sizeOf(op.getCondition());
+  if (condition && condition->isConstant()) {
+    Block *taken = *condition == 0 ? op.elseBlock() : op.thenBlock();
+    if (!taken)
+      return;
+    for (Operation &inner : taken->without_terminator())
+      importer.import(&inner);
+    for (auto [result, value] : llvm::zip(op.getResults(), taken->getTerminator()->getOperands()))
+      if (std::optional<Shape> sizes = importer.sizesOf(value))
+        importer.defineSizes(result, importer.tensorOf(value), *sizes);
+      else
+        importer.define(result, importer.tensorOf(value));
+  } else if (std::optional<Stretch> stretch = condition ? stretchOf(op) : std::nullopt;
+             stretch && !mayAssert(op, importer.userOps)) {
+    importStretch(importer, op, *stretch);
+  } else {
+    importer.builder.decline(kRunTimeBranch);
+  }
+}
+
+} // namespace
+
+arith::CmpIOp equalityOf(Value condition) {
+  auto comparison = condition.getDefiningOp<arith::CmpIOp>();
+  return comparison && comparison.getPredicate() == arith::CmpIPredicate::eq ? comparison : nullptr;
+}
+
+bool importControlOp(FunctionImporter &importer, Operation *op) {
+  auto branch = dyn_cast<scf::IfOp>(op);
+  if (branch)
+    importBranch(importer, branch);
+  return bool(branch);
+}
+
+} // namespace opweld::imports

@@ -1,0 +1,32 @@
+// MLIR's integers have no sign, and each op says how it reads them. Those of `gk` have one.
+
+#ifndef OPWELD_COMPILER_IMPORT_LINALG_INTEGERS_H
+#define OPWELD_COMPILER_IMPORT_LINALG_INTEGERS_H
+
+#include "expanders/ElementTypes.h"
+#include "expanders/TensorBuilder.h"
+
+namespace opweld::imports {
+
+using expanders::Tensor;
+using expanders::TensorBuilder;
+
+mlir::Type integerType(TensorBuilder &builder, unsigned bits, bool isUnsigned);
+
+/// The bits of `x` as a signed or an unsigned integer. An i1 gets eight, so that it has arithmetic.
+Tensor withSign(Tensor x, bool isUnsigned);
+
+/// `x` cast to `element`. An i1 is the lowest bit of an integer, not the test for zero.
+Tensor wrapTo(Tensor x, mlir::Type element);
+
+Tensor exclusiveOr(Tensor a, Tensor b);
+Tensor ceilingQuotient(Tensor a, Tensor b);
+
+/// 2ⁿ as an unsigned integer of this many bits. Shifts multiply or divide by it.
+Tensor powerOfTwo(Tensor n, unsigned bits);
+/// ⌊x/power⌋, for a `powerOfTwo` with as many bits as `x`.
+Tensor shiftRight(Tensor x, Tensor power);
+
+} // namespace opweld::imports
+
+#endif // OPWELD_COMPILER_IMPORT_LINALG_INTEGERS_H

@@ -1,0 +1,45 @@
+// Composite ops that users define as functions in MLIR text.
+
+#ifndef OPWELD_COMPILER_IMPORT_MLIR_USEROPS_H
+#define OPWELD_COMPILER_IMPORT_MLIR_USEROPS_H
+
+#include "expanders/OpRow.h"
+
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "llvm/ADT/StringMap.h"
+
+namespace opweld::imports {
+
+/// On a definition: what it computes, in a line for `opweld ops`.
+constexpr llvm::StringLiteral kSummaryAttr = "gk.summary";
+/// On a named argument of rank 0: it is an attr of the op. Its value, if any, is the default.
+constexpr llvm::StringLiteral kAttrAttr = "gk.attr";
+/// On an argument or a result: its first axis stands for any number of axes, the same in each.
+constexpr llvm::StringLiteral kBatchAttr = "gk.batch";
+
+/// Rows of the op table whose expanders inline a function. They are valid as long as this is.
+class UserOps {
+public:
+  UserOps() = default;
+  UserOps(const UserOps &) = delete;
+  UserOps &operator=(const UserOps &) = delete;
+
+  /// Adds an op for each public function. Errors are located in `file`.
+  mlir::LogicalResult add(llvm::StringRef file, llvm::StringRef text, mlir::MLIRContext *context);
+  /// Checks the calls among all that were added.
+  mlir::LogicalResult finish();
+
+  llvm::ArrayRef<expanders::OpRow> rows() const { return table; }
+
+private:
+  mlir::LogicalResult define(mlir::func::FuncOp function);
+
+  std::vector<mlir::OwningOpRef<mlir::ModuleOp>> modules;
+  llvm::StringMap<mlir::func::FuncOp> definitions;
+  std::vector<expanders::OpRow> table;
+};
+
+} // namespace opweld::imports
+
+#endif // OPWELD_COMPILER_IMPORT_MLIR_USEROPS_H

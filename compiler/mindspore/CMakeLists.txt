@@ -1,0 +1,1 @@
+opweld_mlir_library(opweld-mindspore opweld-driver)

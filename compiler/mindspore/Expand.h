@@ -1,0 +1,15 @@
+// Answers as MindSpore's expander does.
+
+#ifndef OPWELD_COMPILER_MINDSPORE_EXPAND_H
+#define OPWELD_COMPILER_MINDSPORE_EXPAND_H
+
+#include "compiler/driver/Compiler.h"
+
+namespace opweld {
+
+/// A single op as a fused graph of primitives, in the form of MindSpore's expander.
+Result<std::string> expand(const Source &source, const CompileOptions &options = {});
+
+} // namespace opweld
+
+#endif // OPWELD_COMPILER_MINDSPORE_EXPAND_H

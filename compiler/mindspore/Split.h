@@ -1,0 +1,15 @@
+// Answers as MindSpore's splitter does: one fused graph for each part.
+
+#ifndef OPWELD_COMPILER_MINDSPORE_SPLIT_H
+#define OPWELD_COMPILER_MINDSPORE_SPLIT_H
+
+#include "compiler/driver/Compiler.h"
+
+namespace opweld {
+
+/// The kernels of a JSON description as fused graphs, in the form of MindSpore's splitter.
+Result<std::string> split(const Source &source, const CompileOptions &options);
+
+} // namespace opweld
+
+#endif // OPWELD_COMPILER_MINDSPORE_SPLIT_H

@@ -1,0 +1,404 @@
+// Builds a body by asking, from each store backwards, for one element of each value.
+
+#include "ir/kernel/Body.h"
+
+#include "ir/Graph.h"
+#include "ir/kernel/DimensionGroups.h"
+
+#include "llvm/ADT/SmallPtrSet.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace opweld::gk {
+namespace {
+
+/// Bounds recomputation, and with it the time to compile one kernel.
+constexpr size_t kMaxNodes = 1024;
+/// Bounds the recursion through a kernel's longest chain of ops and views to about 1 MB of stack.
+constexpr size_t kLongestChain = 640;
+/// Beyond any position in a tensor.
+constexpr int64_t kUnbounded = int64_t(1) << 50;
+
+Index flatten(ArrayRef<Index> coordinates, ArrayRef<Size> shape) {
+  Index index;
+  for (auto [dim, coordinate] : llvm::enumerate(coordinates))
+    index.add(coordinate, product(shape.drop_front(dim + 1)));
+  return index;
+}
+
+class BodyBuilder {
+public:
+  BodyBuilder(ArrayRef<Operation *> computations, IterationSpace space)
+      : inside(computations.begin(), computations.end()), space(std::move(space)) {
+    body.extents = this->space.extents;
+  }
+
+  llvm::Expected<Body> run(ArrayRef<Value> stored);
+
+private:
+  NodeId element(Value value, const Index &index);
+  NodeId compute(Value value, const Index &index);
+  NodeId reduce(Operation *op, ReduceKind kind, const Index &index);
+  NodeId serial(Operation *op, const Index &index);
+  NodeId pad(PadOp op, const Index &index);
+  NodeId concatenate(ConcatOp op, const Index &index);
+  NodeId gather(GatherOp op, const Index &index);
+  NodeId elementOr(Value source, ArrayRef<Index> coordinates, ArrayRef<size_t> checked,
+                   std::optional<NodeId> guard, NodeId otherwise);
+  NodeId constant(TypedAttr value) { return add({ConstantNode{value}, value.getType()}); }
+  NodeId load(Value tensor, const Index &index);
+  Index sourceIndex(Operation *view, const Index &index);
+  SmallVector<Index> digits(Index index, ArrayRef<Size> sizes);
+  Index divide(Index &index, const Size &divisor, const Size &quotientBound);
+  NodeId addIndexed(Node node, const Index &index);
+  NodeId add(Node node);
+  NodeId fail(const Twine &reason);
+  NodeId failOnOrder(Operation *op) {
+    return fail("the result of " + userNameOf(op) + " is used in another order than it is made");
+  }
+
+  SmallPtrSet<Operation *, 16> inside;
+  IterationSpace space;
+  Body body;
+  DenseMap<Value, SmallVector<std::pair<Index, NodeId>, 1>> known;
+  /// For each node that an index uses, a value that it stays below.
+  DenseMap<NodeId, Size> bounds;
+  Type indexType;
+  size_t depth = 0;
+  std::string failure;
+};
+
+NodeId BodyBuilder::fail(const Twine &reason) {
+  if (failure.empty())
+    failure = reason.str();
+  return add({ConstantNode{}, indexType});
+}
+
+NodeId BodyBuilder::add(Node node) {
+  if (!node.as<ReduceNode>() && !node.as<SerialNode>())
+    for (NodeId operand : node.operands)
+      node.axes |= body.nodes[operand].axes;
+  body.nodes.push_back(std::move(node));
+  return body.nodes.size() - 1;
+}
+
+NodeId BodyBuilder::addIndexed(Node node, const Index &index) {
+  for (const Index::Term &term : index.axes)
+    node.axes |= setOf(term.id);
+  for (const Index::Term &term : index.nodes)
+    node.operands.push_back(term.id);
+  if (index.guard)
+    node.operands.push_back(*index.guard);
+  return add(std::move(node));
+}
+
+/// Replaces `index` with its quotient and returns the remainder. Both stay linear if the terms
+/// that `divisor` does not divide can never carry.
+Index BodyBuilder::divide(Index &index, const Size &divisor, const Size &quotientBound) {
+  Index quotient;
+  Index rest{index.offset};
+  Size lowest = index.offset;
+  Size highest = index.offset;
+  auto distribute = [&](Index::Terms Index::*terms, auto boundOf) {
+    for (const Index::Term &term : index.*terms) {
+      if (std::optional<Size> stride = term.stride.exactDiv(divisor)) {
+        (quotient.*terms).push_back({term.id, *stride});
+        continue;
+      }
+      (rest.*terms).push_back(term);
+      Size reach = (boundOf(term.id) - 1) * term.stride;
+      if (!term.stride.isNonNegative())
+        lowest += (0 - term.stride).isNonNegative() ? reach : min(reach, 0);
+      if (!(0 - term.stride).isNonNegative())
+        highest += term.stride.isNonNegative() ? reach : max(reach, 0);
+    }
+  };
+  distribute(&Index::axes, [&](Axis axis) -> Size { return body.extents[axis]; });
+  distribute(&Index::nodes, [&](NodeId node) { return bounds.lookup(node); });
+  quotient.offset = lowest.exactDiv(divisor).value_or(
+      lowest.isConstant() && divisor.isConstant() ? floorDiv(lowest, divisor) : 0);
+  Size carried = quotient.offset * divisor;
+  rest.offset = rest.offset - carried;
+  if (!(lowest - carried).isNonNegative()) {
+    rest = std::exchange(index, {});
+  } else {
+    index = std::move(quotient);
+    if (rest == Index() || (divisor - 1 - (highest - carried)).isNonNegative())
+      return rest;
+  }
+
+  auto part = [&](IndexNode::Part which, const Size &bound) {
+    NodeId id = addIndexed({IndexNode{rest, which, divisor}, indexType}, rest);
+    bounds[id] = bound;
+    return Index{0, {}, {{id, 1}}};
+  };
+  // The rest is never negative, but the linear part may be, and then the rest makes up for it.
+  bool mayBorrow =
+      !index.offset.isNonNegative() ||
+      llvm::any_of(llvm::concat<Index::Term>(index.axes, index.nodes),
+                   [](const Index::Term &term) { return !term.stride.isNonNegative(); });
+  index.add(part(IndexNode::Part::Quotient, mayBorrow ? kUnbounded : quotientBound));
+  return part(IndexNode::Part::Remainder, divisor);
+}
+
+/// The coordinates of a row-major position in a tensor of shape `sizes`.
+SmallVector<Index> BodyBuilder::digits(Index index, ArrayRef<Size> sizes) {
+  index.guard.reset();
+  SmallVector<Index> coordinates(sizes.size());
+  for (size_t dim = sizes.size(); dim-- > 0;) {
+    Size above = product(sizes.take_front(dim));
+    coordinates[dim] = above == 1 ? std::exchange(index, {}) : divide(index, sizes[dim], above);
+  }
+  return coordinates;
+}
+
+Index BodyBuilder::sourceIndex(Operation *view, const Index &index) {
+  Index source{.guard = index.guard};
+  if (auto slice = dyn_cast<SliceOp>(view)) {
+    Shape from = shapeOf(slice.getSource());
+    auto strideOf = [&](size_t axis) { return product(ArrayRef(from).drop_front(axis + 1)); };
+    for (auto [axis, offset] : llvm::enumerate(slice.getOffsets().getValues()))
+      source.offset += offset * strideOf(axis);
+    for (auto [coordinate, axis, step] :
+         llvm::zip(digits(index, shapeOf(slice.getResult())), slice.getAxes(), slice.getSteps()))
+      source.add(coordinate, strideOf(axis) * step);
+    return source;
+  }
+  if (auto broadcast = dyn_cast<BroadcastOp>(view)) {
+    if (elementCount(broadcast.getSource()) == 1)
+      return {};
+    DimensionGroups groups(broadcast);
+    SmallVector<Index> coordinates = digits(index, groups.sizes);
+    Size stride = 1;
+    for (size_t group = coordinates.size(); group-- > 0;)
+      if (!groups.isCollapsed[group]) {
+        source.add(coordinates[group], stride);
+        stride *= groups.sizes[group];
+      }
+    return source;
+  }
+  if (auto transpose = dyn_cast<TransposeOp>(view)) {
+    Shape from = shapeOf(transpose.getSource());
+    for (auto [coordinate, dim] :
+         llvm::zip(digits(index, shapeOf(transpose.getResult())), transpose.getPermutation()))
+      source.add(coordinate, product(ArrayRef(from).drop_front(dim + 1)));
+    return source;
+  }
+  return index;
+}
+
+NodeId BodyBuilder::load(Value tensor, const Index &index) {
+  Index address = index;
+  if (SizesAttr strides = stridesOf(tensor)) {
+    address = {.guard = index.guard};
+    for (auto [coordinate, stride] : llvm::zip(digits(index, shapeOf(tensor)), strides.getValues()))
+      address.add(coordinate, stride);
+  }
+  unsigned input = llvm::find(body.inputs, tensor) - body.inputs.begin();
+  if (input == body.inputs.size())
+    body.inputs.push_back(tensor);
+  return addIndexed({LoadNode{input, address}, elementOf(tensor)}, address);
+}
+
+NodeId BodyBuilder::reduce(Operation *op, ReduceKind kind, const Index &index) {
+  const ReductionAxes &axes = space.reductions.find(op)->second;
+  if (axes.reduced.empty())
+    return fail(userNameOf(op) + " reduces nothing; simplify the graph first");
+  if (index != Index::rowMajor(axes.kept, body.extents))
+    return failOnOrder(op);
+  Node node{ReduceNode{kind, axes}, elementOf(op->getResult(0)), {}, setOf(axes.kept)};
+  for (Value operand : op->getOperands())
+    node.operands.push_back(element(operand, Index::rowMajor(axes.all, body.extents)));
+  return add(std::move(node));
+}
+
+NodeId BodyBuilder::serial(Operation *op, const Index &index) {
+  const SerialAxes &axes = space.serials.find(op)->second;
+  if (index != Index::rowMajor(axes.ofResult(), body.extents))
+    return failOnOrder(op);
+  SerialNode serial{isa<SegmentSumOp>(op) ? ScheduleKind::Segment : ScheduleKind::TopK, axes};
+  if (auto scan = dyn_cast<ScanOp>(op))
+    serial = {ScheduleKind::Scan, axes, ReduceKind::Sum, scan.getExclusive(), scan.getReverse()};
+  else if (auto scatter = dyn_cast<ScatterOp>(op))
+    serial = {ScheduleKind::Scatter, axes, scatter.getKind()};
+  Node node{serial, elementOf(op->getResult(0)), {}, setOf(axes.ofResult())};
+  for (auto [number, operand] : llvm::enumerate(op->getOperands())) {
+    bool isBound = number > 0 && isa<SegmentSumOp>(op);
+    node.operands.push_back(
+        element(operand, Index::rowMajor(isBound ? axes.results : axes.ofSource(), body.extents)));
+  }
+  return add(std::move(node));
+}
+
+/// The element of `source` at `coordinates`, or `otherwise` if one of the `checked` is outside it.
+NodeId BodyBuilder::elementOr(Value source, ArrayRef<Index> coordinates, ArrayRef<size_t> checked,
+                              std::optional<NodeId> guard, NodeId otherwise) {
+  Shape shape = shapeOf(source);
+  Type boolean = IntegerType::get(source.getContext(), 1);
+  for (size_t dim : checked) {
+    NodeId isInside =
+        addIndexed({IndexNode{coordinates[dim], IndexNode::Part::InRange, shape[dim]}, boolean},
+                   coordinates[dim]);
+    guard = guard ? add({MapNode{MapKind::And}, boolean, {*guard, isInside}}) : isInside;
+  }
+  Index index = flatten(coordinates, shape);
+  index.guard = guard;
+  NodeId value = element(source, index);
+  return guard ? add({MapNode{MapKind::Select}, elementOf(source), {*guard, value, otherwise}})
+               : value;
+}
+
+NodeId BodyBuilder::pad(PadOp op, const Index &index) {
+  Shape from = shapeOf(op.getSource());
+  Shape to = shapeOf(op.getResult());
+  SmallVector<Index> coordinates = digits(index, to);
+  SmallVector<size_t> padded;
+  for (auto [dim, offset] : llvm::enumerate(op.getOffsets().getValues())) {
+    coordinates[dim].offset = coordinates[dim].offset - offset;
+    if (from[dim] != to[dim] || offset != 0)
+      padded.push_back(dim);
+  }
+  return elementOr(op.getSource(), coordinates, padded, index.guard, constant(op.getFill()));
+}
+
+NodeId BodyBuilder::concatenate(ConcatOp op, const Index &index) {
+  SmallVector<Index> coordinates = digits(index, shapeOf(op.getResult()));
+  Size &offset = coordinates[op.getAxis()].offset;
+  NodeId result = constant(Builder(op).getZeroAttr(elementOf(op)));
+  for (Value input : op.getInputs()) {
+    result = elementOr(input, coordinates, op.getAxis(), index.guard, result);
+    offset = offset - shapeOf(input)[op.getAxis()];
+  }
+  return result;
+}
+
+NodeId BodyBuilder::gather(GatherOp op, const Index &index) {
+  // A node of its own, as the bound holds only under this gather's guard.
+  Index loaded{0, {}, {{element(op.getIndices(), index), 1}}};
+  NodeId position = addIndexed({IndexNode{loaded}, indexType}, loaded);
+  bounds[position] = shapeOf(op.getSource())[op.getAxis()];
+  SmallVector<Index> coordinates = digits(index, shapeOf(op.getResult()));
+  coordinates[op.getAxis()] = {0, {}, {{position, 1}}};
+  return elementOr(op.getSource(), coordinates, op.getAxis(), index.guard,
+                   constant(Builder(op).getZeroAttr(elementOf(op))));
+}
+
+NodeId BodyBuilder::compute(Value value, const Index &index) {
+  Operation *op = value.getDefiningOp();
+  if (!op || (isComputation(op) && !inside.contains(op)))
+    return load(value, index);
+  if (TypedAttr splat = splatOf(value))
+    return constant(splat);
+  if (isView(op))
+    return element(op->getOperand(0), sourceIndex(op, index));
+  return llvm::TypeSwitch<Operation *, NodeId>(op)
+      .Case([&](SizeOp size) { return add({IndexNode{{size.getValue().getValue()}}, indexType}); })
+      .Case([&](IotaOp) {
+        Index position{index.offset, index.axes, index.nodes};
+        return addIndexed({IndexNode{position}, indexType}, position);
+      })
+      .Case([&](ReduceOp reduction) { return reduce(op, reduction.getKind(), index); })
+      .Case([&](DotOp) { return reduce(op, ReduceKind::Sum, index); })
+      .Case<ScanOp, ScatterOp, SegmentSumOp, TopKOp>([&](auto) { return serial(op, index); })
+      .Case([&](PadOp move) { return pad(move, index); })
+      .Case([&](ConcatOp move) { return concatenate(move, index); })
+      .Case([&](GatherOp move) { return gather(move, index); })
+      .Case([&](MapOp map) {
+        Node node{MapNode{map.getKind()}, elementOf(value)};
+        for (Value input : map.getInputs())
+          node.operands.push_back(element(input, index));
+        return map.getKind() == MapKind::Copy ? node.operands.front() : add(std::move(node));
+      })
+      .Default([&](Operation *) { return load(value, index); });
+}
+
+NodeId BodyBuilder::element(Value value, const Index &index) {
+  if (auto found = known.find(value); found != known.end())
+    for (const auto &[position, node] : found->second)
+      if (position == index)
+        return node;
+  if (body.nodes.size() > kMaxNodes)
+    return fail("the kernel would have more than " + Twine(kMaxNodes) + " operations");
+  if (depth == kLongestChain)
+    return fail("the kernel would have a chain of more than " + Twine(depth) + " ops and views");
+  ++depth;
+  NodeId node = compute(value, index);
+  --depth;
+  known[value].emplace_back(index, node);
+  return node;
+}
+
+llvm::Expected<Body> BodyBuilder::run(ArrayRef<Value> stored) {
+  indexType = IntegerType::get(stored.front().getContext(), 64);
+  for (auto [value, layout] : llvm::zip(stored, space.stores)) {
+    Index index = Index::rowMajor(layout, body.extents);
+    body.stores.push_back({element(value, index), layout, index});
+  }
+  if (!failure.empty())
+    return llvm::createStringError(failure);
+  return std::move(body);
+}
+
+} // namespace
+
+Size Body::extentOf(ArrayRef<Axis> axes) const { return extentOf(setOf(axes)); }
+
+Size Body::extentOf(AxisSet axes) const {
+  Size total = 1;
+  for (; axes != 0; axes &= axes - 1)
+    total *= extents[llvm::countr_zero(axes)];
+  return total;
+}
+
+template <typename Kind>
+static SmallVector<NodeId> idsOf(ArrayRef<Node> nodes) {
+  SmallVector<NodeId> ids;
+  for (auto [id, node] : llvm::enumerate(nodes))
+    if (node.template as<Kind>())
+      ids.push_back(id);
+  return ids;
+}
+
+SmallVector<NodeId> Body::reductions() const { return idsOf<ReduceNode>(nodes); }
+SmallVector<NodeId> Body::serials() const { return idsOf<SerialNode>(nodes); }
+
+SmallVector<unsigned> Body::storesOver(AxisSet axes) const {
+  SmallVector<unsigned> numbers;
+  for (auto [number, store] : llvm::enumerate(stores))
+    if (setOf(store.layout) == axes)
+      numbers.push_back(number);
+  return numbers;
+}
+
+SmallVector<NodeId> Body::valuesOf(ArrayRef<unsigned> numbers) const {
+  return llvm::map_to_vector(numbers, [&](unsigned number) { return stores[number].value; });
+}
+
+llvm::Expected<Body> buildBody(ArrayRef<Operation *> computations, ArrayRef<Value> stored) {
+  if (computations.size() > kMaxNodes)
+    return llvm::createStringError("the kernel would have more than %zu operations", kMaxNodes);
+  if (llvm::any_of(computations,
+                   [](Operation *op) { return elementCount(op->getOperand(0)) == 0; }))
+    return llvm::createStringError("an op has no elements; simplify the graph first");
+  llvm::Expected<IterationSpace> space = analyseAxes(computations, stored);
+  if (!space)
+    return space.takeError();
+  return BodyBuilder(computations, std::move(*space)).run(stored);
+}
+
+llvm::Expected<Body> buildBody(KernelOp kernel) {
+  SmallVector<Operation *> computations;
+  for (Operation &op : *kernel.getBody())
+    if (isComputation(&op))
+      computations.push_back(&op);
+  return buildBody(computations, llvm::to_vector(kernel.getBody()->back().getOperands()));
+}
+
+TypedAttr splatOf(Value value) {
+  auto constant = stripViews(value).getDefiningOp<ConstantOp>();
+  auto splat = constant ? dyn_cast<SplatElementsAttr>(constant.getValue()) : SplatElementsAttr();
+  return splat && !splat.empty() ? cast<TypedAttr>(splat.getSplatValue<Attribute>()) : TypedAttr();
+}
+
+} // namespace opweld::gk

@@ -1,0 +1,105 @@
+// A kernel as the back ends see it: a dataflow graph of single elements over a set of axes.
+
+#ifndef OPWELD_IR_KERNEL_BODY_H
+#define OPWELD_IR_KERNEL_BODY_H
+
+#include "ir/kernel/AxisAnalysis.h"
+
+#include <variant>
+
+namespace opweld::gk {
+
+struct ConstantNode {
+  mlir::TypedAttr value;
+};
+
+/// An index as an i64 value, its quotient or remainder by `divisor`, or whether 0 <= index <
+/// divisor.
+struct IndexNode {
+  enum class Part : uint8_t { Whole, Quotient, Remainder, InRange };
+  Index index;
+  Part part = Part::Whole;
+  Size divisor = 1;
+};
+
+struct LoadNode {
+  /// The position in `Body::inputs`.
+  unsigned input = 0;
+  Index index;
+};
+
+struct MapNode {
+  MapKind kind;
+};
+
+/// With two operands it is a contraction: the sum of their products.
+struct ReduceNode {
+  ReduceKind kind;
+  ReductionAxes axes;
+};
+
+/// Its operands are those of its op, each for one element.
+struct SerialNode {
+  /// Scan, Scatter, Segment or TopK: the only schedule that it can run in.
+  ScheduleKind schedule;
+  SerialAxes axes;
+  ReduceKind kind = ReduceKind::Sum;
+  bool isExclusive = false;
+  bool isReversed = false;
+};
+
+struct Node {
+  std::variant<ConstantNode, IndexNode, LoadNode, MapNode, ReduceNode, SerialNode> op;
+  /// The element type.
+  mlir::Type type;
+  /// Earlier nodes. For a load or an index, those that the index and its guard use.
+  llvm::SmallVector<NodeId, 3> operands;
+  /// The axes that its value may vary over, which says in which loop it is computed.
+  AxisSet axes = 0;
+
+  template <typename T>
+  const T *as() const {
+    return std::get_if<T>(&op);
+  }
+};
+
+struct Store {
+  NodeId value = 0;
+  /// The axes that count through the stored tensor, and the position that they give.
+  AxisList layout;
+  Index index;
+};
+
+/// Views have become the indices of loads, and a value that is used at two different positions
+/// has become two nodes.
+struct Body {
+  Shape extents;
+  std::vector<Node> nodes;
+  /// The tensors that it loads: arguments, dense constants and other kernels' results.
+  llvm::SmallVector<mlir::Value> inputs;
+  /// One for each result.
+  std::vector<Store> stores;
+
+  AxisSet allAxes() const { return llvm::maskTrailingOnes<AxisSet>(extents.size()); }
+  Size extentOf(llvm::ArrayRef<Axis> axes) const;
+  Size extentOf(AxisSet axes) const;
+  llvm::SmallVector<NodeId> reductions() const;
+  llvm::SmallVector<NodeId> serials() const;
+  /// The numbers of the stores that happen once for each point of `axes`.
+  llvm::SmallVector<unsigned> storesOver(AxisSet axes) const;
+  llvm::SmallVector<NodeId> valuesOf(llvm::ArrayRef<unsigned> numbers) const;
+  const ReductionAxes &axesOfReduction(NodeId id) const { return nodes[id].as<ReduceNode>()->axes; }
+};
+
+/// The body that computes `stored` from `computations`, which are in order of definition, or the
+/// reason why they have no common loop nest.
+llvm::Expected<Body> buildBody(llvm::ArrayRef<mlir::Operation *> computations,
+                               llvm::ArrayRef<mlir::Value> stored);
+llvm::Expected<Body> buildBody(KernelOp kernel);
+
+/// The value of each element, if `value` is a view of a constant whose elements are all equal.
+mlir::TypedAttr splatOf(mlir::Value value);
+
+} // namespace opweld::gk
+
+#endif // OPWELD_IR_KERNEL_BODY_H

@@ -1,0 +1,39 @@
+// Neighbouring dimensions that a broadcast or a reduction treats alike count as one.
+
+#ifndef OPWELD_IR_KERNEL_DIMENSIONGROUPS_H
+#define OPWELD_IR_KERNEL_DIMENSIONGROUPS_H
+
+#include "ir/Ops.h"
+
+namespace opweld::gk {
+
+/// The larger of two shapes, without its 1s, as alternating kept and collapsed groups.
+struct DimensionGroups {
+  Shape sizes;
+  /// Whether the smaller shape has 1s, or nothing, in place of the group.
+  llvm::SmallVector<bool> isCollapsed;
+
+  DimensionGroups(llvm::ArrayRef<Size> larger, llvm::ArrayRef<Size> smaller) {
+    size_t missing = larger.size() - smaller.size();
+    for (auto [dim, size] : llvm::enumerate(larger)) {
+      if (size == 1)
+        continue;
+      bool collapsed = dim < missing || smaller[dim - missing] == 1;
+      if (sizes.empty() || isCollapsed.back() != collapsed) {
+        sizes.push_back(1);
+        isCollapsed.push_back(collapsed);
+      }
+      sizes.back() *= size;
+    }
+  }
+  explicit DimensionGroups(BroadcastOp op)
+      : DimensionGroups(shapeOf(op.getResult()), shapeOf(op.getSource())) {}
+  /// Of a `gk.reduce` or `gk.dot`.
+  static DimensionGroups ofReduction(mlir::Operation *op) {
+    return {shapeOf(op->getOperand(0)), shapeOf(op->getResult(0))};
+  }
+};
+
+} // namespace opweld::gk
+
+#endif // OPWELD_IR_KERNEL_DIMENSIONGROUPS_H

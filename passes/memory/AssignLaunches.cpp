@@ -1,0 +1,69 @@
+#include "ir/kernel/Schedule.h"
+#include "passes/Passes.h"
+#include "passes/memory/Dependences.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld {
+#define GEN_PASS_DEF_ASSIGNLAUNCHESPASS
+#include "passes/Passes.h.inc"
+
+namespace {
+
+/// The kernels, each after all that it waits for. Some are missing if they wait in a cycle.
+std::vector<KernelOp> inOrder(func::FuncOp graph, const Dependences &dependences) {
+  DenseMap<Operation *, unsigned> waits;
+  for (KernelOp kernel : graph.getOps<KernelOp>())
+    for (KernelOp successor : dependences.successorsOf(kernel))
+      ++waits[successor];
+  std::vector<KernelOp> order;
+  for (KernelOp kernel : graph.getOps<KernelOp>())
+    if (!waits.contains(kernel))
+      order.push_back(kernel);
+  for (size_t next = 0; next < order.size(); ++next)
+    for (KernelOp successor : dependences.successorsOf(order[next]))
+      if (--waits[successor] == 0)
+        order.push_back(successor);
+  return order;
+}
+
+struct AssignLaunchesPass : impl::AssignLaunchesPassBase<AssignLaunchesPass> {
+  using AssignLaunchesPassBase::AssignLaunchesPassBase;
+
+  void runOnOperation() override {
+    func::FuncOp graph = getOperation();
+    Dependences dependences(graph);
+    std::vector<KernelOp> kernels = inOrder(graph, dependences);
+    if (kernels.size() != llvm::range_size(graph.getOps<KernelOp>())) {
+      graph.emitError("kernels that update inputs in place wait for each other");
+      return signalPassFailure();
+    }
+
+    DenseMap<Operation *, int64_t> earliest;
+    int64_t end = 0;
+    for (KernelOp kernel : kernels) {
+      int64_t launch = share ? earliest.lookup(kernel) : end;
+      kernel.setLaunch(launch);
+      end = lastLaunchOf(kernel) + 1;
+      for (KernelOp successor : dependences.successorsOf(kernel))
+        earliest[successor] = std::max(earliest[successor], end);
+    }
+
+    llvm::sort(kernels, [](KernelOp a, KernelOp b) {
+      return std::pair(a.getLaunch(), a.getId()) < std::pair(b.getLaunch(), b.getId());
+    });
+    Operation *terminator = graph.front().getTerminator();
+    SmallVector<Operation *> views;
+    for (Operation &op : graph.front())
+      if (isView(&op) && stripViews(op.getResult(0)).getDefiningOp<KernelOp>())
+        views.push_back(&op);
+    for (KernelOp kernel : kernels)
+      kernel->moveBefore(terminator);
+    for (Operation *view : llvm::reverse(views))
+      view->moveAfter(stripViews(view->getResult(0)).getDefiningOp());
+  }
+};
+
+} // namespace
+} // namespace opweld

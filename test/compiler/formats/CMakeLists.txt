@@ -1,1 +1,0 @@
-opweld_test(formats-tests opweld-formats nlohmann_json::nlohmann_json)
