@@ -4,6 +4,7 @@
 // then need an edge between cards, which keeps large graphs readable.
 
 #include "compiler/driver/Formatting.h"
+#include "compiler/explain/Report.h"
 #include "compiler/explain/picture/Canvas.h"
 
 #include "llvm/ADT/MapVector.h"
