@@ -11,7 +11,7 @@ namespace opweld::expanders {
 std::string listOps(llvm::ArrayRef<OpRow> userOps = {});
 /// The operands, attrs, types and formats of each row with this name. Empty if there is none.
 std::string describeOp(llvm::StringRef name, llvm::ArrayRef<OpRow> userOps = {});
-/// The same for all ops, in Markdown: the page docs/ops.md.
+/// The same for all ops, in Markdown: the page docs/reference/ops.md.
 std::string opReference(llvm::ArrayRef<OpRow> userOps = {});
 /// Sorted, with aliases.
 std::vector<std::string> expandableNames(llvm::ArrayRef<OpRow> userOps = {});

@@ -1,4 +1,4 @@
-// The bytes of a `.weld` file. docs/module-format.md gives the layout.
+// The bytes of a `.weld` file. docs/internals/module-format.md gives the layout.
 
 #ifndef OPWELD_RUNTIME_MODULEFORMAT_H
 #define OPWELD_RUNTIME_MODULEFORMAT_H

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Makes the tables and the chart of docs/performance.md from several runs of compare.py --json."""
+"""Makes the tables of docs/reference/performance.md, and a chart, from compare.py --json runs."""
 
 import argparse
 import json

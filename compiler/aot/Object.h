@@ -1,4 +1,4 @@
-// A compiled graph as an object file and a C header. docs/ahead-of-time.md describes them.
+// A compiled graph as an object file and a C header. See docs/reference/object-files.md.
 
 #ifndef OPWELD_COMPILER_AOT_OBJECT_H
 #define OPWELD_COMPILER_AOT_OBJECT_H

@@ -1,4 +1,4 @@
-// Keeps compiled graphs on disk. docs/cache.md describes it.
+// Keeps compiled graphs on disk. docs/reference/cache.md describes it.
 
 #ifndef OPWELD_COMPILER_CACHE_CACHE_H
 #define OPWELD_COMPILER_CACHE_CACHE_H

@@ -1,5 +1,5 @@
-// The elementwise functions and the reductions, with the errors that docs/math.md and
-// docs/numerics.md allow them.
+// The elementwise functions and the reductions, with the errors that docs/reference/numerics.md
+// allows them.
 
 #ifndef OPWELD_COMPILER_REFERENCE_FUNCTIONS_H
 #define OPWELD_COMPILER_REFERENCE_FUNCTIONS_H

@@ -1,4 +1,4 @@
-"""The promises of docs/numerics.md that the other files do not already check."""
+"""The promises of docs/reference/numerics.md that the other files do not already check."""
 
 import numpy as np
 import pytest

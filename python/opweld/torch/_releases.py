@@ -13,7 +13,7 @@ from unittest import mock
 
 import torch
 
-# Also in pyproject.toml, the Makefile and docs/pytorch.md.
+# Also in pyproject.toml, the Makefile and docs/reference/pytorch.md.
 OLDEST, NEWEST = (2, 8), (2, 16)
 
 

@@ -1,4 +1,4 @@
-"""Seeded random graphs, the properties that each must have, and a shrinker. See docs/testing.md."""
+"""Seeded random graphs, their properties and a shrinker. See docs/internals/testing.md."""
 
 import sys
 from pathlib import Path

@@ -1,7 +1,8 @@
 import runpy
 from pathlib import Path
 
-EXAMPLE = Path(__file__).resolve().parents[3] / "examples/finetune.py"
+ROOT = Path(__file__).resolve().parents[3]
+EXAMPLE = ROOT / "examples/finetune.py"
 
 
 def test_the_example_learns_with_fused_norms_and_updates(capsys):
@@ -10,3 +11,8 @@ def test_the_example_learns_with_fused_norms_and_updates(capsys):
     fused = [line for line in capsys.readouterr().out.splitlines() if line.startswith("  fused")]
     for op in ("aten.native_layer_norm_backward", "aten.copy_"):
         assert any(op in line for line in fused)
+
+
+def test_the_guide_prints_the_report_that_it_shows():
+    run_examples = runpy.run_path(str(ROOT / "test/docs/pages.py"))["run_examples"]
+    assert run_examples(ROOT / "docs/guide/pytorch.md")

@@ -1,4 +1,4 @@
-"""The ways that docs/pytorch.md gives for `Trainer` and `generate`."""
+"""The ways that docs/guide/pytorch.md gives for `Trainer` and `generate`."""
 
 import copy
 
