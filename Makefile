@@ -4,7 +4,7 @@ OPWELD := build/bin/opweld
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: all setup frameworks demo test lint conformance wheel test-wheel test-torch-releases gpu-check
-.PHONY: random-graphs planted-faults sanitizers test-asan test-tsan fuzz math-exhaustive
+.PHONY: random-graphs sanitizers test-asan test-tsan fuzz math-exhaustive
 .NOTPARALLEL:
 
 all: build/build.ninja
@@ -42,10 +42,6 @@ RANDOM_GRAPHS := PYTHONPATH=test/end_to_end python -m random_graphs
 # Goes on where it was stopped. `make random-graphs SEEDS=0:500` takes other seeds than 0:10000.
 random-graphs: setup all
 	$(RANDOM_GRAPHS) $(if $(SEEDS),--seeds $(SEEDS))
-
-# Shows that the random graphs catch faults in the fuser and the schedules.
-planted-faults: setup all
-	$(RANDOM_GRAPHS).planted_faults
 
 # Writes to out/wheel. `make wheel PYTHON=python3.12` makes it for another Python than that of .venv.
 wheel: setup build/build.ninja

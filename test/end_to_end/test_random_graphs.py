@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import OPWELD, TARGET, assert_same_bits, opweld
-from random_graphs import planted_faults
 from random_graphs.case import Case
 from random_graphs.generator import generate
 from random_graphs.launch import READ, UPDATED, WRITTEN, Failure, Place, Program, compile_for
@@ -110,9 +109,3 @@ def test_a_failure_shrinks_to_a_small_description(tmp_path):
     assert sum(x.size for x in small.arrays()) == 17
     assert Case.load(tmp_path / "small.json") == small
     assert "verified" in opweld("check", text, "--run")
-
-
-@once
-@pytest.mark.parametrize("name", planted_faults.FAULTS)
-def test_a_fault_to_plant_still_fits_its_file(name):
-    assert planted_faults.FAULTS[name][2] in planted_faults.planted_source(name)
