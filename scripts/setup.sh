@@ -8,7 +8,7 @@ cd "$(dirname "$0")/.."
 packages=(
   cmake ninja-build git clang-22 lld-22 llvm-22-dev llvm-22-tools libmlir-22-dev mlir-22-tools
   clang-format-22 clang-tidy-22 zlib1g-dev libzstd-dev nlohmann-json3-dev libfmt-dev catch2
-  python3-dev python3-venv pkgconf qemu-user
+  python3-dev python3-venv pkgconf qemu-user graphviz
 )
 if [[ ${1:-} == --sanitizers ]]; then
   packages+=(libclang-rt-22-dev)

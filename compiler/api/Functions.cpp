@@ -1,6 +1,7 @@
 // The functions of "opweld/compiler.h".
 
 #include "compiler/aot/Object.h"
+#include "compiler/api/Graphviz.h"
 #include "compiler/api/HostRun.h"
 #include "compiler/api/Isolation.h"
 #include "compiler/api/Requests.h"
@@ -252,8 +253,8 @@ opweld_status opweld_split(const opweld_source *source, const opweld_compile_opt
 opweld_status opweld_explain(const opweld_source *source, const opweld_compile_options *options,
                              const int64_t *symbols, size_t symbol_count, // NOLINT(*-naming)
                              opweld_report_format format, opweld_buffer **report) {
-  return answer(source, options, report, [&](const Request &request) -> Result<std::string> {
-    if (Status status = checkEnum(format, OPWELD_REPORT_SVG, "format"); !status)
+  auto write = [&](const Request &request) -> Result<std::string> {
+    if (Status status = checkEnum(format, OPWELD_REPORT_DOT, "format"); !status)
       return status.error();
     if (!symbols && symbol_count != 0)
       return isNull("symbols");
@@ -269,9 +270,14 @@ opweld_status opweld_explain(const opweld_source *source, const opweld_compile_o
     if (values.size() > made->assumedSymbols.size())
       return Error{fmt::format("{}: found {} run-time sizes, but the graph has {}",
                                request.source.name, values.size(), made->assumedSymbols.size())};
-    if (format == OPWELD_REPORT_SVG)
-      return toSvg(*made);
+    if (format == OPWELD_REPORT_SVG || format == OPWELD_REPORT_DOT)
+      return toDot(*made);
     return format == OPWELD_REPORT_JSON ? toJson(*made) : toText(*made);
+  };
+  return produceBuffer(report, [&] {
+    Result<Request> request = readRequest(source, options);
+    Result<std::string> text = with(request, write);
+    return text && format == OPWELD_REPORT_SVG ? renderSvg(*text, request->interrupted) : text;
   });
 }
 

@@ -4,7 +4,7 @@
 #include "codegen/cuda/Backend.h"
 #include "compiler/driver/Pipeline.h"
 #include "compiler/driver/Signature.h"
-#include "compiler/explain/picture/Nodes.h"
+#include "compiler/explain/Nodes.h"
 #include "expanders/Symbols.h"
 #include "ir/Graph.h"
 #include "ir/kernel/CpuOrder.h"

@@ -25,6 +25,12 @@ std::string opsText(const std::vector<std::string> &ops) {
 
 } // namespace
 
+std::string headlineText(const Report &report) {
+  return fmt::format("{}: {} in {}", printable(report.name),
+                     counted(report.kernels.size(), "kernel", "kernels"),
+                     counted(report.launches, "launch", "launches"));
+}
+
 std::string trafficText(const Report &report) {
   return fmt::format("moves {} against a minimum of {}, with a workspace of {}",
                      bytesText(report.bytesMoved), bytesText(report.bytesMinimum),
@@ -40,9 +46,7 @@ std::string assumptionText(const Report &report) {
 }
 
 std::string toText(const Report &report) {
-  std::string text = fmt::format("{}: {} in {}\n", printable(report.name),
-                                 counted(report.kernels.size(), "kernel", "kernels"),
-                                 counted(report.launches, "launch", "launches"));
+  std::string text = headlineText(report) + '\n';
   auto out = std::back_inserter(text);
   int64_t launch = -1;
   for (size_t k = 0; k < report.kernels.size(); ++k) {

@@ -55,6 +55,8 @@ struct Report {
   std::vector<int64_t> assumedSymbols;
 };
 
+/// Such as "softmax: 2 kernels in 1 launch".
+std::string headlineText(const Report &report);
 /// Such as "moves 25.2 MB against a minimum of 25.2 MB, with a workspace of 0 B".
 std::string trafficText(const Report &report);
 /// Such as "bytes are counted for s0 = 1024". Empty for a graph of fixed sizes.
@@ -62,8 +64,8 @@ std::string assumptionText(const Report &report);
 
 std::string toText(const Report &report);
 std::string toJson(const Report &report);
-/// A picture of the graph, grouped by kernel, that needs no other file.
-std::string toSvg(const Report &report);
+/// A picture of the graph, grouped by kernel, in the language of Graphviz.
+std::string toDot(const Report &report);
 
 } // namespace opweld
 

@@ -109,7 +109,10 @@ OPWELD_API opweld_status opweld_split(const opweld_source *source,
 typedef enum opweld_report_format OPWELD_ENUM_TYPE {
   OPWELD_REPORT_TEXT = 0,
   OPWELD_REPORT_JSON,
-  OPWELD_REPORT_SVG
+  /// Runs Graphviz's `dot` as a child process. `OPWELD_UNAVAILABLE` if that is not on the `PATH`.
+  OPWELD_REPORT_SVG,
+  /// The same picture as Graphviz text.
+  OPWELD_REPORT_DOT
 } opweld_report_format;
 
 /// The kernels, their traffic and the reason for each cut. `symbols` gives the first run-time sizes

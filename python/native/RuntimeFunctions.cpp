@@ -2,7 +2,6 @@
 #include "python/native/DirectCall.h"
 #include "python/native/Extension.h"
 #include "python/native/OpenMp.h"
-#include "runtime/cpu/FloatMode.h"
 
 #include <nanobind/stl/shared_ptr.h>
 #include <nanobind/stl/string.h>
@@ -10,7 +9,7 @@
 #include <nanobind/stl/vector.h>
 
 #include <bit>
-#include <optional>
+#include <cfenv>
 
 namespace opweld::python {
 namespace {
@@ -96,6 +95,13 @@ void synchronize(uintptr_t stream) {
   });
 }
 
+LoadedModule *loadWith(auto function, const std::string &arch, auto... source) {
+  opweld_load_options options{sizeof options, arch.empty() ? nullptr : arch.c_str()};
+  opweld_module *module = nullptr;
+  checkWithoutGil([&] { return function(source..., &options, &module); });
+  return new LoadedModule(module);
+}
+
 template <auto function>
 nb::bytes bytesFrom(LoadedModule &module) {
   size_t size = 0;
@@ -133,12 +139,16 @@ void defineLoaded(nb::module_ &scope) {
 
 void defineFloatMode(nb::module_ &scope) {
   struct Scope {
-    std::optional<DefaultFloatEnvironment> environment;
+    std::fenv_t saved{};
   };
   nb::class_<Scope>(scope, "DefaultFloatMode")
       .def(nb::init<>())
-      .def("__enter__", [](Scope &self) { self.environment.emplace(); })
-      .def("__exit__", [](Scope &self, const nb::args &) { self.environment.reset(); });
+      .def("__enter__",
+           [](Scope &self) {
+             std::fegetenv(&self.saved);
+             std::fesetenv(FE_DFL_ENV);
+           })
+      .def("__exit__", [](Scope &self, const nb::args &) { std::fesetenv(&self.saved); });
 }
 
 } // namespace
@@ -152,12 +162,10 @@ void defineRuntime(nb::module_ &scope) {
   scope.attr("max_threads") = OPWELD_MAX_THREADS;
   scope.attr("workspace_alignment") = OPWELD_WORKSPACE_ALIGNMENT;
   scope.def("load", [](const nb::bytes &bytes, const std::string &arch) {
-    opweld_load_options options{sizeof options, arch.empty() ? nullptr : arch.c_str()};
-    opweld_module *module = nullptr;
-    checkWithoutGil([&, data = bytes.data(), size = bytes.size()] {
-      return opweld_module_load(data, size, &options, &module);
-    });
-    return new LoadedModule(module);
+    return loadWith(opweld_module_load, arch, bytes.data(), bytes.size());
+  });
+  scope.def("load_file", [](const nb::bytes &path, const std::string &arch) {
+    return loadWith(opweld_module_load_file, arch, path.c_str());
   });
   scope.def("describe_array", describeArray, "array"_a.none());
   scope.def("relabel_as_bfloat16", relabelAsBFloat16);

@@ -7,7 +7,7 @@ import dataclasses
 import functools
 import json
 import operator
-import os
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
@@ -20,7 +20,7 @@ from opweld._sources import FilePath, Text
 from opweld._staged_call import ROLES, Role, StagedCall
 
 # In the order of opweld_report_format.
-_FORMATS = ("text", "json", "svg")
+_FORMATS = ("text", "json", "svg", "dot")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -109,12 +109,13 @@ class Module(_native.Callable):
 
     def explain(
         self,
-        format: Literal["text", "json", "svg"] = "text",
+        format: Literal["text", "json", "svg", "dot"] = "text",
         *,
         sizes: Sequence[int] | Mapping[str, int] = (),
     ) -> str:
         """The kernels, their traffic and the reason for each cut.
 
+        "dot" is a picture as Graphviz text, and "svg" is what Graphviz's `dot` makes of that.
         `sizes` gives the run-time sizes to count bytes for: the first few in order, or by name.
         """
         if format not in _FORMATS:
@@ -155,8 +156,13 @@ class Module(_native.Callable):
                 error.args = (f"{error}, {legend}",)
             raise
 
-    def _repr_svg_(self) -> str:
-        return self.explain("svg")
+    def _repr_svg_(self) -> str | None:
+        try:
+            return self.explain("svg")
+        except Error as error:
+            # The notebook then shows `repr`, and the reason without a traceback.
+            warnings.warn(str(error), stacklevel=2)
+            return None
 
     def __repr__(self) -> str:
         def listed(tensors: Sequence[_native._Tensor]) -> str:
@@ -230,11 +236,7 @@ def load(
         raise Error(f"arch is {arch!r}, expected None or a name such as 'x86-64-v3'")
     if isinstance(source, bytes | bytearray | memoryview):
         return Module(_native.load(bytes(source), arch or ""), count)
-    name, data = _sources.read_file(source)
-    try:
-        return Module(_native.load(data, arch or ""), count)
-    except Error as error:
-        raise type(error)(f"{os.fsdecode(name)}: {error}") from None
+    return Module(_native.load_file(_sources.encode_path(source), arch or ""), count)
 
 
 # Pickles name this function, so it must be found where it will stay.

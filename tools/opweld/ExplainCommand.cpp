@@ -2,7 +2,7 @@
 #include "tools/opweld/Files.h"
 #include "tools/opweld/GraphFile.h"
 
-#include <array>
+#include <deque>
 
 namespace opweld::cli {
 
@@ -13,14 +13,20 @@ Status explainCommand(const Options &options) {
   auto report = [&](opweld_report_format format) {
     return explain(file->source, format, compileOptionsFor(*file, options), options.sizes);
   };
-  if (options.svg) {
-    if (Status status = checkIsNotInput(*options.svg, options); !status)
-      return status;
-    Result<std::string> svg = report(OPWELD_REPORT_SVG);
-    Status status = svg ? writeFiles(std::array{OutputFile{*options.svg, {*svg}}}) : svg.error();
-    if (!status || options.svg == "-")
-      return status;
+  std::deque<std::string> pictures;
+  std::vector<OutputFile> files;
+  for (const auto &[path, format] :
+       {std::pair(options.dot, OPWELD_REPORT_DOT), std::pair(options.svg, OPWELD_REPORT_SVG)}) {
+    if (!path)
+      continue;
+    Status status = checkIsNotInput(*path, options);
+    Result<std::string> picture = status ? report(format) : status.error();
+    if (!picture)
+      return picture.error();
+    files.push_back({*path, {pictures.emplace_back(std::move(*picture))}});
   }
+  if (Status status = writeFiles(files); !status || options.dot == "-" || options.svg == "-")
+    return status;
   Result<std::string> text = report(options.json ? OPWELD_REPORT_JSON : OPWELD_REPORT_TEXT);
   return text ? printText(*text) : text.error();
 }

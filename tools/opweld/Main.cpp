@@ -70,7 +70,7 @@ std::vector<Command> commandTable() {
        .summary = "Show the kernels, the bytes that they move and the reason for each cut",
        .example = "examples/add_layernorm.json --json",
        .run = explainCommand,
-       .flags = {Flag::Json, Flag::Svg, Flag::Sizes}},
+       .flags = {Flag::Json, Flag::Svg, Flag::Dot, Flag::Sizes}},
       {.name = "expand",
        .synopsis = "FILE",
        .summary = "Print a single op as a graph of primitives, as MindSpore's expander would",
@@ -134,6 +134,8 @@ Status checkUsage(const Command &command, const Options &options) {
     return Error{"-o is missing"};
   if (std::ranges::count(command.flags, Flag::Run) != 0 && !options.run && !options.sizes.empty())
     return Error{"--sizes needs --run"};
+  if (options.svg && options.svg == options.dot)
+    return Error{"--svg and --dot have the same OUT"};
   if (options.emitsObject && (options.output == "-" || options.output->ends_with(".h")))
     return Error{"--emit obj writes NAME.o and NAME.h, so it needs -o NAME.o"};
   return Success{};

@@ -25,7 +25,8 @@ constexpr auto kFlags = std::to_array<FlagSpec>({
     {"emit", 0, "STAGE",
      "gk, expanded, fused, llvm, asm or ptx as text; obj for NAME.o and NAME.h"},
     {"json", 0, "", "Print JSON"},
-    {"svg", 0, "OUT", "Also draw the graph, grouped by kernel"},
+    {"svg", 0, "OUT", "Also draw the graph, grouped by kernel; this needs Graphviz"},
+    {"dot", 0, "OUT", "Also write that picture as Graphviz text"},
     {"names", 0, "", "Print the names that expand answers, on one line"},
     {"markdown", 0, "", "Print the reference of all ops"},
     {"run", 0, "", "Also run it on random inputs, and compare each op with a float64 evaluation"},
@@ -107,6 +108,13 @@ Status parseSizes(std::string_view text, std::vector<int64_t> &sizes) {
   return Success{};
 }
 
+Status parsePath(Flag flag, std::string_view text, std::optional<std::string> &path) {
+  if (text.empty())
+    return badValue(flag, text, "a path");
+  path = text;
+  return Success{};
+}
+
 Status setFlag(Flag flag, std::string_view value, Options &options) {
   switch (flag) {
   case Flag::Emit:
@@ -119,11 +127,11 @@ Status setFlag(Flag flag, std::string_view value, Options &options) {
   case Flag::Threads:
     return parseThreads(value, options.threads);
   case Flag::Output:
+    return parsePath(flag, value, options.output);
   case Flag::Svg:
-    if (value.empty())
-      return badValue(flag, value, "a path");
-    (flag == Flag::Svg ? options.svg : options.output) = value;
-    break;
+    return parsePath(flag, value, options.svg);
+  case Flag::Dot:
+    return parsePath(flag, value, options.dot);
   case Flag::Ops:
     if (std::ranges::count(options.opFiles, value) == 0)
       options.opFiles.emplace_back(value);

@@ -15,6 +15,7 @@ enum class Flag : uint8_t {
   Emit,
   Json,
   Svg,
+  Dot,
   Names,
   Markdown,
   Run,
@@ -34,6 +35,7 @@ struct Options {
   std::optional<opweld_stage> emit;
   bool emitsObject = false;
   std::optional<std::string> svg;
+  std::optional<std::string> dot;
   bool json = false;
   bool names = false;
   bool markdown = false;

@@ -1,7 +1,7 @@
 // A fused graph in the terms of the user's description.
 
-#ifndef OPWELD_COMPILER_EXPLAIN_PICTURE_NODES_H
-#define OPWELD_COMPILER_EXPLAIN_PICTURE_NODES_H
+#ifndef OPWELD_COMPILER_EXPLAIN_NODES_H
+#define OPWELD_COMPILER_EXPLAIN_NODES_H
 
 #include "compiler/explain/Report.h"
 #include "compiler/explain/ShownOps.h"
@@ -15,4 +15,4 @@ std::vector<NodeReport> nodesOf(mlir::func::FuncOp graph, const ShownOps &shown)
 
 } // namespace opweld
 
-#endif // OPWELD_COMPILER_EXPLAIN_PICTURE_NODES_H
+#endif // OPWELD_COMPILER_EXPLAIN_NODES_H

@@ -1,4 +1,4 @@
-#include "compiler/explain/picture/Nodes.h"
+#include "compiler/explain/Nodes.h"
 
 #include "compiler/driver/Formatting.h"
 #include "compiler/driver/Signature.h"
