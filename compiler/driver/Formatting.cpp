@@ -1,5 +1,7 @@
 #include "compiler/driver/Formatting.h"
 
+#include "runtime/Escapes.h"
+
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/Unicode.h"
 
@@ -68,10 +70,8 @@ std::string printable(std::string_view name) {
         llvm::conversionOK) {
       text += fmt::format("\\x{:02x}", *start);
       next = start + 1;
-    } else if (code == '\n' || code == '\t') {
-      text += code == '\n' ? "\\n" : "\\t";
-    } else if (llvm::sys::unicode::isPrintable(code)) {
-      text += name.substr(0, next - start);
+    } else if (code < 0x80 || llvm::sys::unicode::isPrintable(code)) {
+      text += withEscapes(name.substr(0, next - start));
     } else {
       text += code > 0xffff ? fmt::format("\\U{:08x}", code) : fmt::format("\\u{:04x}", code);
     }

@@ -81,6 +81,9 @@ typedef enum opweld_target OPWELD_ENUM_TYPE {
 /// A compiled graph. Immutable, so many threads may launch it at once.
 typedef struct opweld_module opweld_module;
 
+/// The most that a module, a graph's text or a file of ops may have.
+#define OPWELD_MAX_FILE_BYTES ((size_t)1 << 30)
+
 /// Whether the bytes start as a module does, even if it is cut short or damaged later on.
 OPWELD_API int opweld_is_module(const void *bytes, size_t size);
 

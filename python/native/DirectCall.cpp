@@ -1,8 +1,7 @@
 #include "python/native/DirectCall.h"
 
-#include "runtime/cpu/FloatMode.h"
-
 #include <algorithm>
+#include <xmmintrin.h>
 
 namespace opweld::python {
 namespace {
@@ -18,6 +17,17 @@ int64_t denseElements(const opweld_layout &layout) {
 
 /// The shapes [] and [1] stand for each other.
 bool isScalar(size_t rank, const int64_t *shape) { return rank == 0 || (rank == 1 && *shape == 1); }
+
+/// Whatever the caller's rounding mode and flush-to-zero. `fesetenv` is too slow for a small call.
+float nearestFloat(double value) {
+  unsigned mode = _mm_getcsr();
+  _mm_setcsr(_MM_MASK_MASK);
+  // Compilers take arithmetic to be independent of the mode, and would move it past the calls.
+  volatile double wide = value;
+  volatile auto narrow = static_cast<float>(wide);
+  _mm_setcsr(mode);
+  return narrow;
+}
 
 } // namespace
 

@@ -1,5 +1,6 @@
 // The C functions that take no handle: errors, versions, types and threads.
 
+#include "runtime/FileLimit.h"
 #include "runtime/ModuleFormat.h"
 #include "runtime/PerThread.h"
 #include "runtime/api/Boundary.h"
@@ -9,6 +10,7 @@
 using namespace opweld;
 
 static_assert(OPWELD_MAX_THREADS == kMaxThreads && OPWELD_WORKSPACE_ALIGNMENT == kBufferAlignment);
+static_assert(OPWELD_MAX_FILE_BYTES == kMaxFileBytes);
 
 namespace {
 

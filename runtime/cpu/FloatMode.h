@@ -45,14 +45,6 @@ private:
   std::fenv_t saved{};
 };
 
-inline float nearestFloat(double value) {
-  DefaultFloatMode mode;
-  // Compilers take arithmetic to be independent of the mode, and would move it out of this scope.
-  volatile double wide = value;
-  volatile auto narrow = static_cast<float>(wide);
-  return narrow;
-}
-
 } // namespace opweld
 
 #endif // OPWELD_RUNTIME_CPU_FLOATMODE_H

@@ -23,7 +23,7 @@
 // ERROR: x.npy: input 0 (../odd"\n%n{0}\u001b[2J{{.*}}) has type float64
 // RUN: %outcome opweld run %s -o out | FileCheck %s --check-prefix=ESCAPED
 // RUN: opweld bench %s | FileCheck %s --check-prefix=ESCAPED
-// ESCAPED: ../odd"\n%n{0}\u001b[2J
+// ESCAPED: ../odd\"\n%n{0}\x1b[2J
 
 !t = tensor<1xf32>
 func.func @"../odd\22\0A"(%x: !t {gk.name = "../odd\22\0A%n{0}\1B[2J\FF"})

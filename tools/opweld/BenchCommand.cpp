@@ -1,4 +1,3 @@
-#include "runtime/Escapes.h"
 #include "tools/opweld/Commands.h"
 #include "tools/opweld/Files.h"
 #include "tools/opweld/GraphFile.h"
@@ -14,7 +13,7 @@
 namespace opweld::cli {
 namespace {
 
-/// How many ways to copy go on from the trial to the race.
+/// How many ways to copy go on from the trial to the interleaved timing.
 constexpr size_t kCopyFinalists = 3;
 
 struct Measurement {
@@ -32,17 +31,17 @@ struct Measurement {
 };
 
 /// Launches once, so that errors show here and the workspace is touched before any timing.
-Result<Contestant> prepareLaunch(const Binding &binding, const HostTensors &tensors, int threads) {
+Result<Workload> prepareLaunch(const Binding &binding, const HostTensors &tensors, int threads) {
   auto launch = [&binding, &tensors, threads] {
     return binding.launch(tensors.inputs, tensors.outputs, {threads});
   };
   if (Status status = launch(); !status)
     return status.error();
-  return Contestant(launch);
+  return Workload(launch);
 }
 
-/// Races the two launches with the plain copy, which reads half the bytes and writes half.
-Status raceWithCopy(std::vector<Contestant> contestants, Measurement &result) {
+/// Times the two launches beside the plain copy, which reads half the bytes and writes half.
+Status timeWithCopy(std::vector<Workload> workloads, Measurement &result) {
   int64_t half = result.bytesMinimum / 2;
   Result<Device::Buffer> from = allocateZeroed(half);
   Result<Device::Buffer> to = allocateZeroed(half);
@@ -52,20 +51,19 @@ Status raceWithCopy(std::vector<Contestant> contestants, Measurement &result) {
   auto *target = static_cast<std::byte *>(to->get());
   // Some CPUs store zeros faster than other data.
   std::fill_n(source, half, std::byte{0x5a});
-  for (Contestant &copy :
-       fastestOf(waysToCopy(source, target, half, result.threads), kCopyFinalists))
-    contestants.push_back(std::move(copy));
+  for (Workload &copy : fastestOf(waysToCopy(source, target, half, result.threads), kCopyFinalists))
+    workloads.push_back(std::move(copy));
   // The turn after the copies finds their data in the shared cache, so its time is not used.
-  contestants.insert(contestants.begin(), Contestant(contestants.front()));
-  std::vector<double> seconds = race(contestants);
+  workloads.insert(workloads.begin(), Workload(workloads.front()));
+  std::vector<double> seconds = timeInterleaved(workloads);
   result.seconds = seconds[1];
   result.unfusedSeconds = seconds[2];
   result.copySeconds = std::ranges::min(std::span(seconds).subspan(3));
   return Success{};
 }
 
-Status timeOnDevice(opweld_target target, std::span<const Binding *const> bindings,
-                    const HostTensors &host, Measurement &result) {
+Status measureOnDevice(opweld_target target, std::span<const Binding *const> bindings,
+                       const HostTensors &host, Measurement &result) {
   Result<Device> device = Device::open(target);
   if (!device)
     return device.error();
@@ -73,7 +71,7 @@ Status timeOnDevice(opweld_target target, std::span<const Binding *const> bindin
   if (!tensors)
     return tensors.error();
   Result<std::vector<double>> seconds =
-      raceOnDevice(*device, bindings, *tensors, result.bytesMinimum / 2);
+      timeOnDevice(*device, bindings, *tensors, result.bytesMinimum / 2);
   if (!seconds)
     return seconds.error();
   result.device = device->name();
@@ -89,15 +87,15 @@ Status timeLaunches(const BoundTensors &fused, const Module &unfused, Measuremen
     return unfusedBinding.error();
   std::array<const Binding *, 2> bindings{&fused.binding, &*unfusedBinding};
   if (unfused.target() != OPWELD_CPU)
-    return timeOnDevice(unfused.target(), bindings, fused.tensors, result);
-  std::vector<Contestant> contestants;
+    return measureOnDevice(unfused.target(), bindings, fused.tensors, result);
+  std::vector<Workload> workloads;
   for (const Binding *binding : bindings) {
-    Result<Contestant> contestant = prepareLaunch(*binding, fused.tensors, result.threads);
-    if (!contestant)
-      return contestant.error();
-    contestants.push_back(*contestant);
+    Result<Workload> workload = prepareLaunch(*binding, fused.tensors, result.threads);
+    if (!workload)
+      return workload.error();
+    workloads.push_back(*workload);
   }
-  return raceWithCopy(std::move(contestants), result);
+  return timeWithCopy(std::move(workloads), result);
 }
 
 /// Fills in the name, the bytes and the sizes, of which `given` are the first.
@@ -199,7 +197,7 @@ std::string formatText(const Measurement &result) {
   };
   std::string threads = fmt::format("{} thread{}", result.threads, result.threads == 1 ? "" : "s");
   std::string text =
-      fmt::format("{}: {} bytes to move, on {}, {}", withEscapes(result.name), result.bytesMinimum,
+      fmt::format("{}: {} bytes to move, on {}, {}", escaped(result.name), result.bytesMinimum,
                   result.device.empty() ? threads : result.device, result.arch);
   for (size_t i = 0; i < result.sizes.size(); ++i)
     text += fmt::format(", s{} = {}", i, result.sizes[i]);

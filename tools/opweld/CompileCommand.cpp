@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Whether `path` starts as the headers of all releases do.
+/// Whether `path` starts as the headers that opweld writes do.
 bool isOwnHeader(const std::string &path) {
   std::ifstream file(path);
   std::string line;

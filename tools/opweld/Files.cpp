@@ -1,7 +1,5 @@
 #include "tools/opweld/Files.h"
 
-#include "runtime/FileLimit.h"
-
 #include <array>
 #include <cerrno>
 #include <csignal>
@@ -149,12 +147,20 @@ std::vector<std::string_view> asLine(std::string_view text) {
 
 std::string displayName(const std::string &path) { return path == "-" ? "<stdin>" : path; }
 
+std::string escaped(std::string_view text) {
+  std::string quoted = fmt::format("{:?}", text);
+  return quoted.substr(1, quoted.size() - 2);
+}
+
 Error errorIn(std::string_view name, const Error &error) {
   return {fmt::format("{}: {}", name, error.message), error.status};
 }
 
 LengthLimit graphLimit(std::string_view /*start*/) {
-  return {kMaxFileBytes, {kFileTooLong, OPWELD_UNSUPPORTED}};
+  return {OPWELD_MAX_FILE_BYTES,
+          {fmt::format("it is longer than {} GiB, the limit for a graph or a module",
+                       OPWELD_MAX_FILE_BYTES >> 30),
+           OPWELD_UNSUPPORTED}};
 }
 
 Result<std::string> readFile(const std::string &path, LengthRule rule) {

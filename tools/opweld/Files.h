@@ -14,6 +14,10 @@ namespace opweld::cli {
 /// How messages name `path`, which is "-" for standard input.
 std::string displayName(const std::string &path);
 
+/// Text from a file with escapes as in a C string, so that it takes one line and steers no
+/// terminal.
+std::string escaped(std::string_view text);
+
 /// The error, said of the file or thing called `name`.
 Error errorIn(std::string_view name, const Error &error);
 

@@ -1,6 +1,5 @@
 #include "tools/opweld/InputFiles.h"
 
-#include "runtime/Escapes.h"
 #include "tools/opweld/Files.h"
 #include "tools/opweld/Layouts.h"
 #include "tools/opweld/Npy.h"
@@ -19,7 +18,7 @@ struct InputFile {
 
 std::string describeInput(size_t number, const TensorInfo &input) {
   return input.name.empty() ? fmt::format("input {}", number)
-                            : fmt::format("input {} ({})", number, withEscapes(input.name));
+                            : fmt::format("input {} ({})", number, escaped(input.name));
 }
 
 Error wrongInputCount(std::span<const TensorInfo> inputs, size_t found) {

@@ -79,7 +79,6 @@ private:
     int64_t &value = header.shape.emplace_back();
     auto [end, error] = std::from_chars(rest.begin(), rest.end(), value);
     rest.remove_prefix(end - rest.begin());
-    eat("L"); // Python 2 wrote its long integers so.
     return error == std::errc() && value >= 0;
   }
 
@@ -139,13 +138,6 @@ std::optional<opweld_dtype> typeOf(std::string_view descr) {
   return static_cast<opweld_dtype>(code - kTypeCodes.begin());
 }
 
-/// On one short line, whatever the file holds.
-std::string shown(std::string_view descr) {
-  std::string text(descr.substr(0, 40));
-  std::ranges::replace_if(text, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
-  return text;
-}
-
 /// What a file's header says of the rest.
 struct Promise {
   Header header;
@@ -171,7 +163,7 @@ Result<Promise> promiseOf(std::string_view bytes) {
   if (!type)
     return Error{fmt::format("found the NumPy type '{}', expected bool, an integer, or a float or "
                              "complex number of up to 64 bits a part",
-                             shown(header->descr))};
+                             escaped(header->descr.substr(0, 40)))};
   if (header->shape.size() > kMaxAxes)
     return Error{
         fmt::format("the array has rank {}; the limit is {}", header->shape.size(), kMaxAxes)};

@@ -7,44 +7,40 @@
 namespace opweld::cli {
 namespace {
 
-constexpr double kRaceSeconds = 0.5;
-constexpr int kMinRounds = 3;
-constexpr int kMaxRounds = 9;
+constexpr double kTotalSeconds = 0.5;
 /// Long enough to hide the events' resolution of about 0.5 µs, and the first launch's latency.
 constexpr double kBurstSeconds = 0.005;
 constexpr double kMaxBurstCalls = 500;
 
 using Work = std::function<Status()>;
 
-/// Adds the seconds for one call to `samples`.
-Status timeBurst(const Device &device, const Work &work, int calls, std::vector<double> &samples) {
+/// The seconds for one of `calls` calls in a row.
+Result<double> timeBurst(const Device &device, const Work &work, int calls) {
   Result<double> seconds = device.time([&] {
     Status status = Success{};
     for (int call = 0; call < calls && status; ++call)
       status = work();
     return status;
   });
-  if (!seconds)
-    return seconds.error();
-  samples.push_back(*seconds / calls);
-  return Success{};
+  return seconds ? Result<double>(*seconds / calls) : seconds;
 }
 
-/// Round 0 is one call of each, which warms it up. Each round sizes the bursts of the next.
-Status takeTurns(const Device &device, std::span<const Work> contestants,
-                 std::span<std::vector<double>> samples) {
-  Status status = Success{};
-  Stopwatch total;
-  for (int round = 0;
-       round <= kMaxRounds && (round <= kMinRounds || total.seconds() < kRaceSeconds); ++round)
-    for (size_t i = 0; i < contestants.size() && status; ++i) {
-      double calls = round == 0 ? 1 : kBurstSeconds / samples[i].back();
-      if (round == 1)
-        samples[i].clear();
-      status = timeBurst(device, contestants[i],
-                         static_cast<int>(std::clamp(calls, 1.0, kMaxBurstCalls)), samples[i]);
-    }
-  return status;
+/// A single call warms each up and sizes its first burst, and each burst sizes the next.
+Result<std::vector<double>> timeBursts(const Device &device, std::span<const Work> workloads) {
+  Result<double> seconds = 0.0;
+  auto turn = [&](size_t i, std::vector<double> &samples) {
+    if (seconds)
+      seconds = samples.empty() ? timeBurst(device, workloads[i], 1) : samples.back();
+    if (seconds)
+      seconds =
+          timeBurst(device, workloads[i],
+                    static_cast<int>(std::clamp(kBurstSeconds / *seconds, 1.0, kMaxBurstCalls)));
+    samples.push_back(seconds ? *seconds : 0);
+  };
+  std::vector<double> medians = interleave(workloads.size(), kTotalSeconds, turn);
+  if (!seconds)
+    return seconds.error();
+  return medians;
 }
 
 Result<Work> prepareLaunch(const Device &device, const Binding &binding,
@@ -71,25 +67,20 @@ Result<Work> prepareCopy(const Device &device, int64_t bytes, std::vector<Device
 
 } // namespace
 
-Result<std::vector<double>> raceOnDevice(const Device &device,
+Result<std::vector<double>> timeOnDevice(const Device &device,
                                          std::span<const Binding *const> bindings,
                                          const DeviceTensors &tensors, int64_t copyBytes) {
   std::vector<Device::Buffer> memory;
-  std::vector<Work> contestants;
+  std::vector<Work> workloads;
   for (size_t i = 0; i <= bindings.size(); ++i) {
     Result<Work> work = i < bindings.size()
                             ? prepareLaunch(device, *bindings[i], tensors, memory)
                             : prepareCopy(device, std::max<int64_t>(copyBytes, 1), memory);
     if (!work)
       return work.error();
-    contestants.push_back(std::move(*work));
+    workloads.push_back(std::move(*work));
   }
-  std::vector<std::vector<double>> samples(contestants.size());
-  if (Status status = takeTurns(device, contestants, samples); !status)
-    return status.error();
-  std::vector<double> medians(samples.size());
-  std::ranges::transform(samples, medians.begin(), median);
-  return medians;
+  return timeBursts(device, workloads);
 }
 
 } // namespace opweld::cli

@@ -11,7 +11,7 @@ namespace opweld::cli {
 
 /// The median seconds for one launch of each binding on `tensors`, and then for one copy of
 /// `copyBytes` within the device. Launches are queued back to back, between two events.
-Result<std::vector<double>> raceOnDevice(const Device &device,
+Result<std::vector<double>> timeOnDevice(const Device &device,
                                          std::span<const Binding *const> bindings,
                                          const DeviceTensors &tensors, int64_t copyBytes);
 

@@ -10,7 +10,7 @@
 
 namespace opweld::cli {
 
-using Contestant = std::function<void()>;
+using Workload = std::function<void()>;
 
 class Stopwatch {
 public:
@@ -21,13 +21,18 @@ private:
   Clock::time_point start = Clock::now();
 };
 
-double median(std::vector<double> samples);
+/// Times the candidate of that number for a short while, and adds the seconds for one call to
+/// `samples`, at least once.
+using Turn = std::function<void(size_t number, std::vector<double> &samples)>;
+
+/// Each candidate's median. They take turns in rounds, so that a drift slows all of them alike.
+std::vector<double> interleave(size_t candidates, double totalSeconds, const Turn &turn);
+
+/// Each one's median seconds for one call, by the host's clock. It takes about a second.
+std::vector<double> timeInterleaved(std::span<const Workload> workloads);
 
 /// The `count` fastest in a short trial.
-std::vector<Contestant> fastestOf(std::span<const Contestant> candidates, size_t count);
-
-/// Each contestant's median seconds for one call. They take turns, in rounds, for about a second.
-std::vector<double> race(std::span<const Contestant> contestants);
+std::vector<Workload> fastestOf(std::span<const Workload> candidates, size_t count);
 
 } // namespace opweld::cli
 

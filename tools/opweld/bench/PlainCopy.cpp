@@ -124,7 +124,7 @@ struct Copy {
   }
 };
 
-void addForms(Copy copy, std::vector<Contestant> &forms) {
+void addForms(Copy copy, std::vector<Workload> &forms) {
   forms.emplace_back(copy);
   for (CopyLoop loop : {widestLoop<false>(), widestLoop<true>()})
     for (int ways : {1, 2, 4})
@@ -137,9 +137,8 @@ void addForms(Copy copy, std::vector<Contestant> &forms) {
 
 } // namespace
 
-std::vector<Contestant> waysToCopy(const std::byte *from, std::byte *to, int64_t bytes,
-                                   int threads) {
-  std::vector<Contestant> forms;
+std::vector<Workload> waysToCopy(const std::byte *from, std::byte *to, int64_t bytes, int threads) {
+  std::vector<Workload> forms;
   addForms({from, to, bytes, threads}, forms);
   if (threads > 1 && bytes <= kSingleThreadBytes)
     addForms({from, to, bytes, 1}, forms);

@@ -12,8 +12,7 @@ namespace opweld::cli {
 
 /// Ways to copy `bytes` on up to `threads` threads. Which is fastest depends on the size and the
 /// machine. Both addresses must be on a 64-byte boundary.
-std::vector<Contestant> waysToCopy(const std::byte *from, std::byte *to, int64_t bytes,
-                                   int threads);
+std::vector<Workload> waysToCopy(const std::byte *from, std::byte *to, int64_t bytes, int threads);
 
 } // namespace opweld::cli
 
