@@ -3,8 +3,8 @@
 Usage: python scripts/check_wheel.py WHEEL
 """
 
+import json
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -14,8 +14,6 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 MAX_BYTES = 40_000_000
-# What the manylinux policy lets a wheel expect, as far as opweld uses it.
-SYSTEM_LIBRARY = re.compile(r"(lib(c|m|dl|rt|pthread|z|stdc\+\+|gcc_s)|ld-linux-x86-64)\.so\.\d+")
 LINKED_IN = {"llvm", "fmt", "json", "zstd", "nanobind", "robin-map"}
 
 
@@ -25,13 +23,10 @@ def missing_notices(wheel: Path) -> set[str]:
         return LINKED_IN - {Path(x.filename).stem for x in files if b"opyright" in archive.read(x)}
 
 
-def foreign_libraries(package: Path) -> set[str]:
-    own = {library.name for library in package.glob("lib/*")}
-    needed = set()
-    for binary in [*package.glob("*.so"), *package.glob("lib/*"), *package.glob("bin/*")]:
-        section = subprocess.check_output(["readelf", "--dynamic", binary], text=True)
-        needed |= set(re.findall(r"\(NEEDED\).*\[(.*)\]", section))
-    return {name for name in needed - own if not SYSTEM_LIBRARY.fullmatch(name)}
+def audited_tag(wheel: Path) -> str:
+    """The platform tag that the wheel's libraries and symbol versions allow."""
+    report = subprocess.check_output([sys.executable, "-m", "auditwheel", "show", "--json", wheel])
+    return str(json.loads(report)["overall_tag"])
 
 
 def main(wheel: Path) -> str | None:
@@ -39,6 +34,9 @@ def main(wheel: Path) -> str | None:
         return f"{wheel} has {wheel.stat().st_size} bytes, but must stay under {MAX_BYTES}"
     if missing := missing_notices(wheel):
         return f"{wheel} lacks the licence notices of {', '.join(sorted(missing))}"
+    tag = audited_tag(wheel)
+    if not tag.startswith("manylinux") or tag not in wheel.stem.rpartition("-")[2].split("."):
+        return f"{wheel} must have the manylinux tag that auditwheel finds, but that finds {tag}"
     environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
     environment["OPWELD_CACHE"] = "off"
     with tempfile.TemporaryDirectory() as name:
@@ -51,8 +49,6 @@ def main(wheel: Path) -> str | None:
         python = folder / "bin/python"
         pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
         run(*pip, "--python", python, "install", "--no-compile", wheel)
-        if foreign := foreign_libraries(next(folder.glob("lib/*/site-packages/opweld"))):
-            return f"{wheel} needs {', '.join(sorted(foreign))}, which not every Linux has"
         run(python, ROOT / "examples/layernorm_graph.py")
         run(folder / "bin/opweld", "explain", ROOT / "examples/add_layernorm.json")
     return None

@@ -21,5 +21,6 @@ rm -rf "$work/dist"
 CXX=$compiler CMAKE_PREFIX_PATH=$work/prefix "$python" -m pip wheel . --wheel-dir "$work/dist" \
   --quiet --disable-pip-version-check --no-deps --no-build-isolation \
   --config-settings cmake.source-dir=python --config-settings build-dir="$work/build"
-mkdir -p "$folder"
-mv --verbose "$work"/dist/*.whl "$folder"
+# Gives it the oldest manylinux tag that its symbols allow. Without a patcher, a wheel that needs a
+# library outside that policy is an error, and never gets a copy whose licence notice it would lack.
+.venv/bin/auditwheel repair --patcher none --wheel-dir "$folder" "$work"/dist/*.whl
