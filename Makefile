@@ -3,7 +3,8 @@
 OPWELD := build/bin/opweld
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: all setup frameworks demo test lint conformance wheel test-wheel test-torch-releases gpu-check
+.PHONY: all setup frameworks demo test lint conformance wheel test-wheel test-torch-releases
+.PHONY: bench gpu-check
 .PHONY: random-graphs sanitizers test-asan test-tsan fuzz math-exhaustive
 .NOTPARALLEL:
 
@@ -37,6 +38,18 @@ lint: frameworks all
 conformance: setup all
 	scripts/conformance.sh $(if $(SAMPLE),--sample $(SAMPLE))
 
+# The README's figures, as the medians of RUNS runs. BENCH has flags for each, such as "--size small".
+RUNS := 3
+bench: setup build/build.ninja
+	scripts/setup.sh --peers
+	cmake --build --preset default --target opweld-python
+	rm -rf out/bench
+	mkdir -p out/bench
+	for run in $$(seq $(RUNS)); do \
+	  PYTHONPATH=build/python python -m benchmarks.kernels $(BENCH) --json out/bench/$$run.json || exit; \
+	done
+	python -m benchmarks.kernels.summary out/bench/*.json
+
 RANDOM_GRAPHS := PYTHONPATH=test/end_to_end python -m random_graphs
 
 # Goes on where it was stopped. `make random-graphs SEEDS=0:500` takes other seeds than 0:10000.
@@ -63,6 +76,7 @@ test-torch-releases: setup build/build.ninja
 
 # Packs out/gpu-check for a machine with a GPU.
 gpu-check: wheel
+	cmake --build --preset default --target opweld-python
 	scripts/gpu-check/pack.sh out/wheel/*.whl
 
 # clang's runtimes for the three targets below.

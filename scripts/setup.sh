@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing: Debian's packages, and the Python tools in .venv.
 # With --frameworks, also PyTorch and JAX for the tests, which take several gigabytes.
+# With --peers, those and the other compilers that the benchmarks time.
 # With --sanitizers, also clang's runtimes for the sanitizers and the fuzzers.
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -61,6 +62,9 @@ install_cuda_tools() {
 install_packages
 install_requirements requirements.txt
 install_cuda_tools
-if [[ ${1:-} == --frameworks ]]; then
+if [[ ${1:-} == --frameworks || ${1:-} == --peers ]]; then
   install_requirements requirements-frameworks.txt
+fi
+if [[ ${1:-} == --peers ]]; then
+  install_requirements requirements-peers.txt
 fi

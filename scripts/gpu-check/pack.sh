@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Packs out/gpu-check, which tests and times opweld on a machine with a GPU but no LLVM. The
-# conformance suite and the workloads go in if they are in $SHARED or else in ../shared.
+# conformance suite goes in if it is in $SHARED or else in ../shared.
 # Usage: scripts/gpu-check/pack.sh WHEEL
 set -euo pipefail
 wheel=$(realpath "$1")
@@ -14,12 +14,13 @@ trap 'rm -rf "$folder"' EXIT
 chmod 755 "$folder"
 
 cp scripts/gpu-check/run.py "$wheel" "$folder"
-tar -c --exclude=__pycache__ test/end_to_end test/python/{graphs.py,test_gpu.py,torch} examples |
-  tar -C "$folder" -x
+tar -c --exclude=__pycache__ test/end_to_end test/python/{graphs.py,test_gpu.py,torch} examples \
+  benchmarks | tar -C "$folder" -x
+PYTHONPATH=build/python .venv/bin/python -m benchmarks.kernels.graphs "$folder/workloads"
 # With these, the machine compiles the extension again if its Python is not the wheel's.
 nanobind=$(dirname "$(.venv/bin/python -m nanobind --include_dir)")
 tar -czf "$folder/extension.tar.gz" include python/native -C "$nanobind" include src ext
-for part in conformance cases/traps cases/ops corpus/akg.tar.xz bench; do
+for part in conformance cases/traps cases/ops corpus/akg.tar.xz; do
   if [[ -e $shared/$part ]]; then
     mkdir -p "$folder/shared"
     tar -C "$shared" -c --exclude=__pycache__ $part | tar -C "$folder/shared" -x

@@ -62,12 +62,12 @@ class Job:
         left = self.deadline - time.monotonic()
         if left <= 0:
             return Finished(None, "")
-        package = str(self.opweld.parents[2])
+        packages = [str(self.opweld.parents[2]), str(HERE), os.environ.get("PYTHONPATH")]
         environment = os.environ | {
             "OPWELD": str(self.opweld),
             "OPWELD_TARGET": self.options.target,
             "OMP_NUM_THREADS": "1",
-            "PYTHONPATH": os.pathsep.join(filter(None, [package, os.environ.get("PYTHONPATH")])),
+            "PYTHONPATH": os.pathsep.join(filter(None, packages)),
             "PYTHONDONTWRITEBYTECODE": "1",
             "TMPDIR": str(self.scratch),
         }
@@ -141,10 +141,9 @@ def verdict_of(passed: int, failed: int) -> Verdict:
 
 
 def time_workloads(job: Job) -> Outcome:
-    graphs = sorted(SHARED.glob("bench/workloads/*.json"), key=lambda p: ("large" not in p.stem, p))
+    graphs = sorted(HERE.glob("workloads/*.json"), key=lambda p: ("large" not in p.stem, p))
     if job.options.target == "cuda-sim":
         graphs = [graph for graph in graphs if "large" not in graph.stem]
-    graphs = graphs or sorted(HERE.glob("examples/*.json"))
     results, failed = {}, 0
     print(f"{'workload':<28}{'us':>11}{'unfused us':>12}{'copy us':>11}{'x copy':>9}")
     for graph in graphs:
@@ -168,9 +167,6 @@ def time_workloads(job: Job) -> Outcome:
 
 def compare_with_peers(job: Job) -> Outcome:
     """A rehearsal compares on the CPU, as the peers have no simulator."""
-    script = SHARED / "bench/compare.py"
-    if not script.exists():
-        return Outcome(Verdict.NOT_RUN, "compare.py was not packed")
     if outcome := lacking("numpy", "ml_dtypes", "torch") or lacking_package(job):
         return outcome
     report = (job.options.out or job.scratch) / "compare.json"
@@ -179,7 +175,7 @@ def compare_with_peers(job: Job) -> Outcome:
     if job.options.target == "cuda-sim":
         flags += ["--device=cpu", "--size=small", "--peers=eager", "--only", "bias_gelu"]
     flags += shlex.split(job.options.compare)
-    status, output = job.run(sys.executable, script, *flags, "--json", report)
+    status, output = job.run(sys.executable, "-m", "benchmarks.kernels", *flags, "--json", report)
     print(output)
     results = json.loads(report.read_text())["results"] if report.exists() else []
     failed = sum(bool(result["failures"]) for result in results)
@@ -304,7 +300,7 @@ def parse_options() -> argparse.Namespace:
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="tests to run at once")
     add("--max-elements", type=int, default=SIMULATED_ELEMENTS, help="skip larger tensors")
     add("--skip", type=int, default=0, help="conformance files that an earlier run looked at")
-    add("--compare", default="", metavar="FLAGS", help="further flags for compare.py")
+    add("--compare", default="", metavar="FLAGS", help="further flags for benchmarks.kernels")
     add("--out", type=Path, help="a folder to write bench.json and compare.json to")
     options = parser.parse_args()
     if options.jobs < 1 or options.skip < 0:

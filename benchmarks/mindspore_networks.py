@@ -1,6 +1,6 @@
 """Runs small networks in MindSpore on the CPU, with opweld's kernels and without fusion.
 
-    python scripts/compare_mindspore.py [FOLDER]
+    python -m benchmarks.mindspore_networks [FOLDER]
 
 Needs `pip install mindspore`. FOLDER, a new one, keeps the descriptions and kernels. The exit
 status is 1 if a result differs, or if a kernel did not come from opweld.

@@ -1,16 +1,17 @@
-#!/usr/bin/env python3
 """Times basic graphs against a plain copy over inner sizes from 1 to 2^20, to find cliffs."""
 
 import argparse
-import itertools
 import json
 import statistics
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from benchmarks.harness import command
+from benchmarks.harness.report import table
+from opweld import Graph
 
 BYTES = 64 << 20
 WIDTHS = {"float32": 4, "bfloat16": 2}
@@ -62,28 +63,26 @@ class Point:
         once = sum(count for has_rows, count in elements if not has_rows)
         return {"r": (BYTES // WIDTHS[self.dtype] - once) // each_row, "n": self.inner, "1": 1}
 
-    def tensor(self, name: str, shape: str) -> dict[str, Any]:
-        sizes = [self.sizes[axis] if self.fixed or axis == "1" else -1 for axis in shape]
-        tensor: dict[str, Any] = {"tensor_name": name, "data_type": self.dtype, "shape": sizes}
-        return tensor if self.fixed else tensor | {"symbolic_shape": list(shape)}
+    def shape(self, word: str) -> list[int | str]:
+        return [self.sizes[axis] if self.fixed or axis == "1" else axis for axis in word]
 
     def write(self, path: Path) -> list[str]:
         """Writes the graph, and returns the arguments that time it."""
-        kind = KINDS[self.kind]
-        inputs = [[self.tensor(f"x{k}", shape)] for k, shape in enumerate(kind.inputs)]
-        outputs = [self.tensor(f"y{k}", shape) for k, shape in enumerate(kind.outputs)]
-        tensors = {"input_desc": inputs, "output_desc": outputs}
-        attrs = [{"name": name, "value": value} for name, value in kind.attrs]
-        op = {"name": kind.op, "attr": attrs} | tensors
-        path.write_text(json.dumps({"op": self.kind, "op_desc": [op]} | tensors))
+        kind, graph = KINDS[self.kind], Graph(self.kind)
+        inputs = [
+            graph.input(f"x{k}", self.shape(x), self.dtype) for k, x in enumerate(kind.inputs)
+        ]
+        outputs = graph.op(kind.op, *inputs, **dict(kind.attrs))
+        graph.output(*(outputs if len(kind.outputs) > 1 else [outputs]))
+        path.write_text(json.dumps(graph.to_dict()))
         symbols = ",".join(str(self.sizes[axis]) for axis in kind.inputs[0])
         return [str(path)] if self.fixed else [str(path), "--sizes", symbols]
 
 
-def measure(opweld: str, point: Point, runs: int) -> float:
+def measure(opweld: Path, point: Point, runs: int) -> float:
     with tempfile.TemporaryDirectory() as folder:
-        command = [opweld, "bench", "--json", *point.write(Path(folder, "graph.json"))]
-        reports = [json.loads(subprocess.check_output(command)) for _ in range(runs)]
+        arguments = point.write(Path(folder, "graph.json"))
+        reports = [command.ask(opweld, "bench", *arguments) for _ in range(runs)]
     return float(statistics.median(r["seconds"] / r["copy_seconds"] for r in reports))
 
 
@@ -100,23 +99,22 @@ def summarise(ratios: dict[Point, float], dtype: str) -> str:
     )
 
 
-def sweep(opweld: str, kinds: Sequence[str], dtype: str, sizes: Sequence[int], runs: int) -> None:
-    print(f"\n{dtype}, time ÷ copy with fixed / run-time sizes\n")
-    print("| Inner size |", " | ".join(kinds), "|\n| ---: |" + " ---: |" * len(kinds))
+def sweep(opweld: Path, kinds: Sequence[str], dtype: str, sizes: Sequence[int], runs: int) -> None:
+    rows = [["Inner size", *kinds]]
     ratios: dict[Point, float] = {}
     for inner in sizes:
-        row = [Point(kind, dtype, inner, fixed) for kind in kinds for fixed in (True, False)]
-        ratios |= {point: measure(opweld, point, runs) for point in row}
-        cells = (
-            f"{ratios[a]:.1f} / {ratios[b]:.1f}" for a, b in itertools.pairwise(row) if a.fixed
-        )
-        print(f"| {inner} |", " | ".join(cells), "|", flush=True)
-    print("\n" + summarise(ratios, dtype))
+        pairs = [[Point(kind, dtype, inner, fixed) for fixed in (True, False)] for kind in kinds]
+        ratios |= {point: measure(opweld, point, runs) for pair in pairs for point in pair}
+        rows.append([str(inner), *(f"{ratios[a]:.1f} / {ratios[b]:.1f}" for a, b in pairs)])
+    title = f"{dtype}, time ÷ copy with fixed / run-time sizes:"
+    print(
+        title, table(rows, labels=0), summarise(ratios, dtype), sep="\n\n", end="\n\n", flush=True
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--opweld", default="build/bin/opweld")
+    command.add_option(parser)
     parser.add_argument("--kinds", nargs="+", choices=KINDS, default=list(KINDS))
     parser.add_argument("--dtypes", nargs="+", choices=WIDTHS, default=list(WIDTHS))
     parser.add_argument("--sizes", nargs="+", type=int, default=SIZES)

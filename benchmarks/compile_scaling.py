@@ -1,28 +1,33 @@
 """Measures how the CPU time and peak memory of `opweld compile` grow with a graph's size.
 
-    python scripts/compile_scaling.py [--opweld PATH] [--target cpu cuda] [--shape NAME...]
-
 Exits with 1 if ten times the ops take over 12 times the time or memory, or over 1 GB.
 """
 
+from __future__ import annotations
+
 import argparse
 import json
-import os
+import multiprocessing
 import random
-import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING
+
+from benchmarks.harness import command
+from benchmarks.harness.report import table
+
+if TYPE_CHECKING:
+    from opweld import Tensor
 
 MAX_GROWTH = 12
 MAX_MEGABYTES = 1000
 UNARY = ["Abs", "Neg", "Sqrt", "Tanh", "Exp", "Floor"]
 BINARY = ["Add", "Mul", "Sub", "Maximum"]
 
-Tensor = dict[str, Any]
 # CPU seconds and peak megabytes.
 Usage = tuple[float, float]
 
@@ -31,36 +36,30 @@ class Description:
     """Ops are drawn at random, as equal kernels would be compiled only once."""
 
     def __init__(self) -> None:
+        from opweld import Graph
+
         self.random = random.Random(0)
-        self.inputs: list[Tensor] = []
-        self.ops: list[dict[str, Any]] = []
+        self.graph = Graph()
+        self.input_count = self.op_count = 0
 
-    def input(self, *shape: int) -> Tensor:
-        name = f"x{len(self.inputs)}"
-        self.inputs.append({"tensor_name": name, "shape": shape, "data_type": "float32"})
-        return self.inputs[-1]
+    def input(self, *shape: int | None) -> Tensor:
+        self.input_count += 1
+        return self.graph.input(f"x{self.input_count}", shape)
 
-    def op(self, name: str, *operands: Tensor, **attrs: int) -> Tensor:
-        result = operands[0] | {"tensor_name": f"t{len(self.ops)}"}
-        self.ops.append(
-            {
-                "name": name,
-                "attr": [{"name": key, "value": value} for key, value in attrs.items()],
-                "input_desc": [[operand] for operand in operands],
-                "output_desc": [result],
-            }
-        )
+    def op(self, name: str, *operands: Tensor | float, **attrs: int) -> Tensor:
+        self.op_count += 1
+        result: Tensor = getattr(self.graph, name)(*operands, **attrs)
         return result
 
     def unary(self, x: Tensor) -> Tensor:
         return self.op(self.random.choice(UNARY), x)
 
-    def binary(self, x: Tensor, y: Tensor) -> Tensor:
+    def binary(self, x: Tensor, y: Tensor | float) -> Tensor:
         return self.op(self.random.choice(BINARY), x, y)
 
     def text(self, outputs: list[Tensor]) -> str:
-        inputs = [[tensor] for tensor in self.inputs]
-        return json.dumps({"input_desc": inputs, "op_desc": self.ops, "output_desc": outputs})
+        self.graph.output(*outputs)
+        return json.dumps(self.graph.to_dict())
 
 
 def chain(graph: Description, ops: int) -> list[Tensor]:
@@ -72,7 +71,7 @@ def chain(graph: Description, ops: int) -> list[Tensor]:
 
 def ladder(graph: Description, ops: int) -> list[Tensor]:
     x = graph.input(64, 256)
-    while len(graph.ops) < ops:
+    while graph.op_count < ops:
         x = graph.binary(*(graph.op(name, x) for name in graph.random.sample(UNARY, 2)))
     return [x]
 
@@ -83,12 +82,11 @@ def fan(graph: Description, ops: int) -> list[Tensor]:
 
 def fan_from_one_input(graph: Description, ops: int) -> list[Tensor]:
     x = graph.input(64, 256)
-    factor = {"shape": [1], "data_type": "float32"}
-    return [graph.binary(x, factor | {"value": k + 2.5}) for k in range(ops)]
+    return [graph.binary(x, k + 2.5) for k in range(ops)]
 
 
 def fan_of_run_time_sizes(graph: Description, ops: int) -> list[Tensor]:
-    return [graph.unary(graph.input(-1)) for _ in range(ops)]
+    return [graph.unary(graph.input(None)) for _ in range(ops)]
 
 
 def fan_of_updates(graph: Description, ops: int) -> list[Tensor]:
@@ -99,12 +97,12 @@ def fan_of_updates(graph: Description, ops: int) -> list[Tensor]:
 
 def chain_of_softmaxes(graph: Description, ops: int) -> list[Tensor]:
     x = graph.input(64, 256)
-    while len(graph.ops) < ops:
-        x = graph.op("Softmax", x, axis=-1) if len(graph.ops) % 20 == 0 else graph.unary(x)
+    while graph.op_count < ops:
+        x = graph.op("Softmax", x, axis=-1) if graph.op_count % 20 == 0 else graph.unary(x)
     return [x]
 
 
-Shape = Callable[[Description, int], list[Tensor]]
+Shape = Callable[[Description, int], list["Tensor"]]
 SHAPES: list[Shape] = [
     chain,
     ladder,
@@ -117,39 +115,34 @@ SHAPES: list[Shape] = [
 
 
 def write(shape: Shape, ops: int, path: Path) -> None:
-    """In a child, since a process passes its own peak memory on to those that it starts."""
-    if (child := os.fork()) == 0:
-        graph = Description()
-        path.write_text(graph.text(shape(graph, ops)))
-        os._exit(0)
-    os.waitpid(child, 0)
+    graph = Description()
+    path.write_text(graph.text(shape(graph, ops)))
 
 
-def usage_of(command: list[str]) -> Usage:
-    child = subprocess.Popen(command, env=os.environ | {"OPWELD_CACHE": "off"})
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode != 0:
-        raise subprocess.CalledProcessError(child.returncode, command)
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+def write_apart(shape: Shape, ops: int, path: Path) -> None:
+    """A process passes its peak memory on to those that it starts, so this one must stay small."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("fork")) as pool:
+        pool.submit(write, shape, ops, path).result()
 
 
 def mean_of(usages: list[Usage]) -> Usage:
     return fmean(seconds for seconds, _ in usages), fmean(megabytes for _, megabytes in usages)
 
 
-def measure(command: list[str], small: Path, large: Path, rounds: int) -> tuple[Usage, Usage]:
+def measure(
+    opweld: Path, target: str, small: Path, large: Path, rounds: int
+) -> tuple[Usage, Usage]:
     """Ten small runs surround each large one, so that a busy machine slows both alike."""
     usages: dict[Path, list[Usage]] = {small: [], large: []}
     for path in ([small] * 5 + [large] + [small] * 5) * rounds:
-        usages[path].append(usage_of([*command, str(path)]))
+        usages[path].append(command.compile_cold(opweld, path, target, path.with_suffix(".weld")))
     return mean_of(usages[small]), mean_of(usages[large])
 
 
 def main() -> int:
     shapes = {shape.__name__: shape for shape in SHAPES}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--opweld", default="build/bin/opweld")
+    command.add_option(parser)
     parser.add_argument("--target", nargs="+", default=["cpu", "cuda"])
     parser.add_argument("--shape", nargs="+", choices=shapes, default=list(shapes))
     parser.add_argument("--ops", type=int, default=1000, help="of the smaller graph")
@@ -157,27 +150,21 @@ def main() -> int:
     given = parser.parse_args()
 
     counts = given.ops, 10 * given.ops
-    print(
-        "| Graph | Target | {:,} ops, s | {:,} ops, s | Ratio | MB | MB | Ratio |".format(*counts)
-    )
-    print("| --- | --- |" + " ---: |" * 6)
+    rows = [["Graph", "Target", *(f"{n:,} ops, s" for n in counts), "Ratio", "MB", "MB", "Ratio"]]
     holds = True
     with tempfile.TemporaryDirectory() as folder:
         for name in given.shape:
             paths = [Path(folder, f"{count}.json") for count in counts]
             for count, path in zip(counts, paths, strict=True):
-                write(shapes[name], count, path)
+                write_apart(shapes[name], count, path)
             for target in given.target:
-                command = [given.opweld, "compile", "--target", target, "-o", f"{folder}/m.weld"]
-                small, large = measure(command, paths[0], paths[1], given.rounds)
+                small, large = measure(given.opweld, target, paths[0], paths[1], given.rounds)
                 time, memory = large[0] / small[0], large[1] / small[1]
                 holds &= max(time, memory) <= MAX_GROWTH and large[1] < MAX_MEGABYTES
-                print(
-                    f"| {name.replace('_', ' ').capitalize()} | {target} "
-                    f"| {small[0]:.2f} | {large[0]:.2f} | {time:.1f} "
-                    f"| {small[1]:.0f} | {large[1]:.0f} | {memory:.1f} |",
-                    flush=True,
-                )
+                rows.append([name.replace("_", " ").capitalize(), target])
+                rows[-1] += [f"{small[0]:.2f}", f"{large[0]:.2f}", f"{time:.1f}"]
+                rows[-1] += [f"{small[1]:.0f}", f"{large[1]:.0f}", f"{memory:.1f}"]
+    print(table(rows, labels=2))
     return 0 if holds else 1
 
 

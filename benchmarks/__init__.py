@@ -1,0 +1,1 @@
+"""Times opweld beside its peers. README.md lists the programs."""

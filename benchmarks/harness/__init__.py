@@ -1,0 +1,1 @@
+"""What the benchmarks share: options, worker processes, timing and reports."""

@@ -1,0 +1,31 @@
+"""Runs the `opweld` command."""
+
+import argparse
+import json
+import os
+import subprocess
+from pathlib import Path
+from typing import Any
+
+_UNCACHED = os.environ | {"OPWELD_CACHE": "off"}
+
+
+def add_option(parser: argparse.ArgumentParser) -> None:
+    built = Path(__file__).parents[2] / "build/bin/opweld"
+    parser.add_argument("--opweld", default=built, metavar="PATH", help="default: that in build/")
+
+
+def ask(opweld: Path, *arguments: str | Path) -> dict[str, Any]:
+    """The answer to a command that takes `--json`."""
+    return dict(json.loads(subprocess.check_output([opweld, *arguments, "--json"], env=_UNCACHED)))
+
+
+def compile_cold(opweld: Path, graph: Path, target: str, module: Path) -> tuple[float, float]:
+    """Compiles without the cache, and returns the CPU seconds and the peak megabytes."""
+    command = [str(opweld), "compile", str(graph), "--target", target, "-o", str(module)]
+    child = subprocess.Popen(command, env=_UNCACHED)
+    _, status, usage = os.wait4(child.pid, 0)
+    child.returncode = os.waitstatus_to_exitcode(status)
+    if child.returncode != 0:
+        raise subprocess.CalledProcessError(child.returncode, command)
+    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6

@@ -1,0 +1,1 @@
+"""Layers and optimizer steps, beside PyTorch, Inductor, XLA and ONNX Runtime."""

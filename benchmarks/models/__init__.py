@@ -1,0 +1,1 @@
+"""Inference of whole models, beside PyTorch, Inductor, ONNX Runtime and OpenVINO."""
