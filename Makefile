@@ -3,7 +3,7 @@
 OPWELD := build/bin/opweld
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: all setup frameworks demo test lint conformance wheel test-wheel test-torch-releases
+.PHONY: all setup frameworks demo check test lint conformance wheel test-wheel test-torch-releases
 .PHONY: bench gpu-check
 .PHONY: random-graphs sanitizers test-asan test-tsan fuzz math-exhaustive
 .NOTPARALLEL:
@@ -26,6 +26,18 @@ demo: setup build/build.ninja
 	$(OPWELD) explain out/add_layernorm.weld
 	@python examples/add_layernorm.py $(OPWELD) out/add_layernorm.weld out
 	$(OPWELD) bench out/add_layernorm.weld
+
+# The quick tests, as patterns of their names. None needs PyTorch or JAX, and together they have to
+# stay well under two minutes on two cores. SLOW and SLOW_LIT take some out again.
+QUICK := lit docs benchmarks .*-tests.* release-.* math-exhaustive-slice objects
+QUICK += $(addprefix cpu-,formulas fusion schedules contraction_ops moves_and_serial_ops updates)
+QUICK += $(addprefix cpu-,linalg tosa split user_ops) cuda-sim-fusion
+QUICK += $(addprefix python-,calls graph modules example)
+SLOW := math-tests|out-of-memory-tests
+SLOW_LIT := long-graphs|install/|ptxas
+check: setup all
+	LIT_FILTER_OUT='$(SLOW_LIT)' ctest --preset default --parallel $(shell nproc) \
+	  --tests-regex '^($(subst $() ,|,$(QUICK)))$$' --exclude-regex '^($(SLOW))$$'
 
 test: frameworks all
 	ctest --preset default --parallel $(shell nproc)
