@@ -1,5 +1,5 @@
-# What `cmake --install` gives, in the components runtime, compiler, command and development. All
-# paths in it are relative, so the installed tree can be moved.
+# What `cmake --install` gives, in the components runtime, compiler, command, opt and development.
+# All paths in it are relative, so the installed tree can be moved.
 
 include(CMakePackageConfigHelpers)
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/opweld)
@@ -31,10 +31,16 @@ set_target_properties(opweld PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib};$OR
 install(TARGETS opweld EXPORT opweld-command RUNTIME COMPONENT command)
 install(EXPORT opweld-command NAMESPACE opweld:: DESTINATION ${package_folder}
         COMPONENT development)
+install(TARGETS opweld-opt RUNTIME COMPONENT opt)
 
 set(licence_folder ${CMAKE_INSTALL_DATADIR}/doc/opweld/licenses)
-install(FILES LICENSE RENAME opweld.txt DESTINATION ${licence_folder} COMPONENT runtime)
-install(DIRECTORY ${notice_folder}/ DESTINATION ${licence_folder} COMPONENT compiler)
+# opweld-opt needs neither library, since it has its own copy of the compiler and of LLVM.
+foreach(component runtime opt)
+  install(FILES LICENSE RENAME opweld.txt DESTINATION ${licence_folder} COMPONENT ${component})
+endforeach()
+foreach(component compiler opt)
+  install(DIRECTORY ${notice_folder}/ DESTINATION ${licence_folder} COMPONENT ${component})
+endforeach()
 
 install(DIRECTORY include/opweld TYPE INCLUDE COMPONENT development)
 write_basic_package_version_file(package/opweld-config-version.cmake

@@ -18,32 +18,28 @@ std::optional<int64_t> asInteger(Attribute value) {
   return llvm::APSInt(integer.getValue(), integer.getType().isUnsignedInteger()).tryExtValue();
 }
 
-/// A list of one may be written as a bare number.
-std::optional<Integers> asIntegers(Attribute value) {
-  auto list = dyn_cast<ArrayAttr>(value);
-  Integers integers;
-  for (Attribute entry : list ? list.getValue() : ArrayRef<Attribute>(value)) {
-    std::optional<int64_t> integer = asInteger(entry);
-    if (!integer)
-      return std::nullopt;
-    integers.push_back(*integer);
-  }
-  return integers;
+std::optional<double> asReal(Attribute value) {
+  if (auto real = dyn_cast<FloatAttr>(value))
+    return real.getValueAsDouble();
+  return asInteger(value);
 }
 
-std::optional<AttrValue> asIntegerLists(Attribute value) {
-  auto list = dyn_cast<ArrayAttr>(value);
-  if (!list)
-    return std::nullopt;
-  IntegerLists lists;
-  for (Attribute entry : list) {
-    std::optional<Integers> integers = asIntegers(entry);
-    if (!integers)
+/// A list of one may be written as its bare entry.
+template <typename List>
+std::optional<List> asList(Attribute value,
+                           std::optional<typename List::value_type> (*asEntry)(Attribute)) {
+  auto written = dyn_cast<ArrayAttr>(value);
+  List list;
+  for (Attribute given : written ? written.getValue() : ArrayRef<Attribute>(value)) {
+    auto entry = asEntry(given);
+    if (!entry)
       return std::nullopt;
-    lists.push_back(*integers);
+    list.push_back(*entry);
   }
-  return lists;
+  return list;
 }
+
+std::optional<Integers> asIntegers(Attribute value) { return asList<Integers>(value, asInteger); }
 
 std::optional<AttrValue> asText(Attribute value, const Attr &attr) {
   auto text = dyn_cast<StringAttr>(value);
@@ -73,18 +69,16 @@ std::optional<AttrValue> convert(Attribute value, const Attr &attr) {
       return list->front();
     return std::nullopt;
   case AttrType::Real:
-    if (auto real = dyn_cast<FloatAttr>(value))
-      return real.getValueAsDouble();
-    if (integer)
-      return static_cast<double>(*integer);
-    return std::nullopt;
+    return asReal(value);
   case AttrType::Text:
   case AttrType::Format:
     return asText(value, attr);
   case AttrType::Integers:
     return asIntegers(value);
   case AttrType::IntegerLists:
-    return asIntegerLists(value);
+    return isa<ArrayAttr>(value) ? asList<IntegerLists>(value, asIntegers) : std::nullopt;
+  case AttrType::Reals:
+    return asList<Reals>(value, asReal);
   }
   llvm_unreachable("unknown attr type");
 }
@@ -205,6 +199,7 @@ std::string describeValues(const Attr &attr) {
                                       "a string",
                                       "an integer or a list of integers",
                                       "a list of lists of integers",
+                                      "a number or a list of numbers",
                                       "the name of a format"};
   if (attr.choices.empty())
     return kTypes[llvm::to_underlying(attr.type)].str();

@@ -61,10 +61,10 @@ StringRef patternOf(StringRef format) {
 
 } // namespace
 
-bool isTiled(StringRef format) { return format == kFractalNz || format == kNc1hwc0; }
+bool hasLogicalView(StringRef format) { return format == kFractalNz || format == kNc1hwc0; }
 
 Tensor toLogical(Tensor stored, StringRef format, const Twine &name) {
-  if (!isTiled(format) || stored.builder().failed())
+  if (!hasLogicalView(format) || stored.builder().failed())
     return stored;
   Shape shape = stored.shape();
   int64_t tiledAxes = format == kFractalNz ? 2 : 1;
@@ -80,7 +80,7 @@ Tensor toLogical(Tensor stored, StringRef format, const Twine &name) {
 }
 
 Tensor toStored(Tensor logical, StringRef format, const Twine &name) {
-  if (!isTiled(format) || logical.builder().failed())
+  if (!hasLogicalView(format) || logical.builder().failed())
     return logical;
   bool fits = format == kFractalNz ? logical.rank() >= 2 : logical.rank() == 4;
   SmallVector<Axes> groups = fits ? storedAxes(format, logical.rank()) : SmallVector<Axes>();

@@ -9,7 +9,8 @@ namespace opweld::expanders {
 
 constexpr int64_t kTile = 16;
 
-bool isTiled(llvm::StringRef format);
+/// Whether `format` is one of the two.
+bool hasLogicalView(llvm::StringRef format);
 
 /// The view of `stored` that formulas refer to: [..., M, N] for FRACTAL_NZ, [N, C, H, W] for
 /// NC1HWC0, and otherwise `stored` itself. `name` is for the message if it has no such shape.

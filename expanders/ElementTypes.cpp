@@ -13,27 +13,25 @@ Type wider(Type a, Type b) { return bitsOf(a) >= bitsOf(b) ? a : b; }
 
 } // namespace
 
-Type elementNamed(StringRef written, MLIRContext *context) {
-  std::string lowered = written.lower();
-  StringRef name = lowered;
-  if (name == "float32" || name == "float")
-    return Float32Type::get(context);
-  if (name == "float16")
-    return Float16Type::get(context);
-  if (name == "bfloat16")
-    return BFloat16Type::get(context);
-  if (name == "float64")
-    return Float64Type::get(context);
-  if (name == "complex64")
-    return ComplexType::get(Float32Type::get(context));
-  if (name == "complex128")
-    return ComplexType::get(Float64Type::get(context));
-  if (name == "bool")
-    return IntegerType::get(context, 1);
-  auto sign = name.consume_front("u") ? IntegerType::Unsigned : IntegerType::Signless;
-  for (auto [k, known] : llvm::enumerate(kSignedNames))
-    if (known == (name == "int" ? "int32" : name))
-      return IntegerType::get(context, 8U << k, sign);
+SmallVector<Type> allElements(MLIRContext *context) {
+  Type f32 = Float32Type::get(context);
+  Type f64 = Float64Type::get(context);
+  SmallVector<Type> elements = {Float16Type::get(context), BFloat16Type::get(context), f32, f64,
+                                IntegerType::get(context, 1)};
+  for (auto sign : {IntegerType::Signless, IntegerType::Unsigned})
+    for (unsigned bits : {8, 16, 32, 64})
+      elements.push_back(IntegerType::get(context, bits, sign));
+  elements.append({ComplexType::get(f32), ComplexType::get(f64)});
+  return elements;
+}
+
+Type elementNamed(StringRef name, MLIRContext *context) {
+  std::string usual = name.lower();
+  if (usual == "float" || usual == "int" || usual == "uint")
+    usual += "32";
+  for (Type element : allElements(context))
+    if (nameOf(element) == usual)
+      return element;
   return {};
 }
 

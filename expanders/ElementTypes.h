@@ -10,6 +10,8 @@ namespace opweld::expanders {
 /// The type that descriptions call `name`, such as "float16". Null if there is none.
 mlir::Type elementNamed(llvm::StringRef name, mlir::MLIRContext *context);
 llvm::StringRef nameOf(mlir::Type element);
+/// Every type that has a name.
+llvm::SmallVector<mlir::Type> allElements(mlir::MLIRContext *context);
 
 inline bool isFloat(mlir::Type element) { return mlir::isa<mlir::FloatType>(element); }
 inline bool isBool(mlir::Type element) { return element.isInteger(1); }

@@ -31,9 +31,9 @@ private:
   Tensor round(Tensor x, Type element);
   Type usualType(const Operand &operand) const;
   StringRef usualFormat(const Operand &operand) const;
-  /// Whether the expander sees logical views of tiled operands.
-  bool isUntiled() const {
-    return row.kind == OpKind::Composite && !row.formats.empty() && isTiled(mainFormat());
+  /// Whether the expander sees logical views of blocked operands.
+  bool seesLogicalViews() const {
+    return row.kind == OpKind::Composite && !row.formats.empty() && hasLogicalView(mainFormat());
   }
   StringRef mainFormat() const { return request.formats[row.mainInput]; }
   Tensor mainInput() const { return request.inputs[row.mainInput]; }
@@ -45,7 +45,7 @@ private:
   Outputs outputs;
   /// An output that is also an update must stay the same value.
   llvm::SmallDenseMap<std::pair<Value, Type>, Tensor> rounded;
-  /// The logical view of each tiled input, and the input.
+  /// The logical view of each blocked input, and the input.
   SmallVector<std::pair<Tensor, Tensor>> views;
   std::optional<StoredOrder> storedOrder;
 };
@@ -96,7 +96,7 @@ Type Expander::usualType(const Operand &operand) const {
 StringRef Expander::usualFormat(const Operand &operand) const {
   bool isPlain = operand.is(Operand::Plain) ||
                  (operand.is(Operand::PerChannel) && mainFormat() != kNc1hwc0) ||
-                 (operand.is(Operand::Scalar) && isUntiled());
+                 (operand.is(Operand::Scalar) && seesLogicalViews());
   return isPlain ? StringRef(kDefaultFormat) : mainFormat();
 }
 
@@ -150,7 +150,7 @@ Tensor Expander::prepareInput(size_t position) {
 }
 
 Tensor Expander::enterLayout(const Operand &operand, const Twine &name, Tensor stored) {
-  if (!isUntiled() || !isTiled(usualFormat(operand)))
+  if (!seesLogicalViews() || !hasLogicalView(usualFormat(operand)))
     return stored;
   if (operand.is(Operand::PerChannel)) {
     Shape sizes = mainInput().shape();
@@ -167,7 +167,7 @@ Tensor Expander::leaveLayout(const Operand &operand, const Twine &name, Tensor l
   if (!storedOrder)
     return logical;
   Tensor x = storedOrder->logicalOf(logical);
-  if (!isTiled(usualFormat(operand)))
+  if (!hasLogicalView(usualFormat(operand)))
     return x;
   if (operand.is(Operand::PerChannel))
     return reshape(x, {1, mainInput().count(1), 1, 1, mainInput().count(4)});
@@ -176,7 +176,7 @@ Tensor Expander::leaveLayout(const Operand &operand, const Twine &name, Tensor l
 }
 
 Results Expander::callExpander(OpCall &call) {
-  if (!isUntiled())
+  if (!seesLogicalViews())
     return row.expand(call);
   // The logical views are ops, so the expansion has one to follow.
   Block::iterator last = std::prev(builder.ops.getInsertionPoint());
@@ -358,12 +358,11 @@ Expansion emit(TensorBuilder &builder, const OpRow &row, const Request &request)
 }
 
 Results expandComposite(TensorBuilder &builder, const OpRow &row, gk::CompositeOp op,
-                        ArrayRef<Tensor> inputs, ArrayRef<Shape> resultShapes) {
+                        Request request) {
   if (op.getOutputs().empty())
     return {builder.fail("it needs at least one output")};
-  Request request{
-      .inputs = Results(inputs), .settings = op.getSettingsAttr(), .declaresUpdates = true};
-  request.formats.assign(inputs.size(), kDefaultFormat);
+  request.declaresUpdates = true;
+  request.formats.assign(request.inputs.size(), kDefaultFormat);
   if (ArrayAttr formats = op.getFormatsAttr())
     for (auto [position, name] : llvm::enumerate(formats.getAsValueRange<StringAttr>())) {
       std::optional<StringRef> format = formatNamed(name);
@@ -371,8 +370,6 @@ Results expandComposite(TensorBuilder &builder, const OpRow &row, gk::CompositeO
         return {builder.decline("input {0}: {1}", position, whyUnknownFormat(name))};
       request.formats[position] = *format;
     }
-  for (auto [output, shape] : llvm::zip(op.getOutputs(), resultShapes))
-    request.outputs.push_back({gk::elementOf(output), {shape.begin(), shape.end()}});
 
   Results all = expand(builder, row, request).all();
   Results results;
@@ -388,9 +385,13 @@ Results expandComposite(TensorBuilder &builder, const OpRow &row, gk::CompositeO
 LogicalResult replaceComposite(TensorBuilder &builder, const OpRow &row, gk::CompositeOp op) {
   builder.ops.setInsertionPoint(op);
   builder.location = op.getLoc();
-  auto inputs = llvm::map_to_vector(op.getInputs(), [&](Value x) { return Tensor(builder, x); });
-  auto shapes = llvm::map_to_vector(op.getOutputs(), [](Value y) { return gk::shapeOf(y); });
-  Results results = expandComposite(builder, row, op, inputs, shapes);
+  Request request{.settings = op.getSettingsAttr()};
+  for (Value x : op.getInputs())
+    request.inputs.emplace_back(builder, x);
+  for (Value y : op.getOutputs())
+    request.outputs.push_back(
+        {gk::elementOf(y), llvm::to_vector_of<std::optional<Size>, 4>(gk::shapeOf(y))});
+  Results results = expandComposite(builder, row, op, std::move(request));
   if (builder.failed())
     return builder.report();
   op.replaceAllUsesWith(llvm::map_to_vector(results, [](Tensor y) { return y.value(); }));

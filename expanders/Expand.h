@@ -33,9 +33,9 @@ Expansion expand(TensorBuilder &builder, const OpRow &row, const Request &reques
 /// complex operands.
 Expansion emit(TensorBuilder &builder, const OpRow &row, const Request &request);
 
-/// Expands `op`, whose row is `row`, as if it had these inputs and results of these shapes.
+/// Expands `op`, whose row is `row`, with the inputs, settings and outputs of `request`.
 Results expandComposite(TensorBuilder &builder, const OpRow &row, gk::CompositeOp op,
-                        llvm::ArrayRef<Tensor> inputs, llvm::ArrayRef<Shape> resultShapes);
+                        Request request);
 /// Puts primitives in the place of `op`, or reports why it cannot.
 mlir::LogicalResult replaceComposite(TensorBuilder &builder, const OpRow &row, gk::CompositeOp op);
 

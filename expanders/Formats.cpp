@@ -39,12 +39,10 @@ std::optional<StringRef> formatNamed(StringRef name) {
 }
 
 std::string whyUnknownFormat(StringRef name) {
-  constexpr StringLiteral kUsual[] = {kDefaultFormat, kNchw, kNhwc, kFractalNz, kNc1hwc0};
+  constexpr StringRef kUsual[] = {kDefaultFormat, kNchw, kNhwc, kFractalNz, kNc1hwc0};
   std::string message = "unknown format " + quote(name);
-  for (unsigned distance : {0U, 1U})
-    for (StringRef known : kUsual)
-      if (spellingDistance(name, known) == distance)
-        return message + "; did you mean " + known.str() + "?";
+  if (std::optional<StringRef> meant = nameMeantBy(name, kUsual))
+    return message + "; did you mean " + meant->str() + "?";
   return message + "; expected " + llvm::join(ArrayRef(kUsual), ", ") +
          " or another of MindSpore's";
 }

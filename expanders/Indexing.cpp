@@ -128,6 +128,20 @@ Tensor reverse(Tensor x, int64_t axis) {
   return sliceAlong(x, axis, sizeAlong(x, axis) - 1, sizeAlong(x, axis), -1);
 }
 
+Margins Margins::fromPairs(ArrayRef<int64_t> pairs, int64_t firstAxis, int64_t rank) {
+  Margins margins{Shape(rank), Shape(rank)};
+  for (auto [k, count] : llvm::enumerate(pairs))
+    (k % 2 == 0 ? margins.before : margins.after)[firstAxis + k / 2] = count;
+  return margins;
+}
+
+Shape Margins::around(ArrayRef<Size> inner) const {
+  Shape shape(inner);
+  for (auto [size, head, tail] : llvm::zip(shape, before, after))
+    size += head + tail;
+  return shape;
+}
+
 Tensor pad(Tensor x, ArrayRef<Size> offsets, ArrayRef<Size> shape, TypedAttr fill) {
   TensorBuilder &builder = x.builder();
   if (builder.failed())
@@ -150,6 +164,25 @@ Tensor padAlong(Tensor x, int64_t axis, const Size &offset, const Size &size) {
   Shape offsets(x.rank());
   offsets[axis] = offset;
   return pad(x, offsets, resized(x, axis, size));
+}
+
+/// Each repeated axis is a broadcast of a new axis before it.
+Tensor tile(Tensor x, ArrayRef<Size> multiples) {
+  Shape shape = commonShape(x.shape(), Shape(multiples.size(), 1));
+  Shape single;
+  Shape repeated;
+  for (auto [multiple, size] : llvm::zip(multiples, shape)) {
+    if (multiple != 1) {
+      single.push_back(1);
+      repeated.push_back(multiple);
+    }
+    if (size != 1) {
+      single.push_back(size);
+      repeated.push_back(size);
+    }
+    size *= multiple;
+  }
+  return reshape(broadcast(reshape(x, single), repeated), shape);
 }
 
 Tensor concat(ArrayRef<Tensor> parts, int64_t axis) {

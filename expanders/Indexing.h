@@ -36,11 +36,25 @@ Tensor reverse(Tensor x, int64_t axis);
 
 //===--- Moves ---===//
 
+/// How many elements lie before and after each axis.
+struct Margins {
+  /// `pairs` holds the two counts for each axis from `firstAxis` on. Other axes have no margins.
+  static Margins fromPairs(llvm::ArrayRef<int64_t> pairs, int64_t firstAxis, int64_t rank);
+  /// `inner` with the margins.
+  Shape around(llvm::ArrayRef<Size> inner) const;
+
+  Shape before;
+  Shape after;
+};
+
 /// `x` at `offsets` in a tensor of `shape`. The rest is `fill`, or zero if that is null.
 Tensor pad(Tensor x, llvm::ArrayRef<Size> offsets, llvm::ArrayRef<Size> shape,
            mlir::TypedAttr fill = {});
 /// Pads one axis with zeros, to `size`.
 Tensor padAlong(Tensor x, int64_t axis, const Size &offset, const Size &size);
+/// `x` repeated along each axis. `multiples` are not negative, and any that `x` has no axis for
+/// come first.
+Tensor tile(Tensor x, llvm::ArrayRef<Size> multiples);
 /// One or more parts of one type, whose shapes differ only along `axis`.
 Tensor concat(llvm::ArrayRef<Tensor> parts, int64_t axis);
 

@@ -12,7 +12,7 @@ namespace opweld::expanders {
 namespace {
 
 /// More entries than any attr that lists sizes or axes can use.
-constexpr int64_t kLongestSetting = 1 << 16;
+constexpr int64_t kMaxSettingEntries = 1 << 16;
 
 /// The elements of a constant as a flat list. Null if `x` is not known at compile time.
 Attribute elementsOf(Tensor x) {
@@ -22,7 +22,7 @@ Attribute elementsOf(Tensor x) {
       source = stretch.getSource();
   auto constant = source.getDefiningOp<gk::ConstantOp>();
   Size count = x.count();
-  if (!constant || !count.isConstant() || count.constant() > kLongestSetting)
+  if (!constant || !count.isConstant() || count.constant() > kMaxSettingEntries)
     return {};
   SmallVector<Attribute> elements(constant.getValue().getValues<Attribute>());
   if (elements.size() == 1)

@@ -74,6 +74,7 @@ public:
   Integers integers(llvm::StringRef name,
                     llvm::function_ref<Integers(Integers)> normalise = nullptr) const;
   IntegerLists integerLists(llvm::StringRef name) const { return get<IntegerLists>(name); }
+  Reals reals(llvm::StringRef name) const { return get<Reals>(name); }
 
   /// An attr that is an axis of `x`, counted from the front.
   int64_t axis(llvm::StringRef name, Tensor x) const { return axisOf(integer(name), name, x); }

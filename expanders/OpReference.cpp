@@ -1,11 +1,13 @@
 #include "expanders/OpReference.h"
 
+#include "expanders/ElementTypes.h"
 #include "expanders/OpTable.h"
 #include "expanders/TensorBuilder.h"
 
 #include "llvm/ADT/StringExtras.h"
 
 #include <charconv>
+#include <nlohmann/json.hpp>
 
 using namespace mlir;
 
@@ -31,6 +33,44 @@ a default. σ is the logistic function.
 )";
 
 using Fact = std::pair<StringRef, std::string>;
+using Json = nlohmann::ordered_json;
+
+// Each is in the order of its enum.
+constexpr StringLiteral kAttrTypes[] = {"bool", "int",           "float",  "str",
+                                        "ints", "lists of ints", "floats", "format"};
+constexpr StringLiteral kFusions[] = {"elementwise", "indexing", "reduction", "serial",
+                                      "contraction"};
+constexpr StringLiteral kKindKeys[] = {"composite", "primitive", "user"};
+
+/// How the text and the JSON form show a trait of an operand.
+struct TraitNames {
+  unsigned traits;
+  StringLiteral note;
+  StringLiteral key;
+};
+
+constexpr TraitNames kTraits[] = {
+    {Operand::OwnType, "own type", "own_type"},
+    {Operand::Optional, "optional", "optional"},
+    {Operand::Variadic, "one or more", "variadic"},
+    {Operand::Updated, "updated in place", "updated"},
+    {Operand::Unused, "optional, unused", "unused"},
+    {Operand::Setting, "a constant, or the attr", "constant_or_attr"},
+    {Operand::SameShape, "same shape", "same_shape"},
+    {Operand::Scalar, "scalar", "scalar"},
+    {Operand::PerChannel, "per channel", "per_channel"},
+    {Operand::Plain, "DefaultFormat", "default_format"},
+    {Operand::Float32, "float32", "float32"},
+    {Operand::OrFloat32, "or float32", "or_float32"},
+    {Operand::OrFloat16, "or float16", "or_float16"},
+    {Operand::OrComplex | Operand::ByParts, "or complex", "or_complex"}};
+
+/// The main input is the one that the others take after, so its own type goes without saying.
+auto traitsOf(const Operand &operand, const OpRow &row) {
+  unsigned silent = &operand == &row.inputs[row.mainInput] ? unsigned(Operand::OwnType) : 0;
+  return llvm::filter_to_vector(
+      kTraits, [&](const TraitNames &names) { return operand.is(names.traits & ~silent); });
+}
 
 template <typename Range, typename Show>
 std::string joinShown(const Range &range, Show show, StringRef separator = ", ") {
@@ -44,20 +84,16 @@ std::string show(double real) {
   std::array<char, 32> text = {};
   return {text.data(), std::to_chars(text.begin(), text.end(), real).ptr};
 }
-std::string show(const Integers &list) {
-  return "[" + joinShown(list, [](int64_t n) { return show(n); }) + "]";
-}
-std::string show(const IntegerLists &lists) {
-  return "[" + joinShown(lists, [](const Integers &list) { return show(list); }) + "]";
+template <typename List>
+std::string show(const List &list) {
+  return "[" + joinShown(list, [](const auto &entry) { return show(entry); }) + "]";
 }
 
 std::string show(const Attr &attr) {
-  constexpr StringLiteral kTypes[] = {"bool", "int",           "float", "str",
-                                      "ints", "lists of ints", "format"};
   std::string text = attr.name.str();
   if (attr.fallback)
     text += " = " + std::visit([](const auto &value) { return show(value); }, *attr.fallback);
-  text += " (" + (attr.choices.empty() ? kTypes[llvm::to_underlying(attr.type)].str()
+  text += " (" + (attr.choices.empty() ? kAttrTypes[llvm::to_underlying(attr.type)].str()
                                        : llvm::join(attr.choices, " or "));
   if (attr.isOptional)
     text += ", optional";
@@ -67,29 +103,12 @@ std::string show(const Attr &attr) {
 }
 
 std::string show(const Operand &operand, const OpRow &row) {
-  using enum Operand::Trait;
-  constexpr std::pair<unsigned, StringLiteral> kNotes[] = {{Optional, "optional"},
-                                                           {Variadic, "one or more"},
-                                                           {Updated, "updated in place"},
-                                                           {Unused, "optional, unused"},
-                                                           {Setting, "a constant, or the attr"},
-                                                           {SameShape, "same shape"},
-                                                           {Scalar, "scalar"},
-                                                           {PerChannel, "per channel"},
-                                                           {Plain, "DefaultFormat"},
-                                                           {Float32, "float32"},
-                                                           {OrFloat32, "or float32"},
-                                                           {OrFloat16, "or float16"},
-                                                           {OrComplex | ByParts, "or complex"}};
   // The summary of a user's op has its types.
-  if (row.kind == OpKind::User && !operand.is(Updated))
+  if (row.kind == OpKind::User && !operand.is(Operand::Updated))
     return operand.name.str();
   SmallVector<std::string> notes;
-  if (operand.is(OwnType) && &operand != &row.inputs[row.mainInput])
-    notes.push_back("own type");
-  for (auto [traits, note] : kNotes)
-    if (operand.is(traits))
-      notes.push_back(note.str());
+  for (const TraitNames &names : traitsOf(operand, row))
+    notes.push_back(names.note.str());
   if (operand.typeFrom)
     notes.push_back("type of " + row.inputs[*operand.typeFrom].name.str());
   return operand.name.str() + (notes.empty() ? "" : " (" + llvm::join(notes, ", ") + ")");
@@ -102,8 +121,6 @@ std::string typesAndFormats(const OpRow &row) {
 }
 
 std::vector<Fact> factsOf(const OpRow &row) {
-  constexpr StringLiteral kFusions[] = {"elementwise", "indexing", "reduction", "serial",
-                                        "contraction"};
   auto operands = [&](ArrayRef<Operand> list) {
     return joinShown(list, [&](const Operand &operand) { return show(operand, row); });
   };
@@ -158,6 +175,86 @@ std::string tableOf(ArrayRef<const OpRow *> rows, ArrayRef<StringRef> columns) {
   return text + "\n";
 }
 
+Json toJson(ArrayRef<StringRef> names) {
+  return std::vector<std::string_view>(names.begin(), names.end());
+}
+
+/// JSON has no infinity and no NaN, so those are the strings "inf", "-inf" and "nan".
+template <typename T>
+Json defaultOf(const T &value) {
+  if constexpr (std::is_same_v<T, StringRef>) {
+    return value.str();
+  } else if constexpr (std::is_same_v<T, double>) {
+    return std::isfinite(value) ? Json(value) : Json(show(value));
+  } else if constexpr (std::is_arithmetic_v<T>) {
+    return value;
+  } else {
+    Json list = Json::array();
+    for (const auto &entry : value)
+      list.push_back(defaultOf(entry));
+    return list;
+  }
+}
+
+Json toJson(const Attr &attr) {
+  Json entry = {{"name", attr.name.str()},
+                {"aliases", toJson(attr.aliases)},
+                {"type", kAttrTypes[llvm::to_underlying(attr.type)].str()},
+                {"required", !attr.fallback && !attr.isOptional}};
+  if (attr.fallback)
+    entry["default"] =
+        std::visit([](const auto &value) { return defaultOf(value); }, *attr.fallback);
+  if (!attr.choices.empty())
+    entry["choices"] = toJson(attr.choices);
+  return entry;
+}
+
+Json toJson(ArrayRef<Operand> operands, const OpRow &row) {
+  Json list = Json::array();
+  for (const Operand &operand : operands) {
+    Json entry = {{"name", operand.name.str()}, {"traits", Json::array()}};
+    for (const TraitNames &names : traitsOf(operand, row))
+      entry["traits"].push_back(names.key.str());
+    if (operand.typeFrom)
+      entry["type_from"] = *operand.typeFrom;
+    list.push_back(entry);
+  }
+  return list;
+}
+
+bool mainInputTakes(const OpRow &row, Type element) {
+  const Operand &main = row.inputs[row.mainInput];
+  if (row.kind == OpKind::User)
+    return llvm::is_contained(row.userTypes, element);
+  if (isComplex(element))
+    return main.is(Operand::OrComplex | Operand::ByParts);
+  return row.kind == OpKind::Primitive ||
+         (main.is(Operand::Float32) ? element.isF32() : gk::contains(row.types, element));
+}
+
+Json toJson(const OpRow &row, MLIRContext *context) {
+  Json attrs = Json::array();
+  for (const Attr &attr : row.attrs)
+    attrs.push_back(toJson(attr));
+  Json types = Json::array();
+  for (Type element : allElements(context))
+    if (mainInputTakes(row, element))
+      types.push_back(nameOf(element).str());
+  bool isBuiltIn = row.kind != OpKind::User;
+  return {{"name", row.names.front().str()},
+          {"aliases", toJson(ArrayRef(row.names).drop_front())},
+          {"kind", kKindKeys[llvm::to_underlying(row.kind)].str()},
+          {"summary", row.summary.str()},
+          {"inputs", toJson(row.inputs, row)},
+          {"attrs", attrs},
+          {"outputs", toJson(row.outputs, row)},
+          {"main_input", row.mainInput},
+          {"types", types},
+          {"formats", row.formats.empty() ? Json() : toJson(row.formats)},
+          {"fuses_as", isBuiltIn ? Json(kFusions[llvm::to_underlying(row.fusion)].str()) : Json()},
+          {"expands", row.kind != OpKind::Primitive && row.isExpandable}};
+}
+
 } // namespace
 
 std::string listOps(ArrayRef<OpRow> userOps) {
@@ -196,13 +293,21 @@ std::string opReference(ArrayRef<OpRow> userOps) {
                                                             {"Inputs", "Attrs", "Outputs"}));
 }
 
-std::vector<std::string> expandableNames(ArrayRef<OpRow> userOps) {
-  std::vector<std::string> names;
+std::string opsAsJson(ArrayRef<OpRow> userOps, MLIRContext *context) {
+  SmallVector<std::string> lines;
+  for (OpKind kind : llvm::make_first_range(kKinds))
+    for (const OpRow *row : sortedRows(kind, userOps))
+      lines.push_back(toJson(*row, context).dump(-1, ' ', false, Json::error_handler_t::replace));
+  return "[" + llvm::join(lines, ",\n ") + "]\n";
+}
+
+std::string expandableNames(ArrayRef<OpRow> userOps) {
+  std::vector<StringRef> names;
   for (const OpRow &row : llvm::concat<const OpRow>(allOps(), userOps))
     if (row.kind != OpKind::Primitive && row.isExpandable)
       names.insert(names.end(), row.names.begin(), row.names.end());
   llvm::sort(names);
-  return names;
+  return llvm::join(names, " ");
 }
 
 } // namespace opweld::expanders

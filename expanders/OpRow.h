@@ -56,10 +56,12 @@ struct Operand {
 
 using Integers = llvm::SmallVector<int64_t, 4>;
 using IntegerLists = std::vector<Integers>;
+using Reals = std::vector<double>;
 
 /// In the order of the alternatives of `AttrValue`. A format is a text in its usual spelling.
-enum class AttrType : uint8_t { Flag, Integer, Real, Text, Integers, IntegerLists, Format };
-using AttrValue = std::variant<bool, int64_t, double, llvm::StringRef, Integers, IntegerLists>;
+enum class AttrType : uint8_t { Flag, Integer, Real, Text, Integers, IntegerLists, Reals, Format };
+using AttrValue =
+    std::variant<bool, int64_t, double, llvm::StringRef, Integers, IntegerLists, Reals>;
 
 struct Attr {
   llvm::StringRef name;
@@ -100,8 +102,11 @@ struct OpRow {
   unsigned mainInput = 0;
   /// The types that a composite's main input may have.
   gk::Domain types = gk::Domain::Float;
+  /// The same for a user's op, whose expander checks them.
+  std::vector<mlir::Type> userTypes;
   /// The formats that a composite's main input may have. Empty means any, and the expander sees
-  /// stored shapes. A tiled format that is listed here reaches it as the logical view (Tiles.h).
+  /// stored shapes. A blocked format that is listed here reaches it as the logical view
+  /// (BlockedFormats.h).
   std::vector<llvm::StringRef> formats;
   std::function<Results(OpCall &op)> expand;
   /// What it computes, in a line for the op reference.

@@ -1,5 +1,6 @@
 #include "expanders/OpTable.h"
 
+#include "expanders/Spelling.h"
 #include "expanders/ops/Families.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -67,16 +68,6 @@ constexpr Refusal kRefusals[] = {
     {"Sspaddmm", "cannot be compiled: the length of its result depends on its inputs' values"},
 };
 
-/// A known name that differs from `name` by letter case or one slip.
-std::optional<StringRef> likelyMeant(StringRef name, ArrayRef<OpRow> userOps) {
-  for (unsigned slips : {0U, 1U})
-    for (const OpRow &row : llvm::concat<const OpRow>(userOps, allOps()))
-      for (StringRef known : row.names)
-        if (known.edit_distance_insensitive(name, true, /*MaxEditDistance=*/1) == slips)
-          return known;
-  return std::nullopt;
-}
-
 } // namespace
 
 ArrayRef<OpRow> allOps() { return table().rows; }
@@ -96,7 +87,10 @@ std::string whyUnsupported(StringRef name, ArrayRef<OpRow> userOps) {
     if (llvm::is_contained(llvm::split(refusal.names, ' '), name))
       return (name + " " + refusal.reason).str();
   std::string message = "unknown op " + quote(name);
-  if (std::optional<StringRef> meant = likelyMeant(name, userOps))
+  SmallVector<StringRef> known;
+  for (const OpRow &row : llvm::concat<const OpRow>(userOps, allOps()))
+    llvm::append_range(known, row.names);
+  if (std::optional<StringRef> meant = nameMeantBy(name, known))
     message += ("; did you mean " + *meant + "?").str();
   return message;
 }

@@ -20,7 +20,7 @@ constexpr StringLiteral kSynonyms[] = {"axis axes dim dims", "format dataformat 
                                        "mode padmode paddingmode", "padval value fillvalue"};
 
 /// Shorter names are too close to each other for a slip or an abbreviation to be told.
-constexpr size_t kShortestName = 3;
+constexpr size_t kMinNameLength = 3;
 /// From this length on, a name is recognised with two slips.
 constexpr size_t kLongName = 8;
 
@@ -70,7 +70,7 @@ bool isAbbreviation(ArrayRef<std::string> a, ArrayRef<std::string> b) {
   return std::ranges::equal(withoutVerb(a), withoutVerb(b), [](StringRef one, StringRef other) {
     size_t common = std::min(one.size(), other.size());
     return one == other ||
-           (common >= kShortestName && one.take_front(common) == other.take_front(common));
+           (common >= kMinNameLength && one.take_front(common) == other.take_front(common));
   });
 }
 
@@ -93,11 +93,19 @@ std::optional<unsigned> spellingDistance(StringRef written, StringRef name) {
     return 0;
   if (isAbbreviation(writtenWords, nameWords) || areSynonyms(a, b))
     return 1;
-  size_t allowed = b.size() < kShortestName ? 0 : b.size() < kLongName ? 1 : 2;
+  size_t allowed = b.size() < kMinNameLength ? 0 : b.size() < kLongName ? 1 : 2;
   if (a.size() > b.size() + allowed || b.size() > a.size() + allowed)
     return std::nullopt;
   size_t slips = slipsBetween(a, b);
   return slips <= allowed ? std::optional<unsigned>(slips) : std::nullopt;
+}
+
+std::optional<StringRef> nameMeantBy(StringRef written, ArrayRef<StringRef> names) {
+  for (unsigned distance : {0U, 1U})
+    for (StringRef name : names)
+      if (spellingDistance(written, name) == distance)
+        return name;
+  return std::nullopt;
 }
 
 } // namespace opweld::expanders

@@ -32,11 +32,11 @@ TypedAttr scalarOf(double value, Type element) {
 }
 
 std::string quote(StringRef text) {
-  constexpr size_t kLongest = 80;
+  constexpr size_t kMaxLength = 80;
   std::string quoted = "\"";
   for (unsigned char byte : text) {
     bool continuesCharacter = (byte & 0xC0) == 0x80;
-    if (quoted.size() > kLongest && !continuesCharacter)
+    if (quoted.size() > kMaxLength && !continuesCharacter)
       return quoted + "...\"";
     if (byte == '"' || byte == '\\')
       quoted += '\\';

@@ -159,9 +159,9 @@ opweld_status opweld_find_op(const char *name, const opweld_compile_options *opt
       return isNull("found");
     *found = 0;
     return with(readCompileOptions(options), [&](const CompileOptions &read) {
-      Status status = name ? checkOps(read) : isNull("name");
-      *found = status && hasOp(name, read);
-      return status;
+      Result<bool> known = name ? hasOp(name, read) : isNull("name");
+      *found = known && *known;
+      return known ? Status(Success{}) : known.error();
     });
   });
 }
@@ -240,14 +240,16 @@ opweld_status opweld_emit_object(const opweld_source *source, const opweld_compi
 
 opweld_status opweld_expand(const opweld_source *source, const opweld_compile_options *options,
                             opweld_buffer **json) {
-  return answer(source, options, json,
-                [](const Request &request) { return expand(request.source, request.options); });
+  return answer(source, options, json, [](const Request &request) {
+    return mindspore::expand(request.source, request.options);
+  });
 }
 
 opweld_status opweld_split(const opweld_source *source, const opweld_compile_options *options,
                            opweld_buffer **json) {
-  return answer(source, options, json,
-                [](const Request &request) { return split(request.source, request.options); });
+  return answer(source, options, json, [](const Request &request) {
+    return mindspore::split(request.source, request.options);
+  });
 }
 
 opweld_status opweld_explain(const opweld_source *source, const opweld_compile_options *options,
@@ -308,13 +310,9 @@ void opweld_builder_free(opweld_builder *builder) { delete builder; }
 opweld_status opweld_list_ops(const opweld_compile_options *options, opweld_op_list list,
                               opweld_buffer **text) {
   auto make = [&](const CompileOptions &read) -> Result<std::string> {
-    if (Status status = checkEnum(list, OPWELD_OPS_REFERENCE, "list"); !status)
+    if (Status status = checkEnum(list, OPWELD_OPS_JSON, "list"); !status)
       return status.error();
-    if (Status status = checkOps(read); !status)
-      return status.error();
-    if (list == OPWELD_OPS_EXPANDABLE)
-      return fmt::to_string(fmt::join(expandableOps(read), " "));
-    return list == OPWELD_OPS_TABLE ? listOps(read) : opReference(read);
+    return listOps(static_cast<OpList>(list), read);
   };
   return produceBuffer(text, [&] { return with(readCompileOptions(options), make); });
 }

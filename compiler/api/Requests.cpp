@@ -50,7 +50,8 @@ Result<CompileOptions> readCompileOptions(const opweld_compile_options *options)
     return given.error();
   CompileOptions read{.target = static_cast<TargetKind>(given->target),
                       .fuse = given->no_fuse == 0,
-                      .cache = given->cache ? given->cache : ""};
+                      .cache = given->cache ? given->cache : "",
+                      .printsOrigins = given->print_origins != 0};
   Status status = checkEnum(given->target, OPWELD_CUDA_SIM, "target");
   if (status)
     status = readArchs(*given, read);

@@ -77,7 +77,7 @@ void Speller::circumstances(const CompileOptions &options) {
   // Users who share a folder do not share entries.
   number(geteuid());
   // A new field stops this from compiling until someone has decided whether it counts.
-  const auto &[target, archs, fuse, ops, cache] = options;
+  const auto &[target, archs, fuse, ops, cache, printsOrigins] = options;
   number(static_cast<uint64_t>(target));
   number(fuse);
   texts(archs);

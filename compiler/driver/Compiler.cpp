@@ -154,7 +154,9 @@ Result<std::string> emitFor(const Source &source, const CompileOptions &options,
   std::string text;
   llvm::raw_string_ostream stream(text);
   if (stage <= Stage::Fused) {
-    stream << *pipeline.graph() << '\n';
+    pipeline.graph().print(
+        stream, OpPrintingFlags().enableDebugInfo(options.printsOrigins).useLocalScope());
+    stream << '\n';
     return text;
   }
   auto print = [&](const auto &generator, llvm::Module &module, Program &) -> Status {

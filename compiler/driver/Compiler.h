@@ -28,6 +28,8 @@ struct CompileOptions {
   std::vector<Source> ops;
   /// The cache folder, or "off". Empty means `OPWELD_CACHE`, or else the user's cache folder.
   std::string cache;
+  /// In the IR that `emit` prints, each op has the source op that it came from as its location.
+  bool printsOrigins = false;
 };
 
 /// `Ptx` is for the CUDA targets, where `Asm` means the same.
@@ -42,18 +44,14 @@ Result<ModuleImage> compile(const Source &source, const CompileOptions &options)
 /// The graph as text, after `stage`.
 Result<std::string> emit(const Source &source, const CompileOptions &options, Stage stage);
 
-/// Whether `options.ops` can be read. The functions below that cannot fail ignore them if not.
-Status checkOps(const CompileOptions &options);
+/// In the order of `opweld_op_list`.
+enum class OpList : uint8_t { Table, Expandable, Reference, Json };
+
 /// Whether there is an op of this name, whatever its operands.
-bool hasOp(const std::string &name, const CompileOptions &options = {});
-/// The names and aliases of the composites that `expand` answers, sorted.
-std::vector<std::string> expandableOps(const CompileOptions &options = {});
-/// A line for each op.
-std::string listOps(const CompileOptions &options = {});
+Result<bool> hasOp(const std::string &name, const CompileOptions &options);
+Result<std::string> listOps(OpList form, const CompileOptions &options);
 /// One op's operands, attrs, types and formats, or why there is no such op.
-Result<std::string> describeOp(const std::string &name, const CompileOptions &options = {});
-/// The same for all ops, in Markdown.
-std::string opReference(const CompileOptions &options = {});
+Result<std::string> describeOp(const std::string &name, const CompileOptions &options);
 
 } // namespace opweld
 

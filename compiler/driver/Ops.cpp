@@ -12,53 +12,48 @@ namespace {
 
 using expanders::OpRow;
 
-/// Asks `question` about the users' ops, or about none if they cannot be read.
-template <typename Question>
-auto withUserOps(const CompileOptions &options, Question question) {
-  if (options.ops.empty())
-    return question({});
+/// Asks `question` about the users' ops, unless they cannot be read.
+template <typename T>
+Result<T> withUserOps(const CompileOptions &options,
+                      function_ref<Result<T>(ArrayRef<OpRow>, MLIRContext *)> question) {
   Source none;
   Pipeline pipeline(none, options);
   Result<ArrayRef<OpRow>> rows = pipeline.userOps();
-  return question(rows ? *rows : ArrayRef<OpRow>());
+  return rows ? question(*rows, pipeline.getContext()) : rows.error();
 }
 
 } // namespace
 
-Status checkOps(const CompileOptions &options) {
-  Source none;
-  Result<ArrayRef<OpRow>> rows = Pipeline(none, options).userOps();
-  return rows ? Status(Success()) : rows.error();
-}
-
-bool hasOp(const std::string &name, const CompileOptions &options) {
-  return withUserOps(options, [&](ArrayRef<OpRow> rows) {
+Result<bool> hasOp(const std::string &name, const CompileOptions &options) {
+  return withUserOps<bool>(options, [&](ArrayRef<OpRow> rows, MLIRContext *) {
     return expanders::findOp(name, expanders::OpKind::Composite, rows) != nullptr;
   });
 }
 
-std::vector<std::string> expandableOps(const CompileOptions &options) {
-  return withUserOps(options, expanders::expandableNames);
-}
-
-std::string listOps(const CompileOptions &options) {
-  return withUserOps(options, expanders::listOps);
-}
-
-std::string opReference(const CompileOptions &options) {
-  return withUserOps(options, expanders::opReference);
+Result<std::string> listOps(OpList form, const CompileOptions &options) {
+  return withUserOps<std::string>(options, [&](ArrayRef<OpRow> rows, MLIRContext *context) {
+    switch (form) {
+    case OpList::Table:
+      return expanders::listOps(rows);
+    case OpList::Expandable:
+      return expanders::expandableNames(rows);
+    case OpList::Reference:
+      return expanders::opReference(rows);
+    case OpList::Json:
+      return expanders::opsAsJson(rows, context);
+    }
+    llvm_unreachable("unknown form of the op list");
+  });
 }
 
 Result<std::string> describeOp(const std::string &name, const CompileOptions &options) {
-  Source none;
-  Pipeline pipeline(none, options);
-  Result<ArrayRef<OpRow>> rows = pipeline.userOps();
-  if (!rows)
-    return rows.error();
-  std::string text = expanders::describeOp(name, *rows);
-  if (text.empty())
-    return Error{expanders::whyUnsupported(name, *rows), Error::Kind::Unsupported};
-  return text;
+  auto describe = [&](ArrayRef<OpRow> rows, MLIRContext *) -> Result<std::string> {
+    std::string text = expanders::describeOp(name, rows);
+    if (text.empty())
+      return Error{expanders::whyUnsupported(name, rows), Error::Kind::Unsupported};
+    return text;
+  };
+  return withUserOps<std::string>(options, describe);
 }
 
 } // namespace opweld

@@ -110,9 +110,13 @@ LogicalResult Pipeline::import() {
 Status Pipeline::run(Stage stage) {
   if (!function && failed(import()))
     return firstError();
+  return runOn(function, stage);
+}
+
+Status Pipeline::runOn(func::FuncOp graph, Stage stage) {
   PassManager passes = PassManager::on<func::FuncOp>(&context);
   addPasses(passes, options, stage);
-  if (failed(passes.run(function)))
+  if (failed(passes.run(graph)))
     return firstError();
   return Success();
 }

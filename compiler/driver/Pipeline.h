@@ -19,6 +19,8 @@ public:
   /// Imports the source and runs the passes up to `stage`. `Stage::Fused` and later run them all.
   /// After `Stage::Gk` it may be called once more, to go on from there.
   Status run(Stage stage);
+  /// The same passes on another graph of this context.
+  Status runOn(mlir::func::FuncOp graph, Stage stage);
   /// The ops of `CompileOptions::ops`, which are read when first asked for.
   Result<llvm::ArrayRef<expanders::OpRow>> userOps();
   mlir::func::FuncOp graph() const { return function; }

@@ -17,7 +17,7 @@ namespace {
 struct ImportPass : impl::ImportPassBase<ImportPass> {
   void getDependentDialects(DialectRegistry &registry) const override {
     registry.insert<gk::GkDialect>();
-    imports::registerUpstreamDialects(registry);
+    imports::registerInputDialects(registry);
   }
   void runOnOperation() override {
     if (failed(importModule(getOperation())))

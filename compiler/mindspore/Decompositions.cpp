@@ -9,7 +9,7 @@
 using namespace mlir;
 using namespace opweld::expanders;
 
-namespace opweld::imports {
+namespace opweld::mindspore {
 namespace {
 
 using enum gk::MapKind;
@@ -150,4 +150,4 @@ LogicalResult decomposeForJson(func::FuncOp graph) {
   return builder.report();
 }
 
-} // namespace opweld::imports
+} // namespace opweld::mindspore

@@ -13,7 +13,7 @@
 
 using namespace mlir;
 
-namespace opweld {
+namespace opweld::mindspore {
 namespace {
 
 using expanders::OpRow;
@@ -88,10 +88,10 @@ Result<std::string> expand(const Source &source, const CompileOptions &options) 
   OwningOpRef<ModuleOp> module = importExpanded(*request, context);
   if (!module)
     return pipeline.firstError();
-  FailureOr<imports::Description> answer = imports::describeExpansion(*request, graphOf(*module));
+  FailureOr<imports::Description> answer = describeExpansion(*request, graphOf(*module));
   if (failed(answer))
     return pipeline.firstError();
-  std::string text = imports::writeJson(*answer);
+  std::string text = writeJson(*answer);
   const imports::OpEntry &op = request->ops.front();
   if (op.row->kind == expanders::OpKind::User && !keepsRules(text, graphOf(*module))) {
     gk::emitUnsupported(op.location) << "it compiles, but cannot be expanded: each call must check "
@@ -101,4 +101,4 @@ Result<std::string> expand(const Source &source, const CompileOptions &options) 
   return text;
 }
 
-} // namespace opweld
+} // namespace opweld::mindspore

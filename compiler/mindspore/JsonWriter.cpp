@@ -7,8 +7,10 @@
 
 using namespace mlir;
 
-namespace opweld::imports {
+namespace opweld::mindspore {
 namespace {
+
+using namespace imports;
 
 Json valueOf(Attribute value) {
   if (auto flag = dyn_cast<BoolAttr>(value))
@@ -107,4 +109,4 @@ std::string writeJson(const Description &graph) {
          "}\n";
 }
 
-} // namespace opweld::imports
+} // namespace opweld::mindspore

@@ -5,11 +5,11 @@
 
 #include "compiler/import/json/Description.h"
 
-namespace opweld::imports {
+namespace opweld::mindspore {
 
 /// Each op takes one line. Constants without a name get one of their own.
-std::string writeJson(const Description &graph);
+std::string writeJson(const imports::Description &graph);
 
-} // namespace opweld::imports
+} // namespace opweld::mindspore
 
 #endif // OPWELD_COMPILER_MINDSPORE_JSONWRITER_H

@@ -11,7 +11,7 @@
 
 using namespace mlir;
 
-namespace opweld {
+namespace opweld::mindspore {
 namespace {
 
 struct Group {
@@ -20,11 +20,11 @@ struct Group {
 };
 
 } // namespace
-} // namespace opweld
+} // namespace opweld::mindspore
 
 template <>
-struct llvm::GraphTraits<opweld::Group *> {
-  using NodeRef = opweld::Group *;
+struct llvm::GraphTraits<opweld::mindspore::Group *> {
+  using NodeRef = opweld::mindspore::Group *;
   using ChildIteratorType = std::vector<NodeRef>::iterator;
   static NodeRef getEntryNode(NodeRef group) { return group; }
   // NOLINTBEGIN(readability-identifier-naming)
@@ -33,7 +33,7 @@ struct llvm::GraphTraits<opweld::Group *> {
   // NOLINTEND(readability-identifier-naming)
 };
 
-namespace opweld {
+namespace opweld::mindspore {
 namespace {
 
 using namespace imports;
@@ -269,7 +269,7 @@ std::vector<Part> Partitioner::makeParts() {
     llvm::copy_if(part.ops, std::back_inserter(part.copies), [&](unsigned op) {
       return !members.contains(&groups[merged.findLeader(nodes[op].groups.front())]);
     });
-    part.isLoneContraction = isLoneContraction(part);
+    part.isBasic = isLoneContraction(part);
     if (!part.ops.empty())
       parts.push_back(std::move(part));
   }
@@ -333,4 +333,4 @@ std::vector<Part> partition(const Description &description, func::FuncOp graph) 
   return Partitioner(description).run(graph);
 }
 
-} // namespace opweld
+} // namespace opweld::mindspore

@@ -5,7 +5,7 @@
 
 #include "compiler/import/json/Description.h"
 
-namespace opweld {
+namespace opweld::mindspore {
 
 /// Ops are known by their position in `op_desc`, and tensors by their name.
 struct Part {
@@ -15,13 +15,14 @@ struct Part {
   std::vector<unsigned> copies;
   std::vector<llvm::StringRef> inputs;
   std::vector<llvm::StringRef> outputs;
-  bool isLoneContraction = false;
+  /// It is for the framework to run: a lone contraction, or an op that is not supported.
+  bool isBasic = false;
 };
 
 /// `graph` is `description` after fusion. The parts come in an order that can run, and that keeps
 /// the list order of all reads and assignments of each tensor.
 std::vector<Part> partition(const imports::Description &description, mlir::func::FuncOp graph);
 
-} // namespace opweld
+} // namespace opweld::mindspore
 
 #endif // OPWELD_COMPILER_MINDSPORE_PARTITION_H

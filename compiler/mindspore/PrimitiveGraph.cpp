@@ -13,10 +13,11 @@
 
 using namespace mlir;
 
-namespace opweld::imports {
+namespace opweld::mindspore {
 namespace {
 
 using namespace expanders;
+using namespace imports;
 using gk::MapKind;
 
 /// In the order of `MapKind`. A function without a name is written with others.
@@ -96,6 +97,7 @@ private:
   TensorEntry describe(gk::MapOp op);
   TensorEntry describe(Operation *op);
   std::vector<TensorEntry> operandsOf(gk::MapOp op);
+  TensorEntry valueOf(const Size &size);
   TensorEntry logOfOnePlus(const TensorEntry &x);
   TensorEntry powerOfTwo(gk::MapOp op);
   TensorEntry reshape(const TensorEntry &x, const TensorEntry &result);
@@ -120,6 +122,7 @@ private:
   Builder builder;
   Description answer;
   DenseMap<Value, TensorEntry> entries;
+  DenseMap<unsigned, TensorEntry> symbolValues;
   unsigned names = 0;
   bool hasFailed = false;
 };
@@ -132,7 +135,7 @@ TensorEntry Describer::refuse(const Twine &reason) {
 
 int64_t Describer::known(const Size &size) {
   if (!size.isConstant())
-    refuse("it needs a run-time size as a value, which no primitive gives");
+    refuse("it needs a run-time size in an attr, which no primitive takes");
   return size.constant();
 }
 
@@ -159,6 +162,33 @@ TensorEntry Describer::reshape(const TensorEntry &x, const TensorEntry &result) 
 
 TensorEntry Describer::broadcast(const TensorEntry &x, const TensorEntry &result) {
   return hasSameShape(x, result) ? x : add("BroadcastTo", {x}, result, list("shape", result.shape));
+}
+
+/// `size` as an int64 scalar. No primitive reads a size, but a shape can name one. So the symbol s0
+/// is the sum of a 1 that is broadcast to [s0], and the rest is arithmetic.
+TensorEntry Describer::valueOf(const Size &size) {
+  struct Algebra {
+    TensorEntry constant(int64_t number) const {
+      return scalarEntry(self.builder.getI64IntegerAttr(number), i64);
+    }
+    TensorEntry symbol(unsigned number) const {
+      auto [known, isNew] = self.symbolValues.try_emplace(number);
+      if (isNew)
+        known->second =
+            self.add("ReduceSum", {self.broadcast(constant(1), entryOf(Size::symbol(number), i64))},
+                     entryOf({}, i64),
+                     {self.list("axis", 0), {"keep_dims", self.builder.getBoolAttr(true)}});
+      return known->second;
+    }
+    TensorEntry apply(Size::Op op, const TensorEntry &a, const TensorEntry &b) const {
+      constexpr StringLiteral kNames[] = {"Add", "Mul", "FloorDiv", "Minimum", "Maximum"};
+      return self.add(kNames[llvm::to_underlying(op)], {a, b}, entryOf({}, i64));
+    }
+
+    Describer &self;
+    Type i64;
+  };
+  return size.fold(Algebra{*this, builder.getI64Type()});
 }
 
 TensorEntry Describer::describe(gk::ConstantOp op) {
@@ -312,10 +342,7 @@ TensorEntry Describer::describe(Operation *op) {
   return llvm::TypeSwitch<Operation *, TensorEntry>(op)
       .Case<gk::ConstantOp, gk::IotaOp, gk::SliceOp, gk::PadOp, gk::MapOp>(
           [&](auto specific) { return describe(specific); })
-      .Case([&](gk::SizeOp size) {
-        return scalarEntry(builder.getI64IntegerAttr(known(size.getValue().getValue())),
-                           result.element);
-      })
+      .Case([&](gk::SizeOp size) { return valueOf(size.getValue().getValue()); })
       .Case([&](gk::ReshapeOp) { return reshape(source(), result); })
       .Case([&](gk::BroadcastOp) { return broadcast(source(), result); })
       .Case([&](gk::TransposeOp view) {
@@ -453,4 +480,4 @@ FailureOr<Description> describeExpansion(const Description &request, func::FuncO
   return Describer(request, graph).run();
 }
 
-} // namespace opweld::imports
+} // namespace opweld::mindspore

@@ -7,14 +7,14 @@
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
-namespace opweld::imports {
+namespace opweld::mindspore {
 
 /// Describes `graph`, the expansion of the single op `request`, as a fused graph of primitives. Its
 /// inputs and outputs are those of the request, and its assignments come last. On failure it has
 /// emitted one error diagnostic.
-mlir::FailureOr<Description> describeExpansion(const Description &request,
-                                               mlir::func::FuncOp graph);
+mlir::FailureOr<imports::Description> describeExpansion(const imports::Description &request,
+                                                        mlir::func::FuncOp graph);
 
-} // namespace opweld::imports
+} // namespace opweld::mindspore
 
 #endif // OPWELD_COMPILER_MINDSPORE_PRIMITIVEGRAPH_H

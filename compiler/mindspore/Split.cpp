@@ -3,7 +3,7 @@
 #include "compiler/driver/Pipeline.h"
 #include "compiler/import/json/JsonText.h"
 #include "compiler/import/mlir/MlirText.h"
-#include "compiler/mindspore/Partition.h"
+#include "compiler/mindspore/Cuts.h"
 
 #include "llvm/ADT/StringMap.h"
 
@@ -12,7 +12,7 @@
 
 using namespace mlir;
 
-namespace opweld {
+namespace opweld::mindspore {
 namespace {
 
 using namespace imports;
@@ -112,33 +112,61 @@ std::string PartWriter::writeWhole() const {
   return write(whole, description.name);
 }
 
+std::string writeAnswer(Json &root, const Description &description, std::vector<Part> parts) {
+  parts.resize(std::max<size_t>(parts.size(), 1));
+  PartWriter writer(root, description);
+  std::vector<std::string> graphs;
+  Json modes;
+  Json unsupported;
+  for (auto [number, part] : llvm::enumerate(parts)) {
+    std::string name = fmt::format("{}_{}", description.name, number);
+    graphs.push_back(parts.size() == 1 ? writer.writeWhole() : writer.write(part, name));
+    modes.push_back(part.isBasic ? "basic" : "composite");
+    for (unsigned op : part.ops)
+      if (const std::string &reason = description.ops[op].whyUnsupported; !reason.empty())
+        unsupported.push_back({{"part", number}, {"reason", reason}});
+  }
+  return fmt::format(
+      "{{\"multi_graph\": {},\n \"graph_mode\": {},{}\n \"graph_desc\": [\n  {}]}}\n",
+      parts.size() > 1, printJson(modes),
+      unsupported.empty() ? "" : "\n \"unsupported\": " + printJson(unsupported) + ",",
+      fmt::join(graphs, ",\n  "));
+}
+
+/// `Unsupported::Keep` cuts around what is not supported.
+Result<std::string> splitGraph(const Source &source, const CompileOptions &options,
+                               Unsupported unsupported) {
+  Pipeline pipeline(source, options);
+  Result<ArrayRef<expanders::OpRow>> rows = pipeline.userOps();
+  if (!rows)
+    return rows.error();
+  MLIRContext *context = pipeline.getContext();
+  FailureOr<Description> description = parseDescription(source.text, context, *rows, unsupported);
+  if (failed(description))
+    return pipeline.firstError();
+  FailureOr<std::vector<Part>> parts;
+  if (unsupported == Unsupported::Keep)
+    parts = partitionAroundUnsupported(*description, pipeline);
+  else if (pipeline.run(Stage::Fused))
+    parts = partition(*description, pipeline.graph());
+  if (failed(parts))
+    return pipeline.firstError();
+  FailureOr<Json> root = parseJson(source.text, context);
+  if (failed(root))
+    return pipeline.firstError();
+  return writeAnswer(*root, *description, std::move(*parts));
+}
+
 } // namespace
 
 Result<std::string> split(const Source &source, const CompileOptions &options) {
   if (isMlir(source.text, source.name))
     return Error{source.name + ": only a JSON description can be split, and this is IR",
                  Error::Kind::Unsupported};
-  Pipeline pipeline(source, options);
-  if (Status status = pipeline.run(Stage::Fused); !status)
-    return status.error();
-  MLIRContext *context = pipeline.graph().getContext();
-  FailureOr<Json> root = parseJson(source.text, context);
-  FailureOr<Description> description = parseDescription(source.text, context, *pipeline.userOps());
-  if (failed(root) || failed(description))
-    return pipeline.firstError();
-
-  std::vector<Part> parts = partition(*description, pipeline.graph());
-  parts.resize(std::max<size_t>(parts.size(), 1));
-  PartWriter writer(*root, *description);
-  std::vector<std::string> graphs;
-  Json modes;
-  for (const Part &part : parts) {
-    std::string name = fmt::format("{}_{}", description->name, graphs.size());
-    graphs.push_back(parts.size() == 1 ? writer.writeWhole() : writer.write(part, name));
-    modes.push_back(part.isLoneContraction ? "basic" : "composite");
-  }
-  return fmt::format("{{\"multi_graph\": {},\n \"graph_mode\": {},\n \"graph_desc\": [\n  {}]}}\n",
-                     parts.size() > 1, printJson(modes), fmt::join(graphs, ",\n  "));
+  Result<std::string> whole = splitGraph(source, options, Unsupported::Refuse);
+  if (whole || whole.error().kind != Error::Kind::Unsupported)
+    return whole;
+  return splitGraph(source, options, Unsupported::Keep);
 }
 
-} // namespace opweld
+} // namespace opweld::mindspore

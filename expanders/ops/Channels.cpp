@@ -29,7 +29,7 @@ public:
   Channels(const OpCall &op, unsigned position) : Channels(op, position, op.text("data_format")) {}
 
   /// The input at `position`, a vector [C], shaped to broadcast against x.
-  Tensor spread(unsigned position, StringRef name) const {
+  Tensor aligned(unsigned position, StringRef name) const {
     Tensor vector = expectShape(op.input(position), {size()}, name,
                                 "x " + x.str() + " with channels on axis " + Twine(channel));
     Shape shape;
@@ -37,8 +37,8 @@ public:
       shape.push_back(axis == channel ? size() : 1);
     return reshape(vector, shape);
   }
-  /// The inverse of `spread`.
-  Tensor vector(Tensor spread) const { return reshape(spread, {size()}); }
+  /// The inverse of `aligned`.
+  Tensor vector(Tensor column) const { return reshape(column, {size()}); }
   /// The sum for each channel, shaped to broadcast against x.
   Tensor total(Tensor terms) const { return sum(terms, others); }
   /// The number of elements in one channel.
@@ -55,8 +55,8 @@ private:
 
 /// y = γ(x − M)/√(V + ε) + β. The other outputs are fillers.
 Results batchNormInference(OpCall &op, const Channels &channels, Tensor gamma, Tensor beta) {
-  Tensor centred = op.input(0) - channels.spread(3, "mean");
-  Tensor shifted = channels.spread(4, "variance") + op.real("epsilon");
+  Tensor centred = op.input(0) - channels.aligned(3, "mean");
+  Tensor shifted = channels.aligned(4, "variance") + op.real("epsilon");
   Tensor y = fma(centred, gamma * rsqrt(shifted), beta);
   Tensor filler = channels.vector(shifted);
   return {y, filler, filler, filler, filler};
@@ -77,7 +77,7 @@ Results batchNormTraining(OpCall &op, const Channels &channels, Tensor gamma, Te
     if (op.inputs().size() == 3)
       return channels.vector(current);
     double momentum = op.real("momentum");
-    Tensor kept = (1 - momentum) * channels.spread(position, name);
+    Tensor kept = (1 - momentum) * channels.aligned(position, name);
     Tensor running = channels.vector(fma(momentum, current, kept));
     op.update(position, running);
     return running;
@@ -91,8 +91,8 @@ Results batchNorm(OpCall &op) {
   if (op.inputs().size() != 5 && (!isTraining || op.inputs().size() != 3))
     return op.refuse("it takes 5 inputs, or 3 in training, not {0}", op.inputs().size());
   Channels channels(op, 0);
-  Tensor gamma = channels.spread(1, "gamma");
-  Tensor beta = channels.spread(2, "beta");
+  Tensor gamma = channels.aligned(1, "gamma");
+  Tensor beta = channels.aligned(2, "beta");
   return (isTraining ? batchNormTraining : batchNormInference)(op, channels, gamma, beta);
 }
 
@@ -111,9 +111,9 @@ Results batchNormGrad(OpCall &op) {
   bool isTraining = op.flag("is_training");
   double epsilon = op.real("epsilon");
   Channels channels(op, 1);
-  Tensor gamma = channels.spread(2, "gamma");
-  Tensor centred = x - channels.spread(3, "mean");
-  Tensor saved = channels.spread(4, "saved");
+  Tensor gamma = channels.aligned(2, "gamma");
+  Tensor centred = x - channels.aligned(3, "mean");
+  Tensor saved = channels.aligned(4, "saved");
   Tensor r = isTraining ? saved : rsqrt(saved + epsilon);
 
   Tensor dbeta = channels.total(dy);
@@ -132,12 +132,12 @@ Results spatialBnGradient(OpCall &op) {
                      op.inputs().size());
   Channels channels(op, 0, op.text("order"), /*leastRank=*/3);
   Tensor dy = op.input(2);
-  Tensor gamma = channels.spread(1, "gamma");
-  Tensor centred = op.input(0) - channels.spread(3, "mean");
-  Tensor r = channels.spread(4, "rstd");
+  Tensor gamma = channels.aligned(1, "gamma");
+  Tensor centred = op.input(0) - channels.aligned(3, "mean");
+  Tensor r = channels.aligned(4, "rstd");
 
   auto average = [&](unsigned position, StringRef name) {
-    Tensor share = channels.spread(position, name) / static_cast<double>(batches);
+    Tensor share = channels.aligned(position, name) / static_cast<double>(batches);
     op.update(position, channels.vector(share));
     return share;
   };
@@ -147,7 +147,7 @@ Results spatialBnGradient(OpCall &op) {
   return {gamma * r * direct, channels.vector(dgamma), channels.vector(dbeta)};
 }
 
-Results biasAdd(OpCall &op) { return {op.input(0) + Channels(op, 0).spread(1, "bias")}; }
+Results biasAdd(OpCall &op) { return {op.input(0) + Channels(op, 0).aligned(1, "bias")}; }
 
 Results biasAddGrad(OpCall &op) {
   Channels channels(op, 0);

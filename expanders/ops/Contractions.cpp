@@ -129,18 +129,11 @@ Integers Convolution::perAxis(StringRef name) const {
 }
 
 Tensor Convolution::paddedImage() const {
-  Integers margins = op.integers("pad_list");
-  if (margins.empty())
-    margins.resize(2 * spatial);
-  if (std::ssize(margins) != 2 * spatial || *llvm::min_element(margins) < 0)
+  Integers pairs = op.integers("pad_list");
+  if (!pairs.empty() && (std::ssize(pairs) != 2 * spatial || *llvm::min_element(pairs) < 0))
     return op.builder.fail("pad_list must hold {0} counts from 0 up", 2 * spatial);
-  Shape offsets(x.rank());
-  Shape shape = x.shape();
-  for (int64_t k = 0; k < spatial; ++k) {
-    offsets[firstSpatialAxis() + k] = margins[2 * k];
-    shape[firstSpatialAxis() + k] += Size(margins[2 * k]) + margins[2 * k + 1];
-  }
-  return pad(x, offsets, shape);
+  Margins margins = Margins::fromPairs(pairs, firstSpatialAxis(), x.rank());
+  return pad(x, margins.before, margins.around(x.shape()));
 }
 
 /// [N, G, output position..., C/G, K...], or [N, output position..., G, K..., C/G].
@@ -231,8 +224,8 @@ OpRow product(StringRef name) {
   using enum Operand::Trait;
   return {.names = {name},
           .inputs = {{"a"}, {"b"}, {"bias", Optional | Plain}, {"offset_w", Unused}},
-          .attrs = productAttrs(
-              {{"dst_type", AttrType::Text}, {"offset_x", AttrType::Integer, int64_t(0)}}),
+          .attrs = productAttrs({{.name = "dst_type", .type = AttrType::Text, .isOptional = true},
+                                 {"offset_x", AttrType::Integer, int64_t(0)}}),
           .outputs = {{"y", OwnType}},
           .types = gk::Domain::Number,
           .formats = {kDefaultFormat, kFractalNz},

@@ -19,32 +19,19 @@ Results stack(OpCall &op) {
                  axis)};
 }
 
-/// Each repeated axis is a broadcast of a new axis before it. Both lists line up at their ends.
+/// The multiples and the axes line up at their ends.
 Results tilePrimitive(OpCall &op) {
-  Integers multiples = op.integers("multiples");
-  Shape shape = op.input(0).shape();
-  size_t rank = std::max(multiples.size(), shape.size());
-  multiples.insert(multiples.begin(), rank - multiples.size(), 1);
-  shape.insert(shape.begin(), rank - shape.size(), 1);
-  Shape single;
-  Shape repeated;
-  for (auto [multiple, size] : llvm::zip(multiples, shape)) {
+  Tensor x = op.input(0);
+  Shape multiples;
+  for (int64_t multiple : op.integers("multiples")) {
     if (multiple < 0)
       return op.refuse("multiples holds {0}, but must not be negative", multiple);
-    if (multiple != 1) {
-      single.push_back(1);
-      repeated.push_back(multiple);
-    }
-    if (size != 1) {
-      single.push_back(size);
-      repeated.push_back(size);
-    }
-    size *= multiple;
+    multiples.push_back(multiple);
   }
-  return {reshape(broadcast(reshape(op.input(0), single), repeated), shape)};
+  return {tile(x, commonShape(multiples, Shape(x.rank(), 1)))};
 }
 
-Results tile(OpCall &op) {
+Results tileOp(OpCall &op) {
   Tensor x = op.input(0);
   if (size_t given = op.integers("multiples").size(); std::cmp_less(given, x.rank()))
     return op.refuse("multiples has {0} entries, but the shape {1} needs at least {2}", given,
@@ -88,7 +75,7 @@ OpRows joinOps() {
        .outputs = {{"y", OwnType}},
        .types = gk::Domain::Any,
        .formats = {kDefaultFormat},
-       .expand = tile,
+       .expand = tileOp,
        .summary = "x repeated along each axis; extra multiples add leading axes",
        .fusion = Fusion::Index},
       {.names = {"IdentityN"},

@@ -13,34 +13,20 @@ using namespace mlir;
 namespace opweld::expanders {
 namespace {
 
-/// How many elements lie before and after each axis.
-struct Margins {
-  Shape before;
-  Shape after;
-};
-
 /// The attr `name` holds a pair for each of the last `count` axes of `x`.
 Margins marginsOf(const OpCall &op, StringRef name, Tensor x, int64_t count) {
   Integers flat;
   for (const Integers &entry : op.integerLists(name))
     flat.append(entry);
-  Margins margins{Shape(x.rank()), Shape(x.rank())};
   if (std::ssize(flat) != 2 * count)
     op.refuse("{0} has {1} numbers, but must have the shape [{2}, 2]", name, flat.size(), count);
   else if (count > 0 && *llvm::min_element(flat) < 0)
     op.refuse("{0} holds {1}, but must not be negative", name, *llvm::min_element(flat));
-  for (int64_t k = 0; k < count && !op.builder.failed(); ++k) {
-    margins.before[x.rank() - count + k] = flat[2 * k];
-    margins.after[x.rank() - count + k] = flat[2 * k + 1];
-  }
-  return margins;
+  return Margins::fromPairs(op.builder.failed() ? Integers() : flat, x.rank() - count, x.rank());
 }
 
 Tensor addMargins(Tensor x, const Margins &margins, TypedAttr fill = {}) {
-  Shape shape = x.shape();
-  for (auto [size, before, after] : llvm::zip(shape, margins.before, margins.after))
-    size += before + after;
-  return pad(x, margins.before, shape, fill);
+  return pad(x, margins.before, margins.around(x.shape()), fill);
 }
 
 /// The shape of `x` without the margins, which come from the attr `name`.

@@ -202,7 +202,7 @@ Results split(OpCall &op) {
 }
 
 /// The adjoint of picking along `axis`: `x` at the picked positions among `size` zeros.
-Tensor spread(Tensor x, int64_t axis, const Picked &picked, const Size &size) {
+Tensor unpick(Tensor x, int64_t axis, const Picked &picked, const Size &size) {
   Size extent = picked.count;
   if (int64_t gap = std::abs(picked.step); gap > 1 && extent != 0 && extent != 1) {
     Shape shape = x.shape();
@@ -241,8 +241,8 @@ Results copySlices(OpCall &op) {
     auto axis = static_cast<int64_t>(position);
     if (op.builder.failed())
       return {};
-    value = spread(value, axis, picked, x.count(axis));
-    Tensor isPicked = spread(broadcast(yes, {picked.count}), 0, picked, x.count(axis));
+    value = unpick(value, axis, picked, x.count(axis));
+    Tensor isPicked = unpick(broadcast(yes, {picked.count}), 0, picked, x.count(axis));
     isPicked = insertAxes(isPicked, 1, x.rank() - axis - 1);
     isReplaced = axis == 0 ? isPicked : map(gk::MapKind::And, {isReplaced, isPicked});
   }

@@ -40,6 +40,9 @@ typedef struct opweld_compile_options {
   /// the call ends with `OPWELD_INTERRUPTED`. It must return, and not throw.
   int (*interrupted)(void *context);
   void *interrupted_context;
+  /// In the `gk` text of `opweld_emit`, each op ends in the source op that it came from, as in
+  /// `loc("op_desc[1]"("LayerNorm"))`.
+  int print_origins;
 } opweld_compile_options;
 
 /// Tells this build of the compiler from all others, for a caller that keeps what it has compiled.
@@ -102,7 +105,8 @@ OPWELD_API opweld_status opweld_emit_object(const opweld_source *source,
 /// A single op as JSON of primitives, in the form of MindSpore's expander.
 OPWELD_API opweld_status opweld_expand(const opweld_source *source,
                                        const opweld_compile_options *options, opweld_buffer **json);
-/// The partition into kernels, in the form of MindSpore's splitter.
+/// The partition into kernels, in the form of MindSpore's splitter. An op that is not supported
+/// is a part of its own.
 OPWELD_API opweld_status opweld_split(const opweld_source *source,
                                       const opweld_compile_options *options, opweld_buffer **json);
 
@@ -143,7 +147,9 @@ typedef enum opweld_op_list OPWELD_ENUM_TYPE {
   /// The names that `opweld_expand` answers, with a space between them.
   OPWELD_OPS_EXPANDABLE,
   /// The whole reference, in Markdown.
-  OPWELD_OPS_REFERENCE
+  OPWELD_OPS_REFERENCE,
+  /// The same as a JSON list, with an object for each op.
+  OPWELD_OPS_JSON
 } opweld_op_list;
 
 OPWELD_API opweld_status opweld_list_ops(const opweld_compile_options *options, opweld_op_list list,

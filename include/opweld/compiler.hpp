@@ -28,6 +28,8 @@ struct CompileOptions {
   std::string cache = {};
   /// Asked now and then on the calling thread. True ends the call with `OPWELD_INTERRUPTED`.
   std::function<bool()> interrupted = {};
+  /// In the `gk` text of `emit`, each op ends in the source op that it came from.
+  bool printOrigins = false;
 };
 
 struct ObjectFile {
@@ -64,6 +66,7 @@ public:
     plain.ops = ops.data();
     plain.op_count = ops.size();
     plain.cache = options.cache.empty() ? nullptr : options.cache.c_str();
+    plain.print_origins = options.printOrigins;
     plain.interrupted_context = const_cast<CompileOptions *>(&options);
     if (options.interrupted)
       plain.interrupted = [](void *given) noexcept -> int {

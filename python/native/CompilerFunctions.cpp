@@ -171,6 +171,9 @@ void defineCompiler(nb::module_ &scope) {
   scope.def("expandable_ops", [](const Options &options) {
     return produce(opweld_list_ops, options.get(), OPWELD_OPS_EXPANDABLE);
   });
+  scope.def("ops_as_json", [](const Options &options) {
+    return produce(opweld_list_ops, options.get(), OPWELD_OPS_JSON);
+  });
 }
 
 } // namespace opweld::python

@@ -4,6 +4,7 @@ from opweld import _native
 from opweld._errors import Error, UnsupportedError
 from opweld._graph import Graph
 from opweld._module import Module, TensorInfo, compile, load
+from opweld._op_list import list_ops
 from opweld._tensor import Tensor
 
 __all__ = [
@@ -14,6 +15,7 @@ __all__ = [
     "TensorInfo",
     "UnsupportedError",
     "compile",
+    "list_ops",
     "load",
 ]
 __version__: str = _native.version

@@ -85,6 +85,7 @@ def batch_cases(batch):
     x, image = formulas.sample(batch, 5), formulas.sample(batch, 2, 5)
     yield Case("LayerNorm", [x.shape, (5,), (5,)], formulas.layer_norm, **formulas.LAST_AXIS)
     yield formulas.layer_norm_grad_case(x)
+    yield Case("ReduceMean", [image.shape], lambda x: x.mean((0, 2)), axis=[0, 2], keep_dims=False)
     yield Case("Softmax", [x.shape], lambda x: special.softmax(x, 1))
     yield Case(
         "SoftmaxBackward", [x.shape] * 2, lambda dy, y: y * dy - y * (y * dy).sum(1)[:, None]
@@ -111,8 +112,9 @@ def run_module(module, inputs, folder):
     return Results(outputs, updated)
 
 
+@pytest.mark.parametrize("is_expanded", [False, True], ids=["op", "expansion"])
 @pytest.mark.parametrize("op", [case.op for case in batch_cases(1)])
-def test_one_module_serves_every_batch(op, tmp_path):
+def test_one_module_serves_every_batch(op, is_expanded, tmp_path):
     def prepare(batch):
         return next(case for case in batch_cases(batch) if case.op == op).prepare()
 
@@ -120,10 +122,18 @@ def test_one_module_serves_every_batch(op, tmp_path):
     for x in g.inputs + g.outputs:
         x.shape = [-1 if size == 7 else size for size in x.shape]
     module = tmp_path / "any-batch.weld"
-    opweld("compile", g.single_op_form(), "-o", module)
+    text = g.single_op_form()
+    opweld("compile", opweld("expand", text) if is_expanded else text, "-o", module)
     for batch in 1, 7, 300:
         _, inputs, wanted = prepare(batch)
         assert_match(run_module(module, inputs, tmp_path / str(batch)), wanted)
+
+
+def test_an_expanded_mean_counts_several_run_time_axes():
+    g = Graph()
+    g.op("ReduceMean", [g.input(["n", 3, "m"])], [3], "float32", axis=[0, 2], keep_dims=False)
+    x = np.random.default_rng(0).standard_normal((5, 3, 11), "float32")
+    assert_close(run(opweld("expand", g.single_op_form()), [x]).outputs[0], x.mean((0, 2)))
 
 
 def test_group_layer_norm_is_one_launch_at_any_batch():

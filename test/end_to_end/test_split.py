@@ -91,6 +91,97 @@ def test_a_single_op_becomes_a_fused_graph():
     assert_same_bits(run_parts(g.fused_form(), answer, inputs), run(g, inputs))
 
 
+def check_around(g, unknown, *flags, **symbols):
+    """Hides the ops named `unknown` from opweld. The framework then runs their parts."""
+    text, inputs = g.fused_form(), random_inputs(g, **symbols)
+    answer = split(text.replace(f'"{unknown}"', '"Mystery"'), *flags)
+    alone = [k for k, part in enumerate(names(answer)) if "Mystery" in part]
+    assert [entry["part"] for entry in answer.get("unsupported", [])] == alone
+    for k in alone:
+        assert (names(answer)[k], answer["graph_mode"][k]) == (["Mystery"], "basic")
+    revealed = json.loads(json.dumps(answer).replace('"Mystery"', f'"{unknown}"'))
+    assert_same_bits(run_parts(text, revealed, inputs), run(text, inputs))
+    return answer
+
+
+def test_an_unknown_op_is_a_part_of_its_own():
+    g = Graph()
+    a = g.input([8, 33]).map("Exp")
+    b = a.map("Neg")
+    g.output((b + a.map("Sin")).map("Tanh"))
+    answer = check_around(g, "Sin")
+    assert names(answer) == [["Exp", "Neg"], ["Mystery"], ["Add", "Tanh"]]
+    assert answer["unsupported"] == [{"part": 1, "reason": 'unknown op "Mystery"'}]
+
+
+def test_a_lone_unknown_op_is_given_back():
+    g = Graph()
+    g.output(g.input([8]).map("Sin"))
+    assert not check_around(g, "Sin")["multi_graph"]
+    answer = split(g.single_op_form().replace("Sin", "Mystery"))
+    assert (names(answer), answer["graph_mode"]) == ([["Mystery"]], ["basic"])
+
+
+def test_a_run_time_size_crosses_an_unknown_op():
+    g = Graph()
+    x, y = g.input(["n", 3]), g.input([1, 3])
+    g.output(x + 1, y.map("Sin").broadcast("n", 3))
+    check_around(g, "Sin", n=6)
+
+
+def test_an_op_that_is_declined_is_cut_out_too():
+    g = Graph()
+    x = g.input([4, 4])
+    for _ in range(2):
+        x = g.op("MatMul", [x + 1, x], [4, 4], "float32", pack_b=True)
+    answer = split(g.output(x * 2).fused_form())
+    assert names(answer) == [["Add"], ["MatMul"], ["Add"], ["MatMul"], ["Mul"]]
+    assert [entry["part"] for entry in answer["unsupported"]] == [1, 3]
+    assert "pack_b is true" in answer["unsupported"][0]["reason"]
+
+
+def test_an_op_on_an_unknown_type_is_cut_out_too():
+    g = Graph()
+    small = (g.input([4]) + 1).cast("float8")
+    answer = split(g.output(small.cast("float32") * 2).fused_form())
+    assert names(answer) == [["Add"], ["Cast"], ["Cast"], ["Mul"]]
+    assert [entry["part"] for entry in answer["unsupported"]] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('[[{"tensor_name": "t2"', '[[{"tensor_name": "u"', '(Mystery): input_desc[0]: "u" is not'),
+        ('"t3"', '"t2"', '"t2" is defined twice'),
+        ('"Neg"', '"Add"', "op_desc[2] (Add): it takes 2 inputs"),
+    ],
+)
+def test_a_wrong_graph_with_an_unknown_op_is_refused(old, new, message):
+    g = Graph()
+    g.output(g.input([4]).map("Exp").map("Mystery").map("Neg"))
+    with pytest.raises(AssertionError) as error:
+        split(g.fused_form().replace(old, new))
+    assert message in str(error.value)
+
+
+def test_a_result_without_a_name_is_refused():
+    g = Graph()
+    x = g.input([1])
+    x.map("Exp")
+    description = json.loads(g.output(x.map("Neg")).fused_form())
+    description["op_desc"][0]["output_desc"] = [{"shape": [1], "data_type": "float32", "value": 1}]
+    with pytest.raises(AssertionError, match="tensor_name is missing"):
+        split(json.dumps(description))
+
+
+def test_a_placeholder_cannot_cross_an_unknown_op():
+    g = Graph()
+    a, x = g.input([9]), g.input([9])
+    g.output(g.op("InplaceAssign", [a, x, x], [9], "float32", fake_output=True).map("Mystery"))
+    with pytest.raises(AssertionError, match="is a placeholder"):
+        split(g.fused_form())
+
+
 def random_graph(random):
     """Square tensors, whose views, sums and assignments make kernels depend on each other."""
     g = Graph()
@@ -114,3 +205,9 @@ def random_graph(random):
 @pytest.mark.parametrize("seed", range(12))
 def test_parts_keep_the_order_around_assignments(seed):
     check(random_graph(np.random.default_rng(seed)), *(["--no-fuse"] if seed % 3 == 0 else []))
+
+
+@pytest.mark.parametrize("unknown", ["Tanh", "Sub", "Assign"])
+@pytest.mark.parametrize("seed", range(3))
+def test_parts_keep_the_order_around_unknown_ops(seed, unknown):
+    check_around(random_graph(np.random.default_rng(seed)), unknown)

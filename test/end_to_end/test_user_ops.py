@@ -112,3 +112,53 @@ def test_the_cache_tells_a_changed_definition(tmp_path, monkeypatch):
         )
         (y,) = run(text, [x], "--ops", tmp_path / "ops.mlir").outputs
         assert_close(y, x / (1 + np.exp(-float(beta) * x)))
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32", "float16", "int32", "uint8"])
+def test_one_definition_serves_each_type_that_it_lists(dtype):
+    tensor = ([2, 5], dtype)
+    x = (np.arange(10).reshape(2, 5) * 0.7).astype(dtype)
+    (y,) = run(single_op("CapTwice", [tensor], [tensor], cap=9), [x], *MORE).outputs
+    np.testing.assert_array_equal(y, np.minimum(x * 2, 9), strict=True)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
+def test_each_type_gets_its_own_nearest_constant(dtype):
+    (x,) = normal([50], dtype=dtype)
+    (y,) = run(single_op("Tenth", [([50], dtype)], [([50], dtype)]), [x], *MORE).outputs
+    np.testing.assert_array_equal(y, x * np.array(0.1, dtype), strict=True)
+
+
+@pytest.mark.parametrize("attrs", [{}, {"weights": [1, -0.25, 3]}, {"weights": 4}])
+def test_a_list_attr_is_a_vector_of_any_length(attrs):
+    weights = np.atleast_1d(attrs.get("weights", [0.5, 2]))
+    rows = ([4, len(weights)], "float32")
+    (x,) = normal(rows[0])
+    assert_close(
+        run(single_op("Weigh", [rows], [rows], **attrs), [x], *MORE).outputs[0], x * weights
+    )
+
+
+@pytest.mark.parametrize("axes", [[0], [-1], [0, 2]])
+def test_a_list_attr_is_passed_on_to_a_composite(axes):
+    (x,) = normal([3, 4, 5])
+    wanted = np.sqrt((x**2).sum(tuple(axes), keepdims=True))
+    text = single_op("Norm", [([-1, 4, 5], "float32")], [([-1] * 3, "float32")], axes=axes)
+    assert_close(run(text, [x], *MORE).outputs[0], wanted)
+
+
+@pytest.mark.parametrize(
+    ("name", "dtype", "attrs", "message"),
+    [
+        ("CapTwice", "int64", {}, "is int64, but must be float16 or bfloat16 or float32 or"),
+        ("CapTwice", "int32", {"cap": 2.5}, "the attr cap is 2.500000e+00, but must fit int32"),
+        ("CapTwice", "uint8", {"cap": -1}, "but must fit uint8"),
+        ("Weigh", "float32", {"weights": [1, 2, 3]}, "weights has shape [3], but the definition"),
+        ("Weigh", "float32", {"weights": ["a"]}, "must be a number or a list of numbers"),
+    ],
+)
+def test_a_use_that_fits_no_definition_is_refused(name, dtype, attrs, message):
+    text = single_op(name, [([4, 2], dtype)], [([4, 2], dtype)], **attrs)
+    with pytest.raises(AssertionError) as error:
+        opweld("check", text, *MORE)
+    assert message in str(error.value)

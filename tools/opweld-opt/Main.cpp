@@ -1,9 +1,10 @@
-// Runs single passes on IR text, as mlir-opt does. A JSON description is imported first.
+// Runs single passes on IR text, as mlir-opt does. A file named *.json or *.info is a
+// description, and is imported first.
 
 #include "codegen/cpu/Passes.h"
 #include "codegen/cuda/Passes.h"
+#include "compiler/driver/Pipeline.h"
 #include "compiler/import/Passes.h"
-#include "compiler/import/json/JsonReader.h"
 #include "compiler/import/linalg/Dialects.h"
 #include "expanders/Passes.h"
 #include "ir/Graph.h"
@@ -20,32 +21,19 @@ using namespace opweld;
 
 namespace {
 
-bool isJson(const llvm::MemoryBuffer &input) {
-  StringRef text = input.getBuffer().ltrim();
-  return input.getBufferIdentifier().ends_with(".json") ||
-         (text.starts_with("{") && !text.starts_with("{-#"));
-}
-
-/// The description as IR text with locations, or null after an error message.
-std::unique_ptr<llvm::MemoryBuffer> import(const llvm::MemoryBuffer &input,
-                                           const DialectRegistry &registry) {
-  MLIRContext context(registry, MLIRContext::Threading::DISABLED);
-  context.loadDialect<gk::GkDialect, func::FuncDialect>();
-  ScopedDiagnosticHandler handler(&context, [&](Diagnostic &error) {
-    llvm::errs() << input.getBufferIdentifier();
-    if (auto place = dyn_cast<FileLineColLoc>(error.getLocation()))
-      llvm::errs() << ':' << place.getLine() << ':' << place.getColumn();
-    else if (std::optional<gk::Origin> origin = gk::Origin::of(error.getLocation()))
-      llvm::errs() << ": " << origin->str();
-    llvm::errs() << ": " << error << '\n';
-  });
-  OwningOpRef<ModuleOp> module = readJson(input.getBuffer(), &context);
-  if (!module || failed(gk::verifyGraph(*module->getOps<func::FuncOp>().begin())))
+/// The description as IR text with its origins, or null after an error message.
+std::unique_ptr<llvm::MemoryBuffer> import(const llvm::MemoryBuffer &input) {
+  Source source{input.getBufferIdentifier().str(), input.getBuffer().str()};
+  CompileOptions options;
+  Pipeline pipeline(source, options);
+  if (Status status = pipeline.run(Stage::Gk); !status) {
+    llvm::errs() << status.error().message << '\n';
     return nullptr;
+  }
   std::string text;
   llvm::raw_string_ostream stream(text);
-  module->print(stream, OpPrintingFlags().enableDebugInfo());
-  return llvm::MemoryBuffer::getMemBufferCopy(text, input.getBufferIdentifier());
+  pipeline.graph()->getParentOp()->print(stream, OpPrintingFlags().enableDebugInfo());
+  return llvm::MemoryBuffer::getMemBufferCopy(text, source.name);
 }
 
 } // namespace
@@ -54,7 +42,7 @@ int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   DialectRegistry registry;
   registry.insert<gk::GkDialect, func::FuncDialect>();
-  imports::registerUpstreamDialects(registry);
+  imports::registerInputDialects(registry);
   registerImportPasses();
   registerExpanderPasses();
   registerGraphPasses();
@@ -71,8 +59,8 @@ int main(int argc, char **argv) {
     llvm::errs() << error << '\n';
     return EXIT_FAILURE;
   }
-  if (isJson(*input))
-    input = import(*input, registry);
+  if (StringRef(inputPath).ends_with(".json") || StringRef(inputPath).ends_with(".info"))
+    input = import(*input);
   if (!input || failed(MlirOptMain(output->os(), std::move(input), registry,
                                    MlirOptMainConfig::createFromCLOptions())))
     return EXIT_FAILURE;

@@ -16,6 +16,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr auto kExtensions = std::to_array<std::string_view>({".json", ".info", ".mlir", ".weld"});
+/// In a folder that is checked, the file of ops for the graphs beside it.
+constexpr std::string_view kFolderOps = "ops.mlir";
 
 bool isFolder(const std::string &path) {
   std::error_code error;
@@ -51,17 +53,23 @@ void findGraphs(const fs::path &folder, std::vector<std::string> &paths) {
   }
 }
 
+struct GraphPath {
+  std::string path;
+  /// The folder's own file of ops, if it has one and the command line names none.
+  std::optional<std::string> ops;
+};
+
 /// A file of ops is no graph, though it may lie among them.
-Result<std::vector<std::string>> filesOf(const Options &options) {
-  auto hasOps = [&](const std::string &path) {
+Result<std::vector<GraphPath>> filesOf(const Options &options) {
+  auto hasOps = [&](const fs::path &path) {
     std::error_code error;
-    return std::ranges::any_of(
-        options.opFiles, [&](const std::string &ops) { return fs::equivalent(ops, path, error); });
+    auto isSame = [&](const std::string &ops) { return fs::equivalent(ops, path, error); };
+    return path.filename() == kFolderOps || std::ranges::any_of(options.opFiles, isSame);
   };
-  std::vector<std::string> paths;
+  std::vector<GraphPath> graphs;
   for (const std::string &operand : options.operands) {
     if (!isFolder(operand)) {
-      paths.push_back(operand);
+      graphs.push_back({operand});
       continue;
     }
     std::vector<std::string> found;
@@ -69,9 +77,14 @@ Result<std::vector<std::string>> filesOf(const Options &options) {
     std::erase_if(found, hasOps);
     if (found.empty())
       return errorIn(operand, {"found no .json, .info, .mlir or .weld file in this folder"});
-    paths.insert(paths.end(), found.begin(), found.end());
+    for (const std::string &path : found) {
+      std::error_code error;
+      fs::path ops = fs::path(path).replace_filename(kFolderOps);
+      bool usesOps = options.opFiles.empty() && fs::is_regular_file(ops, error);
+      graphs.push_back({path, usesOps ? std::optional(ops.string()) : std::nullopt});
+    }
   }
-  return paths;
+  return graphs;
 }
 
 Status runFile(const GraphFile &file, const Options &options) {
@@ -90,10 +103,17 @@ Status runFile(const GraphFile &file, const Options &options) {
                   options.threads);
 }
 
-Status checkFile(const std::string &path, const Options &options) {
-  Result<GraphFile> file = readGraphFile(path);
+Status checkFile(const GraphPath &graph, Options options) {
+  Result<GraphFile> file = readGraphFile(graph.path);
   if (!file)
     return file.error();
+  // A module holds its own definitions.
+  if (graph.ops && !file->target) {
+    Result<std::string> text = readFile(*graph.ops);
+    if (!text)
+      return text.error();
+    options.compile.ops.push_back({*graph.ops, std::move(*text)});
+  }
   return options.run ? runFile(*file, options) : check(file->source, options.compile);
 }
 
@@ -103,8 +123,8 @@ std::string opIn(const std::string &afterFile) {
   static const std::regex forms(R"re(^: \S+ \((.+?)\): |unknown op "(.*?)"|)re"
                                 R"re(^[:\d]*: (?:\S+\]: )?([A-Z]\w*)[: ]|)re"
                                 R"re([ '(]([a-z]\w*\.[\w.]+)[:')])re");
-  constexpr size_t kLongestStart = 300;
-  std::string start = afterFile.substr(0, kLongestStart);
+  constexpr size_t kMaxStart = 300;
+  std::string start = afterFile.substr(0, kMaxStart);
   std::smatch found;
   return std::regex_search(start, found, forms) ? found.format("$1$2$3$4") : "(other)";
 }
@@ -151,7 +171,7 @@ private:
 
 Status checkCommand(const Options &options) {
   bool hasFolder = std::ranges::any_of(options.operands, isFolder);
-  Result<std::vector<std::string>> paths = filesOf(options);
+  Result<std::vector<GraphPath>> paths = filesOf(options);
   if (!paths)
     return paths.error();
   // A wrong file of ops is said once, and not of every graph.
@@ -162,7 +182,7 @@ Status checkCommand(const Options &options) {
   Refusals refusals;
   size_t refused = 0;
   for (size_t i = 0; i < paths->size(); ++i) {
-    std::string name = displayName((*paths)[i]);
+    std::string name = displayName((*paths)[i].path);
     if (hasFolder)
       showProgress(fmt::format("checking {} of {}, {} refused", i + 1, paths->size(), refused));
     Status status = checkFile((*paths)[i], options);

@@ -42,7 +42,7 @@ std::vector<Command> commandTable() {
        .summary = "Write a module or an object file, or show a stage of the compiler",
        .example = "examples/add_layernorm.json -o add_layernorm.weld",
        .run = compileCommand,
-       .flags = {Flag::Output, Flag::Emit}},
+       .flags = {Flag::Output, Flag::Emit, Flag::Origins}},
       {.name = "run",
        .synopsis = "FILE [IN.npy...] -o DIR",
        .summary = "Run once, and write output_K.npy and each updated input_K.npy",
@@ -77,11 +77,11 @@ std::vector<Command> commandTable() {
        .example = "examples/softmax.json",
        .run = expandCommand},
       {.name = "ops",
-       .synopsis = "[NAME | --names | --markdown]",
+       .synopsis = "[NAME | --names | --markdown | --json]",
        .summary = "List the ops, or show one op's operands, attrs, types and formats",
        .example = "LayerNorm",
        .run = opsCommand,
-       .flags = {Flag::Names, Flag::Markdown},
+       .flags = {Flag::Names, Flag::Markdown, Flag::Json},
        .takesFile = false},
       {.name = "split",
        .synopsis = "FILE",
@@ -120,8 +120,8 @@ std::string helpFor(const Command &command) {
 
 Status checkUsage(const Command &command, const Options &options) {
   if (!command.takesFile) {
-    if (options.operands.size() + options.names + options.markdown > 1)
-      return Error{"expected at most one of NAME, --names and --markdown"};
+    if (options.operands.size() + options.names + options.markdown + options.json > 1)
+      return Error{"expected at most one of NAME, --names, --markdown and --json"};
     return Success{};
   }
   if (options.operands.empty())
@@ -136,6 +136,9 @@ Status checkUsage(const Command &command, const Options &options) {
     return Error{"--sizes needs --run"};
   if (options.svg && options.svg == options.dot)
     return Error{"--svg and --dot have the same OUT"};
+  if (options.compile.printOrigins && options.emit != OPWELD_STAGE_GK &&
+      options.emit != OPWELD_STAGE_EXPANDED && options.emit != OPWELD_STAGE_FUSED)
+    return Error{"--origins needs --emit gk, expanded or fused"};
   if (options.emitsObject && (options.output == "-" || options.output->ends_with(".h")))
     return Error{"--emit obj writes NAME.o and NAME.h, so it needs -o NAME.o"};
   return Success{};

@@ -24,6 +24,7 @@ constexpr auto kFlags = std::to_array<FlagSpec>({
     {"output", 'o', "PATH", "Where to write"},
     {"emit", 0, "STAGE",
      "gk, expanded, fused, llvm, asm or ptx as text; obj for NAME.o and NAME.h"},
+    {"origins", 0, "", "With --emit gk, expanded or fused: show each op's source op"},
     {"json", 0, "", "Print JSON"},
     {"svg", 0, "OUT", "Also draw the graph, grouped by kernel; this needs Graphviz"},
     {"dot", 0, "OUT", "Also write that picture as Graphviz text"},
@@ -139,6 +140,9 @@ Status setFlag(Flag flag, std::string_view value, Options &options) {
   case Flag::Arch:
     if (std::ranges::count(options.compile.archs, value) == 0)
       options.compile.archs.emplace_back(value);
+    break;
+  case Flag::Origins:
+    options.compile.printOrigins = true;
     break;
   case Flag::Json:
     options.json = true;

@@ -13,6 +13,7 @@ namespace opweld::cli {
 enum class Flag : uint8_t {
   Output,
   Emit,
+  Origins,
   Json,
   Svg,
   Dot,

@@ -97,8 +97,10 @@ void nameByPosition(OpEntry &op) {
 /// Only the first error is reported. After it, each method returns early with whatever it has.
 class Parser {
 public:
-  Parser(MLIRContext *context, ArrayRef<OpRow> userOps)
-      : userOps(userOps), builder(context), location(builder.getUnknownLoc()) {}
+  Parser(MLIRContext *context, ArrayRef<OpRow> userOps,
+         Unsupported unsupported = Unsupported::Refuse)
+      : userOps(userOps), unsupported(unsupported), builder(context),
+        location(builder.getUnknownLoc()) {}
 
   FailureOr<Description> parse(const Json &root);
   OpEntry parseOp(const Json &entry, StringRef place);
@@ -133,8 +135,11 @@ private:
   const Json *anyMember(const Json &object, StringRef place, const char *key);
   bool expectObject(const Json &value, StringRef place);
   void fail(StringRef place, const Twine &cause, Fault fault = Fault::Invalid);
+  /// Fails, unless what is unsupported is to be kept.
+  void decline(TensorEntry &tensor, const Twine &cause);
 
   ArrayRef<OpRow> userOps;
+  Unsupported unsupported;
   Builder builder;
   Location location;
   bool needsNames = true;
@@ -145,6 +150,12 @@ void Parser::fail(StringRef place, const Twine &cause, Fault fault) {
   if (!std::exchange(hasFailed, true))
     (fault == Fault::Invalid ? emitError(location) : gk::emitUnsupported(location))
         << place + (place.empty() ? "" : ": ") + cause;
+}
+
+void Parser::decline(TensorEntry &tensor, const Twine &cause) {
+  if (unsupported == Unsupported::Refuse)
+    fail(tensor.place, cause, Fault::Unsupported);
+  tensor.whyUnsupported = (tensor.place + ": " + cause).str();
 }
 
 bool Parser::expectObject(const Json &value, StringRef place) {
@@ -180,11 +191,9 @@ void Parser::parseElement(const Json &entry, TensorEntry &tensor) {
   StringRef name = textOf(*type);
   tensor.element = elementNamed(name, builder.getContext());
   if (!tensor.element)
-    fail(tensor.place,
-         "unknown data_type " + quote(name) +
-             "; expected bool, float16, bfloat16, float32, float64, int8 to int64, "
-             "uint8 to uint64, complex64 or complex128",
-         Fault::Unsupported);
+    decline(tensor, "unknown data_type " + quote(name) +
+                        "; expected bool, float16, bfloat16, float32, float64, int8 to int64, "
+                        "uint8 to uint64, complex64 or complex128");
 }
 
 void Parser::parseFormat(const Json &entry, TensorEntry &tensor) {
@@ -193,7 +202,7 @@ void Parser::parseFormat(const Json &entry, TensorEntry &tensor) {
   if (std::optional<StringRef> format = formatNamed(name))
     tensor.format = *format;
   else
-    fail(tensor.place, whyUnknownFormat(name), Fault::Unsupported);
+    decline(tensor, whyUnknownFormat(name));
 }
 
 void Parser::parseShape(const Json &entry, TensorEntry &tensor) {
@@ -201,14 +210,12 @@ void Parser::parseShape(const Json &entry, TensorEntry &tensor) {
   if (!shape)
     return;
   if (shape->size() > kMaxAxes)
-    return fail(tensor.place,
-                "shape has rank " + Twine(shape->size()) + "; the limit is " + Twine(kMaxAxes),
-                Fault::Unsupported);
+    return decline(tensor,
+                   "shape has rank " + Twine(shape->size()) + "; the limit is " + Twine(kMaxAxes));
   for (const Json &value : *shape) {
     std::optional<int64_t> size = integerOf(value);
     if (size == -2)
-      return fail(tensor.place, "shape holds -2, but the rank must be known at compile time",
-                  Fault::Unsupported);
+      return decline(tensor, "shape holds -2, but the rank must be known at compile time");
     if (!size || *size < -1)
       return fail(tensor.place,
                   "shape holds " + describe(value) + ", but a size is a 64-bit integer from -1 up");
@@ -276,7 +283,14 @@ TensorEntry Parser::parseTensor(const Json &entry, std::string place) {
     tensor.name = textOf(*name);
   parseFormat(entry, tensor);
   parseElement(entry, tensor);
-  parseShape(entry, tensor);
+  if (tensor.whyUnsupported.empty())
+    parseShape(entry, tensor);
+  if (!tensor.whyUnsupported.empty()) {
+    // No one needs its numbers, but it must still be known for a constant.
+    if (value)
+      tensor.value = builder.getI64TensorAttr({});
+    return tensor;
+  }
   parseSymbols(entry, tensor);
   if (value && !hasFailed)
     parseValue(*value, tensor);
@@ -354,8 +368,10 @@ OpEntry Parser::parseOp(const Json &entry, StringRef place) {
   if (!name)
     return op;
   op.row = findOp(textOf(*name), place.empty() ? OpKind::Composite : OpKind::Primitive, userOps);
-  if (!op.row) {
-    fail(place, whyUnsupported(textOf(*name), userOps), Fault::Unsupported);
+  if (!op.row)
+    op.whyUnsupported = whyUnsupported(textOf(*name), userOps);
+  if (!op.row && unsupported == Unsupported::Refuse) {
+    fail(place, op.whyUnsupported, Fault::Unsupported);
     return op;
   }
   op.location = location = gk::Origin{place, textOf(*name)}.toLocation(builder.getContext());
@@ -363,7 +379,14 @@ OpEntry Parser::parseOp(const Json &entry, StringRef place) {
   op.outputs = parseTensors(entry, "output_desc", Presence::Required);
   if (op.outputs.empty())
     fail("", "output_desc is empty, but an op has at least one output");
-  parseAttrs(entry, op);
+  for (const TensorEntry &output : op.outputs)
+    if (needsNames && !output.name)
+      fail(output.place, "tensor_name is missing; it must be a string");
+  for (const TensorEntry &tensor : llvm::concat<TensorEntry>(op.inputs, op.outputs))
+    if (op.whyUnsupported.empty())
+      op.whyUnsupported = tensor.whyUnsupported;
+  if (op.whyUnsupported.empty())
+    parseAttrs(entry, op);
   return op;
 }
 
@@ -381,7 +404,8 @@ void replaceDummyResults(std::vector<OpEntry> &ops, Builder &builder) {
         read.insert(*input.name);
   const OpRow *assign = findOp("Assign", OpKind::Primitive);
   for (OpEntry &op : ops) {
-    if (op.row != assign || op.inputs.size() != 2 || op.outputs.size() != 1)
+    if (op.row != assign || !op.whyUnsupported.empty() || op.inputs.size() != 2 ||
+        op.outputs.size() != 1)
       continue;
     TensorEntry zero = op.outputs.front();
     if (!hasOneElement(zero) || hasOneElement(op.inputs.front()) || !zero.name ||
@@ -444,11 +468,11 @@ FailureOr<Description> Parser::parse(const Json &root) {
 } // namespace
 
 FailureOr<Description> parseDescription(StringRef text, MLIRContext *context,
-                                        ArrayRef<OpRow> userOps) {
+                                        ArrayRef<OpRow> userOps, Unsupported unsupported) {
   FailureOr<Json> root = parseJson(text, context, kKeys);
   if (failed(root))
     return failure();
-  return Parser(context, userOps).parse(*root);
+  return Parser(context, userOps, unsupported).parse(*root);
 }
 
 FailureOr<OpEntry> parseOpEntry(const Json &entry, StringRef place, MLIRContext *context,

@@ -26,6 +26,8 @@ struct TensorEntry {
   /// Null unless it is a constant. It has rank 0 if one value stands for several elements. That
   /// of a complex constant is its real part.
   mlir::DenseElementsAttr value;
+  /// Empty unless it was parsed with `Unsupported::Keep`. Then only its name and place count.
+  std::string whyUnsupported;
 };
 
 struct OpEntry {
@@ -38,6 +40,8 @@ struct OpEntry {
   mlir::DictionaryAttr settings;
   /// Its outputs are placeholders.
   bool isFake = false;
+  /// Empty unless it was parsed with `Unsupported::Keep`. Then it may lack a row and settings.
+  std::string whyUnsupported;
 };
 
 /// A single op is described as a graph of that op.
@@ -51,9 +55,13 @@ struct Description {
   std::string process;
 };
 
+/// What becomes of an unknown op, and of a tensor whose type, rank or format opweld lacks.
+enum class Unsupported : uint8_t { Refuse, Keep };
+
 /// On failure it has emitted one error diagnostic.
 mlir::FailureOr<Description> parseDescription(llvm::StringRef text, mlir::MLIRContext *context,
-                                              llvm::ArrayRef<expanders::OpRow> userOps = {});
+                                              llvm::ArrayRef<expanders::OpRow> userOps = {},
+                                              Unsupported unsupported = Unsupported::Refuse);
 
 /// The same for one entry of a fused graph's `op_desc` or `input_desc`.
 mlir::FailureOr<OpEntry> parseOpEntry(const nlohmann::json &entry, llvm::StringRef place,

@@ -16,7 +16,7 @@ namespace opweld::imports {
 namespace {
 
 /// Copying and comparing a tree recurse.
-constexpr size_t kDeepestNesting = 1000;
+constexpr size_t kMaxNesting = 1000;
 /// A value takes up to 150 bytes in the tree, however short its text.
 constexpr size_t kMaxValues = 1 << 24;
 
@@ -57,9 +57,9 @@ LogicalResult checkLimits(StringRef text, function_ref<Location(size_t)> locatio
   for (size_t at = 0; at < text.size(); at = text[at] == '"' ? endOfString(text, at) : at + 1) {
     char c = text[at];
     bool opens = c == '[' || c == '{';
-    if (opens && ++depth > kDeepestNesting)
+    if (opens && ++depth > kMaxNesting)
       return gk::emitUnsupported(locationOf(at))
-             << "lists and objects are nested more than " << kDeepestNesting << " deep";
+             << "lists and objects are nested more than " << kMaxNesting << " deep";
     if ((opens || c == ',') && ++values > kMaxValues)
       return gk::emitUnsupported(locationOf(at))
              << "the text has more than " << kMaxValues << " values";

@@ -15,7 +15,7 @@ using namespace mlir;
 
 namespace opweld::imports {
 
-void registerUpstreamDialects(DialectRegistry &registry) {
+void registerInputDialects(DialectRegistry &registry) {
   // torch-mlir declares a random seed as a global of ml_program, whether or not it is used.
   registry.insert<affine::AffineDialect, arith::ArithDialect, cf::ControlFlowDialect,
                   linalg::LinalgDialect, math::MathDialect, ml_program::MLProgramDialect,

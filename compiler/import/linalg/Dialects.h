@@ -11,7 +11,7 @@ constexpr llvm::StringLiteral kUnknownOp =
     "this op is not supported; expected gk, linalg on tensors or TOSA";
 
 /// Registers them, which loads none.
-void registerUpstreamDialects(mlir::DialectRegistry &registry);
+void registerInputDialects(mlir::DialectRegistry &registry);
 
 /// A `gk::Origin` called `name` at the line and column of `op`, unless `op` has an origin already.
 mlir::Location originOf(mlir::Operation *op, const llvm::Twine &name);

@@ -153,6 +153,13 @@ Shape FunctionImporter::requireSizes(ArrayRef<OpFoldResult> values) {
   return sizes;
 }
 
+Shape FunctionImporter::requireNonNegative(Shape shape) {
+  for (const Size &size : shape)
+    if (!requireAtMost(builder, 0, size))
+      builder.fail("the shape {0} has a negative size", gk::toString(shape));
+  return shape;
+}
+
 void FunctionImporter::defineIndex(Value value, int64_t axis) {
   define(value, positionAlong(builder, enclosing->extents, axis));
   linears[value] = {0, {{axis, 1}}};
@@ -205,7 +212,7 @@ void FunctionImporter::importCall(func::CallOp op) {
       if (auto found = from.knownSizes.find(value); found != from.knownSizes.end())
         to.knownSizes[twin] = found->second;
   };
-  FunctionImporter inner(builder, userOps, caller);
+  FunctionImporter inner(builder, userOps, caller, settings);
   passSizes(*this, op.getOperands(), inner, callee.getArguments());
   Results results = inner.call(callee, tensorsOf(op.getOperands()));
   for (auto [value, x] : llvm::zip(op.getResults(), results))

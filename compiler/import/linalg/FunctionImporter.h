@@ -26,10 +26,11 @@ llvm::SmallVector<std::optional<Size>> declaredSizes(mlir::Type type);
 class FunctionImporter {
 public:
   /// With `caller`, all new ops are located there, and an error says where it arose in the
-  /// function.
+  /// function. `settings` are the attrs of the user's op that is being inlined.
   FunctionImporter(TensorBuilder &builder, llvm::ArrayRef<OpRow> userOps,
-                   std::optional<mlir::Location> caller = std::nullopt)
-      : builder(builder), userOps(userOps), caller(caller) {}
+                   std::optional<mlir::Location> caller = std::nullopt,
+                   mlir::DictionaryAttr settings = {})
+      : builder(builder), userOps(userOps), settings(settings), caller(caller) {}
 
   /// Emits the body of `function` for these arguments. `names` has one for each, for messages.
   Results call(mlir::func::FuncOp function, llvm::ArrayRef<Tensor> arguments,
@@ -51,6 +52,8 @@ public:
   std::optional<Size> sizeOf(mlir::Value value);
   /// Fails if one of them depends on data.
   Shape requireSizes(llvm::ArrayRef<mlir::OpFoldResult> values);
+  /// Fails, or makes each call check, that no size of `shape` is negative.
+  Shape requireNonNegative(Shape shape);
 
   /// The loops around the body that is being imported.
   struct Loops {
@@ -69,9 +72,14 @@ public:
 
   /// `size`, which has the function's own symbols, in those of the graph.
   Size translate(const Size &size);
+  /// Whether `size` is one of those symbols, and nothing has given it a value yet.
+  bool isUnbound(const Size &size) const {
+    return size.asSymbol() && !symbols.contains(*size.asSymbol());
+  }
 
   TensorBuilder &builder;
   const llvm::ArrayRef<OpRow> userOps;
+  const mlir::DictionaryAttr settings;
 
 private:
   void bindSymbols(mlir::Type type, Tensor x);

@@ -16,12 +16,36 @@ Shape translate(FunctionImporter &importer, ArrayRef<Size> sizes) {
   return llvm::map_to_vector<4>(sizes, [&](const Size &size) { return importer.translate(size); });
 }
 
-Shape resultShape(FunctionImporter &importer, Value result) {
-  Shape shape = translate(importer, gk::shapeOf(result));
-  for (const Size &size : shape)
-    if (!requireAtMost(importer.builder, 0, size))
-      importer.builder.fail("a tensor would have the shape {0}", gk::toString(shape));
-  return shape;
+Shape resultShape(FunctionImporter &importer, ArrayRef<Size> declared) {
+  return importer.requireNonNegative(translate(importer, declared));
+}
+
+/// A symbol that is new here stands for whatever size the composite gives, which may depend on
+/// the attrs that are passed on to it.
+Declared declare(FunctionImporter &importer, Value result) {
+  Shape own = gk::shapeOf(result);
+  Shape bound = llvm::map_to_vector<4>(
+      own, [&](const Size &size) { return importer.isUnbound(size) ? Size(1) : size; });
+  Declared declared{gk::elementOf(result)};
+  for (auto [written, size] : llvm::zip(own, resultShape(importer, bound)))
+    declared.shape.push_back(importer.isUnbound(written) ? std::nullopt : std::optional(size));
+  return declared;
+}
+
+/// In `with {axis = @axes}`, `@axes` is that attr of the user's op.
+DictionaryAttr settingsOf(FunctionImporter &importer, gk::CompositeOp op) {
+  NamedAttrList settings;
+  for (NamedAttribute attr : NamedAttrList(op.getSettingsAttr())) {
+    auto name = dyn_cast<FlatSymbolRefAttr>(attr.getValue());
+    if (!name)
+      settings.push_back(attr);
+    else if (importer.settings && importer.settings.contains(name.getValue()))
+      settings.append(attr.getName(), importer.settings.get(name.getValue()));
+    else
+      importer.builder.fail("{0} is {1}, but no argument with gk.attr has that name",
+                            attr.getName().strref(), Attribute(name));
+  }
+  return settings.getDictionary(op.getContext());
 }
 
 void importComposite(FunctionImporter &importer, gk::CompositeOp op) {
@@ -29,12 +53,13 @@ void importComposite(FunctionImporter &importer, gk::CompositeOp op) {
   const OpRow *row = findOp(op.getCallee(), OpKind::Composite, importer.userOps);
   if (!row)
     builder.decline("{0}", whyUnsupported(op.getCallee(), importer.userOps));
-  auto shapes =
-      llvm::map_to_vector(op.getOutputs(), [&](Value y) { return resultShape(importer, y); });
-  Results inputs = importer.tensorsOf(op.getInputs());
+  Request request{.inputs = importer.tensorsOf(op.getInputs()),
+                  .settings = settingsOf(importer, op)};
+  for (Value y : op.getOutputs())
+    request.outputs.push_back(declare(importer, y));
   if (builder.failed())
     return;
-  Results results = expandComposite(builder, *row, op, inputs, shapes);
+  Results results = expandComposite(builder, *row, op, std::move(request));
   for (auto [value, y] : llvm::zip(op.getOutputs(), results))
     importer.define(value, y);
 }
@@ -56,7 +81,7 @@ Tensor importPrimitive(FunctionImporter &importer, Operation *op) {
   if (isa<gk::KernelOp, gk::PlaceholderOp>(op))
     return builder.decline("this op is supported only in a graph of nothing but gk ops");
   Results x = importer.tensorsOf(op->getOperands());
-  Shape shape = resultShape(importer, op->getResult(0));
+  Shape shape = resultShape(importer, gk::shapeOf(op->getResult(0)));
   if (builder.failed())
     return builder.poison();
   return llvm::TypeSwitch<Operation *, Tensor>(op)

@@ -15,7 +15,7 @@ namespace {
 using Maybe = std::optional<Size>;
 
 /// Squaring doubles a polynomial's degree. Past this length of its text it is treated as data.
-constexpr size_t kLongestSize = 400;
+constexpr size_t kMaxSizeLength = 400;
 /// No size comes near this. Such constants stand for "to the end" in a slice.
 constexpr int64_t kHuge = int64_t(1) << 56;
 
@@ -262,7 +262,7 @@ bool givesOneInteger(Operation *op) {
 
 Maybe evaluateSize(FunctionImporter &importer, Operation *op) {
   Maybe size = givesOneInteger(op) ? evaluateAny(importer, op) : std::nullopt;
-  return size && size->str().size() <= kLongestSize ? size : std::nullopt;
+  return size && size->str().size() <= kMaxSizeLength ? size : std::nullopt;
 }
 
 std::optional<Linear> evaluateLinear(FunctionImporter &importer, Operation *op) {

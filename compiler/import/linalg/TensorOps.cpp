@@ -45,11 +45,7 @@ private:
 };
 
 Shape TensorOpImporter::requireShape(ArrayRef<OpFoldResult> sizes) {
-  Shape shape = importer.requireSizes(sizes);
-  for (const Size &size : shape)
-    if (!requireAtMost(builder, 0, size))
-      builder.fail("the shape {0} has a negative size", gk::toString(shape));
-  return shape;
+  return importer.requireNonNegative(importer.requireSizes(sizes));
 }
 
 Shape TensorOpImporter::shapeFrom(RankedTensorType type, ValueRange dynamicSizes) {
@@ -133,10 +129,7 @@ Tensor TensorOpImporter::import(tensor::ReshapeOp op) {
   if (!shape)
     return builder.decline(
         "the shape depends on data, but must follow from those of the arguments");
-  for (const Size &size : *shape)
-    if (!requireAtMost(builder, 0, size))
-      return builder.fail("the shape {0} has a negative size", gk::toString(*shape));
-  return reshape(importer.tensorOf(op.getSource()), *shape);
+  return reshape(importer.tensorOf(op.getSource()), importer.requireNonNegative(*shape));
 }
 
 Tensor TensorOpImporter::import(tensor::ExtractOp op) {

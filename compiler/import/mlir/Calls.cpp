@@ -11,7 +11,7 @@ using namespace mlir;
 namespace opweld::imports {
 namespace {
 
-constexpr size_t kDeepestCalls = 32;
+constexpr size_t kMaxCallDepth = 32;
 
 class CallChecker {
 public:
@@ -49,13 +49,13 @@ LogicalResult CallChecker::addCall(Operation *op, func::FuncOp callee, Extent &e
     return op->emitError() << "a function may not call itself: " << llvm::join(names, " -> ")
                            << " -> " << callee.getName();
   }
-  FailureOr<Extent> inner = path.size() > kDeepestCalls ? Extent() : measure(callee);
+  FailureOr<Extent> inner = path.size() > kMaxCallDepth ? Extent() : measure(callee);
   if (failed(inner))
     return failure();
   extent = {extent.ops + inner->ops, std::max(extent.depth, inner->depth + 1)};
-  if (path.size() + inner->depth > kDeepestCalls)
+  if (path.size() + inner->depth > kMaxCallDepth)
     return gk::emitUnsupported(op->getLoc())
-           << "calls are nested more than " << kDeepestCalls << " deep";
+           << "calls are nested more than " << kMaxCallDepth << " deep";
   if (extent.ops > gk::kMaxOps)
     return gk::emitUnsupported(op->getLoc())
            << "the calls come to more than " << gk::kMaxOps << " ops";

@@ -48,6 +48,7 @@ constexpr Known kKnown[] = {
     {gk::kWorkspaceAttr, OnFunction, kSize},
     {gk::kGpuAttr, OnFunction, kMark},
     {kSummaryAttr, OnFunction, kText},
+    {kTypesAttr, OnFunction, kList},
     {kAttrAttr, OnArgument, kAnything},
     {kBatchAttr, OnArgument | OnResult, kMark},
 };
@@ -131,7 +132,7 @@ struct Roles {
 
 /// Why `name` would have no effect in the signature of such a function. Empty if it has one.
 StringRef whyWithoutEffect(StringRef name, Roles roles) {
-  if (name == kBatchAttr || name == kAttrAttr)
+  if (name == kBatchAttr || name == kAttrAttr || name == kTypesAttr)
     return roles.isUserOp ? "" : "belongs on a public function in a file of ops";
   if (name == gk::kNameAttr || !name.starts_with("gk.") || roles.isGraph)
     return "";
@@ -141,6 +142,9 @@ StringRef whyWithoutEffect(StringRef name, Roles roles) {
 }
 
 LogicalResult checkRole(func::FuncOp function, Roles roles) {
+  if (function->hasAttr(kTypesAttr) && !roles.isUserOp)
+    return emitError(function.getLoc()) << function.getName() << " has " << kTypesAttr << ", which "
+                                        << whyWithoutEffect(kTypesAttr, roles);
   for (auto [noun, all] : {std::pair("argument ", function.getArgAttrsAttr()),
                            {"result ", function.getResAttrsAttr()}})
     for (size_t k = 0; all && k < all.size(); ++k)

@@ -11,11 +11,11 @@ namespace opweld::imports {
 namespace {
 
 /// The parser recurses for each open bracket, and a caller's thread may have a small stack.
-constexpr size_t kDeepestNesting = 64;
+constexpr size_t kMaxNesting = 64;
 /// A float64 written out in full has up to 1,074. Conversion takes quadratic time.
 constexpr size_t kMaxDigits = 2048;
 /// Aliases of aliases can double in length with each line.
-constexpr size_t kLongestAlias = 1 << 20;
+constexpr size_t kMaxAliasLength = 1 << 20;
 /// For `%x#N`, the parser makes room for N results.
 constexpr uint64_t kLastResult = 1 << 16;
 
@@ -31,7 +31,7 @@ void MlirLimits::limit(uint64_t found, uint64_t most, const char *format) {
 void MlirLimits::reach(size_t depth) {
   if (defined)
     defined->depth = std::max(defined->depth, depth);
-  limit(depth, kDeepestNesting, "brackets are nested more than {0} deep");
+  limit(depth, kMaxNesting, "brackets are nested more than {0} deep");
 }
 
 /// `->`, and the `<=` and `>=` of an affine set, are no brackets.
@@ -65,7 +65,7 @@ void MlirLimits::followAliases(size_t at) {
   if (!defined)
     return;
   defined->length += used.length;
-  limit(defined->borrowed += used.length, kLongestAlias,
+  limit(defined->borrowed += used.length, kMaxAliasLength,
         "the aliases in this one come to more than {0} characters");
 }
 

@@ -69,7 +69,7 @@ OwningOpRef<ModuleOp> parsePrepared(const std::string &text, StringRef file, MLI
   // So that attributes of other tools' dialects can be read and ignored.
   context->allowUnregisteredDialects();
   DialectRegistry registry;
-  registerUpstreamDialects(registry);
+  registerInputDialects(registry);
   context->appendDialectRegistry(registry);
 
   std::optional<std::pair<Location, StringRef>> unknown;

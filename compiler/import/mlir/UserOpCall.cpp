@@ -1,6 +1,7 @@
 #include "compiler/import/mlir/UserOpCall.h"
 
 #include "compiler/import/linalg/FunctionImporter.h"
+#include "compiler/import/mlir/Retype.h"
 #include "compiler/import/mlir/UserOps.h"
 #include "expanders/BlockedFormats.h"
 #include "expanders/ElementTypes.h"
@@ -19,7 +20,8 @@ public:
   Results run(ArrayRef<OpRow> userOps);
 
 private:
-  Tensor attrValue(const Attr &attr, Type element);
+  Attribute settingOf(const Attr &attr);
+  Tensor constantFor(const Attr &attr, Type element);
   Tensor input(size_t position, unsigned argument, const std::string &name);
   Tensor foldBatch(Tensor x, int64_t rank, const std::string &name);
   Tensor unfoldBatch(Tensor y, size_t position);
@@ -28,21 +30,44 @@ private:
   TensorBuilder &builder;
   const OpRow &row;
   func::FuncOp function;
+  NamedAttrList settings;
   /// The axes that `gk.batch` stands for, and the input that first had them.
   std::optional<std::pair<Shape, std::string>> batch;
 };
 
-Tensor UserOpCall::attrValue(const Attr &attr, Type element) {
-  if (attr.type != AttrType::Integer)
-    return builder.scalar(
-        attr.type == AttrType::Real ? op.real(attr.name) : double(op.flag(attr.name)), element);
-  int64_t value = op.integer(attr.name);
-  unsigned bits = element.getIntOrFloatBitWidth();
-  if (element.isUnsignedInteger() ? value < 0 || !llvm::isUIntN(bits, value)
-                                  : !llvm::isIntN(bits, value))
-    return builder.fail("the attr {0} is {1}, but must fit {2}", attr.name, value, nameOf(element));
-  Attribute exact = IntegerAttr::get(element, value);
-  return builder.constant(DenseElementsAttr::get(gk::tensorType({}, element), exact));
+Attribute UserOpCall::settingOf(const Attr &attr) {
+  switch (attr.type) {
+  case AttrType::Flag:
+    return builder.ops.getBoolAttr(op.flag(attr.name));
+  case AttrType::Integer:
+    return builder.ops.getI64IntegerAttr(op.integer(attr.name));
+  case AttrType::Integers:
+    return builder.ops.getI64ArrayAttr(op.integers(attr.name));
+  case AttrType::Real:
+    return builder.ops.getF64FloatAttr(op.real(attr.name));
+  default:
+    return builder.ops.getF64ArrayAttr(op.reals(attr.name));
+  }
+}
+
+/// The attr as the function's argument: a scalar, or a vector for a list.
+Tensor UserOpCall::constantFor(const Attr &attr, Type element) {
+  Attribute setting = settingOf(attr);
+  settings.append(attr.name, setting);
+  auto list = dyn_cast<ArrayAttr>(setting);
+  SmallVector<Attribute> numbers;
+  for (Attribute number : list ? list.getValue() : ArrayRef<Attribute>(setting)) {
+    numbers.push_back(isBool(element) ? number : convertNumber(number, element));
+    if (numbers.back())
+      continue;
+    auto real = dyn_cast<FloatAttr>(number);
+    return builder.fail("the attr {0} {1} {2}, but must fit {3}", attr.name, list ? "holds" : "is",
+                        real ? llvm::formatv("{0:e}", real.getValueAsDouble()).str()
+                             : std::to_string(cast<IntegerAttr>(number).getInt()),
+                        nameOf(element));
+  }
+  Shape shape(list ? 1 : 0, std::ssize(numbers));
+  return builder.constant(DenseElementsAttr::get(gk::tensorType(shape, element), numbers));
 }
 
 Tensor UserOpCall::foldBatch(Tensor x, int64_t rank, const std::string &name) {
@@ -63,9 +88,10 @@ Tensor UserOpCall::input(size_t position, unsigned argument, const std::string &
   Tensor x = op.input(position);
   Type type = function.getArgumentTypes()[argument];
   Type element = elementFor(type);
-  if (isTiled(op.format(position)))
-    return builder.decline("{0} has format {1}, but a user's op takes no tiled formats", name,
-                           quote(op.format(position)));
+  if (hasLogicalView(op.format(position)))
+    return builder.decline(
+        "{0} has format {1}, but a user's op takes neither FRACTAL_NZ nor NC1HWC0", name,
+        quote(op.format(position)));
   if (x.element() != element && (x.isComplex() || widened(x.element()) != element))
     return builder.decline("{0} is {1}, but must be {2}{3}", name, nameOf(x.element()),
                            nameOf(element), element.isF32() ? ", float16 or bfloat16" : "");
@@ -95,14 +121,15 @@ Results UserOpCall::run(ArrayRef<OpRow> userOps) {
     names.push_back(
         isAttr ? row.attrs[position].name.str()
                : llvm::formatv("input {0} ({1})", position, row.inputs[position].name).str());
-    arguments.push_back(isAttr ? attrValue(row.attrs[position], elementFor(type))
+    arguments.push_back(isAttr ? constantFor(row.attrs[position], elementFor(type))
                                : input(position, argument, names.back()));
   }
   if (builder.failed())
     return {};
   Results outputs;
-  Results results =
-      FunctionImporter(builder, userOps, builder.location).call(function, arguments, names);
+  FunctionImporter importer(builder, userOps, builder.location,
+                            settings.getDictionary(function.getContext()));
+  Results results = importer.call(function, arguments, names);
   for (auto [result, y] : llvm::enumerate(results))
     if (std::optional<unsigned> argument = gk::updatedArgument(function, result))
       op.update(positions[*argument], reshape(y, op.input(positions[*argument]).shape()));

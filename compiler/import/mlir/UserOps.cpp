@@ -4,7 +4,9 @@
 #include "compiler/import/mlir/Calls.h"
 #include "compiler/import/mlir/MlirAttributes.h"
 #include "compiler/import/mlir/MlirText.h"
+#include "compiler/import/mlir/Retype.h"
 #include "compiler/import/mlir/UserOpCall.h"
+#include "expanders/Attrs.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/OpTable.h"
 #include "ir/Unsupported.h"
@@ -24,7 +26,12 @@ public:
 
   FailureOr<OpRow> read();
 
+  /// Those of `kTypesAttr`, once the row is read.
+  SmallVector<Type> listed;
+
 private:
+  void readTypes();
+  void describeTypes();
   void addAttr(unsigned number);
   void addInput(unsigned number);
   void addResult(unsigned number);
@@ -42,7 +49,8 @@ private:
   SmallVector<std::string> shownInputs;
   SmallVector<std::string> shownOutputs;
   bool hasBatch = false;
-  /// The main input is the first of f32. Results of f32 take after it if it is narrower.
+  /// The main input is the first of this type, and results of this type take after it.
+  Type written = builder.ops.getF32Type();
   bool hasMainInput = false;
 };
 
@@ -63,35 +71,69 @@ Operand RowReader::operandOf(Type type, DictionaryAttr attrs, const Twine &fallb
     else
       sizes.front() = "…";
   }
-  shown.push_back(llvm::formatv("{0} [{1}]", nameOf(elementFor(type)), llvm::join(sizes, ", ")));
+  Type element = elementFor(type);
+  shown.push_back(llvm::formatv("{0} [{1}]",
+                                !listed.empty() && element == written ? "T" : nameOf(element),
+                                llvm::join(sizes, ", ")));
   return {name};
+}
+
+void RowReader::readTypes() {
+  auto entries = function->getAttrOfType<ArrayAttr>(kTypesAttr);
+  for (Attribute entry : entries ? entries.getValue() : ArrayRef<Attribute>()) {
+    auto given = dyn_cast<TypeAttr>(entry);
+    Type type = given ? given.getValue() : Type();
+    if (!type || elementFor(type) != type || isBool(type) || llvm::is_contained(listed, type)) {
+      builder.fail("{0} holds {1}, but must list integer and float types, each once", kTypesAttr,
+                   entry);
+      return;
+    }
+    listed.push_back(type);
+    written = listed.front();
+    // Its constants would have lost their last digits.
+    if (isFloat(written) && isFloat(type) &&
+        type.getIntOrFloatBitWidth() > written.getIntOrFloatBitWidth())
+      builder.fail(
+          "{0} has {1} after the narrower {2}; write the function in {1}, and list it first",
+          kTypesAttr, type, written);
+  }
+}
+
+void RowReader::describeTypes() {
+  SmallVector<Type> served = listed;
+  for (auto [argument, input] : inputOf)
+    if (listed.empty() && input == row.mainInput)
+      served.push_back(elementFor(function.getArgumentTypes()[argument]));
+  for (Type element : allElements(function.getContext()))
+    if (llvm::is_contained(served, element) || llvm::is_contained(served, widened(element)))
+      row.userTypes.push_back(element);
+
+  auto summary = function->getAttrOfType<StringAttr>(kSummaryAttr);
+  std::string text = (summary ? summary.str() + "; " : "") + llvm::join(shownInputs, ", ") + " → " +
+                     llvm::join(shownOutputs, ", ");
+  if (!listed.empty())
+    text += "; T is " + llvm::join(llvm::map_range(row.userTypes, nameOf), " or ");
+  row.summary = keep(text);
 }
 
 void RowReader::addAttr(unsigned number) {
   Type type = function.getArgumentTypes()[number];
   auto name = function.getArgAttrOfType<StringAttr>(number, gk::kNameAttr);
-  if (!name || !declaredSizes(type).empty()) {
-    builder.fail("argument {0} has {1}, so it needs a {2} and rank 0", number, kAttrAttr,
-                 gk::kNameAttr);
+  Type element = elementFor(type);
+  size_t rank = declaredSizes(type).size();
+  if (!name || rank > (isBool(element) ? 0 : 1)) {
+    builder.fail("argument {0} has {1}, so it needs a {2}, and must be a scalar or a vector of "
+                 "numbers",
+                 number, kAttrAttr, gk::kNameAttr);
     return;
   }
-  Type element = elementFor(type);
-  Attr attr{name, isFloat(element)  ? AttrType::Real
-                  : isBool(element) ? AttrType::Flag
-                                    : AttrType::Integer};
-  Attribute given = function.getArgAttr(number, kAttrAttr);
-  auto integer = dyn_cast<IntegerAttr>(given);
-  std::optional<int64_t> whole =
-      integer && !isa<BoolAttr>(given) ? integer.getValue().trySExtValue() : std::nullopt;
-  if (attr.type == AttrType::Flag && isa<BoolAttr>(given))
-    attr.fallback = cast<BoolAttr>(given).getValue();
-  else if (attr.type == AttrType::Real && (whole || isa<FloatAttr>(given)))
-    attr.fallback = whole ? double(*whole) : cast<FloatAttr>(given).getValueAsDouble();
-  else if (attr.type == AttrType::Integer && whole)
-    attr.fallback = *whole;
-  else if (!isa<UnitAttr>(given))
-    builder.fail("the default of {0} is {1}, but must suit {2}", name.getValue(), given,
-                 nameOf(element));
+  Attr attr{name, AttrType::Flag};
+  if (isFloat(element))
+    attr.type = rank == 0 ? AttrType::Real : AttrType::Reals;
+  else if (!isBool(element))
+    attr.type = rank == 0 ? AttrType::Integer : AttrType::Integers;
+  if (Attribute given = function.getArgAttr(number, kAttrAttr); !isa<UnitAttr>(given))
+    attr.fallback = convertAttr(builder, attr, given);
   if (llvm::any_of(row.attrs, [&](const Attr &other) { return other.name == attr.name; }))
     builder.fail("two attrs are named {0}", attr.name);
   row.attrs.push_back(attr);
@@ -99,7 +141,8 @@ void RowReader::addAttr(unsigned number) {
 
 void RowReader::addInput(unsigned number) {
   inputOf[number] = row.inputs.size();
-  if (elementFor(function.getArgumentTypes()[number]).isF32() && !std::exchange(hasMainInput, true))
+  if (elementFor(function.getArgumentTypes()[number]) == written &&
+      !std::exchange(hasMainInput, true))
     row.mainInput = row.inputs.size();
   hasBatch |= bool(function.getArgAttr(number, kBatchAttr));
   row.inputs.push_back(operandOf(function.getArgumentTypes()[number],
@@ -116,7 +159,7 @@ void RowReader::addResult(unsigned number) {
     row.outputs.push_back(operandOf(type, function.getResultAttrDict(number),
                                     "output_" + Twine(row.outputs.size()), shownOutputs));
     row.outputs.back().traits =
-        hasMainInput && elementFor(type).isF32() ? Operand::OrFloat32 : Operand::OwnType;
+        hasMainInput && elementFor(type) == written ? Operand::OrFloat32 : Operand::OwnType;
   } else if (!inputOf.contains(*argument) || function.getArgumentTypes()[*argument] != type ||
              row.inputs[inputOf[*argument]].is(Operand::Updated)) {
     builder.fail("result {0} must update an input of its type that no other result updates",
@@ -127,6 +170,7 @@ void RowReader::addResult(unsigned number) {
 }
 
 FailureOr<OpRow> RowReader::read() {
+  readTypes();
   for (auto [number, type] : llvm::enumerate(function.getArgumentTypes()))
     if (checkType(builder, type))
       function.getArgAttr(number, kAttrAttr) ? addAttr(number) : addInput(number);
@@ -135,16 +179,26 @@ FailureOr<OpRow> RowReader::read() {
       addResult(number);
   if (row.inputs.empty() || row.outputs.empty())
     builder.fail("{0} needs at least one input and one output", function.getName());
+  if (!listed.empty() && !hasMainInput)
+    builder.fail("{0} starts with {1}, but no input has that type", kTypesAttr, written);
   if (failed(builder.report()))
     return failure();
-  auto summary = function->getAttrOfType<StringAttr>(kSummaryAttr);
   row.names = {function.getName()};
-  row.summary = keep((summary ? summary.str() + "; " : "") + llvm::join(shownInputs, ", ") + " → " +
-                     llvm::join(shownOutputs, ", "));
+  describeTypes();
   return row;
 }
 
 } // namespace
+
+/// Null after an error diagnostic.
+func::FuncOp UserOps::copyFor(Type element, Type written, func::FuncOp function) {
+  ScopedDiagnosticHandler nameTheCopy(function.getContext(), [&](Diagnostic &error) {
+    error << " (in " << function.getName() << " for " << element << ")";
+    return failure();
+  });
+  OwningOpRef<ModuleOp> &copy = copies.emplace_back(retype(function, written, element));
+  return copy ? cast<func::FuncOp>(copy->getBody()->front()) : nullptr;
+}
 
 LogicalResult UserOps::define(func::FuncOp function) {
   StringRef name = function.getName();
@@ -154,11 +208,27 @@ LogicalResult UserOps::define(func::FuncOp function) {
     return function.emitError()
            << name << " is defined in "
            << cast<FileLineColLoc>(other->second.getLoc()).getFilename().getValue() << " too";
-  FailureOr<OpRow> row = RowReader(function).read();
+  RowReader reader(function);
+  FailureOr<OpRow> row = reader.read();
   if (failed(row))
     return failure();
-  row->expand = [this, function, position = table.size()](OpCall &op) {
-    return callUserOp(op, table[position], function, table);
+  DenseMap<Type, func::FuncOp> byType;
+  for (Type element : reader.listed) {
+    Type written = reader.listed.front();
+    byType[element] = element == written ? function : copyFor(element, written, function);
+    if (!byType[element])
+      return failure();
+  }
+  row->expand = [this, function, byType, position = table.size()](OpCall &op) {
+    const OpRow &own = table[position];
+    if (byType.empty())
+      return callUserOp(op, own, function, table);
+    Type given = op.input(own.mainInput).element();
+    if (func::FuncOp copy = byType.lookup(byType.contains(given) ? given : widened(given)))
+      return callUserOp(op, own, copy, table);
+    return op.decline("input {0} ({1}) is {2}, but must be {3}", own.mainInput,
+                      own.inputs[own.mainInput].name, nameOf(given),
+                      llvm::join(llvm::map_range(own.userTypes, nameOf), " or "));
   };
   table.push_back(std::move(*row));
   return success();

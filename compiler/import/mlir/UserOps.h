@@ -13,7 +13,11 @@ namespace opweld::imports {
 
 /// On a definition: what it computes, in a line for `opweld ops`.
 constexpr llvm::StringLiteral kSummaryAttr = "gk.summary";
-/// On a named argument of rank 0: it is an attr of the op. Its value, if any, is the default.
+/// On a definition: the element type that it is written in, and then the others that it serves.
+/// Each of those gets a copy of it, and the first input of that type picks among the copies.
+constexpr llvm::StringLiteral kTypesAttr = "gk.types";
+/// On a named argument: it is an attr of the op, a number for rank 0 and a list for rank 1. Its
+/// value, if any, is the default.
 constexpr llvm::StringLiteral kAttrAttr = "gk.attr";
 /// On an argument or a result: its first axis stands for any number of axes, the same in each.
 constexpr llvm::StringLiteral kBatchAttr = "gk.batch";
@@ -34,8 +38,11 @@ public:
 
 private:
   mlir::LogicalResult define(mlir::func::FuncOp function);
+  mlir::func::FuncOp copyFor(mlir::Type element, mlir::Type written, mlir::func::FuncOp function);
 
   std::vector<mlir::OwningOpRef<mlir::ModuleOp>> modules;
+  /// Those for the further types of `kTypesAttr`.
+  std::vector<mlir::OwningOpRef<mlir::ModuleOp>> copies;
   llvm::StringMap<mlir::func::FuncOp> definitions;
   std::vector<expanders::OpRow> table;
 };

@@ -40,27 +40,15 @@ Tensor sliceOf(const TosaOp &op) {
 }
 
 Tensor padded(const TosaOp &op) {
-  Shape pads = requireCounts(op, op.shape(1, 2 * op[0].rank()), "padding");
-  Shape shape = op[0].shape();
-  Shape heads;
-  for (auto [axis, size] : llvm::enumerate(shape)) {
-    heads.push_back(pads[2 * axis]);
-    size += pads[2 * axis] + pads[2 * axis + 1];
-  }
-  return overlay(op[0], heads, broadcast(castTo(op.scalar(2), op[0].element()), shape));
+  SmallVector<int64_t> pairs = op.shape(1, 2 * op[0].rank());
+  requireCounts(op, pairs, "padding");
+  Margins margins = Margins::fromPairs(pairs, 0, op[0].rank());
+  Tensor fill = castTo(op.scalar(2), op[0].element());
+  return overlay(op[0], margins.before, broadcast(fill, margins.around(op[0].shape())));
 }
 
-Tensor tile(const TosaOp &op) {
-  Shape multiples = requireCounts(op, op.shape(1, op[0].rank()), "multiples");
-  Shape single;
-  Shape repeated;
-  Shape result;
-  for (auto [multiple, size] : llvm::zip(multiples, op[0].shape())) {
-    single.append({1, size});
-    repeated.append({multiple, size});
-    result.push_back(multiple * size);
-  }
-  return reshape(broadcast(reshape(op[0], single), repeated), result);
+Tensor tiled(const TosaOp &op) {
+  return tile(op[0], requireCounts(op, op.shape(1, op[0].rank()), "multiples"));
 }
 
 Tensor permute(const TosaOp &op) {
@@ -128,7 +116,7 @@ constexpr TosaRow kRows[] = {
     {"resize", Any, resize},
     {"reverse", Any, [](const TosaOp &op) { return reverse(op[0], op.axis()); }},
     {"slice", Any, sliceOf},
-    {"tile", Any, tile},
+    {"tile", Any, tiled},
     {"transpose", Any, permute},
 };
 

@@ -11,13 +11,11 @@ Tensor windowsOf(const TosaOp &op, ArrayRef<Size> kernel, ArrayRef<int64_t> dila
   SmallVector<int64_t> strides = op.integers("stride", 1);
   if (op.builder.failed())
     return op.builder.poison();
-  Shape padded = image.shape();
-  Shape heads(padded.size());
+  Margins margins = Margins::fromPairs(pads, 1, image.rank());
+  Shape padded = margins.around(image.shape());
   SmallVector<Walk> walks = {{0, padded.front()}};
   for (auto [k, size] : llvm::enumerate(kernel)) {
     auto axis = int64_t(k + 1);
-    heads[axis] = pads[2 * k];
-    padded[axis] += pads[2 * k] + pads[2 * k + 1];
     Size room = padded[axis] - (size - 1) * dilation[k] - 1;
     if (!requireAtMost(op.builder, 0, room))
       return op.builder.fail("a window of {0} does not fit the padded shape of {1}",
@@ -27,7 +25,7 @@ Tensor windowsOf(const TosaOp &op, ArrayRef<Size> kernel, ArrayRef<int64_t> dila
   for (auto [k, size] : llvm::enumerate(kernel))
     walks.push_back({int64_t(k + 1), size, dilation[k]});
   walks.push_back({image.rank() - 1, padded.back()});
-  image = overlay(image, heads, broadcast(castTo(fill, image.element()), padded));
+  image = overlay(image, margins.before, broadcast(castTo(fill, image.element()), padded));
   return slice(image, Shape(padded.size()), walks);
 }
 

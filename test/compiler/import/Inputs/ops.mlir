@@ -44,3 +44,45 @@ func.func @Descend(%x: tensor<?xf32>, %rate: f32 {gk.name = "rate", gk.attr}, %d
   %next = arith.subf %x, %step : tensor<?xf32>
   return %step, %next : tensor<?xf32>, tensor<?xf32>
 }
+
+!flat = tensor<?xf64, #gk.sizes<s0>>
+
+func.func private @twice(%x: !flat) -> !flat {
+  %two = gk.constant dense<2.0> : tensor<f64>
+  %twos = gk.broadcast %two : tensor<f64> to !flat
+  %y = gk.map mul %x, %twos : !flat
+  return %y : !flat
+}
+
+func.func @CapTwice(%x: !flat {gk.batch}, %cap: tensor<f64> {gk.name = "cap", gk.attr = 6})
+    -> (!flat {gk.batch}) attributes {gk.types = [f64, f32, i32, ui8]} {
+  %doubled = call @twice(%x) : (!flat) -> !flat
+  %caps = gk.broadcast %cap : tensor<f64> to !flat
+  %y = gk.map min %doubled, %caps : !flat
+  return %y : !flat
+}
+
+func.func @Tenth(%x: tensor<?xf64>) -> tensor<?xf64> attributes {gk.types = [f64, f32]} {
+  %tenth = arith.constant 0.1 : f64
+  %tenths = linalg.fill ins(%tenth : f64) outs(%x : tensor<?xf64>) -> tensor<?xf64>
+  %y = arith.mulf %x, %tenths : tensor<?xf64>
+  return %y : tensor<?xf64>
+}
+
+!row = tensor<?xf32, #gk.sizes<s1>>
+
+func.func @Weigh(%x: !rows, %weights: !row {gk.name = "weights", gk.attr = [0.5, 2]}) -> !rows {
+  %wide = gk.broadcast %weights : !row to !rows
+  %y = gk.map mul %x, %wide : !rows
+  return %y : !rows
+}
+
+!box = tensor<?x?x?xf32, #gk.sizes<s0, s1, s2>>
+!kept = tensor<?x?x?xf32, #gk.sizes<s3, s4, s5>>
+
+func.func @Norm(%x: !box, %axes: tensor<?xi64> {gk.name = "axes", gk.attr}) -> !kept {
+  %squares = gk.map mul %x, %x : !box
+  %sums = gk.composite "ReduceSum"(%squares) with {axis = @axes, keep_dims = true} : (!box) -> !kept
+  %y = gk.map sqrt %sums : !kept
+  return %y : !kept
+}
