@@ -27,7 +27,7 @@ set(mlir_libraries
   MLIRUBToLLVM MLIRVectorToLLVM
   MLIRLinalgDialect MLIRMLProgramDialect MLIRTosaDialect)
 llvm_map_components_to_libnames(llvm_libraries
-  Core Object Passes Support TargetParser X86CodeGen X86Desc X86Info
+  Core Object Passes Support TargetParser X86AsmParser X86CodeGen X86Desc X86Info
   NVPTXCodeGen NVPTXDesc NVPTXInfo
   FrontendOpenMP IRReader AsmParser BitReader BitWriter)
 

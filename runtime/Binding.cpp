@@ -4,194 +4,116 @@
 #include "runtime/SymbolText.h"
 #include "runtime/TensorLimit.h"
 
-#include <algorithm>
-
 namespace opweld {
 namespace {
 
-/// Whether the axes nest, each stepping over all that the finer ones span. That rules out two
-/// indices with one address.
-bool hasDistinctElements(const BoundTensor &tensor) {
-  std::vector<std::pair<int64_t, int64_t>> axes;
-  for (size_t i = 0; i < tensor.shape.size(); ++i)
-    if (tensor.shape[i] > 1)
-      axes.emplace_back(tensor.strides[i], tensor.shape[i]);
-  std::ranges::sort(axes);
-  int64_t last = 0;
-  for (auto [stride, size] : axes) {
-    if (stride <= last)
-      return false;
-    last += stride * (size - 1);
-  }
-  return true;
+using launcher::Failure;
+
+template <typename T, typename Print>
+std::string printList(std::span<const T> items, Print print) {
+  std::string text = "[";
+  for (size_t i = 0; i < items.size(); ++i)
+    text += (i ? ", " : "") + print(items[i]);
+  return text + "]";
 }
 
-bool isTooLarge(DataType type, std::span<const int64_t> shape) {
-  int64_t bytes = byteSize(type);
-  return std::ranges::any_of(shape, [&](int64_t size) {
-    return __builtin_mul_overflow(bytes, size, &bytes) || bytes > kMaxTensorBytes;
-  });
+std::vector<int64_t> valuesOf(const Binding &binding, launcher::Array<launcher::SizeId> ids) {
+  std::vector<int64_t> values;
+  values.reserve(ids.size);
+  for (launcher::SizeId id : (*binding.plan)[ids])
+    values.push_back(binding.sizes[id]);
+  return values;
 }
 
-std::string describe(const char *noun, size_t number, const TensorSpec &tensor) {
-  std::string place = noun + std::to_string(number);
-  return tensor.name.empty() ? place : place + " (" + withEscapes(tensor.name) + ")";
+BoundTensor boundTensor(const Binding &binding, size_t number) {
+  const launcher::Tensor &tensor = (*binding.plan)[binding.plan->tensors][number];
+  BoundTensor bound{.shape = valuesOf(binding, tensor.shape), .bytes = binding.tensorBytes[number]};
+  bound.strides =
+      tensor.strides.size == 0 ? rowMajorStrides(bound.shape) : valuesOf(binding, tensor.strides);
+  return bound;
 }
 
-/// After the first problem, which it remembers, its numbers are meaningless but harmless.
-class Binder {
-public:
-  Binder(const Signature &signature, const Program &program, std::span<const int64_t> symbols)
-      : signature(signature),
-        binding{.program = &program, .symbols = {symbols.begin(), symbols.end()}} {}
-
-  Result<Binding> run() {
-    for (const Signature::Equality &equality : signature.equalities)
-      checkEquality(equality);
-    for (size_t i = 0; i < signature.inputs.size(); ++i)
-      bindInput(i);
-    for (size_t i = 0; i < signature.outputs.size(); ++i)
-      binding.outputs.push_back(bindTensor("output ", i, signature.outputs[i], {}));
-    binding.workspaceBytes = count(binding.program->workspaceBytes);
-    for (const Launch &launch : binding.program->launches)
-      bindLaunch(launch);
-    if (problem.empty())
-      return std::move(binding);
-    if (!binding.symbols.empty())
-      problem += ", with the run-time sizes " + describeSymbols();
-    return Error{problem};
-  }
-
-private:
-  void fail(std::string reason) {
-    if (problem.empty())
-      problem = std::move(reason);
-  }
-
-  int64_t overflow() {
-    fail("a size does not fit in 64 bits");
-    return 0;
-  }
-
-  int64_t add(int64_t a, int64_t b) { return __builtin_add_overflow(a, b, &a) ? overflow() : a; }
-  int64_t mul(int64_t a, int64_t b) { return __builtin_mul_overflow(a, b, &a) ? overflow() : a; }
-
-  int64_t value(const SizeExpr &expr) {
-    std::optional<int64_t> result = evaluate(expr, binding.symbols);
-    return result ? *result : overflow();
-  }
-
-  int64_t count(const SizeExpr &expr) {
-    int64_t result = value(expr);
-    if (result < 0)
-      fail("the size or stride " + toString(expr) + " is negative");
-    return std::max<int64_t>(result, 0);
-  }
-
-  std::string describeSymbols() const {
-    std::string text;
-    for (size_t i = 0; i < binding.symbols.size(); ++i)
-      text += (i ? ", s" : "s") + std::to_string(i) + " = " + std::to_string(binding.symbols[i]);
-    return text;
-  }
-
-  void checkEquality(const Signature::Equality &equality) {
-    int64_t left = value(equality.left);
-    int64_t right = value(equality.right);
-    if (left == right)
-      return;
-    std::string who = equality.origin.empty() ? "the graph" : withEscapes(equality.origin);
-    if (!equality.message.empty())
-      return fail(who + ": " + withEscapes(withValues(equality.message, binding.symbols)));
-    // The compiler states x >= 0 as max(x, 0) = x.
-    SizeExpr clamped = equality.right;
-    clamped.steps.insert(clamped.steps.end(), {{SizeExpr::Op::Constant, 0}, {SizeExpr::Op::Max}});
-    if (equality.left == clamped)
-      fail(who + " needs " + toString(equality.right) + " to be at least 0, but it is " +
-           std::to_string(right));
-    else
-      fail(who + " needs " + toString(equality.left) + " = " + toString(equality.right) +
-           ", but they are " + std::to_string(left) + " and " + std::to_string(right));
-  }
-
-  /// `noun` and `number` are for the message.
-  BoundTensor bindTensor(const char *noun, size_t number, const TensorSpec &spec,
-                         std::span<const SizeExpr> strides) {
-    BoundTensor tensor;
-    for (const SizeExpr &size : spec.shape)
-      tensor.shape.push_back(count(size));
-    tensor.strides = rowMajorStrides(tensor.shape);
-    for (size_t i = 0; i < strides.size(); ++i)
-      tensor.strides[i] = count(strides[i]);
-    if (std::ranges::count(tensor.shape, 0) != 0)
-      return tensor;
-    if (isTooLarge(spec.type, tensor.shape))
-      fail(describe(noun, number, spec) + ": shape " + listToString(tensor.shape) + " " +
-           kTensorTooLarge);
-    int64_t spanned = 1;
-    for (size_t i = 0; i < tensor.shape.size(); ++i)
-      spanned = add(spanned, mul(tensor.shape[i] - 1, tensor.strides[i]));
-    tensor.bytes = mul(spanned, byteSize(spec.type));
-    return tensor;
-  }
-
-  void bindInput(size_t number) {
-    const InputSpec &spec = signature.inputs[number];
-    const BoundTensor &input =
-        binding.inputs.emplace_back(bindTensor("input ", number, spec, spec.strides));
-    if (problem.empty() && spec.updated && input.bytes != 0 && !hasDistinctElements(input))
-      fail(describeInput(signature, number) + " is updated in place, but the strides " +
-           listToString(input.strides) + " let its elements share memory");
-  }
-
-  void bindLaunch(const Launch &launch) {
-    BoundLaunch bound;
-    for (const Call &call : launch.calls) {
-      int64_t tasks = count(call.tasks);
-      if (tasks == 0)
-        continue;
-      int64_t work = std::max<int64_t>(count(call.work), 1);
-      bound.calls.push_back({call.function, binding.buffers.size(), binding.parameters.size(),
-                             tasks, work, bound.work, call.buffers.size(), call.parameters.size(),
-                             count(call.scratchBytes)});
-      bound.tasks = add(bound.tasks, tasks);
-      bound.work = add(bound.work, work);
-      binding.scratchBytes = std::max(binding.scratchBytes, bound.calls.back().scratchBytes);
-      for (const BufferRef &buffer : call.buffers)
-        bindBuffer(buffer);
-      for (const SizeExpr &parameter : call.parameters)
-        binding.parameters.push_back(value(parameter));
-    }
-    if (!bound.calls.empty())
-      binding.launches.push_back(std::move(bound));
-  }
-
-  void bindBuffer(const BufferRef &buffer) {
-    int64_t position = count(buffer.position);
-    if (buffer.kind == BufferRef::Kind::Workspace && position > binding.workspaceBytes)
-      fail("the module is malformed: a buffer lies outside the workspace");
-    if (buffer.kind == BufferRef::Kind::Constant &&
-        position > std::ssize(binding.program->constants))
-      fail("the module is malformed: a buffer lies outside the constants");
-    bool isWritable = buffer.kind == BufferRef::Kind::Input
-                          ? signature.inputs[position].updated
-                          : buffer.kind != BufferRef::Kind::Constant;
-    binding.buffers.push_back({buffer.kind, position, isWritable});
-  }
-
-  const Signature &signature;
-  Binding binding;
-  std::string problem;
-};
+std::string describeEquality(const Signature::Equality &equality,
+                             std::span<const int64_t> symbols) {
+  std::string who = equality.origin.empty() ? "the graph" : withEscapes(equality.origin);
+  if (!equality.message.empty())
+    return who + ": " + withEscapes(withValues(equality.message, symbols));
+  std::string left = std::to_string(*evaluate(equality.left, symbols));
+  std::string right = std::to_string(*evaluate(equality.right, symbols));
+  // The compiler states x >= 0 as max(x, 0) = x.
+  if (toString(equality.left) == "max(" + toString(equality.right) + ", 0)")
+    return who + " needs " + toString(equality.right) + " to be at least 0, but it is " + right;
+  return who + " needs " + toString(equality.left) + " = " + toString(equality.right) +
+         ", but they are " + left + " and " + right;
+}
 
 } // namespace
 
-Result<Binding> makeBinding(const Signature &signature, const Program &program,
+Result<Binding> makeBinding(const Signature &signature, const launcher::Plan &plan,
                             std::span<const int64_t> symbols) {
   if (symbols.size() != signature.symbolCount)
-    return Error{"found " + std::to_string(symbols.size()) + " run-time sizes, expected " +
-                 std::to_string(signature.symbolCount)};
-  return Binder(signature, program, symbols).run();
+    return wrongCount("run-time sizes", symbols.size(), signature.symbolCount);
+  Binding binding;
+  binding.symbols.assign(symbols.begin(), symbols.end());
+  binding.memory = std::make_unique_for_overwrite<std::byte[]>(bindingBytes(plan));
+  if (Failure failure = launcher::bind(plan, symbols.data(), binding.memory.get(), binding)) {
+    std::string message = describeFailure(signature, binding, failure);
+    for (size_t i = 0; i < symbols.size(); ++i)
+      message += (i ? ", s" : ", with the run-time sizes s") + std::to_string(i) + " = " +
+                 std::to_string(symbols[i]);
+    return Error{message};
+  }
+  for (size_t i = 0; i < plan.tensors.size; ++i)
+    (i < plan.inputCount ? binding.inputs : binding.outputs).push_back(boundTensor(binding, i));
+  return binding;
+}
+
+std::string describeFailure(const Signature &signature, const Binding &binding, Failure failure) {
+  const launcher::Plan &plan = *binding.plan;
+  size_t subject = failure.subject;
+  auto region = [&] { return describeRegion(signature, subject); };
+  switch (failure.cause) {
+  case Failure::NegativeSize: {
+    launcher::Span<const SizeStep> steps = plan[plan[plan.sizes][subject]];
+    return "the size or stride " + toString({{steps.begin(), steps.end()}}) + " is negative";
+  }
+  case Failure::BrokenEquality:
+    return describeEquality(signature.equalities[subject], binding.symbols);
+  case Failure::TooLarge:
+    return region() + ": shape " + listToString(boundTensor(binding, subject).shape) + " " +
+           kTensorTooLarge;
+  case Failure::InternalOverlap:
+    return region() + " is updated in place, but the strides " +
+           listToString(boundTensor(binding, subject).strides) + " let its elements share memory";
+  case Failure::OutOfBounds:
+    return "the module is malformed: a buffer lies outside " + region();
+  case Failure::NullPointer:
+    return region() + " is a null pointer";
+  case Failure::Misaligned:
+    return region() + " is not aligned to " + std::to_string(plan.alignmentOf(subject)) + " bytes";
+  case Failure::Overlap:
+    return region() + " is written, so it may not overlap " +
+           describeRegion(signature, failure.other);
+  default:
+    return "a size does not fit in 64 bits";
+  }
+}
+
+std::string describeRegion(const Signature &signature, size_t region) {
+  auto describe = [](const char *noun, size_t number, const TensorSpec &tensor) {
+    std::string place = noun + std::to_string(number);
+    return tensor.name.empty() ? place : place + " (" + withEscapes(tensor.name) + ")";
+  };
+  if (region < signature.inputs.size())
+    return describe("input ", region, signature.inputs[region]);
+  size_t output = region - signature.inputs.size();
+  if (output < signature.outputs.size())
+    return describe("output ", output, signature.outputs[output]);
+  return output == signature.outputs.size() ? "the workspace" : "the constants";
+}
+
+Error wrongCount(const char *what, size_t found, size_t expected) {
+  return {"found " + std::to_string(found) + " " + what + ", expected " + std::to_string(expected)};
 }
 
 std::vector<int64_t> rowMajorStrides(std::span<const int64_t> shape) {
@@ -205,18 +127,9 @@ std::vector<int64_t> rowMajorStrides(std::span<const int64_t> shape) {
 }
 
 std::string listToString(std::span<const int64_t> numbers) {
-  std::string text = "[";
-  for (size_t i = 0; i < numbers.size(); ++i)
-    text += (i ? ", " : "") + std::to_string(numbers[i]);
-  return text + "]";
+  return printList(numbers, [](int64_t number) { return std::to_string(number); });
 }
 
-std::string describeInput(const Signature &signature, size_t number) {
-  return describe("input ", number, signature.inputs[number]);
-}
-
-std::string describeOutput(const Signature &signature, size_t number) {
-  return describe("output ", number, signature.outputs[number]);
-}
+std::string listToString(std::span<const SizeExpr> exprs) { return printList(exprs, toString); }
 
 } // namespace opweld

@@ -1,11 +1,13 @@
-// A module with its symbols given values: every size and launch parameter as a plain number.
+// The launcher's binding with memory of its own, and its failures in words.
 
 #ifndef OPWELD_RUNTIME_BINDING_H
 #define OPWELD_RUNTIME_BINDING_H
 
 #include "runtime/ModuleImage.h"
 #include "runtime/Result.h"
+#include "runtime/launcher/Bind.h"
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -20,61 +22,33 @@ struct BoundTensor {
   int64_t bytes = 0;
 };
 
-struct BoundBuffer {
-  BufferRef::Kind kind = BufferRef::Kind::Input;
-  int64_t position = 0;
-  bool isWritable = false;
-};
-
-struct BoundCall {
-  uint32_t function = 0;
-  /// Where its entries start in `Binding::buffers` and `Binding::parameters`.
-  size_t firstBuffer = 0;
-  size_t firstParameter = 0;
-  /// Both are positive; a call without tasks is left out.
-  int64_t tasks = 0;
-  int64_t work = 0;
-  /// The work of the launch's earlier calls.
-  int64_t workBefore = 0;
-  size_t bufferCount = 0;
-  size_t parameterCount = 0;
-  int64_t scratchBytes = 0;
-};
-
-struct BoundLaunch {
-  std::vector<BoundCall> calls;
-  /// Sums over the calls.
-  int64_t tasks = 0;
-  int64_t work = 0;
-};
-
-struct Binding {
-  const Program *program = nullptr;
+struct Binding : launcher::Binding {
   std::vector<int64_t> symbols;
   std::vector<BoundTensor> inputs;
   std::vector<BoundTensor> outputs;
-  int64_t workspaceBytes = 0;
-  /// The most that any call needs.
-  int64_t scratchBytes = 0;
-  std::vector<BoundLaunch> launches;
-  std::vector<BoundBuffer> buffers;
-  std::vector<int64_t> parameters;
+  std::unique_ptr<std::byte[]> memory;
 };
 
 /// Fails if an equality is broken, a size is negative or too large, or an updated input would
-/// overlap itself.
-Result<Binding> makeBinding(const Signature &signature, const Program &program,
+/// overlap itself. The plan has to outlive the binding.
+Result<Binding> makeBinding(const Signature &signature, const launcher::Plan &plan,
                             std::span<const int64_t> symbols);
+
+std::string describeFailure(const Signature &signature, const Binding &binding,
+                            launcher::Failure failure);
+
+/// Such as "input 2 (gamma)" or "the workspace". An input's region has the input's number.
+std::string describeRegion(const Signature &signature, size_t region);
+
+/// Such as "found 2 inputs, expected 3".
+Error wrongCount(const char *what, size_t found, size_t expected);
 
 /// Unspecified if the element count overflows.
 std::vector<int64_t> rowMajorStrides(std::span<const int64_t> shape);
 
-/// Such as "[8, 128]".
+/// Such as "[8, 128]" and "[s0, 768]".
 std::string listToString(std::span<const int64_t> numbers);
-
-/// Such as "input 2 (gamma)".
-std::string describeInput(const Signature &signature, size_t number);
-std::string describeOutput(const Signature &signature, size_t number);
+std::string listToString(std::span<const SizeExpr> exprs);
 
 } // namespace opweld
 

@@ -53,7 +53,7 @@ private:
 
   Error refuse(size_t number, const std::string &found, const std::string &expected) const {
     std::string_view label = inputs[number].label;
-    return {std::string(label) + (label.empty() ? "" : ": ") + describeInput(signature, number) +
+    return {std::string(label) + (label.empty() ? "" : ": ") + describeRegion(signature, number) +
             " has " + found + ", expected " + expected};
   }
 
@@ -65,7 +65,7 @@ private:
       return refuse(number, "type " + std::string(nameOf(input.type)),
                     std::string(nameOf(spec.type)));
     if (input.shape.size() != spec.shape.size() || std::ranges::any_of(input.shape, isNegative))
-      return refuse(number, "shape " + listToString(input.shape), exprsToString(spec.shape));
+      return refuse(number, "shape " + listToString(input.shape), listToString(spec.shape));
     if (!input.strides.empty() && input.strides.size() != input.shape.size())
       return refuse(number, "strides " + listToString(input.strides), "one for each axis");
     return Success{};
@@ -102,7 +102,7 @@ private:
     size_t axis = std::ranges::mismatch(expected, inputs[number].shape).in1 - expected.begin();
     for (auto [op, symbol] : signature.inputs[number].shape[axis].steps)
       if (op == SizeExpr::Op::Symbol && sources[symbol] != number)
-        return " to agree with " + describeInput(signature, sources[symbol]) + " of shape " +
+        return " to agree with " + describeRegion(signature, sources[symbol]) + " of shape " +
                listToString(inputs[sources[symbol]].shape);
     return "";
   }
@@ -150,18 +150,10 @@ int64_t strideBeyond(const InputSpec &input, std::span<const int64_t> symbols,
 
 } // namespace
 
-std::string exprsToString(std::span<const SizeExpr> exprs) {
-  std::string text = "[";
-  for (size_t i = 0; i < exprs.size(); ++i)
-    text += (i ? ", " : "") + toString(exprs[i]);
-  return text + "]";
-}
-
 Result<std::vector<int64_t>> inferSymbols(const Signature &signature,
                                           std::span<const InputLayout> inputs) {
   if (inputs.size() != signature.inputs.size())
-    return Error{"found " + std::to_string(inputs.size()) + " inputs, expected " +
-                 std::to_string(signature.inputs.size())};
+    return wrongCount("inputs", inputs.size(), signature.inputs.size());
   return SymbolInference(signature, inputs).run();
 }
 
@@ -203,15 +195,6 @@ bool fits(const InputSpec &spec, const BoundTensor &bound, const InputLayout &in
   // A loop beats the call of memcmp that `std::ranges::equal` makes for integers.
   return input.type == spec.type && std::ranges::equal(input.shape, bound.shape, std::equal_to()) &&
          hasStrides(input, bound.strides);
-}
-
-bool fits(const Signature &signature, const Binding &binding, std::span<const InputLayout> inputs) {
-  if (inputs.size() != binding.inputs.size())
-    return false;
-  for (size_t i = 0; i < inputs.size(); ++i)
-    if (!fits(signature.inputs[i], binding.inputs[i], inputs[i]))
-      return false;
-  return true;
 }
 
 } // namespace opweld

@@ -31,11 +31,7 @@ void choosePackedStrides(const Signature &signature, std::span<int64_t> symbols)
 Result<std::vector<int64_t>> inferPackedSymbols(const Signature &signature,
                                                 std::vector<InputLayout> inputs);
 
-/// Such as "[s0, 768]".
-std::string exprsToString(std::span<const SizeExpr> exprs);
-
-/// Whether `binding` serves for `inputs`. It allocates nothing, so it suits every call.
-bool fits(const Signature &signature, const Binding &binding, std::span<const InputLayout> inputs);
+/// Whether `bound` serves for `input`. It allocates nothing, so it suits every call.
 bool fits(const InputSpec &spec, const BoundTensor &bound, const InputLayout &input);
 
 } // namespace opweld

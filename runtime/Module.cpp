@@ -1,11 +1,34 @@
 #include "runtime/Module.h"
 
+#include "runtime/PerThread.h"
 #include "runtime/Validate.h"
 #include "runtime/cpu/CpuExecutor.h"
 #include "runtime/cuda/CudaExecutor.h"
 
+#include <numeric>
+
 namespace opweld {
 namespace {
+
+/// What a thread keeps from one launch to the next, so as not to allocate.
+class FrameMemory {
+public:
+  launcher::Frame frameFor(const launcher::Plan &plan) {
+    if (regions.size() != plan.regionCount()) {
+      order.resize(plan.regionCount());
+      std::iota(order.begin(), order.end(), 0);
+      regions.resize(plan.regionCount());
+    }
+    if (addresses.size() < plan.bufferCount)
+      addresses.resize(plan.bufferCount);
+    return {regions.data(), order.data(), addresses.data()};
+  }
+
+private:
+  std::vector<launcher::Region> regions;
+  std::vector<uint32_t> order;
+  std::vector<void *> addresses;
+};
 
 /// The error completes the sentence "Its code for ARCH ...".
 Result<std::unique_ptr<Executor>> makeExecutor(const Signature &signature, const Program &program) {
@@ -19,12 +42,6 @@ Result<std::unique_ptr<Executor>> makeExecutor(const Signature &signature, const
 
 } // namespace
 
-Result<Module> Module::load(ModuleImage image) { return open(std::move(image), /*withCode=*/true); }
-
-Result<Module> Module::inspect(ModuleImage image) {
-  return open(std::move(image), /*withCode=*/false);
-}
-
 Result<Module> Module::open(ModuleImage image, bool withCode) {
   if (Status status = validate(image); !status)
     return status.error();
@@ -34,6 +51,9 @@ Result<Module> Module::open(ModuleImage image, bool withCode) {
     loaded.chosen = &loaded.contents->programs.front();
   else if (Status status = loaded.chooseProgram(); !status)
     return status.error();
+  // The CPU takes inputs at any address, as weights that are mapped from a file may lie there.
+  loaded.plan = writePlan(loaded.signature(), *loaded.chosen,
+                          /*alignsInputs=*/loaded.chosen->target != TargetKind::Cpu);
   if (loaded.signature().symbolCount == 0) {
     auto binding = loaded.bindSymbols({});
     if (!binding)
@@ -59,7 +79,10 @@ Status Module::chooseProgram() {
 }
 
 Result<std::shared_ptr<const Binding>> Module::bind(std::span<const InputLayout> inputs) const {
-  if (onlyBinding && fits(signature(), *onlyBinding, inputs))
+  bool isServed = onlyBinding && inputs.size() == onlyBinding->inputs.size();
+  for (size_t i = 0; isServed && i < inputs.size(); ++i)
+    isServed = fits(signature().inputs[i], onlyBinding->inputs[i], inputs[i]);
+  if (isServed)
     return onlyBinding;
   Result<std::vector<int64_t>> symbols = inferSymbols(signature(), inputs);
   if (!symbols)
@@ -70,7 +93,7 @@ Result<std::shared_ptr<const Binding>> Module::bind(std::span<const InputLayout>
 Result<std::shared_ptr<const Binding>> Module::bindSymbols(std::span<const int64_t> symbols) const {
   if (onlyBinding && symbols.empty())
     return onlyBinding;
-  Result<Binding> binding = makeBinding(signature(), *chosen, symbols);
+  Result<Binding> binding = makeBinding(signature(), *plan, symbols);
   if (!binding)
     return binding.error();
   return std::make_shared<const Binding>(std::move(*binding));
@@ -78,13 +101,25 @@ Result<std::shared_ptr<const Binding>> Module::bindSymbols(std::span<const int64
 
 Status Module::launch(const Binding &binding, const Arguments &arguments,
                       const LaunchOptions &options) const {
-  if (binding.program != chosen)
+  if (binding.plan != &*plan)
     return Error{"the binding belongs to another module"};
   if (!executor)
     return Error{"the module was only inspected; load it to launch it"};
-  if (Status status = checkArguments(signature(), binding, arguments, chosen->target); !status)
-    return status;
-  return executor->run(binding, arguments, options);
+  auto [inputs, outputs, given] = arguments;
+  if (inputs.size() != binding.inputs.size())
+    return wrongCount("inputs", inputs.size(), binding.inputs.size());
+  if (outputs.size() != binding.outputs.size())
+    return wrongCount("outputs", outputs.size(), binding.outputs.size());
+  size_t used = given.data() ? binding.workspaceBytes : 0;
+  if (given.size() < used)
+    return wrongCount("bytes of workspace", given.size(), used);
+  Borrowed<FrameMemory> memory;
+  launcher::Frame frame = memory->frameFor(*plan);
+  if (launcher::Failure failure =
+          checkRegions(binding, inputs.data(), outputs.data(),
+                       {reinterpret_cast<char *>(given.data()), used}, frame))
+    return Error{describeFailure(signature(), binding, failure)};
+  return executor->run(binding, frame, options);
 }
 
 } // namespace opweld

@@ -3,13 +3,23 @@
 #ifndef OPWELD_RUNTIME_MODULE_H
 #define OPWELD_RUNTIME_MODULE_H
 
-#include "runtime/Arguments.h"
 #include "runtime/Executor.h"
 #include "runtime/InputLayout.h"
+#include "runtime/PlanWriter.h"
 
 #include <memory>
 
 namespace opweld {
+
+/// For a GPU program, all addresses are the device's.
+struct Arguments {
+  std::span<void *const> inputs;
+  /// One for each output. The entries of aliases and placeholders are ignored.
+  std::span<void *const> outputs;
+  /// At least `Binding::workspaceBytes`, on a `kBufferAlignment` boundary. Without one, the runtime
+  /// uses memory that it keeps between launches; on a GPU it refuses to launch.
+  std::span<std::byte> workspace;
+};
 
 /// Immutable, and callable from many threads at once.
 ///
@@ -19,9 +29,9 @@ class Module {
 public:
   /// Takes the first program that this machine can run. A GPU program is loaded into the calling
   /// thread's CUDA context, or else the first device's primary context, and runs only there.
-  static Result<Module> load(ModuleImage image);
+  static Result<Module> load(ModuleImage image) { return open(std::move(image), true); }
   /// Takes the first program, whatever it needs, and loads none of its code. It cannot be launched.
-  static Result<Module> inspect(ModuleImage image);
+  static Result<Module> inspect(ModuleImage image) { return open(std::move(image), false); }
 
   const ModuleImage &image() const { return *contents; }
   const Signature &signature() const { return contents->signature; }
@@ -46,6 +56,7 @@ private:
   /// On the heap, so that bindings and the executor can point into it while the module moves.
   std::unique_ptr<const ModuleImage> contents;
   const Program *chosen = nullptr;
+  PlanBytes plan;
   std::unique_ptr<Executor> executor;
   std::shared_ptr<const Binding> onlyBinding;
 };

@@ -60,14 +60,6 @@ struct BufferRef {
   SizeExpr position;
 };
 
-/// The workspace, the constants and each thread's scratch memory start on such a boundary.
-constexpr int64_t kBufferAlignment = 64;
-
-/// A CPU kernel runs the tasks [begin, end). Tasks are independent, and the results do not depend
-/// on how they are divided among calls.
-using CpuKernel = void (*)(void *const *buffers, const int64_t *parameters, int64_t begin,
-                           int64_t end, void *scratch);
-
 /// A GPU kernel takes one array of 64-bit words by value: a call's buffers, then its parameters.
 constexpr size_t kMaxGpuArguments = 512;
 

@@ -3,9 +3,10 @@
 #ifndef OPWELD_RUNTIME_PERTHREAD_H
 #define OPWELD_RUNTIME_PERTHREAD_H
 
+#include "runtime/ThreadLocals.h"
+
 #include <memory>
 #include <new>
-#include <pthread.h>
 
 namespace opweld {
 
@@ -18,12 +19,8 @@ public:
 
 private:
   [[gnu::noinline]] static T &create() {
-    static constinit pthread_once_t once = PTHREAD_ONCE_INIT;
-    static constinit pthread_key_t key{};
-    static constinit bool hasKey = false;
-    pthread_once(&once, [] { hasKey = pthread_key_create(&key, destroy) == 0; });
     auto fresh = std::make_unique<T>();
-    if (!hasKey || pthread_setspecific(key, fresh.get()) != 0)
+    if (!key.set(fresh.get()))
       throw std::bad_alloc();
     kept = fresh.release();
     return *kept;
@@ -33,7 +30,22 @@ private:
     delete static_cast<T *>(owned);
   }
 
+  static inline const ThreadKey key{destroy};
   static inline constinit thread_local T *kept = nullptr;
+};
+
+/// Takes the thread's `T` away for its own lifetime. A caller's `parallelFor` may start another
+/// launch on this thread while it waits, and that one then gets a `T` of its own.
+template <typename T>
+class Borrowed {
+public:
+  Borrowed() : taken(spare ? std::move(spare) : std::make_unique<T>()) {}
+  ~Borrowed() { spare = std::move(taken); }
+  T *operator->() const { return taken.get(); }
+
+private:
+  std::unique_ptr<T> &spare = PerThread<std::unique_ptr<T>>::get();
+  std::unique_ptr<T> taken;
 };
 
 } // namespace opweld

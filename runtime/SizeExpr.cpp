@@ -1,6 +1,7 @@
 #include "runtime/SizeExpr.h"
 
-#include <algorithm>
+#include "runtime/launcher/Bind.h"
+
 #include <array>
 
 namespace opweld {
@@ -8,49 +9,7 @@ namespace {
 
 using Op = SizeExpr::Op;
 
-std::optional<int64_t> floorDivide(int64_t left, int64_t right) {
-  if (right == 0)
-    return 0;
-  if (left == INT64_MIN && right == -1)
-    return std::nullopt;
-  bool roundedUp = left % right != 0 && (left < 0) != (right < 0);
-  return left / right - (roundedUp ? 1 : 0);
-}
-
-std::optional<int64_t> combine(Op op, int64_t left, int64_t right) {
-  int64_t result = 0;
-  switch (op) {
-  case Op::Add:
-    return __builtin_add_overflow(left, right, &result) ? std::nullopt : std::optional(result);
-  case Op::Mul:
-    return __builtin_mul_overflow(left, right, &result) ? std::nullopt : std::optional(result);
-  case Op::FloorDiv:
-    return floorDivide(left, right);
-  case Op::Min:
-    return std::min(left, right);
-  default:
-    return std::max(left, right);
-  }
-}
-
-std::optional<int64_t> evaluateOn(std::span<int64_t> stack, const SizeExpr &expr,
-                                  std::span<const int64_t> symbols) {
-  size_t depth = 0;
-  for (auto [op, operand] : expr.steps) {
-    if (op == Op::Constant || op == Op::Symbol) {
-      stack[depth++] = op == Op::Constant ? operand : symbols[operand];
-      continue;
-    }
-    --depth;
-    std::optional<int64_t> value = combine(op, stack[depth - 1], stack[depth]);
-    if (!value)
-      return std::nullopt;
-    stack[depth - 1] = *value;
-  }
-  return stack[0];
-}
-
-std::string spell(Op op, const std::string &left, const std::string &right) {
+std::string infix(Op op, const std::string &left, const std::string &right) {
   if (op == Op::Min || op == Op::Max)
     return (op == Op::Min ? "min(" : "max(") + left + ", " + right + ")";
   if (op == Op::FloorDiv)
@@ -80,10 +39,11 @@ bool isWellFormed(const SizeExpr &expr, int64_t symbolCount) {
 
 std::optional<int64_t> evaluate(const SizeExpr &expr, std::span<const int64_t> symbols) {
   std::array<int64_t, 32> small;
-  if (expr.steps.size() <= small.size())
-    return evaluateOn(small, expr, symbols);
-  std::vector<int64_t> large(expr.steps.size());
-  return evaluateOn(large, expr, symbols);
+  std::vector<int64_t> large(expr.steps.size() <= small.size() ? 0 : expr.steps.size());
+  int64_t *stack = large.empty() ? small.data() : large.data();
+  if (!launcher::evaluate({expr.steps.data(), expr.steps.size()}, symbols.data(), stack))
+    return std::nullopt;
+  return stack[0];
 }
 
 std::string toString(const SizeExpr &expr) {
@@ -95,7 +55,7 @@ std::string toString(const SizeExpr &expr) {
     }
     std::string right = std::move(stack.back());
     stack.pop_back();
-    stack.back() = spell(op, stack.back(), right);
+    stack.back() = infix(op, stack.back(), right);
   }
   return stack.back();
 }

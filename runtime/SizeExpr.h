@@ -3,6 +3,8 @@
 #ifndef OPWELD_RUNTIME_SIZEEXPR_H
 #define OPWELD_RUNTIME_SIZEEXPR_H
 
+#include "runtime/launcher/Abi.h"
+
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -11,15 +13,10 @@
 
 namespace opweld {
 
-/// A postfix program that leaves one value. FloorDiv by zero gives 0.
+/// A postfix program that leaves one value.
 struct SizeExpr {
-  enum class Op : uint8_t { Constant, Symbol, Add, Mul, FloorDiv, Min, Max };
-  struct Step {
-    Op op = Op::Constant;
-    /// The value of a Constant or the number of a Symbol.
-    int64_t operand = 0;
-    bool operator==(const Step &) const = default;
-  };
+  using Step = SizeStep;
+  using Op = Step::Op;
 
   std::vector<Step> steps{Step{}};
 

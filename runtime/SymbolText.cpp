@@ -7,8 +7,8 @@ namespace {
 
 using Op = SizeExpr::Op;
 
-/// Reads a size as the compiler prints it, from the front of `rest`.
-struct FormulaReader {
+/// Parses a size as the compiler prints it, from the front of `rest`.
+struct SizeParser {
   static constexpr int kMaxDepth = 64;
 
   bool take(std::string_view token) {
@@ -77,12 +77,12 @@ struct FormulaReader {
 std::string withValues(std::string_view message, std::span<const int64_t> symbols) {
   std::string result;
   while (!message.empty()) {
-    FormulaReader reader{message};
-    reader.formula.steps.clear();
-    bool isFormula = reader.sum(0) && !asConstant(reader.formula) &&
-                     isWellFormed(reader.formula, std::ssize(symbols));
-    std::optional<int64_t> value = isFormula ? evaluate(reader.formula, symbols) : std::nullopt;
-    size_t length = value ? message.size() - reader.rest.size() : firstWordLength(message);
+    SizeParser parser{message};
+    parser.formula.steps.clear();
+    bool isFormula = parser.sum(0) && !asConstant(parser.formula) &&
+                     isWellFormed(parser.formula, std::ssize(symbols));
+    std::optional<int64_t> value = isFormula ? evaluate(parser.formula, symbols) : std::nullopt;
+    size_t length = value ? message.size() - parser.rest.size() : firstWordLength(message);
     result += value ? std::to_string(*value) : std::string(message.substr(0, length));
     message.remove_prefix(length);
   }

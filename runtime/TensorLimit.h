@@ -3,7 +3,7 @@
 #ifndef OPWELD_RUNTIME_TENSORLIMIT_H
 #define OPWELD_RUNTIME_TENSORLIMIT_H
 
-#include <cstdint>
+#include <stdint.h>
 
 namespace opweld {
 

@@ -57,7 +57,7 @@ const char *{prefix}_arch(void);
 #endif // OPWELD_OBJECT_{prefix}_H
 )";
 
-/// In the order of `OptionWord`.
+/// runtime/launcher/Object.cpp reads both.
 constexpr std::string_view kCpuOptions =
     R"(  /// Memory for intermediate values, aligned to 64 bytes. Without it, a call allocates its own.
   void *workspace;
@@ -128,7 +128,7 @@ std::string documentationOf(const Interface &interface) {
   for (auto [number, output] : llvm::enumerate(signature.outputs))
     if (output.kind != OutputSpec::Kind::Written)
       text += fmt::format("/// - {} has no parameter, as it is {}\n",
-                          commented(describeOutput(signature, number)),
+                          commented(describeRegion(signature, signature.inputs.size() + number)),
                           output.kind == OutputSpec::Kind::Alias
                               ? "the new value of " + interface.parameters[output.input].identifier
                               : "never written");

@@ -4,22 +4,12 @@
 #define OPWELD_COMPILER_AOT_INTERFACE_H
 
 #include "runtime/ModuleImage.h"
+#include "runtime/launcher/Bind.h"
 
+#include <array>
 #include <string_view>
 
 namespace opweld::object {
-
-/// The fields of `NAME_options`, which take eight bytes each.
-enum OptionWord : uint8_t {
-  OptionWorkspace,
-  OptionWorkspaceBytes,
-  OptionParallelFor,
-  OptionPool,
-  OptionThreads,
-  OptionWords,
-  /// On a GPU it is the third and last field.
-  OptionStream = OptionParallelFor,
-};
 
 /// An input, or an output with memory of its own.
 struct Parameter {
@@ -42,6 +32,9 @@ struct Interface {
   bool isGpu() const { return image.programs.front().target != TargetKind::Cpu; }
   /// Such as "x86-64-v4 or x86-64-v3".
   std::string architectures() const;
+  /// Every failure that the object can report, as `launcher::Object::messages` holds them but for
+  /// the final empty strings. Any of the object's plans will do.
+  std::array<std::string, launcher::Failure::CauseCount> messages(const launcher::Plan &plan) const;
 
   const ModuleImage &image;
   /// Starts every exported name.

@@ -40,8 +40,7 @@ Status checkSymbols(const opweld_module *module, const int64_t *symbols, size_t 
   if (!module || (!symbols && count != 0))
     return isNull(module ? "symbols" : "module");
   if (size_t expected = opweld_module_symbol_count(module); count != expected)
-    return Error{"found " + std::to_string(count) + " run-time sizes, expected " +
-                 std::to_string(expected)};
+    return wrongCount("run-time sizes", count, expected);
   return Success{};
 }
 
@@ -142,7 +141,7 @@ size_t opweld_binding_workspace_bytes(const opweld_binding *binding) {
 int64_t opweld_binding_work(const opweld_binding *binding) {
   int64_t work = 0;
   if (binding)
-    for (const BoundLaunch &launch : binding->bound->launches)
+    for (const launcher::BoundLaunch &launch : binding->bound->launches)
       work += std::min(launch.work, INT64_MAX - work);
   return work;
 }

@@ -62,7 +62,7 @@ SharedModule::SharedModule(Module module, std::string_view bytes)
 
 opweld_tensor_info SharedModule::describe(const TensorSpec &spec,
                                           std::span<const SizeExpr> strides) {
-  declared.push_back({knownLayout(spec, strides), exprsToString(spec.shape)});
+  declared.push_back({knownLayout(spec, strides), listToString(spec.shape)});
   opweld_tensor_info info{.name = spec.name.c_str(),
                           .dtype = static_cast<opweld_dtype>(spec.type),
                           .declared_shape = declared.back().shape.c_str()};

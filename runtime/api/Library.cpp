@@ -9,8 +9,9 @@
 
 using namespace opweld;
 
-static_assert(OPWELD_MAX_THREADS == kMaxThreads && OPWELD_WORKSPACE_ALIGNMENT == kBufferAlignment);
 static_assert(OPWELD_MAX_FILE_BYTES == kMaxFileBytes);
+static_assert(OPWELD_MAX_THREADS == launcher::kMaxThreads);
+static_assert(OPWELD_WORKSPACE_ALIGNMENT == kBufferAlignment);
 
 namespace {
 
@@ -61,5 +62,5 @@ int opweld_default_threads(void) {
 
 void opweld_run_tasks(void * /*pool*/, int count, opweld_task task, void *context) {
   if (task && count > 0)
-    runOnThreadPool(count, task, context);
+    runOnThreadPool(nullptr, count, task, context);
 }

@@ -1,22 +1,14 @@
 #include "runtime/cpu/CpuCount.h"
 
+#include "runtime/launcher/Cpu.h"
+
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <climits>
 #include <fstream>
-#include <sched.h>
 
 namespace opweld {
 namespace {
-
-int affinityCount() {
-  // Room for the 8,192 CPUs that Linux can be built for.
-  std::array<cpu_set_t, 8> mask{};
-  if (sched_getaffinity(0, sizeof mask, mask.data()) != 0)
-    return 1;
-  return CPU_COUNT_S(sizeof mask, mask.data());
-}
 
 /// No limit is written as "max" in version 2 and as -1 in version 1.
 int quotaIn(const std::string &folder) {
@@ -61,7 +53,7 @@ int availableCpus() {
   static constinit std::atomic<int> limit = 0;
   if (limit == 0)
     limit = cgroupCpuLimit("");
-  return std::min(affinityCount(), limit.load());
+  return std::min(launcher::affinityCount(), limit.load());
 }
 
 } // namespace opweld

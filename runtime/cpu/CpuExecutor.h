@@ -9,7 +9,7 @@
 
 namespace opweld {
 
-/// Fails, naming the features, if the program needs any that the host lacks.
+/// The error completes the sentence "Its code for ARCH ...".
 Result<std::unique_ptr<Executor>> makeCpuExecutor(const Signature &signature,
                                                   const Program &program);
 

@@ -1,165 +1,26 @@
 #include "runtime/cpu/Features.h"
 
-#include <array>
-#include <atomic>
-#include <cpuid.h>
-#include <cstdint>
-
 namespace opweld {
-namespace {
 
-/// The CPUID results that hold feature bits, named for leaf, subleaf and register.
-enum Word : uint8_t {
-  Leaf1Ecx,
-  Leaf1Edx,
-  Leaf7Ebx,
-  Leaf7Ecx,
-  Leaf7Edx,
-  Leaf7Sub1Eax,
-  Leaf7Sub1Edx,
-  Extended1Ecx,
-  Extended1Edx,
-  WordCount
-};
+using launcher::featureName;
 
-/// By `Word`.
-constexpr auto kPlaces = std::to_array<CpuFeatureBit>({{1, 0, 2},
-                                                       {1, 0, 3},
-                                                       {7, 0, 1},
-                                                       {7, 0, 2},
-                                                       {7, 0, 3},
-                                                       {7, 1, 0},
-                                                       {7, 1, 3},
-                                                       {0x80000001, 0, 2},
-                                                       {0x80000001, 0, 3}});
-static_assert(kPlaces.size() == WordCount);
-
-/// The bits of XCR0 that say that the operating system saves these registers.
-constexpr uint32_t kYmm = 0x06;
-constexpr uint32_t kZmm = 0xe6;
-
-struct Feature {
-  std::string_view name;
-  Word word;
-  int bit;
-  uint32_t registers = 0;
-};
-
-constexpr auto kFeatures = std::to_array<Feature>({
-    {"64bit", Extended1Edx, 29},
-    {"x87", Leaf1Edx, 0},
-    {"cx8", Leaf1Edx, 8},
-    {"cmov", Leaf1Edx, 15},
-    {"mmx", Leaf1Edx, 23},
-    {"fxsr", Leaf1Edx, 24},
-    {"sse", Leaf1Edx, 25},
-    {"sse2", Leaf1Edx, 26},
-    {"sse3", Leaf1Ecx, 0},
-    {"ssse3", Leaf1Ecx, 9},
-    {"cx16", Leaf1Ecx, 13},
-    {"sse4.1", Leaf1Ecx, 19},
-    {"sse4.2", Leaf1Ecx, 20},
-    {"crc32", Leaf1Ecx, 20},
-    {"movbe", Leaf1Ecx, 22},
-    {"popcnt", Leaf1Ecx, 23},
-    {"sahf", Extended1Ecx, 0},
-    {"lzcnt", Extended1Ecx, 5},
-    {"prfchw", Extended1Ecx, 8},
-    {"bmi", Leaf7Ebx, 3},
-    {"bmi2", Leaf7Ebx, 8},
-    {"gfni", Leaf7Ecx, 8},
-    {"xsave", Leaf1Ecx, 26, kYmm},
-    {"avx", Leaf1Ecx, 28, kYmm},
-    {"fma", Leaf1Ecx, 12, kYmm},
-    {"f16c", Leaf1Ecx, 29, kYmm},
-    {"avx2", Leaf7Ebx, 5, kYmm},
-    {"avxvnni", Leaf7Sub1Eax, 4, kYmm},
-    {"avxneconvert", Leaf7Sub1Edx, 5, kYmm},
-    {"avx512f", Leaf7Ebx, 16, kZmm},
-    {"avx512dq", Leaf7Ebx, 17, kZmm},
-    {"avx512ifma", Leaf7Ebx, 21, kZmm},
-    {"avx512cd", Leaf7Ebx, 28, kZmm},
-    {"avx512bw", Leaf7Ebx, 30, kZmm},
-    {"avx512vl", Leaf7Ebx, 31, kZmm},
-    {"avx512vbmi", Leaf7Ecx, 1, kZmm},
-    {"avx512vbmi2", Leaf7Ecx, 6, kZmm},
-    {"avx512vnni", Leaf7Ecx, 11, kZmm},
-    {"avx512bitalg", Leaf7Ecx, 12, kZmm},
-    {"avx512vpopcntdq", Leaf7Ecx, 14, kZmm},
-    {"avx512fp16", Leaf7Edx, 23, kZmm},
-    {"avx512bf16", Leaf7Sub1Eax, 5, kZmm},
-});
-static_assert(kFeatures.size() <= 64);
-
-struct Registers {
-  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
-};
-
-/// All zero for a leaf that the CPU does not have.
-Registers queryCpu(unsigned leaf, unsigned subleaf) {
-  Registers r;
-  __get_cpuid_count(leaf, subleaf, &r.eax, &r.ebx, &r.ecx, &r.edx);
-  return r;
-}
-
-uint32_t savedRegisters(const Registers &leaf1) {
-  uint32_t low = 0;
-  if ((leaf1.ecx & bit_OSXSAVE) != 0)
-    asm volatile("xgetbv" : "=a"(low) : "c"(0) : "edx");
-  return low;
-}
-
-uint64_t detectFeatures() {
-  Registers leaf1 = queryCpu(1, 0);
-  Registers leaf7 = queryCpu(7, 0);
-  Registers leaf7Sub1 = leaf7.eax >= 1 ? queryCpu(7, 1) : Registers{};
-  Registers extended = queryCpu(0x80000001, 0);
-  std::array<uint32_t, WordCount> words = {leaf1.ecx,     leaf1.edx,    leaf7.ebx,
-                                           leaf7.ecx,     leaf7.edx,    leaf7Sub1.eax,
-                                           leaf7Sub1.edx, extended.ecx, extended.edx};
-  uint32_t saved = savedRegisters(leaf1);
-  uint64_t found = 0;
-  for (size_t i = 0; i < kFeatures.size(); ++i) {
-    const Feature &feature = kFeatures[i];
-    if ((words[feature.word] >> feature.bit & 1) != 0 && (feature.registers & ~saved) == 0)
-      found |= uint64_t{1} << i;
-  }
-  return found;
-}
-
-/// CPUID traps in a virtual machine, so it is asked once, and without a lock that `fork` could
-/// leave held.
-bool isSupported(size_t feature) {
-  static constinit std::atomic<uint64_t> found = 0;
-  if (found == 0)
-    found = detectFeatures();
-  return (found >> feature & 1) != 0;
-}
-
-} // namespace
-
-std::vector<std::string> hostCpuFeatures() {
-  std::vector<std::string> names;
-  for (size_t i = 0; i < kFeatures.size(); ++i)
-    if (isSupported(i))
-      names.emplace_back(kFeatures[i].name);
-  return names;
+launcher::FeatureSet cpuFeatureBit(std::string_view name) {
+  size_t number = 0;
+  while (featureName(number) && featureName(number) != name)
+    ++number;
+  return launcher::FeatureSet{1} << number;
 }
 
 bool hostHasCpuFeature(std::string_view name) {
-  for (size_t i = 0; i < kFeatures.size(); ++i)
-    if (kFeatures[i].name == name)
-      return isSupported(i);
-  return false;
+  return (launcher::hostFeatures() & cpuFeatureBit(name)) != 0;
 }
 
-std::optional<CpuFeatureBit> cpuFeatureBit(std::string_view name) {
-  for (const Feature &feature : kFeatures)
-    if (feature.name == name) {
-      const CpuFeatureBit &place = kPlaces[feature.word];
-      return {{place.leaf, place.subleaf, place.word, feature.bit, feature.registers}};
-    }
-  return std::nullopt;
+std::vector<std::string> hostCpuFeatures() {
+  std::vector<std::string> names;
+  for (size_t number = 0; featureName(number); ++number)
+    if ((launcher::hostFeatures() >> number & 1) != 0)
+      names.emplace_back(featureName(number));
+  return names;
 }
 
 } // namespace opweld

@@ -4,33 +4,11 @@
 #define OPWELD_RUNTIME_CPU_FLOATMODE_H
 
 #include <cfenv>
-#include <xmmintrin.h>
 
 namespace opweld {
 
-/// For its lifetime the thread rounds to nearest, keeps subnormals and traps on nothing.
-class DefaultFloatMode {
-public:
-  DefaultFloatMode() {
-    if (differs())
-      _mm_setcsr(kDefault);
-  }
-  ~DefaultFloatMode() {
-    if (differs())
-      _mm_setcsr(saved);
-  }
-  DefaultFloatMode(const DefaultFloatMode &) = delete;
-  DefaultFloatMode &operator=(const DefaultFloatMode &) = delete;
-
-private:
-  static constexpr unsigned kDefault = _MM_MASK_MASK;
-  bool differs() const { return (saved & ~_MM_EXCEPT_MASK) != kDefault; }
-
-  unsigned saved = _mm_getcsr();
-};
-
-/// The same for code that calls the C library, whose `strtod` and `printf` round by the x87's mode.
-/// It is slower, and also gives the caller its exception flags back.
+/// As `launcher::DefaultFloatMode`, for code that calls the C library, whose `strtod` and `printf`
+/// round by the x87's mode. It is slower, and also gives the caller its exception flags back.
 class DefaultFloatEnvironment {
 public:
   DefaultFloatEnvironment() {

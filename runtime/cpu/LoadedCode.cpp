@@ -1,5 +1,7 @@
 #include "runtime/cpu/LoadedCode.h"
 
+#include "runtime/cpu/Features.h"
+
 #include <algorithm>
 #include <cerrno>
 #include <cinttypes>
@@ -39,6 +41,12 @@ Error mappingError() {
 void LoadedCode::Unmap::operator()(uint8_t *start) const { munmap(start, bytes); }
 
 Result<LoadedCode> LoadedCode::load(const Program &program, const std::string &graphName) {
+  std::string missing;
+  for (const std::string &feature : program.features)
+    if (!hostHasCpuFeature(feature))
+      missing += (missing.empty() ? "" : ", ") + feature;
+  if (!missing.empty())
+    return Error{"needs " + missing + ", which the CPU lacks"};
   LoadedCode loaded;
   size_t bytes = program.code.size();
   if (bytes == 0)
@@ -50,8 +58,6 @@ Result<LoadedCode> LoadedCode::load(const Program &program, const std::string &g
   std::ranges::copy(program.code, loaded.pages.get());
   if (mprotect(start, bytes, PROT_READ | PROT_EXEC) != 0)
     return mappingError();
-  for (const Function &function : program.functions)
-    loaded.kernels.push_back(loaded.pages.get() + function.offset);
   appendToPerfMap(program, graphName, loaded.pages.get());
   return loaded;
 }

@@ -12,14 +12,14 @@ namespace opweld {
 
 class LoadedCode {
 public:
+  /// Fails, naming the features, if the program needs any that the host lacks.
+  ///
   /// The pages are never writable and executable at once. If `OPWELD_PERF_MAP` is 1, the functions
   /// are added to `/tmp/perf-PID.map` as `graphName:function`, where profilers look them up.
   static Result<LoadedCode> load(const Program &program, const std::string &graphName);
 
-  template <typename Kernel = CpuKernel>
-  Kernel kernel(uint32_t function) const {
-    return reinterpret_cast<Kernel>(kernels[function]);
-  }
+  /// A function lies at its offset from here.
+  uint8_t *data() const { return pages.get(); }
 
 private:
   struct Unmap {
@@ -28,7 +28,6 @@ private:
   };
 
   std::unique_ptr<uint8_t, Unmap> pages;
-  std::vector<uint8_t *> kernels;
 };
 
 } // namespace opweld

@@ -20,6 +20,9 @@
 namespace opweld {
 namespace {
 
+using launcher::kMaxThreads;
+using launcher::ParallelBody;
+
 /// A waiting thread spins, then offers its CPU between looks, and then sleeps. The second span
 /// bridges the gaps between a framework's calls; waking from sleep takes tens of microseconds.
 constexpr std::chrono::microseconds kSpinTime{20};
@@ -148,7 +151,7 @@ Worker *workerAt(int slot) {
 
 } // namespace
 
-void runOnThreadPool(int count, ParallelBody body, void *context) {
+void runOnThreadPool(void * /*pool*/, int count, ParallelBody body, void *context) {
   if (cpus == 0)
     cpus = availableCpus();
   // Callers that each want a few threads spread over the machine, but do not add to its threads.

@@ -8,6 +8,10 @@
 namespace opweld::cuda {
 namespace {
 
+using launcher::BoundCall;
+using launcher::BoundLaunch;
+using launcher::Frame;
+
 /// PTX runs on later devices too, unless a suffix ties it to one chip (a) or family (f).
 bool runsOn(std::string_view arch, int capability) {
   if (!arch.starts_with("sm_"))
@@ -39,16 +43,18 @@ public:
     return device.upload(constants.get(), program.constants.data(), std::ssize(program.constants));
   }
 
-  Status run(const Binding &binding, const Arguments &arguments,
+  Status run(const Binding &binding, const Frame &frame,
              const LaunchOptions &options) const override {
-    if (Status status = checkLimits(binding, arguments); !status)
+    void *workspace = frame.regions[binding.plan->workspaceRegion()].begin;
+    if (Status status = checkLimits(binding, workspace); !status)
       return status;
+    resolveAddresses(binding, workspace, constants.get(), frame);
     Context current = nullptr;
     if (Status status = api.check("cuCtxGetCurrent", api.ctxGetCurrent(&current)); !status)
       return status;
     auto launch = [&] {
-      Status status = checkDevices(binding, arguments);
-      return status ? launchAll(binding, arguments, static_cast<Stream>(options.stream)) : status;
+      Status status = checkDevices(*binding.plan, frame);
+      return status ? launchAll(binding, frame, static_cast<Stream>(options.stream)) : status;
     };
     if (!current)
       return device.within(launch);
@@ -89,60 +95,45 @@ private:
   }
 
   /// Comes before the first kernel, so that a refused run changes nothing.
-  Status checkLimits(const Binding &binding, const Arguments &arguments) const {
-    if (binding.workspaceBytes != 0 && !arguments.workspace.data())
+  Status checkLimits(const Binding &binding, const void *workspace) const {
+    if (binding.workspaceBytes != 0 && !workspace)
       return Error{"a launch on a GPU allocates nothing, so it needs a workspace of " +
                    std::to_string(binding.workspaceBytes) + " bytes on the device"};
     for (const BoundLaunch &launch : binding.launches)
-      for (const BoundCall &call : launch.calls)
-        if (call.tasks > kMaxBlocks)
-          return errorIn(program.functions[call.function],
-                         {"found " + std::to_string(call.tasks) +
+      for (const BoundCall &bound : launch.calls)
+        if (bound.tasks > kMaxBlocks)
+          return errorIn(program.functions[bound.call->function],
+                         {"found " + std::to_string(bound.tasks) +
                           " blocks, but a grid has at most " + std::to_string(kMaxBlocks)});
     return Success{};
   }
 
   /// A kernel that reaches for another GPU's memory would fault, and that ends the whole context.
-  Status checkDevices(const Binding &binding, const Arguments &arguments) const {
-    auto isElsewhere = [&](const void *address, int64_t bytes) {
-      return bytes != 0 && device.holderOf(address) != device.number();
-    };
-    auto refuse = [&](const std::string &what, const void *address) {
-      return Error{what + " is on GPU " + std::to_string(device.holderOf(address)) +
-                   ", but the module was loaded on GPU " + std::to_string(device.number())};
-    };
-    for (size_t i = 0; i < arguments.inputs.size(); ++i)
-      if (isElsewhere(arguments.inputs[i], binding.inputs[i].bytes))
-        return refuse(describeInput(signature, i), arguments.inputs[i]);
-    for (size_t i = 0; i < arguments.outputs.size(); ++i)
-      if (signature.outputs[i].kind == OutputSpec::Kind::Written &&
-          isElsewhere(arguments.outputs[i], binding.outputs[i].bytes))
-        return refuse(describeOutput(signature, i), arguments.outputs[i]);
-    if (isElsewhere(arguments.workspace.data(), binding.workspaceBytes))
-      return refuse("the workspace", arguments.workspace.data());
+  Status checkDevices(const launcher::Plan &plan, const Frame &frame) const {
+    for (size_t i = 0; i <= plan.workspaceRegion(); ++i)
+      if (auto [begin, bytes, isWritten] = frame.regions[i];
+          bytes != 0 && device.holderOf(begin) != device.number())
+        return Error{describeRegion(signature, i) + " is on GPU " +
+                     std::to_string(device.holderOf(begin)) +
+                     ", but the module was loaded on GPU " + std::to_string(device.number())};
     return Success{};
   }
 
-  Status launchAll(const Binding &binding, const Arguments &arguments, Stream stream) const {
+  Status launchAll(const Binding &binding, const Frame &frame, Stream stream) const {
     std::array<uint64_t, kMaxGpuArguments> words{};
     void *parameter = words.data();
     for (const BoundLaunch &launch : binding.launches)
-      for (const BoundCall &call : launch.calls) {
-        auto buffers = std::span(binding.buffers).subspan(call.firstBuffer, call.bufferCount);
-        auto extent = [&](BoundBuffer buffer) { return extentOf(buffer, binding, arguments); };
-        for (size_t i = 0; i < buffers.size(); ++i)
-          words[i] = extent(buffers[i]).begin;
-        std::copy_n(binding.parameters.data() + call.firstParameter, call.parameterCount,
-                    words.data() + buffers.size());
-        if (api.declareBuffers) {
-          std::vector<Extent> extents(buffers.size());
-          std::ranges::transform(buffers, extents.begin(), extent);
-          api.declareBuffers(extents);
-        }
+      for (const BoundCall &bound : launch.calls) {
+        const launcher::Call &call = *bound.call;
+        std::span addresses(frame.addresses + bound.firstBuffer, call.buffers.size);
+        std::copy_n(bound.parameters, call.parameters.size,
+                    std::ranges::transform(addresses, words.begin(), addressOf).out);
+        if (api.declareBuffers)
+          api.declareBuffers(extentsOf(bound, binding, frame));
         const Function &function = program.functions[call.function];
-        Code code = api.launchKernel(kernels[call.function], call.tasks, 1, 1, function.threads, 1,
-                                     1, std::min<int64_t>(call.scratchBytes, INT_MAX), stream,
-                                     &parameter, nullptr);
+        int64_t sharedBytes = std::min<int64_t>(binding.sizes[call.scratchBytes], INT_MAX);
+        Code code = api.launchKernel(kernels[call.function], bound.tasks, 1, 1, function.threads, 1,
+                                     1, sharedBytes, stream, &parameter, nullptr);
         if (code != Code::Success)
           return errorIn(function, api.failure("cuLaunchKernel", code));
       }
@@ -150,22 +141,16 @@ private:
   }
 
   /// A module does not say where an intermediate or a constant ends, so each reaches to the end of
-  /// the memory that holds it.
-  Extent extentOf(BoundBuffer buffer, const Binding &binding, const Arguments &arguments) const {
-    auto at = static_cast<uint64_t>(buffer.position);
-    switch (buffer.kind) {
-    case BufferRef::Kind::Input:
-      return {addressOf(arguments.inputs[at]), static_cast<uint64_t>(binding.inputs[at].bytes),
-              buffer.isWritable};
-    case BufferRef::Kind::Output:
-      return {addressOf(arguments.outputs[at]), static_cast<uint64_t>(binding.outputs[at].bytes),
-              buffer.isWritable};
-    case BufferRef::Kind::Workspace:
-      return {addressOf(arguments.workspace.data()) + at, binding.workspaceBytes - at,
-              buffer.isWritable};
-    default:
-      return {addressOf(constants.get()) + at, program.constants.size() - at, buffer.isWritable};
+  /// its region.
+  static std::vector<Extent> extentsOf(const BoundCall &bound, const Binding &binding,
+                                       const Frame &frame) {
+    std::vector<Extent> extents(bound.call->buffers.size);
+    for (size_t i = 0; i < extents.size(); ++i) {
+      auto [region, offset] = binding.buffers[bound.firstBuffer + i];
+      auto [begin, bytes, isWritten] = frame.regions[region];
+      extents[i] = {addressOf(begin + offset), static_cast<uint64_t>(bytes - offset), isWritten};
     }
+    return extents;
   }
 
   const Signature &signature;

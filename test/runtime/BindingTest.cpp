@@ -21,7 +21,7 @@ TEST_CASE("output shapes and the workspace follow the inputs") {
   CHECK(binding->outputs[0].shape == Sizes{10, 3});
   CHECK(binding->outputs[0].bytes == 120);
   CHECK(binding->workspaceBytes == 10);
-  CHECK(take(bindPair(module, {0}, {0}))->launches.empty());
+  CHECK(take(bindPair(module, {0}, {0}))->launches.size == 0);
   CHECK(failsWith(bindPair(module, {INT64_MAX / 8}, {INT64_MAX / 8}), "the limit is 2^48 bytes"));
 }
 
@@ -66,6 +66,31 @@ TEST_CASE("a stride can be a symbol, and counts only where it is stepped along")
   CHECK(failsWith(bindPair(module, {2}, {4}, {99}, {3}), "has strides [3], expected [99]"));
   CHECK(failsWith(bindPair(module, {2}, {4}, {-1}, {-1}), "expected none below 0"));
   CHECK(failsWith(bindPair(module, {2}, {4}, {0}, {0}), "share memory"));
+}
+
+TEST_CASE("an updated input's axes must nest, in any order") {
+  ModuleImage image = vectorAdd(number(4));
+  InputSpec &input = image.signature.inputs[1];
+  input.shape = {number(3), number(1), number(4)};
+  input.updated = true;
+  auto loadWith = [&](int64_t first, int64_t unused, int64_t last) {
+    input.strides = {number(first), number(unused), number(last)};
+    return Module::load(image);
+  };
+  CHECK(loadWith(4, 0, 1));
+  CHECK(loadWith(1, 1, 3));
+  CHECK(loadWith(7, 2, 2));
+  CHECK(failsWith(loadWith(3, 9, 1), "the strides [3, 9, 1] let its elements share memory"));
+  CHECK(failsWith(loadWith(1, 9, 2), "share memory"));
+  CHECK(failsWith(loadWith(5, 9, 5), "share memory"));
+}
+
+TEST_CASE("a size may overflow in a call that has no tasks") {
+  ModuleImage image = vectorAdd(SizeExpr::symbol(0));
+  firstCall(image).parameters = {join(number(INT64_MAX), Op::Add, number(1))};
+  Module module = take(Module::load(image));
+  CHECK(bindPair(module, {0}, {0}));
+  CHECK(failsWith(bindPair(module, {1}, {1}), "a size does not fit in 64 bits"));
 }
 
 TEST_CASE("a module without symbols has one binding") {

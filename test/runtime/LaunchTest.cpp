@@ -87,7 +87,7 @@ TEST_CASE("a caller's parallel_for gets only large launches, and may launch whil
     Vectors nested{50000};
     int count = 0;
   } pool;
-  ParallelFor backwards = [](void *opaque, int count, ParallelBody body, void *context) {
+  auto backwards = [](void *opaque, int count, launcher::ParallelBody body, void *context) {
     Pool &self = *static_cast<Pool *>(opaque);
     self.count = count;
     take(self.nested.launch(self.module));
@@ -171,6 +171,27 @@ TEST_CASE("a written buffer may overlap no other") {
   CHECK(launch(0, 0, 64, 256, 63) == "found 63 bytes of workspace, expected 64");
   CHECK(outcome(module.launch(*binding, {})) == "found 0 inputs, expected 2");
   CHECK(failsWith(take(Module::load(image)).launch(*binding, {}), "another module"));
+}
+
+TEST_CASE("an overlap is found among many buffers in any order") {
+  std::mt19937_64 random(3);
+  for (size_t count : {3, 10, 11, 40, 300}) {
+    ModuleImage image = vectorAdd(number(4));
+    image.signature.inputs.resize(count, image.signature.inputs[0]);
+    Module module = take(Module::load(image));
+    auto binding = take(module.bindSymbols({}));
+    std::vector<std::array<float, 4>> memory(count + 1);
+    std::vector<void *> addresses(memory.size());
+    std::ranges::transform(memory, addresses.begin(), [](auto &tensor) { return tensor.data(); });
+    for (int round = 0; round < 20; ++round) {
+      std::ranges::shuffle(addresses, random);
+      auto inputs = std::span(addresses).first(count);
+      take(module.launch(*binding, {inputs, std::span(addresses).last(1)}));
+      size_t shared = random() % count;
+      REQUIRE(failsWith(module.launch(*binding, {inputs, inputs.subspan(shared, 1)}),
+                        "may not overlap input " + std::to_string(shared) + " "));
+    }
+  }
 }
 
 TEST_CASE("the first program that the machine can run is loaded") {

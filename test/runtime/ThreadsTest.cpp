@@ -1,8 +1,11 @@
 #include "runtime/cpu/CpuCount.h"
 #include "runtime/cpu/ThreadPool.h"
-#include "runtime/cpu/WorkShares.h"
+#include "runtime/launcher/Run.h"
 #include "test/Catch.h"
 
+#include <algorithm>
+#include <array>
+#include <atomic>
 #include <climits>
 #include <filesystem>
 #include <fstream>
@@ -17,20 +20,21 @@ using namespace opweld;
 /// spinning.
 static void meetOnThreads(int count) {
   std::atomic<int> absent = count;
-  ParallelBody meet = [](void *context, int index) {
+  auto meet = [](void *context, int index) {
     auto &left = *static_cast<std::atomic<int> *>(context);
     for (--left; left > 0;)
       std::this_thread::yield();
     std::this_thread::sleep_for(std::chrono::milliseconds(index));
   };
-  runOnThreadPool(count, meet, &absent);
+  runOnThreadPool(nullptr, count, meet, &absent);
 }
 
 TEST_CASE("the pool runs each index once, also beyond its threads") {
   for (int count : {0, 1, 2, 3, 17})
     for (int round = 0; round < 2000; ++round) {
       std::vector<int> visits(count);
-      runOnThreadPool(count, [](void *v, int i) { ++static_cast<int *>(v)[i]; }, visits.data());
+      runOnThreadPool(
+          nullptr, count, [](void *v, int i) { ++static_cast<int *>(v)[i]; }, visits.data());
       REQUIRE(std::ranges::count(visits, 1) == count);
     }
 }
@@ -58,17 +62,17 @@ TEST_CASE("the child of a fork gets workers of its own") {
 
 TEST_CASE("a thread walks its share forwards in a few ranges, then takes others' ends") {
   constexpr int64_t kWork = int64_t{1} << 30;
-  WorkShares shares;
-  shares.reset(kWork, 2);
+  std::array<launcher::WorkQueue, 2> queues{};
+  launcher::WorkStealer shares(kWork, {queues.data(), queues.size()});
   int ranges = 0;
   for (int64_t reached = kWork / 2; reached < kWork; ++ranges) {
-    WorkRange range = shares.take(1).value_or(WorkRange{});
+    launcher::WorkRange range = shares.take(1);
     REQUIRE(range.begin == reached);
     reached = range.end;
   }
   CHECK(ranges < 10);
-  CHECK(shares.take(1).value_or(WorkRange{}).end == kWork / 2);
-  CHECK(shares.take(0).value_or(WorkRange{}).end == kWork / 8);
+  CHECK(shares.take(1).end == kWork / 2);
+  CHECK(shares.take(0).end == kWork / 8);
 }
 
 TEST_CASE("the default thread count follows the affinity mask") {

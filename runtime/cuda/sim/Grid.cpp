@@ -3,10 +3,10 @@
 
 #include "runtime/cuda/sim/Grid.h"
 
-#include "runtime/cpu/FloatMode.h"
 #include "runtime/cuda/sim/Collectives.h"
 #include "runtime/cuda/sim/Fiber.h"
 #include "runtime/cuda/sim/MemoryChecker.h"
+#include "runtime/launcher/Cpu.h"
 
 #include <algorithm>
 #include <bit>
@@ -243,7 +243,7 @@ std::optional<Fault> runGrid(const Grid &grid) {
   if (!stacks.reserve(facts.collectives == 0 ? 1 : grid.threads,
                       std::bit_ceil(facts.stackBytes + kCallbackStackBytes)))
     return Fault{Code::OutOfMemory, "the host has no room for the threads' stacks"};
-  DefaultFloatMode mode;
+  launcher::DefaultFloatMode mode;
   return GridRunner(grid, stacks).run();
 }
 

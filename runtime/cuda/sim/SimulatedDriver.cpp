@@ -1,6 +1,5 @@
 #include "runtime/cuda/sim/SimulatedDriver.h"
 
-#include "runtime/cpu/Features.h"
 #include "runtime/cpu/LoadedCode.h"
 #include "runtime/cuda/sim/Grid.h"
 
@@ -138,19 +137,16 @@ Code loadModule(CodeModule *loaded, const void *image, unsigned /*optionCount*/,
   if (Code code = requireContext(); code != Code::Success)
     return code;
   const Program &program = *static_cast<const Program *>(image);
-  for (const std::string &feature : program.features)
-    if (!hostHasCpuFeature(feature))
-      return fail(Code::InvalidImage, "it needs " + feature + ", which the CPU lacks");
   Result<LoadedCode> code = LoadedCode::load(program, "cuda-sim");
   if (!code)
     return fail(Code::InvalidImage, "it " + code.error().message);
   auto host = std::make_unique<HostModule>(HostModule{std::move(*code)});
-  for (uint32_t i = 0; i < program.functions.size(); ++i) {
-    std::optional<LoadedKernel> kernel = readKernel(program, program.functions[i]);
+  for (const Function &function : program.functions) {
+    std::optional<LoadedKernel> kernel = readKernel(program, function);
     if (!kernel)
       return fail(Code::InvalidImage, "it was not compiled for this version of the simulator");
-    kernel->entry = host->code.kernel<HostKernel>(i);
-    host->kernels[program.functions[i].name] = std::move(*kernel);
+    kernel->entry = reinterpret_cast<HostKernel>(host->code.data() + function.offset);
+    host->kernels[function.name] = std::move(*kernel);
   }
   *loaded = reinterpret_cast<CodeModule>(host.release());
   return Code::Success;

@@ -125,7 +125,7 @@ def example(tmp_path):
     return build
 
 
-@pytest.mark.parametrize("link", [[], ["-static"], ["-no-pie"]])
+@pytest.mark.parametrize("link", [["-nodefaultlibs", "-lc", "-lpthread"], ["-static"], ["-no-pie"]])
 def test_the_example_links_with_only_the_c_library(example, link):
     best = "v4" if "avx512vl" in Path("/proc/cpuinfo").read_text() else "v3"
     printed = output_of(None, example(*BOTH, link=link))
@@ -244,6 +244,16 @@ def test_strides_are_run_time_sizes(tmp_path):
     assert compiled.run([5], x, rows, y) is None
     assert y.tolist() == [[-1, 4, 9], [0, 5, 10]]
     assert compiled.shapes([5])[1] == x.nbytes
+
+
+def test_an_object_exports_three_functions_and_repeats_its_bytes(tmp_path):
+    copies = []
+    for _ in range(2):
+        opweld("compile", needs_all_kinds_of_memory(), "--emit", "obj", "-o", tmp_path / "g.o")
+        copies.append((tmp_path / "g.o").read_bytes())
+    assert copies[0] == copies[1]
+    exported = output_of(tmp_path, "nm", "--extern-only", "--defined-only", "g.o").split()[2::3]
+    assert exported == ["g_arch", "g_infer_shapes", "g_run"]
 
 
 def test_updates_aliases_and_placeholders_take_no_output(tmp_path):

@@ -3,6 +3,7 @@
 
 #include "runtime/Binding.h"
 #include "runtime/ModuleFormat.h"
+#include "runtime/PlanWriter.h"
 #include "runtime/cpu/LoadedCode.h"
 
 #include <algorithm>
@@ -12,6 +13,9 @@
 
 namespace opweld::test {
 namespace {
+
+using launcher::BoundCall;
+using launcher::BoundLaunch;
 
 /// Returns guarded memory: a read-only copy of `data`, or for null, memory to write to.
 using Allocate = std::byte *(*)(const void *data, int64_t bytes);
@@ -27,35 +31,37 @@ struct Piece {
 /// Gives each slot memory of its own, by its offset in the workspace.
 std::map<int64_t, std::byte *> separateSlots(const Binding &binding, Allocate allocate) {
   std::map<int64_t, std::byte *> slots;
-  for (const BoundBuffer &buffer : binding.buffers)
-    if (buffer.kind == BufferRef::Kind::Workspace)
-      slots[buffer.position] = nullptr;
+  for (launcher::BoundBuffer buffer : binding.buffers)
+    if (buffer.region == binding.plan->workspaceRegion())
+      slots[buffer.offset] = nullptr;
   int64_t end = binding.workspaceBytes;
   for (auto slot = slots.rbegin(); slot != slots.rend(); end = slot++->first)
     slot->second = allocate(nullptr, end - slot->first);
   return slots;
 }
 
-std::vector<void *> addressesOf(const Binding &binding, void *const *inputs, void *const *outputs,
-                                Allocate allocate) {
+std::vector<void *> addressesOf(const Binding &binding, const Program &program, void *const *inputs,
+                                void *const *outputs, Allocate allocate) {
+  const launcher::Plan &plan = *binding.plan;
   std::map<int64_t, std::byte *> slots = separateSlots(binding, allocate);
-  const std::vector<uint8_t> &table = binding.program->constants;
+  const std::vector<uint8_t> &table = program.constants;
   std::byte *constants = table.empty() ? nullptr : allocate(table.data(), std::ssize(table));
   std::vector<void *> addresses;
-  addresses.reserve(binding.buffers.size());
-  for (auto [kind, position, isWritable] : binding.buffers)
-    addresses.push_back(kind == BufferRef::Kind::Input       ? inputs[position]
-                        : kind == BufferRef::Kind::Output    ? outputs[position]
-                        : kind == BufferRef::Kind::Workspace ? slots[position]
-                                                             : constants + position);
+  addresses.reserve(binding.buffers.size);
+  for (auto [region, offset] : binding.buffers)
+    addresses.push_back(region < plan.inputCount           ? inputs[region]
+                        : region < plan.tensors.size       ? outputs[region - plan.inputCount]
+                        : region == plan.workspaceRegion() ? slots[offset]
+                                                           : constants + offset);
   return addresses;
 }
 
-std::vector<Piece> shuffledPieces(const BoundLaunch &launch, Allocate allocate,
-                                  std::mt19937 &random) {
+std::vector<Piece> shuffledPieces(const Binding &binding, const BoundLaunch &launch,
+                                  Allocate allocate, std::mt19937 &random) {
   std::vector<Piece> pieces;
   for (const BoundCall &call : launch.calls) {
-    std::byte *scratch = call.scratchBytes != 0 ? allocate(nullptr, call.scratchBytes) : nullptr;
+    int64_t scratchBytes = binding.sizes[call.call->scratchBytes];
+    std::byte *scratch = scratchBytes != 0 ? allocate(nullptr, scratchBytes) : nullptr;
     std::vector<int64_t> cuts = {0, call.tasks};
     for (int64_t k = 1; k < kMaxPiecesOfCall; ++k)
       cuts.push_back(std::uniform_int_distribution<int64_t>(0, call.tasks)(random));
@@ -79,20 +85,20 @@ runShuffled(const char *bytes, size_t size, const int64_t *symbols, size_t symbo
   if (!image)
     return false;
   const Program &program = image->programs.front();
-  Result<Binding> binding = makeBinding(image->signature, program, {symbols, symbolCount});
+  PlanBytes plan = writePlan(image->signature, program, /*alignsInputs=*/false);
+  Result<Binding> binding = makeBinding(image->signature, *plan, {symbols, symbolCount});
   Result<LoadedCode> code = LoadedCode::load(program, image->signature.name);
   if (!binding || !code)
     return false;
 
-  std::vector<void *> addresses = addressesOf(*binding, inputs, outputs, allocate);
+  std::vector<void *> addresses = addressesOf(*binding, program, inputs, outputs, allocate);
   std::mt19937 random(seed);
   for (const BoundLaunch &launch : binding->launches)
-    for (auto [call, begin, end, scratch] : shuffledPieces(launch, allocate, random)) {
+    for (auto [call, begin, end, scratch] : shuffledPieces(*binding, launch, allocate, random)) {
       if (scratch)
-        std::memset(scratch, 0xff, call->scratchBytes);
-      code->kernel(call->function)(addresses.data() + call->firstBuffer,
-                                   binding->parameters.data() + call->firstParameter, begin, end,
-                                   scratch);
+        std::memset(scratch, 0xff, binding->sizes[call->call->scratchBytes]);
+      reinterpret_cast<CpuKernel>(code->data() + call->call->codeOffset)(
+          addresses.data() + call->firstBuffer, call->parameters, begin, end, scratch);
     }
   return true;
 }

@@ -2,7 +2,7 @@
 // shares no cache line with other threads. All slots are in one list, so that any thread can take
 // or free the memory of those that are idle.
 
-#include "runtime/cpu/KeptMemory.h"
+#include "runtime/cpu/PooledBuffer.h"
 
 #include "runtime/PerThread.h"
 #include "runtime/ThreadLocals.h"
@@ -25,12 +25,12 @@ enum class State : uint8_t { Idle, Busy, Orphaned };
 
 /// Guards the list, the total, and each change of a slot's buffer or owner.
 constinit std::mutex mutex;
-constinit KeptMemory::Slot *firstSlot = nullptr;
-constinit int64_t keptBytes = 0;
+constinit PooledBuffer::Slot *firstSlot = nullptr;
+constinit int64_t pooledBytes = 0;
 
 } // namespace
 
-struct alignas(64) KeptMemory::Slot {
+struct alignas(64) PooledBuffer::Slot {
   Slot() {
     std::lock_guard lock(mutex);
     next = std::exchange(firstSlot, this);
@@ -49,13 +49,13 @@ struct alignas(64) KeptMemory::Slot {
   bool advance(State from, State to) { return state.compare_exchange_strong(from, to); }
 
   void keep(AlignedBuffer fresh, const void *module) {
-    keptBytes += fresh.size();
+    pooledBytes += fresh.size();
     buffer = std::move(fresh);
     owner = module;
   }
 
   AlignedBuffer giveUp() {
-    keptBytes -= buffer.size();
+    pooledBytes -= buffer.size();
     owner = nullptr;
     return std::exchange(buffer, {});
   }
@@ -85,10 +85,10 @@ struct alignas(64) KeptMemory::Slot {
 
 namespace {
 
-using Slot = KeptMemory::Slot;
+using Slot = PooledBuffer::Slot;
 
 /// Null if memory has run out.
-Slot *slotOfThread(KeptMemory::Use use) {
+Slot *slotOfThread(PooledBuffer::Use use) {
   try {
     return claimThreadLocals() ? &PerThread<std::array<Slot, 2>>::get()[use] : nullptr;
   } catch (const std::bad_alloc &) {
@@ -109,9 +109,9 @@ bool takeFromAnother(Slot &slot, int64_t bytes) {
 
 /// Frees idle memory until `bytes` more are within the bound, or none is left.
 bool makeRoom(int64_t bytes) {
-  for (Slot *slot = firstSlot; slot && keptBytes + bytes > kMaxKeptBytes; slot = slot->next)
+  for (Slot *slot = firstSlot; slot && pooledBytes + bytes > kMaxPooledBytes; slot = slot->next)
     slot->dropIfIdle();
-  return keptBytes + bytes <= kMaxKeptBytes;
+  return pooledBytes + bytes <= kMaxPooledBytes;
 }
 
 /// The launches of the other threads never end in the child of a `fork`.
@@ -128,33 +128,33 @@ void resumeInChild() {
 
 } // namespace
 
-void KeptMemory::borrow(Use use, int64_t bytes, const void *module) {
+void PooledBuffer::borrow(Use use, int64_t bytes, const void *module) {
   // A caller's `parallelFor` may start another launch on a thread whose slots are busy.
-  if (Slot *found = bytes <= kMaxKeptBytes ? slotOfThread(use) : nullptr;
+  if (Slot *found = bytes <= kMaxPooledBytes ? slotOfThread(use) : nullptr;
       found && found->advance(State::Idle, State::Busy))
     slot = found;
   memory = slot && slot->buffer.size() >= bytes ? slot->buffer.data() : allocate(bytes, module);
 }
 
-std::byte *KeptMemory::allocate(int64_t bytes, const void *module) {
+std::byte *PooledBuffer::allocate(int64_t bytes, const void *module) {
   std::lock_guard lock(mutex);
   if (slot) {
     slot->drop();
     if (bytes >= kLargeBytes && takeFromAnother(*slot, bytes))
       return slot->buffer.data();
   }
-  if (!unkept.reserve(bytes)) {
-    makeRoom(kMaxKeptBytes);
-    if (!unkept.reserve(bytes))
+  if (!unpooled.reserve(bytes)) {
+    makeRoom(kMaxPooledBytes);
+    if (!unpooled.reserve(bytes))
       return nullptr;
   }
-  std::byte *data = unkept.data();
-  if (slot && makeRoom(unkept.size()))
-    slot->keep(std::exchange(unkept, {}), module);
+  std::byte *data = unpooled.data();
+  if (slot && makeRoom(unpooled.size()))
+    slot->keep(std::exchange(unpooled, {}), module);
   return data;
 }
 
-void KeptMemory::giveBack() {
+void PooledBuffer::giveBack() {
   if (slot->advance(State::Busy, State::Idle))
     return;
   std::lock_guard lock(mutex);
@@ -162,7 +162,7 @@ void KeptMemory::giveBack() {
   slot->state = State::Idle;
 }
 
-void KeptMemory::freeAllOf(const void *module) {
+void PooledBuffer::freeAllOf(const void *module) {
   std::lock_guard lock(mutex);
   for (Slot *slot = firstSlot; slot; slot = slot->next)
     while (slot->owner == module && slot->state != State::Orphaned && !slot->dropIfIdle())

@@ -1,8 +1,8 @@
-// Workspaces and scratch memory. They are kept from one launch to the next, since the first touch
-// of fresh pages takes longer than a kernel.
+// The pool of workspaces and scratch memory. They are kept from one launch to the next, since the
+// first touch of fresh pages takes longer than a kernel.
 
-#ifndef OPWELD_RUNTIME_CPU_KEPTMEMORY_H
-#define OPWELD_RUNTIME_CPU_KEPTMEMORY_H
+#ifndef OPWELD_RUNTIME_CPU_POOLEDBUFFER_H
+#define OPWELD_RUNTIME_CPU_POOLEDBUFFER_H
 
 #include "runtime/AlignedBuffer.h"
 #include "runtime/ModuleImage.h"
@@ -10,25 +10,25 @@
 namespace opweld {
 
 /// The most that is kept, for all threads and modules together.
-constexpr int64_t kMaxKeptBytes = 256 << 20;
+constexpr int64_t kMaxPooledBytes = 256 << 20;
 
 /// Lends memory for its own lifetime. Afterwards that is kept for the launches of any module, until
 /// the bound pushes it out, or the module that it was allocated for goes, or its thread ends.
-class KeptMemory {
+class PooledBuffer {
 public:
   enum Use : uint8_t { Workspace, Scratch };
   struct Slot;
 
-  KeptMemory(Use use, int64_t bytes, const void *module) {
+  PooledBuffer(Use use, int64_t bytes, const void *module) {
     if (bytes > 0)
       borrow(use, bytes, module);
   }
-  ~KeptMemory() {
+  ~PooledBuffer() {
     if (slot)
       giveBack();
   }
-  KeptMemory(const KeptMemory &) = delete;
-  KeptMemory &operator=(const KeptMemory &) = delete;
+  PooledBuffer(const PooledBuffer &) = delete;
+  PooledBuffer &operator=(const PooledBuffer &) = delete;
 
   /// On a `kBufferAlignment` boundary. Null if memory has run out.
   std::byte *data() const { return memory; }
@@ -46,9 +46,9 @@ private:
   std::byte *memory = &noBytes;
   Slot *slot = nullptr;
   /// Holds what the bound leaves no room for.
-  AlignedBuffer unkept;
+  AlignedBuffer unpooled;
 };
 
 } // namespace opweld
 
-#endif // OPWELD_RUNTIME_CPU_KEPTMEMORY_H
+#endif // OPWELD_RUNTIME_CPU_POOLEDBUFFER_H

@@ -1,4 +1,4 @@
-#include "runtime/cpu/KeptMemory.h"
+#include "runtime/cpu/PooledBuffer.h"
 #include "test/runtime/Images.h"
 
 #include <latch>
@@ -23,12 +23,12 @@ bool isResident(void *memory) {
 }
 
 void *useOnce(int64_t bytes, const void *module) {
-  return touch(KeptMemory(KeptMemory::Workspace, bytes, module).data());
+  return touch(PooledBuffer(PooledBuffer::Workspace, bytes, module).data());
 }
 
 /// Stands for a module.
 struct Owner {
-  ~Owner() { KeptMemory::freeAllOf(this); }
+  ~Owner() { PooledBuffer::freeAllOf(this); }
 };
 
 } // namespace
@@ -53,7 +53,7 @@ TEST_CASE("modules share memory, which goes with the one that it was allocated f
   std::optional<Owner> large(std::in_place);
   void *memory = useOnce(8 * kMiB, &*large);
   {
-    KeptMemory lent(KeptMemory::Workspace, 64, &small);
+    PooledBuffer lent(PooledBuffer::Workspace, 64, &small);
     CHECK(touch(lent.data()) == memory);
     large.reset();
     CHECK(isResident(memory));
@@ -82,7 +82,7 @@ TEST_CASE("all threads together keep no more than the bound") {
   for (int i = 0; i < kThreads; ++i)
     threads[i] = std::jthread([&, i] {
       {
-        KeptMemory lent(KeptMemory::Workspace, kMaxKeptBytes / 4, &module);
+        PooledBuffer lent(PooledBuffer::Workspace, kMaxPooledBytes / 4, &module);
         memory[i] = touch(lent.data());
         allHold.arrive_and_wait();
       }
@@ -91,9 +91,9 @@ TEST_CASE("all threads together keep no more than the bound") {
     });
   allIdle.wait();
   CHECK(std::ranges::count_if(memory, isResident) == 4);
-  CHECK_FALSE(isResident(useOnce(kMaxKeptBytes + 1, &module)));
+  CHECK_FALSE(isResident(useOnce(kMaxPooledBytes + 1, &module)));
   // Only if the four make way is there room for this.
-  CHECK(isResident(useOnce(kMaxKeptBytes, &module)));
+  CHECK(isResident(useOnce(kMaxPooledBytes, &module)));
   counted.count_down();
 }
 #endif
