@@ -193,6 +193,8 @@ def backend(
         raise opweld.Error(f"unknown option {next(iter(others))!r}, expected only 'report'")
     if not isinstance(report, Report):
         raise opweld.Error(f"the report is a {type(report).__name__}, expected opweld.torch.Report")
+    if _tracing.will_trace_again():
+        return graph.forward
     count = len(report._graphs)
     try:
         return _trace_and_compile(graph, example_inputs, report)

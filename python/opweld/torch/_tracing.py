@@ -16,6 +16,7 @@ from typing import Any
 from unittest import mock
 
 from torch._dynamo.convert_frame import compile_lock
+from torch._dynamo.exc import UnspecializeRestartAnalysis
 from torch._dynamo.symbolic_convert import InstructionTranslator
 from torch._subclasses.fake_tensor import FakeTensorMode
 
@@ -28,6 +29,9 @@ from opweld.torch._strides import with_eager_strides
 class _ThisThread(threading.local):
     is_tracing = False
     is_inside_op = False
+    # What Dynamo is tracing for without the corrections, and the last such to have called opweld.
+    other_backend: object = None
+    wrapper: object = None
 
 
 _thread = _ThisThread()
@@ -71,14 +75,28 @@ def like_eager() -> Iterator[None]:
         yield
 
 
+def will_trace_again() -> bool:
+    """Whether the graph came through a user's function, which hid that it is for opweld."""
+    if _thread.other_backend is not None:
+        _thread.wrapper = _thread.other_backend
+    return _thread.other_backend is not None
+
+
 def trace_like_eager_for(backend: Callable[..., Any]) -> None:
     """Dynamo has no hook for a backend before it traces, so its translator is wrapped."""
     run = InstructionTranslator.run
 
     @functools.wraps(run)
     def translate(translator: InstructionTranslator) -> None:
-        is_ours = backend in backends_inside(translator.output.compiler_fn)
-        with like_eager() if is_ours else contextlib.nullcontext():
+        given = translator.output.compiler_fn
+        is_ours = given is _thread.wrapper or backend in backends_inside(given)
+        with (
+            mock.patch.object(_thread, "other_backend", None if is_ours else given),
+            like_eager() if is_ours else contextlib.nullcontext(),
+        ):
             run(translator)
+        if not is_ours and given is _thread.wrapper:
+            # This kind of restart also forgets the choices of the first attempt.
+            raise UnspecializeRestartAnalysis
 
     InstructionTranslator.run = translate  # type: ignore[method-assign, assignment]

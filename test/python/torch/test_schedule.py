@@ -24,7 +24,9 @@ def test_equal_layers_compile_once():
             x = F.layer_norm(F.gelu(x @ weight), [8])
         return x
 
-    report = check(function, torch.randn(4, 8), list(torch.randn(5, 8, 8)), kept=["aten.mm"])
+    # Near the identity, since five random layers would amplify the last bit a hundredfold.
+    weights = torch.eye(8) + torch.randn(5, 8, 8) / 8
+    report = check(function, torch.randn(4, 8), list(weights), kept=["aten.mm"])
     assert (len(groups(report)), len(report.modules)) == (5, 1)
 
 

@@ -6,6 +6,8 @@ import torch.nn.functional as F
 from comparison import assert_same, check_each, check_outcome, compiled
 from torch.utils.checkpoint import checkpoint
 
+import opweld.torch
+
 OWN_LAYOUTS = [
     F.logsigmoid,
     lambda x: 2**x,
@@ -83,6 +85,23 @@ def test_other_backends_are_traced_as_without_opweld():
     x = torch.randn(1, 2, 3, 3)
     assert compiled(lambda x: F.interpolate(x, scale_factor=2))[0](x).shape == (1, 2, 6, 6)
     assert torch.ops.aten._unsafe_index.Tensor in targets(x)
+
+
+def test_a_users_wrapper_around_the_backend_gets_eagers_results_too():
+    def function(x, gradient):
+        x.addcmul_(gradient, gradient, value=0.001)  # The square alone overflows.
+        torch._dynamo.graph_break()
+        return x.addcmul_(gradient, gradient, value=0.002)
+
+    report = opweld.torch.Report()
+
+    def wrapper(graph, inputs):
+        return opweld.torch.backend(graph, inputs, options={"report": report})
+
+    x, gradient = torch.ones(8).half(), torch.full([8], 1000.0).half()
+    result = torch.compile(function, backend=wrapper)(x.clone(), gradient)
+    assert torch.equal(result, function(x, gradient))
+    assert len(report._graphs) == 2
 
 
 class Noisy(torch.autograd.Function):
