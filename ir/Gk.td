@@ -1,7 +1,7 @@
 // The `gk` (graph kernel) dialect, with its enums and attributes.
 
-#ifndef OPWELD_COMPILER_IR_GK_TD
-#define OPWELD_COMPILER_IR_GK_TD
+#ifndef OPWELD_IR_GK_TD
+#define OPWELD_IR_GK_TD
 
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/EnumAttr.td"
@@ -12,6 +12,10 @@ def Gk_Dialect : Dialect {
   let cppNamespace = "::opweld::gk";
   let summary = "Pure tensor graphs, from composite ops down to scheduled kernels";
   let useDefaultAttributePrinterParser = 1;
+  let extraClassDeclaration = [{
+    /// What graphs of this context can be planned for. The first is the default.
+    ::llvm::SmallVector<const class Target *, 2> targets;
+  }];
 }
 
 // An enum whose cases are [C++ name, keyword] pairs, numbered in order. MLIR's generic form holds
@@ -38,12 +42,6 @@ def Gk_MapKind : Gk_Enum<"MapKind", "elementwise function", [
 
 def Gk_ReduceKind : Gk_Enum<"ReduceKind", "reduction", [
   ["Sum", "sum"], ["Prod", "prod"], ["Max", "max"], ["Min", "min"]]>;
-
-def Gk_ScheduleKind : Gk_Enum<"ScheduleKind", "schedule", [
-  ["Map", "map"], ["Transpose", "transpose"], ["Row", "row"], ["Split", "split"],
-  ["Strip", "strip"], ["Column", "column"], ["RowColumn", "row_column"],
-  ["Contraction", "contraction"], ["Scan", "scan"], ["Scatter", "scatter"], ["Segment", "segment"],
-  ["TopK", "top_k"]]>;
 
 def Gk_BufferKind : Gk_Enum<"BufferKind", "place in memory", [
   ["Input", "input"], ["Output", "output"], ["Workspace", "workspace"]]>;
@@ -86,4 +84,4 @@ def Gk_CutAttr : Gk_Attr<"Cut", "cut"> {
   let assemblyFormat = "`<` $kernel `,` $reason `>`";
 }
 
-#endif // OPWELD_COMPILER_IR_GK_TD
+#endif // OPWELD_IR_GK_TD

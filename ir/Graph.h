@@ -28,8 +28,8 @@ constexpr llvm::StringLiteral kEqualForAttr = "gk.equal_for";
 constexpr llvm::StringLiteral kEqualMessagesAttr = "gk.equal_messages";
 /// On the function, once buffers are planned: the bytes of the workspace, as `#gk.size`.
 constexpr llvm::StringLiteral kWorkspaceAttr = "gk.workspace";
-/// On the function, from fusion on: a unit attribute if its kernels are for the GPU.
-constexpr llvm::StringLiteral kGpuAttr = "gk.gpu";
+/// On the function, from fusion on: the name of the `Target` that its kernels are planned for.
+constexpr llvm::StringLiteral kTargetAttr = "gk.target";
 
 /// Checks all of the above, and that the arguments give every symbol a value.
 mlir::LogicalResult verifyGraph(mlir::func::FuncOp graph);

@@ -12,6 +12,18 @@ using namespace mlir;
 namespace opweld::gk {
 namespace {
 
+ParseResult parseKeyword(OpAsmParser &parser, StringAttr &word) {
+  StringRef text;
+  if (parser.parseKeyword(&text))
+    return failure();
+  word = parser.getBuilder().getStringAttr(text);
+  return success();
+}
+
+void printKeyword(OpAsmPrinter &printer, Operation *, StringAttr word) {
+  printer.printKeywordOrString(word);
+}
+
 /// One type where the operands and the result share it, else `(operands) -> result`.
 ParseResult parseMapTypes(OpAsmParser &parser, ArrayRef<OpAsmParser::UnresolvedOperand> operands,
                           SmallVectorImpl<Type> &inputs, Type &result) {
@@ -86,6 +98,12 @@ Value stripViews(Value value) {
   while (isView(value.getDefiningOp()))
     value = value.getDefiningOp()->getOperand(0);
   return value;
+}
+
+TypedAttr splatOf(Value value) {
+  auto constant = stripViews(value).getDefiningOp<ConstantOp>();
+  auto splat = constant ? dyn_cast<SplatElementsAttr>(constant.getValue()) : SplatElementsAttr();
+  return splat && !splat.empty() ? cast<TypedAttr>(splat.getSplatValue<Attribute>()) : TypedAttr();
 }
 
 LogicalResult ConstantOp::verify() {

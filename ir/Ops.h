@@ -61,6 +61,8 @@ inline bool isComputation(mlir::Operation *op) {
 mlir::Value stripReshapes(mlir::Value value);
 /// The tensor whose elements `value` shows through any number of views.
 mlir::Value stripViews(mlir::Value value);
+/// The value of each element, if `value` is a view of a constant whose elements are all equal.
+mlir::TypedAttr splatOf(mlir::Value value);
 
 } // namespace opweld::gk
 

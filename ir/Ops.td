@@ -209,19 +209,22 @@ def Gk_KernelOp : Gk_Op<"kernel", [RecursiveMemoryEffects, SingleBlock, NoRegion
   let summary = "Primitives that run as one loop nest";
   let description = [{
     The values that the body takes from outside are loaded from memory, and those that it yields
-    are stored. Later passes fill in the optional attributes:
+    are stored. `schedule` names one of the target's schedulers. Later passes fill in the optional
+    attributes:
 
     - `buffers`: where each result is stored.
     - `launch`: the launch that runs it. A combining step runs in the launch after that.
     - `partials`: the offset in the workspace of the partial results for the combining step.
   }];
-  let arguments = (ins I64Attr:$id, Gk_ScheduleKind:$schedule,
+  let arguments = (ins I64Attr:$id, StrAttr:$schedule,
                        OptionalAttr<TypedArrayAttrBase<Gk_CutAttr, "cuts">>:$cuts,
                        OptionalAttr<TypedArrayAttrBase<Gk_BufferAttr, "buffers">>:$buffers,
                        OptionalAttr<I64Attr>:$launch, OptionalAttr<Gk_SizeAttr>:$partials);
   let results = (outs Variadic<Gk_Tensor>:$outputs);
   let regions = (region SizedRegion<1>:$region);
-  let assemblyFormat = "$id $schedule attr-dict-with-keyword `->` type($outputs) $region";
+  let assemblyFormat = [{
+    $id custom<Keyword>($schedule) attr-dict-with-keyword `->` type($outputs) $region
+  }];
   let hasRegionVerifier = 1;
 }
 

@@ -97,6 +97,11 @@ inline llvm::hash_code hash_value(const Shape &shape) { // NOLINT(readability-id
   return llvm::hash_combine_range(shape);
 }
 
+/// 1 if `size` is above `bound`, and else 0. Both must be at least 0.
+inline Size exceeds(const Size &size, const Size &bound) {
+  return min(floorDiv(size, bound + 1), 1);
+}
+
 Size product(llvm::ArrayRef<Size> sizes);
 /// Such as "[s0, 768]".
 std::string toString(llvm::ArrayRef<Size> shape);

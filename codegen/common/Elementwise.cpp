@@ -26,21 +26,21 @@ Type registerType(Type element) {
   return IntegerType::get(element.getContext(), element.getIntOrFloatBitWidth());
 }
 
-Value emitDecode(ImplicitLocOpBuilder &b, Value stored, Type element) {
+Value emitDecode(Builder &b, Value stored, Type element) {
   Lanes x(b, stored, /*isUnsigned=*/true);
   if (element.isBF16())
     return (x.toInteger(32) << 16).asFloat().value();
   return (element.isInteger(1) ? x != 0 : x.to(registerType(element))).value();
 }
 
-Value emitEncode(ImplicitLocOpBuilder &b, Value value, Type element) {
+Value emitEncode(Builder &b, Value value, Type element) {
   Lanes x(b, value);
   if (element.isBF16())
     x = x.bits().asUnsigned() >> 16;
   return x.to(storageType(element)).value();
 }
 
-Value emitConstant(ImplicitLocOpBuilder &b, TypedAttr value, int64_t lanes) {
+Value emitConstant(Builder &b, TypedAttr value, int64_t lanes) {
   Type type = registerType(value.getType());
   if (auto real = dyn_cast<FloatAttr>(value))
     value = FloatAttr::get(type, real.getValueAsDouble());
@@ -170,8 +170,8 @@ static Lanes apply(gk::MapKind kind, const LanesList &operands) {
   llvm_unreachable("unknown elementwise function");
 }
 
-Value emitMap(ImplicitLocOpBuilder &b, gk::MapKind kind, ValueRange operands, Type element,
-              Type result, Nans nans) {
+Value emitMap(Builder &b, gk::MapKind kind, ValueRange operands, Type element, Type result,
+              Nans nans) {
   LanesList lanes;
   for (Value operand : operands)
     lanes.emplace_back(b, operand, element.isUnsignedInteger());

@@ -12,6 +12,7 @@
 #ifndef OPWELD_CODEGEN_COMMON_ELEMENTWISE_H
 #define OPWELD_CODEGEN_COMMON_ELEMENTWISE_H
 
+#include "codegen/common/Builder.h"
 #include "codegen/common/math/Nans.h"
 #include "ir/Ops.h"
 
@@ -21,18 +22,18 @@ mlir::Type storageType(mlir::Type element);
 mlir::Type registerType(mlir::Type element);
 
 /// From the storage form, scalar or vector, to the register form.
-mlir::Value emitDecode(mlir::ImplicitLocOpBuilder &b, mlir::Value stored, mlir::Type element);
+mlir::Value emitDecode(Builder &b, mlir::Value stored, mlir::Type element);
 /// The inverse of `emitDecode`. It never rounds.
-mlir::Value emitEncode(mlir::ImplicitLocOpBuilder &b, mlir::Value value, mlir::Type element);
+mlir::Value emitEncode(Builder &b, mlir::Value value, mlir::Type element);
 
 /// The register form of `value`, a number of an element type: a scalar, or a splat of `lanes`.
-mlir::Value emitConstant(mlir::ImplicitLocOpBuilder &b, mlir::TypedAttr value, int64_t lanes = 0);
+mlir::Value emitConstant(Builder &b, mlir::TypedAttr value, int64_t lanes = 0);
 
 /// Applies `kind` to `operands` in register form, all scalars or all vectors of one length, and
 /// rounds to `result`. `element` is the element type of the last operand. No value of any lane
 /// makes the code trap, call a function or give poison.
-mlir::Value emitMap(mlir::ImplicitLocOpBuilder &b, gk::MapKind kind, mlir::ValueRange operands,
-                    mlir::Type element, mlir::Type result, Nans nans = Nans::Any);
+mlir::Value emitMap(Builder &b, gk::MapKind kind, mlir::ValueRange operands, mlir::Type element,
+                    mlir::Type result, Nans nans = Nans::Any);
 
 } // namespace opweld::codegen
 

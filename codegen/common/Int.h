@@ -3,11 +3,10 @@
 #ifndef OPWELD_CODEGEN_COMMON_INT_H
 #define OPWELD_CODEGEN_COMMON_INT_H
 
-#include "mlir/IR/Builders.h"
+#include "codegen/common/Builder.h"
 
 namespace opweld::codegen {
 
-using Builder = mlir::ImplicitLocOpBuilder;
 using Values = llvm::SmallVector<mlir::Value>;
 
 /// A constant, or an integer value with the builder that further arithmetic on it goes to.

@@ -6,11 +6,11 @@ using namespace opweld::gk;
 namespace opweld::codegen {
 
 ReductionSet::ReductionSet(Builder &b, const Body &body, const Schedule &schedule,
-                           std::optional<unsigned> pass)
+                           std::optional<unsigned> sweep)
     : b(b), body(body) {
-  SmallVector<unsigned> before = passesBefore(body, schedule);
+  SmallVector<unsigned> before = sweepsBefore(body, schedule);
   for (NodeId id : body.reductions())
-    if (schedule.isCombinedLater(body.axesOfReduction(id)) ? !pass : pass == before[id] - 1)
+    if (schedule.isCombinedLater(body.axesOfReduction(id)) ? !sweep : sweep == before[id] - 1)
       ids.push_back(id);
 }
 

@@ -1,4 +1,4 @@
-// The instruction sets that CPU code is compiled for.
+// What CPU code is compiled for: an instruction set, and a kind of core.
 
 #ifndef OPWELD_CODEGEN_CPU_ARCHITECTURE_H
 #define OPWELD_CODEGEN_CPU_ARCHITECTURE_H
@@ -11,16 +11,18 @@
 
 namespace opweld::codegen::cpu {
 
+struct InstructionSet;
+
 struct Architecture {
-  /// "x86-64-v3" (AVX2) or "x86-64-v4" (AVX-512).
+  const InstructionSet *set = nullptr;
+  /// Such as "x86-64-v3".
   std::string name;
   std::vector<std::string> features;
   /// The CPU that instructions are chosen and ordered for.
   std::string tuning;
+  /// Whether the last of the features is the set's optional one for bfloat16.
+  bool convertsBFloat = false;
 
-  bool hasAvx512() const { return name == "x86-64-v4"; }
-  /// Only "native" may have this feature, and only a module that rounds to bfloat16 then needs it.
-  static constexpr const char *kBFloatFeature = "avx512bf16";
   /// Also takes "native": the best level that this machine runs, tuned for its CPU.
   static Result<Architecture> named(std::string_view name);
 };

@@ -4,12 +4,15 @@
 #define OPWELD_CODEGEN_CPU_BACKEND_H
 
 #include "codegen/cpu/Architecture.h"
+#include "ir/kernel/Kernel.h"
 #include "runtime/ModuleImage.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace opweld::codegen::cpu {
+
+/// What the passes plan for.
+extern const gk::Target &kTarget;
 
 struct EmittedProgram {
   /// One `llvm.func` of `vector`, `arith` and `scf` ops for each of the program's functions.
@@ -18,11 +21,10 @@ struct EmittedProgram {
   Program program;
 };
 
-/// `graph` has been through all the passes, and the dialects of `loadCodeDialects` are loaded.
+/// The graph has been through all the passes, and the dialects of `loadCodeDialects` are loaded.
 /// Kernels that differ only in their buffers, or in the length of their only loop, share a
 /// function.
-mlir::FailureOr<EmittedProgram> emitProgram(mlir::func::FuncOp graph,
-                                            const Architecture &architecture);
+EmittedProgram emitProgram(const gk::Kernels &planned, const Architecture &architecture);
 
 } // namespace opweld::codegen::cpu
 

@@ -1,11 +1,11 @@
 #include "codegen/cpu/Emitter.h"
 
 #include "codegen/common/Elementwise.h"
-#include "codegen/common/math/Avx512.h"
+#include "codegen/common/OpCost.h"
 #include "codegen/cpu/PartVectors.h"
 #include "codegen/cpu/ShortNans.h"
+#include "codegen/cpu/SumOrder.h"
 #include "codegen/cpu/Tuning.h"
-#include "ir/kernel/CpuOrder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
@@ -34,7 +34,7 @@ bool fitsHalfWidth(ArrayRef<Digit> digits) {
   return count.isConstant() && max(count, span).constant() < INT32_MAX - kLongestVector;
 }
 
-int64_t mostLanesFor(const Body &body, const CoreTuning &core) {
+int64_t maxLanesFor(const Body &body, const CoreTuning &core) {
   int64_t cost = 0;
   for (const Node &node : body.nodes)
     if (node.as<MapNode>() && node.axes == body.allAxes())
@@ -44,22 +44,24 @@ int64_t mostLanesFor(const Body &body, const CoreTuning &core) {
 
 } // namespace
 
-Emitter::Emitter(LLVM::LLVMFuncOp function, const ScheduledBody &kernel, const CodeOptions &options)
-    : b(function.getLoc(), function.getContext()), body(kernel.body), schedule(kernel.schedule),
+Emitter::Emitter(LLVM::LLVMFuncOp function, const Stage &stage, const CodeOptions &options)
+    : b(function.getLoc(), function.getContext()), body(stage.body), schedule(stage.schedule),
       options(options), entry(function.addEntryBlock(b)), hasShortNans(findShortNans(body)) {
-  if (options.hasAvx512)
-    allowAvx512(function, options.convertsBFloat);
+  b.set = options.set;
+  b.native = options.set->math;
+  if (!options.convertsBFloat)
+    b.native.toBFloat = nullptr;
   b.setInsertionPointToStart(entry);
   endOfPrologue = Int(0).get(b).getDefiningOp();
   place.values.resize(body.nodes.size());
   place.laneAxes = schedule.inner;
-  place.mostLanes = mostLanesFor(body, options.core);
+  place.maxLanes = maxLanesFor(body, options.core);
   b.prefetch = options.core.prefetch;
 }
 
 void Emitter::finish() {
   if (hasStreamed)
-    emitStoreFence(b);
+    b.set->fenceStores(b);
   LLVM::ReturnOp::create(b, ValueRange());
 }
 
@@ -88,7 +90,7 @@ Pointer Emitter::buffer(unsigned number, Type element) {
 }
 
 Pointer Emitter::partials(NodeId reduction, Type element) {
-  Size offset = gk::cpu::Partials(body, schedule).offsets.lookup(reduction);
+  Size offset = Partials(body, schedule).offsets.lookup(reduction);
   return (buffer(body.inputs.size() + body.stores.size(), b.getI8Type()) + size(offset))
       .as(element);
 }
@@ -131,7 +133,7 @@ void Emitter::setLaneAxes(const AxisList &axes, bool isAcrossRows) {
 
 void Emitter::forEachLaneAccess(llvm::function_ref<void(const Index &, Type)> visit) const {
   forEachAccess(body, setOf(place.laneAxes), [&](const Index &index, Type element) {
-    if (!isTurned(body, schedule, index) &&
+    if (!isTransposed(body, schedule, index) &&
         (!place.isAcrossRows || digitsOf(body, index, place.laneAxes).size() == 1))
       visit(index, element);
   });
@@ -189,28 +191,28 @@ Int Emitter::scalarOffset(const Index &index, bool withVectorLoop) {
 Value Emitter::laneOffsets(const Index &index) {
   SmallVector<Digit, 2> digits = digitsOf(body, index, place.vector.axes);
   Type integer = fitsHalfWidth(digits) ? b.getI32Type() : b.getI64Type();
-  auto spread = [&](const Int &number, Type type) { return splat(b, number, type); };
+  auto splatted = [&](const Int &number, Type type) { return splat(b, number, type); };
   Value counters = laneNumbers(b, integer);
   if (place.mask)
-    counters = arith::MinSIOp::create(b, counters, spread(place.laneCount - 1, integer));
-  counters = arith::AddIOp::create(b, counters, spread(place.vector.counter, integer));
+    counters = arith::MinSIOp::create(b, counters, splatted(place.laneCount - 1, integer));
+  counters = arith::AddIOp::create(b, counters, splatted(place.vector.counter, integer));
 
-  Value offsets = spread(0, integer);
+  Value offsets = splatted(0, integer);
   for (const Digit &digit : digits) {
     Value coordinate = counters;
     if (&digit != &digits.back()) {
-      Value extent = spread(max(size(digit.extent), 1), integer);
+      Value extent = splatted(max(size(digit.extent), 1), integer);
       counters = arith::DivUIOp::create(b, coordinate, extent);
       coordinate = arith::SubIOp::create(b, coordinate, arith::MulIOp::create(b, counters, extent));
     }
-    Value step = arith::MulIOp::create(b, coordinate, spread(size(digit.stride), integer));
+    Value step = arith::MulIOp::create(b, coordinate, splatted(size(digit.stride), integer));
     offsets = arith::AddIOp::create(b, offsets, step);
   }
   if (integer != b.getI64Type())
     offsets = arith::ExtSIOp::create(b, b.vectorOf(b.getI64Type()), offsets);
   for (const Index::Term &term : index.nodes)
     if (body.nodes[term.id].axes & setOf(place.vector.axes)) {
-      Value stride = spread(size(term.stride), b.getI64Type());
+      Value stride = splatted(size(term.stride), b.getI64Type());
       offsets =
           arith::AddIOp::create(b, offsets, arith::MulIOp::create(b, vector(term.id), stride));
     }
@@ -318,11 +320,10 @@ bool Emitter::mayStream(unsigned number) const {
   Size length = body.extentOf(place.laneAxes);
   int64_t lineElements = kCacheLine / byteWidth(body.nodes[store.value].type);
   // A strip leaves a line half written for as long as it takes to go down all its rows.
-  if (llvm::is_contained({ScheduleKind::Strip, ScheduleKind::Scan}, schedule.kind) &&
-      lineElements > b.lanes)
+  if (goesDownStrips && lineElements > b.lanes)
     return false;
   return options.streams != 0 && !options.isInPlace[number] &&
-         (setOf(store.layout) == body.allAxes() || schedule.kind == ScheduleKind::Row) &&
+         (setOf(store.layout) == body.allAxes() || streamsReducedResults) &&
          accessOf(store.index).pattern == Access::Pattern::Contiguous &&
          (!length.isConstant() || length.constant() >= kShortestStreamedRow ||
           length.constant() % lineElements == 0);

@@ -5,7 +5,7 @@
 
 #include "codegen/cpu/Memory.h"
 #include "ir/kernel/Access.h"
-#include "ir/kernel/Schedule.h"
+#include "ir/kernel/Kernel.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/ADT/BitVector.h"
@@ -21,8 +21,7 @@ struct CodeOptions {
   /// Whether the launch is large enough to pay for long vectors.
   bool isLarge = false;
   bool prefetches = false;
-  /// Then masks are cheap, and there are 32 registers of a whole vector.
-  bool hasAvx512 = false;
+  const InstructionSet *set = nullptr;
   bool convertsBFloat = false;
   CoreTuning core;
 };
@@ -40,7 +39,7 @@ class Emitter {
     Loop vector;
     gk::AxisList laneAxes;
     bool isAcrossRows = false;
-    int64_t mostLanes = 0;
+    int64_t maxLanes = 0;
     Int laneCount;
     mlir::Value mask;
     gk::AxisSet bound = 0;
@@ -48,8 +47,7 @@ class Emitter {
   };
 
 public:
-  Emitter(mlir::LLVM::LLVMFuncOp function, const gk::ScheduledBody &kernel,
-          const CodeOptions &options);
+  Emitter(mlir::LLVM::LLVMFuncOp function, const gk::Stage &stage, const CodeOptions &options);
 
   /// When it ends, the loops entered and the values emitted since it began are forgotten.
   class Scope {
@@ -82,8 +80,8 @@ public:
   /// defined by the caller.
   void setLaneAxes(const gk::AxisList &axes, bool isAcrossRows = false);
   /// Keeps that loop's vectors to a length that its ranges start on multiples of.
-  void limitLanes(int64_t lanes) { place.mostLanes = std::min(place.mostLanes, lanes); }
-  int64_t mostLanes() const { return place.mostLanes; }
+  void limitLanes(int64_t lanes) { place.maxLanes = std::min(place.maxLanes, lanes); }
+  int64_t maxLanes() const { return place.maxLanes; }
   /// Calls `visit(index, elementType)` for the loads and stores of that loop.
   void forEachLaneAccess(llvm::function_ref<void(const gk::Index &, mlir::Type)> visit) const;
   /// Puts lanes along that loop from `counter` on: all of them, or the first `count`.
@@ -129,6 +127,10 @@ public:
   const gk::Body &body;
   const gk::Schedule &schedule;
   const CodeOptions &options;
+  /// Whether the loops go down all rows of a few columns before they take the next columns.
+  bool goesDownStrips = false;
+  /// Whether what is stored once for each result of a reduction may go past the cache too.
+  bool streamsReducedResults = false;
 
 private:
   Pointer buffer(unsigned number, mlir::Type element);

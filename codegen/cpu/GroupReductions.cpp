@@ -7,8 +7,6 @@
 
 using namespace mlir;
 using namespace opweld::gk;
-using opweld::gk::cpu::kLanes;
-using opweld::gk::cpu::kRowsPerBlock;
 
 namespace opweld::codegen::cpu {
 namespace {
@@ -42,17 +40,17 @@ RowSlots::RowSlots(Emitter &e, const Accumulator &accumulator, const Size &rowLe
       lastVector((length - 1) / kLanes * kLanes), lastMask(firstLanes(e.b, length - lastVector)) {
   Size bits = 1;
   for (int64_t full = 2; full < kLanes; full *= 2) {
-    Size isLonger = min(floorDiv(rowLength, full + 1), 1);
+    Size isLonger = exceeds(rowLength, full);
     width += isLonger * full;
     bits += isLonger;
   }
   Type integer = e.b.getI32Type();
-  auto spread = [&](const Int &number) { return Lanes(e.b, splat(e.b, number, integer)); };
+  auto splatted = [&](const Int &number) { return Lanes(e.b, splat(e.b, number, integer)); };
   Lanes lane(e.b, laneNumbers(e.b, integer));
   Lanes reversed = (lane & 1) << 3 | (lane & 2) << 1 | (lane & 4) >> 1 | lane >> 3;
-  Lanes element = reversed >> spread(4 - e.size(bits));
-  sources = ((lane >> spread(e.size(bits))) * spread(length) + element).value();
-  isFilled = (element < spread(length)).value();
+  Lanes element = reversed >> splatted(4 - e.size(bits));
+  sources = ((lane >> splatted(e.size(bits))) * splatted(length) + element).value();
+  isFilled = (element < splatted(length)).value();
 }
 
 Value RowSlots::fill(const Pointer &first) const {
@@ -86,7 +84,7 @@ Value RowSlots::halve(Value x, Value y) const {
 /// end, until each slot is one lane.
 Pointer reduceRows(Emitter &e, const Accumulator &accumulator, const LiftedRows &rows) {
   RowSlots slots(e, accumulator, rows.length);
-  Pointer queue = e.scratch(rows.mostRows * slots.width, accumulator.partialType());
+  Pointer queue = e.scratch(rows.maxRows * slots.width, accumulator.partialType());
   Int results = ceilDiv(rows.count, kLanes);
   Int pairs = results * e.size(slots.width) / 2;
   Int step = e.size(floorDiv(kLanes, slots.width) * rows.length);

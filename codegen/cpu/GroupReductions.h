@@ -1,4 +1,4 @@
-// Reduces a group of rows that lie end to end in scratch memory, in the order of `CpuOrder.h`.
+// Reduces a group of rows that lie end to end in scratch memory, in the order of `SumOrder.h`.
 
 #ifndef OPWELD_CODEGEN_CPU_GROUPREDUCTIONS_H
 #define OPWELD_CODEGEN_CPU_GROUPREDUCTIONS_H
@@ -12,11 +12,11 @@ namespace opweld::codegen::cpu {
 constexpr int64_t kBlocksInFlight = 4;
 
 struct LiftedRows {
-  /// Partials of one element each. The memory goes on for two vectors after the most rows.
+  /// Partials of one element each. The memory goes on for two vectors after `maxRows`.
   Pointer elements;
   Int count;
   /// A multiple of 16, and for `reduceColumns` of the rows of the blocks in flight.
-  gk::Size mostRows;
+  gk::Size maxRows;
   gk::Size length;
   /// Emits work to be done beside the reduction of `count` elements from `position` on.
   std::function<void(const Int &position, const Int &count)> progress;

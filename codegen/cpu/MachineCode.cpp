@@ -4,7 +4,7 @@
 
 #include "codegen/common/LlvmIr.h"
 #include "codegen/common/Targets.h"
-#include "codegen/cpu/Peepholes.h"
+#include "codegen/cpu/isa/InstructionSet.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -43,8 +43,9 @@ SmallString<0> emitFile(TargetMachine &machine, llvm::Module &module, CodeGenFil
 /// The object file is LLVM's own, so reading it cannot fail.
 class Linker {
 public:
-  Linker(StringRef bytes, Program &program)
-      : object(cantFail(object::ELF64LEObjectFile::create(MemoryBufferRef(bytes, "kernels")))),
+  Linker(const InstructionSet &set, StringRef bytes, Program &program)
+      : set(set),
+        object(cantFail(object::ELF64LEObjectFile::create(MemoryBufferRef(bytes, "kernels")))),
         program(program) {}
 
   Status run();
@@ -55,6 +56,7 @@ private:
   }
   Status relocate(const object::SectionRef &relocations, uint64_t start);
 
+  const InstructionSet &set;
   object::ELF64LEObjectFile object;
   Program &program;
   DenseMap<uint64_t, uint64_t> starts;
@@ -63,13 +65,14 @@ private:
 Status Linker::relocate(const object::SectionRef &relocations, uint64_t start) {
   for (object::ELFRelocationRef relocation : relocations.relocations()) {
     object::SymbolRef symbol = *relocation.getSymbol();
+    uint64_t place = start + relocation.getOffset();
+    auto distance = [&] {
+      return static_cast<int64_t>(addressOf(symbol) - place) + cantFail(relocation.getAddend());
+    };
     if (cantFail(symbol.getSection()) == object.section_end() ||
-        !is_contained({ELF::R_X86_64_PC32, ELF::R_X86_64_PLT32}, relocation.getType()))
+        !set.relocate(relocation.getType(), &program.code[place], distance()))
       return opweld::Error{"internal error: the generated code refers to '" +
                            cantFail(symbol.getName()).str() + "'"};
-    uint64_t place = start + relocation.getOffset();
-    support::endian::write32le(&program.code[place],
-                               addressOf(symbol) + cantFail(relocation.getAddend()) - place);
   }
   return Success();
 }
@@ -101,10 +104,10 @@ Status Linker::run() {
 } // namespace
 
 MachineCode::MachineCode(const Architecture &architecture, Effort effort)
-    : tuning(architecture.tuning), hasAvx512(architecture.hasAvx512()) {
-  Triple triple("x86_64-unknown-linux-gnu");
+    : set(*architecture.set), tuning(architecture.tuning) {
+  Triple triple(set.triple);
   machine.reset(targetFor(triple).createTargetMachine(
-      triple, "x86-64", "+" + join(architecture.features, ",+"), TargetOptions(), Reloc::PIC_,
+      triple, set.baseCpu, "+" + join(architecture.features, ",+"), TargetOptions(), Reloc::PIC_,
       CodeModel::Small,
       effort == Effort::Quick ? CodeGenOptLevel::None : CodeGenOptLevel::Default));
   machine->Options.AllowFPOpFusion = FPOpFusion::Strict;
@@ -128,7 +131,7 @@ void MachineCode::prepare(llvm::Module &module) const {
   adopt(module);
   optimise(module, *machine);
   for (llvm::Function &function : module)
-    applyPeepholes(function, hasAvx512);
+    set.applyPeepholes(function);
 }
 
 std::string MachineCode::assembly(llvm::Module &module) const {
@@ -137,7 +140,7 @@ std::string MachineCode::assembly(llvm::Module &module) const {
 
 Status MachineCode::link(llvm::Module &module, Program &program) const {
   SmallString<0> object = emitFile(*machine, module, CodeGenFileType::ObjectFile);
-  return Linker(object, program).run();
+  return Linker(set, object, program).run();
 }
 
 } // namespace opweld::codegen::cpu

@@ -31,8 +31,8 @@ public:
   Status link(llvm::Module &module, Program &program) const;
 
 private:
+  const InstructionSet &set;
   std::string tuning;
-  bool hasAvx512;
   std::unique_ptr<llvm::TargetMachine> machine;
 };
 

@@ -1,8 +1,8 @@
 #include "codegen/cpu/Memory.h"
 
 #include "codegen/common/Elementwise.h"
+#include "codegen/cpu/SumOrder.h"
 #include "codegen/cpu/Tuning.h"
-#include "ir/kernel/CpuOrder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -10,7 +10,6 @@
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
-using opweld::gk::cpu::kLanes;
 
 namespace opweld::codegen::cpu {
 
@@ -37,10 +36,6 @@ Value firstLanes(VectorBuilder &b, const Int &count) {
   Value limit = splat(b, count, b.getI32Type());
   return b.createOrFold<arith::CmpIOp>(arith::CmpIPredicate::slt, laneNumbers(b, b.getI32Type()),
                                        limit);
-}
-
-void emitStoreFence(VectorBuilder &b) {
-  LLVM::CallIntrinsicOp::create(b, b.getStringAttr("llvm.x86.sse.sfence"), ValueRange());
 }
 
 int64_t Pointer::elementBytes() const { return gk::byteWidth(element); }

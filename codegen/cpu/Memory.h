@@ -4,19 +4,20 @@
 #define OPWELD_CODEGEN_CPU_MEMORY_H
 
 #include "codegen/common/Int.h"
-#include "codegen/cpu/Tuning.h"
-#include "ir/kernel/CpuOrder.h"
+#include "codegen/cpu/SumOrder.h"
+#include "codegen/cpu/isa/InstructionSet.h"
 
 namespace opweld::codegen::cpu {
 
-/// Knows how long the vectors are that are being emitted.
-struct VectorBuilder : mlir::ImplicitLocOpBuilder {
-  using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
+/// Knows the instruction set, and how long the vectors are that are being emitted.
+struct VectorBuilder : Builder {
+  using Builder::Builder;
   mlir::VectorType vectorOf(mlir::Type element) const {
     return mlir::VectorType::get(lanes, element);
   }
 
-  int64_t lanes = gk::cpu::kLanes;
+  const InstructionSet *set = nullptr;
+  int64_t lanes = kLanes;
   Prefetch prefetch = Prefetch::IntoSecondLevel;
 };
 
@@ -71,8 +72,6 @@ mlir::Value splat(VectorBuilder &b, const Int &number, mlir::Type integer);
 mlir::Value laneNumbers(VectorBuilder &b, mlir::Type integer);
 /// The mask of the lanes below `count`, which is at most their number.
 mlir::Value firstLanes(VectorBuilder &b, const Int &count);
-/// Makes streamed stores visible to other threads.
-void emitStoreFence(VectorBuilder &b);
 
 } // namespace opweld::codegen::cpu
 

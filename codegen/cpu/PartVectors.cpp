@@ -1,6 +1,5 @@
 #include "codegen/cpu/PartVectors.h"
 
-#include "codegen/common/math/Avx512.h"
 #include "codegen/common/math/Lanes.h"
 #include "codegen/cpu/Shuffles.h"
 
@@ -13,7 +12,7 @@ namespace opweld::codegen::cpu {
 /// The whole words come by a masked load, and the elements after them one by one.
 Value loadFirstLanes(VectorBuilder &b, const Pointer &from, const Int &count) {
   const int64_t inWord = 4 / from.elementBytes();
-  if (hasAvx512(b) || inWord <= 1)
+  if (b.set->hasCheapMasks || inWord <= 1)
     return from.loadVector(firstLanes(b, count));
   Value words = from.loadWords(count / inWord);
   Type integer = b.getIntegerType(8 * from.elementBytes());
@@ -29,7 +28,7 @@ Value loadFirstLanes(VectorBuilder &b, const Pointer &from, const Int &count) {
 
 /// One plain store for each bit that is set in `count`.
 void storeFirstLanes(VectorBuilder &b, const Pointer &to, Value vector, const Int &count) {
-  if (hasAvx512(b) || to.elementBytes() >= 4)
+  if (b.set->hasCheapMasks || to.elementBytes() >= 4)
     return to.store(vector, firstLanes(b, count));
   for (int64_t piece = b.lanes; piece >= 1; piece /= 2) {
     // `vector` holds the lanes that are left, of which there are fewer than two pieces.

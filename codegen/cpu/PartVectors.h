@@ -1,5 +1,5 @@
-// Loads and stores of a vector's first lanes. AVX2 has no masks for elements of 8 and 16 bits, for
-// which LLVM would branch on each lane, and take half as long again to compile a kernel.
+// Loads and stores of a vector's first lanes. Without masks for elements of 8 and 16 bits, LLVM
+// would branch on each lane, and take half as long again to compile a kernel.
 
 #ifndef OPWELD_CODEGEN_CPU_PARTVECTORS_H
 #define OPWELD_CODEGEN_CPU_PARTVECTORS_H

@@ -1,14 +1,13 @@
 #include "codegen/cpu/Reductions.h"
 
 #include "codegen/cpu/Shuffles.h"
-#include "ir/kernel/CpuOrder.h"
+#include "codegen/cpu/SumOrder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
 using namespace opweld::gk;
-using opweld::gk::cpu::kLanes;
 
 namespace opweld::codegen::cpu {
 

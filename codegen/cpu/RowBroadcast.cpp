@@ -5,11 +5,10 @@
 #include "codegen/cpu/Tuning.h"
 
 using namespace mlir;
-using opweld::gk::cpu::kLanes;
 
 namespace opweld::codegen::cpu {
 
-Spreading::Spreading(Emitter &e, const gk::Size &length, bool hasRowValues)
+RowBroadcast::RowBroadcast(Emitter &e, const gk::Size &length, bool hasRowValues)
     : e(e), length(length), divisor(e, length) {
   if (!hasRowValues || hasWholeVectors())
     return;
@@ -24,17 +23,17 @@ Spreading::Spreading(Emitter &e, const gk::Size &length, bool hasRowValues)
   });
 }
 
-Pointer Spreading::reserveColumns(Type element) const {
+Pointer RowBroadcast::reserveColumns(Type element) const {
   return e.scratch(length + kLongVector, element);
 }
 
-void Spreading::repeatColumns(const Pointer &values) const {
+void RowBroadcast::repeatColumns(const Pointer &values) const {
   forRange(e.b, {0, kLongVector}, 1, [&](const Int &position) {
     (values + (e.size(length) + position)).store((values + columnOf(position)).load());
   });
 }
 
-Value Spreading::ofRows(const Pointer &values, const Int &position) const {
+Value RowBroadcast::ofRows(const Pointer &values, const Int &position) const {
   int64_t lanes = e.b.lanes;
   if (length.exactDiv(lanes))
     return splat(e.b, (values + divisor.quotient(position)).load());

@@ -1,4 +1,4 @@
-// Spreads a value for each row, or for each column, over rows that lie end to end.
+// Broadcasts a value for each row, or for each column, over rows that lie end to end.
 
 #ifndef OPWELD_CODEGEN_CPU_ROWBROADCAST_H
 #define OPWELD_CODEGEN_CPU_ROWBROADCAST_H
@@ -7,13 +7,13 @@
 
 namespace opweld::codegen::cpu {
 
-class Spreading {
+class RowBroadcast {
 public:
   /// For rows of `length` elements. Emits the tables that `ofRows` needs if `hasRowValues`.
-  Spreading(Emitter &e, const gk::Size &length, bool hasRowValues);
+  RowBroadcast(Emitter &e, const gk::Size &length, bool hasRowValues);
 
   /// Whether each vector that starts on a multiple of its length lies within one row.
-  bool hasWholeVectors() const { return length.exactDiv(gk::cpu::kLanes).has_value(); }
+  bool hasWholeVectors() const { return length.exactDiv(kLanes).has_value(); }
 
   /// Memory for a value of each column, and what lets a vector be read past the last one.
   Pointer reserveColumns(mlir::Type element) const;

@@ -1,6 +1,6 @@
 #include "codegen/cpu/ShortNans.h"
 
-#include "ir/kernel/Schedule.h"
+#include "codegen/common/OpCost.h"
 
 using namespace mlir;
 using namespace opweld::gk;

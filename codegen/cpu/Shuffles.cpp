@@ -1,18 +1,16 @@
 #include "codegen/cpu/Shuffles.h"
 
-#include "codegen/common/math/Avx512.h"
-#include "ir/kernel/CpuOrder.h"
+#include "codegen/common/math/Lanes.h"
+#include "codegen/cpu/SumOrder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
 
 using namespace mlir;
-using opweld::gk::cpu::kLanes;
 
 namespace opweld::codegen::cpu {
 
-static int64_t lanesOf(Value vector) { return cast<VectorType>(vector.getType()).getNumElements(); }
+int64_t lanesOf(Value vector) { return cast<VectorType>(vector.getType()).getNumElements(); }
 
 Value shuffle(Builder &b, Value x, Value y, int64_t lanes,
               llvm::function_ref<int64_t(int64_t)> source) {
@@ -42,31 +40,13 @@ Value pickLanes(Builder &b, ValueRange vectors, llvm::function_ref<int64_t(int64
   return picked;
 }
 
-static Value permuteWords(Builder &b, Value words, Value sources) {
-  auto call = [&](StringRef name, Value from, Value by) {
-    return LLVM::CallIntrinsicOp::create(b, from.getType(), b.getStringAttr(name), {from, by})
-        .getResult(0);
-  };
-  if (hasAvx512(b))
-    return call("llvm.x86.avx512.permvar.si.512", words, sources);
-  const int64_t half = kLanes / 2;
-  Values results;
-  for (int64_t first : {int64_t(0), half}) {
-    Lanes by(b, someLanes(b, sources, first, half));
-    Lanes lower(b, call("llvm.x86.avx2.permd", someLanes(b, words, 0, half), by.value()));
-    Lanes upper(b, call("llvm.x86.avx2.permd", someLanes(b, words, half, half), by.value()));
-    results.push_back(select((by << 28) < 0, upper, lower).value());
-  }
-  return concatenate(b, results);
-}
-
-Value permute(Builder &b, Value vector, Value sources) {
+Value permute(VectorBuilder &b, Value vector, Value sources) {
   Lanes given(b, vector, /*isUnsigned=*/true);
   unsigned width = given.width();
   Type bits = VectorType::get(kLanes, b.getIntegerType(width));
   Lanes x = given.with(b.createOrFold<arith::BitcastOp>(bits, vector));
   auto moved = [&](Lanes part) {
-    return x.with(permuteWords(b, part.toInteger(32).value(), sources)).toInteger(width);
+    return x.with(b.set->permuteWords(b, part.toInteger(32).value(), sources)).toInteger(width);
   };
   Lanes result = width == 64 ? moved(x) | moved(x >> 32) << 32 : moved(x);
   return b.createOrFold<arith::BitcastOp>(vector.getType(), result.value());

@@ -3,10 +3,11 @@
 #ifndef OPWELD_CODEGEN_CPU_SHUFFLES_H
 #define OPWELD_CODEGEN_CPU_SHUFFLES_H
 
-#include "codegen/common/Int.h"
+#include "codegen/cpu/Memory.h"
 
 namespace opweld::codegen::cpu {
 
+int64_t lanesOf(mlir::Value vector);
 /// Lane k of the result is lane `source(k)` of `x` followed by `y`.
 mlir::Value shuffle(Builder &b, mlir::Value x, mlir::Value y, int64_t lanes,
                     llvm::function_ref<int64_t(int64_t)> source);
@@ -18,7 +19,7 @@ mlir::Value someLanes(Builder &b, mlir::Value vector, int64_t first, int64_t cou
 mlir::Value concatenate(Builder &b, mlir::ValueRange parts);
 /// Lane k of the result is lane `sources[k]` mod 16 of `vector`. Both have 16 lanes, and `sources`
 /// is of i32.
-mlir::Value permute(Builder &b, mlir::Value vector, mlir::Value sources);
+mlir::Value permute(VectorBuilder &b, mlir::Value vector, mlir::Value sources);
 
 } // namespace opweld::codegen::cpu
 

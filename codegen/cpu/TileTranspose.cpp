@@ -5,7 +5,6 @@
 
 using namespace mlir;
 using namespace opweld::gk;
-using opweld::gk::cpu::kLanes;
 
 namespace opweld::codegen::cpu {
 namespace {
@@ -16,18 +15,18 @@ constexpr int64_t kPieceBytes = 16;
 constexpr int64_t kMinLines = 4;
 /// The same for the elements of each line, where the block reads on past them.
 constexpr int64_t kMinElements = 3;
-/// Weaving n lines takes n·(n − 1) shuffles for n vectors.
-constexpr int64_t kMaxWovenLines = 4;
+/// Interleaving n lines takes n·(n − 1) shuffles for n vectors.
+constexpr int64_t kMaxInterleavedLines = 4;
 
 /// These two give 0 or 1.
 Int isPositive(const Int &number) { return min(max(number, 0), 1); }
 Int reaches(const Lines &lines, int64_t count) {
-  return lines.fewest >= count ? 1 : isPositive(lines.count - count + 1);
+  return lines.minCount >= count ? 1 : isPositive(lines.count - count + 1);
 }
 
 /// Transposes the matrix that the vectors make within each `span` of their lanes, moving `unit`
 /// lanes as one. Each round interleaves vector k with the one that is half of them further on.
-Values interleave(Emitter &e, Values vectors, int64_t unit, int64_t span) {
+Values transposeInSpans(Emitter &e, Values vectors, int64_t unit, int64_t span) {
   const int64_t lanes = cast<VectorType>(vectors.front().getType()).getNumElements();
   const size_t half = vectors.size() / 2;
   for (size_t done = 1; done < vectors.size(); done *= 2) {
@@ -45,7 +44,7 @@ Values interleave(Emitter &e, Values vectors, int64_t unit, int64_t span) {
 
 /// `width` elements of each of 16 lines become a vector for each of them. Where that is one piece,
 /// the loads put the pieces where they belong, and no shuffle leaves one.
-Values turnBlock(Emitter &e, ArrayRef<Pointer> lines, const Int &offset, int64_t width) {
+Values transposeBlock(Emitter &e, ArrayRef<Pointer> lines, const Int &offset, int64_t width) {
   const int64_t piece = kPieceBytes / lines.front().elementBytes();
   Emitter::Scope scope(e);
   e.b.lanes = width;
@@ -54,70 +53,72 @@ Values turnBlock(Emitter &e, ArrayRef<Pointer> lines, const Int &offset, int64_t
     Values parts;
     for (int64_t line = k; line < kLanes; line += piece)
       parts.push_back((lines[line] + offset).loadVector());
-    parts = width == piece ? Values{concatenate(e.b, parts)} : interleave(e, parts, piece, width);
+    parts =
+        width == piece ? Values{concatenate(e.b, parts)} : transposeInSpans(e, parts, piece, width);
     sets.resize(parts.size());
     for (auto [set, part] : llvm::zip(sets, parts))
       set.push_back(part);
   }
-  Values turned;
+  Values transposed;
   for (const Values &set : sets) {
-    Values vectors = interleave(e, set, 1, piece);
+    Values vectors = transposeInSpans(e, set, 1, piece);
     if (width <= kLanes)
-      llvm::append_range(turned, vectors);
+      llvm::append_range(transposed, vectors);
     for (int64_t first = 0; width > kLanes && first < width; first += kLanes)
       for (Value vector : vectors)
-        turned.push_back(someLanes(e.b, vector, first, kLanes));
+        transposed.push_back(someLanes(e.b, vector, first, kLanes));
   }
-  return turned;
+  return transposed;
 }
 
-/// A block that would stick out is moved back, and so turns some elements twice.
-void turnByBlocks(Emitter &e, const Turning &turning, int64_t width) {
-  const Lines &from = turning.from;
-  const Lines &to = turning.to;
+/// A block that would stick out is moved back, and so moves some elements twice.
+void transposeByBlocks(Emitter &e, const Transposition &transposition, int64_t width) {
+  const Lines &from = transposition.from;
+  const Lines &to = transposition.to;
   auto linesFrom = [&](const Int &first) {
     return llvm::map_to_vector(llvm::seq(kLanes), [&](int64_t k) {
-      return from.start(first + (k < from.fewest ? k : min(k, from.count - 1)));
+      return from.start(first + (k < from.minCount ? k : min(k, from.count - 1)));
     });
   };
   auto firstOf = [&](const Int &band) { return max(min(band, from.count - kLanes), 0); };
-  auto turn = [&](ArrayRef<Pointer> lines, const Int &first, const Int &step) {
+  auto transpose = [&](ArrayRef<Pointer> lines, const Int &first, const Int &step) {
     Int offset =
-        to.fewest >= width ? min(step, to.count - width) : max(min(step, to.count - width), 0);
-    for (auto [k, vector] : llvm::enumerate(turnBlock(e, lines, offset, width)))
+        to.minCount >= width ? min(step, to.count - width) : max(min(step, to.count - width), 0);
+    for (auto [k, vector] : llvm::enumerate(transposeBlock(e, lines, offset, width)))
       (to.start(offset + static_cast<int64_t>(k)) + first).store(vector);
   };
-  if (turning.finishesLines)
+  if (transposition.finishesLines)
     return forRange(e.b, {0, to.count}, width, [&](const Int &step) {
       forRange(e.b, {0, from.count}, kLanes,
-               [&](const Int &band) { turn(linesFrom(firstOf(band)), firstOf(band), step); });
+               [&](const Int &band) { transpose(linesFrom(firstOf(band)), firstOf(band), step); });
     });
   forRange(e.b, {0, from.count}, kLanes, [&](const Int &band) {
     Int first = firstOf(band);
     SmallVector<Pointer> lines = linesFrom(first);
     forRange(e.b, {0, to.count}, width, [&](const Int &step) {
-      if (turning.progress)
-        turning.progress(band * to.count + step * min(from.count - band, kLanes), kLanes * width);
-      turn(lines, first, step);
+      if (transposition.progress)
+        transposition.progress(band * to.count + step * min(from.count - band, kLanes),
+                               kLanes * width);
+      transpose(lines, first, step);
     });
   });
 }
 
-/// Whether `few` are few enough to be woven into `many`, or out of them, by shuffles alone.
-bool canWeave(const Lines &few, const Lines &many) {
-  return many.arePacked && few.count.known().value_or(INT64_MAX) <= kMaxWovenLines;
+/// Whether `few` are few enough to be interleaved into `many`, or out of them, by shuffles alone.
+bool canInterleave(const Lines &few, const Lines &many) {
+  return many.arePacked && few.count.known().value_or(INT64_MAX) <= kMaxInterleavedLines;
 }
 
 /// Takes 16 of the many lines at a time, as one run. The last set is moved back to be whole.
-void turnByWeaving(Emitter &e, const Turning &turning, bool isFromFew) {
-  const Lines &few = isFromFew ? turning.from : turning.to;
-  const Lines &many = isFromFew ? turning.to : turning.from;
+void transposeByInterleaving(Emitter &e, const Transposition &transposition, bool isFromFew) {
+  const Lines &few = isFromFew ? transposition.from : transposition.to;
+  const Lines &many = isFromFew ? transposition.to : transposition.from;
   const int64_t count = few.count.known().value_or(1);
   Emitter::Scope scope(e);
   e.b.lanes = kLanes;
   forRange(e.b, {0, many.count}, kLanes, [&](const Int &step) {
-    if (turning.progress)
-      turning.progress(step * count, kLanes * count);
+    if (transposition.progress)
+      transposition.progress(step * count, kLanes * count);
     Int first = min(step, many.count - kLanes);
     auto inFew = [&](int64_t k) { return few.start(k) + first; };
     auto inMany = [&](int64_t k) { return many.start(first) + k * kLanes; };
@@ -133,10 +134,10 @@ void turnByWeaving(Emitter &e, const Turning &turning, bool isFromFew) {
 }
 
 /// Takes the lines of `from` from `firstLine` on. The longer side is the inner loop.
-void turnByElements(Emitter &e, const Turning &turning, const Int &firstLine) {
+void transposeByElements(Emitter &e, const Transposition &transposition, const Int &firstLine) {
   constexpr int64_t kUnrolled = 16;
-  const Lines &from = turning.from;
-  const Lines &to = turning.to;
+  const Lines &from = transposition.from;
+  const Lines &to = transposition.to;
   Int lines = from.count - firstLine;
   auto nest = [&](const Int &applies, bool linesAreInner) {
     auto move = [&](const Int &outer, const Int &inner) {
@@ -149,15 +150,15 @@ void turnByElements(Emitter &e, const Turning &turning, const Int &firstLine) {
     Int count = linesAreInner ? to.count : lines;
     forRange(e.b, {0, isPositive(applies) * count}, 1, [&](const Int &outer) {
       forRange(e.b, {0, whole}, kUnrolled, [&](const Int &first) {
-        if (turning.progress)
-          turning.progress(outer * length + first, kUnrolled);
+        if (transposition.progress)
+          transposition.progress(outer * length + first, kUnrolled);
         for (int64_t step = 0; step < kUnrolled; ++step)
           move(outer, first + step);
       });
       forRange(e.b, {whole, length}, 1, [&](const Int &inner) { move(outer, inner); });
     });
   };
-  Int hasMoreLines = from.fewest >= kLanes ? 1 : lines - to.count;
+  Int hasMoreLines = from.minCount >= kLanes ? 1 : lines - to.count;
   nest(hasMoreLines, true);
   nest(1 - hasMoreLines, false);
 }
@@ -170,55 +171,56 @@ void emitIf(Emitter &e, const Int &condition, llvm::function_ref<void()> body) {
 }
 
 /// How many elements of each line a block takes.
-int64_t blockWidth(const Emitter &e, const Turning &turning) {
-  int64_t bytes = turning.from.start(0).elementBytes();
+int64_t blockWidth(const Emitter &e, const Transposition &transposition) {
+  int64_t bytes = transposition.from.start(0).elementBytes();
   int64_t line = kCacheLine / bytes;
-  // AVX2 has too few registers for such a block.
-  bool takesLine = turning.linesShareCacheSets && e.options.hasAvx512 && line >= kLanes &&
-                   turning.to.fewest >= line;
+  // Such a block of 16 lines must leave half of the registers free.
+  bool fitsRegisters = e.b.set->registers * e.b.set->registerBytes >= 2 * kLanes * kCacheLine;
+  bool takesLine = transposition.linesShareCacheSets && fitsRegisters && line >= kLanes &&
+                   transposition.to.minCount >= line;
   return takesLine ? line : kPieceBytes / bytes;
 }
 
 } // namespace
 
-void emitTurning(Emitter &e, const Turning &turning) {
-  const Lines &from = turning.from;
-  const Lines &to = turning.to;
-  if (bool isFromFew = canWeave(from, to); isFromFew || canWeave(to, from)) {
-    Int weaves = reaches(isFromFew ? to : from, kLanes);
-    emitIf(e, weaves, [&] { turnByWeaving(e, turning, isFromFew); });
-    emitIf(e, 1 - weaves, [&] { turnByElements(e, turning, 0); });
+void emitTransposition(Emitter &e, const Transposition &transposition) {
+  const Lines &from = transposition.from;
+  const Lines &to = transposition.to;
+  if (bool isFromFew = canInterleave(from, to); isFromFew || canInterleave(to, from)) {
+    Int interleaves = reaches(isFromFew ? to : from, kLanes);
+    emitIf(e, interleaves, [&] { transposeByInterleaving(e, transposition, isFromFew); });
+    emitIf(e, 1 - interleaves, [&] { transposeByElements(e, transposition, 0); });
     return;
   }
-  int64_t width = blockWidth(e, turning);
-  Int fits = reaches(to, width) * reaches(from, turning.mayOverrun ? kMinLines : kLanes);
+  int64_t width = blockWidth(e, transposition);
+  Int fits = reaches(to, width) * reaches(from, transposition.mayOverrun ? kMinLines : kLanes);
   // Lines that are shorter than a block are read as if they were not. The last `width` of them are
   // left out, since the tensor may end there.
-  Int readsOn = (1 - reaches(to, width)) * isPositive(turning.mayReadOn) *
+  Int readsOn = (1 - reaches(to, width)) * isPositive(transposition.mayReadOn) *
                 reaches(to, kMinElements) * reaches(from, kLanes + width);
-  Turning blocks = turning;
+  Transposition blocks = transposition;
   blocks.from.count = from.count - readsOn * width;
-  blocks.from.fewest = std::min(from.fewest, kLanes);
-  emitIf(e, fits + readsOn, [&] { turnByBlocks(e, blocks, width); });
-  emitIf(e, 1 - fits, [&] { turnByElements(e, turning, readsOn * blocks.from.count); });
+  blocks.from.minCount = std::min(from.minCount, kLanes);
+  emitIf(e, fits + readsOn, [&] { transposeByBlocks(e, blocks, width); });
+  emitIf(e, 1 - fits, [&] { transposeByElements(e, transposition, readsOn * blocks.from.count); });
 }
 
-void turnSquare(Emitter &e, const Pointer &from, int64_t fromStride, const Pointer &to,
-                int64_t toStride) {
+void transposeSquare(Emitter &e, const Pointer &from, int64_t fromStride, const Pointer &to,
+                     int64_t toStride) {
   auto source = [&](const Int &k) { return from + k * fromStride; };
   auto target = [&](const Int &j) { return to + j * toStride; };
-  emitTurning(e, {{kLanes, source, kLanes}, {kLanes, target, kLanes}});
+  emitTransposition(e, {{kLanes, source, kLanes}, {kLanes, target, kLanes}});
 }
 
-int64_t fewestInPiece(const Emitter &e, const AxisList &axes, const Size &side) {
+int64_t minPieceLength(const Emitter &e, const AxisList &axes, const Size &side) {
   Size extent = e.body.extentOf(axes);
   if (extent.isConstant() && side.isConstant())
     return (extent.constant() - 1) % side.constant() + 1;
   return extent.exactDiv(kLanes) ? kLanes : 1;
 }
 
-void turnLoad(Emitter &e, NodeId id, const TileView &tile, const TurningLead &lead,
-              const Pointer &to, const Int &stride) {
+void transposeLoad(Emitter &e, NodeId id, const TileView &tile, const TilePrefetcher &prefetcher,
+                   const Pointer &to, const Int &stride) {
   const Range &rows = tile.rows;
   const Range &columns = tile.columns;
   auto inTensor = [&](const Int &k) {
@@ -235,23 +237,23 @@ void turnLoad(Emitter &e, NodeId id, const TileView &tile, const TurningLead &le
   Int width = columns.end - columns.begin;
   auto inTile = [&](const Int &j) { return to + j * stride; };
   auto prefetch = [&](const Int &position, int64_t count) {
-    lead.whileTurning(id, position, count);
+    prefetcher.whileTransposing(id, position, count);
   };
   Int sourceStride = digits.size() == 1 ? e.size(digits.front().stride) : 0;
-  emitTurning(e, {.from = {width, inTensor, tile.fewestColumns, isPacked(sourceStride, height)},
-                  .to = {height, inTile, tile.fewestRows, isPacked(stride, width)},
-                  .mayOverrun = true,
-                  .mayReadOn = sourceStride,
-                  .progress = prefetch,
-                  .linesShareCacheSets = step.exactDiv(kCacheSetPeriod / 2).has_value()});
+  emitTransposition(e, {.from = {width, inTensor, tile.minColumns, isPacked(sourceStride, height)},
+                        .to = {height, inTile, tile.minRows, isPacked(stride, width)},
+                        .mayOverrun = true,
+                        .mayReadOn = sourceStride,
+                        .progress = prefetch,
+                        .linesShareCacheSets = step.exactDiv(kCacheSetPeriod / 2).has_value()});
 }
 
-TurningLead::TurningLead(Emitter &e, const Size &height, const Size &width, Int outer, Int row,
-                         Int column)
+TilePrefetcher::TilePrefetcher(Emitter &e, const Size &height, const Size &width, Int outer,
+                               Int row, Int column)
     : e(e), height(e, height), elements(e.size(height * width)), outer(outer), row(row),
       column(column) {}
 
-void TurningLead::prefetch(NodeId load, const Int &position, int64_t count) const {
+void TilePrefetcher::prefetch(NodeId load, const Int &position, int64_t count) const {
   if (!e.options.prefetches)
     return;
 

@@ -12,12 +12,12 @@ struct Lines {
   Int count;
   llvm::function_ref<Pointer(Int)> start;
   /// What `count` is known to reach.
-  int64_t fewest = 0;
+  int64_t minCount = 0;
   /// Whether each line is known to start where the last one ends.
   bool arePacked = false;
 };
 
-struct Turning {
+struct Transposition {
   /// Element j of line k of `from` becomes element k of line j of `to`.
   Lines from, to;
   /// Whether the lines of `to` ascend, and the vector after each one's start may be overwritten.
@@ -34,25 +34,25 @@ struct Turning {
   bool finishesLines = false;
 };
 
-void emitTurning(Emitter &e, const Turning &turning);
+void emitTransposition(Emitter &e, const Transposition &transposition);
 
 /// The same for a square of vectors. The strides are between the vectors, in elements.
-void turnSquare(Emitter &e, const Pointer &from, int64_t fromStride, const Pointer &to,
-                int64_t toStride);
+void transposeSquare(Emitter &e, const Pointer &from, int64_t fromStride, const Pointer &to,
+                     int64_t toStride);
 
 /// The fewest iterations in a piece of `side` of a loop over `axes`, as far as is known.
-int64_t fewestInPiece(const Emitter &e, const gk::AxisList &axes, const gk::Size &side);
+int64_t minPieceLength(const Emitter &e, const gk::AxisList &axes, const gk::Size &side);
 
-/// A tile is read from memory while it is turned, and written while it is computed on. To keep
-/// memory busy both ways, each of the two prefetches half of what the next tile will turn.
-class TurningLead {
+/// A tile is read from memory while it is transposed, and written while it is computed on. To keep
+/// memory busy both ways, each of the two prefetches half of what the next tile will read.
+class TilePrefetcher {
 public:
   /// Tiles have `height` rows. The next starts at `row` and `column`, and at `outer` of that loop.
-  TurningLead(Emitter &e, const gk::Size &height, const gk::Size &width, Int outer, Int row,
-              Int column);
+  TilePrefetcher(Emitter &e, const gk::Size &height, const gk::Size &width, Int outer, Int row,
+                 Int column);
 
   /// For `count` elements that have `position` others of this tile before them.
-  void whileTurning(gk::NodeId load, const Int &position, int64_t count) const {
+  void whileTransposing(gk::NodeId load, const Int &position, int64_t count) const {
     prefetch(load, position / 2, count / 2);
   }
   void whileComputing(gk::NodeId load, const Int &position) const {
@@ -70,13 +70,13 @@ private:
 struct TileView {
   Range rows, columns;
   /// What their lengths are known to reach.
-  int64_t fewestRows = 0, fewestColumns = 0;
+  int64_t minRows = 0, minColumns = 0;
 };
 
-/// Turns what load `id` reads in a tile of the middle and inner loops, so that the tile's rows lie
-/// `stride` apart from `to` on. There must be room for 16 of them.
-void turnLoad(Emitter &e, gk::NodeId id, const TileView &tile, const TurningLead &lead,
-              const Pointer &to, const Int &stride);
+/// Transposes what load `id` reads in a tile of the middle and inner loops, so that the tile's rows
+/// lie `stride` apart from `to` on. There must be room for 16 of them.
+void transposeLoad(Emitter &e, gk::NodeId id, const TileView &tile,
+                   const TilePrefetcher &prefetcher, const Pointer &to, const Int &stride);
 
 } // namespace opweld::codegen::cpu
 

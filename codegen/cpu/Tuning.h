@@ -5,7 +5,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string_view>
 
 namespace opweld::codegen::cpu {
 
@@ -25,7 +24,7 @@ constexpr int64_t kLargeBytes = 2 << 20;
 constexpr int64_t kPrefetchDistanceBytes = 4096;
 /// A strip reads many rows at once, so each needs less of a lead.
 constexpr int64_t kStripPrefetchDistanceBytes = 256;
-/// Several passes over a row prefetch the next row, unless that would push this one out of cache.
+/// Several sweeps over a row prefetch the next row, unless that would push this one out of cache.
 constexpr int64_t kLongestPrefetchedRowBytes = 4 << 20;
 /// Short rows look this far ahead. On Zen 4, LayerNorm on rows of 4 kB takes an eighth longer with
 /// a lead of one row.
@@ -40,16 +39,16 @@ constexpr int64_t kStripColumns = 64;
 
 /// The elements of one task where no reduction fixes them.
 constexpr int64_t kElementsPerTask = 4096;
-/// The same for a group of short rows, whose passes then find their operands in L1.
+/// The same for a group of short rows, whose sweeps then find their operands in L1.
 constexpr int64_t kElementsPerGroup = 2048;
-/// What reducing such a group adds to a pass, in instructions for each vector.
+/// What reducing such a group adds to a sweep, in instructions for each vector.
 constexpr int64_t kCostOfGroupReduction = 6;
-/// What a pass that only reduces saves by going row by row, in the same unit.
+/// What a sweep that only reduces saves by going row by row, in the same unit.
 constexpr int64_t kCostOfGoingAcross = 4;
 /// Up to this many columns, a Column kernel keeps its partial results in registers.
 constexpr int64_t kNarrowColumns = 128;
 /// With more, it does so for this many rows at a time.
-constexpr int64_t kRowsPerSweep = 4;
+constexpr int64_t kRowsPerBand = 4;
 /// A Transpose tile has about this many rows and elements, so that it stays in a 1 MB cache with
 /// its source and the next one. Tiles of 128 × 128 take a fifth longer on Zen 4.
 constexpr int64_t kTileRows = 128;
@@ -57,14 +56,14 @@ constexpr int64_t kTileElements = 64 << 10;
 /// A launch that fits the shared cache needs no long runs, and does a tenth better with a tile in
 /// L1, if that is made of whole cache lines. Otherwise it takes up to twice as long.
 constexpr int64_t kSmallTileSide = 64;
-/// How many rows of a tile ahead the operands that need no turning are prefetched.
+/// How many rows of a tile ahead the operands that are not transposed are prefetched.
 constexpr int64_t kTilePrefetchRows = 2;
 
 /// A Contraction task's results. With the two packed operands they fill two thirds of a 1 MB cache.
 constexpr int64_t kContractionRows = 192;
 constexpr int64_t kContractionColumns = 256;
 
-/// A Row kernel keeps a value for its later passes if recomputing takes this many instructions,
+/// A Row kernel keeps a value for its later sweeps if recomputing takes this many instructions,
 /// and if a row of it stays in cache.
 constexpr unsigned kCostWorthKeeping = 8;
 constexpr int64_t kLongestKeptRow = 128 << 10;
@@ -85,22 +84,13 @@ struct CoreTuning {
   Prefetch prefetch = Prefetch::IntoSecondLevel;
   /// A launch that moves less leaves its plain runs to the hardware's own prefetching.
   int64_t prefetchingBytes = kLargeBytes;
+  /// The same for going down several rows at once, which is no plain run.
+  int64_t columnPrefetchingBytes = kLargeBytes;
+  /// Zen 3 reads long runs of wide elements up to 15% faster by itself, unless stores stream too.
+  bool leavesWideRunsToHardware = false;
   /// With fewer instructions for each vector, the longest ones only take longer to compile.
   /// On Zen 4 they spare a float16 GeLU a sixth of its time, and a softmax nothing.
   int64_t costForLongestVectors = 40;
-
-  /// `cpu` is LLVM's name for it.
-  static constexpr CoreTuning of(std::string_view cpu, bool hasAvx512) {
-    // Within the shared cache, the hardware keeps up with AVX2's arithmetic by itself. One of the
-    // longest vectors would take half of its registers.
-    if (!hasAvx512)
-      return {.prefetchingBytes = kStreamingBytes, .costForLongestVectors = INT64_MAX};
-    if (cpu == "znver5")
-      return {.prefetch = Prefetch::UsedOnce, // 4% faster from memory
-              .prefetchingBytes = 12 << 20,   // Rows in cache take a tenth less without.
-              .costForLongestVectors = 8};    // Long chains take up to 30% less.
-    return {};
-  }
 };
 
 } // namespace opweld::codegen::cpu

@@ -1,11 +1,10 @@
 #include "codegen/cpu/VectorLoop.h"
 
+#include "codegen/cpu/SumOrder.h"
 #include "codegen/cpu/Tuning.h"
-#include "ir/kernel/CpuOrder.h"
 
 using namespace mlir;
 using namespace opweld::gk;
-using opweld::gk::cpu::kLanes;
 
 namespace opweld::codegen::cpu {
 
@@ -13,10 +12,9 @@ namespace opweld::codegen::cpu {
 /// independent chains side by side, and store whole cache lines of narrow elements.
 static int64_t lanesOfMainLoop(const Emitter &e) {
   Size length = e.body.extentOf(e.laneAxes());
-  if (!e.options.isLarge || e.schedule.kind == ScheduleKind::Contraction ||
-      !e.body.serials().empty() || e.body.nodes.size() > kMaxNodesForLongVectors)
+  if (!e.options.isLarge || e.body.nodes.size() > kMaxNodesForLongVectors)
     return kLanes;
-  for (int64_t lanes = e.mostLanes(); lanes > kLanes; lanes /= 2) {
+  for (int64_t lanes = e.maxLanes(); lanes > kLanes; lanes /= 2) {
     bool suits = length.exactDiv(lanes) || length.estimate() >= 4 * lanes;
     e.forEachLaneAccess([&](const Index &index, Type element) {
       suits &= byteWidth(element) <= 4 &&
@@ -51,7 +49,7 @@ Values forVectors(Emitter &e, const Range &range, ValueRange carried,
   if (length.exactDiv(lanes))
     return forRange(e.b, range, lanes, carried, whole);
   Size points = product(e.body.extents);
-  if (points.isConstant() && points.constant() <= kAlwaysMaskedPoints && e.options.hasAvx512)
+  if (points.isConstant() && points.constant() <= kAlwaysMaskedPoints && e.b.set->hasCheapMasks)
     return forRange(e.b, range, kLanes, carried, masked);
 
   Int rest = (range.end - range.begin) % lanes;
@@ -143,7 +141,7 @@ SmallVector<NodeId> loadsToPrefetch(const Emitter &e) {
   for (auto [id, node] : llvm::enumerate(e.body.nodes)) {
     const auto *load = node.as<LoadNode>();
     if (e.options.prefetches && load && node.axes == e.body.allAxes() && node.operands.empty() &&
-        !isTurned(e.body, e.schedule, load->index) &&
+        !isTransposed(e.body, e.schedule, load->index) &&
         e.accessOf(load->index).pattern == Access::Pattern::Contiguous)
       loads.push_back(id);
   }
@@ -169,11 +167,10 @@ void prefetchEnds(Emitter &e, const Range &range, ArrayRef<unsigned> stores, Arr
   }
 }
 
-/// Zen 3 reads long runs of wide elements up to 15% faster by itself, unless stores stream too.
 static bool isLeftToHardware(const Emitter &e) {
   auto isNarrow = [&](NodeId id) { return byteWidth(e.body.nodes[id].type) < 4; };
   auto streams = [&](unsigned store) { return e.mayStream(store); };
-  return !e.options.hasAvx512 && e.schedule.kind != ScheduleKind::Strip &&
+  return e.options.core.leavesWideRunsToHardware && !e.goesDownStrips &&
          llvm::none_of(loadsToPrefetch(e), isNarrow) &&
          llvm::none_of(e.body.storesOver(e.body.allAxes()), streams);
 }

@@ -3,12 +3,15 @@
 #ifndef OPWELD_CODEGEN_CUDA_BACKEND_H
 #define OPWELD_CODEGEN_CUDA_BACKEND_H
 
+#include "ir/kernel/Kernel.h"
 #include "runtime/ModuleImage.h"
 
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace opweld::codegen::cuda {
+
+/// What the passes plan for.
+extern const gk::Target &kTarget;
 
 struct EmittedProgram {
   /// One `llvm.func` for each of the program's functions.
@@ -19,10 +22,10 @@ struct EmittedProgram {
   std::vector<llvm::SmallVector<int64_t, 2>> gridsOfKernels;
 };
 
-/// `graph` has been through all the passes, and the dialects of `loadCodeDialects` are loaded. The
-/// kernels of a launch share as few grids as their arguments fit. Kernels that differ only in their
-/// buffers, or in the length of their only loop, share their code.
-mlir::FailureOr<EmittedProgram> emitProgram(mlir::func::FuncOp graph);
+/// The graph has been through all the passes, and the dialects of `loadCodeDialects` are loaded.
+/// The kernels of a launch share as few grids as their arguments fit. Kernels that differ only in
+/// their buffers, or in the length of their only loop, share their code.
+mlir::FailureOr<EmittedProgram> emitProgram(const gk::Kernels &planned);
 
 } // namespace opweld::codegen::cuda
 

@@ -2,9 +2,9 @@
 
 #include "codegen/common/Elementwise.h"
 #include "codegen/cuda/GlobalMemory.h"
+#include "codegen/cuda/Scheduler.h"
 #include "codegen/cuda/Tuning.h"
 #include "ir/Graph.h"
-#include "ir/MapKind.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -17,10 +17,9 @@ namespace opweld::codegen::cuda {
 
 static bool isVector(Value value) { return isa<VectorType>(value.getType()); }
 
-Emitter::Emitter(Step &step, IntegerType indexType, const ScheduledBody &kernel,
-                 const BufferSlots &slots)
-    : Thread(step, indexType), body(kernel.body), schedule(gpu::flatten(kernel.schedule)),
-      partials(kernel.body, kernel.schedule), slots(slots) {}
+Emitter::Emitter(Step &step, IntegerType indexType, const Stage &stage, const BufferSlots &slots)
+    : Thread(step, indexType), body(stage.body), schedule(stage.schedule),
+      partials(stage.body, stage.schedule), slots(slots) {}
 
 Point Emitter::origin() const {
   Point point;
@@ -67,7 +66,7 @@ Condition Emitter::lanesInside(const Point &point) {
   return fromLanes(lanes);
 }
 
-Value Emitter::spread(const Point &point, Value value) {
+Value Emitter::splat(const Point &point, Value value) {
   if (point.lanes == 1 || isVector(value))
     return value;
   return b.createOrFold<vector::BroadcastOp>(VectorType::get(point.lanes, value.getType()), value);
@@ -151,7 +150,7 @@ Value Emitter::emitFunction(Point &point, const Node &node, MapKind kind) {
   Values operands = llvm::map_to_vector(node.operands, [&](NodeId id) { return point.values[id]; });
   if (llvm::any_of(operands, isVector))
     for (Value &operand : operands)
-      operand = spread(point, operand);
+      operand = splat(point, operand);
   return emitMap(b, kind, operands, body.nodes[node.operands.back()].type, node.type);
 }
 
@@ -208,7 +207,7 @@ void Emitter::hoist(Point &point, ArrayRef<NodeId> roots) {
 Values Emitter::encode(Point &point, ArrayRef<unsigned> stores) {
   fetch(point, body.valuesOf(stores));
   return llvm::map_to_vector(body.valuesOf(stores), [&](NodeId id) {
-    return spread(point, emitEncode(b, value(point, id), body.nodes[id].type));
+    return splat(point, emitEncode(b, value(point, id), body.nodes[id].type));
   });
 }
 
@@ -232,18 +231,18 @@ Value Emitter::partial(NodeId reduction, Type element, const Int &position) {
   return advance(start, element, position);
 }
 
-int64_t Emitter::lanesFor(const AxisList &axes, int64_t most) const {
+int64_t Emitter::lanesFor(const AxisList &axes, int64_t maxLanes) const {
   int64_t narrowest = kVectorBytes;
   int64_t widest = 1;
   forEachAccess(body, setOf(axes), [&](const Index &index, Type element) {
-    if (index.strideOf(axes.back()) != 1 && !isTurned(body, schedule, index))
+    if (index.strideOf(axes.back()) != 1 && !isTransposed(body, schedule, index))
       return;
     narrowest = std::min(narrowest, byteWidth(element));
     widest = std::max(widest, byteWidth(element));
   });
   if (Size length = extent(axes); length.isConstant())
-    most = std::min<int64_t>(most, llvm::PowerOf2Ceil(length.constant()));
-  return std::min({kVectorBytes / narrowest, kSectorBytes / widest, most});
+    maxLanes = std::min<int64_t>(maxLanes, llvm::PowerOf2Ceil(length.constant()));
+  return std::min({kVectorBytes / narrowest, kSectorBytes / widest, maxLanes});
 }
 
 int64_t Emitter::costOf(ArrayRef<NodeId> nodes) const {
@@ -268,8 +267,8 @@ int64_t Emitter::batchFor(const Point &point, ArrayRef<NodeId> roots, int64_t la
   return batch;
 }
 
-bool fitsNarrowIndices(const ScheduledBody &kernel) {
-  const Body &body = kernel.body;
+bool fitsNarrowIndices(const Stage &stage) {
+  const Body &body = stage.body;
   // Threads past the end count a little further than the loops go.
   auto fits = [](const Size &size) {
     return size.isConstant() && std::abs(size.constant()) < INT32_MAX - (1 << 20);
@@ -291,14 +290,13 @@ bool fitsNarrowIndices(const ScheduledBody &kernel) {
     return spanFits(load->index) && fits(elementCount(tensor)) && !stridesOf(tensor);
   };
   // A short row is padded to a whole vector. A contraction's depth has a counter of its own.
-  Schedule loops = gpu::flatten(kernel.schedule);
+  const Schedule &loops = stage.schedule;
   Size length = body.extentOf(loops.inner);
-  Size padded = (loops.inner.empty() ? length : alignUp(length, gpu::kGranule)) *
+  Size padded = (loops.inner.empty() ? length : alignUp(length, kGranule)) *
                 body.extentOf(body.allAxes() & ~setOf(loops.inner) & ~setOf(loops.depth));
-  if (loops.kind == ScheduleKind::TopK)
-    padded *= gpu::kWarpThreads;
+  padded *= schedulerOf(stage).threadsPerPoint();
   return fits(padded) && fits(body.extentOf(loops.depth)) &&
-         fits(gpu::Partials(body, kernel.schedule).bytes) && llvm::all_of(body.nodes, nodeFits);
+         fits(Partials(body, stage.schedule).bytes) && llvm::all_of(body.nodes, nodeFits);
 }
 
 } // namespace opweld::codegen::cuda

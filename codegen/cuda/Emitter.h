@@ -3,9 +3,10 @@
 #ifndef OPWELD_CODEGEN_CUDA_EMITTER_H
 #define OPWELD_CODEGEN_CUDA_EMITTER_H
 
+#include "codegen/cuda/SumOrder.h"
 #include "codegen/cuda/Thread.h"
 #include "ir/kernel/Access.h"
-#include "ir/kernel/GpuOrder.h"
+#include "ir/kernel/Kernel.h"
 
 namespace opweld::codegen::cuda {
 
@@ -38,7 +39,7 @@ struct Point {
 
 class Emitter : public Thread {
 public:
-  Emitter(Step &step, mlir::IntegerType indexType, const gk::ScheduledBody &kernel,
+  Emitter(Step &step, mlir::IntegerType indexType, const gk::Stage &stage,
           const BufferSlots &slots);
 
   /// The point at which no axis has a value yet.
@@ -54,7 +55,7 @@ public:
 
   mlir::Value value(Point &point, gk::NodeId id);
   /// `value` with one element for each lane.
-  mlir::Value spread(const Point &point, mlir::Value value);
+  mlir::Value splat(const Point &point, mlir::Value value);
   /// Lane `number` of a vector, or a scalar itself.
   mlir::Value lane(mlir::Value value, int64_t number);
   mlir::Value fromLanes(mlir::ValueRange lanes);
@@ -76,8 +77,8 @@ public:
   /// The address of an element of the partial results of `reduction`.
   mlir::Value partial(gk::NodeId reduction, mlir::Type element, const Int &position);
   gk::Size extent(llvm::ArrayRef<gk::Axis> axes) const { return body.extentOf(axes); }
-  /// The lanes, a power of two up to `most`, that give the narrowest operand 128-bit accesses.
-  int64_t lanesFor(const gk::AxisList &axes, int64_t most) const;
+  /// The lanes, a power of two up to `maxLanes`, that give the narrowest operand 128-bit accesses.
+  int64_t lanesFor(const gk::AxisList &axes, int64_t maxLanes) const;
   /// The steps to load at once, a power of two, in a loop inside `point` that computes `roots`.
   int64_t batchFor(const Point &point, llvm::ArrayRef<gk::NodeId> roots, int64_t lanes) const;
   /// Roughly the instructions that `nodes` take for one element.
@@ -90,9 +91,8 @@ public:
   bool isUpdated(unsigned input) const { return llvm::count(slots, slots[input]) > 1; }
 
   const gk::Body &body;
-  /// Flattened.
-  const gk::Schedule schedule;
-  const gk::gpu::Partials partials;
+  const gk::Schedule &schedule;
+  const Partials partials;
 
 private:
   Int offsetAlong(const gk::Index &index, const gk::AxisList &axes, Int counter);
@@ -104,8 +104,8 @@ private:
   const BufferSlots &slots;
 };
 
-/// Whether every counter and offset of `kernel` is known to fit 32 bits.
-bool fitsNarrowIndices(const gk::ScheduledBody &kernel);
+/// Whether every counter and offset of `stage` is known to fit 32 bits.
+bool fitsNarrowIndices(const gk::Stage &stage);
 
 } // namespace opweld::codegen::cuda
 

@@ -151,7 +151,7 @@ Value Transfer::load(const Point &point, bool isFast, bool isReadOnly) const {
   Values lanes = addresses(point, isUniform ? 1 : point.lanes);
   for (auto [number, lane] : llvm::enumerate(lanes))
     lane = loadLane(point, int64_t(number), lane, isReadOnly);
-  return isFast ? e.spread(point, lanes.front()) : e.fromLanes(lanes);
+  return isFast ? e.splat(point, lanes.front()) : e.fromLanes(lanes);
 }
 
 /// Lanes past the end store the last element again.

@@ -1,8 +1,8 @@
 #include "codegen/cuda/Grid.h"
 
 #include "codegen/common/Buffers.h"
+#include "codegen/cuda/SumOrder.h"
 #include "codegen/cuda/Tuning.h"
-#include "ir/kernel/GpuOrder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -55,7 +55,7 @@ bool Grid::add(const Instance &instance) {
   bool isNew = !families.contains(instance.step);
   // Besides its arguments, an instance needs its first block, and a family its two bounds.
   size_t needed = instance.buffers.size() + instance.sizes.size() + (isNew ? 3 : 1);
-  if (words + needed > gpu::kMaxWords || (isNew && families.size() == kMaxBodiesInGrid))
+  if (words + needed > kMaxWords || (isNew && families.size() == kMaxBodiesInGrid))
     return false;
   words += needed;
   families[instance.step].push_back(instance);

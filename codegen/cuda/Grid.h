@@ -1,4 +1,4 @@
-// Packs independent kernels into one grid, whose blocks find their kernel by their number.
+// Puts independent kernels into one grid, whose blocks find their kernel by their number.
 
 #ifndef OPWELD_CODEGEN_CUDA_GRID_H
 #define OPWELD_CODEGEN_CUDA_GRID_H

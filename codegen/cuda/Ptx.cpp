@@ -2,7 +2,7 @@
 
 #include "codegen/common/LlvmIr.h"
 #include "codegen/common/Targets.h"
-#include "ir/kernel/GpuOrder.h"
+#include "codegen/cuda/SumOrder.h"
 
 #include "llvm/IR/ConstantRange.h"
 #include "llvm/IR/Instructions.h"
@@ -34,10 +34,10 @@ void PtxWriter::prepare(llvm::Module &module) const {
   for (llvm::Function &function : module) {
     if (function.getIntrinsicID() == Intrinsic::nvvm_read_ptx_sreg_tid_x)
       for (User *call : function.users())
-        cast<CallInst>(call)->addRangeRetAttr({APInt(32, 0), APInt(32, gk::gpu::kBlockThreads)});
+        cast<CallInst>(call)->addRangeRetAttr({APInt(32, 0), APInt(32, kBlockThreads)});
     if (function.isDeclaration())
       continue;
-    function.addFnAttr("nvvm.maxntid", std::to_string(gk::gpu::kBlockThreads));
+    function.addFnAttr("nvvm.maxntid", std::to_string(kBlockThreads));
     function.addFnAttr("no-builtins");
     function.setDoesNotThrow();
     function.setConvergent();

@@ -7,8 +7,6 @@
 
 using namespace mlir;
 using namespace opweld::gk;
-using opweld::gk::gpu::kBlockThreads;
-using opweld::gk::gpu::kWarpThreads;
 
 namespace opweld::codegen::cuda {
 namespace {
@@ -118,7 +116,7 @@ Values Reductions::emptyTotals(int64_t lanes) const {
 Values Reductions::accumulate(Point &point, ValueRange partials, Condition counts) const {
   SmallVector<NodeId> operands = operandsAnd();
   return map([&](const Accumulator &accumulator, size_t k) {
-    Value operand = accumulator.lift(e.spread(point, e.value(point, operands[k])));
+    Value operand = accumulator.lift(e.splat(point, e.value(point, operands[k])));
     return e.select(counts, accumulator.combine(partials[k], operand), partials[k]);
   });
 }

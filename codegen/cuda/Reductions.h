@@ -1,4 +1,4 @@
-// Several reductions that advance together, in the order of `GpuOrder.h`.
+// Several reductions that advance together, in the order of `SumOrder.h`.
 
 #ifndef OPWELD_CODEGEN_CUDA_REDUCTIONS_H
 #define OPWELD_CODEGEN_CUDA_REDUCTIONS_H
@@ -10,7 +10,7 @@ namespace opweld::codegen::cuda {
 
 class Reductions : public ReductionSet {
 public:
-  static Reductions ofPass(Emitter &e, unsigned number) { return {e, number}; }
+  static Reductions ofSweep(Emitter &e, unsigned number) { return {e, number}; }
   static Reductions combinedLater(Emitter &e) { return {e, std::nullopt}; }
 
   Values emptyPartials(int64_t lanes) const;
@@ -32,8 +32,8 @@ public:
   void storePartials(const Int &position, mlir::ValueRange partials) const;
 
 private:
-  Reductions(Emitter &e, std::optional<unsigned> pass)
-      : ReductionSet(e.b, e.body, e.schedule, pass), e(e) {}
+  Reductions(Emitter &e, std::optional<unsigned> sweep)
+      : ReductionSet(e.b, e.body, e.schedule, sweep), e(e) {}
 
   Emitter &e;
 };

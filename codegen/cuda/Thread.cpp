@@ -1,7 +1,7 @@
 #include "codegen/cuda/Thread.h"
 
+#include "codegen/cuda/SumOrder.h"
 #include "ir/Ops.h"
-#include "ir/kernel/GpuOrder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -84,7 +84,7 @@ Value Thread::shuffle(Value value, int64_t mask) {
   auto exchange = [&](Value bits) {
     Value wholeWarp = Int(-1).get(b, word);
     Value distance = Int(mask).get(b, word);
-    Value lastLane = Int(gk::gpu::kWarpThreads - 1).get(b, word);
+    Value lastLane = Int(kWarpThreads - 1).get(b, word);
     return callIntrinsic(b, "shfl.sync.bfly.i32", {wholeWarp, bits, distance, lastLane});
   };
   Type integer = b.getIntegerType(value.getType().getIntOrFloatBitWidth());
@@ -154,11 +154,11 @@ Values Thread::branch(Condition condition, llvm::function_ref<Values()> chosen,
 }
 
 gk::Size Thread::forEachThread(const gk::Size &count, llvm::function_ref<void(Int)> body) {
-  Int thread = block() * gk::gpu::kBlockThreads;
+  Int thread = block() * kBlockThreads;
   thread = thread + id();
-  when(count.exactDiv(gk::gpu::kBlockThreads) ? Condition() : isBelow(thread, size(count)),
+  when(count.exactDiv(kBlockThreads) ? Condition() : isBelow(thread, size(count)),
        [&] { body(thread); });
-  return ceilDiv(count, gk::gpu::kBlockThreads);
+  return ceilDiv(count, kBlockThreads);
 }
 
 Values Thread::repeat(const Int &count, ValueRange carried,

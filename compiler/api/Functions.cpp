@@ -33,7 +33,7 @@ struct opweld_builder {
 
 namespace {
 
-static_assert(static_cast<int>(Stage::Ptx) + OPWELD_STAGE_GK == OPWELD_STAGE_PTX);
+static_assert(static_cast<int>(Stage::Kernels) + OPWELD_STAGE_GK == OPWELD_STAGE_KERNELS);
 
 size_t textBytes(std::string_view text) { return text.size(); }
 
@@ -209,7 +209,7 @@ opweld_status opweld_check_run(const char *name, const opweld_module *module,
 opweld_status opweld_emit(const opweld_source *source, const opweld_compile_options *options,
                           opweld_stage stage, opweld_buffer **result) {
   return answer(source, options, result, [&](const Request &request) -> Result<std::string> {
-    if (Status status = checkEnum(stage, OPWELD_STAGE_PTX, "stage"); !status)
+    if (Status status = checkEnum(stage, OPWELD_STAGE_KERNELS, "stage"); !status)
       return status.error();
     if (stage == OPWELD_STAGE_MODULE)
       return moduleBytes(request);

@@ -8,6 +8,7 @@
 #include "codegen/cuda/sim/Retarget.h"
 #include "compiler/driver/Pipeline.h"
 #include "compiler/driver/Signature.h"
+#include "ir/kernel/Printer.h"
 
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
@@ -20,7 +21,7 @@ namespace {
 constexpr int64_t kWhole = std::numeric_limits<int64_t>::max();
 
 /// What the driver needs of a back end. `Generator` takes LLVM IR the rest of the way.
-struct CpuTarget {
+struct CpuBackend {
   using Architecture = codegen::cpu::Architecture;
   using Generator = codegen::cpu::MachineCode;
   static constexpr std::string_view kDefault = "native";
@@ -28,23 +29,23 @@ struct CpuTarget {
   static constexpr int64_t kPieceOps = 50'000;
 
   static auto rank(const Architecture &architecture) { return architecture.name; }
-  static auto emit(func::FuncOp graph, const Architecture &architecture) {
-    return codegen::cpu::emitProgram(graph, architecture);
+  static auto emit(const gk::Kernels &kernels, const Architecture &architecture) {
+    return FailureOr<codegen::cpu::EmittedProgram>(emitProgram(kernels, architecture));
   }
   static Status finish(const Generator &generator, llvm::Module &module, Program &program) {
     return generator.link(module, program);
   }
 };
 
-struct CudaTarget {
+struct CudaBackend {
   using Architecture = codegen::cuda::Architecture;
   using Generator = codegen::cuda::PtxWriter;
   static constexpr std::string_view kDefault = "sm_80";
   static constexpr int64_t kPieceOps = kWhole;
 
   static auto rank(const Architecture &architecture) { return architecture.capability; }
-  static auto emit(func::FuncOp graph, const Architecture &architecture) {
-    FailureOr<codegen::cuda::EmittedProgram> emitted = codegen::cuda::emitProgram(graph);
+  static auto emit(const gk::Kernels &kernels, const Architecture &architecture) {
+    FailureOr<codegen::cuda::EmittedProgram> emitted = codegen::cuda::emitProgram(kernels);
     if (succeeded(emitted))
       emitted->program.arch = architecture.name();
     return emitted;
@@ -58,20 +59,21 @@ struct CudaTarget {
 };
 
 /// The best first, as the loader takes the first that it can run.
-template <typename Target>
-Result<std::vector<typename Target::Architecture>> architecturesOf(std::vector<std::string> names) {
+template <typename Backend>
+Result<std::vector<typename Backend::Architecture>>
+architecturesOf(std::vector<std::string> names) {
   if (names.empty())
-    names.emplace_back(Target::kDefault);
-  std::vector<typename Target::Architecture> architectures;
+    names.emplace_back(Backend::kDefault);
+  std::vector<typename Backend::Architecture> architectures;
   for (const std::string &name : names) {
-    auto architecture = Target::Architecture::named(name);
+    auto architecture = Backend::Architecture::named(name);
     if (!architecture)
       return architecture.error();
-    if (!llvm::is_contained(llvm::map_range(architectures, Target::rank),
-                            Target::rank(*architecture)))
+    if (!llvm::is_contained(llvm::map_range(architectures, Backend::rank),
+                            Backend::rank(*architecture)))
       architectures.push_back(*architecture);
   }
-  std::ranges::sort(architectures, std::greater(), Target::rank);
+  std::ranges::sort(architectures, std::greater(), Backend::rank);
   return architectures;
 }
 
@@ -87,17 +89,17 @@ OwningOpRef<ModuleOp> takePiece(ModuleOp code, int64_t ops) {
 }
 
 /// Takes the pipeline's graph to optimised LLVM IR, and hands each piece of that to `finish`.
-template <typename Target>
+template <typename Backend>
 Result<Program>
-generate(const Pipeline &pipeline, const typename Target::Architecture &architecture,
+generate(const Pipeline &pipeline, const typename Backend::Architecture &architecture,
          int64_t pieceOps,
-         llvm::function_ref<Status(const typename Target::Generator &, llvm::Module &, Program &)>
+         llvm::function_ref<Status(const typename Backend::Generator &, llvm::Module &, Program &)>
              finish) {
   codegen::loadCodeDialects(*pipeline.graph().getContext());
-  auto emitted = Target::emit(pipeline.graph(), architecture);
+  auto emitted = Backend::emit(pipeline.kernels(), architecture);
   if (failed(emitted))
     return pipeline.firstError();
-  typename Target::Generator generator(architecture);
+  typename Backend::Generator generator(architecture);
   do {
     llvm::LLVMContext context;
     std::unique_ptr<llvm::Module> module =
@@ -111,16 +113,16 @@ generate(const Pipeline &pipeline, const typename Target::Architecture &architec
   return std::move(emitted->program);
 }
 
-template <typename Target>
+template <typename Backend>
 Status checkArchOf(const std::string &arch) {
-  auto architecture = Target::Architecture::named(arch);
+  auto architecture = Backend::Architecture::named(arch);
   return architecture ? Status(Success()) : architecture.error();
 }
 
-template <typename Target>
+template <typename Backend>
 Result<ModuleImage> compileFor(Pipeline &pipeline, const Source &source,
                                const CompileOptions &options) {
-  auto architectures = architecturesOf<Target>(options.archs);
+  auto architectures = architecturesOf<Backend>(options.archs);
   if (!architectures)
     return architectures.error();
   if (Status status = pipeline.run(Stage::Fused); !status)
@@ -129,12 +131,12 @@ Result<ModuleImage> compileFor(Pipeline &pipeline, const Source &source,
   ModuleImage image{signatureOf(pipeline.graph())};
   auto finish = [&](const auto &generator, llvm::Module &module, Program &program) -> Status {
     program.target = options.target;
-    if (Status status = Target::finish(generator, module, program); !status)
+    if (Status status = Backend::finish(generator, module, program); !status)
       return Error{source.name + ": " + status.error().message};
     return Success();
   };
   for (const auto &architecture : *architectures) {
-    Result<Program> program = generate<Target>(pipeline, architecture, Target::kPieceOps, finish);
+    Result<Program> program = generate<Backend>(pipeline, architecture, Backend::kPieceOps, finish);
     if (!program)
       return program.error();
     image.programs.push_back(std::move(*program));
@@ -142,9 +144,9 @@ Result<ModuleImage> compileFor(Pipeline &pipeline, const Source &source,
   return image;
 }
 
-template <typename Target>
+template <typename Backend>
 Result<std::string> emitFor(const Source &source, const CompileOptions &options, Stage stage) {
-  auto architectures = architecturesOf<Target>(options.archs);
+  auto architectures = architecturesOf<Backend>(options.archs);
   if (!architectures)
     return architectures.error();
   Pipeline pipeline(source, options);
@@ -159,6 +161,10 @@ Result<std::string> emitFor(const Source &source, const CompileOptions &options,
     stream << '\n';
     return text;
   }
+  if (stage == Stage::Kernels) {
+    gk::print(stream, pipeline.kernels());
+    return text;
+  }
   auto print = [&](const auto &generator, llvm::Module &module, Program &) -> Status {
     if (stage == Stage::Llvm)
       stream << module;
@@ -166,7 +172,7 @@ Result<std::string> emitFor(const Source &source, const CompileOptions &options,
       stream << generator.assembly(module);
     return Success();
   };
-  if (auto program = generate<Target>(pipeline, architectures->front(), kWhole, print); !program)
+  if (auto program = generate<Backend>(pipeline, architectures->front(), kWhole, print); !program)
     return program.error();
   return text;
 }
@@ -174,13 +180,13 @@ Result<std::string> emitFor(const Source &source, const CompileOptions &options,
 } // namespace
 
 Status checkArch(TargetKind target, const std::string &arch) {
-  return target == TargetKind::Cpu ? checkArchOf<CpuTarget>(arch) : checkArchOf<CudaTarget>(arch);
+  return target == TargetKind::Cpu ? checkArchOf<CpuBackend>(arch) : checkArchOf<CudaBackend>(arch);
 }
 
 Result<ModuleImage> generateCode(Pipeline &pipeline, const Source &source,
                                  const CompileOptions &options) {
-  return options.target == TargetKind::Cpu ? compileFor<CpuTarget>(pipeline, source, options)
-                                           : compileFor<CudaTarget>(pipeline, source, options);
+  return options.target == TargetKind::Cpu ? compileFor<CpuBackend>(pipeline, source, options)
+                                           : compileFor<CudaBackend>(pipeline, source, options);
 }
 
 Result<ModuleImage> withSource(Result<ModuleImage> image, const Source &source,
@@ -201,10 +207,10 @@ Result<ModuleImage> compile(const Source &source, const CompileOptions &options)
 
 Result<std::string> emit(const Source &source, const CompileOptions &options, Stage stage) {
   if (options.target != TargetKind::Cpu)
-    return emitFor<CudaTarget>(source, options, stage);
+    return emitFor<CudaBackend>(source, options, stage);
   if (stage == Stage::Ptx)
     return Error{"only the cuda and cuda-sim targets have PTX"};
-  return emitFor<CpuTarget>(source, options, stage);
+  return emitFor<CpuBackend>(source, options, stage);
 }
 
 } // namespace opweld

@@ -32,8 +32,9 @@ struct CompileOptions {
   bool printsOrigins = false;
 };
 
-/// `Ptx` is for the CUDA targets, where `Asm` means the same.
-enum class Stage : uint8_t { Gk, Expanded, Fused, Llvm, Asm, Ptx };
+/// In the order of `opweld_stage`. `Ptx` is for the CUDA targets, where `Asm` means the same.
+/// `Kernels` shows what `Fused` has decided as loops.
+enum class Stage : uint8_t { Gk, Expanded, Fused, Llvm, Asm, Ptx, Kernels };
 
 /// Whether `arch` names an architecture of `target`; the error lists those that do.
 Status checkArch(TargetKind target, const std::string &arch);

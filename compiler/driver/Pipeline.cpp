@@ -1,5 +1,7 @@
 #include "compiler/driver/Pipeline.h"
 
+#include "codegen/cpu/Backend.h"
+#include "codegen/cuda/Backend.h"
 #include "compiler/driver/Formatting.h"
 #include "compiler/import/json/JsonReader.h"
 #include "compiler/import/mlir/MlirReader.h"
@@ -18,6 +20,24 @@ using namespace mlir;
 namespace opweld {
 namespace {
 
+const gk::Target &targetFor(const CompileOptions &options) {
+  return options.target == TargetKind::Cpu ? codegen::cpu::kTarget : codegen::cuda::kTarget;
+}
+
+/// Takes the kernels that the passes have built, which would end with the pass manager.
+struct KeepKernels : PassWrapper<KeepKernels, OperationPass<func::FuncOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(KeepKernels)
+
+  explicit KeepKernels(gk::Kernels &kept) : kept(kept) {}
+  void runOnOperation() override {
+    kept = std::move(getAnalysis<gk::Kernels>());
+    // This is the last pass, and the graph needs no verifying after it.
+    markAllAnalysesPreserved();
+  }
+
+  gk::Kernels &kept;
+};
+
 /// Every stage between import and code generation, in order.
 void addPasses(OpPassManager &passes, const CompileOptions &options, Stage stage) {
   if (stage == Stage::Gk)
@@ -27,8 +47,9 @@ void addPasses(OpPassManager &passes, const CompileOptions &options, Stage stage
   passes.addPass(createSimplifyPass());
   if (stage == Stage::Expanded)
     return;
-  passes.addPass(createFusePass({.merge = options.fuse, .gpu = options.target != TargetKind::Cpu}));
-  // An update in place makes its kernel wait for the old value's readers, which packing must know.
+  passes.addPass(
+      createFusePass({.merge = options.fuse, .target = targetFor(options).name().str()}));
+  // An update in place makes its kernel wait for the old value's readers, so it comes first.
   passes.addPass(createPlaceResultsPass());
   passes.addPass(createAssignLaunchesPass({.share = options.fuse}));
   // Buffers share memory by the launches that they live in.
@@ -54,7 +75,8 @@ Pipeline::Pipeline(const Source &source, const CompileOptions &options)
   // MLIR's constructor leaves the locks of its uniquers on.
   context.disableMultithreading();
   context.printOpOnDiagnostic(false);
-  context.loadDialect<gk::GkDialect, func::FuncDialect>();
+  context.loadDialect<func::FuncDialect>();
+  context.getOrLoadDialect<gk::GkDialect>()->targets = {&targetFor(options)};
 }
 
 void Pipeline::record(Diagnostic &diagnostic) {
@@ -116,6 +138,8 @@ Status Pipeline::run(Stage stage) {
 Status Pipeline::runOn(func::FuncOp graph, Stage stage) {
   PassManager passes = PassManager::on<func::FuncOp>(&context);
   addPasses(passes, options, stage);
+  if (stage >= Stage::Fused)
+    passes.addPass(std::make_unique<KeepKernels>(planned));
   if (failed(passes.run(graph)))
     return firstError();
   return Success();

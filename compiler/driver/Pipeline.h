@@ -5,6 +5,7 @@
 
 #include "compiler/driver/Compiler.h"
 #include "compiler/import/mlir/UserOps.h"
+#include "ir/kernel/Kernel.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/BuiltinOps.h"
@@ -24,6 +25,8 @@ public:
   /// The ops of `CompileOptions::ops`, which are read when first asked for.
   Result<llvm::ArrayRef<expanders::OpRow>> userOps();
   mlir::func::FuncOp graph() const { return function; }
+  /// From `Stage::Fused` on.
+  const gk::Kernels &kernels() const { return planned; }
   mlir::MLIRContext *getContext() { return &context; }
   /// The first error diagnostic so far, with the file's name and the place in it.
   Error firstError() const;
@@ -39,6 +42,7 @@ private:
   std::optional<imports::UserOps> definitions;
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;
+  gk::Kernels planned{nullptr};
   Error error;
 };
 

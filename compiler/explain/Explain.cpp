@@ -7,8 +7,6 @@
 #include "compiler/explain/Nodes.h"
 #include "expanders/Symbols.h"
 #include "ir/Graph.h"
-#include "ir/kernel/CpuOrder.h"
-#include "ir/kernel/GpuOrder.h"
 #include "ir/kernel/Traffic.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -56,26 +54,25 @@ std::vector<std::string> opNames(KernelOp kernel, const ShownOps &shown) {
   return names;
 }
 
-KernelReport describe(KernelOp kernel, const ScheduledBody &scheduled, ArrayRef<int64_t> symbols) {
-  const auto &[body, schedule] = scheduled;
-  KernelReport report{stringifyScheduleKind(schedule.kind).str()};
+KernelReport describe(const Kernel &kernel, const Size &partials, ArrayRef<int64_t> symbols) {
+  const auto &[scheduler, body, schedule] = llvm::getSingleElement(kernel.stages);
+  KernelReport report{scheduler->name.str()};
   for (const AxisList *axes : {&schedule.outer, &schedule.middle, &schedule.inner, &schedule.depth})
     if (!axes->empty() || (axes == &schedule.depth && report.loops.empty()))
       report.loops.push_back(body.extentOf(*axes).str());
-  report.launch = kernel.getLaunchAttr().getInt();
-  report.combiningLaunch = lastLaunchOf(kernel);
-  report.hasCombiningStep = hasCombiningStep(schedule.kind);
+  report.launch = kernel.firstLaunch();
+  report.combiningLaunch = kernel.lastLaunch();
+  report.hasCombiningStep = kernel.hasCombiningStep();
   Traffic traffic(body);
-  Size partials = partialBytes(kernel, scheduled);
   report.bytesRead = (traffic.read + partials).estimate(symbols);
   report.bytesWritten = (traffic.written + partials).estimate(symbols);
   return report;
 }
 
 /// On the GPU a launch is a grid, and kernels whose arguments do not fit one take several.
-LogicalResult countGrids(func::FuncOp graph, Report &report) {
-  codegen::loadCodeDialects(*graph.getContext());
-  FailureOr<codegen::cuda::EmittedProgram> emitted = codegen::cuda::emitProgram(graph);
+LogicalResult countGrids(const Kernels &kernels, Report &report) {
+  codegen::loadCodeDialects(*kernels.graph().getContext());
+  FailureOr<codegen::cuda::EmittedProgram> emitted = codegen::cuda::emitProgram(kernels);
   if (failed(emitted))
     return failure();
   for (auto [kernel, grids] : llvm::zip(report.kernels, emitted->gridsOfKernels)) {
@@ -104,15 +101,13 @@ Result<Report> explain(const Source &source, const CompileOptions &options,
   DenseMap<int64_t, size_t> positions;
   Size moved;
   ShownOps shown(graph);
-  for (KernelOp kernel : graph.getOps<KernelOp>()) {
-    FailureOr<ScheduledBody> scheduled = scheduleOf(kernel, cpu::kLanes);
-    if (failed(scheduled))
-      return pipeline.firstError();
-    positions[kernel.getIdAttr().getInt()] = report.kernels.size();
-    report.kernels.push_back(describe(kernel, *scheduled, report.assumedSymbols));
-    report.kernels.back().ops = opNames(kernel, shown);
+  const Kernels &kernels = pipeline.kernels();
+  for (const Kernel &kernel : kernels.all()) {
+    positions[kernel.op.getIdAttr().getInt()] = report.kernels.size();
+    report.kernels.push_back(describe(kernel, kernels.partialBytes(kernel), report.assumedSymbols));
+    report.kernels.back().ops = opNames(kernel.op, shown);
     moved += Size(report.kernels.back().bytesRead) + report.kernels.back().bytesWritten;
-    report.launches = std::max(report.launches, lastLaunchOf(kernel) + 1);
+    report.launches = std::max(report.launches, kernel.lastLaunch() + 1);
   }
   for (auto [position, kernel] : llvm::enumerate(graph.getOps<KernelOp>()))
     if (ArrayAttr cuts = kernel.getCutsAttr())
@@ -121,7 +116,7 @@ Result<Report> explain(const Source &source, const CompileOptions &options,
         report.kernels[std::max(position, other)].cuts.push_back(
             {std::min(position, other), cut.getReason().str()});
       }
-  if (options.target != TargetKind::Cpu && failed(countGrids(graph, report)))
+  if (options.target != TargetKind::Cpu && failed(countGrids(kernels, report)))
     return pipeline.firstError();
   report.nodes = nodesOf(graph, shown);
   report.bytesMoved = moved.constant();

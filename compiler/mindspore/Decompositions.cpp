@@ -2,7 +2,7 @@
 
 #include "expanders/ElementTypes.h"
 #include "expanders/TensorBuilder.h"
-#include "ir/kernel/Body.h"
+#include "ir/Ops.h"
 
 #include <cmath>
 

@@ -4,8 +4,8 @@
 #include "expanders/ElementTypes.h"
 #include "expanders/OpTable.h"
 #include "expanders/TensorBuilder.h"
+#include "ir/Ops.h"
 #include "ir/Unsupported.h"
-#include "ir/kernel/Body.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 

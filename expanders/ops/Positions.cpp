@@ -3,7 +3,7 @@
 #include "expanders/ElementTypes.h"
 #include "expanders/Indexing.h"
 #include "expanders/ops/Families.h"
-#include "ir/kernel/Body.h"
+#include "ir/Ops.h"
 
 #include "llvm/ADT/APSInt.h"
 

@@ -91,7 +91,9 @@ typedef enum opweld_stage OPWELD_ENUM_TYPE {
   OPWELD_STAGE_FUSED,
   OPWELD_STAGE_LLVM,
   OPWELD_STAGE_ASM,
-  OPWELD_STAGE_PTX
+  OPWELD_STAGE_PTX,
+  /// Each kernel's loops and stages.
+  OPWELD_STAGE_KERNELS
 } opweld_stage;
 
 OPWELD_API opweld_status opweld_emit(const opweld_source *source,

@@ -217,11 +217,11 @@ NodeId BodyBuilder::serial(Operation *op, const Index &index) {
   const SerialAxes &axes = space.serials.find(op)->second;
   if (index != Index::rowMajor(axes.ofResult(), body.extents))
     return failOnOrder(op);
-  SerialNode serial{isa<SegmentSumOp>(op) ? ScheduleKind::Segment : ScheduleKind::TopK, axes};
+  SerialNode serial{isa<SegmentSumOp>(op) ? BodyKind::Segment : BodyKind::TopK, axes};
   if (auto scan = dyn_cast<ScanOp>(op))
-    serial = {ScheduleKind::Scan, axes, ReduceKind::Sum, scan.getExclusive(), scan.getReverse()};
+    serial = {BodyKind::Scan, axes, ReduceKind::Sum, scan.getExclusive(), scan.getReverse()};
   else if (auto scatter = dyn_cast<ScatterOp>(op))
-    serial = {ScheduleKind::Scatter, axes, scatter.getKind()};
+    serial = {BodyKind::Scatter, axes, scatter.getKind()};
   Node node{serial, elementOf(op->getResult(0)), {}, setOf(axes.ofResult())};
   for (auto [number, operand] : llvm::enumerate(op->getOperands())) {
     bool isBound = number > 0 && isa<SegmentSumOp>(op);
@@ -363,6 +363,21 @@ static SmallVector<NodeId> idsOf(ArrayRef<Node> nodes) {
 SmallVector<NodeId> Body::reductions() const { return idsOf<ReduceNode>(nodes); }
 SmallVector<NodeId> Body::serials() const { return idsOf<SerialNode>(nodes); }
 
+BodyKind Body::kind() const {
+  if (SmallVector<NodeId> ids = serials(); !ids.empty())
+    return nodes[ids.front()].as<SerialNode>()->op;
+  bool rows = false;
+  bool columns = false;
+  for (NodeId id : reductions()) {
+    if (nodes[id].operands.size() == 2)
+      return BodyKind::Contraction;
+    (axesOfReduction(id).run.empty() ? columns : rows) = true;
+  }
+  if (rows)
+    return columns ? BodyKind::RowsAndColumns : BodyKind::Rows;
+  return columns ? BodyKind::Columns : BodyKind::Elementwise;
+}
+
 SmallVector<unsigned> Body::storesOver(AxisSet axes) const {
   SmallVector<unsigned> numbers;
   for (auto [number, store] : llvm::enumerate(stores))
@@ -385,20 +400,6 @@ llvm::Expected<Body> buildBody(ArrayRef<Operation *> computations, ArrayRef<Valu
   if (!space)
     return space.takeError();
   return BodyBuilder(computations, std::move(*space)).run(stored);
-}
-
-llvm::Expected<Body> buildBody(KernelOp kernel) {
-  SmallVector<Operation *> computations;
-  for (Operation &op : *kernel.getBody())
-    if (isComputation(&op))
-      computations.push_back(&op);
-  return buildBody(computations, llvm::to_vector(kernel.getBody()->back().getOperands()));
-}
-
-TypedAttr splatOf(Value value) {
-  auto constant = stripViews(value).getDefiningOp<ConstantOp>();
-  auto splat = constant ? dyn_cast<SplatElementsAttr>(constant.getValue()) : SplatElementsAttr();
-  return splat && !splat.empty() ? cast<TypedAttr>(splat.getSplatValue<Attribute>()) : TypedAttr();
 }
 
 } // namespace opweld::gk

@@ -9,6 +9,20 @@
 
 namespace opweld::gk {
 
+/// What a body's loops have to be built around.
+enum class BodyKind : uint8_t {
+  Elementwise,
+  /// Reductions of the last axis, of others, and of both sorts.
+  Rows,
+  Columns,
+  RowsAndColumns,
+  Contraction,
+  Scan,
+  Scatter,
+  Segment,
+  TopK
+};
+
 struct ConstantNode {
   mlir::TypedAttr value;
 };
@@ -40,8 +54,8 @@ struct ReduceNode {
 
 /// Its operands are those of its op, each for one element.
 struct SerialNode {
-  /// Scan, Scatter, Segment or TopK: the only schedule that it can run in.
-  ScheduleKind schedule;
+  /// Scan, Scatter, Segment or TopK.
+  BodyKind op;
   SerialAxes axes;
   ReduceKind kind = ReduceKind::Sum;
   bool isExclusive = false;
@@ -71,7 +85,12 @@ struct Store {
 };
 
 /// Views have become the indices of loads, and a value that is used at two different positions
-/// has become two nodes.
+/// has become two nodes. For x + xᵀ over [8, 8]:
+///
+///   %0 = load in0[8*a0 + a1]
+///   %1 = load in0[a0 + 8*a1]
+///   %2 = add %0, %1
+///   store %2 to out0[8*a0 + a1]
 struct Body {
   Shape extents;
   std::vector<Node> nodes;
@@ -80,6 +99,7 @@ struct Body {
   /// One for each result.
   std::vector<Store> stores;
 
+  BodyKind kind() const;
   AxisSet allAxes() const { return llvm::maskTrailingOnes<AxisSet>(extents.size()); }
   Size extentOf(llvm::ArrayRef<Axis> axes) const;
   Size extentOf(AxisSet axes) const;
@@ -95,10 +115,6 @@ struct Body {
 /// reason why they have no common loop nest.
 llvm::Expected<Body> buildBody(llvm::ArrayRef<mlir::Operation *> computations,
                                llvm::ArrayRef<mlir::Value> stored);
-llvm::Expected<Body> buildBody(KernelOp kernel);
-
-/// The value of each element, if `value` is a view of a constant whose elements are all equal.
-mlir::TypedAttr splatOf(mlir::Value value);
 
 } // namespace opweld::gk
 

@@ -1,4 +1,16 @@
-// Positions in a tensor, as linear functions of a kernel's axes.
+// Index maps: positions in a tensor, as linear functions of a kernel's axes.
+//
+// A view moves no data. It only changes the position that is asked of its source, so a chain of
+// views ends as one index in a load. Take a loop over a0 < 3 and a1 < 4, which visits position
+// 4·a0 + a1 of a [3, 4] tensor. If that tensor is
+//
+//   a transpose of x[4, 3]        the load reads x at   a0 + 3·a1
+//   a broadcast of x[4]                                 a1
+//   columns 2 to 5 of x[3, 10]                          10·a0 + a1 + 2
+//   a transpose of x[6, 2], reshaped                    %q + 2·%r
+//
+// The last is not linear in the axes: %q and %r are nodes that compute the quotient and the
+// remainder of 4·a0 + a1 by 6. A gather's loaded index is such a node too.
 
 #ifndef OPWELD_IR_KERNEL_INDEX_H
 #define OPWELD_IR_KERNEL_INDEX_H

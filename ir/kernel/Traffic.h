@@ -7,7 +7,7 @@
 
 namespace opweld::gk {
 
-/// Each load and store counts its elements once: a broadcast or a later pass finds them in cache.
+/// Each load and store counts its elements once: a broadcast or a later sweep finds them in cache.
 struct Traffic {
   Size read;
   Size written;

@@ -5,6 +5,7 @@
 #include "passes/fuse/Fuser.h"
 
 #include "mlir/IR/IRMapping.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -100,7 +101,7 @@ Value Outliner::use(Value value, OpBuilder &inside, IRMapping &local) {
 KernelOp Outliner::outline(const Group &group, int64_t id) {
   Location location = group.computations.back()->getLoc();
   auto kernel = KernelOp::create(builder, location, ValueRange(group.stored).getTypes(), id,
-                                 group.plan.schedule, nullptr, nullptr, nullptr, nullptr);
+                                 group.plan.scheduler->name, nullptr, nullptr, nullptr, nullptr);
   OpBuilder inside = OpBuilder::atBlockEnd(&kernel.getRegion().emplaceBlock());
   IRMapping local;
   for (Operation *op : group.computations) {
@@ -128,6 +129,17 @@ void Outliner::replaceStoredValues() {
 struct FusePass : impl::FusePassBase<FusePass> {
   using FusePassBase::FusePassBase;
 
+  /// A bare word that is no option is the name of the target.
+  LogicalResult initializeOptions(StringRef options,
+                                  function_ref<LogicalResult(const Twine &)> onError) override {
+    std::string spelt;
+    for (StringRef word : llvm::split(options, ' ')) {
+      bool isName = !word.empty() && !word.contains('=') && word != merge.ArgStr;
+      spelt += (isName ? " target=" : " ") + word.str();
+    }
+    return FusePassBase::initializeOptions(StringRef(spelt).trim(), onError);
+  }
+
   void runOnOperation() override {
     func::FuncOp graph = getOperation();
     if (failed(verifyGraph(graph)))
@@ -137,14 +149,15 @@ struct FusePass : impl::FusePassBase<FusePass> {
         op.emitOpError("cannot be fused; the graph must hold only primitives");
         return signalPassFailure();
       }
-    if (gpu)
-      graph->setAttr(kGpuAttr, UnitAttr::get(&getContext()));
-    else
-      graph->removeAttr(kGpuAttr);
+    if (!target.empty())
+      graph->setAttr(kTargetAttr, StringAttr::get(&getContext(), target));
+    const Target *plannedFor = targetOf(graph);
+    if (!plannedFor)
+      return signalPassFailure();
     breakViewChains(graph.front());
     DenseSet<Value> results = separateResults(graph);
     eraseDeadOps(graph.front());
-    Fuser fuser(graph.front(), std::move(results));
+    Fuser fuser(*plannedFor, graph.front(), std::move(results));
     if (failed(fuser.run(merge)))
       return signalPassFailure();
 

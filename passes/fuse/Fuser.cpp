@@ -1,6 +1,3 @@
-// Three steps: seed groups with what surely belongs together, merge them greedily, and replace
-// intermediates that still go through memory with recomputation where that is cheaper.
-
 #include "passes/fuse/Fuser.h"
 
 #include "ir/Unsupported.h"
@@ -32,7 +29,7 @@ constexpr double kCostNoise = 0.01;
 constexpr double kMaxOperandGrowth = 1.75;
 
 bool inflatesOperand(const Group &producer, const Group &reader) {
-  return reader.plan.schedule == ScheduleKind::Contraction &&
+  return reader.plan.scheduler->accepts == BodyKind::Contraction &&
          llvm::all_of(producer.computations, isPointwise) &&
          producer.plan.growth >= kMaxOperandGrowth &&
          llvm::any_of(producer.stored,
@@ -40,8 +37,8 @@ bool inflatesOperand(const Group &producer, const Group &reader) {
 }
 
 Group *current(Group *group) {
-  while (group->heir)
-    group = group->heir;
+  while (group->mergedInto)
+    group = group->mergedInto;
   return group;
 }
 
@@ -52,7 +49,7 @@ Fuser::Pair ordered(Group *a, Group *b) {
 } // namespace
 
 /// An elementwise op that only one group uses, element for element, is always better inside it.
-LogicalResult Fuser::seed(size_t mostOps) {
+LogicalResult Fuser::seed(size_t maxOps) {
   constexpr unsigned kSeveral = ~0U;
   std::vector<SmallVector<Operation *>> seeds;
   DenseMap<Value, unsigned> soleUser;
@@ -62,7 +59,7 @@ LogicalResult Fuser::seed(size_t mostOps) {
     Value value = op.getResult(0);
     unsigned seed = soleUser.lookup_or(value, kSeveral);
     if (seed == kSeveral || !isa<MapOp>(op) || results.contains(value) ||
-        seeds[seed].size() >= mostOps) {
+        seeds[seed].size() >= maxOps) {
       seed = seeds.size();
       seeds.emplace_back();
     }
@@ -77,7 +74,7 @@ LogicalResult Fuser::seed(size_t mostOps) {
   while (!seeds.empty()) {
     SmallVector<Operation *> ops = std::move(seeds.back());
     seeds.pop_back();
-    llvm::Expected<Contents> contents = Contents::of(ops, {ops.front()->getResult(0)});
+    llvm::Expected<Contents> contents = Contents::of(target, ops, {ops.front()->getResult(0)});
     if (contents) {
       graph.add(std::move(*contents));
       continue;
@@ -138,14 +135,14 @@ llvm::Expected<Contents> Fuser::merged(Pair pair) const {
     if (results.contains(value) ||
         llvm::any_of(graph.readersOf(value), [&](Group *reader) { return reader != pair.later; }))
       stored.push_back(value);
-  llvm::Expected<Contents> contents = Contents::of(std::move(computations), std::move(stored));
+  llvm::Expected<Contents> contents =
+      Contents::of(target, std::move(computations), std::move(stored));
   double apart = earlier->plan.nanoseconds + later->plan.nanoseconds;
   if (contents && !inflatesOperand(*earlier, *later) &&
       contents->plan.nanoseconds > apart * (1 + kCostNoise))
     return llvm::createStringError(llvm::formatv(
         "one {0} kernel would take an estimated {1:f1} us, against {2:f1} us for both",
-        stringifyScheduleKind(contents->plan.schedule), contents->plan.nanoseconds / 1000,
-        apart / 1000));
+        contents->plan.scheduler->name, contents->plan.nanoseconds / 1000, apart / 1000));
   return contents;
 }
 
@@ -193,7 +190,7 @@ bool Fuser::recompute(Value value) {
     return inflatesOperand(*producer, *reader);
   });
   auto change = [&](Group *group, SmallVector<Operation *> ops, ArrayRef<Value> kept) {
-    llvm::Expected<Contents> contents = Contents::of(std::move(ops), llvm::to_vector(kept));
+    llvm::Expected<Contents> contents = Contents::of(target, std::move(ops), llvm::to_vector(kept));
     if (!contents) {
       llvm::consumeError(contents.takeError());
       return false;

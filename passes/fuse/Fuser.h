@@ -1,4 +1,17 @@
 // Decides which computations share a kernel.
+//
+// The search knows no patterns. It proposes sets of ops, and `plan` says whether a set can be one
+// kernel and what that costs. Take y = softmax(x + b) and s = Σ y over the rows:
+//
+// 1. *Seed.* An elementwise op joins the only group that uses it element for element, which always
+//    pays. That leaves {add}, {max}, {sub, exp}, {sum}, {div} and {Σ}.
+// 2. *Merge.* A producer and its consumer merge if one kernel is no slower than two, and so do two
+//    readers of one tensor. Pairs that share the most bytes go first, so that a small saving never
+//    blocks a large one. Here all six become one kernel.
+// 3. *Recompute.* Where an intermediate still goes through memory, its readers compute it again if
+//    that is cheaper. Then merging resumes.
+//
+// Each refusal is kept with its reason, for `explain`.
 
 #ifndef OPWELD_PASSES_FUSE_FUSER_H
 #define OPWELD_PASSES_FUSE_FUSER_H
@@ -16,8 +29,8 @@ public:
   };
 
   /// `results` are the computed values that must reach memory.
-  Fuser(mlir::Block &block, llvm::DenseSet<mlir::Value> results)
-      : block(block), results(std::move(results)) {}
+  Fuser(const gk::Target &target, mlir::Block &block, llvm::DenseSet<mlir::Value> results)
+      : target(target), block(block), results(std::move(results)) {}
 
   /// Without `merge`, each computation is a group of its own.
   mlir::LogicalResult run(bool merge);
@@ -27,7 +40,7 @@ public:
   std::vector<std::pair<Pair, std::string>> cuts();
 
 private:
-  mlir::LogicalResult seed(size_t mostOps);
+  mlir::LogicalResult seed(size_t maxOps);
   /// Those that share the most bytes come first.
   std::vector<Pair> candidates();
   void mergeGreedily();
@@ -35,6 +48,7 @@ private:
   bool recomputeWhereCheaper();
   bool recompute(mlir::Value value);
 
+  const gk::Target &target;
   mlir::Block &block;
   llvm::DenseSet<mlir::Value> results;
   GroupGraph graph;

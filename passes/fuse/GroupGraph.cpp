@@ -8,7 +8,8 @@ static void sortByPosition(MutableArrayRef<Group *> groups) {
   llvm::sort(groups, [](const Group *a, const Group *b) { return a->position < b->position; });
 }
 
-llvm::Expected<Contents> Contents::of(SmallVector<Operation *> computations,
+llvm::Expected<Contents> Contents::of(const gk::Target &target,
+                                      SmallVector<Operation *> computations,
                                       SmallVector<Value> stored) {
   llvm::sort(computations, [](Operation *a, Operation *b) { return a->isBeforeInBlock(b); });
   computations.erase(llvm::unique(computations), computations.end());
@@ -23,7 +24,7 @@ llvm::Expected<Contents> Contents::of(SmallVector<Operation *> computations,
   llvm::erase_if(computations, [&](Operation *op) { return !needed.contains(op->getResult(0)); });
   if (stored.empty())
     return Contents();
-  llvm::Expected<Plan> planned = opweld::plan(computations, stored);
+  llvm::Expected<Plan> planned = opweld::plan(target, computations, stored);
   if (!planned)
     return planned.takeError();
   return Contents{std::move(computations), std::move(stored), std::move(*planned)};
@@ -103,7 +104,7 @@ void GroupGraph::merge(Group &a, Group &b, Contents contents) {
   for (auto [group, position] : llvm::zip(after, ArrayRef(positions).take_back(after.size())))
     group->position = position;
   replace(last, {});
-  last.heir = &first;
+  last.mergedInto = &first;
   replace(first, std::move(contents));
 }
 

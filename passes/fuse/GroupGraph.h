@@ -19,7 +19,8 @@ struct Contents {
   Plan plan;
 
   /// Sorts `computations`, drops those that `stored` does not need, and plans the rest.
-  static llvm::Expected<Contents> of(llvm::SmallVector<mlir::Operation *> computations,
+  static llvm::Expected<Contents> of(const gk::Target &target,
+                                     llvm::SmallVector<mlir::Operation *> computations,
                                      llvm::SmallVector<mlir::Value> stored);
 };
 
@@ -29,7 +30,7 @@ struct Group : Contents {
   /// Changes with the contents, and is never used again by any group.
   unsigned version = 0;
   /// The group that took over its contents in a merge.
-  Group *heir = nullptr;
+  Group *mergedInto = nullptr;
   bool isAlive() const { return !stored.empty(); }
 };
 

@@ -1,10 +1,6 @@
 #include "passes/fuse/Plan.h"
 
-#include "ir/kernel/CpuOrder.h"
-#include "ir/kernel/GpuOrder.h"
 #include "ir/kernel/Traffic.h"
-#include "passes/fuse/CpuCost.h"
-#include "passes/fuse/GpuCost.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -15,7 +11,8 @@ namespace opweld {
 constexpr size_t kMaxComputations = 256;
 constexpr size_t kMaxBuffers = 160;
 
-llvm::Expected<Plan> plan(ArrayRef<Operation *> computations, ArrayRef<Value> stored) {
+llvm::Expected<Plan> plan(const Target &target, ArrayRef<Operation *> computations,
+                          ArrayRef<Value> stored) {
   if (computations.size() > kMaxComputations)
     return llvm::createStringError("the kernel would have more than %zu ops", kMaxComputations);
   llvm::Expected<Body> body = buildBody(computations, stored);
@@ -23,23 +20,22 @@ llvm::Expected<Plan> plan(ArrayRef<Operation *> computations, ArrayRef<Value> st
     return body.takeError();
   if (body->inputs.size() + stored.size() > kMaxBuffers)
     return llvm::createStringError("the kernel would have more than %zu buffers", kMaxBuffers);
-  bool isGpu = gpu::isTarget(Value(stored.front()).getParentBlock()->getParentOp());
-  if (isGpu && !fitsGpuParameters(*body))
-    return llvm::createStringError("the kernel would have more arguments than a launch takes");
+  if (llvm::Error error = target.checkLimits(*body))
+    return error;
 
   std::optional<Plan> best;
   std::string firstRefusal;
-  for (ScheduleKind kind : candidateSchedules(*body)) {
-    llvm::Expected<Schedule> schedule = arrange(*body, kind, cpu::kLanes);
+  for (const Scheduler *scheduler : target.schedulersFor(body->kind())) {
+    llvm::Expected<Schedule> schedule = scheduler->schedule(*body);
     if (!schedule) {
       std::string refusal = llvm::toString(schedule.takeError());
       if (firstRefusal.empty())
         firstRefusal = std::move(refusal);
       continue;
     }
-    double nanoseconds = (isGpu ? gpuNanoseconds : cpuNanoseconds)(*body, *schedule);
+    double nanoseconds = scheduler->nanoseconds(*body, *schedule);
     if (!best || nanoseconds < best->nanoseconds)
-      best = Plan{kind, nanoseconds, body->inputs, product(body->extents).estimate()};
+      best = Plan{scheduler, nanoseconds, body->inputs, product(body->extents).estimate()};
   }
   if (!best)
     return llvm::createStringError(firstRefusal);

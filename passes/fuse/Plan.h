@@ -3,12 +3,12 @@
 #ifndef OPWELD_PASSES_FUSE_PLAN_H
 #define OPWELD_PASSES_FUSE_PLAN_H
 
-#include "ir/kernel/Schedule.h"
+#include "ir/Target.h"
 
 namespace opweld {
 
 struct Plan {
-  gk::ScheduleKind schedule = gk::ScheduleKind::Map;
+  const gk::Scheduler *scheduler = nullptr;
   /// Launch time + max(bytes ÷ bandwidth, instructions ÷ peak).
   double nanoseconds = 0;
   /// The tensors that the kernel loads.
@@ -21,7 +21,7 @@ struct Plan {
 
 /// The fastest schedule for a kernel of `computations`, in order of definition, that stores
 /// `stored`; or the reason why there is none.
-llvm::Expected<Plan> plan(llvm::ArrayRef<mlir::Operation *> computations,
+llvm::Expected<Plan> plan(const gk::Target &target, llvm::ArrayRef<mlir::Operation *> computations,
                           llvm::ArrayRef<mlir::Value> stored);
 
 } // namespace opweld

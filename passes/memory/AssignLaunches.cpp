@@ -1,4 +1,4 @@
-#include "ir/kernel/Schedule.h"
+#include "ir/kernel/Kernel.h"
 #include "passes/Passes.h"
 #include "passes/memory/Dependences.h"
 
@@ -33,24 +33,28 @@ struct AssignLaunchesPass : impl::AssignLaunchesPassBase<AssignLaunchesPass> {
 
   void runOnOperation() override {
     func::FuncOp graph = getOperation();
+    auto &kernels = getAnalysis<Kernels>();
+    if (failed(kernels.update()))
+      return signalPassFailure();
+    markAnalysesPreserved<Kernels>();
     Dependences dependences(graph);
-    std::vector<KernelOp> kernels = inOrder(graph, dependences);
-    if (kernels.size() != llvm::range_size(graph.getOps<KernelOp>())) {
+    std::vector<KernelOp> order = inOrder(graph, dependences);
+    if (order.size() != llvm::range_size(graph.getOps<KernelOp>())) {
       graph.emitError("kernels that update inputs in place wait for each other");
       return signalPassFailure();
     }
 
     DenseMap<Operation *, int64_t> earliest;
     int64_t end = 0;
-    for (KernelOp kernel : kernels) {
+    for (KernelOp kernel : order) {
       int64_t launch = share ? earliest.lookup(kernel) : end;
       kernel.setLaunch(launch);
-      end = lastLaunchOf(kernel) + 1;
+      end = kernels[kernel].lastLaunch() + 1;
       for (KernelOp successor : dependences.successorsOf(kernel))
         earliest[successor] = std::max(earliest[successor], end);
     }
 
-    llvm::sort(kernels, [](KernelOp a, KernelOp b) {
+    llvm::sort(order, [](KernelOp a, KernelOp b) {
       return std::pair(a.getLaunch(), a.getId()) < std::pair(b.getLaunch(), b.getId());
     });
     Operation *terminator = graph.front().getTerminator();
@@ -58,7 +62,7 @@ struct AssignLaunchesPass : impl::AssignLaunchesPassBase<AssignLaunchesPass> {
     for (Operation &op : graph.front())
       if (isView(&op) && stripViews(op.getResult(0)).getDefiningOp<KernelOp>())
         views.push_back(&op);
-    for (KernelOp kernel : kernels)
+    for (KernelOp kernel : order)
       kernel->moveBefore(terminator);
     for (Operation *view : llvm::reverse(views))
       view->moveAfter(stripViews(view->getResult(0)).getDefiningOp());

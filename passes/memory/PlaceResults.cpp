@@ -1,4 +1,4 @@
-#include "ir/kernel/Body.h"
+#include "ir/kernel/Kernel.h"
 #include "passes/Passes.h"
 #include "passes/memory/Dependences.h"
 
@@ -26,16 +26,11 @@ SmallVector<bool> nodesComputedElsewhere(const Body &body) {
 
 /// Whether each element of `argument` is loaded only by the iteration that stores `result` there.
 /// The back ends store last, so that iteration has then done its loads.
-bool loadsWhereItStores(OpResult result, Value argument) {
-  llvm::Expected<Body> body = buildBody(cast<KernelOp>(result.getOwner()));
-  if (!body) {
-    llvm::consumeError(body.takeError());
-    return false;
-  }
-  const Index &stored = body->stores[result.getResultNumber()].index;
-  for (auto [node, isElsewhere] : llvm::zip(body->nodes, nodesComputedElsewhere(*body))) {
+bool loadsWhereItStores(const Body &body, OpResult result, Value argument) {
+  const Index &stored = body.stores[result.getResultNumber()].index;
+  for (auto [node, isElsewhere] : llvm::zip(body.nodes, nodesComputedElsewhere(body))) {
     const auto *load = node.as<LoadNode>();
-    if (load && body->inputs[load->input] == argument && (isElsewhere || load->index != stored))
+    if (load && body.inputs[load->input] == argument && (isElsewhere || load->index != stored))
       return false;
   }
   return true;
@@ -48,16 +43,18 @@ void setBuffer(OpResult result, BufferAttr buffer) {
   kernel.setBuffersAttr(ArrayAttr::get(kernel.getContext(), buffers));
 }
 
-/// Nothing waits for the new kernel, so it can always wait for the readers of its target.
-void updateThroughCopy(OpOperand &result, BufferAttr target, int64_t id, StringRef reason) {
+/// Nothing waits for the new kernel, so it can always wait for the readers of its buffer.
+void updateThroughCopy(const Target &target, OpOperand &result, BufferAttr buffer, int64_t id,
+                       StringRef reason) {
   Value source = stripReshapes(result.get());
   auto producer = source.getDefiningOp<KernelOp>();
   ImplicitLocOpBuilder b(producer.getLoc(), result.getOwner());
   Type type = result.get().getType();
+  const Scheduler *plain = *target.schedulersFor(BodyKind::Elementwise).begin();
   auto kernel =
-      KernelOp::create(b, type, id, ScheduleKind::Map,
+      KernelOp::create(b, type, id, plain->name,
                        b.getArrayAttr(CutAttr::get(b.getContext(), producer.getId(), reason)),
-                       b.getArrayAttr(target), nullptr, nullptr);
+                       b.getArrayAttr(buffer), nullptr, nullptr);
   b.setInsertionPointToEnd(&kernel.getRegion().emplaceBlock());
   if (source.getType() != type)
     source = ReshapeOp::create(b, type, source);
@@ -68,6 +65,10 @@ void updateThroughCopy(OpOperand &result, BufferAttr target, int64_t id, StringR
 struct PlaceResultsPass : impl::PlaceResultsPassBase<PlaceResultsPass> {
   void runOnOperation() override {
     func::FuncOp graph = getOperation();
+    auto &kernels = getAnalysis<Kernels>();
+    if (failed(kernels.update()))
+      return signalPassFailure();
+    markAnalysesPreserved<Kernels>();
     int64_t lastId = 0;
     Attribute workspace = BufferAttr::get(&getContext(), BufferKind::Workspace, 0);
     for (KernelOp kernel : graph.getOps<KernelOp>()) {
@@ -92,11 +93,12 @@ struct PlaceResultsPass : impl::PlaceResultsPassBase<PlaceResultsPass> {
       }
       auto kernel = cast<KernelOp>(source.getOwner());
       Value argument = graph.getArgument(buffer.getPosition().constant());
-      if (!loadsWhereItStores(source, argument)) {
-        updateThroughCopy(result, buffer, ++lastId,
+      if (!loadsWhereItStores(llvm::getSingleElement(kernels[kernel].stages).body, source,
+                              argument)) {
+        updateThroughCopy(kernels.target(), result, buffer, ++lastId,
                           "it would overwrite elements of an input that it still has to read");
       } else if (dependences.isReadAfter(kernel, argument)) {
-        updateThroughCopy(result, buffer, ++lastId,
+        updateThroughCopy(kernels.target(), result, buffer, ++lastId,
                           "a later kernel reads the old value of the updated input");
       } else {
         setBuffer(source, buffer);

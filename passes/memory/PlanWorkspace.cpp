@@ -1,8 +1,7 @@
 // The workspace is a row of slots. A buffer takes a free slot for the launches that it lives in.
 // Slots need only compare sizes, not addresses, so run-time sizes share memory too.
 
-#include "ir/kernel/CpuOrder.h"
-#include "ir/kernel/GpuOrder.h"
+#include "ir/kernel/Kernel.h"
 #include "passes/Passes.h"
 #include "passes/memory/Dependences.h"
 
@@ -75,8 +74,10 @@ Shape Slots::offsets() const {
 
 struct PlanWorkspacePass : impl::PlanWorkspacePassBase<PlanWorkspacePass> {
   void runOnOperation() override {
-    if (failed(takeSlots()))
+    auto &kernels = getAnalysis<Kernels>();
+    if (failed(kernels.update()) || failed(takeSlots(kernels)))
       return signalPassFailure();
+    markAnalysesPreserved<Kernels>();
     Shape offsets = slots.offsets();
     for (KernelOp kernel : getOperation().getOps<KernelOp>()) {
       SmallVector<Attribute> buffers;
@@ -94,14 +95,14 @@ struct PlanWorkspacePass : impl::PlanWorkspacePassBase<PlanWorkspacePass> {
     getOperation()->setAttr(kWorkspaceAttr, SizeAttr::get(&getContext(), offsets.back()));
   }
 
-  LogicalResult takeSlots() {
+  LogicalResult takeSlots(const Kernels &kernels) {
     slots = {};
     resultSlots.clear();
     partialSlots.clear();
     int64_t launch = 0;
     for (KernelOp kernel : getOperation().getOps<KernelOp>()) {
       if (!kernel.getBuffers() || !kernel.getLaunch() || kernel.getLaunchAttr().getInt() < launch)
-        return kernel.emitOpError("must have its results placed, and be packed");
+        return kernel.emitOpError("must have its results placed, and its launch assigned");
       launch = kernel.getLaunchAttr().getInt();
     }
     Dependences dependences(getOperation());
@@ -110,18 +111,14 @@ struct PlanWorkspacePass : impl::PlanWorkspacePassBase<PlanWorkspacePass> {
       for (OpResult result : kernel.getResults()) {
         if (bufferOf(result).getKind() != BufferKind::Workspace)
           continue;
-        int64_t last = lastLaunchOf(kernel);
+        int64_t last = kernels[kernel].lastLaunch();
         for (KernelOp reader : dependences.readersOf(result))
-          last = std::max(last, lastLaunchOf(reader));
+          last = std::max(last, kernels[reader].lastLaunch());
         resultSlots[result] = slots.take(byteCount(result), launch, last);
       }
-      if (!hasCombiningStep(kernel.getSchedule()))
-        continue;
-      FailureOr<ScheduledBody> scheduled = scheduleOf(kernel, cpu::kLanes);
-      if (failed(scheduled))
-        return failure();
-      Size bytes = partialBytes(kernel, *scheduled);
-      partialSlots[kernel] = slots.take(bytes, launch, lastLaunchOf(kernel));
+      if (kernels[kernel].hasCombiningStep())
+        partialSlots[kernel] =
+            slots.take(kernels.partialBytes(kernels[kernel]), launch, kernels[kernel].lastLaunch());
     }
     return success();
   }

@@ -2,7 +2,6 @@
 
 #include "ir/Graph.h"
 #include "ir/MapKind.h"
-#include "ir/kernel/Body.h"
 #include "passes/Passes.h"
 #include "passes/simplify/BlockMoments.h"
 #include "passes/simplify/Fold.h"

@@ -1,7 +1,9 @@
 // Runs single passes on IR text, as mlir-opt does. A file named *.json or *.info is a
 // description, and is imported first.
 
+#include "codegen/cpu/Backend.h"
 #include "codegen/cpu/Passes.h"
+#include "codegen/cuda/Backend.h"
 #include "codegen/cuda/Passes.h"
 #include "compiler/driver/Pipeline.h"
 #include "compiler/import/Passes.h"
@@ -42,6 +44,9 @@ int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   DialectRegistry registry;
   registry.insert<gk::GkDialect, func::FuncDialect>();
+  registry.addExtension(+[](MLIRContext *, gk::GkDialect *dialect) {
+    dialect->targets = {&codegen::cpu::kTarget, &codegen::cuda::kTarget};
+  });
   imports::registerInputDialects(registry);
   registerImportPasses();
   registerExpanderPasses();

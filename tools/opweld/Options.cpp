@@ -23,7 +23,7 @@ struct FlagSpec {
 constexpr auto kFlags = std::to_array<FlagSpec>({
     {"output", 'o', "PATH", "Where to write"},
     {"emit", 0, "STAGE",
-     "gk, expanded, fused, llvm, asm or ptx as text; obj for NAME.o and NAME.h"},
+     "gk, expanded, fused, kernels, llvm, asm or ptx as text; obj for NAME.o and NAME.h"},
     {"origins", 0, "", "With --emit gk, expanded or fused: show each op's source op"},
     {"json", 0, "", "Print JSON"},
     {"svg", 0, "OUT", "Also draw the graph, grouped by kernel; this needs Graphviz"},
@@ -49,6 +49,7 @@ constexpr auto kStages =
     std::to_array<Choice<std::optional<opweld_stage>>>({{"gk", OPWELD_STAGE_GK},
                                                         {"expanded", OPWELD_STAGE_EXPANDED},
                                                         {"fused", OPWELD_STAGE_FUSED},
+                                                        {"kernels", OPWELD_STAGE_KERNELS},
                                                         {"llvm", OPWELD_STAGE_LLVM},
                                                         {"asm", OPWELD_STAGE_ASM},
                                                         {"ptx", OPWELD_STAGE_PTX},

@@ -1,7 +1,5 @@
 #include "codegen/common/math/Conversion.h"
 
-#include "codegen/common/math/Avx512.h"
-
 namespace opweld::codegen {
 
 using mlir::Type;
@@ -17,13 +15,14 @@ static Lanes roundBitsToBFloat(Lanes x, Nans nans) {
 }
 
 static Lanes roundToBFloat(Lanes x, Nans nans) {
-  if (!suitsAvx512(x) || !hasAvx512BFloat(x.builder()))
+  NativeMath native = x.native();
+  if (!native.toBFloat)
     return roundBitsToBFloat(x, nans);
   auto exactly = [&]() -> LanesList {
     return {(roundBitsToBFloat(x, nans).bits().asUnsigned() >> 16).toInteger(16)};
   };
-  Lanes usual = toBFloatByAvx512(x);
-  return (selectRarely(isSubnormalByAvx512(x), exactly, {usual}).front().toInteger(32) << 16)
+  Lanes usual = native.toBFloat(x);
+  return (selectRarely(native.isSubnormal(x), exactly, {usual}).front().toInteger(32) << 16)
       .asFloat();
 }
 

@@ -1,6 +1,5 @@
 #include "codegen/common/math/Exponential.h"
 
-#include "codegen/common/math/Avx512.h"
 #include "codegen/common/math/Coefficients.h"
 
 #include <numbers>
@@ -54,22 +53,23 @@ static Lanes scaleInHalves(Lanes x, Lanes shifted) {
 /// e^x = 2^n·e^r.
 static Lanes singleExp(Lanes x) {
   Lanes clamped = atLeast(x, -2 * ln2 * x.bias());
+  auto scale = x.native().scale;
   // The instruction overflows by itself: the polynomial is positive wherever it is a number.
-  if (!suitsAvx512(x))
+  if (!scale)
     clamped = atMost(clamped, overflowBound(x));
   Lanes shifted = fma(clamped, log2e, doubleBiasShifter(x));
   Lanes n = shifted - doubleBiasShifter(x);
   Lanes r = fma(n, -ln2Rest(x), fma(n, -ln2, clamped));
   Lanes nearOne = fma(fma(kExpm1(r), r, 1), r, 1);
-  return suitsAvx512(x) ? scaleByAvx512(nearOne, n) : scaleInHalves(nearOne, shifted);
+  return scale ? scale(nearOne, n) : scaleInHalves(nearOne, shifted);
 }
 
 Lanes exp2(Lanes x) {
   auto nearOne = [](Lanes r) { return fma(kExp2(r), r, 1); };
   // An infinite n decides the instruction's result, although the polynomial is then NaN.
-  if (suitsAvx512(x)) {
+  if (auto scale = x.native().scale) {
     Lanes n = roundEven(x);
-    return scaleByAvx512(nearOne(x - n), n);
+    return scale(nearOne(x - n), n);
   }
   Lanes clamped = atMost(atLeast(x, -2 * x.bias()), x.bias() + 2);
   Lanes shifted = clamped + doubleBiasShifter(x);

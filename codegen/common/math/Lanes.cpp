@@ -21,6 +21,12 @@ static Lanes emit(Lanes model, Args... args) {
 
 //===--- Types and constants ---===//
 
+NativeMath Lanes::native() const {
+  auto type = dyn_cast<VectorType>(ssa.getType());
+  bool suits = type && element().isF32() && type.getNumElements() % b->native.registerLanes == 0;
+  return suits ? b->native : NativeMath();
+}
+
 Type Lanes::element() const { return getElementTypeOrSelf(ssa.getType()); }
 
 Type Lanes::typeWith(Type target) const {
@@ -207,7 +213,7 @@ static LanesList like(const LanesList &models, ValueRange values) {
 }
 
 LanesList selectRarely(Lanes condition, function_ref<LanesList()> rare, const LanesList &usual) {
-  ImplicitLocOpBuilder &b = condition.builder();
+  Builder &b = condition.builder();
   SmallVector<Value> values = valuesOf(usual);
   Value never = arith::ConstantIntOp::create(b, 0, 1);
   Value isNeeded = LLVM::ExpectOp::create(b, anyLane(condition), never);
@@ -227,7 +233,7 @@ LanesList selectRarely(Lanes condition, function_ref<LanesList()> rare, const La
 
 LanesList repeatWhile(const LanesList &state, function_ref<Lanes(const LanesList &)> unfinished,
                       function_ref<LanesList(const LanesList &)> step) {
-  ImplicitLocOpBuilder &b = state.front().builder();
+  Builder &b = state.front().builder();
   SmallVector<Value> values = valuesOf(state);
   SmallVector<Type> types(ValueRange(values).getTypes());
   SmallVector<Location> locations(types.size(), b.getLoc());

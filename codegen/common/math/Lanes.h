@@ -3,7 +3,8 @@
 #ifndef OPWELD_CODEGEN_COMMON_MATH_LANES_H
 #define OPWELD_CODEGEN_COMMON_MATH_LANES_H
 
-#include "mlir/IR/Builders.h"
+#include "codegen/common/Builder.h"
+
 #include "llvm/ADT/APFloat.h"
 
 #include <cmath>
@@ -20,10 +21,12 @@ inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 /// Floats, integers or bools. Integers are signed unless marked, and bools are unsigned.
 class Lanes {
 public:
-  Lanes(mlir::ImplicitLocOpBuilder &b, mlir::Value value, bool isUnsigned = false)
+  Lanes(Builder &b, mlir::Value value, bool isUnsigned = false)
       : b(&b), ssa(value), unsignedMark(isUnsigned) {}
 
-  mlir::ImplicitLocOpBuilder &builder() const { return *b; }
+  Builder &builder() const { return *b; }
+  /// The machine's own instructions, if they suit this type.
+  NativeMath native() const;
   mlir::Value value() const { return ssa; }
   mlir::Type element() const;
   unsigned width() const { return element().getIntOrFloatBitWidth(); }
@@ -56,7 +59,7 @@ private:
   mlir::Type typeWith(mlir::Type target) const;
   Lanes splat(mlir::TypedAttr number) const;
 
-  mlir::ImplicitLocOpBuilder *b;
+  Builder *b;
   mlir::Value ssa;
   bool unsignedMark;
 };

@@ -18,7 +18,7 @@ static Lanes keptWide(Lanes x) {
   auto widening = x.value().getDefiningOp<mlir::arith::ExtFOp>();
   if (!widening || !mlir::isa<mlir::VectorType>(widening.getType()))
     return x;
-  mlir::ImplicitLocOpBuilder &b = x.builder();
+  Builder &b = x.builder();
   return x.with(mlir::LLVM::CallIntrinsicOp::create(
                     b, widening.getType(), b.getStringAttr("llvm.arithmetic.fence"), x.value())
                     .getResult(0));

@@ -3,7 +3,7 @@
 #include "codegen/cuda/sim/Retarget.h"
 
 #include "codegen/cpu/MachineCode.h"
-#include "codegen/cpu/Peepholes.h"
+#include "codegen/cpu/isa/X86.h"
 #include "codegen/cuda/sim/HostKernel.h"
 
 #include "llvm/IR/InstIterator.h"

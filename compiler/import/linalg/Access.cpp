@@ -2,7 +2,7 @@
 
 #include "compiler/import/linalg/Integers.h"
 #include "ir/Limits.h"
-#include "ir/kernel/Body.h"
+#include "ir/Ops.h"
 
 using namespace mlir;
 using namespace opweld::expanders;

@@ -4,7 +4,7 @@
 #include "compiler/import/linalg/Integers.h"
 #include "expanders/Expand.h"
 #include "expanders/OpTable.h"
-#include "ir/kernel/Body.h"
+#include "ir/Ops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"

@@ -2,7 +2,7 @@
 
 #include "compiler/import/linalg/Dialects.h"
 #include "expanders/ElementTypes.h"
-#include "ir/kernel/Body.h"
+#include "ir/Ops.h"
 
 #include "mlir/IR/TypeUtilities.h"
 

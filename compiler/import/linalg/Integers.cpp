@@ -1,6 +1,6 @@
 #include "compiler/import/linalg/Integers.h"
 
-#include "ir/kernel/Body.h"
+#include "ir/Ops.h"
 
 using namespace mlir;
 using namespace opweld::expanders;

@@ -2,7 +2,6 @@
 
 #include "expanders/ElementTypes.h"
 #include "ir/Ops.h"
-#include "ir/kernel/Body.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "llvm/ADT/TypeSwitch.h"

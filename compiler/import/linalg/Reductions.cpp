@@ -2,7 +2,7 @@
 
 #include "compiler/import/linalg/Extremum.h"
 #include "compiler/import/linalg/Integers.h"
-#include "ir/kernel/Body.h"
+#include "ir/Ops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"

@@ -46,7 +46,7 @@ constexpr Known kKnown[] = {
     {gk::kEqualForAttr, OnFunction, kList},
     {gk::kEqualMessagesAttr, OnFunction, kList},
     {gk::kWorkspaceAttr, OnFunction, kSize},
-    {gk::kGpuAttr, OnFunction, kMark},
+    {gk::kTargetAttr, OnFunction, kText},
     {kSummaryAttr, OnFunction, kText},
     {kTypesAttr, OnFunction, kList},
     {kAttrAttr, OnArgument, kAnything},

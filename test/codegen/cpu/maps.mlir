@@ -70,18 +70,18 @@ func.func @sharing(%a: tensor<100xf32>, %b: tensor<7x9xf32>) -> (tensor<100xf32>
 
 // -----
 
-// Four elements of each of 16 lines are joined by 12 shuffles and turned by 8, without a gather.
+// Four elements of each of 16 lines are joined by 12 shuffles and transposed by 8, without a gather.
 // CHECK-LABEL: llvm.func @kernel1_transpose
 // CHECK-COUNT-20: vector.shuffle
 // CHECK-NOT: gather
-func.func @turning(%x: tensor<256x512xf32>) -> tensor<512x256xf32> {
+func.func @transposing(%x: tensor<256x512xf32>) -> tensor<512x256xf32> {
   %y = gk.transpose %x [1, 0] : tensor<256x512xf32> to tensor<512x256xf32>
   return %y : tensor<512x256xf32>
 }
 
 // -----
 
-// Three channels are woven together from whole vectors.
+// Three channels are interleaved from whole vectors.
 // CHECK-LABEL: llvm.func @kernel1_transpose
 // CHECK-COUNT-3: llvm.load {{.*}} -> vector<16xf32>
 // CHECK-COUNT-3: llvm.store {{.*}} : vector<16xf32>

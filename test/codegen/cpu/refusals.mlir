@@ -22,9 +22,21 @@ func.func @no_reduction(%x: !x) -> !x attributes {gk.workspace = #gk.size<0>} {
 // -----
 
 !x = tensor<4x4xf32>
-func.func @nothing_to_turn(%x: !x) -> !x attributes {gk.workspace = #gk.size<0>} {
+func.func @nothing_to_transpose(%x: !x) -> !x attributes {gk.workspace = #gk.size<0>} {
   // expected-error @+1 {{all operands agree on the contiguous axis}}
   %0 = gk.kernel 1 transpose attributes {buffers = [#gk.buffer<output 0>], launch = 0} -> !x {
+    %y = gk.map neg %x : !x
+    gk.yield %y : !x
+  }
+  return %0 : !x
+}
+
+// -----
+
+!x = tensor<4x4xf32>
+func.func @unknown_schedule(%x: !x) -> !x attributes {gk.workspace = #gk.size<0>} {
+  // expected-error @+1 {{kernel 1 cannot be scheduled: the cpu has no diagonal schedule}}
+  %0 = gk.kernel 1 diagonal attributes {buffers = [#gk.buffer<output 0>], launch = 0} -> !x {
     %y = gk.map neg %x : !x
     gk.yield %y : !x
   }

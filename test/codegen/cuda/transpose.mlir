@@ -11,7 +11,7 @@
 
 !t = tensor<2048x1000xf32>
 func.func @main(%x: tensor<1000x2048xf32>, %y: !t) -> !t {
-  %turned = gk.transpose %x [1, 0] : tensor<1000x2048xf32> to !t
-  %sum = gk.map add %turned, %y : !t
+  %swapped = gk.transpose %x [1, 0] : tensor<1000x2048xf32> to !t
+  %sum = gk.map add %swapped, %y : !t
   return %sum : !t
 }

@@ -3,7 +3,7 @@
 #include "compiler/import/linalg/tosa/FixedPoint.h"
 
 #include "compiler/import/linalg/Integers.h"
-#include "ir/kernel/Body.h"
+#include "ir/Ops.h"
 
 using namespace mlir;
 using namespace opweld::expanders;

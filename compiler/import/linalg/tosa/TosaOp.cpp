@@ -2,7 +2,7 @@
 
 #include "compiler/import/linalg/Integers.h"
 #include "expanders/Complex.h"
-#include "ir/kernel/Body.h"
+#include "ir/Ops.h"
 
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 

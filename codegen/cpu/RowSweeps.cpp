@@ -1,0 +1,130 @@
+#include "codegen/cpu/RowSweeps.h"
+
+#include "codegen/cpu/Tuning.h"
+#include "codegen/cpu/VectorLoop.h"
+
+#include "codegen/cpu/SumOrder.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld::codegen::cpu {
+
+/// A reduction ties the lanes to the row, but streaming needs them tied to the addresses. If the
+/// rows do not start on cache lines, one more sweep over a row that is in cache anyway serves both.
+static bool needsSweepForStreaming(const Emitter &e) {
+  return !e.body.extentOf(e.schedule.inner).exactDiv(kLanes) &&
+         llvm::any_of(e.body.storesOver(e.body.allAxes()),
+                      [&](unsigned store) { return e.mayStream(store); });
+}
+
+/// What follows a short run is a part of the next row. Rows further on would not stay in cache
+/// while this one goes through all its runs.
+static int64_t distanceAlongRuns(const Emitter &e, const AxisList &runs) {
+  int64_t runBytes = e.body.extentOf(e.schedule.inner).estimate() * int64_t{sizeof(float)};
+  return runs.empty()
+             ? kPrefetchDistanceBytes
+             : std::min(kPrefetchDistanceBytes, runBytes / kCacheLine * kCacheLine + kCacheLine);
+}
+
+static SweepPlan planFor(Emitter &e, const AxisList &runs, const Size &keptRunLength) {
+  std::optional<Size> keptLength;
+  if (e.body.extentOf(setOf(runs) | setOf(e.schedule.inner)).estimate() <= kLongestKeptRow)
+    keptLength = e.body.extentOf(runs) * keptRunLength;
+  auto varies = [&](const Node &node) { return (node.axes & setOf(e.schedule.inner)) != 0; };
+  return {e, varies, keptLength, needsSweepForStreaming(e)};
+}
+
+// Whole vectors are saved and restored, and may start anywhere in the run.
+RowSweeps::RowSweeps(Emitter &e)
+    : e(e), runs(e.schedule.deferred == Deferred::Columns ? AxisList() : e.schedule.middle),
+      keptRunLength(alignUp(e.body.extentOf(e.schedule.inner), kLanes) + kLanes),
+      plan(planFor(e, runs, keptRunLength)), sweeps(plan.sweeps) {}
+
+void RowSweeps::prefetch(unsigned sweep) {
+  SmallVector<NodeId> loads = loadsToPrefetch(e);
+  int64_t pointBytes = 0;
+  for (NodeId id : loads)
+    pointBytes += byteWidth(e.body.nodes[id].type);
+  int64_t runLength = e.body.extentOf(e.schedule.inner).estimate();
+  Size rowBytes = e.body.extentOf(runs) * runLength * pointBytes;
+  if (sweeps.size() == 1 || rowAxes.empty() || rowBytes.estimate() > kLongestPrefetchedRowBytes)
+    return prefetchAhead(e, distanceAlongRuns(e, runs));
+  if (loads.empty() || (e.mask() && runLength > kLanes))
+    return;
+
+  Size lead = ceilDiv(kRowLeadBytes * std::ssize(loads),
+                      e.body.extentOf(runs) * e.body.extentOf(e.schedule.inner) * pointBytes);
+  plan.shareOf(sweeps[sweep], 0, sweeps[sweep].cost)
+      .prefetch(
+          addressesToPrefetch(e, {{rowAxes, currentRow + e.size(lead)}, {e.schedule.inner, 0}}),
+          e.extent(e.schedule.inner), e.vectorCounter(), e.b.lanes);
+}
+
+Values RowSweeps::emitVector(unsigned sweep, const Int &run, ValueRange partials) {
+  const Sweep &current = sweeps[sweep];
+  prefetch(sweep);
+  plan.exchangeKept(current, run * e.size(keptRunLength) + e.vectorCounter());
+  Values next = current.reductions.accumulateAlong(partials);
+  if (e.schedule.deferred == Deferred::Columns && sweep + 1 == sweeps.size())
+    Reductions::combinedLater(e).accumulateInMemory(columnOffset + e.vectorCounter());
+  e.store(current.stores);
+  return next;
+}
+
+Size RowSweeps::blockCount() const {
+  return RunBlocks(e.body.extentOf(runs), e.body.extentOf(e.schedule.inner)).count;
+}
+
+Values RowSweeps::emitBlock(unsigned sweep, const Int &number) {
+  const Reductions &reductions = sweeps[sweep].reductions;
+  RunBlocks blocks(e.body.extentOf(runs), e.body.extentOf(e.schedule.inner));
+  auto [group, piece] = e.divide(number, runs, blocks.piecesPerRun);
+  Range ofRuns =
+      runs.empty() ? Range{0, 1} : Range::piece(group, e.size(blocks.runsPerBlock), e.extent(runs));
+  Range ofRun = Range::piece(piece, kRunPiece, e.extent(e.schedule.inner));
+  Values partials =
+      forRange(e.b, ofRuns, 1, reductions.emptyPairs(), [&](const Int &run, ValueRange carried) {
+        Emitter::Scope scope(e);
+        e.enter(runs, run);
+        e.hoist(sweeps[sweep].roots);
+        return forVectors(e, ofRun, carried,
+                          [&](ValueRange values) { return emitVector(sweep, run, values); });
+      });
+  return reductions.combineLanes(reductions.combinePairs(partials));
+}
+
+void RowSweeps::emitStoringSweep(unsigned sweep) {
+  forRange(e.b, {0, e.extent(runs)}, 1, [&](const Int &run) {
+    Emitter::Scope scope(e);
+    e.enter(runs, run);
+    e.hoist(sweeps[sweep].roots);
+    forVectors(e, {0, e.extent(e.schedule.inner)}, sweeps[sweep].stores,
+               [&] { emitVector(sweep, run, {}); });
+  });
+}
+
+void RowSweeps::emitRow(const AxisList &rows, const Int &row, const Int &columnPartials) {
+  rowAxes = rows;
+  currentRow = row;
+  columnOffset = columnPartials;
+  if (runs.empty() && !e.body.extentOf(e.schedule.inner).exactDiv(kLanes))
+    prefetchEnds(e, {0, e.extent(e.schedule.inner)}, sweeps.back().stores, {{rows, row + 1}});
+  for (unsigned sweep = 0; sweep < sweeps.size(); ++sweep) {
+    e.hoist(sweeps[sweep].roots);
+    if (sweeps[sweep].reductions.empty())
+      emitStoringSweep(sweep);
+    else
+      sweeps[sweep].reductions.combineBlocks(
+          e.size(blockCount()), /*hasLanes=*/false,
+          [&](const Int &block) { return emitBlock(sweep, block); });
+  }
+  e.store(e.body.storesOver(e.body.allAxes() & ~setOf(runs) & ~setOf(e.schedule.inner)));
+}
+
+Values RowSweeps::emitSplitBlock(const Int &number) {
+  e.hoist(sweeps.front().roots);
+  return emitBlock(0, number);
+}
+
+} // namespace opweld::codegen::cpu

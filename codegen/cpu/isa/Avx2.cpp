@@ -1,0 +1,83 @@
+// x86-64-v3: a vector takes two registers.
+
+#include "codegen/common/math/Lanes.h"
+#include "codegen/cpu/Shuffles.h"
+#include "codegen/cpu/SumOrder.h"
+#include "codegen/cpu/isa/X86.h"
+
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+
+using namespace llvm;
+
+namespace opweld::codegen::cpu {
+namespace {
+
+constexpr std::array kFeatures{"sse4.2", "popcnt", "avx",  "avx2", "fma",
+                               "f16c",   "bmi",    "bmi2", "lzcnt"};
+
+/// Within the shared cache, the hardware keeps up with this arithmetic by itself. One of the
+/// longest vectors would take half of the registers.
+CoreTuning tuningFor(StringRef) {
+  return {.prefetchingBytes = kStreamingBytes,
+          .columnPrefetchingBytes = kStreamingBytes,
+          .leavesWideRunsToHardware = true,
+          .costForLongestVectors = INT64_MAX};
+}
+
+mlir::Value permuteWords(Builder &b, mlir::Value words, mlir::Value sources) {
+  const int64_t half = kLanes / 2;
+  Values results;
+  for (int64_t first : {int64_t(0), half}) {
+    Lanes by(b, someLanes(b, sources, first, half));
+    auto from = [&](int64_t start) {
+      mlir::Value part = someLanes(b, words, start, half);
+      return Lanes(b, callIntrinsic(b, "llvm.x86.avx2.permd", part.getType(), {part, by.value()}));
+    };
+    Lanes lower = from(0);
+    Lanes upper = from(half);
+    results.push_back(select((by << 28) < 0, upper, lower).value());
+  }
+  return concatenate(b, results);
+}
+
+/// When LLVM 22.1 splits a masked load for AVX2 and finds that one part's mask is a variable and
+/// zero, it loads that part whole. The fence keeps it from looking into a combined mask.
+void hideCombinedMasks(llvm::Function &function) {
+  for (Instruction &instruction : instructions(function)) {
+    auto *load = dyn_cast<IntrinsicInst>(&instruction);
+    if (!load || load->getIntrinsicID() != Intrinsic::masked_load)
+      continue;
+    Value *mask = load->getArgOperand(1);
+    if (isa<Constant, CmpInst>(mask))
+      continue;
+    IRBuilder<> b(load);
+    Type *words = mask->getType()->getWithNewType(b.getInt32Ty());
+    Type *floats = mask->getType()->getWithNewType(b.getFloatTy());
+    Value *hidden =
+        b.CreateArithmeticFence(b.CreateBitCast(b.CreateSExt(mask, words), floats), floats);
+    load->setArgOperand(1, b.CreateIsNeg(b.CreateBitCast(hidden, words)));
+  }
+}
+
+void applyPeepholes(llvm::Function &function) {
+  applyX86Peepholes(function);
+  hideCombinedMasks(function);
+}
+
+} // namespace
+
+constinit const InstructionSet kAvx2{.name = "x86-64-v3",
+                                     .triple = "x86_64-unknown-linux-gnu",
+                                     .baseCpu = "x86-64",
+                                     .features = kFeatures,
+                                     .registers = 16,
+                                     .registerBytes = 32,
+                                     .tuningFor = tuningFor,
+                                     .permuteWords = permuteWords,
+                                     .fenceStores = fenceX86Stores,
+                                     .applyPeepholes = applyPeepholes,
+                                     .relocate = relocateX86};
+
+} // namespace opweld::codegen::cpu

@@ -1,0 +1,50 @@
+// All that CPU code generation knows about an instruction set. Code is written for vectors of
+// `kLanes`, whatever the registers hold, so nothing here can change a result.
+
+#ifndef OPWELD_CODEGEN_CPU_ISA_INSTRUCTIONSET_H
+#define OPWELD_CODEGEN_CPU_ISA_INSTRUCTIONSET_H
+
+#include "codegen/common/Builder.h"
+#include "codegen/cpu/Tuning.h"
+
+namespace llvm {
+class Function;
+} // namespace llvm
+
+namespace opweld::codegen::cpu {
+
+struct InstructionSet {
+  /// For `--arch`.
+  llvm::StringRef name;
+  /// LLVM's names. The runtime checks the features before it loads the code.
+  llvm::StringRef triple, baseCpu;
+  llvm::ArrayRef<const char *> features;
+  /// What `math.toBFloat` needs besides. Only "native" uses it, where the machine has it.
+  const char *bfloatFeature = nullptr;
+
+  int64_t registers = 0, registerBytes = 0;
+  /// Whether a masked load or store of any element type costs about as much as a whole one.
+  bool hasCheapMasks = false;
+  /// `cpu` is LLVM's name for a kind of core.
+  CoreTuning (*tuningFor)(llvm::StringRef cpu) = nullptr;
+
+  NativeMath math;
+  /// Lane k of the result is lane `sources[k]` mod 16 of `words`. All have 16 lanes of i32.
+  mlir::Value (*permuteWords)(Builder &b, mlir::Value words, mlir::Value sources) = nullptr;
+  /// Makes streamed stores visible to other threads.
+  void (*fenceStores)(Builder &b) = nullptr;
+  /// Rewrites the forms of optimised IR for which LLVM would select wrong or slow instructions.
+  void (*applyPeepholes)(llvm::Function &function) = nullptr;
+  /// Fills in an ELF relocation at `place` whose target lies `distance` bytes further on. False if
+  /// it is of another type.
+  bool (*relocate)(uint64_t type, uint8_t *place, int64_t distance) = nullptr;
+};
+
+extern const InstructionSet kAvx512, kAvx2;
+
+/// The best first.
+inline constexpr std::array kInstructionSets{&kAvx512, &kAvx2};
+
+} // namespace opweld::codegen::cpu
+
+#endif // OPWELD_CODEGEN_CPU_ISA_INSTRUCTIONSET_H

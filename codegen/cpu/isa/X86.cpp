@@ -1,0 +1,105 @@
+#include "codegen/cpu/isa/X86.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "llvm/BinaryFormat/ELF.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Support/Endian.h"
+
+using namespace llvm;
+
+namespace opweld::codegen::cpu {
+namespace {
+
+/// The one lane that `mask` is known to select.
+std::optional<unsigned> onlyLane(Value *mask) {
+  auto *lanes = dyn_cast<ConstantVector>(mask);
+  auto isSet = [](Value *lane) { return cast<Constant>(lane)->isOneValue(); };
+  if (!lanes || count_if(lanes->operands(), isSet) != 1)
+    return std::nullopt;
+  return find_if(lanes->operands(), isSet)->getOperandNo();
+}
+
+/// LLVM 22.1 turns a masked store of one lane into a scalar store, but drops a truncation that
+/// had been folded into it, and so overwrites the next elements. This gets there first.
+void scalariseOneLaneStores(llvm::Function &function) {
+  for (Instruction &instruction : make_early_inc_range(instructions(function))) {
+    auto *store = dyn_cast<IntrinsicInst>(&instruction);
+    if (!store || store->getIntrinsicID() != Intrinsic::masked_store)
+      continue;
+    if (std::optional<unsigned> lane = onlyLane(store->getArgOperand(2))) {
+      IRBuilder<> b(store);
+      Value *element = b.CreateExtractElement(store->getArgOperand(0), *lane);
+      Value *address = b.CreateConstGEP1_64(element->getType(), store->getArgOperand(1), *lane);
+      b.CreateAlignedStore(element, address, Align(1));
+      store->eraseFromParent();
+    }
+  }
+}
+
+/// A vector of halves would be stored through the cache whatever is asked. The fence keeps LLVM
+/// from seeing through the cast.
+void streamHalvesAsFloats(llvm::Function &function) {
+  for (Instruction &instruction : instructions(function)) {
+    auto *store = dyn_cast<StoreInst>(&instruction);
+    if (!store || !store->hasMetadata(LLVMContext::MD_nontemporal))
+      continue;
+    Value *value = store->getValueOperand();
+    if (!value->getType()->getScalarType()->is16bitFPTy())
+      continue;
+    IRBuilder<> b(store);
+    unsigned lanes = cast<FixedVectorType>(value->getType())->getNumElements();
+    Type *floats = FixedVectorType::get(b.getFloatTy(), lanes / 2);
+    store->setOperand(0, b.CreateArithmeticFence(b.CreateBitCast(value, floats), floats));
+  }
+}
+
+} // namespace
+
+void copySignsAsBits(llvm::Function &function) {
+  bool roundsDouble = false, makesHalf = false;
+  for (Instruction &instruction : instructions(function))
+    if (auto *rounding = dyn_cast<FPTruncInst>(&instruction)) {
+      roundsDouble |= rounding->getSrcTy()->getScalarType()->isDoubleTy();
+      makesHalf |= rounding->getDestTy()->getScalarType()->isHalfTy();
+    }
+  if (!roundsDouble || !makesHalf)
+    return;
+  for (Instruction &instruction : make_early_inc_range(instructions(function))) {
+    auto *copy = dyn_cast<IntrinsicInst>(&instruction);
+    if (!copy || copy->getIntrinsicID() != Intrinsic::copysign)
+      continue;
+    IRBuilder<> b(copy);
+    APInt signBit = APInt::getSignMask(copy->getType()->getScalarSizeInBits());
+    Type *words = copy->getType()->getWithNewType(b.getIntNTy(signBit.getBitWidth()));
+    Value *magnitude = b.CreateAnd(b.CreateBitCast(copy->getArgOperand(0), words), ~signBit);
+    Value *sign = b.CreateAnd(b.CreateBitCast(copy->getArgOperand(1), words), signBit);
+    copy->replaceAllUsesWith(b.CreateBitCast(b.CreateOr(magnitude, sign), copy->getType()));
+    copy->eraseFromParent();
+  }
+}
+
+void applyX86Peepholes(llvm::Function &function) {
+  scalariseOneLaneStores(function);
+  streamHalvesAsFloats(function);
+  copySignsAsBits(function);
+}
+
+mlir::Value callIntrinsic(Builder &b, StringRef name, mlir::Type result,
+                          mlir::ValueRange operands) {
+  return mlir::LLVM::CallIntrinsicOp::create(b, result, b.getStringAttr(name), operands)
+      .getResult(0);
+}
+
+void fenceX86Stores(Builder &b) {
+  mlir::LLVM::CallIntrinsicOp::create(b, b.getStringAttr("llvm.x86.sse.sfence"),
+                                      mlir::ValueRange());
+}
+
+bool relocateX86(uint64_t type, uint8_t *place, int64_t distance) {
+  support::endian::write32le(place, distance);
+  return type == ELF::R_X86_64_PC32 || type == ELF::R_X86_64_PLT32;
+}
+
+} // namespace opweld::codegen::cpu

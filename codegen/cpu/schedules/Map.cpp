@@ -1,0 +1,48 @@
+// Map: a task is a piece of one run of the inner loop.
+
+#include "codegen/cpu/VectorLoop.h"
+#include "codegen/cpu/schedules/Schedules.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld::codegen::cpu {
+namespace {
+
+struct MapScheduler final : Scheduler {
+  constexpr MapScheduler() : Scheduler("map", BodyKind::Elementwise) {}
+
+  llvm::Expected<Schedule> arrange(const Body &body) const override {
+    return withBestInnerLoop(body, Schedule{.outer = body.stores.front().layout});
+  }
+
+  std::optional<RowGroups> groups(const Body &body, const Schedule &schedule) const override {
+    return RowGroups::upTo(kLongestGroupedRow, body, schedule);
+  }
+
+  Size emit(Emitter &e) const override {
+    const Schedule &schedule = e.schedule;
+    llvm::SmallVector<unsigned> stores = e.body.storesOver(e.body.allAxes());
+    llvm::SmallVector<NodeId> roots = e.body.valuesOf(stores);
+    Size pieces = ceilDiv(e.body.extentOf(schedule.inner), kElementsPerTask);
+    Size tasks = e.body.extentOf(schedule.outer) * pieces;
+    e.forTasks(tasks, [&](const Int &task) {
+      if (schedule.inner.empty())
+        return e.store(stores);
+      auto [outer, piece] = e.divide(task, schedule.outer, pieces);
+      e.enter(schedule.outer, outer);
+      e.hoist(roots);
+      forVectors(e, Range::piece(piece, kElementsPerTask, e.extent(schedule.inner)), stores, [&] {
+        prefetchAhead(e, kPrefetchDistanceBytes);
+        e.store(stores);
+      });
+    });
+    return tasks;
+  }
+};
+
+} // namespace
+
+constinit const Scheduler &kMap = MapScheduler();
+
+} // namespace opweld::codegen::cpu

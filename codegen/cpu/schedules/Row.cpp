@@ -1,0 +1,56 @@
+// Row: a task is a row, and each sweep over it can use the reductions of those before.
+
+#include "codegen/cpu/RowSweeps.h"
+#include "codegen/cpu/schedules/Schedules.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld::codegen::cpu {
+namespace {
+
+struct RowScheduler final : Scheduler {
+  constexpr RowScheduler() : Scheduler("row", BodyKind::Rows) {}
+
+  llvm::Expected<Schedule> arrange(const Body &body) const override {
+    return reductionLoops(body, Deferred::None);
+  }
+
+  std::optional<RowGroups> groups(const Body &body, const Schedule &schedule) const override {
+    if (!schedule.middle.empty())
+      return std::nullopt;
+    // Long rows gain only where their stores can then stream across the borders.
+    if (body.storesOver(body.allAxes()).empty())
+      return RowGroups::upTo(kLongestWholeRow, body, schedule);
+    std::optional<RowGroups> rows = RowGroups::upTo(kLongestGroupedRow, body, schedule);
+    // A run-time length may turn out to be whole vectors too.
+    if (Size length = body.extentOf(schedule.inner); rows && !length.exactDiv(kLanes)) {
+      Size hasRest = min(alignUp(length, kLanes) - length, 1);
+      rows->applies *= max(hasRest, 1 - exceeds(length, kLongestWholeRow));
+    }
+    return rows;
+  }
+
+  Workload workload(const Body &body, const Schedule &schedule, double) const override {
+    double rows = estimate(body.extentOf(schedule.outer));
+    Size length = body.extentOf(setOf(schedule.middle) | setOf(schedule.inner));
+    return {.slices = rows,
+            .mayOutgrowItsTasks = rows < kUsefulThreads * kUsefulThreads && !length.isConstant()};
+  }
+
+  Size emit(Emitter &e) const override {
+    RowSweeps sweeps(e);
+    Size tasks = e.body.extentOf(e.schedule.outer);
+    e.forTasks(tasks, [&](const Int &row) {
+      e.enter(e.schedule.outer, row);
+      sweeps.emitRow(e.schedule.outer, row);
+    });
+    return tasks;
+  }
+};
+
+} // namespace
+
+constinit const Scheduler &kRow = RowScheduler();
+
+} // namespace opweld::codegen::cpu

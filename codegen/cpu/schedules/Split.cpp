@@ -1,0 +1,50 @@
+// Split: a task is a block of a row, and its number is the place of its partial results.
+
+#include "codegen/cpu/RowSweeps.h"
+#include "codegen/cpu/schedules/Schedules.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld::codegen::cpu {
+namespace {
+
+struct SplitScheduler final : Scheduler {
+  constexpr SplitScheduler() : Scheduler("split", BodyKind::Rows) {}
+
+  llvm::Expected<Schedule> arrange(const Body &body) const override {
+    return reductionLoops(body, Deferred::All);
+  }
+
+  Size emit(Emitter &e) const override {
+    RowSweeps sweeps(e);
+    Size tasks = e.body.extentOf(e.schedule.outer) * sweeps.blockCount();
+    e.forTasks(tasks, [&](const Int &task) {
+      auto [row, block] = e.divide(task, e.schedule.outer, sweeps.blockCount());
+      e.enter(e.schedule.outer, row);
+      Reductions::combinedLater(e).storePartials(task, sweeps.emitSplitBlock(block));
+    });
+    return tasks;
+  }
+
+  Size emitCombiningStep(Emitter &e) const override {
+    Reductions reductions = Reductions::combinedLater(e);
+    Int blocks = e.size(
+        RunBlocks(e.body.extentOf(e.schedule.middle), e.body.extentOf(e.schedule.inner)).count);
+    Size tasks = e.body.extentOf(e.schedule.outer);
+    e.forTasks(tasks, [&](const Int &row) {
+      e.enter(e.schedule.outer, row);
+      reductions.combineBlocks(blocks, /*hasLanes=*/false, [&](const Int &block) {
+        return reductions.loadPartials(row * blocks + block, /*hasLanes=*/false);
+      });
+      e.store(e.body.storesOver(setOf(e.schedule.outer)));
+    });
+    return tasks;
+  }
+};
+
+} // namespace
+
+constinit const Scheduler &kSplit = SplitScheduler();
+
+} // namespace opweld::codegen::cpu

@@ -1,0 +1,195 @@
+// Transpose: a task is a tile of [middle, inner]. Operands that are contiguous along the middle
+// loop are transposed into scratch memory first, and such results are transposed out of it
+// afterwards, so the body itself runs as in a Map.
+
+#include "codegen/common/Elementwise.h"
+#include "codegen/cpu/TileTranspose.h"
+#include "codegen/cpu/Tuning.h"
+#include "codegen/cpu/VectorLoop.h"
+#include "codegen/cpu/schedules/Schedules.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld::codegen::cpu {
+namespace {
+
+class Tile {
+public:
+  explicit Tile(Emitter &e);
+  void emit(const Range &tileRows, const Range &tileColumns, const TilePrefetcher &prefetcher);
+
+  Size height, width;
+
+private:
+  /// A load by its node, or a store by its number.
+  struct Transposed {
+    unsigned id;
+    Pointer tile;
+  };
+
+  void compute(const Int &row, const TilePrefetcher &prefetcher);
+  void prefetchTarget(unsigned store, const Int &position);
+  void transposeOut(const Transposed &store);
+
+  Emitter &e;
+  int64_t minRows, minColumns;
+  Int stride;
+  SmallVector<Transposed> loads, stores;
+  SmallVector<unsigned> directStores;
+  Range rows, columns;
+};
+
+/// About `usual`, so that the pieces of `extent` are alike. A small last tile would prefetch only
+/// part of the next.
+Size evenSide(const Size &extent, const Size &usual) {
+  return min(extent, alignUp(ceilDiv(extent, max(floorDiv(extent + floorDiv(usual, 2), usual), 1)),
+                             kLongVector));
+}
+
+bool hasSmallTiles(const Emitter &e) {
+  auto isWhole = [&](const AxisList &axes) {
+    return e.body.extentOf(axes).exactDiv(kLongVector).has_value();
+  };
+  return !e.options.isLarge ||
+         (e.options.streams == 0 && isWhole(e.schedule.middle) && isWhole(e.schedule.inner));
+}
+
+/// A tile that has all rows reads whole runs of its source, so it may be twice as high.
+Size tileHeight(const Emitter &e) {
+  Size rows = e.body.extentOf(e.schedule.middle);
+  if (hasSmallTiles(e))
+    return evenSide(rows, kSmallTileSide);
+  Size isCut = exceeds(rows, 2 * kTileRows);
+  return evenSide(rows, (2 - isCut) * kTileRows);
+}
+
+/// A tile of few rows is that much wider.
+Size tileWidth(const Emitter &e, const Size &height) {
+  int64_t elements = hasSmallTiles(e) ? kSmallTileSide * kSmallTileSide : kTileElements;
+  return evenSide(e.body.extentOf(e.schedule.inner),
+                  min(floorDiv(elements, height), 2 * kElementsPerTask));
+}
+
+Tile::Tile(Emitter &e)
+    : height(tileHeight(e)), width(tileWidth(e, height)), e(e),
+      minRows(minPieceLength(e, e.schedule.middle, height)),
+      minColumns(minPieceLength(e, e.schedule.inner, width)) {
+  // With one vector more than the columns, so that the rows do not share cache sets.
+  Size padded = alignUp(width, 2 * kLongVector) + kLongVector;
+  stride = e.size(padded);
+  auto reserve = [&](Type element) {
+    return e.scratch(max(height, kLanes) * padded, storageType(element));
+  };
+  for (auto [id, node] : llvm::enumerate(e.body.nodes))
+    if (const auto *load = node.as<LoadNode>();
+        load && isTransposed(e.body, e.schedule, load->index))
+      loads.push_back({static_cast<unsigned>(id), reserve(node.type)});
+  for (auto [number, store] : llvm::enumerate(e.body.stores))
+    if (isTransposed(e.body, e.schedule, store.index))
+      stores.push_back({static_cast<unsigned>(number), reserve(e.body.nodes[store.value].type)});
+    else
+      directStores.push_back(number);
+}
+
+/// A transposed result is written through the cache, in pieces of lines that must be there first.
+void Tile::prefetchTarget(unsigned store, const Int &position) {
+  if (!e.options.prefetches)
+    return;
+  SmallDivisor side(e, height);
+  Emitter::Scope scope(e);
+  e.enter(e.schedule.middle, rows.begin + side.remainder(position));
+  e.enter(e.schedule.inner, columns.begin + side.quotient(position));
+  e.addressOfStore(store).prefetchVector();
+}
+
+void Tile::transposeOut(const Transposed &store) {
+  auto inTile = [&](const Int &k) { return store.tile + k * stride; };
+  auto inTensor = [&](const Int &j) {
+    Emitter::Scope scope(e);
+    e.enter(e.schedule.middle, rows.begin);
+    e.enter(e.schedule.inner, columns.begin + j);
+    return e.addressOfStore(store.id);
+  };
+  emitTransposition(e, {.from = {rows.end - rows.begin, inTile, minRows},
+                        .to = {columns.end - columns.begin, inTensor, minColumns},
+                        .finishesLines = true});
+}
+
+void Tile::compute(const Int &row, const TilePrefetcher &prefetcher) {
+  Emitter::Scope scope(e);
+  e.enter(e.schedule.middle, row);
+  e.hoist(e.body.valuesOf(e.body.storesOver(e.body.allAxes())));
+  prefetchEnds(e, columns, directStores, {{e.schedule.middle, row + 2 * kTilePrefetchRows}});
+  forVectors(e, columns, directStores, [&] {
+    Int offset = (row - rows.begin) * stride + e.vectorCounter() - columns.begin;
+    Int position =
+        (row - rows.begin) * (columns.end - columns.begin) + e.vectorCounter() - columns.begin;
+    for (const Pointer &ahead :
+         addressesToPrefetch(e, {{e.schedule.middle, row + kTilePrefetchRows}}))
+      ahead.prefetchVector();
+    for (const auto &[id, tile] : loads) {
+      prefetcher.whileComputing(id, position);
+      e.define(id, emitDecode(e.b, (tile + offset).loadVector(), e.body.nodes[id].type));
+    }
+    for (const auto &[number, tile] : stores) {
+      prefetchTarget(number, position);
+      NodeId id = e.body.stores[number].value;
+      e.storeLanes(tile + offset, emitEncode(e.b, e.vector(id), e.body.nodes[id].type));
+    }
+    e.store(directStores);
+  });
+}
+
+void Tile::emit(const Range &tileRows, const Range &tileColumns, const TilePrefetcher &prefetcher) {
+  rows = tileRows;
+  columns = tileColumns;
+  TileView view{rows, columns, minRows, minColumns};
+  for (const auto &[id, tile] : loads)
+    transposeLoad(e, id, view, prefetcher, tile, stride);
+  forRange(e.b, rows, 1, [&](const Int &row) { compute(row, prefetcher); });
+  for (const Transposed &store : stores)
+    transposeOut(store);
+}
+
+struct TransposeScheduler final : Scheduler {
+  constexpr TransposeScheduler() : Scheduler("transpose", BodyKind::Elementwise) {}
+
+  llvm::Expected<Schedule> arrange(const Body &body) const override {
+    return withBestInnerLoop(body, transposeLoops(body));
+  }
+
+  std::optional<RowGroups> groups(const Body &body, const Schedule &schedule) const override {
+    return RowGroups::upTo(kLongestGroupedRow, body, schedule);
+  }
+
+  Size emit(Emitter &e) const override {
+    const Schedule &schedule = e.schedule;
+    e.limitLanes(kLongVector);
+    Tile tile(e);
+    Size down = ceilDiv(e.body.extentOf(schedule.middle), tile.height);
+    Size across = ceilDiv(e.body.extentOf(schedule.inner), tile.width);
+    Size tasks = e.body.extentOf(schedule.outer) * down * across;
+    auto placeOf = [&](const Int &task) {
+      auto [outer, band] = e.divide(task / e.size(across), schedule.outer, down);
+      return std::tuple(outer, band, task % e.size(across));
+    };
+    e.forTasks(tasks, [&](const Int &task) {
+      auto [outer, band, piece] = placeOf(task);
+      auto [nextOuter, nextBand, nextPiece] = placeOf(task + 1);
+      Int height = e.size(tile.height);
+      Int width = e.size(tile.width);
+      e.enter(schedule.outer, outer);
+      tile.emit(Range::piece(band, height, e.extent(schedule.middle)),
+                Range::piece(piece, width, e.extent(schedule.inner)),
+                {e, tile.height, tile.width, nextOuter, nextBand * height, nextPiece * width});
+    });
+    return tasks;
+  }
+};
+
+} // namespace
+
+constinit const Scheduler &kTranspose = TransposeScheduler();
+
+} // namespace opweld::codegen::cpu

@@ -1,0 +1,108 @@
+#include "codegen/cuda/Scheduler.h"
+
+#include "codegen/cuda/SumOrder.h"
+#include "ir/kernel/Access.h"
+#include "ir/kernel/Traffic.h"
+
+using namespace opweld::gk;
+
+namespace opweld::codegen::cuda {
+namespace {
+
+/// For the same nominal device as `kResidentThreads`.
+constexpr double kLaunchNanoseconds = 2500;
+constexpr double kBytesPerNanosecond = 3000;
+constexpr double kInstructionsPerNanosecond = 25000;
+constexpr double kLatencyNanoseconds = 600;
+constexpr double kCacheBytes = 32 << 20;
+/// Arithmetic and latency hide behind memory traffic, but not wholly.
+constexpr double kUnhiddenShare = 0.1;
+/// What an access costs when neighbouring threads touch different 32-byte sectors.
+constexpr double kUncoalescedPenalty = 4;
+constexpr double kSectorBytes = 32;
+/// Instructions for each element.
+constexpr double kLongBody = 48;
+
+double instructions(const Body &body, const Schedule &loops) {
+  double count = 0;
+  for (const Node &node : body.nodes) {
+    const auto *map = node.as<MapNode>();
+    double cost = map ? instructionsOf(body, node) : 1;
+    // A thread computes for itself what its neighbours compute too.
+    double uses = estimate(product(body.extents));
+    if (!node.as<ReduceNode>() && (!loops.depth.empty() || !body.serials().empty()))
+      uses = estimate(body.extentOf(node.axes));
+    else if (!(node.axes & setOf(loops.middle)))
+      uses /= std::min(estimate(body.extentOf(loops.middle)), 16.0);
+    count += node.axes & setOf(loops.inner) ? cost * uses : cost * uses / kTypicalLanes;
+  }
+  return count;
+}
+
+/// The sectors that are moved for a small part of their bytes.
+double wastedBytes(const Body &body, const Schedule &loops) {
+  double bytes = 0;
+  forEachAccess(body, setOf(loops.inner), [&](const Index &index, mlir::Type element) {
+    auto width = static_cast<double>(byteWidth(element));
+    double stride = std::abs(estimate(index.strideOf(loops.inner.back())));
+    if (stride * width < kSectorBytes || isTransposed(body, loops, index))
+      return;
+    double elements = 1;
+    for (const Index::Term &term : index.axes)
+      elements *= estimate(body.extents[term.id]);
+    bytes += elements * width * (kUncoalescedPenalty - 1);
+  });
+  return bytes;
+}
+
+} // namespace
+
+Extents::Extents(const Body &body, const Schedule &loops)
+    : outer(estimate(body.extentOf(loops.outer))), rows(body.extentOf(loops.middle).estimate()),
+      length(body.extentOf(loops.inner).estimate()),
+      vectors(estimate(ceilDiv(length, kTypicalLanes))),
+      rowThreads(estimate(ceilDiv(laneCount(length), kTypicalLanes))),
+      rowWaits(std::ceil(vectors / rowThreads / kLoadsInFlight)),
+      chunks(estimate(ceilDiv(rows, rowsPerChunk(rows)))),
+      chunkRows(estimate(min(rowsPerChunk(rows), rows))) {
+  // A long body is unrolled less, and so waits more often.
+  double perRow = instructions(body, loops) / std::max(1.0, estimate(product(body.extents)));
+  chunkWaits = std::ceil(chunkRows / (perRow > kLongBody ? 2 : kLoadsInFlight));
+}
+
+double Scheduler::nanoseconds(const Body &body, const Schedule &loops) const {
+  Traffic traffic(body);
+  Partials partials(body, loops);
+  Occupancy load = occupancy(body, loops, Extents(body, loops));
+  double waves = std::max(1.0, load.threads / kResidentThreads);
+  double read = estimate(traffic.read);
+  double bytes =
+      read + estimate(traffic.written) + 2 * estimate(partials.bytes) + wastedBytes(body, loops);
+  // Later sweeps find their slice in registers or in the cache, unless it is too large.
+  double rereads = read / waves > kCacheBytes ? sweepCount(body, loops) - 1 : 0;
+  double sweeps = load.waits > 1 ? sweepCount(body, loops) : 1;
+
+  std::array times{(bytes + read * rereads) / kBytesPerNanosecond,
+                   instructions(body, loops) / kInstructionsPerNanosecond,
+                   waves * sweeps * load.waits * kLatencyNanoseconds};
+  llvm::sort(times);
+  double time = kLaunchNanoseconds + times[2] + kUnhiddenShare * times[1];
+  // With several sweeps there is no schedule with a combining step to prefer.
+  if (load.mayOutgrowItsThreads && sweepCount(body, loops) == 1)
+    return time + 2 * kLaunchNanoseconds;
+  if (!loops.hasCombiningStep())
+    return time;
+  double waits = std::ceil(estimate(partials.chunks) / kMaxSlots / kLoadsInFlight);
+  return time + kLaunchNanoseconds + waits * kLatencyNanoseconds;
+}
+
+llvm::Expected<Schedule> Scheduler::flatten(llvm::Expected<Schedule> loops,
+                                            AxisList Schedule::*from) {
+  if (loops) {
+    AxisList above = std::exchange(*loops.*from, {});
+    loops->inner.insert(loops->inner.begin(), above.begin(), above.end());
+  }
+  return loops;
+}
+
+} // namespace opweld::codegen::cuda

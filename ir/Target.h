@@ -1,0 +1,59 @@
+// All that the passes know about the machine that they plan for.
+
+#ifndef OPWELD_IR_TARGET_H
+#define OPWELD_IR_TARGET_H
+
+#include "ir/kernel/Schedule.h"
+
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+namespace opweld::gk {
+
+/// One way in which a target runs bodies of one kind. The target's subclass adds what it emits.
+class Scheduler {
+public:
+  constexpr Scheduler(llvm::StringLiteral name, BodyKind accepts) : name(name), accepts(accepts) {}
+
+  /// The loops for `body`, or why it cannot run this way. Whatever this gives can be emitted.
+  llvm::Expected<Schedule> schedule(const Body &body) const;
+  /// On a nominal machine, so that a graph fuses the same way wherever it is compiled.
+  virtual double nanoseconds(const Body &body, const Schedule &schedule) const = 0;
+
+  /// As `gk.kernel` and `explain` show it.
+  llvm::StringLiteral name;
+  BodyKind accepts;
+
+protected:
+  ~Scheduler() = default;
+
+private:
+  /// `body` is of the kind that it accepts.
+  virtual llvm::Expected<Schedule> arrange(const Body &body) const = 0;
+};
+
+class Target {
+public:
+  virtual llvm::StringRef name() const = 0;
+  /// At least one for each kind of body. The first of a kind is its plainest, and wins a tie.
+  virtual llvm::ArrayRef<const Scheduler *> schedulers() const = 0;
+  /// The workspace for the partial results that a combining step reads.
+  virtual Size partialBytes(const Body &body, const Schedule &schedule) const = 0;
+  /// Why no scheduler can run `body`, if it is past a limit of the machine.
+  virtual llvm::Error checkLimits(const Body &) const { return llvm::Error::success(); }
+
+  auto schedulersFor(BodyKind kind) const {
+    return llvm::make_filter_range(schedulers(),
+                                   [kind](const Scheduler *one) { return one->accepts == kind; });
+  }
+
+protected:
+  ~Target() = default;
+};
+
+/// The one of `GkDialect::targets` that the graph's `kTargetAttr` names, or without that the first.
+/// Null after an error diagnostic.
+const Target *targetOf(mlir::func::FuncOp graph);
+
+} // namespace opweld::gk
+
+#endif // OPWELD_IR_TARGET_H

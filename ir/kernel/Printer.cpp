@@ -1,0 +1,153 @@
+#include "ir/kernel/Printer.h"
+
+#include "ir/Graph.h"
+
+#include "mlir/IR/AsmState.h"
+#include "llvm/ADT/StringExtras.h"
+
+using namespace mlir;
+
+namespace opweld::gk {
+namespace {
+
+/// Such as "768*a0 + a1 + 2 if %4".
+std::string toString(const Index &index) {
+  SmallVector<std::string> terms;
+  for (auto [prefix, list] : {std::pair("a", &index.axes), {"%", &index.nodes}})
+    for (const auto &[id, stride] : *list) {
+      std::string factor = stride.str();
+      factor = StringRef(factor).contains(' ') ? '(' + factor + ')' : factor;
+      terms.push_back((stride == 1 ? "" : factor + '*') + prefix + std::to_string(id));
+    }
+  if (index.offset != 0 || terms.empty())
+    terms.push_back(index.offset.str());
+  return llvm::join(terms, " + ") + (index.guard ? " if %" + std::to_string(*index.guard) : "");
+}
+
+class StagePrinter {
+public:
+  StagePrinter(raw_ostream &out, const Stage &stage)
+      : out(out), stage(stage), state(stage.body.nodes.front().type.getContext()) {}
+
+  void printOuterLoop() { printLoop("  outer", stage.schedule.outer); }
+  void printStage();
+
+private:
+  void printLoop(StringRef name, const AxisList &axes);
+  void printAxes(const AxisList &axes) {
+    llvm::interleaveComma(axes, out << '(', [&](Axis axis) { out << 'a' << axis; });
+    out << ')';
+  }
+  void printOperands(const Node &node) {
+    llvm::interleaveComma(node.operands, out << ' ', [&](NodeId id) { out << '%' << id; });
+  }
+
+  void printOp(const Node &, const ConstantNode &op) {
+    op.value.print(out << "constant ", state, /*elideType=*/true);
+  }
+  void printOp(const Node &, const LoadNode &op) {
+    out << "load in" << op.input << '[' << toString(op.index) << ']';
+  }
+  void printOp(const Node &node, const MapNode &op) {
+    out << stringifyMapKind(op.kind);
+    printOperands(node);
+  }
+  void printOp(const Node &, const IndexNode &op);
+  void printOp(const Node &node, const ReduceNode &op);
+  void printOp(const Node &node, const SerialNode &op);
+
+  raw_ostream &out;
+  const Stage &stage;
+  AsmState state;
+};
+
+void StagePrinter::printLoop(StringRef name, const AxisList &axes) {
+  if (axes.empty())
+    return;
+  llvm::interleaveComma(axes, out << name << ' ', [&](Axis axis) {
+    out << 'a' << axis << " < " << stage.body.extents[axis].str();
+  });
+  out << '\n';
+}
+
+void StagePrinter::printOp(const Node &, const IndexNode &op) {
+  constexpr std::array kNames{"index", "quotient", "remainder", "in_range"};
+  out << kNames[llvm::to_underlying(op.part)] << ' ' << toString(op.index);
+  if (op.part != IndexNode::Part::Whole)
+    out << ", " << op.divisor.str();
+}
+
+void StagePrinter::printOp(const Node &node, const ReduceNode &op) {
+  out << (node.operands.size() == 2 ? "dot" : "reduce " + stringifyReduceKind(op.kind).str());
+  printOperands(node);
+  out << " over ";
+  printAxes(op.axes.reduced);
+  out << " of ";
+  printAxes(op.axes.all);
+  out << (stage.schedule.isCombinedLater(op.axes) ? ", combined later" : "");
+}
+
+void StagePrinter::printOp(const Node &node, const SerialNode &op) {
+  out << "serial " << stringifyReduceKind(op.kind) << (op.isExclusive ? " exclusive" : "")
+      << (op.isReversed ? " reversed" : "");
+  printOperands(node);
+}
+
+void StagePrinter::printStage() {
+  const auto &[scheduler, body, schedule] = stage;
+  out << "  stage " << scheduler->name;
+  if (unsigned sweeps = sweepCount(body, schedule); sweeps > 1 && !body.reductions().empty())
+    out << ", " << sweeps << " sweeps";
+  out << '\n';
+  printLoop("    middle", schedule.middle);
+  printLoop("    inner", schedule.inner);
+  printLoop("    depth", schedule.depth);
+  for (NodeId id : body.serials())
+    printLoop("    results", body.nodes[id].as<SerialNode>()->axes.results);
+  for (auto [id, node] : llvm::enumerate(body.nodes)) {
+    out << "    %" << id << " = ";
+    std::visit([&](const auto &op) { printOp(node, op); }, node.op);
+    node.type.print(out << " : ", state);
+    out << '\n';
+  }
+  for (auto [number, store] : llvm::enumerate(body.stores))
+    out << "    store %" << store.value << " to out" << number << '[' << toString(store.index)
+        << "]\n";
+}
+
+std::string placeOf(Value tensor) {
+  if (auto argument = dyn_cast<BlockArgument>(tensor))
+    return "input " + std::to_string(argument.getArgNumber());
+  BufferAttr buffer = bufferOf(tensor);
+  return buffer ? stringifyBufferKind(buffer.getKind()).str() + ' ' + buffer.getPosition().str()
+                : "constant";
+}
+
+} // namespace
+
+void print(raw_ostream &out, const Kernels &kernels) {
+  for (const Kernel &kernel : kernels.all()) {
+    out << "kernel " << kernel.op.getId() << " in launch " << kernel.firstLaunch();
+    if (kernel.hasCombiningStep())
+      out << ", combined in launch " << kernel.lastLaunch();
+    out << '\n';
+    for (auto [number, input] : llvm::enumerate(kernel.stages.front().body.inputs))
+      out << "  in" << number << " = " << placeOf(input) << '\n';
+    for (OpResult result : kernel.op.getResults())
+      out << "  out" << result.getResultNumber() << " = " << placeOf(result) << '\n';
+    StagePrinter(out, kernel.stages.front()).printOuterLoop();
+    for (const Stage &stage : kernel.stages)
+      StagePrinter(out, stage).printStage();
+  }
+}
+
+std::string toString(const Stage &stage) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  StagePrinter printer(out, stage);
+  printer.printOuterLoop();
+  printer.printStage();
+  return text;
+}
+
+} // namespace opweld::gk
