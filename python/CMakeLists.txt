@@ -10,8 +10,9 @@ if(CMAKE_SOURCE_DIR STREQUAL CMAKE_CURRENT_SOURCE_DIR)
   cmake_path(SET notice_folder NORMALIZE ${command}/../../share/doc/opweld/licenses)
 endif()
 
-# As a glob, so that CMake runs again once scripts/setup.sh has filled .venv.
+# As a glob, so that CMake runs again once scripts/setup.sh has filled or updated .venv.
 file(GLOB filled CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/.venv/requirements.tx[t])
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${filled})
 if(SKBUILD)
   set(need REQUIRED)
 elseif(filled AND NOT Python_EXECUTABLE)
@@ -22,9 +23,16 @@ if(Python_FOUND)
   execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
                   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
   find_package(nanobind CONFIG QUIET ${need})
+  # DLPack's authors publish its header in apache-tvm-ffi. Debian's lacks versioned tensors.
+  execute_process(COMMAND ${Python_EXECUTABLE} -c
+                          "import importlib.util as u; print(u.find_spec('tvm_ffi').origin)"
+                  OUTPUT_VARIABLE tvm_ffi ERROR_QUIET)
+  cmake_path(GET tvm_ffi PARENT_PATH tvm_ffi)
+  find_path(OPWELD_DLPACK_DIR dlpack/dlpack.h PATHS ${tvm_ffi}/include NO_DEFAULT_PATH NO_CACHE ${need})
 endif()
-if(NOT nanobind_FOUND)
-  message(STATUS "The Python package is left out: it needs Python's headers, NumPy and nanobind")
+if(NOT nanobind_FOUND OR NOT OPWELD_DLPACK_DIR)
+  message(STATUS "The Python package is left out: it needs Python's headers, NumPy, nanobind and "
+                 "apache-tvm-ffi, which `make setup` installs")
   return()
 endif()
 
@@ -35,6 +43,7 @@ set_target_properties(opweld-python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
 target_compile_features(opweld-python PRIVATE cxx_std_20)
 target_include_directories(opweld-python PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/..)
+target_include_directories(opweld-python SYSTEM PRIVATE ${OPWELD_DLPACK_DIR})
 target_link_libraries(opweld-python PRIVATE opweld::compiler Python::NumPy ${CMAKE_DL_LIBS})
 target_compile_options(opweld-python PRIVATE
   -Wall -Wextra -Wno-missing-field-initializers $<$<NOT:$<CONFIG:Debug>>:-O2>)

@@ -12,7 +12,7 @@ if [[ -n ${2:-} ]]; then
   python=$work/venv/bin/python
   [[ -x $python ]] || "$2" -m venv "$work/venv"
   "$python" -m pip install --quiet --disable-pip-version-check -c scripts/requirements.txt \
-    nanobind numpy scikit-build-core
+    apache-tvm-ffi nanobind numpy scikit-build-core
 fi
 
 cmake --install build --prefix "$work/prefix" --strip >/dev/null

@@ -17,30 +17,33 @@
 namespace opweld::python {
 namespace {
 
-using dlpack::TypeCode;
+// The names that DLPack's Python protocol gives to its capsules.
+constexpr const char *kPlainCapsule = "dltensor";
+constexpr const char *kVersionedCapsule = "dltensor_versioned";
+constexpr const char *kExchangeCapsule = "dlpack_exchange_api";
 
 struct TypeRow {
   int numPy;
-  dlpack::DataType dlPack;
+  DLDataType dlPack;
 };
 
 /// In the order of `opweld_dtype`.
 constexpr std::array<TypeRow, 15> kTypes = {{
-    {NPY_BOOL, {TypeCode::Bool, 8}},
-    {NPY_INT8, {TypeCode::Int, 8}},
-    {NPY_INT16, {TypeCode::Int, 16}},
-    {NPY_INT32, {TypeCode::Int, 32}},
-    {NPY_INT64, {TypeCode::Int, 64}},
-    {NPY_UINT8, {TypeCode::UInt, 8}},
-    {NPY_UINT16, {TypeCode::UInt, 16}},
-    {NPY_UINT32, {TypeCode::UInt, 32}},
-    {NPY_UINT64, {TypeCode::UInt, 64}},
-    {NPY_FLOAT16, {TypeCode::Float, 16}},
-    {NPY_NOTYPE, {TypeCode::BFloat, 16}},
-    {NPY_FLOAT32, {TypeCode::Float, 32}},
-    {NPY_FLOAT64, {TypeCode::Float, 64}},
-    {NPY_COMPLEX64, {TypeCode::Complex, 64}},
-    {NPY_COMPLEX128, {TypeCode::Complex, 128}},
+    {NPY_BOOL, {kDLBool, 8, 1}},
+    {NPY_INT8, {kDLInt, 8, 1}},
+    {NPY_INT16, {kDLInt, 16, 1}},
+    {NPY_INT32, {kDLInt, 32, 1}},
+    {NPY_INT64, {kDLInt, 64, 1}},
+    {NPY_UINT8, {kDLUInt, 8, 1}},
+    {NPY_UINT16, {kDLUInt, 16, 1}},
+    {NPY_UINT32, {kDLUInt, 32, 1}},
+    {NPY_UINT64, {kDLUInt, 64, 1}},
+    {NPY_FLOAT16, {kDLFloat, 16, 1}},
+    {NPY_NOTYPE, {kDLBfloat, 16, 1}},
+    {NPY_FLOAT32, {kDLFloat, 32, 1}},
+    {NPY_FLOAT64, {kDLFloat, 64, 1}},
+    {NPY_COMPLEX64, {kDLComplex, 64, 1}},
+    {NPY_COMPLEX128, {kDLComplex, 128, 1}},
 }};
 
 /// By NumPy's type number; -1 for a type that opweld lacks.
@@ -60,7 +63,7 @@ int64_t sizeOf(opweld_dtype type) { return kTypes[type].dlPack.bits / 8; }
 /// What is known about a type that is not NumPy's.
 struct Kind {
   PyTypeObject *type;
-  const dlpack::Exchange *exchange;
+  const DLPackExchangeAPI *exchange;
   bool isTorch;
 };
 
@@ -109,28 +112,31 @@ bool viewNumPy(PyArrayObject *array, StrideStore &store, ArrayView &view) {
   return true;
 }
 
-bool viewTensor(const dlpack::Tensor &tensor, ArrayView &view) {
-  const TypeRow *row = std::ranges::find(kTypes, tensor.type, &TypeRow::dlPack);
-  if (row == kTypes.end())
+bool viewTensor(const DLTensor &tensor, ArrayView &view) {
+  const TypeRow *row = std::ranges::find_if(kTypes, [&](const TypeRow &known) {
+    return known.dlPack.code == tensor.dtype.code && known.dlPack.bits == tensor.dtype.bits;
+  });
+  if (row == kTypes.end() || tensor.dtype.lanes != 1)
     return false;
-  view = {.data = static_cast<std::byte *>(tensor.data) + tensor.byteOffset,
+  view = {.data = static_cast<std::byte *>(tensor.data) + tensor.byte_offset,
           .layout = {static_cast<opweld_dtype>(row - kTypes.begin()),
-                     static_cast<size_t>(tensor.rank), tensor.shape, tensor.strides},
+                     static_cast<size_t>(tensor.ndim), tensor.shape, tensor.strides},
           .device = tensor.device};
-  if (view.device.type == dlpack::DeviceType::Cpu ||
-      view.device.type == dlpack::DeviceType::CudaHost)
-    view.device = {};
+  if (view.device.device_type == kDLCPU || view.device.device_type == kDLCUDAHost)
+    view.device = kHost;
   return true;
 }
 
 Kind inspect(nb::handle type) {
   Kind kind{reinterpret_cast<PyTypeObject *>(type.ptr())};
   nb::object table = nb::getattr(type, "__dlpack_c_exchange_api__", nb::none());
-  if (PyCapsule_IsValid(table.ptr(), dlpack::kExchangeCapsule))
-    kind.exchange = static_cast<const dlpack::Exchange *>(
-        PyCapsule_GetPointer(table.ptr(), dlpack::kExchangeCapsule));
-  while (kind.exchange && kind.exchange->version.major != dlpack::Version().major)
-    kind.exchange = kind.exchange->older;
+  const DLPackExchangeAPIHeader *header = nullptr;
+  if (PyCapsule_IsValid(table.ptr(), kExchangeCapsule))
+    header =
+        static_cast<DLPackExchangeAPIHeader *>(PyCapsule_GetPointer(table.ptr(), kExchangeCapsule));
+  while (header && header->version.major != DLPACK_MAJOR_VERSION)
+    header = header->prev_api;
+  kind.exchange = reinterpret_cast<const DLPackExchangeAPI *>(header);
   kind.isTorch = nb::hasattr(type, "__torch_function__") && nb::hasattr(type, "is_neg");
   return kind;
 }
@@ -172,19 +178,20 @@ bool viewExchanged(PyObject *object, StrideStore &store, ArrayView &view) {
   if (!kind.exchange)
     return false;
   // A borrowed tensor cannot say that it is read-only, which those of PyTorch never are.
-  dlpack::Tensor borrowed{};
-  dlpack::VersionedTensor *shared = nullptr;
-  bool borrows = kind.isTorch && kind.exchange->borrow;
-  if (borrows ? kind.exchange->borrow(object, &borrowed) : kind.exchange->share(object, &shared)) {
+  DLTensor borrowed{.device = kHost};
+  DLManagedTensorVersioned *shared = nullptr;
+  auto borrow = kind.isTorch ? kind.exchange->dltensor_from_py_object_no_sync : nullptr;
+  if (borrow ? borrow(object, &borrowed)
+             : kind.exchange->managed_tensor_from_py_object_no_sync(object, &shared)) {
     PyErr_Clear();
     return false;
   }
-  bool isPlain = viewTensor(shared ? shared->tensor : borrowed, view);
+  bool isPlain = viewTensor(shared ? shared->dl_tensor : borrowed, view);
   view.exchange = kind.exchange;
   view.isTorch = kind.isTorch;
   if (shared) {
-    isPlain = isPlain && (shared->flags & dlpack::kCopied) == 0;
-    view.isWritable = (shared->flags & dlpack::kReadOnly) == 0;
+    isPlain = isPlain && (shared->flags & DLPACK_FLAG_BITMASK_IS_COPIED) == 0;
+    view.isWritable = (shared->flags & DLPACK_FLAG_BITMASK_READ_ONLY) == 0;
     for (const int64_t **list : {&view.layout.shape, &view.layout.strides})
       if (isPlain && *list)
         *list = store.emplace_front(*list, *list + view.layout.rank).data();
@@ -196,17 +203,17 @@ bool viewExchanged(PyObject *object, StrideStore &store, ArrayView &view) {
 }
 
 /// Null unless it is a capsule of a known version that nobody has consumed.
-dlpack::Tensor *openCapsule(PyObject *capsule, uint64_t &flags) {
-  if (PyCapsule_IsValid(capsule, dlpack::kPlainCapsule))
-    return static_cast<dlpack::Tensor *>(PyCapsule_GetPointer(capsule, dlpack::kPlainCapsule));
-  if (!PyCapsule_IsValid(capsule, dlpack::kVersionedCapsule))
+DLTensor *openCapsule(PyObject *capsule, uint64_t &flags) {
+  if (PyCapsule_IsValid(capsule, kPlainCapsule))
+    return static_cast<DLTensor *>(PyCapsule_GetPointer(capsule, kPlainCapsule));
+  if (!PyCapsule_IsValid(capsule, kVersionedCapsule))
     return nullptr;
-  auto *versioned = static_cast<dlpack::VersionedTensor *>(
-      PyCapsule_GetPointer(capsule, dlpack::kVersionedCapsule));
-  if (versioned->version.major != dlpack::Version().major)
+  auto *versioned =
+      static_cast<DLManagedTensorVersioned *>(PyCapsule_GetPointer(capsule, kVersionedCapsule));
+  if (versioned->version.major != DLPACK_MAJOR_VERSION)
     return nullptr;
   flags = versioned->flags;
-  return &versioned->tensor;
+  return &versioned->dl_tensor;
 }
 
 void *allocate(size_t bytes) {
@@ -217,20 +224,20 @@ void *allocate(size_t bytes) {
   return data;
 }
 
-NewArray adopt(const dlpack::Exchange &kind, dlpack::VersionedTensor *managed) {
-  void *data = static_cast<std::byte *>(managed->tensor.data) + managed->tensor.byteOffset;
+NewArray adopt(const DLPackExchangeAPI &kind, DLManagedTensorVersioned *managed) {
+  void *data = static_cast<std::byte *>(managed->dl_tensor.data) + managed->dl_tensor.byte_offset;
   void *object = nullptr;
-  if (kind.adopt(managed, &object) != 0)
+  if (kind.managed_tensor_to_py_object_no_sync(managed, &object) != 0)
     nb::raise_python_error();
   return {nb::steal(static_cast<PyObject *>(object)), data};
 }
 
-dlpack::Tensor prototypeOf(const opweld_tensor_info &tensor, dlpack::Device device) {
+DLTensor prototypeOf(const opweld_tensor_info &tensor, DLDevice device) {
   return {.device = device,
-          .rank = static_cast<int32_t>(tensor.rank),
-          .type = kTypes[tensor.dtype].dlPack,
-          .shape = tensor.shape,
-          .strides = tensor.strides};
+          .ndim = static_cast<int32_t>(tensor.rank),
+          .dtype = kTypes[tensor.dtype].dlPack,
+          .shape = const_cast<int64_t *>(tensor.shape),
+          .strides = const_cast<int64_t *>(tensor.strides)};
 }
 
 } // namespace
@@ -259,18 +266,18 @@ bool viewArray(PyObject *object, StrideStore &store, ArrayView &view) {
 
 bool viewCapsule(PyObject *capsule, ArrayView &view) {
   uint64_t flags = 0;
-  const dlpack::Tensor *tensor = openCapsule(capsule, flags);
+  const DLTensor *tensor = openCapsule(capsule, flags);
   if (!tensor || !viewTensor(*tensor, view))
     return false;
-  view.isWritable = (flags & (dlpack::kReadOnly | dlpack::kCopied)) == 0;
+  view.isWritable = (flags & (DLPACK_FLAG_BITMASK_READ_ONLY | DLPACK_FLAG_BITMASK_IS_COPIED)) == 0;
   return true;
 }
 
 void relabelAsBFloat16(nb::handle capsule) {
   uint64_t flags = 0;
-  dlpack::Tensor *tensor = openCapsule(capsule.ptr(), flags);
-  if (tensor && tensor->type.bits == 16)
-    tensor->type = kTypes[OPWELD_BFLOAT16].dlPack;
+  DLTensor *tensor = openCapsule(capsule.ptr(), flags);
+  if (tensor && tensor->dtype.bits == 16)
+    tensor->dtype = kTypes[OPWELD_BFLOAT16].dlPack;
 }
 
 NewArray newNumPyArray(opweld_dtype type, size_t rank, const int64_t *shape) {
@@ -293,47 +300,48 @@ NewArray newNumPyArray(opweld_dtype type, size_t rank, const int64_t *shape) {
   return {nb::steal(array), data};
 }
 
-NewArray newHostArray(const dlpack::Exchange &kind, const opweld_tensor_info &tensor) {
+NewArray newHostArray(const DLPackExchangeAPI &kind, const opweld_tensor_info &tensor) {
   // The array may outlive the binding, so the shape and the strides follow the struct.
-  auto *managed = static_cast<dlpack::VersionedTensor *>(
-      ::operator new(sizeof(dlpack::VersionedTensor) + 2 * tensor.rank * sizeof(int64_t)));
-  new (managed) dlpack::VersionedTensor{.tensor = prototypeOf(tensor, {})};
-  managed->deleter = [](dlpack::VersionedTensor *self) {
-    freeResult(self->tensor.data);
+  auto *managed = static_cast<DLManagedTensorVersioned *>(
+      ::operator new(sizeof(DLManagedTensorVersioned) + 2 * tensor.rank * sizeof(int64_t)));
+  new (managed) DLManagedTensorVersioned{.version = {DLPACK_MAJOR_VERSION, DLPACK_MINOR_VERSION},
+                                         .dl_tensor = prototypeOf(tensor, kHost)};
+  managed->deleter = [](DLManagedTensorVersioned *self) {
+    freeResult(self->dl_tensor.data);
     ::operator delete(self);
   };
   auto *shape = reinterpret_cast<int64_t *>(managed + 1);
   int64_t *strides = std::copy_n(tensor.shape, tensor.rank, shape);
   std::copy_n(tensor.strides, tensor.rank, strides);
-  managed->tensor.shape = shape;
-  managed->tensor.strides = strides;
-  std::unique_ptr<dlpack::VersionedTensor, decltype(managed->deleter)> owner(managed,
-                                                                             managed->deleter);
-  managed->tensor.data = allocate(tensor.bytes);
+  managed->dl_tensor.shape = shape;
+  managed->dl_tensor.strides = strides;
+  std::unique_ptr<DLManagedTensorVersioned, decltype(managed->deleter)> owner(managed,
+                                                                              managed->deleter);
+  managed->dl_tensor.data = allocate(tensor.bytes);
   return adopt(kind, owner.release());
 }
 
-NewArray newDeviceArray(const dlpack::Exchange &kind, const opweld_tensor_info &tensor,
-                        dlpack::Device device) {
-  dlpack::Tensor prototype = prototypeOf(tensor, device);
-  dlpack::VersionedTensor *managed = nullptr;
+NewArray newDeviceArray(const DLPackExchangeAPI &kind, const opweld_tensor_info &tensor,
+                        DLDevice device) {
+  DLTensor prototype = prototypeOf(tensor, device);
+  DLManagedTensorVersioned *managed = nullptr;
   std::string problem;
   auto setError = [](void *text, const char *, const char *message) {
     *static_cast<std::string *>(text) = message;
   };
-  if (kind.allocate(&prototype, &managed, &problem, setError) != 0)
+  if (kind.managed_tensor_allocator(&prototype, &managed, &problem, setError) != 0)
     fail(OPWELD_OUT_OF_MEMORY, problem.c_str());
   return adopt(kind, managed);
 }
 
-NewArray newTorchTensor(const opweld_tensor_info &tensor, dlpack::Device device) {
+NewArray newTorchTensor(const opweld_tensor_info &tensor, DLDevice device) {
   nb::module_ torch = nb::module_::import_("torch");
   nb::list shape;
   for (int64_t size : std::span(tensor.shape, tensor.rank))
     shape.append(size);
   nb::object made =
       torch.attr("empty")(shape, nb::arg("dtype") = torch.attr(opweld_dtype_name(tensor.dtype)),
-                          nb::arg("device") = torch.attr("device")("cuda", device.number));
+                          nb::arg("device") = torch.attr("device")("cuda", device.device_id));
   return {made, std::bit_cast<void *>(nb::cast<uintptr_t>(made.attr("data_ptr")()))};
 }
 

@@ -3,22 +3,25 @@
 #ifndef OPWELD_PYTHON_NATIVE_ARRAYS_H
 #define OPWELD_PYTHON_NATIVE_ARRAYS_H
 
-#include "python/native/DlPack.h"
 #include "python/native/Errors.h"
+
+#include <dlpack/dlpack.h>
 
 #include <forward_list>
 #include <vector>
 
 namespace opweld::python {
 
+constexpr DLDevice kHost = {kDLCPU, 0};
+
 /// Valid until Python code changes the array.
 struct ArrayView {
   void *data = nullptr;
   opweld_layout layout = {};
-  dlpack::Device device;
+  DLDevice device = kHost;
   bool isWritable = true;
   /// Null for an array of NumPy.
-  const dlpack::Exchange *exchange = nullptr;
+  const DLPackExchangeAPI *exchange = nullptr;
   bool isTorch = false;
 };
 
@@ -43,13 +46,13 @@ void relabelAsBFloat16(nb::handle capsule);
 
 /// These are row-major.
 NewArray newNumPyArray(opweld_dtype type, size_t rank, const int64_t *shape);
-NewArray newHostArray(const dlpack::Exchange &kind, const opweld_tensor_info &tensor);
+NewArray newHostArray(const DLPackExchangeAPI &kind, const opweld_tensor_info &tensor);
 /// With the allocator of that kind of array.
-NewArray newDeviceArray(const dlpack::Exchange &kind, const opweld_tensor_info &tensor,
-                        dlpack::Device device);
+NewArray newDeviceArray(const DLPackExchangeAPI &kind, const opweld_tensor_info &tensor,
+                        DLDevice device);
 /// On a GPU. `record_stream` ignores a tensor that has come through DLPack, even from PyTorch's own
 /// allocator, so this one does not.
-NewArray newTorchTensor(const opweld_tensor_info &tensor, dlpack::Device device);
+NewArray newTorchTensor(const opweld_tensor_info &tensor, DLDevice device);
 
 } // namespace opweld::python
 

@@ -15,6 +15,10 @@ int64_t denseElements(const opweld_layout &layout) {
   return count;
 }
 
+bool isSame(DLDevice a, DLDevice b) {
+  return a.device_type == b.device_type && a.device_id == b.device_id;
+}
+
 /// The shapes [] and [1] stand for each other.
 bool isScalar(size_t rank, const int64_t *shape) { return rank == 0 || (rank == 1 && *shape == 1); }
 
@@ -56,7 +60,7 @@ bool DirectCall::readInput(size_t number, PyObject *object, ArrayView &view) {
 
 bool DirectCall::readInputs(std::span<PyObject *const> arguments) {
   kind = nullptr;
-  device = {};
+  device = kHost;
   for (size_t i = 0; i < arguments.size(); ++i) {
     ArrayView view;
     if (!readInput(i, arguments[i], view))
@@ -67,7 +71,7 @@ bool DirectCall::readInputs(std::span<PyObject *const> arguments) {
       device = view.device;
     }
     // Another library's array on a GPU may be waiting for work on another stream.
-    if (view.device != device || (module.target == OPWELD_CUDA && view.exchange != kind) ||
+    if (!isSame(view.device, device) || (module.target == OPWELD_CUDA && view.exchange != kind) ||
         (!view.isWritable && module.inputs[i]->role == OPWELD_UPDATED))
       return false;
     layouts[i] = view.layout;
@@ -76,13 +80,13 @@ bool DirectCall::readInputs(std::span<PyObject *const> arguments) {
       overwritten.push_back(arguments[i]);
   }
   if (module.target == OPWELD_CUDA)
-    return device.type == dlpack::DeviceType::Cuda && device.number == module.gpu;
+    return device.device_type == kDLCUDA && device.device_id == module.gpu;
   // The simulator works on copies, in which the runtime cannot see an overlap.
-  return module.target == OPWELD_CPU && device.type == dlpack::DeviceType::Cpu;
+  return module.target == OPWELD_CPU && device.device_type == kDLCPU;
 }
 
 bool DirectCall::readTarget(PyObject *object, ArrayView &view) {
-  return viewArray(object, strides, view) && view.isWritable && view.device == device &&
+  return viewArray(object, strides, view) && view.isWritable && isSame(view.device, device) &&
          (module.target != OPWELD_CUDA || view.exchange == kind) && denseElements(view.layout) >= 0;
 }
 
@@ -103,7 +107,7 @@ bool DirectCall::chooseStream(PyObject *stream, opweld_launch_options &options) 
   if (stream)
     return false;
   if (module.target == OPWELD_CUDA &&
-      kind->currentStream(device.type, device.number, &options.stream) != 0)
+      kind->current_work_stream(device.device_type, device.device_id, &options.stream) != 0)
     nb::raise_python_error();
   return true;
 }

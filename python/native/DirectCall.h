@@ -49,9 +49,9 @@ private:
   std::vector<double> numbers;
   StrideStore strides;
   /// Those of the first argument.
-  const dlpack::Exchange *kind = nullptr;
+  const DLPackExchangeAPI *kind = nullptr;
   bool isTorch = false;
-  dlpack::Device device;
+  DLDevice device = kHost;
 };
 
 } // namespace opweld::python

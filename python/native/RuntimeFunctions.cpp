@@ -46,7 +46,8 @@ nb::object describeArray(nb::handle array) {
   const opweld_layout &layout = view.layout;
   return nb::make_tuple(reinterpret_cast<uintptr_t>(view.data), opweld_dtype_name(layout.dtype),
                         tupleOf(layout.shape, layout.rank), tupleOf(layout.strides, layout.rank),
-                        nb::make_tuple(int(view.device.type), view.device.number), view.isWritable);
+                        nb::make_tuple(int(view.device.device_type), view.device.device_id),
+                        view.isWritable);
 }
 
 /// Type, shape and strides.

@@ -19,7 +19,8 @@ tar -c --exclude=__pycache__ test/end_to_end test/python/{graphs.py,test_gpu.py,
 PYTHONPATH=build/python .venv/bin/python -m benchmarks.kernels.graphs "$folder/workloads"
 # With these, the machine compiles the extension again if its Python is not the wheel's.
 nanobind=$(dirname "$(.venv/bin/python -m nanobind --include_dir)")
-tar -czf "$folder/extension.tar.gz" include python/native -C "$nanobind" include src ext
+tar -czf "$folder/extension.tar.gz" include python/native -C "$nanobind" include src ext \
+  -C "$nanobind/../tvm_ffi" include/dlpack
 for part in conformance cases/traps cases/ops corpus/akg.tar.xz; do
   if [[ -e $shared/$part ]]; then
     mkdir -p "$folder/shared"
