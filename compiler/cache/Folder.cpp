@@ -23,8 +23,7 @@ constexpr int64_t kDefaultLimit = int64_t{256} << 20;
 /// A file takes whole blocks of the disk.
 constexpr int64_t kBlockBytes = 4096;
 constexpr size_t kHashDigits = 64;
-/// By `Folder::Kind`.
-constexpr std::array kSuffixes = {".opweld-code", ".opweld-text"};
+constexpr const char *kSuffix = ".opweld-code";
 constexpr llvm::StringLiteral kUnfinished = "-XXXXXX";
 
 /// Opens neither links nor anything that could block.
@@ -79,8 +78,7 @@ bool exceedsFileSizeLimit(uint64_t bytes) {
 /// Also true for what a killed writer left behind.
 bool isEntryName(llvm::StringRef name) {
   llvm::StringRef rest = name.drop_while(llvm::isHexDigit);
-  return name.size() - rest.size() == kHashDigits &&
-         llvm::any_of(kSuffixes, [&](const char *suffix) { return rest.consume_front(suffix); }) &&
+  return name.size() - rest.size() == kHashDigits && rest.consume_front(kSuffix) &&
          (rest.empty() || (rest.size() == kUnfinished.size() && rest.front() == '-'));
 }
 
@@ -127,8 +125,8 @@ Result<std::optional<Folder>> Folder::choose(const std::string &option) {
   return std::optional(Folder(std::move(path), *limit));
 }
 
-std::optional<std::string> Folder::read(Kind kind, const std::string &hash) const {
-  File file(path + '/' + hash + kSuffixes[kind], O_RDONLY);
+std::optional<std::string> Folder::read(const std::string &hash) const {
+  File file(path + '/' + hash + kSuffix, O_RDONLY);
   std::optional<int64_t> size = file.sizeIfPrivate();
   if (!size || *size > limitBytes)
     return std::nullopt;
@@ -139,7 +137,7 @@ std::optional<std::string> Folder::read(Kind kind, const std::string &hash) cons
   return bytes;
 }
 
-void Folder::write(Kind kind, const std::string &hash, std::string_view bytes) const {
+void Folder::write(const std::string &hash, std::string_view bytes) const {
   int64_t limit = limitBytes / kBlockBytes;
   int64_t blocks = blocksOf(std::ssize(bytes));
   if (blocks > limit || exceedsFileSizeLimit(bytes.size()) ||
@@ -153,7 +151,7 @@ void Folder::write(Kind kind, const std::string &hash, std::string_view bytes) c
       !tally.transfer(::write, std::string(blocks, '\0').data(), blocks))
     return;
 
-  std::string name = hash + kSuffixes[kind];
+  std::string name = hash + kSuffix;
   std::string finished = path + '/' + name;
   std::string unfinished = finished + kUnfinished.str();
   if (File file(mkostemp(unfinished.data(), O_CLOEXEC)); file.descriptor >= 0) {

@@ -18,10 +18,9 @@ public:
 
   Folder(std::string path, int64_t limitBytes) : path(std::move(path)), limitBytes(limitBytes) {}
 
-  enum Kind : uint8_t { Code, Text };
   /// `hash` is 64 hexadecimal digits. The bytes may be damaged, but only this user wrote them.
-  std::optional<std::string> read(Kind kind, const std::string &hash) const;
-  void write(Kind kind, const std::string &hash, std::string_view bytes) const;
+  std::optional<std::string> read(const std::string &hash) const;
+  void write(const std::string &hash, std::string_view bytes) const;
 
 private:
   /// Makes room by removing the entries that were used longest ago. Returns the blocks left.

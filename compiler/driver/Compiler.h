@@ -17,6 +17,8 @@ struct Source {
   /// Starts every error message.
   std::string name;
   std::string text;
+  /// For a graph from a builder, its IR as MLIR bytecode. The text then only goes into the module.
+  std::string ir;
 };
 
 struct CompileOptions {

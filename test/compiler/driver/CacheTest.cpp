@@ -19,19 +19,6 @@ namespace fs = std::filesystem;
 
 namespace {
 
-/// An input of run-time size, whose three largest elements need it to have as many.
-constexpr std::string_view kTopK = R"({"op": "NAME",
-  "input_desc": [[{"tensor_name": "NAME_x", "shape": [-1], "data_type": "float32"}]],
-  "op_desc": [BEFORE {"name": "TopK", "attr": [{"name": "k", "value": 3}],
-    "input_desc": [[{"tensor_name": "NAME_x", "shape": [-1], "data_type": "float32"}]],
-    "output_desc": [{"tensor_name": "NAME_y", "shape": [3], "data_type": "float32"},
-                    {"tensor_name": "NAME_at", "shape": [3], "data_type": "int32"}]}],
-  "output_desc": [{"tensor_name": "NAME_y", "shape": [3], "data_type": "float32"}]})";
-/// Leaves nothing in the graph, but moves the ops after it.
-constexpr std::string_view kUnusedReshape = R"({"name": "Reshape",
-  "input_desc": [[{"value": 1, "shape": [1], "data_type": "float32"}]],
-  "output_desc": [{"tensor_name": "unused", "shape": [1, 1], "data_type": "float32"}]},)";
-
 constexpr std::string_view kIr = R"(!t = tensor<2x2xf32>
 func.func @main(%a: !t {gk.strides = #gk.sizes<2, 1>}, %b: !t) -> (!t {gk.name = "y"}) {
   %c = gk.constant dense<[[0.0, 1.0], [2.0, 3.0]]> : !t
@@ -47,10 +34,6 @@ std::string replaced(std::string_view original, std::string_view from, std::stri
   for (size_t at = 0; (at = text.find(from, at)) != std::string::npos; at += to.size())
     text.replace(at, from.size(), to);
   return text;
-}
-
-std::string topK(std::string_view name, std::string_view before = "") {
-  return replaced(replaced(kTopK, "NAME", name), "BEFORE", before);
 }
 
 std::string contentsOf(const fs::path &path) {
@@ -97,10 +80,10 @@ struct Cache {
     options.cache = path;
     return bytesOf(text, options);
   }
-  std::vector<fs::path> files(std::string_view extension = ".opweld-code") const {
+  std::vector<fs::path> files() const {
     std::vector<fs::path> found;
     for (const fs::path &file : fs::directory_iterator(path))
-      if (file.extension() == extension)
+      if (file.extension() == ".opweld-code")
         found.push_back(file);
     return found;
   }
@@ -122,36 +105,23 @@ bool holdsInChildren(int count, auto body) {
 
 } // namespace
 
-TEST_CASE_METHOD(Cache, "graphs that differ in names and places share code, and keep their own") {
-  for (const std::string &text : {topK("a"), topK("b"), topK("c", kUnusedReshape), topK("a")}) {
-    CHECK(cached(text) == cold(text));
-    CHECK(files().size() == 1);
-  }
-  ModuleImage moved = *parseModule(cached(topK("c", kUnusedReshape)));
-  CHECK(moved.signature.equalities.at(0).origin == "op_desc[1] (TopK)");
-  CHECK(files(".opweld-text").size() == 1);
-
-  cached(kIr);
-  std::string renamed =
-      replaced(replaced(replaced(kIr, "main", "other"), "%d", "%e"), "\"y", "\"z");
-  CHECK(cached(renamed) == cold(renamed));
-  CHECK(files().size() == 2);
+TEST_CASE_METHOD(Cache, "a hit gives the module of a compile, wherever its file lies") {
+  CHECK(cached(kIr) == cold(kIr));
+  Result<ModuleImage> moved = cache::compile({"elsewhere", std::string(kIr)}, {.cache = path});
+  CHECK(serializeModule(*moved) == cold(kIr));
+  CHECK(files().size() == 1);
 }
 
 TEST_CASE_METHOD(Cache, "a hit takes its code from the entry") {
-  cached(topK("secret"));
-  CHECK(contentsOf(files().at(0)).find("secret") == std::string::npos);
+  cached(kIr);
   ModuleImage entry = *parseModule(contentsOf(files().at(0)));
   entry.programs.at(0).functions.at(0).name = "marked";
   std::ofstream(files().at(0)) << serializeModule(entry);
-  std::string padded = topK("long") + std::string(10000, ' ');
-  for (const std::string &text : {topK("secret"), topK("other"), padded, padded})
-    CHECK(cached(text).find("marked") != std::string::npos);
-  CHECK(files(".opweld-text").size() == 2);
+  CHECK(cached(kIr).find("marked") != std::string::npos);
 
   // An entry is code, so one that others could have written is not run.
   fs::permissions(files().at(0), fs::perms::group_write, fs::perm_options::add);
-  CHECK(cached(topK("secret")) == cold(topK("secret")));
+  CHECK(cached(kIr) == cold(kIr));
 }
 
 TEST_CASE_METHOD(Cache, "whatever changes the code changes the key") {
@@ -199,12 +169,12 @@ TEST_CASE_METHOD(Cache, "a user's op is compiled again when its definition chang
 
 TEST_CASE_METHOD(Cache, "a damaged entry costs a compile, and is replaced") {
   std::string expected = cached(kIr);
-  fs::path file = files(GENERATE(".opweld-code", ".opweld-text")).at(0);
+  fs::path file = files().at(0);
   std::string whole = contentsOf(file);
   std::string flipped = whole;
   flipped[whole.size() - 3] ^= 1;
-  cached(topK("other"));
-  std::vector<fs::path> both = files(file.extension().string());
+  cached(replaced(kIr, "sub", "add"));
+  std::vector<fs::path> both = files();
   std::string misplaced = contentsOf(both.at(both.at(0) == file));
   for (const std::string &damaged :
        {std::string(), whole.substr(0, whole.size() / 2), flipped, whole + "x", misplaced}) {
@@ -265,9 +235,9 @@ TEST_CASE_METHOD(Cache, "OPWELD_CACHE_SIZE takes units, and anything else is ref
   for (const char *size : {"16384", "16K", " 16 KiB", "16kb"}) {
     Variable given("OPWELD_CACHE_SIZE", size);
     Folder folder = **Folder::choose(path);
-    folder.write(Folder::Code, hashOf(1), std::string(16384, 'x'));
-    folder.write(Folder::Code, hashOf(2), std::string(16385, 'x'));
-    CHECK((folder.read(Folder::Code, hashOf(1)) && files().size() == 1));
+    folder.write(hashOf(1), std::string(16384, 'x'));
+    folder.write(hashOf(2), std::string(16385, 'x'));
+    CHECK((folder.read(hashOf(1)) && files().size() == 1));
     fs::remove_all(path);
   }
   for (const char *size : {"much", "-1", "1.5G", "3 Q"}) {
@@ -289,15 +259,15 @@ TEST_CASE_METHOD(Cache, "the least recently used entries go, and other files nev
 
   Folder folder(path, 10 * 4096);
   for (int number = 0; number < 50; ++number) {
-    folder.write(Folder::Code, hashOf(number), "code");
-    CHECK(folder.read(Folder::Code, hashOf(0)));
+    folder.write(hashOf(number), "code");
+    CHECK(folder.read(hashOf(0)));
     CHECK(files().size() <= 10 + 1);
     if (number == 20)
       fs::remove(path / ("opweld-tally-" + std::to_string(geteuid())));
   }
   for (int number = 1; number < 50; ++number)
     if (number < 41 || number > 42)
-      CHECK(folder.read(Folder::Code, hashOf(number)).has_value() == (number > 42));
+      CHECK(folder.read(hashOf(number)).has_value() == (number > 42));
   CHECK(!fs::exists(leftByKill));
   for (const std::string &name : others)
     CHECK(fs::file_size(path / name) == 100000);
@@ -310,8 +280,8 @@ TEST_CASE_METHOD(Cache, "processes that share a folder see whole entries or none
     for (int turn = 0; turn < 200; ++turn) {
       int number = turn * (child + 1) % 30;
       std::string bytes(7000, static_cast<char>(number));
-      isWhole &= folder.read(Folder::Code, hashOf(number)).value_or(bytes) == bytes;
-      folder.write(Folder::Code, hashOf(number), bytes);
+      isWhole &= folder.read(hashOf(number)).value_or(bytes) == bytes;
+      folder.write(hashOf(number), bytes);
     }
     return isWhole;
   };
@@ -323,18 +293,18 @@ TEST_CASE_METHOD(Cache, "processes that share a folder see whole entries or none
 TEST_CASE_METHOD(Cache, "a writer that is killed leaves a whole entry") {
   Folder folder(path, 64 << 20);
   std::string bytes(1 << 20, 'x');
-  folder.write(Folder::Code, hashOf(0), bytes);
+  folder.write(hashOf(0), bytes);
   for (int microseconds = 100; microseconds < 10000; microseconds += microseconds / 3) {
     pid_t child = fork();
     REQUIRE(child >= 0);
     if (child == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
       for (;;)
-        folder.write(Folder::Code, hashOf(0), bytes);
+        folder.write(hashOf(0), bytes);
     }
     usleep(microseconds);
     kill(child, SIGKILL);
     waitpid(child, nullptr, 0);
-    CHECK(folder.read(Folder::Code, hashOf(0)).value_or("").size() == bytes.size());
+    CHECK(folder.read(hashOf(0)).value_or("").size() == bytes.size());
   }
 }
