@@ -35,7 +35,7 @@ find_package(nlohmann_json REQUIRED)
 foreach(folder runtime runtime/api ir expanders passes
                codegen/common codegen/cpu codegen/cuda codegen/cuda/sim
                compiler/import compiler/reference compiler/driver compiler/cache compiler/aot
-               compiler/explain compiler/mindspore compiler/api
+               compiler/builder compiler/explain compiler/mindspore compiler/api
                tools/opweld tools/opweld-opt python)
   add_subdirectory(${folder})
 endforeach()

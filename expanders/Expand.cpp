@@ -326,23 +326,23 @@ Expansion expand(TensorBuilder &builder, const OpRow &row, const Request &reques
   return Expander(builder, row, request, outputs).run();
 }
 
-Expansion emit(TensorBuilder &builder, const OpRow &row, const Request &request) {
+Expansion emit(TensorBuilder &builder, const OpRow &row, const Request &request, Outputs outputs) {
   // `gk` has no complex types for a `gk.composite` to take.
   if (row.kind != OpKind::Composite ||
       llvm::any_of(request.inputs, [](const Tensor &x) { return x.isComplex(); }))
-    return expand(builder, row, request);
+    return expand(builder, row, request, outputs);
 
   // A trial expansion does the checks and finds the result types.
   Block scratch;
   OpBuilder::InsertPoint place = builder.ops.saveInsertionPoint();
   builder.ops.setInsertionPointToStart(&scratch);
-  Expansion trial = expand(builder, row, request);
+  Expansion trial = expand(builder, row, request, outputs);
   builder.ops.restoreInsertionPoint(place);
   if (builder.failed())
     return {};
 
   ValueRange results = createComposite(builder, row, request, trial.all()).getResults();
-  Expansion expansion;
+  Expansion expansion{.formats = trial.formats};
   llvm::SmallDenseMap<Value, Tensor> updateWith;
   for (auto [position, x] : trial.updates) {
     Tensor result(builder, results[trial.outputs.size() + expansion.updates.size()]);

@@ -31,7 +31,8 @@ Expansion expand(TensorBuilder &builder, const OpRow &row, const Request &reques
 
 /// The same checks and results, but a composite is emitted as one `gk.composite`, unless it has
 /// complex operands.
-Expansion emit(TensorBuilder &builder, const OpRow &row, const Request &request);
+Expansion emit(TensorBuilder &builder, const OpRow &row, const Request &request,
+               Outputs outputs = Outputs::Declared);
 
 /// Expands `op`, whose row is `row`, with the inputs, settings and outputs of `request`.
 Results expandComposite(TensorBuilder &builder, const OpRow &row, gk::CompositeOp op,

@@ -3,6 +3,8 @@
 #include "expanders/ElementTypes.h"
 #include "runtime/SymbolText.h"
 
+#include "mlir/IR/AttrTypeSubElements.h"
+
 #include <set>
 
 using namespace mlir;
@@ -44,6 +46,12 @@ bool isNeverZero(const Size &difference) {
   Size symbol = Size::symbol(symbolsIn(difference).front());
   std::optional<Size> slope = (difference - difference.constant()).exactDiv(symbol);
   return slope && slope->isConstant() && difference.constant() % slope->constant() != 0;
+}
+
+/// What `attrs`, those of an argument, say about its strides.
+ArrayRef<Size> stridesIn(Attribute attrs) {
+  auto strides = cast<DictionaryAttr>(attrs).getAs<gk::SizesAttr>(gk::kStridesAttr);
+  return strides ? strides.getValues() : ArrayRef<Size>();
 }
 
 } // namespace
@@ -120,13 +128,21 @@ void Symbols::bind(unsigned number, const Size &value) {
 }
 
 void Symbols::renumber(func::FuncOp graph) {
-  DenseMap<unsigned, unsigned> numbers;
+  Shape given;
   for (Value argument : graph.getArguments())
-    for (const Size &size : resolve(gk::shapeOf(argument)))
-      if (std::optional<unsigned> number = size.asSymbol())
-        numbers.try_emplace(*number, numbers.size());
+    llvm::append_range(given, gk::shapeOf(argument));
+  for (Attribute attrs : graph.getArgAttrs().value_or(Builder(graph).getArrayAttr({})))
+    llvm::append_range(given, stridesIn(attrs));
+  DenseMap<unsigned, unsigned> numbers;
+  auto renumbered = [&](unsigned k) {
+    return Size::symbol(numbers.try_emplace(k, numbers.size()).first->second);
+  };
+  for (const Size &size : resolve(given))
+    if (std::optional<unsigned> number = size.asSymbol())
+      renumbered(*number);
+  // A symbol that no argument gives a value comes last, and `verifyGraph` refuses any use of it.
   for (Symbol &symbol : symbols)
-    symbol.value = symbol.value.substitute([&](unsigned k) { return Size::symbol(numbers.at(k)); });
+    symbol.value = symbol.value.substitute(renumbered);
 }
 
 LogicalResult Symbols::retype(Value value) const {
@@ -158,6 +174,16 @@ LogicalResult Symbols::applyTo(func::FuncOp graph) {
                                        : check.message)
              << ", given the sizes that later ops fix";
   }
+  auto resolveAll = [&](ArrayRef<Size> sizes) {
+    return gk::SizesAttr::get(graph.getContext(), resolve(sizes));
+  };
+  if (auto pairs = graph->getAttrOfType<gk::SizesAttr>(gk::kEqualAttr))
+    graph->setAttr(gk::kEqualAttr, resolveAll(pairs.getValues()));
+  if (ArrayAttr all = graph.getArgAttrsAttr()) {
+    AttrTypeReplacer replacer;
+    replacer.addReplacement([&](gk::SizesAttr strides) { return resolveAll(strides.getValues()); });
+    graph.setArgAttrsAttr(cast<ArrayAttr>(replacer.replace(all)));
+  }
   SmallVector<Value> values(graph.getArguments());
   for (Operation &op : graph.front()) {
     llvm::append_range(values, op.getResults());
@@ -165,7 +191,7 @@ LogicalResult Symbols::applyTo(func::FuncOp graph) {
       size.setValueAttr(gk::SizeAttr::get(op.getContext(), resolve(size.getValue().getValue())));
     for (NamedAttribute attr : op.getAttrDictionary())
       if (auto sizes = dyn_cast<gk::SizesAttr>(attr.getValue()))
-        op.setAttr(attr.getName(), gk::SizesAttr::get(op.getContext(), resolve(sizes.getValues())));
+        op.setAttr(attr.getName(), resolveAll(sizes.getValues()));
   }
   for (Value value : values)
     if (failed(retype(value)))

@@ -12,7 +12,6 @@ using namespace mlir;
 namespace opweld::gk {
 namespace {
 
-constexpr unsigned kDeepestSize = 64;
 constexpr unsigned kMaxSymbols = 1U << 20;
 
 FailureOr<Size> parseSize(AsmParser &parser, unsigned depth = 0);
@@ -50,7 +49,7 @@ FailureOr<Size> parseFactor(AsmParser &parser, unsigned depth) {
 
 /// size ::= term ((`+` | `-`) term)*,  term ::= factor (`*` factor)*
 FailureOr<Size> parseSize(AsmParser &parser, unsigned depth) {
-  if (depth > kDeepestSize)
+  if (depth > kMaxOperators)
     return parser.emitError(parser.getCurrentLocation(), "the size is nested too deeply");
   Size sum;
   for (Size term = 1;;) {

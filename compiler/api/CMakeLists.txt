@@ -1,4 +1,4 @@
-opweld_public_library(compiler opweld-cache opweld-aot opweld-explain opweld-mindspore)
+opweld_public_library(compiler opweld-builder opweld-cache opweld-aot opweld-explain opweld-mindspore)
 target_link_libraries(opweld_compiler PUBLIC opweld::runtime)
 
 # `--wrap` sends the library's calls of these functions, and LLVM's, through the files named.

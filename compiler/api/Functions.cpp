@@ -1,13 +1,13 @@
-// The functions of "opweld/compiler.h".
+// The functions of "opweld/compiler.h", but for the builder's.
 
 #include "compiler/aot/Object.h"
 #include "compiler/api/Graphviz.h"
+#include "compiler/api/Handles.h"
 #include "compiler/api/HostRun.h"
 #include "compiler/api/Isolation.h"
 #include "compiler/api/Requests.h"
 #include "compiler/cache/BuildId.h"
 #include "compiler/cache/Cache.h"
-#include "compiler/driver/Builder.h"
 #include "compiler/driver/Trace.h"
 #include "compiler/explain/Explain.h"
 #include "compiler/mindspore/Expand.h"
@@ -23,30 +23,9 @@
 using namespace opweld;
 using namespace opweld::api;
 
-struct opweld_buffer {
-  std::string bytes;
-};
-
-struct opweld_builder {
-  GraphBuilder graph;
-};
-
 namespace {
 
 static_assert(static_cast<int>(Stage::Kernels) + OPWELD_STAGE_GK == OPWELD_STAGE_KERNELS);
-
-size_t textBytes(std::string_view text) { return text.size(); }
-
-size_t textBytes(const CompileOptions &options) {
-  size_t bytes = 0;
-  for (const Source &file : options.ops)
-    bytes += file.text.size();
-  return bytes;
-}
-
-size_t textBytes(const Request &request) {
-  return request.source.text.size() + textBytes(request.options);
-}
 
 std::string placeOf(const auto &) { return ""; }
 std::string placeOf(const Request &request) { return request.source.name + ": "; }
@@ -194,6 +173,21 @@ opweld_status opweld_compile(const opweld_source *source, const opweld_compile_o
   });
 }
 
+opweld_status opweld_compile_graph(const opweld_graph *graph, const opweld_compile_options *options,
+                                   opweld_module **module) {
+  return guard([&]() -> Status {
+    if (!module)
+      return isNull("the place for the result");
+    *module = nullptr;
+    Result<Request> request = graph ? readRequest(&graph->view, options) : isNull("graph");
+    if (request) {
+      request->source.ir = graph->source.ir;
+      request->options.ops = graph->ops;
+    }
+    return compileAndLoad(request, module);
+  });
+}
+
 // NOLINTBEGIN(readability-identifier-naming)
 opweld_status opweld_check_run(const char *name, const opweld_module *module,
                                const int64_t *symbols, size_t symbol_count,
@@ -282,30 +276,6 @@ opweld_status opweld_explain(const opweld_source *source, const opweld_compile_o
     return text && format == OPWELD_REPORT_SVG ? renderSvg(*text, request->interrupted) : text;
   });
 }
-
-opweld_status opweld_builder_create(const char *name, const opweld_compile_options *options,
-                                    opweld_builder **builder) {
-  return produce(builder, [&] {
-    return with(readCompileOptions(options),
-                [&](const CompileOptions &read) -> Result<opweld_builder> {
-                  Result<GraphBuilder> graph = GraphBuilder::create(name ? name : "<graph>", read);
-                  if (!graph)
-                    return graph.error();
-                  return opweld_builder{std::move(*graph)};
-                });
-  });
-}
-
-opweld_status opweld_builder_add(opweld_builder *builder, const char *step, size_t size,
-                                 opweld_buffer **completed) {
-  return produceBuffer(completed, [&] {
-    return with(bytesOf(step, size, "step"), [&](std::string_view text) {
-      return builder ? builder->graph.add(std::string(text)) : isNull("builder");
-    });
-  });
-}
-
-void opweld_builder_free(opweld_builder *builder) { delete builder; }
 
 opweld_status opweld_list_ops(const opweld_compile_options *options, opweld_op_list list,
                               opweld_buffer **text) {

@@ -84,4 +84,15 @@ Result<Request> readRequest(const opweld_source *source, const opweld_compile_op
   return request;
 }
 
+size_t textBytes(const CompileOptions &options) {
+  size_t bytes = 0;
+  for (const Source &file : options.ops)
+    bytes += file.text.size();
+  return bytes;
+}
+
+size_t textBytes(const Request &request) {
+  return request.source.text.size() + textBytes(request.options);
+}
+
 } // namespace opweld::api

@@ -21,6 +21,10 @@ Result<CompileOptions> readCompileOptions(const opweld_compile_options *options)
 /// A module stands for the graph inside it.
 Result<Request> readRequest(const opweld_source *source, const opweld_compile_options *options);
 
+/// Of all the texts that a call reads.
+size_t textBytes(const CompileOptions &options);
+size_t textBytes(const Request &request);
+
 } // namespace opweld::api
 
 #endif // OPWELD_COMPILER_API_REQUESTS_H

@@ -11,6 +11,7 @@
 #include "ir/Unsupported.h"
 #include "passes/Passes.h"
 
+#include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 
 #include <fmt/format.h>
@@ -121,12 +122,15 @@ LogicalResult Pipeline::import() {
   Result<ArrayRef<expanders::OpRow>> rows = userOps();
   if (!rows)
     return failure();
-  bool isMlir = imports::isMlir(source.text, source.name);
-  module = isMlir ? readMlir(source.text, &context, *rows) : readJson(source.text, &context, *rows);
+  bool isBuilt = !source.ir.empty();
+  bool isJson = !isBuilt && !imports::isMlir(source.text, source.name);
+  module = isBuilt  ? parseSourceString<ModuleOp>(source.ir, {&context, /*verifyAfterParse=*/false})
+           : isJson ? readJson(source.text, &context, *rows)
+                    : readMlir(source.text, &context, *rows);
   if (!module)
     return failure();
   function = cast<func::FuncOp>(module->getBody()->front());
-  return isMlir ? success() : gk::verifyGraph(function);
+  return isJson ? gk::verifyGraph(function) : success();
 }
 
 Status Pipeline::run(Stage stage) {

@@ -30,6 +30,8 @@ public:
   mlir::MLIRContext *getContext() { return &context; }
   /// The first error diagnostic so far, with the file's name and the place in it.
   Error firstError() const;
+  /// The same, after which the next error counts as the first.
+  Error takeError() { return std::exchange(error, {}); }
 
 private:
   mlir::LogicalResult import();

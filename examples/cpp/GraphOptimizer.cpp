@@ -1,7 +1,7 @@
 // A framework's graph optimizer that hands subgraphs to opweld.
 //
-// It asks which ops opweld has, and compiles each run of them once, for any number of rows. The
-// framework keeps its own tensors, workspace and threads, and runs the other ops itself.
+// It offers each node to a builder, and compiles each run of accepted nodes once, for any number of
+// rows. The framework keeps its own tensors, workspace and threads, and runs the other ops itself.
 
 #include "ToyFramework.h"
 
@@ -23,73 +23,72 @@ struct Step {
   std::optional<opweld::Binding> binding;
 };
 
-void append(std::string &list, const std::string &item) {
-  list += (list.empty() ? "" : ", ") + item;
-}
-
-/// Tensors that share the name "rows" have the same size there, whatever it is at run time.
-std::string describeTensor(const std::string &name, int64_t width = kWidth) {
-  std::string last = std::to_string(width);
-  bool isParameter = name == "gamma" || name == "beta";
-  return R"({"tensor_name": ")" + name + R"(", "data_type": "float32", "shape": )" +
-         (isParameter ? "[" + last + "]}"
-                      : "[-1, " + last + R"(], "symbolic_shape": ["rows", ")" + last + "\"]}");
-}
-
-std::string describeNode(const toy::Node &node) {
-  std::string operands;
-  for (const std::string &name : node.operands)
-    append(operands, "[" + describeTensor(name) + "]");
-  std::string results = describeTensor(node.name);
-  std::string attrs;
-  if (node.op == "LayerNorm") {
-    append(results, describeTensor(node.name + ".mean", 1));
-    append(results, describeTensor(node.name + ".variance", 1));
-    attrs = R"({"name": "begin_norm_axis", "value": 1}, {"name": "begin_params_axis", "value": 1},
-               {"name": "epsilon", "value": 1e-5})";
-  }
-  return R"({"name": ")" + node.op + R"(", "attr": [)" + attrs + R"(], "input_desc": [)" +
-         operands + R"(], "output_desc": [)" + results + "]}";
-}
-
-/// The nodes [begin, end) as a fused graph. Its outputs are the results that are needed later.
-opweld::Source describe(const toy::Graph &graph, size_t begin, size_t end) {
-  std::set<std::string> needed{graph.result};
-  for (size_t i = end; i < graph.nodes.size(); ++i)
-    needed.insert(graph.nodes[i].operands.begin(), graph.nodes[i].operands.end());
-  std::set<std::string> known;
-  std::string inputs, ops, outputs;
-  for (size_t i = begin; i < end; ++i) {
-    const toy::Node &node = graph.nodes[i];
+/// Consecutive nodes, as far as opweld accepts them.
+class Cluster {
+public:
+  /// False if opweld refuses the node, for its op, types, shapes or attrs. The rest stays as it is.
+  bool add(const toy::Node &node) {
+    if (!opweld::hasOp(node.op))
+      return false;
+    opweld::Op op{node.op};
     for (const std::string &name : node.operands)
-      if (known.insert(name).second)
-        append(inputs, "[" + describeTensor(name) + "]");
-    append(ops, describeNode(node));
-    known.insert(node.name);
-    if (needed.count(node.name) != 0)
-      append(outputs, describeTensor(node.name));
+      op.operands.push_back(valueOf(name));
+    if (node.op == "LayerNorm")
+      op.attrs = {{"begin_norm_axis", 1}, {"begin_params_axis", 1}, {"epsilon", toy::kEpsilon}};
+    // The builder infers the type and the shape, and LayerNorm's further outputs.
+    op.outputs = {{node.name}};
+    opweld::Result<std::vector<opweld_value>> outputs = builder.op(op);
+    if (!outputs)
+      return false;
+    values[node.name] = outputs->front();
+    nodes.push_back(node);
+    return true;
   }
-  std::string name = graph.nodes[end - 1].name;
-  return {name, R"({"op": ")" + name + R"(", "input_desc": [)" + inputs + R"(], "op_desc": [)" +
-                    ops + R"(], "output_desc": [)" + outputs + "]}"};
-}
 
-/// `hasOp` is the quick question. `check` also looks at the types, shapes and attrs.
-bool isSupported(const toy::Graph &graph, size_t node) {
-  return opweld::hasOp(graph.nodes[node].op) && opweld::check(describe(graph, node, node + 1));
+  /// The module's outputs are those of the nodes' results that are `needed`.
+  Step compile(const std::set<std::string> &needed) {
+    std::vector<opweld_result> results;
+    for (const toy::Node &node : nodes)
+      if (needed.count(node.name) != 0)
+        results.push_back({values.at(node.name), nullptr, 0});
+    return {nodes, opweld::compileGraph(builder.finish(results).value()).value(), {}};
+  }
+
+private:
+  /// A tensor from outside becomes an input. All have the same rows, however many at run time.
+  opweld_value valueOf(const std::string &name) {
+    if (values.count(name) == 0) {
+      std::vector<opweld_size> shape{kWidth};
+      if (name != "gamma" && name != "beta")
+        shape.insert(shape.begin(), builder.symbol("rows").value());
+      values[name] = builder.input({name, OPWELD_FLOAT32, shape}).value();
+    }
+    return values.at(name);
+  }
+
+  opweld::Builder builder = opweld::Builder::create("cluster").value();
+  std::map<std::string, opweld_value> values;
+  std::vector<toy::Node> nodes;
+};
+
+/// The tensors that the nodes from `first` on, or the caller, read.
+std::set<std::string> neededFrom(const toy::Graph &graph, size_t first) {
+  std::set<std::string> needed{graph.result};
+  for (size_t i = first; i < graph.nodes.size(); ++i)
+    needed.insert(graph.nodes[i].operands.begin(), graph.nodes[i].operands.end());
+  return needed;
 }
 
 std::vector<Step> optimise(const toy::Graph &graph) {
   std::vector<Step> steps;
   for (size_t begin = 0, end = 0; begin < graph.nodes.size(); begin = end) {
-    while (end < graph.nodes.size() && isSupported(graph, end))
+    Cluster cluster;
+    while (end < graph.nodes.size() && cluster.add(graph.nodes[end]))
       ++end;
-    Step &step = steps.emplace_back();
-    if (end == begin)
-      ++end;
+    if (end > begin)
+      steps.push_back(cluster.compile(neededFrom(graph, end)));
     else
-      step.module = opweld::compile(describe(graph, begin, end)).value();
-    step.nodes.assign(graph.nodes.begin() + begin, graph.nodes.begin() + end);
+      steps.push_back({{graph.nodes[end++]}, {}, {}});
   }
   return steps;
 }
@@ -183,7 +182,7 @@ int main() try {
   for (const Step &step : steps) {
     std::string ops;
     for (const toy::Node &node : step.nodes)
-      append(ops, node.op);
+      ops += (ops.empty() ? "" : ", ") + node.op;
     std::printf("%-10s %s\n", step.module ? "opweld" : "framework", ops.c_str());
   }
 

@@ -128,20 +128,166 @@ OPWELD_API opweld_status opweld_explain(const opweld_source *source,
                                         const int64_t *symbols, size_t symbol_count,
                                         opweld_report_format format, opweld_buffer **report);
 
-/// Follows a fused graph while the caller writes its description, and infers each op's outputs. One
-/// thread at a time may use it.
+// Building a graph
+
+/// Takes a graph step by step, checks each step and infers its types. A refused step leaves it as
+/// it was; only one that runs out of memory ends it. One thread at a time may use it.
 typedef struct opweld_builder opweld_builder;
 
-/// `name` starts every error message, and may be null. Of the options, only `ops` counts.
+/// A tensor of a builder. They are numbered from 1, in the order in which the steps make them.
+typedef size_t opweld_value;
+
+/// A fixed size from 0 up, `OPWELD_DYNAMIC` for one that is left open, or a number below that, by
+/// which a builder knows one of its symbols or formulas.
+typedef int64_t opweld_size;
+
+/// `name` is the graph's, starts every error message, and may be null. Of the options, only `ops`
+/// counts.
 OPWELD_API opweld_status opweld_builder_create(const char *name,
                                                const opweld_compile_options *options,
                                                opweld_builder **builder);
-/// `step` is the JSON of the next input or op, with flat lists of tensors. An op needs only the
-/// name of its first output, and an operand that is a number only its `value`. `completed` is the
-/// step as the description must have it. After a failure, the builder takes no more steps.
+OPWELD_API void opweld_builder_free(opweld_builder *builder);
+
+/// The run-time size of this name, which is a new symbol if the builder has none. Each symbol that
+/// the graph uses must be a size or stride of an input. The module numbers them as they first occur
+/// among the inputs' sizes, and then among their strides.
+OPWELD_API opweld_status opweld_builder_symbol(opweld_builder *builder, const char *name,
+                                               opweld_size *size);
+
+typedef enum opweld_size_operator OPWELD_ENUM_TYPE {
+  OPWELD_SIZE_ADD = 0,
+  OPWELD_SIZE_MUL,
+  /// Rounds down. Division by zero gives 0.
+  OPWELD_SIZE_DIV,
+  OPWELD_SIZE_MIN,
+  OPWELD_SIZE_MAX,
+  OPWELD_SIZE_SUB
+} opweld_size_operator;
+
+OPWELD_API opweld_status opweld_builder_formula(opweld_builder *builder, opweld_size_operator op,
+                                                opweld_size left, opweld_size right,
+                                                opweld_size *size);
+/// The name of a symbol, or a formula such as "batch * length". Null for any other number. It lives
+/// as long as the builder.
+OPWELD_API const char *opweld_builder_size_name(const opweld_builder *builder, opweld_size size);
+
+/// Bits of `opweld_tensor::inferred`.
+#define OPWELD_INFER_DTYPE 1U
+#define OPWELD_INFER_SHAPE 2U
+
+/// Declares or describes a value. This struct is used in arrays, and so never grows.
+typedef struct opweld_tensor {
+  /// Null makes one up.
+  const char *name;
+  opweld_dtype dtype;
+  size_t rank;
+  const opweld_size *shape;
+  /// In elements, and only for an input. Null means row-major.
+  const opweld_size *strides;
+  /// Such as "NHWC". Null means DefaultFormat, or for an output whatever the op gives.
+  const char *format;
+  /// What an output leaves to its op. The fields for that are not read.
+  unsigned inferred;
+} opweld_tensor;
+
+/// The next argument of the graph. A size or stride that it leaves open is a symbol of its own.
+OPWELD_API opweld_status opweld_builder_input(opweld_builder *builder, const opweld_tensor *tensor,
+                                              opweld_value *value);
+/// Copies row-major elements of a real type, which are compiled in.
+OPWELD_API opweld_status opweld_builder_constant(opweld_builder *builder,
+                                                 const opweld_tensor *tensor, const void *data,
+                                                 size_t bytes, opweld_value *value);
+/// What is known of a value, or null for a bare number and for a number that is no value. It lives
+/// as long as the builder, and shows no strides.
+OPWELD_API const opweld_tensor *opweld_builder_tensor(const opweld_builder *builder,
+                                                      opweld_value value);
+
+typedef enum opweld_literal_kind OPWELD_ENUM_TYPE {
+  OPWELD_LITERAL_BOOL = 0,
+  OPWELD_LITERAL_INTEGER,
+  /// `integer` holds the bits of a `uint64_t`.
+  OPWELD_LITERAL_UNSIGNED,
+  OPWELD_LITERAL_REAL,
+  OPWELD_LITERAL_TEXT,
+  OPWELD_LITERAL_LIST
+} opweld_literal_kind;
+
+/// Only the fields of its kind are read. This struct is used in arrays, and so never grows.
+typedef struct opweld_literal {
+  opweld_literal_kind kind;
+  /// Also a bool.
+  int64_t integer;
+  double real;
+  const char *text;
+  const struct opweld_literal *items;
+  size_t item_count;
+} opweld_literal;
+
+/// A bare number. As in NumPy, it takes the type of the operands beside it if they are of its kind.
+OPWELD_API opweld_status opweld_builder_number(opweld_builder *builder,
+                                               const opweld_literal *number, opweld_value *value);
+
+typedef struct opweld_attr {
+  const char *name;
+  opweld_literal value;
+} opweld_attr;
+
+typedef struct opweld_op {
+  size_t size;
+  /// An op of the op table or of `ops`, such as "LayerNorm", or a primitive, such as "gk.reduce".
+  const char *name;
+  const opweld_value *operands;
+  size_t operand_count;
+  /// Null, or for each operand null or the format to take it in. No data moves.
+  const char *const *formats;
+  /// In the attrs of a primitive that are sizes, an integer is an `opweld_size`.
+  const opweld_attr *attrs;
+  size_t attr_count;
+  /// Declares the first few outputs. The op infers the rest.
+  const opweld_tensor *outputs;
+  size_t output_count;
+  /// What reports and errors call it, such as the caller's op that it is a part of. May be null.
+  const char *origin;
+} opweld_op;
+
+/// Its outputs are the `*count` values from `*first` on. If it updates an operand, later steps read
+/// the new value, and an input is overwritten.
+OPWELD_API opweld_status opweld_builder_op(opweld_builder *builder, const opweld_op *op,
+                                           opweld_value *first, size_t *count);
+
+/// An input or op as JSON, with flat lists of tensors. An op needs only the name of its first
+/// output, and an operand that is a number only its `value`. `completed` is the step as a
+/// description must have it.
 OPWELD_API opweld_status opweld_builder_add(opweld_builder *builder, const char *step, size_t size,
                                             opweld_buffer **completed);
-OPWELD_API void opweld_builder_free(opweld_builder *builder);
+
+/// This struct is used in arrays, and so never grows.
+typedef struct opweld_result {
+  opweld_value value;
+  /// Null means the value's own.
+  const char *name;
+  /// If not 0, the result is no output, but overwrites this input.
+  opweld_value overwrites;
+} opweld_result;
+
+/// A finished graph. Immutable, so many threads may compile it at once.
+typedef struct opweld_graph opweld_graph;
+
+/// The graph of the steps so far. The builder may go on, or be freed.
+OPWELD_API opweld_status opweld_builder_finish(opweld_builder *builder,
+                                               const opweld_result *results, size_t result_count,
+                                               opweld_graph **graph);
+/// As `opweld_compile`, but reads no text. The builder's `ops` take the place of those in
+/// `options`.
+OPWELD_API opweld_status opweld_compile_graph(const opweld_graph *graph,
+                                              const opweld_compile_options *options,
+                                              opweld_module **module);
+/// For the functions that take a source. It is a JSON description if that can say all that the
+/// builder was told, and MLIR text otherwise. It lives as long as the graph.
+OPWELD_API const opweld_source *opweld_graph_source(const opweld_graph *graph);
+OPWELD_API void opweld_graph_free(opweld_graph *graph);
+
+// Listing ops
 
 typedef enum opweld_op_list OPWELD_ENUM_TYPE {
   /// A line for each op.

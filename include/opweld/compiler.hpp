@@ -7,6 +7,8 @@
 #include "opweld/runtime.hpp"
 
 #include <functional>
+#include <list>
+#include <optional>
 
 namespace opweld {
 inline namespace v1 {
@@ -180,7 +182,92 @@ inline Result<std::string> describeOp(const std::string &name, const CompileOpti
   return detail::text(opweld_describe_op, name.c_str(), detail::PlainOptions(options).get());
 }
 
-/// Infers each op's outputs while the caller writes a description. For one thread at a time.
+/// Declares a value. Only an op's output may leave its type or shape open.
+struct Tensor {
+  /// Empty makes one up.
+  std::string name = {};
+  std::optional<opweld_dtype> dtype = {};
+  std::optional<std::vector<opweld_size>> shape = {};
+  /// In elements, and only for an input. Empty means row-major.
+  std::vector<opweld_size> strides = {};
+  std::string format = {};
+};
+
+/// A bool, a number, a text, or a list of literals.
+class Literal {
+public:
+  template <typename T, typename = std::enable_if_t<std::is_arithmetic_v<T>>>
+  Literal(T number) {
+    if constexpr (std::is_floating_point_v<T>) {
+      scalar.kind = OPWELD_LITERAL_REAL;
+      scalar.real = number;
+    } else {
+      scalar.integer = static_cast<int64_t>(number);
+      bool isHuge = std::is_unsigned_v<T> && scalar.integer < 0;
+      scalar.kind = isHuge ? OPWELD_LITERAL_UNSIGNED : OPWELD_LITERAL_INTEGER;
+      scalar.kind = std::is_same_v<T, bool> ? OPWELD_LITERAL_BOOL : scalar.kind;
+    }
+  }
+  Literal(std::string given) : text(std::move(given)) { scalar.kind = OPWELD_LITERAL_TEXT; }
+  Literal(const char *given) : Literal(std::string(given)) {}
+  template <typename T>
+  Literal(const std::vector<T> &list) : items(list.begin(), list.end()) {
+    scalar.kind = OPWELD_LITERAL_LIST;
+  }
+
+  /// The C struct, which points into this object and into `lists`.
+  opweld_literal get(std::list<std::vector<opweld_literal>> &lists) const {
+    opweld_literal plain = scalar;
+    plain.text = text.c_str();
+    std::vector<opweld_literal> &list = lists.emplace_back();
+    for (const Literal &item : items)
+      list.push_back(item.get(lists));
+    plain.items = list.data();
+    plain.item_count = list.size();
+    return plain;
+  }
+
+private:
+  opweld_literal scalar{};
+  std::string text;
+  std::vector<Literal> items;
+};
+
+/// A step of a `Builder`.
+struct Op {
+  std::string name;
+  std::vector<opweld_value> operands = {};
+  std::vector<std::pair<std::string, Literal>> attrs = {};
+  /// The first few, as far as they are not to be inferred.
+  std::vector<Tensor> outputs = {};
+  /// For the first few operands, a format to take each in, or else nothing.
+  std::vector<std::string> formats = {};
+  std::string origin = {};
+};
+
+/// What a `Builder` finishes. Many threads may compile it at once.
+class Graph {
+public:
+  /// Takes ownership.
+  explicit Graph(opweld_graph *owned) : handle(owned) {}
+  const opweld_graph *get() const { return handle.get(); }
+
+  /// Its description, for `check`, `explain`, `split` and the like.
+  Source source() const {
+    const opweld_source *plain = opweld_graph_source(get());
+    return {plain->name, {static_cast<const char *>(plain->data), plain->size}};
+  }
+
+private:
+  std::unique_ptr<opweld_graph, detail::Deleter<opweld_graph_free>> handle;
+};
+
+inline Result<Module> compileGraph(const Graph &graph, const CompileOptions &options = {}) {
+  return detail::make<Module, opweld_module>(opweld_compile_graph, graph.get(),
+                                             detail::PlainOptions(options).get());
+}
+
+/// Takes a graph step by step. A refused step leaves it as it was. For one thread at a time.
 class Builder {
 public:
   static Result<Builder> create(const std::string &name, const CompileOptions &options = {}) {
@@ -191,14 +278,103 @@ public:
   /// Takes ownership.
   explicit Builder(opweld_builder *owned) : handle(owned) {}
 
+  Result<opweld_size> symbol(const std::string &name) {
+    return step<opweld_size>(opweld_builder_symbol, name.c_str());
+  }
+  Result<opweld_size> formula(opweld_size_operator op, opweld_size left, opweld_size right) {
+    return step<opweld_size>(opweld_builder_formula, op, left, right);
+  }
+  Result<opweld_value> input(const Tensor &tensor) {
+    Result<opweld_tensor> plain = plainTensor(tensor);
+    return plain ? step<opweld_value>(opweld_builder_input, &*plain) : plain.error();
+  }
+  Result<opweld_value> constant(const Tensor &tensor, const void *data, size_t bytes) {
+    Result<opweld_tensor> plain = plainTensor(tensor);
+    return plain ? step<opweld_value>(opweld_builder_constant, &*plain, data, bytes)
+                 : plain.error();
+  }
+  Result<opweld_value> number(const Literal &number) {
+    std::list<std::vector<opweld_literal>> lists;
+    opweld_literal plain = number.get(lists);
+    return step<opweld_value>(opweld_builder_number, &plain);
+  }
+  /// Gives its outputs.
+  Result<std::vector<opweld_value>> op(const Op &op);
   /// The JSON of an input or op, completed as the description must have it.
   Result<std::string> add(std::string_view step) {
     return detail::text(opweld_builder_add, handle.get(), step.data(), step.size());
   }
+  Result<Graph> finish(Span<opweld_result> results) {
+    return detail::make<Graph, opweld_graph>(opweld_builder_finish, handle.get(), results.data(),
+                                             results.size());
+  }
+
+  /// These two may give null, and else something that lives as long as the builder.
+  const opweld_tensor *tensor(opweld_value value) const {
+    return opweld_builder_tensor(handle.get(), value);
+  }
+  const char *sizeName(opweld_size size) const {
+    return opweld_builder_size_name(handle.get(), size);
+  }
 
 private:
+  template <typename T, typename Function, typename... Arguments>
+  Result<T> step(Function function, Arguments... arguments) {
+    T made{};
+    Status status = detail::statusOf(function(handle.get(), arguments..., &made));
+    return status ? Result<T>(made) : status.error();
+  }
+
+  static const char *unlessEmpty(const std::string &text) {
+    return text.empty() ? nullptr : text.c_str();
+  }
+
+  static Result<opweld_tensor> plainTensor(const Tensor &tensor) {
+    size_t rank = tensor.shape ? tensor.shape->size() : 0;
+    if (!tensor.strides.empty() && tensor.strides.size() != rank)
+      return Error{"a tensor needs one stride for each axis, or none"};
+    return opweld_tensor{unlessEmpty(tensor.name),
+                         tensor.dtype.value_or(OPWELD_FLOAT32),
+                         rank,
+                         tensor.shape ? tensor.shape->data() : nullptr,
+                         tensor.strides.empty() ? nullptr : tensor.strides.data(),
+                         unlessEmpty(tensor.format),
+                         (tensor.dtype ? 0 : OPWELD_INFER_DTYPE) |
+                             (tensor.shape ? 0 : OPWELD_INFER_SHAPE)};
+  }
+
   std::unique_ptr<opweld_builder, detail::Deleter<opweld_builder_free>> handle;
 };
+
+inline Result<std::vector<opweld_value>> Builder::op(const Op &op) {
+  std::list<std::vector<opweld_literal>> lists;
+  std::vector<opweld_attr> attrs;
+  attrs.reserve(op.attrs.size());
+  for (const auto &[name, value] : op.attrs)
+    attrs.push_back({name.c_str(), value.get(lists)});
+  std::vector<opweld_tensor> outputs;
+  for (const Tensor &output : op.outputs) {
+    Result<opweld_tensor> plain = plainTensor(output);
+    if (!plain)
+      return plain.error();
+    outputs.push_back(*plain);
+  }
+  std::vector<const char *> formats(op.operands.size());
+  for (size_t k = 0; k < formats.size() && k < op.formats.size(); ++k)
+    formats[k] = unlessEmpty(op.formats[k]);
+
+  opweld_op plain{sizeof plain,   op.name.c_str(),  op.operands.data(), op.operands.size(),
+                  formats.data(), attrs.data(),     attrs.size(),       outputs.data(),
+                  outputs.size(), op.origin.c_str()};
+  opweld_value first = 0;
+  Result<size_t> count = step<size_t>(opweld_builder_op, &plain, &first);
+  if (!count)
+    return count.error();
+  std::vector<opweld_value> values(*count);
+  for (opweld_value &value : values)
+    value = first++;
+  return values;
+}
 
 } // namespace v1
 } // namespace opweld

@@ -4,7 +4,7 @@
 #define OPWELD_COMPILER_IMPORT_JSON_IMPORTER_H
 
 #include "compiler/import/json/Description.h"
-#include "expanders/OpCall.h"
+#include "expanders/Expand.h"
 
 #include "llvm/ADT/StringMap.h"
 
@@ -33,8 +33,10 @@ protected:
 
   void createGraph();
   void addInput(const TensorEntry &input);
+  void addArgument(const TensorEntry &input, gk::Shape shape);
   expanders::Request requestOf(const OpEntry &op);
   void addOp(const OpEntry &op);
+  void bindResults(const OpEntry &op, const expanders::Expansion &expansion);
   void addOutput(const TensorEntry &output, const llvm::DenseMap<Identity, unsigned> &updatedWith);
   void addResult(Tensor value, llvm::ArrayRef<mlir::NamedAttribute> attrs);
   void addPlaceholder(Tensor like, mlir::NamedAttribute name);

@@ -95,6 +95,10 @@ void Importer::addInput(const TensorEntry &input) {
   Shape shape;
   for (int64_t size : input.shape)
     shape.push_back(size < 0 ? builder.symbols.fresh() : Size(size));
+  addArgument(input, shape);
+}
+
+void Importer::addArgument(const TensorEntry &input, Shape shape) {
   bool hasParts = isComplex(input.element);
   if (hasParts)
     shape.push_back(2);
@@ -120,9 +124,11 @@ Request Importer::requestOf(const OpEntry &op) {
 void Importer::addOp(const OpEntry &op) {
   Request request = requestOf(op);
   Expansion expansion = builder.failed() ? Expansion() : emit(builder, *op.row, request);
-  if (builder.failed())
-    return;
+  if (!builder.failed())
+    bindResults(op, expansion);
+}
 
+void Importer::bindResults(const OpEntry &op, const Expansion &expansion) {
   for (auto [output, value] : llvm::zip(op.outputs, expansion.outputs))
     define(output, {.value = value, .isPlaceholder = op.isFake});
   for (auto [position, value] : expansion.updates) {

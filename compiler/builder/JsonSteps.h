@@ -1,0 +1,24 @@
+// A builder's steps as JSON, in both directions.
+
+#ifndef OPWELD_COMPILER_BUILDER_JSONSTEPS_H
+#define OPWELD_COMPILER_BUILDER_JSONSTEPS_H
+
+#include "compiler/builder/GraphBuilder.h"
+
+namespace opweld::imports {
+
+/// The text of a fused graph.
+std::string printDescription(const Description &description);
+
+struct CompletedStep {
+  std::string text;
+  /// The tensors that it defines.
+  std::vector<TensorEntry> tensors;
+};
+
+/// `opweld_builder_add` in "opweld/compiler.h" says what `step` is.
+mlir::FailureOr<CompletedStep> addJsonStep(GraphBuilder &builder, llvm::StringRef step);
+
+} // namespace opweld::imports
+
+#endif // OPWELD_COMPILER_BUILDER_JSONSTEPS_H
