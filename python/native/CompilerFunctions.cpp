@@ -1,10 +1,11 @@
-#include "opweld/compiler.h"
+#include "opweld/compiler.hpp"
 #include "python/native/Extension.h"
 #include "python/native/LoadedModule.h"
 
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 namespace opweld::python {
@@ -127,25 +128,116 @@ nb::bytes explain(const Source &source, const Options &options, const std::vecto
                                    static_cast<opweld_report_format>(format));
 }
 
+LoadedModule *compileBuilt(const Graph &graph, const Options &options) {
+  opweld_module *module = nullptr;
+  options.run([&](auto *polled) { return opweld_compile_graph(graph.get(), polled, &module); });
+  return new LoadedModule(module);
+}
+
+template <typename T>
+T valueOf(Result<T> result) {
+  if (!result)
+    fail(result.error().status, result.error().message.c_str());
+  return std::move(*result);
+}
+
+/// Takes a bool, an int of 64 bits, a float, a string, or a list or tuple of those.
+Literal literalOf(nb::handle value) {
+  if (nb::isinstance<nb::bool_>(value))
+    return nb::cast<bool>(value);
+  if (nb::isinstance<nb::float_>(value))
+    return nb::cast<double>(value);
+  if (nb::isinstance<nb::str>(value))
+    return nb::cast<std::string>(value);
+  if (int64_t number = 0; nb::isinstance<nb::int_>(value))
+    return nb::try_cast(value, number) ? Literal(number) : Literal(nb::cast<uint64_t>(value));
+  std::vector<Literal> items;
+  for (nb::handle item : value)
+    items.push_back(literalOf(item));
+  return items;
+}
+
+/// The name, type, shape and format, each of which may be left open.
+using Declaration = std::tuple<std::string, std::optional<std::string>,
+                               std::optional<std::vector<opweld_size>>, std::string>;
+
+Tensor tensorOf(const Declaration &declaration, std::vector<opweld_size> strides = {}) {
+  const auto &[name, type, shape, format] = declaration;
+  Tensor tensor{name, std::nullopt, shape, std::move(strides), format};
+  for (int k = 0; const char *known = opweld_dtype_name(static_cast<opweld_dtype>(k)); ++k)
+    if (type == known)
+      tensor.dtype = static_cast<opweld_dtype>(k);
+  if (type && !tensor.dtype)
+    fail(OPWELD_UNSUPPORTED, ("unknown data_type \"" + *type +
+                              "\"; expected bool, float16, bfloat16, float32, float64, int8 to "
+                              "int64, uint8 to uint64, complex64 or complex128")
+                                 .c_str());
+  return tensor;
+}
+
+std::vector<opweld_value> addOp(Builder &builder, std::string name,
+                                std::vector<opweld_value> operands, const nb::dict &attrs,
+                                const std::vector<Declaration> &outputs,
+                                std::vector<std::string> formats, std::string origin) {
+  Op op{std::move(name), std::move(operands), {}, {}, std::move(formats), std::move(origin)};
+  for (auto [key, value] : attrs)
+    op.attrs.emplace_back(nb::cast<std::string>(key), literalOf(value));
+  for (const Declaration &output : outputs)
+    op.outputs.push_back(tensorOf(output));
+  return valueOf(builder.op(op));
+}
+
+nb::tuple describeValue(const Builder &builder, opweld_value value) {
+  const opweld_tensor *tensor = builder.tensor(value);
+  if (!tensor)
+    fail(OPWELD_INVALID, "the value is no tensor of this builder");
+  nb::list shape;
+  for (opweld_size size : Span(tensor->shape, tensor->rank))
+    shape.append(size >= 0 ? nb::cast(size) : nb::cast(builder.sizeName(size)));
+  return nb::make_tuple(tensor->name, opweld_dtype_name(tensor->dtype), nb::tuple(shape));
+}
+
+Graph finish(Builder &builder,
+             const std::vector<std::tuple<opweld_value, std::string, opweld_value>> &given) {
+  std::vector<opweld_result> results;
+  results.reserve(given.size());
+  for (const auto &[value, name, target] : given)
+    results.push_back({value, name.empty() ? nullptr : name.c_str(), target});
+  return valueOf(builder.finish(results));
+}
+
 /// A step is quick, so it keeps the GIL, which lets one thread in at a time.
-class Builder {
-public:
-  Builder(const nb::bytes &name, const Options &options) {
-    check(opweld_builder_create(name.c_str(), options.get(), &handle));
-  }
-  Builder(const Builder &) = delete;
-  Builder &operator=(const Builder &) = delete;
-  ~Builder() { opweld_builder_free(handle); }
-
-  nb::bytes add(const nb::bytes &step) {
-    opweld_buffer *completed = nullptr;
-    check(opweld_builder_add(handle, step.c_str(), step.size(), &completed));
-    return takeOver(completed);
-  }
-
-private:
-  opweld_builder *handle = nullptr;
-};
+void defineBuilder(nb::module_ &scope) {
+  nb::class_<Graph>(scope, "Graph").def_prop_ro("source", [](const Graph &graph) {
+    const opweld_source *source = opweld_graph_source(graph.get());
+    return nb::bytes(source->data, source->size);
+  });
+  nb::class_<Builder>(scope, "Builder")
+      .def("__init__",
+           [](Builder *self, const char *name, const Options &options) {
+             opweld_builder *handle = nullptr;
+             check(opweld_builder_create(name, options.get(), &handle));
+             new (self) Builder(handle);
+           })
+      .def("symbol", [](Builder &self, const char *name) { return valueOf(self.symbol(name)); })
+      .def("formula",
+           [](Builder &self, int op, opweld_size left, opweld_size right) {
+             return valueOf(self.formula(static_cast<opweld_size_operator>(op), left, right));
+           })
+      .def("input",
+           [](Builder &self, const Declaration &tensor, std::vector<opweld_size> strides) {
+             return valueOf(self.input(tensorOf(tensor, std::move(strides))));
+           })
+      .def("constant",
+           [](Builder &self, const Declaration &tensor, const nb::bytes &data) {
+             return valueOf(self.constant(tensorOf(tensor), data.data(), data.size()));
+           })
+      .def("number",
+           [](Builder &self, nb::handle number) { return valueOf(self.number(literalOf(number))); })
+      .def("op", addOp)
+      .def("describe", describeValue)
+      .def("finish", finish);
+}
 
 } // namespace
 
@@ -155,11 +247,10 @@ void defineCompiler(nb::module_ &scope) {
       .def(nb::init<int, std::vector<std::string>, bool, std::vector<Source>,
                     std::optional<nb::bytes>, nb::callable>(),
            "target"_a, "archs"_a, "fuse"_a, "ops"_a, "cache"_a.none(), "poll"_a);
-  nb::class_<Builder>(scope, "Builder")
-      .def(nb::init<const nb::bytes &, const Options &>())
-      .def("add", &Builder::add);
+  defineBuilder(scope);
   scope.attr("compiler_build") = opweld_compiler_build();
   scope.def("compile", compile);
+  scope.def("compile", compileBuilt);
   scope.def("check", checkSupport);
   scope.def("emit", emit);
   scope.def("explain", explain);

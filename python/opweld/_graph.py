@@ -6,8 +6,8 @@ import functools
 import json
 import operator
 import re
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -15,11 +15,9 @@ from numpy.typing import ArrayLike, DTypeLike
 from opweld import _native, _sources
 from opweld._errors import Error, UnsupportedError
 from opweld._float_mode import in_default_float_mode
+from opweld._literals import dtype_name, elements, literal, text
 from opweld._sources import Text
-from opweld._tensor import Operand, Size, Tensor, dtype_name
-
-# A tensor or an op, as a JSON description has it.
-Entry: TypeAlias = dict[str, Any]
+from opweld._tensor import Operand, Size, Tensor
 
 # These primitives go by their declared output. A caller gives it as if it were an attr.
 _DECLARED_BY = {
@@ -35,19 +33,39 @@ class _NoSuchOpError(UnsupportedError, AttributeError):
     """So that `hasattr(graph, name)` says whether there is such an op."""
 
 
-def _declare_shape(shape: Sequence[Size | None]) -> Entry:
+class _Declared(NamedTuple):
+    """A tensor, with the names of its run-time sizes. What is None or empty is left open."""
+
+    name: str = ""
+    dtype: str | None = None
+    shape: Sequence[Size] | None = None
+    format: str = ""
+
+
+def _sizes(shape: Sequence[Size | None]) -> list[Size]:
     if isinstance(shape, str) or not isinstance(shape, Sequence | np.ndarray):
         raise Error(f"the shape is {shape!r}, expected a sequence of sizes and names")
     try:
-        sizes = [-1 if x is None or isinstance(x, str) else operator.index(x) for x in shape]
+        sizes = [x if isinstance(x, str) else -1 if x is None else operator.index(x) for x in shape]
     except TypeError:
         raise Error(f"the shape is {shape!r}, but a size is an integer or a name") from None
-    names = [x if isinstance(x, str) else "" for x in shape]
-    return {"shape": sizes, "symbolic_shape": names} if -1 in sizes else {"shape": sizes}
+    for size in sizes:
+        if isinstance(size, int) and not -1 <= size < 2**63:
+            raise Error(f"shape holds {size}, but a size is a 64-bit integer from -1 up")
+    return [-1 if size == "" else size for size in sizes]
 
 
-def _grouped(tensors: Sequence[Entry]) -> list[list[Entry]]:
-    return [[tensor] for tensor in tensors]
+def _call(builder: _native.Builder, method: str, *arguments: object) -> Any:  # noqa: ANN401
+    """Each builder has its own numbers for the sizes, so a step holds their names."""
+
+    def with_numbers(x: object) -> object:
+        if isinstance(x, _Declared) and x.shape:
+            return x._replace(
+                shape=[builder.symbol(n) if isinstance(n, str) else n for n in x.shape]
+            )
+        return list(map(with_numbers, x)) if isinstance(x, list) else x
+
+    return getattr(builder, method)(*map(with_numbers, arguments))
 
 
 class Graph:
@@ -63,12 +81,13 @@ class Graph:
         if not isinstance(name, str) or not name.isprintable():
             raise Error(f"the graph's name is {name!r}, expected a line of text")
         self._name, self._definitions = name, _sources.read_all(ops)
-        self._steps: list[Entry] = []
-        self._outputs: list[Entry] = []
-        self._tensor_names: set[str] = set()
+        # The calls of the builder, from which a copy of the graph makes its own.
+        self._steps: list[tuple[Any, ...]] = []
+        self._outputs: list[int] = []
         self._size_names: set[str] = set()
         self._op_names: set[str] = set()
-        self._builder: _native.Builder | None = self._replay()
+        self._builder: _native.Builder | None = None
+        self._live_builder()
 
     def input(
         self,
@@ -79,15 +98,16 @@ class Graph:
         format: str = "DefaultFormat",
     ) -> Tensor:
         """The next argument. A size that a call decides is a name, or None for one of its own."""
-        entry: Entry = {"tensor_name": name, "data_type": dtype_name(dtype), "format": format}
-        entry |= _declare_shape(shape)
-        names = entry.get("symbolic_shape", [])
-        for axis, size in enumerate(names):
-            if size and not size.isidentifier() and size not in self._size_names:
-                raise Error(f"input {name!r}: a size is called {size!r}, expected an identifier")
-            if not size and entry["shape"][axis] == -1:
-                names[axis] = f"{name}.shape[{axis}]"
-        return Tensor(self, self._add(entry))
+        sizes = _sizes(shape)
+        for size in sizes:
+            if isinstance(size, str) and size not in self._size_names:
+                if not size.isidentifier():
+                    raise Error(
+                        f"input {name!r}: a size is called {size!r}, expected an identifier"
+                    )
+                self._take("symbol", size)
+        declared = text(name, "a name"), dtype_name(dtype), sizes, text(format, "the format")
+        return self._tensor(self._take("input", _Declared(*declared), ()))
 
     @in_default_float_mode
     def constant(self, value: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
@@ -99,15 +119,14 @@ class Graph:
         if array.dtype.kind not in "biufc" and array.dtype.name != "bfloat16":
             raise Error(f"found {type(value).__name__}, expected a tensor, a number or an array")
         element = dtype_name(array.dtype if dtype is None else dtype)
-        if array.dtype.kind == "c":
+        if array.dtype.kind == "c" or element.startswith("complex"):
+            array = array if array.dtype.kind == "c" else array.astype(complex)
             parts = self.constant(array.real), self.constant(array.imag)
             return self._apply("Complex", *parts, out_dtype=element)
-        if array.size:
-            _check_range("a constant", element, array.min().item(), array.max().item())
-        entry = {"tensor_name": self._fresh_name("constant"), "data_type": element}
-        entry = self._add(entry | {"shape": list(array.shape), "value": array.tolist()})
-        return Tensor(self, {key: x for key, x in entry.items() if key != "value"})
+        declared = _Declared("", element, array.shape)
+        return self._tensor(self._take("constant", declared, elements(array, element)))
 
+    @in_default_float_mode
     def op(
         self,
         name: str,
@@ -122,29 +141,34 @@ class Graph:
 
         The `out_` keywords declare the first output, where the op leaves a choice.
         """
-        outputs: list[Entry] = [{}]
+        self._check_op(name)
+        count = 1
         if (key := _DECLARED_BY.get(name)) and key in attrs:
             given = attrs.pop(key)
             if key == "output_num":
                 if not isinstance(given, int) or given < 1:
                     raise Error(f"{name}: output_num is {given!r}, expected at least 1")
-                outputs = [{} for _ in range(given)]
+                count = given
             out_shape = given if key == "shape" else out_shape
             out_dtype = given if key == "dst_type" else out_dtype
         elif key and {"shape": out_shape, "dst_type": out_dtype}.get(key) is None:
             raise Error(f"{name}: the attr {key} is missing")
-        if out_dtype is not None:
-            outputs[0]["data_type"] = dtype_name(out_dtype)
-        if out_shape is not None:
-            outputs[0] |= self._known_shape(name, out_shape)
-        if out_format := out_format or (attrs.get("dst_format") if name == "TransData" else None):
-            outputs[0]["format"] = out_format
-
+        out_format = out_format or (attrs.get("dst_format") if name == "TransData" else None)
+        first = _Declared(
+            dtype=None if out_dtype is None else dtype_name(out_dtype),
+            shape=None if out_shape is None else self._known_sizes(name, out_shape),
+            format=text(out_format or "", f"{name}: the output's format"),
+        )
+        settings = {
+            text(attr, f"{name}: an attr's name"): literal(value, f"{name}: {attr}")
+            for attr, value in attrs.items()
+            if value is not None
+        }
         operands = [self._operand(name, inputs, x) for x in inputs]
-        outputs[0]["tensor_name"] = self._fresh_name(name)
-        settings = [{"name": key, "value": value} for key, value in attrs.items()]
-        step = {"name": name, "attr": settings, "input_desc": operands, "output_desc": outputs}
-        results = tuple(Tensor(self, entry) for entry in self._add(step)["output_desc"])
+        formats = [x._format if isinstance(x, Tensor) else "" for x in inputs]
+        outputs = [first] + [_Declared()] * (count - 1)
+        values = self._take("op", name, operands, settings, outputs, formats, "")
+        results = tuple(map(self._tensor, values))
         return results[0] if len(results) == 1 and key != "output_num" else results
 
     def output(self, *tensors: Tensor) -> None:
@@ -157,103 +181,86 @@ class Graph:
     @in_default_float_mode
     def to_dict(self) -> dict[str, Any]:
         """The JSON description."""
-        ops = [x for x in self._steps if "output_desc" in x]
-        description = {
-            "op": self._name,
-            "input_desc": _grouped([x for x in self._steps if "output_desc" not in x]),
-            "op_desc": [op | {"input_desc": _grouped(op["input_desc"])} for op in ops],
-            "output_desc": self._outputs,
-        }
-        copy: dict[str, Any] = json.loads(json.dumps(description))
-        return copy
+        description: dict[str, Any] = json.loads(self._finish().source)
+        return description
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
         if name.startswith("_") or not name.isprintable():
             raise AttributeError(f"'Graph' object has no attribute {name!r}")
-        if name not in self._op_names:
-            try:
-                _native.describe_op(name, _sources.options(ops=self._definitions))
-            except UnsupportedError as error:
-                raise _NoSuchOpError(str(error)) from None
-            self._op_names.add(name)
+        self._check_op(name)
         return functools.partial(self.op, name)
 
     def __getstate__(self) -> dict[str, Any]:
         return self.__dict__ | {"_builder": None}
 
     def __repr__(self) -> str:
-        ops = sum("output_desc" in step for step in self._steps)
+        ops = sum(method == "op" for method, *_ in self._steps)
         return f"<opweld.Graph {self._name}: {ops} ops, {len(self._outputs)} outputs>"
 
     def _apply(self, name: str, /, *inputs: Operand, **attrs: Any) -> Tensor:  # noqa: ANN401
         result: Tensor = self.op(name, *inputs, **attrs)
         return result
 
-    def _fresh_name(self, stem: str) -> str:
-        """Further outputs of an op are called `name_1` and so on, so those are kept free too."""
-        name = f"{stem}.{len(self._steps)}"
-        while name in self._tensor_names or f"{name}_1" in self._tensor_names:
-            name += "'"
-        return name
+    def _check_op(self, name: str) -> None:
+        """The builder would take a primitive too, which no description can hold."""
+        if text(name, "an op's name") not in self._op_names:
+            try:
+                _native.describe_op(name, _sources.options(ops=self._definitions))
+            except UnsupportedError as error:
+                raise _NoSuchOpError(str(error)) from None
+            self._op_names.add(name)
 
-    def _known_shape(self, op: str, shape: Sequence[Size | None]) -> Entry:
-        entry = _declare_shape(shape)
-        for size in entry.get("symbolic_shape", []):
-            if size and size not in self._size_names:
+    def _known_sizes(self, op: str, shape: Sequence[Size | None]) -> list[Size]:
+        sizes = _sizes(shape)
+        for size in sizes:
+            if isinstance(size, str) and size not in self._size_names:
                 raise Error(f"{op}: no tensor of the graph has a size called {size!r}")
-        return entry
+        return sizes
 
-    def _own(self, user: str, tensor: Tensor) -> Entry:
+    def _tensor(self, value: int) -> Tensor:
+        tensor = Tensor(self, value)
+        self._size_names.update(size for size in tensor.shape if isinstance(size, str))
+        return tensor
+
+    def _own(self, user: str, tensor: Tensor) -> int:
         if tensor.graph is not self:
             raise Error(f"{user}: the tensor {tensor.name} belongs to another graph")
-        return tensor._entry
+        return tensor._value
 
-    def _operand(self, op: str, all_operands: Sequence[Operand], value: Operand) -> Entry:
+    def _operand(self, op: str, all_operands: Sequence[Operand], value: Operand) -> int:
         if type(value) is complex:
             types = {x.dtype for x in all_operands if isinstance(x, Tensor)}
             is_wide = bool(types & {"float64", "complex128"})
             value = self.constant(value, "complex128" if is_wide else "complex64")
         if type(value) in (bool, int, float):
-            return {"value": value}
+            return int(self._take("number", literal(value, f"{op}: a number")))
         return self._own(op, value if isinstance(value, Tensor) else self.constant(value))
 
-    def _replay(self) -> _native.Builder:
-        builder = _native.Builder(self._name.encode(), _sources.options(ops=self._definitions))
-        for step in self._steps:
-            builder.add(_sources.to_json(step))
-        return builder
+    def _live_builder(self) -> _native.Builder:
+        if self._builder is None:
+            builder = _native.Builder(self._name, _sources.options(ops=self._definitions))
+            for step in self._steps:
+                _call(builder, *step)
+            self._builder = builder
+        return self._builder
 
-    @in_default_float_mode
-    def _add(self, step: Entry) -> Entry:
-        """On failure, the graph stays as it was."""
-        text = _sources.to_json(step)
-        builder, self._builder = self._builder or self._replay(), None
+    def _take(self, method: str, *arguments: object) -> Any:  # noqa: ANN401
+        """Calls the builder. If it is cut short, the next step makes a new builder."""
+        builder, self._builder = self._live_builder(), None
         try:
-            completed: Entry = json.loads(builder.add(text))
+            result = _call(builder, method, *arguments)
         except Error as error:
+            self._builder = None if str(error).startswith("out of memory") else builder
             # The traceback tells the place better than a position in a list does.
-            place = rf"{re.escape(self._name)}: (op_desc\[\d+\](: | \((?P<op>.*?)\)))?"
-            kind = UnsupportedError if isinstance(error, UnsupportedError) else Error
-            raise kind(re.sub(place, lambda m: m["op"] or "", str(error), count=1)) from None
-        _check_numbers(completed)
+            place = rf"^{re.escape(self._name)}: (op_desc\[\d+\](: | \((?P<op>.*?)\)))?"
+            raise type(error)(re.sub(place, lambda m: m["op"] or "", str(error))) from None
+        self._steps.append((method, *arguments))
         self._builder = builder
-        self._steps.append(completed)
-        for tensor in completed.get("output_desc", [completed]):
-            self._tensor_names.add(tensor["tensor_name"])
-            self._size_names.update(tensor.get("symbolic_shape", ()))
-        return completed
+        return result
 
-
-def _check_range(user: str, dtype: str, *numbers: float) -> None:
-    """A description's integers wrap around, which is not what Python's would mean."""
-    if re.fullmatch("u?int(8|16|32|64)", dtype):
-        limits = np.iinfo(dtype)
-        for number in numbers:
-            if not limits.min - 1 < number < limits.max + 1:
-                raise Error(f"{user}: the number {number} does not fit in {dtype}")
-
-
-def _check_numbers(op: Mapping[str, Any]) -> None:
-    for operand in op.get("input_desc", ()):
-        if operand.get("value") is not None:
-            _check_range(op["name"], operand["data_type"], operand["value"])
+    def _finish(self) -> _native.Graph:
+        try:
+            return self._live_builder().finish([(value, "", 0) for value in self._outputs])
+        except Error:
+            self._builder = None
+            raise

@@ -167,7 +167,8 @@ class Module(_native.Callable):
     def __repr__(self) -> str:
         def listed(tensors: Sequence[_native._Tensor]) -> str:
             return ", ".join(
-                f"{name}: {dtype}{self._sizes.spell(shape)}" for name, dtype, *_, shape in tensors
+                f"{name}: {dtype}{self._sizes.with_names(shape)}"
+                for name, dtype, *_, shape in tensors
             )
 
         inputs, outputs = listed(self._loaded.inputs), listed(self._loaded.outputs)
@@ -195,7 +196,7 @@ def _thread_count(threads: int | None) -> int:
 
 
 def compile(
-    source: Text | Mapping[str, Any] | Graph,
+    source: Text | Mapping[str, Any] | Graph | _native.Graph,
     target: str = "cpu",
     threads: int | None = None,
     fuse: bool = True,
@@ -214,14 +215,10 @@ def compile(
     cache: a folder, or False for none. True means `OPWELD_CACHE`, or else the user's cache folder.
     """
     count = _thread_count(threads)
-    definitions = _sources.read_all(ops)
-    if isinstance(source, Graph):
-        named = source._name.encode(), _sources.to_json(source.to_dict())
-        definitions += [x for x in source._definitions if x not in definitions]
-    else:
-        named = _sources.read(source)
-    options = _sources.options(target, arch, fuse, definitions, cache)
-    return Module(_native.compile(named, options), count)
+    options = _sources.options(target, arch, fuse, _sources.read_all(ops), cache)
+    given: Any = source._finish() if isinstance(source, Graph) else source
+    graph = given if isinstance(given, _native.Graph) else _sources.read(given)
+    return Module(_native.compile(graph, options), count)
 
 
 def load(

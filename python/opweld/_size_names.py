@@ -48,7 +48,7 @@ class SizeNames:
         given = _given_names(module) if module.symbol_count else {}
         self.names = tuple(given.get(k, f"s{k}") for k in range(module.symbol_count))
 
-    def spell(self, declared_shape: str) -> str:
+    def with_names(self, declared_shape: str) -> str:
         return _SYMBOL.sub(lambda symbol: self.names[int(symbol[1])], declared_shape)
 
     def legend(self, text: str) -> str:

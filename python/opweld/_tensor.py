@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from types import EllipsisType
-from typing import TYPE_CHECKING, Any, NoReturn, TypeAlias
+from typing import TYPE_CHECKING, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -18,18 +18,6 @@ if TYPE_CHECKING:
 Size: TypeAlias = int | str
 Operand: TypeAlias = "Tensor | ArrayLike"
 Axes: TypeAlias = int | Sequence[int] | None
-
-
-def dtype_name(dtype: DTypeLike) -> str:
-    """Takes a name, or a type of NumPy, JAX or PyTorch."""
-    if isinstance(dtype, str):
-        return dtype
-    if type(dtype).__module__ == "torch":
-        return str(dtype).removeprefix("torch.")
-    try:
-        return np.dtype(dtype).name
-    except TypeError:
-        raise Error(f"{dtype!r} is no type of element") from None
 
 
 def _operator(op: str, reflected: bool = False) -> Callable[[Tensor, Operand], Tensor]:
@@ -63,8 +51,10 @@ class Tensor:
     # Makes NumPy leave `array + tensor` to this class.
     __array_ufunc__ = None
 
-    def __init__(self, graph: Graph, entry: dict[str, Any]) -> None:
-        self._graph, self._entry = graph, entry
+    def __init__(self, graph: Graph, value: int, format: str = "") -> None:
+        """`value` is its number in the graph's builder. Ops take it in `format`, if any."""
+        self._graph, self._value, self._format = graph, value, format
+        self._name, self._dtype, self._shape = graph._live_builder().describe(value)
 
     @property
     def graph(self) -> Graph:
@@ -72,21 +62,20 @@ class Tensor:
 
     @property
     def name(self) -> str:
-        return str(self._entry["tensor_name"])
+        return self._name
 
     @property
     def dtype(self) -> str:
-        return str(self._entry["data_type"])
+        return self._dtype
 
     @property
     def shape(self) -> tuple[Size, ...]:
         """A size that a call decides is a name, or a formula of names."""
-        sizes = self._entry["shape"]
-        return tuple(n if n >= 0 else self._entry["symbolic_shape"][k] for k, n in enumerate(sizes))
+        return self._shape
 
     @property
     def ndim(self) -> int:
-        return len(self._entry["shape"])
+        return len(self._shape)
 
     def assign(self, value: Operand) -> Tensor:
         """Overwrites it, and for an input the caller's array. Later ops read the new value."""
@@ -141,7 +130,7 @@ class Tensor:
 
     def _as_stored(self) -> Tensor:
         """The same tensor for an op that takes only DefaultFormat. No data moves."""
-        return Tensor(self._graph, self._entry | {"format": "DefaultFormat"})
+        return Tensor(self._graph, self._value, "DefaultFormat")
 
     def _is_integral(self) -> bool:
         return "int" in self.dtype or self.dtype == "bool"

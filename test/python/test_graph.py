@@ -1,6 +1,8 @@
 """Graphs built in Python, against NumPy on the same expressions."""
 
 import copy
+import json
+import pickle
 import traceback
 
 import numpy as np
@@ -213,3 +215,33 @@ def test_names_stay_text():
     g.output((x + y + z).T)
     assert (x + y).T.shape == ("s0", "s1")
     assert [x.name for x in opweld.compile(g).inputs] == names
+
+
+def test_a_graph_compiles_to_the_module_of_its_description():
+    g = opweld.Graph()
+    x, row = g.input("x", ["n", 32], "float16"), g.input("row", [32], "float16")
+    g.output(*g.RmsNorm(x[1:] * 0.1, row), g.Softmax(x).reshape(-1))
+    module = opweld.compile(g)
+    assert json.loads(module._loaded.source) == g.to_dict()
+    assert bytes(opweld.compile(module._loaded.source)) == bytes(module)
+
+
+def test_a_copy_goes_on_where_a_graph_with_refused_steps_stands():
+    g = opweld.Graph()
+    with pytest.raises(opweld.Error):
+        g.input("wrong", ["m"], "float8")
+    flat = g.input("x", ["n", "m"]).reshape(-1)
+    with pytest.raises(opweld.Error):
+        g.Concat(flat, flat, axis=0, out_dtype="complex64")
+    other, copied = pickle.loads(pickle.dumps((g, flat)))
+    other.output((copied + 1).reshape(copied.shape))
+    assert_array_equal(opweld.compile(other)(np.zeros((2, 3), "f4"))[0], np.ones(6))
+
+
+@pytest.mark.parametrize(("dtype", "digits"), [("bfloat16", 8), ("float16", 11)])
+def test_a_constant_is_rounded_once(dtype, digits):
+    tie = 1 + 2.0**-digits
+    g = opweld.Graph()
+    g.output(g.constant([tie, tie + 2**-40, -tie + 2**-40, 1e300, 1e-300, -np.nan], dtype))
+    expected = [1, 2 * tie - 1, -1, np.inf, 0, np.nan]
+    assert_array_equal(opweld.compile(g.to_dict())()[0].astype("f8"), expected)

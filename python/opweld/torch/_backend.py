@@ -20,13 +20,13 @@ import opweld
 from opweld._float_mode import in_default_float_mode
 from opweld.torch import _draws, _kernels, _layouts, _table, _tracing
 from opweld.torch._dataflow import Dataflow, find_symbols, gives_tensors
+from opweld.torch._decompositions import Decomposer, op_name
 from opweld.torch._foreach import updating_in_order
 from opweld.torch._guards import guard_inputs
 from opweld.torch._in_place import save_old_values, write_in_place
 from opweld.torch._lowering import Lowered, lower
 from opweld.torch._partition import Group, partition
 from opweld.torch._program import Launcher, Program, Runner
-from opweld.torch._recipes import Cookbook, op_name
 from opweld.torch._releases import drop_repeated_updates, refusing_second_gradients
 from opweld.torch._report import GraphReport, Report
 from opweld.torch._rewrites import LABEL, split_ops
@@ -87,10 +87,10 @@ def _compile(module: GraphModule, report: GraphReport) -> Runner:
     graph = copy.deepcopy(module.graph)
     if report.kind == "inference" and _layouts.has_convolutions(graph):
         _layouts.use_channels_last(graph)
-    cookbook = Cookbook(find_symbols(graph).keys())
+    decomposer = Decomposer(find_symbols(graph).keys())
     write_in_place(graph)
-    split_ops(graph, cookbook)
-    flow = Dataflow(graph, cookbook)
+    split_ops(graph, decomposer)
+    flow = Dataflow(graph, decomposer)
     *schedule, output = partition(flow)
     assert isinstance(output, Node)
     batches = [item if isinstance(item, tuple) else (item,) for item in schedule]
@@ -100,9 +100,7 @@ def _compile(module: GraphModule, report: GraphReport) -> Runner:
         for group in schedule
         if isinstance(group, tuple)
     }
-    kernels = _kernels.compile_all(
-        (x.text, x.device) for x in lowered.values() if isinstance(x, Lowered)
-    )
+    kernels = _kernels.compile_all(x.source for x in lowered.values() if isinstance(x, Lowered))
 
     # Dynamo's guards cover neither what autograd passes, nor the pieces that it cuts for DDP.
     is_piece = torch.nn.parallel.DistributedDataParallel._active_ddp_module is not None
@@ -110,7 +108,7 @@ def _compile(module: GraphModule, report: GraphReport) -> Runner:
     describe = functools.cache(_describe)
     for batch in batches:
         plan = lowered.get(batch)
-        kernel = kernels[plan.text, plan.device] if isinstance(plan, Lowered) else plan
+        kernel = kernels[plan.source] if isinstance(plan, Lowered) else plan
         if isinstance(plan, Lowered) and isinstance(kernel, _kernels.Kernel):
             program.launch(plan, _launcher(kernel, batch, report), map(_label, batch))
             program.release(root for step in batch for root in dying[step])

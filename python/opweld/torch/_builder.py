@@ -1,6 +1,6 @@
-"""Writes a function of `gk` ops as MLIR text.
+"""Builds a graph of `gk` primitives.
 
-A `Value` has PyTorch's order of axes, but the ops are written in the order in which the axes lie in
+A `Value` has PyTorch's order of axes, but the ops are built in the order in which the axes lie in
 memory. That order decides how a reduction is vectorised, so `channels_last` stays what it is.
 """
 
@@ -12,26 +12,29 @@ import struct
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
+import numpy as np
 import sympy
 import torch
 from torch.utils._mode_utils import no_dispatch
 
-from opweld.torch._sizes import Order, Shape, Size, UnsupportedError, plain, product, to_gk
+from opweld import _native, _sources
+from opweld.torch._sizes import Order, Shape, Size, SizeNumbers, UnsupportedError, plain, product
 
 ELEMENT_TYPES = {
-    torch.bool: "i1",
-    torch.uint8: "ui8",
-    torch.int8: "i8",
-    torch.int16: "i16",
-    torch.int32: "i32",
-    torch.int64: "i64",
-    torch.float16: "f16",
-    torch.bfloat16: "bf16",
-    torch.float32: "f32",
-    torch.float64: "f64",
+    torch.bool: "bool",
+    torch.uint8: "uint8",
+    torch.int8: "int8",
+    torch.int16: "int16",
+    torch.int32: "int32",
+    torch.int64: "int64",
+    torch.float16: "float16",
+    torch.bfloat16: "bfloat16",
+    torch.float32: "float32",
+    torch.float64: "float64",
 }
 _PREDICATES = {"eq", "ne", "lt", "le", "gt", "ge", "is_nan", "is_inf", "is_finite"}
 _ON_BOOLS = {"add": "or", "mul": "and"}
+_MAX_CONCAT_OPERANDS = 8
 
 # A value, a Python number or a SymPy expression.
 Operand: TypeAlias = Any
@@ -50,18 +53,16 @@ def _narrows_float64_directly() -> bool:
         return just_past_a_tie.half().item() > 1
 
 
-def literal(number: float, dtype: torch.dtype) -> str:
-    """A constant of a type that `widened` leaves alone. Floats are written as their bits."""
+def _element(number: float, dtype: torch.dtype) -> bytes:
+    """One element of a type that `widened` leaves alone."""
     if dtype == torch.bool:
-        return "true" if number else "false"
+        return bytes([bool(number)])
     try:
         if dtype.is_floating_point:
-            return "0x" + struct.pack(">f" if dtype.itemsize == 4 else ">d", number).hex()
-        if torch.iinfo(dtype).min <= int(number) <= torch.iinfo(dtype).max:
-            return str(int(number))
+            return struct.pack("<f" if dtype.itemsize == 4 else "<d", number)
+        return int(number).to_bytes(dtype.itemsize, "little", signed=dtype.is_signed)
     except (OverflowError, ValueError):
-        pass
-    raise UnsupportedError(f"the number {number} does not fit {dtype}")
+        raise UnsupportedError(f"the number {number} does not fit {dtype}") from None
 
 
 def _operator(kind: str, reflected: bool = False) -> Callable[[Value, Operand], Value]:
@@ -73,12 +74,13 @@ def _operator(kind: str, reflected: bool = False) -> Callable[[Value, Operand], 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Value:
     builder: Builder
-    name: str
+    number: int
+    """By which the compiler's builder knows it."""
     dtype: torch.dtype
     shape: Shape
     order: Order
-    is_spread: bool = False
-    """It was broadcast, so its order says nothing about memory."""
+    is_broadcast: bool = False
+    """Its order then says nothing about memory."""
 
     __add__, __radd__ = _operator("add"), _operator("add", True)
     __sub__, __rsub__ = _operator("sub"), _operator("sub", True)
@@ -98,10 +100,6 @@ class Value:
     def rank(self) -> int:
         return len(self.shape)
 
-    @property
-    def type(self) -> str:
-        return self.builder.type(self.in_order(self.shape), self.dtype)
-
     def in_order(self, per_axis: Sequence[Any]) -> Shape:
         return tuple(per_axis[axis] for axis in self.order)
 
@@ -111,12 +109,10 @@ class Value:
     def resized(self, axis: int, size: Size) -> Shape:
         return tuple(size if k == axis % self.rank else old for k, old in enumerate(self.shape))
 
-    def derive(self, op: str, shape: Shape, order: Order | None = None) -> Value:
-        """Writes an op whose types are printed as `source to result`."""
-        result = dataclasses.replace(
-            self, shape=shape, order=self.order if order is None else order
-        )
-        return self.builder.write(f"{op} : {self.type} to {result.type}", result)
+    def derive(self, op: str, shape: Shape, order: Order | None = None, /, **attrs: Any) -> Value:
+        """Adds a primitive that takes this value alone, and keeps its type."""
+        like = dataclasses.replace(self, shape=shape, order=self.order if order is None else order)
+        return self.builder.primitive(op, [self], like, **attrs)
 
     def map(self, kind: str, *others: Operand) -> Value:
         return self.builder.map(kind, self, *others)
@@ -134,8 +130,8 @@ class Value:
         if widened(dtype) not in (dtype, self.dtype) and not is_direct:
             # PyTorch comes to a 16-bit float by way of float32, so it rounds twice.
             return self.to(widened(dtype)).to(dtype)
-        result = dataclasses.replace(self, dtype=dtype)
-        return self.builder.write(f"map cast {self.name} : ({self.type}) -> {result.type}", result)
+        like = dataclasses.replace(self, dtype=dtype)
+        return self.builder.primitive("map", [self], like, kind="cast")
 
     def widen(self) -> Value:
         return self.to(widened(self.dtype))
@@ -150,7 +146,7 @@ class Value:
         if order == self.order:
             return self
         permutation = [self.order.index(axis) for axis in order]
-        return self.derive(f"transpose {self.name} {permutation}", self.shape, order)
+        return self.derive("transpose", self.shape, order, permutation=permutation)
 
     def reshape(self, shape: Sequence[Size]) -> Value:
         shape = tuple(shape)
@@ -158,8 +154,7 @@ class Value:
             return self
         order = _reshaped_order(self.shape, self.order, shape)
         source = self.reorder(tuple(range(self.rank))) if order is None else self
-        self.builder.assume_equal(product(self.shape), product(shape))
-        return source.derive(f"reshape {source.name}", shape, order or tuple(range(len(shape))))
+        return source.derive("reshape", shape, order or tuple(range(len(shape))))
 
     def expand(self, shape: Sequence[Size], order: Order | None = None) -> Value:
         shape = tuple(shape)
@@ -175,45 +170,43 @@ class Value:
             source = source if order is None else source.reorder(order)
             if source.shape == shape:
                 return source
-        source = dataclasses.replace(source, is_spread=True)
-        return source.derive(f"broadcast {source.name}", shape, order)
+        source = dataclasses.replace(source, is_broadcast=True)
+        return source.derive("broadcast", shape, order)
 
     def slice(self, starts: Sequence[Size], shape: Sequence[Size], steps: Sequence[int]) -> Value:
         return self.derive(
-            f"slice {self.name} from <{self.builder.sizes(self.in_order(starts))}> "
-            f"along {list(range(self.rank))} by {list(self.in_order(steps))}",
+            "slice",
             tuple(map(plain, shape)),
+            offsets=self.builder.sizes.of_all(self.in_order(starts)),
+            axes=list(range(self.rank)),
+            steps=[int(step) for step in self.in_order(steps)],
         )
 
     def pad(self, starts: Sequence[Size], shape: Sequence[Size], fill: float) -> Value:
         wide = self.widen()
-        constant = literal(fill, wide.dtype)
-        if wide.dtype != torch.bool:
-            constant += " : " + ELEMENT_TYPES[wide.dtype]
-        op = f"pad {wide.name} at <{self.builder.sizes(self.in_order(starts))}> in ({constant})"
-        return wide.derive(op, tuple(map(plain, shape))).to(self.dtype)
+        (number,) = np.frombuffer(_element(fill, wide.dtype), ELEMENT_TYPES[wide.dtype]).tolist()
+        return wide.derive(
+            "pad",
+            tuple(map(plain, shape)),
+            offsets=self.builder.sizes.of_all(self.in_order(starts)),
+            fill=number,
+        ).to(self.dtype)
 
     def gather(self, axis: int, indices: Value) -> Value:
         """An index out of range gives 0."""
         indices = indices.to(torch.int64).reorder(self.order)
-        result = dataclasses.replace(self, shape=indices.shape, is_spread=False)
-        return self.builder.write(
-            f"gather {self.name} at {indices.name} along {self.position(axis)} "
-            f": ({self.type}, {indices.type}) -> {result.type}",
-            result,
-        )
+        like = dataclasses.replace(self, shape=indices.shape, is_broadcast=False)
+        return self.builder.primitive("gather", [self, indices], like, axis=self.position(axis))
 
     def running_sum(self, axis: int) -> Value:
-        op = f"scan {self.name} along {self.position(axis)} : {self.type}"
-        return self.builder.write(op, self)
+        return self.derive("scan", self.shape, axis=self.position(axis))
 
     def reduce(self, kind: str, axes: Sequence[int]) -> Value:
         """The reduced axes keep a size of 1."""
         if not axes:
             return self
         shape = tuple(1 if axis in axes else size for axis, size in enumerate(self.shape))
-        positions = sorted(map(self.position, axes))
-        return self.derive(f"reduce {kind} {self.name} over {positions}", shape)
+        return self.derive("reduce", shape, kind=kind, axes=sorted(map(self.position, axes)))
 
 
 def _reshaped_order(old: Shape, order: Order, new: Shape) -> Order | None:
@@ -250,71 +243,49 @@ def _broadcast_shape(values: Sequence[Value]) -> Shape:
 
 
 class Builder:
-    """One function. Equal calls give equal text, so the text is the key for compiling once."""
+    """One graph. Equal calls give it an equal source, which is the key for compiling once."""
 
     def __init__(self) -> None:
+        self._native = _native.Builder("main", _sources.options())
+        self.sizes = SizeNumbers(self._native)
         self.origin = ""
-        """The ATen op that is being written, for `explain`."""
+        """The ATen op that is being built, for `explain`."""
         self.sources: list[object] = []
         """What to pass for each argument. An expression stands for a float64 tensor of it."""
-        self.symbols: dict[sympy.Symbol, str] = {}
         self.faults: list[Value] = []
         """Scalars that are true where PyTorch would raise an error."""
-        self._arguments: list[str] = []
-        self._lines: list[str] = []
-        self._equal: dict[tuple[Size, Size], None] = {}
-        self._types: dict[tuple[Shape, torch.dtype], str] = {}
+        self._argument_sizes: list[int] = []
         self._scalars: dict[sympy.Basic, Value] = {}
 
-    def _symbol(self, symbol: sympy.Symbol) -> str:
-        if not symbol.is_nonnegative:
-            raise UnsupportedError(f"the size {symbol} may be negative")
-        return self.symbols.setdefault(symbol, f"s{len(self.symbols)}")
+    def _declare(self, like: Value) -> tuple[str, str, list[int], str]:
+        return "", ELEMENT_TYPES[like.dtype], self.sizes.of_all(like.in_order(like.shape)), ""
 
-    def sizes(self, sizes: Sequence[Size]) -> str:
-        return ", ".join(to_gk(size, self._symbol) for size in sizes)
-
-    def type(self, shape: Shape, dtype: torch.dtype) -> str:
-        if (shape, dtype) not in self._types:
-            axes = "".join(f"{size}x" if isinstance(size, int) else "?x" for size in shape)
-            unknown = [size for size in shape if not isinstance(size, int)]
-            encoding = f", #gk.sizes<{self.sizes(unknown)}>" if unknown else ""
-            self._types[shape, dtype] = f"tensor<{axes}{ELEMENT_TYPES[dtype]}{encoding}>"
-        return self._types[shape, dtype]
-
-    def assume_equal(self, left: Size, right: Size) -> None:
-        if left != right:
-            self._equal[left, right] = None
-
-    def write(self, op: str, like: Value) -> Value:
-        name = f"%{len(self._lines)}"
-        self._lines.append(f'  {name} = gk.{op} loc(""("{self.origin}"))')
-        return Value(self, name, like.dtype, like.shape, like.order, like.is_spread)
+    def primitive(self, op: str, operands: Sequence[Value], like: Value, /, **attrs: Any) -> Value:
+        """Its result has the type, shape and order of `like`."""
+        numbers, outputs = [x.number for x in operands], [self._declare(like)]
+        (number,) = self._native.op(f"gk.{op}", numbers, attrs, outputs, (), self.origin)
+        return Value(self, number, like.dtype, like.shape, like.order, like.is_broadcast)
 
     def argument(
         self, source: object, dtype: torch.dtype, shape: Shape, order: Order, strides: Shape = ()
     ) -> Value:
         """Without `strides`, it is dense in `order`."""
-        value = Value(self, f"%arg{len(self.sources)}", dtype, shape, order)
-        attributes = ""
-        if strides:
-            attributes = f" {{gk.strides = #gk.sizes<{self.sizes(value.in_order(strides))}>}}"
-        self._arguments.append(f"{value.name}: {value.type}{attributes}")
+        like = Value(self, 0, dtype, shape, order)
+        declared = self._declare(like)
+        number = self._native.input(declared, self.sizes.of_all(strides and like.in_order(strides)))
+        self._argument_sizes += declared[2]
         self.sources.append(source)
-        return value
-
-    def _source_op(self, op: str, dtype: torch.dtype, shape: Shape = ()) -> Value:
-        like = Value(self, "", dtype, shape, tuple(range(len(shape))))
-        return self.write(f"{op} : {like.type}", like)
+        return dataclasses.replace(like, number=number)
 
     def iota(self, shape: Shape, axis: int) -> Value:
         """Each element's index along `axis`, with a size of 1 on the other axes."""
-        vector = self._source_op("iota", torch.int64, (shape[axis],))
+        vector = self.primitive("iota", [], Value(self, 0, torch.int64, (shape[axis],), (0,)))
         return vector.reshape([n if k == axis % len(shape) else 1 for k, n in enumerate(shape)])
 
     def _run_time_scalar(self, number: sympy.Basic) -> Value:
         if number.is_integer and all(symbol.is_nonnegative for symbol in number.free_symbols):
-            return self._source_op(f"size <{self.sizes([number])}>", torch.int64)
+            like = Value(self, 0, torch.int64, (), ())
+            return self.primitive("size", [], like, value=self.sizes.of(number))
         if number not in self._scalars:
             dtype = torch.int64 if number.is_integer else torch.float64
             self._scalars[number] = self.argument(number, dtype, (), ())
@@ -330,12 +301,13 @@ class Builder:
         if not isinstance(operand, bool | int | float):
             raise UnsupportedError(f"it has an operand of type {type(operand).__name__}")
         wide = torch.float64 if widened(dtype) != dtype else dtype
-        return self._source_op(f"constant dense<{literal(operand, wide)}>", wide).to(dtype)
+        number = self._native.constant(("", ELEMENT_TYPES[wide], (), ""), _element(operand, wide))
+        return Value(self, number, wide, (), ()).to(dtype)
 
     def align(self, values: Sequence[Value]) -> list[Value]:
         """Broadcasts them to one shape, in the order of the one that says most about memory."""
         shape = _broadcast_shape(values)
-        whole = [x for x in values if x.shape == shape and not x.is_spread]
+        whole = [x for x in values if x.shape == shape and not x.is_broadcast]
         ranked = whole or [x for x in values if x.rank == len(shape)]
         return [value.expand(shape, ranked[0].order) for value in values]
 
@@ -346,54 +318,47 @@ class Builder:
         numbers = [x if isinstance(x, Value) else self.cast(x, dtype) for x in operands]
         values = self.align(numbers)
         kind = _ON_BOOLS.get(kind, kind) if dtype == torch.bool else kind
-        result = Value(
+        like = Value(
             self,
-            "",
+            0,
             torch.bool if kind in _PREDICATES else dtype,
             values[0].shape,
             values[0].order,
-            all(value.is_spread for value in values),
+            all(value.is_broadcast for value in values),
         )
-        names = ", ".join(value.name for value in values)
-        types = ", ".join(value.type for value in values)
-        return self.write(f"map {kind} {names} : ({types}) -> {result.type}", result)
+        return self.primitive("map", values, like, kind=kind)
 
     def concat(self, parts: Sequence[Value], axis: int) -> Value:
-        most = 8  # Operands of one gk.concat.
-        if len(parts) > most:
-            chunks = [parts[k : k + most] for k in range(0, len(parts), most)]
-            return self.concat([self.concat(chunk, axis) for chunk in chunks], axis)
+        if len(parts) > _MAX_CONCAT_OPERANDS:
+            starts = range(0, len(parts), _MAX_CONCAT_OPERANDS)
+            chunks = [self.concat(parts[k : k + _MAX_CONCAT_OPERANDS], axis) for k in starts]
+            return self.concat(chunks, axis)
         first = parts[0]
         parts = [x.expand(first.resized(axis, x.shape[axis]), first.order) for x in parts]
         total = plain(sum(part.shape[axis] for part in parts))
-        result = dataclasses.replace(first, shape=first.resized(axis, total), is_spread=False)
-        names = ", ".join(part.name for part in parts)
-        types = ", ".join(part.type for part in parts)
-        op = f"concat {names} along {first.position(axis)} : ({types}) -> {result.type}"
-        return self.write(op, result)
+        like = dataclasses.replace(first, shape=first.resized(axis, total), is_broadcast=False)
+        return self.primitive("concat", parts, like, axis=first.position(axis))
 
     def forbid(self, condition: Value) -> None:
         """PyTorch raises an error if any element of `condition` is true."""
         self.faults.append(condition.reduce("max", range(condition.rank)).reshape(()))
 
-    def finish(self, results: Sequence[tuple[Value, Value | None]]) -> str:
-        """Each result comes with the argument that it overwrites, if any."""
-        types = [value.type for value, _ in results]
-        declared = [
-            f"{text} {{gk.updates = {target.name.removeprefix('%arg')}}}" if target else text
-            for text, (_, target) in zip(types, results, strict=True)
-        ]
-        pairs = self.sizes([size for pair in self._equal for size in pair])
-        attributes = f" attributes {{gk.equal = #gk.sizes<{pairs}>}}" if pairs else ""
+    def finish(
+        self, results: Sequence[tuple[Value, Value | None]]
+    ) -> tuple[_native.Graph, list[sympy.Symbol]]:
+        """Each result comes with the argument that it overwrites, if any.
+
+        Gives the graph, and its symbols in the order in which a launch takes their values.
+        """
+        symbols = self.sizes.symbols
         # Every symbol must be the size of an argument, so each gets an empty one.
-        carriers = [f"%{s}: tensor<?x0xi8, #gk.sizes<{s}>>" for s in self.symbols.values()]
-        names = ", ".join(value.name for value, _ in results)
-        return "\n".join(
+        for number in symbols:
+            self._native.input(("", "int8", (number, 0), ""), ())
+        in_order = dict.fromkeys(n for n in [*self._argument_sizes, *symbols] if n in symbols)
+        graph = self._native.finish(
             [
-                f"func.func @main({', '.join(self._arguments + carriers)})",
-                f"    -> ({', '.join(declared)}){attributes} {{",
-                *self._lines,
-                f"  return {names} : {', '.join(types)}",
-                "}\n",
+                (value.number, f"output_{k}", target.number if target else 0)
+                for k, (value, target) in enumerate(results)
             ]
         )
+        return graph, [symbols[number] for number in in_order]

@@ -13,7 +13,7 @@ import torch
 from torch.fx import Graph, Node
 
 from opweld.torch import _table
-from opweld.torch._recipes import Cookbook, Recipe, tensors_in, traced
+from opweld.torch._decompositions import Decomposer, Decomposition, tensors_in, traced
 from opweld.torch._sizes import SYMBOLIC, symbols_in
 
 aten = torch.ops.aten
@@ -68,14 +68,14 @@ def has_effects(node: Node) -> bool:
 
 
 class Dataflow:
-    def __init__(self, graph: Graph, cookbook: Cookbook) -> None:
+    def __init__(self, graph: Graph, decomposer: Decomposer) -> None:
         self.graph = graph
         self.symbols = find_symbols(graph)
         self.position = {node: k for k, node in enumerate(graph.nodes)}
         self.sizes: set[Node] = set()
         self.roots: dict[Node, Node] = {}
         """Of the views."""
-        self.recipes: dict[Node, Recipe] = {}
+        self.decompositions: dict[Node, Decomposition] = {}
         """Of the views, and of the ops that opweld runs."""
         self.parts: dict[Node, Node] = {}
         """For a `getitem` of such an op, the op."""
@@ -87,22 +87,22 @@ class Dataflow:
         self.readers: dict[Node, list[Node]] = collections.defaultdict(list)
 
         for node in graph.nodes:
-            if node.op != "placeholder" and self._classify(node, cookbook):
+            if node.op != "placeholder" and self._classify(node, decomposer):
                 self.steps.append(node)
                 operands = [x for x in node.all_input_nodes if x not in self.sizes]
                 self.reads[node] = list(dict.fromkeys(map(self.root, operands)))
                 for root in self.reads[node]:
                     self.readers[root].append(node)
         for node in graph.find_nodes(op="call_function", target=aten.copy_.default):
-            self._take(node, self._find_update(node, cookbook))
+            self._take(node, self._find_update(node, decomposer))
 
-    def _take(self, node: Node, found: Recipe | str) -> None:
+    def _take(self, node: Node, found: Decomposition | str) -> None:
         if isinstance(found, str):
             self.reasons[node] = found
         else:
-            self.recipes[node] = found
+            self.decompositions[node] = found
 
-    def _classify(self, node: Node, cookbook: Cookbook) -> bool:
+    def _classify(self, node: Node, decomposer: Decomposer) -> bool:
         """Returns whether it is a step."""
         if node.op != "call_function":
             return True
@@ -113,24 +113,24 @@ class Dataflow:
         if node.target is operator.getitem:
             if sources[0] in self.roots:
                 self.roots[node] = self.roots[sources[0]]
-            elif sources[0] in self.recipes:
+            elif sources[0] in self.decompositions:
                 self.parts[node] = sources[0]
             return node not in self.roots and node not in self.parts
         if node.target is aten.copy_.default:
             return True  # It is judged once all readers of its target are known.
-        found = cookbook.find(node)
-        if isinstance(found, Recipe) and not isinstance(value, torch.Tensor):
+        found = decomposer.find(node)
+        if isinstance(found, Decomposition) and not isinstance(value, torch.Tensor):
             parts = [
                 user.target is operator.getitem and tensors_in(traced(user)) for user in node.users
             ]
             found = found if all(parts) else "its results are used as a list"
-        if isinstance(found, Recipe) or gives_tensors(node):
+        if isinstance(found, Decomposition) or gives_tensors(node):
             self._take(node, found)
-        if node in self.recipes and _table.is_in(_table.VIEWS, node.target):
+        if node in self.decompositions and _table.is_in(_table.VIEWS, node.target):
             self.roots[node] = self.root(sources[0])
         return node not in self.roots
 
-    def _find_update(self, node: Node, cookbook: Cookbook) -> Recipe | str:
+    def _find_update(self, node: Node, decomposer: Decomposer) -> Decomposition | str:
         """AOTAutograd ends a graph with a `copy_` for each input that the program changed."""
         target = node.all_input_nodes[0]
         if target.op != "placeholder":
@@ -141,7 +141,7 @@ class Dataflow:
             return "the tensor is read again after the update"
         if not self.leave_no_alias([x for x in others if x.target is not aten.copy_.default]):
             return "another tensor may share the memory that it updates"
-        return cookbook.find_call(aten.copy.default, node.args[:2], {}, traced(target))
+        return decomposer.find_call(aten.copy.default, node.args[:2], {}, traced(target))
 
     def root(self, node: Node) -> Node:
         return self.roots.get(node, node)
@@ -154,11 +154,11 @@ class Dataflow:
         return [step] if isinstance(traced(step), torch.Tensor) else list(step.users)
 
     def is_update(self, step: Node) -> bool:
-        return step.target is aten.copy_.default and step in self.recipes
+        return step.target is aten.copy_.default and step in self.decompositions
 
     def leave_no_alias(self, readers: list[Node]) -> bool:
         """Whether no result of these steps points into the memory that they read."""
-        return all(reader in self.recipes or makes_new_memory(reader) for reader in readers)
+        return all(reader in self.decompositions or makes_new_memory(reader) for reader in readers)
 
     def waits_for(self, step: Node) -> list[Node]:
         """The steps and inputs that must come before `step`, or share its group."""

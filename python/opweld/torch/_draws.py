@@ -17,7 +17,7 @@ from torch._functorch import compile_utils, partitioners
 from torch.fx import Graph, Node
 from torch.utils._mode_utils import no_dispatch
 
-from opweld.torch._recipes import traced
+from opweld.torch._decompositions import traced
 
 aten = torch.ops.aten
 

@@ -8,7 +8,7 @@ from torch.fx import Graph, GraphModule, Node
 
 from opweld.torch import _table
 from opweld.torch._dataflow import makes_new_memory, storages
-from opweld.torch._recipes import leaves, op_name, tensors_in, traced
+from opweld.torch._decompositions import leaves, op_name, tensors_in, traced
 from opweld.torch._rewrites import LABEL, insert
 from opweld.torch._sizes import plain, shape_of, strides_of
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import dataclasses
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 
@@ -10,7 +11,7 @@ import torch
 
 import opweld
 from opweld._interrupts import map_in_threads
-from opweld._native import Binding
+from opweld._native import Binding, Graph
 
 # The runtime keeps a workspace between calls. A large one comes from PyTorch, and goes at once.
 _LARGEST_KEPT_WORKSPACE = 1 << 20
@@ -32,8 +33,8 @@ class HostKernel(Kernel):
 
     target = "cpu"
 
-    def __init__(self, text: str, device: torch.device) -> None:
-        self.module = opweld.compile(text, self.target)
+    def __init__(self, graph: Graph, device: torch.device) -> None:
+        self.module = opweld.compile(graph, self.target)
 
     def _launch(self, binding: Binding, inputs: Sequence[int], outputs: Sequence[int]) -> None:
         if binding.workspace_bytes <= _LARGEST_KEPT_WORKSPACE:
@@ -48,14 +49,14 @@ class CudaKernel(Kernel):
 
     target = "cuda"
 
-    def __init__(self, text: str, device: torch.device) -> None:
+    def __init__(self, graph: Graph, device: torch.device) -> None:
         self._device = device
         with torch.cuda.device(device):
             # A module is loaded into the thread's context, which the first CUDA call makes current.
             torch.cuda.current_stream(device).query()
             major, minor = torch.cuda.get_device_capability(device)
             arch = None if major >= 8 else f"sm_{major}{minor}"
-            self.module = opweld.compile(text, self.target, arch=arch)
+            self.module = opweld.compile(graph, self.target, arch=arch)
 
     def _launch(self, binding: Binding, inputs: Sequence[int], outputs: Sequence[int]) -> None:
         with torch.cuda.device(self._device):
@@ -65,9 +66,15 @@ class CudaKernel(Kernel):
             binding.launch(inputs, outputs, stream=stream, workspace=workspace.data_ptr())
 
 
-Source = tuple[str, torch.device]
+@dataclasses.dataclass(frozen=True)
+class Source:
+    graph: Graph = dataclasses.field(compare=False)
+    text: bytes
+    """It tells one graph from another."""
+    device: torch.device
 
-KERNEL_TYPES: dict[str, Callable[[str, torch.device], Kernel]] = {
+
+KERNEL_TYPES: dict[str, Callable[[Graph, torch.device], Kernel]] = {
     "cpu": HostKernel,
     "cuda": CudaKernel,
 }
@@ -75,14 +82,15 @@ _compiled: weakref.WeakValueDictionary[Source, Kernel] = weakref.WeakValueDictio
 
 
 def _compile(source: Source) -> Kernel | Exception:
+    device = source.device
     try:
-        return _compiled.get(source) or KERNEL_TYPES[source[1].type](*source)
+        return _compiled.get(source) or KERNEL_TYPES[device.type](source.graph, device)
     except Exception as error:
         return error
 
 
 def compile_all(sources: Iterable[Source]) -> dict[Source, Kernel | Exception]:
-    """Equal texts are compiled once, in this graph or any other, and the rest side by side."""
+    """Equal sources are compiled once, in this graph or any other, and the rest side by side."""
     distinct = list(dict.fromkeys(sources))
     kernels = dict(zip(distinct, map_in_threads(_compile, distinct), strict=True))
     _compiled.update({key: x for key, x in kernels.items() if not isinstance(x, Exception)})

@@ -15,7 +15,7 @@ from torch.fx import Graph, Node
 from torch.fx.node import map_aggregate
 
 from opweld.torch import _table
-from opweld.torch._recipes import tensors_in, traced
+from opweld.torch._decompositions import tensors_in, traced
 from opweld.torch._rewrites import insert
 from opweld.torch._sizes import is_packed
 

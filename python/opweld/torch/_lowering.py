@@ -1,4 +1,4 @@
-"""Writes a group as a `gk` function, and says what to call it with."""
+"""Builds the `gk` graph of a group, and says what to call it with."""
 
 from __future__ import annotations
 
@@ -14,8 +14,9 @@ from torch.fx import Node
 
 from opweld.torch._builder import Builder, Value
 from opweld.torch._dataflow import Dataflow, makes_new_memory
+from opweld.torch._decompositions import leaves, op_name, traced
+from opweld.torch._kernels import Source
 from opweld.torch._partition import Group, device_of
-from opweld.torch._recipes import leaves, op_name, traced
 from opweld.torch._sizes import (
     Shape,
     Size,
@@ -39,8 +40,7 @@ class Address:
 @dataclasses.dataclass
 class Lowered:
     group: Group
-    device: torch.device
-    text: str
+    source: Source
     arguments: list[Address | sympy.Basic]
     """An expression stands for a scalar tensor of its value."""
     symbols: list[sympy.Symbol]
@@ -88,7 +88,7 @@ def _find_donors(
             root, value = flow.root(operand), traced(operand)
             reaching = sources.get(flow.maker(root), {root: None})
             is_whole = _count(operand) == _count(root) and is_dense(value)
-            if flow.recipes[step].moves_elements or not is_whole:
+            if flow.decompositions[step].moves_elements or not is_whole:
                 unfit.update(reaching)
             elif first is not None and _layout(value) == _layout(first):
                 sources[step] |= reaching
@@ -98,7 +98,7 @@ def _find_donors(
     def can_give(root: Node, result: Node) -> bool:
         if root not in dying or root in unfit or _count(root) != _count(result):
             return False
-        is_own = flow.maker(root) in flow.recipes or makes_new_memory(root)
+        is_own = flow.maker(root) in flow.decompositions or makes_new_memory(root)
         fits = traced(root).dtype == traced(result).dtype and is_dense(traced(root))
         return is_own and fits and flow.leave_no_alias(flow.readers[root])
 
@@ -158,7 +158,7 @@ class _Writer:
     def write(self, step: Node) -> None:
         operands = [self.value(operand) for operand in _tensor_operands(step)]
         self.builder.origin = op_name(step.target).removeprefix("aten.")
-        made = self._flow.recipes[step].write(self.builder, operands, traced(step))
+        made = self._flow.decompositions[step].write(self.builder, operands, traced(step))
         self._values[step] = made[0] if isinstance(traced(step), torch.Tensor) else made
 
     def stored(self, node: Node, target: Node | None) -> tuple[Value, Value | None]:
@@ -182,7 +182,7 @@ def lower(flow: Dataflow, group: Group, dying: Set[Node]) -> Lowered:
         for root in flow.results(step)
         if not members.issuperset(flow.readers[root])
     ]
-    can_fail = any(flow.recipes[step].can_fail for step in group)
+    can_fail = any(flow.decompositions[step].can_fail for step in group)
     donors = {} if can_fail else _find_donors(flow, group, results, dying)
     writer = _Writer(flow, group, {*updates.values(), *donors.values()})
     for step in group:
@@ -194,13 +194,6 @@ def lower(flow: Dataflow, group: Group, dying: Set[Node]) -> Lowered:
     if can_fail:
         returned.append((functools.reduce(operator.or_, builder.faults), None))
     returned += [writer.stored(node, target) for node, target in (donors | updates).items()]
-    return Lowered(
-        group,
-        device_of(group[0]),
-        builder.finish(returned),
-        builder.sources,
-        list(builder.symbols),
-        outputs,
-        donors,
-        can_fail,
-    )
+    graph, symbols = builder.finish(returned)
+    source = Source(graph, graph.source, device_of(group[0]))
+    return Lowered(group, source, builder.sources, symbols, outputs, donors, can_fail)

@@ -144,13 +144,13 @@ def _embed(x: Value, part: Value, axis: int, start: Size, step: int) -> Value:
     inside: Value = (offset >= 0) & (offset < plain(size * step))
     if step != 1:
         inside = inside & offset.map("floor_mod", step).map("eq", 0)
-        spread = part.gather(axis, offset.map("floor_div", step).expand(x.shape))
+        placed = part.gather(axis, offset.map("floor_div", step).expand(x.shape))
     elif size == 1:
-        spread = part
+        placed = part
     else:
         starts = [start if k == axis % x.rank else 0 for k in range(x.rank)]
-        spread = part.pad(starts, x.shape, 0)
-    return inside.where(spread, x)
+        placed = part.pad(starts, x.shape, 0)
+    return inside.where(placed, x)
 
 
 def _slice_scatter(

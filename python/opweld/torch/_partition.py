@@ -16,7 +16,7 @@ import torch
 from torch.fx import Node
 
 from opweld.torch._dataflow import Dataflow, has_effects
-from opweld.torch._recipes import tensors_in, traced
+from opweld.torch._decompositions import tensors_in, traced
 from opweld.torch._sizes import typical_bytes
 
 Group: TypeAlias = tuple[Node, ...]
@@ -41,12 +41,12 @@ class _Partitioner:
         self._barriers = [
             flow.position[step]
             for step in reversed(flow.steps)
-            if step not in flow.recipes and (step.op == "output" or has_effects(step))
+            if step not in flow.decompositions and (step.op == "output" or has_effects(step))
         ]
         self.schedule: list[Node | Group] = []
 
     def visit(self, step: Node) -> None:
-        if step in self._flow.recipes:
+        if step in self._flow.decompositions:
             if step not in self._done:
                 self._waiting[step] = None
             return
@@ -86,7 +86,7 @@ class _Partitioner:
             return [x for x in flow.readers[root] if x not in chain and x not in self._done]
 
         results = [root for step in chain for root in flow.results(step) if later_readers(root)]
-        if not any(x in flow.recipes for root in results for x in later_readers(root)):
+        if not any(x in flow.decompositions for root in results for x in later_readers(root)):
             return False
         operands = {root for step in chain for root in flow.reads[step]}
         pinned = [
@@ -114,7 +114,7 @@ class _Partitioner:
         def offer_readers(step: Node) -> None:
             for root in flow.results(step):
                 for reader in flow.readers[root]:
-                    if reader in flow.recipes and flow.position[reader] < self._barriers[-1]:
+                    if reader in flow.decompositions and flow.position[reader] < self._barriers[-1]:
                         heapq.heappush(queue, (flow.position[reader], reader))
 
         def is_there(step: Node) -> bool:
@@ -137,7 +137,7 @@ class _Partitioner:
         flow, members = self._flow, set(steps)
         members |= self._followers(members)
         # An op that fails is run again by PyTorch, and must then find its operands unchanged.
-        can_fail = any(flow.recipes[step].can_fail for step in members)
+        can_fail = any(flow.decompositions[step].can_fail for step in members)
         groups: dict[tuple[bool, str], list[Node]] = collections.defaultdict(list)
         for step in sorted(members, key=flow.position.__getitem__):
             groups[can_fail and flow.is_update(step), str(device_of(step))].append(step)

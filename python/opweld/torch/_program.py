@@ -19,9 +19,9 @@ from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
 from opweld.torch._dataflow import Dataflow, gives_tensors
+from opweld.torch._decompositions import traced
 from opweld.torch._layouts import MUST_CONFORM
 from opweld.torch._lowering import Address, Lowered, offset_in
-from opweld.torch._recipes import traced
 from opweld.torch._sizes import (
     SYMBOLIC,
     plain,
@@ -149,7 +149,7 @@ class Program:
 
     def _conform(self, node: Node) -> None:
         flow, value = self._flow, traced(node)
-        is_relied_on = any(user in flow.recipes for user in node.users)
+        is_relied_on = any(user in flow.decompositions for user in node.users)
         if not isinstance(value, torch.Tensor) or not (is_relied_on or MUST_CONFORM in node.meta):
             return
         if symbols_in(value) <= flow.symbols.keys():
@@ -224,7 +224,7 @@ class Program:
 
     def launch(self, lowered: Lowered, launcher: Launcher, ops: Iterable[str]) -> None:
         """`ops` name the group for PyTorch's profiler."""
-        device = lowered.device
+        device = lowered.source.device
         for node in lowered.outputs:
             self._line(f"{self._name(node)} = {self._allocate(traced(node))}")
         outputs = [f"{self._name(node)}.data_ptr()" for node in lowered.outputs]

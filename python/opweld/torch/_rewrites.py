@@ -16,9 +16,9 @@ from torch.fx.node import map_arg
 
 from opweld.torch import _elementwise, _table
 from opweld.torch._builder import widened
+from opweld.torch._decompositions import FOREACH_PART, Decomposer, Decomposition, op_name, traced
 from opweld.torch._draws import dropout_scale
 from opweld.torch._dropout import draw_mask
-from opweld.torch._recipes import FOREACH_PART, Cookbook, Recipe, op_name, traced
 from opweld.torch._sizes import is_dense, shape_of, strides_of
 
 aten = torch.ops.aten
@@ -96,7 +96,7 @@ def _round_gpu_scalars(graph: Graph) -> None:
                 node.replace_input_with(operand, cast)
 
 
-def _send_scalars(graph: Graph, cookbook: Cookbook) -> None:
+def _send_scalars(graph: Graph, decomposer: Decomposer) -> None:
     """Dynamo passes a float that varies, such as a learning rate, as a tensor on the CPU."""
     sent: dict[tuple[Node, torch.device], Node] = {}
     for node in list(graph.nodes):
@@ -107,14 +107,14 @@ def _send_scalars(graph: Graph, cookbook: Cookbook) -> None:
         if not (is_elementwise and _table.is_mapped(node.target)) and FOREACH_PART not in node.meta:
             continue
         args, kwargs = _beside(result, (node.args, node.kwargs))
-        if isinstance(cookbook.find_call(node.target, args, kwargs, result), Recipe):
+        if isinstance(decomposer.find_call(node.target, args, kwargs, result), Decomposition):
             for scalar in scalars:
                 if (key := (scalar, result.device)) not in sent:
                     sent[key] = insert(node, send_scalar, key, _beside(result, scalar), "aten.to")
                 node.replace_input_with(scalar, sent[key])
 
 
-def _split_foreach(node: Node, cookbook: Cookbook) -> None:
+def _split_foreach(node: Node, decomposer: Decomposer) -> None:
     label = op_name(node.target)
     name = label.removeprefix("aten._foreach_")
     op = _FOREACH_PARTS.get(name) or getattr(aten, name, None)
@@ -123,8 +123,8 @@ def _split_foreach(node: Node, cookbook: Cookbook) -> None:
         return
     calls = [[x[k] if isinstance(x, list) else x for x in node.args] for k in range(len(results))]
     pairs = list(zip(calls, results, strict=True))
-    found = (cookbook.find_call(op, _beside(y, x), node.kwargs, y) for x, y in pairs)
-    if all(isinstance(x, Recipe) for x in found):
+    found = (decomposer.find_call(op, _beside(y, x), node.kwargs, y) for x, y in pairs)
+    if all(isinstance(x, Decomposition) for x in found):
         parts = [insert(node, op, args, result, label) for args, result in pairs]
         for part in parts:
             part.kwargs = node.kwargs
@@ -132,7 +132,7 @@ def _split_foreach(node: Node, cookbook: Cookbook) -> None:
         _replace_parts(node, parts)
 
 
-def _split_dropout(node: Node, cookbook: Cookbook) -> None:
+def _split_dropout(node: Node, decomposer: Decomposer) -> None:
     """The mask is drawn as eager draws it on the CPU, so a seed gives the same one."""
     x, probability, is_training = node.args
     result, mask = traced(node)
@@ -140,28 +140,28 @@ def _split_dropout(node: Node, cookbook: Cookbook) -> None:
         return
     scale = dropout_scale(probability, result)
     apply_mask = aten.native_dropout_backward.default
-    found = cookbook.find_call(apply_mask, (x, mask, scale), {}, result)
-    if mask.is_cpu and is_dense(mask) and _is_unpacked(node) and isinstance(found, Recipe):
+    found = decomposer.find_call(apply_mask, (x, mask, scale), {}, result)
+    if mask.is_cpu and is_dense(mask) and _is_unpacked(node) and isinstance(found, Decomposition):
         geometry = shape_of(mask), strides_of(mask)
         drawn = insert(node, draw_mask, (*geometry, 1 - probability), mask, "aten.bernoulli")
         applied = insert(node, apply_mask, (x, drawn, scale), result, "aten.native_dropout")
         _replace_parts(node, [applied, drawn])
 
 
-def _feeds_only_opweld(node: Node, cookbook: Cookbook) -> bool:
+def _feeds_only_opweld(node: Node, decomposer: Decomposer) -> bool:
     return all(
-        _feeds_only_opweld(user, cookbook)
+        _feeds_only_opweld(user, decomposer)
         if _table.is_in(_table.VIEWS, user.target) or user.target is operator.getitem
-        else isinstance(cookbook.find(user), Recipe)
+        else isinstance(decomposer.find(user), Decomposition)
         for user in node.users
     )
 
 
-def _split_bias(node: Node, cookbook: Cookbook) -> None:
+def _split_bias(node: Node, decomposer: Decomposer) -> None:
     """On the CPU, addmm first fills its result with the bias. A fused add spares that pass."""
     result = traced(node)
     is_plain = result.is_cpu and result.dtype == torch.float32 and not node.kwargs
-    if is_plain and _feeds_only_opweld(node, cookbook):
+    if is_plain and _feeds_only_opweld(node, decomposer):
         bias, *factors = node.args
         product = insert(node, aten.mm.default, factors, result, "aten.addmm")
         total = insert(node, aten.add.Tensor, (product, bias), result, "the bias of aten.addmm")
@@ -186,16 +186,16 @@ def _drop_unused(graph: Graph) -> None:
             graph.erase_node(node)
 
 
-def split_ops(graph: Graph, cookbook: Cookbook) -> None:
+def split_ops(graph: Graph, decomposer: Decomposer) -> None:
     for node in list(graph.nodes):
         if node.target is aten.native_dropout.default:
-            _split_dropout(node, cookbook)
+            _split_dropout(node, decomposer)
         elif node.target in _WRITES or node.target is aten.copy.default:
             _pack_source(node)
         elif op_name(node.target).startswith("aten._foreach_"):
-            _split_foreach(node, cookbook)
+            _split_foreach(node, decomposer)
     _drop_unused(graph)
     _round_gpu_scalars(graph)
-    _send_scalars(graph, cookbook)
+    _send_scalars(graph, decomposer)
     for node in graph.find_nodes(op="call_function", target=aten.addmm.default):
-        _split_bias(node, cookbook)
+        _split_bias(node, decomposer)

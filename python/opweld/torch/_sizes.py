@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeAlias
 
 import sympy
@@ -13,6 +13,7 @@ from torch.fx.experimental.symbolic_shapes import statically_known_true
 from torch.utils._sympy import functions
 from torch.utils._sympy.printers import PythonPrinter
 
+from opweld import _native
 from opweld.torch._releases import expression_of, size_hint
 
 # An int, or an expanded SymPy expression, so that equal polynomials compare equal.
@@ -22,6 +23,16 @@ Shape: TypeAlias = tuple[Size, ...]
 Order: TypeAlias = tuple[int, ...]
 
 SYMBOLIC = (torch.SymInt, torch.SymFloat, torch.SymBool)
+
+# As in opweld_size_operator.
+_ADD, _MUL, _DIV, _MIN, _MAX, _SUB = range(6)
+_OPERATORS: list[tuple[Any, int]] = [
+    (sympy.Add, _ADD),
+    (sympy.Mul, _MUL),
+    (functions.FloorDiv, _DIV),
+    (functions.Min | sympy.Min, _MIN),
+    (functions.Max | sympy.Max, _MAX),
+]
 
 
 class UnsupportedError(Exception):
@@ -113,23 +124,41 @@ def is_dense(tensor: torch.Tensor) -> bool:
     return is_packed([tensor.size(k) for k in order], [tensor.stride(k) for k in order])
 
 
-def to_gk(size: Size, name_of: Callable[[sympy.Symbol], str]) -> str:
-    """The size in the syntax of `#gk.sizes`, which has no parentheses."""
-    if isinstance(size, int) or size.is_Integer:
-        return str(size)
-    if size.is_Symbol and size.is_integer:
-        return name_of(size)
-    operands = [to_gk(plain(operand), name_of) for operand in size.args]
-    if size.is_Add or size.is_Mul:
-        return (" + " if size.is_Add else " * ").join(operands)
-    if size.is_Pow and size.exp.is_Integer and size.exp > 0:
-        return " * ".join(operands[:1] * int(size.exp))
-    if isinstance(size, functions.FloorDiv):
-        return "floordiv({}, {})".format(*operands)
-    if isinstance(size, functions.Min | functions.Max | sympy.Min | sympy.Max):
-        name = type(size).__name__.lower()
-        return functools.reduce(lambda left, right: f"{name}({left}, {right})", operands)
-    raise UnsupportedError(f"opweld has no form for the size {size}")
+class SizeNumbers:
+    """Makes sizes known to a builder of the compiler, which has a number for each."""
+
+    def __init__(self, builder: _native.Builder) -> None:
+        self.symbols: dict[int, sympy.Symbol] = {}
+        self._builder = builder
+        self._numbers: dict[Size, int] = {}
+
+    def of(self, size: Size) -> int:
+        if (isinstance(size, int) or size.is_Integer) and size >= 0:
+            return int(size)
+        if size not in self._numbers:
+            self._numbers[size] = self._make(size)
+        return self._numbers[size]
+
+    def of_all(self, sizes: Iterable[Size]) -> list[int]:
+        return [self.of(size) for size in sizes]
+
+    def _make(self, size: Size) -> int:
+        if isinstance(size, int) or size.is_Integer:
+            return self._builder.formula(_SUB, 0, -int(size))
+        if size.is_Symbol and size.is_integer:
+            if not size.is_nonnegative:
+                raise UnsupportedError(f"the size {size} may be negative")
+            number = self._builder.symbol(f"s{len(self.symbols)}")
+            self.symbols[number] = size
+            return number
+        operands = self.of_all(map(plain, size.args))
+        if size.is_Pow and size.exp.is_Integer and size.exp > 0:
+            operator, operands = _MUL, operands[:1] * int(size.exp)
+        else:
+            operator = next((op for kind, op in _OPERATORS if isinstance(size, kind)), -1)
+        if operator < 0:
+            raise UnsupportedError(f"opweld has no form for the size {size}")
+        return functools.reduce(functools.partial(self._builder.formula, operator), operands)
 
 
 def to_python(size: Size) -> str:

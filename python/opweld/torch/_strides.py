@@ -24,7 +24,7 @@ from torch.utils._mode_utils import no_dispatch
 from torch.utils._pytree import tree_map
 
 from opweld.torch import _table
-from opweld.torch._recipes import leaves, tensors_in
+from opweld.torch._decompositions import leaves, tensors_in
 from opweld.torch._sizes import SYMBOLIC, memory_order, plain, shape_of, strides_of, typical
 
 # An operand of more elements than this first gets a stand-in whose axes are at most that long.

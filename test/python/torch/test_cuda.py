@@ -10,7 +10,7 @@ from comparison import assert_same, check, compiled
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 
-from opweld.torch import _backend, _kernels, _recipes, _releases, _report, _rewrites
+from opweld.torch import _backend, _decompositions, _kernels, _releases, _report, _rewrites
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 
@@ -129,16 +129,16 @@ def test_a_scalar_is_sent_exactly(device):
 
 
 @pytest.mark.skipif(_releases.RELEASE < (2, 10), reason="PyTorch lacks the op or keeps it")
-def test_the_rms_norm_of_cuda_tensors_has_a_recipe():
-    aten, cookbook = torch.ops.aten, _recipes.Cookbook(set())
+def test_the_rms_norm_of_cuda_tensors_has_a_decomposition():
+    aten, decomposer = torch.ops.aten, _decompositions.Decomposer(set())
     with FakeTensorMode():
         x, weight = torch.empty(3, 8, device="cuda"), torch.empty(8, device="cuda")
         forward = aten._fused_rms_norm.default, (x, [8], weight, 1e-5)
         y, scale = forward[0](*forward[1])
         backward = aten._fused_rms_norm_backward.default, (y, x, [8], scale, weight, [True, True])
     for (op, args), results in [(forward, (y, scale)), (backward, (x, weight))]:
-        found = cookbook.find_call(op, args, {}, results)
-        assert isinstance(found, _recipes.Recipe), found
+        found = decomposer.find_call(op, args, {}, results)
+        assert isinstance(found, _decompositions.Decomposition), found
 
 
 @needs_gpu

@@ -63,7 +63,7 @@ def op_name(target: object) -> str:
 
 @dataclasses.dataclass(frozen=True)
 class _Slot:
-    """A tensor of a recipe: first the op's operands, then the results of each step."""
+    """A tensor of a decomposition: first the op's operands, then the results of each step."""
 
     number: int
     fake: torch.Tensor
@@ -86,7 +86,7 @@ def _fit(value: Value, fake: torch.Tensor) -> Value:
 
 
 @dataclasses.dataclass
-class Recipe:
+class Decomposition:
     steps: list[_Step]
     results: list[_Slot | None]
     can_fail: bool = False
@@ -114,7 +114,7 @@ class Recipe:
         ]
 
 
-def _decomposition(op: Any) -> Callable[..., Any]:
+def _pytorch_decomposition(op: Any) -> Callable[..., Any]:
     """An overload that only forwards to another does so, rather than falling to `prims`."""
     forwards = op._can_decompose() and not _table.is_in(_table.DECOMPOSED, op)
     function: Callable[..., Any] = op.decompose
@@ -158,14 +158,14 @@ class _Recorder(TorchDispatchMode):
         if op not in self._active:
             self._active.append(op)
             with self:
-                result = _decomposition(op)(*args, **kwargs)
+                result = _pytorch_decomposition(op)(*args, **kwargs)
             self._active.pop()
         if result is NotImplemented:
             raise UnsupportedError(f"it needs {op_name(op)}, which is not in the op table")
         return result
 
 
-def _record(op: Callable[..., Any], args: Any, kwargs: Any) -> Recipe:
+def _record(op: Callable[..., Any], args: Any, kwargs: Any) -> Decomposition:
     def fresh(x: Any) -> Any:
         """The recorder knows tensors by identity, so an operand that is given twice must differ."""
         if not isinstance(x, torch.Tensor):
@@ -177,11 +177,11 @@ def _record(op: Callable[..., Any], args: Any, kwargs: Any) -> Recipe:
         args, kwargs = map_aggregate((args, kwargs), fresh)
         with _Recorder(tensors_in((args, kwargs))) as recorder:
             result = op(*args, **kwargs)
-    return Recipe(recorder.steps, leaves(recorder.slots(result)))
+    return Decomposition(recorder.steps, leaves(recorder.slots(result)))
 
 
-def single_step(op: Any, args: Any, kwargs: Any, result: Any) -> Recipe:
-    """The recipe of an op that has a row."""
+def single_step(op: Any, args: Any, kwargs: Any, result: Any) -> Decomposition:
+    """The decomposition of an op that has a row."""
     slots: list[_Slot] = []
 
     def slot(x: Any) -> Any:
@@ -191,7 +191,7 @@ def single_step(op: Any, args: Any, kwargs: Any, result: Any) -> Recipe:
         return slots[-1]
 
     step = _Step(op, *map_aggregate((args, kwargs), slot), tensors_in(result))
-    return Recipe([step], list(map(slot, leaves(result))))
+    return Decomposition([step], list(map(slot, leaves(result))))
 
 
 def check_tensor(tensor: torch.Tensor) -> None:
@@ -216,24 +216,24 @@ def _key(x: Any) -> Hashable:
     return x.node.expr if isinstance(x, SYMBOLIC) else repr(x)
 
 
-class Cookbook:
-    """The recipes of one graph, in which `symbols` have a value from the start."""
+class Decomposer:
+    """The decompositions of one graph, in which `symbols` have a value from the start."""
 
     def __init__(self, symbols: Set[str]) -> None:
         self._symbols = symbols
-        self._known: dict[Hashable, Recipe | str] = {}
+        self._known: dict[Hashable, Decomposition | str] = {}
 
-    def find(self, node: Node) -> Recipe | str:
-        """The node's recipe, or the reason why it has none."""
+    def find(self, node: Node) -> Decomposition | str:
+        """The node's decomposition, or the reason why it has none."""
         if not (_table.is_mapped(node.target) or FOREACH_PART in node.meta):
             return _table.why_not_mapped(node.target)
         found = self.find_call(node.target, node.args, node.kwargs, traced(node))
-        is_new = isinstance(found, Recipe) and not _table.is_in(_table.VIEWS, node.target)
+        is_new = isinstance(found, Decomposition) and not _table.is_in(_table.VIEWS, node.target)
         if is_new and any(plain(x.storage_offset()) != 0 for x in tensors_in(traced(node))):
             return "its result is part of a larger tensor"
         return found
 
-    def find_call(self, op: Any, args: Any, kwargs: Any, result: Any) -> Recipe | str:
+    def find_call(self, op: Any, args: Any, kwargs: Any, result: Any) -> Decomposition | str:
         """The arguments may be nodes, or what was traced for them."""
         operands = [x for x in leaves((args, kwargs)) if isinstance(x, Node)]
         if result is None or not all(isinstance(traced(x), _OPERAND_TYPES) for x in operands):
@@ -259,13 +259,15 @@ class Cookbook:
                 self._known[key] = f"translating it failed: {type(error).__name__}: {error}"
         return self._known[key]
 
-    def _make(self, op: Any, args: Any, kwargs: Any, result: Any) -> Recipe:
+    def _make(self, op: Any, args: Any, kwargs: Any, result: Any) -> Decomposition:
         if kwargs.get("pin_memory"):
             raise UnsupportedError("its result is in pinned memory")
         if not _table.is_in(_table.VIEWS, op) and not all(map(is_dense, tensors_in(result))):
             raise UnsupportedError("its result has gaps or overlaps in memory")
         has_row = _table.is_in(_table.ROWS, op)
-        recipe = single_step(op, args, kwargs, result) if has_row else _record(op, args, kwargs)
+        decomposition = (
+            single_step(op, args, kwargs, result) if has_row else _record(op, args, kwargs)
+        )
 
         # A trial shows what the rows refuse.
         trial = Builder()
@@ -273,6 +275,6 @@ class Cookbook:
             trial.argument(None, x.dtype, shape_of(x), memory_order(x), strides_of(x))
             for x in tensors_in((args, kwargs))
         ]
-        recipe.write(trial, operands, result)
-        recipe.can_fail = bool(trial.faults)
-        return recipe
+        decomposition.write(trial, operands, result)
+        decomposition.can_fail = bool(trial.faults)
+        return decomposition
