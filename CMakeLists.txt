@@ -32,7 +32,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # A folder uses only folders before it.
-foreach(folder runtime runtime/api ir expanders passes
+foreach(folder runtime runtime/api runtime/object ir expanders passes
                codegen/common codegen/cpu codegen/cuda codegen/cuda/sim
                compiler/import compiler/reference compiler/driver compiler/cache compiler/aot
                compiler/builder compiler/explain compiler/mindspore compiler/api

@@ -5,7 +5,8 @@ opweld_mlir_library(opweld-aot opweld-driver)
 set(cpus x86_64)
 find_program(OPWELD_BITCODE_COMPILER NAMES clang++ HINTS ${LLVM_TOOLS_BINARY_DIR}
              NO_DEFAULT_PATH REQUIRED)
-file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/launcher/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/runtime/launcher/*.cpp
+                                    ${PROJECT_SOURCE_DIR}/runtime/object/*.cpp)
 list(TRANSFORM sources REPLACE ".+" "#include \"\\0\"\n")
 string(CONCAT unity ${sources})
 file(CONFIGURE OUTPUT Launcher.cpp CONTENT "${unity}")

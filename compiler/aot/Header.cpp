@@ -57,7 +57,7 @@ const char *{prefix}_arch(void);
 #endif // OPWELD_OBJECT_{prefix}_H
 )";
 
-/// runtime/launcher/Object.cpp reads both.
+/// runtime/object/Object.cpp reads both.
 constexpr std::string_view kCpuOptions =
     R"(  /// Memory for intermediate values, aligned to 64 bytes. Without it, a call allocates its own.
   void *workspace;

@@ -1,4 +1,4 @@
-// An object file is the launcher's bitcode, the records of runtime/launcher/Object.h, and three
+// An object file is the launcher's bitcode, the records of runtime/object/Object.h, and three
 // functions with the header's parameters that call the launcher.
 
 #include "compiler/aot/Object.h"

@@ -1,8 +1,8 @@
 // The entry points of an object file. The compiler adds the records that describe one graph, and
 // the three exported functions, each of which only gathers its arguments and calls an entry point.
 
-#ifndef OPWELD_RUNTIME_LAUNCHER_OBJECT_H
-#define OPWELD_RUNTIME_LAUNCHER_OBJECT_H
+#ifndef OPWELD_RUNTIME_OBJECT_OBJECT_H
+#define OPWELD_RUNTIME_OBJECT_OBJECT_H
 
 #include "runtime/launcher/Bind.h"
 #include "runtime/launcher/Cpu.h"
@@ -35,4 +35,4 @@ extern "C" Entry runOnCpu, inferShapesOnCpu, archOnCpu, runOnGpu, inferShapesOnG
 
 } // namespace opweld::launcher
 
-#endif // OPWELD_RUNTIME_LAUNCHER_OBJECT_H
+#endif // OPWELD_RUNTIME_OBJECT_OBJECT_H

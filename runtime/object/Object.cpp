@@ -1,7 +1,7 @@
 // An object binds at every call, and lends the launcher its stack. Each object has its own copy of
 // this file, and so of its static variables.
 
-#include "runtime/launcher/Object.h"
+#include "runtime/object/Object.h"
 
 #include "include/opweld/runtime.h"
 #include "runtime/launcher/Regions.h"
