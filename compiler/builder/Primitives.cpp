@@ -2,6 +2,7 @@
 
 #include "expanders/Attrs.h"
 #include "expanders/ElementTypes.h"
+#include "expanders/Indexing.h"
 
 #include "mlir/IR/Verifier.h"
 #include "llvm/ADT/StringExtras.h"
@@ -136,6 +137,27 @@ void requireEqual(func::FuncOp graph, const Size &a, const Size &b) {
   graph->setAttr(gk::kEqualAttr, gk::SizesAttr::get(graph.getContext(), pairs));
 }
 
+/// A verifier refuses only what is out of bounds for all run-time sizes. The expanders' own slice
+/// and pad make each call check the rest, so they take the place of `op`.
+Value withBoundsChecked(TensorBuilder &builder, Operation *op) {
+  if (!isa<gk::SliceOp, gk::PadOp>(op))
+    return op->getResult(0);
+  Tensor x(builder, op->getOperand(0));
+  Shape shape = gk::shapeOf(op->getResult(0));
+  Tensor checked;
+  if (auto part = dyn_cast<gk::SliceOp>(op)) {
+    SmallVector<Walk> walks;
+    for (auto [axis, size, step] : llvm::zip(part.getAxes(), shape, part.getSteps()))
+      walks.push_back({axis, size, step});
+    checked = slice(x, part.getOffsets().getValues(), walks);
+  } else {
+    auto padding = cast<gk::PadOp>(op);
+    checked = pad(x, padding.getOffsets().getValues(), shape, padding.getFill());
+  }
+  op->erase();
+  return builder.failed() ? Value() : checked.value();
+}
+
 } // namespace
 
 Value createPrimitive(TensorBuilder &builder, const SizeTable &sizes, const PrimitiveCall &call) {
@@ -169,7 +191,7 @@ Value createPrimitive(TensorBuilder &builder, const SizeTable &sizes, const Prim
     if (!(from - to).isConstant())
       requireEqual(op->getParentOfType<func::FuncOp>(), from, to);
   }
-  return succeeded(verify(op)) ? op->getResult(0) : Value();
+  return succeeded(verify(op)) ? withBoundsChecked(builder, op) : Value();
 }
 
 } // namespace opweld::imports

@@ -116,6 +116,24 @@ TEST_CASE_METHOD(Building, "a primitive's reshape is checked in each call, and k
   CHECK_FALSE(compileGraph(graph, uncached()).value().bindSymbols({4, 3}));
 }
 
+TEST_CASE_METHOD(Building,
+                 "a call is refused if a primitive's slice or pad would leave its tensor") {
+  opweld_value x = input("x", {rows});
+  auto accepts = [&](opweld_value y, int64_t length) {
+    return bool(compileGraph(finish(y), uncached()).value().bindSymbols({length}));
+  };
+  opweld_value part = op({"gk.slice",
+                          {x},
+                          {{"offsets", Sizes{2}}, {"axes", Sizes{0}}, {"steps", Sizes{1}}},
+                          {{"", {}, Sizes{3}}}});
+  CHECK(accepts(part, 5));
+  CHECK_FALSE(accepts(part, 4));
+  opweld_value padded =
+      op({"gk.pad", {x}, {{"offsets", Sizes{1}}, {"fill", 0}}, {{"", {}, Sizes{8}}}});
+  CHECK(accepts(padded, 7));
+  CHECK_FALSE(accepts(padded, 8));
+}
+
 TEST_CASE_METHOD(Building, "a result can overwrite an input, and be an output of its own too") {
   opweld_value x = input("x", {2});
   opweld_value y = op({"Add", {x, number(1)}});
