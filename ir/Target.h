@@ -34,17 +34,12 @@ private:
 class Target {
 public:
   virtual llvm::StringRef name() const = 0;
-  /// At least one for each kind of body. The first of a kind is its plainest, and wins a tie.
+  /// At least one for each kind of body. Of two that cost the same, the earlier is taken.
   virtual llvm::ArrayRef<const Scheduler *> schedulers() const = 0;
   /// The workspace for the partial results that a combining step reads.
   virtual Size partialBytes(const Body &body, const Schedule &schedule) const = 0;
   /// Why no scheduler can run `body`, if it is past a limit of the machine.
   virtual llvm::Error checkLimits(const Body &) const { return llvm::Error::success(); }
-
-  auto schedulersFor(BodyKind kind) const {
-    return llvm::make_filter_range(schedulers(),
-                                   [kind](const Scheduler *one) { return one->accepts == kind; });
-  }
 
 protected:
   ~Target() = default;

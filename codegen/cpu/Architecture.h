@@ -20,7 +20,7 @@ struct Architecture {
   std::vector<std::string> features;
   /// The CPU that instructions are chosen and ordered for.
   std::string tuning;
-  /// Whether the last of the features is the set's optional one for bfloat16.
+  /// Whether the features include the set's optional one for bfloat16.
   bool convertsBFloat = false;
 
   /// Also takes "native": the best level that this machine runs, tuned for its CPU.

@@ -195,7 +195,7 @@ EmittedProgram ProgramEmitter::run() {
   // Only a module that rounds to bfloat16 needs the feature for it.
   if (architecture.convertsBFloat &&
       llvm::none_of(kernels, [](const Unit &kernel) { return kernel.options.convertsBFloat; }))
-    result.program.features.pop_back();
+    llvm::erase(result.program.features, architecture.set->bfloatFeature);
   result.program.workspaceBytes =
       toSizeExpr(graph->getAttrOfType<SizeAttr>(kWorkspaceAttr).getValue());
   return std::move(result);

@@ -22,7 +22,8 @@ struct Workload {
   /// A slice is what one series of sweeps goes over, such as a row.
   double slices = std::numeric_limits<double>::infinity();
   double slicesPerTask = 1;
-  /// The bytes that it reads again from memory, if those are more than the size of a slice says.
+  /// The bytes that it reads from memory again. By default, later sweeps reread a slice that is
+  /// larger than the shared cache.
   std::optional<double> rereads;
   /// A reduction of run-time length may be far longer than estimated. A schedule with a combining
   /// step then still uses all threads and reads memory in order, and costs little if not.
@@ -33,7 +34,8 @@ class Scheduler : public gk::Scheduler {
 public:
   using gk::Scheduler::Scheduler;
 
-  double nanoseconds(const gk::Body &body, const gk::Schedule &schedule) const final;
+  /// From the bytes that it moves, its `instructions` and its `workload`.
+  double nanoseconds(const gk::Body &body, const gk::Schedule &schedule) const override;
   /// Roughly the instructions of one run of the whole kernel.
   double instructions(const gk::Body &body, const gk::Schedule &schedule) const;
 

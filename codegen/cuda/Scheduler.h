@@ -49,7 +49,7 @@ class Scheduler : public gk::Scheduler {
 public:
   using gk::Scheduler::Scheduler;
 
-  double nanoseconds(const gk::Body &body, const gk::Schedule &loops) const final;
+  double nanoseconds(const gk::Body &body, const gk::Schedule &loops) const override;
   /// The threads that may count through each point of the space.
   virtual int64_t threadsPerPoint() const { return 1; }
   /// Emits the main step, and returns its number of blocks.

@@ -190,7 +190,7 @@ Result<ObjectFile> objectOf(const ModuleImage &image, std::string_view name) {
   if (llvm::raw_string_ostream stream(faults); llvm::verifyModule(*module, &stream))
     return Error{"internal error in the object file: " + faults, Error::Kind::Internal};
 
-  // The launcher is for the architecture's first CPU, as it must be able to refuse any.
+  // The launcher uses only baseline instructions, so that it can tell any CPU what it lacks.
   const llvm::Triple &triple = module->getTargetTriple();
   std::unique_ptr<llvm::TargetMachine> machine(codegen::targetFor(triple).createTargetMachine(
       triple, "", "", llvm::TargetOptions(), llvm::Reloc::PIC_, llvm::CodeModel::Small,

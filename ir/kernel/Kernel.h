@@ -23,7 +23,7 @@ struct Kernel {
   llvm::SmallVector<Stage, 1> stages;
 
   bool hasCombiningStep() const { return stages.back().schedule.hasCombiningStep(); }
-  /// Once launches are assigned. They differ where there is a combining step.
+  /// These need the launches to be assigned. A combining step runs in the second of two.
   int64_t firstLaunch() const { return op.getLaunchAttr().getInt(); }
   int64_t lastLaunch() const { return firstLaunch() + hasCombiningStep(); }
 };

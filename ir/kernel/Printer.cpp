@@ -1,3 +1,5 @@
+// The back ends share code between stages of equal text, so nothing may be left out of it.
+
 #include "ir/kernel/Printer.h"
 
 #include "ir/Graph.h"
@@ -88,8 +90,12 @@ void StagePrinter::printOp(const Node &node, const ReduceNode &op) {
 }
 
 void StagePrinter::printOp(const Node &node, const SerialNode &op) {
-  out << "serial " << stringifyReduceKind(op.kind) << (op.isExclusive ? " exclusive" : "")
-      << (op.isReversed ? " reversed" : "");
+  if (op.op == BodyKind::Scan)
+    out << "scan" << (op.isExclusive ? " exclusive" : "") << (op.isReversed ? " reverse" : "");
+  else if (op.op == BodyKind::Scatter)
+    out << "scatter " << stringifyReduceKind(op.kind);
+  else
+    out << (op.op == BodyKind::Segment ? "segment_sum" : "top_k");
   printOperands(node);
 }
 

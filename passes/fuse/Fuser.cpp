@@ -14,7 +14,7 @@ namespace {
 constexpr size_t kMaxOpsInSeed = 64;
 /// Each reader of a tensor is paired with this many of the next ones, to stay near-linear.
 constexpr size_t kSiblingReach = 4;
-/// Siblings merge for a tensor that has at least 1/this of their elements, not for a scalar.
+/// Siblings merge to share a tensor of over a quarter of their elements, and not to share a scalar.
 constexpr int64_t kMainOperandShare = 4;
 /// A consumer with this many producers, and this many times fewer elements, is a collector.
 constexpr size_t kCollectorProducers = 3;

@@ -23,9 +23,12 @@ llvm::Expected<Plan> plan(const Target &target, ArrayRef<Operation *> computatio
   if (llvm::Error error = target.checkLimits(*body))
     return error;
 
+  BodyKind kind = body->kind();
   std::optional<Plan> best;
   std::string firstRefusal;
-  for (const Scheduler *scheduler : target.schedulersFor(body->kind())) {
+  for (const Scheduler *scheduler : target.schedulers()) {
+    if (scheduler->accepts != kind)
+      continue;
     llvm::Expected<Schedule> schedule = scheduler->schedule(*body);
     if (!schedule) {
       std::string refusal = llvm::toString(schedule.takeError());

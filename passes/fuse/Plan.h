@@ -9,7 +9,6 @@ namespace opweld {
 
 struct Plan {
   const gk::Scheduler *scheduler = nullptr;
-  /// Launch time + max(bytes ÷ bandwidth, instructions ÷ peak).
   double nanoseconds = 0;
   /// The tensors that the kernel loads.
   llvm::SmallVector<mlir::Value> inputs;

@@ -1,5 +1,6 @@
 #include "ir/kernel/Kernel.h"
 #include "passes/Passes.h"
+#include "passes/fuse/Plan.h"
 #include "passes/memory/Dependences.h"
 
 using namespace mlir;
@@ -50,15 +51,16 @@ void updateThroughCopy(const Target &target, OpOperand &result, BufferAttr buffe
   auto producer = source.getDefiningOp<KernelOp>();
   ImplicitLocOpBuilder b(producer.getLoc(), result.getOwner());
   Type type = result.get().getType();
-  const Scheduler *plain = *target.schedulersFor(BodyKind::Elementwise).begin();
-  auto kernel =
-      KernelOp::create(b, type, id, plain->name,
-                       b.getArrayAttr(CutAttr::get(b.getContext(), producer.getId(), reason)),
-                       b.getArrayAttr(buffer), nullptr, nullptr);
+  auto kernel = KernelOp::create(
+      b, type, id, "", b.getArrayAttr(CutAttr::get(b.getContext(), producer.getId(), reason)),
+      b.getArrayAttr(buffer), nullptr, nullptr);
   b.setInsertionPointToEnd(&kernel.getRegion().emplaceBlock());
   if (source.getType() != type)
     source = ReshapeOp::create(b, type, source);
-  YieldOp::create(b, MapOp::create(b, type, MapKind::Copy, source).getResult());
+  Value copy = MapOp::create(b, type, MapKind::Copy, source);
+  YieldOp::create(b, copy);
+  // Every target can copy what one of its kernels has stored.
+  kernel.setSchedule(llvm::cantFail(plan(target, copy.getDefiningOp(), copy)).scheduler->name);
   result.set(kernel.getResult(0));
 }
 

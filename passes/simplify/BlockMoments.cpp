@@ -51,22 +51,22 @@ std::optional<Moments> match(ReduceOp squares) {
       !llvm::all_equal(product.getInputs()))
     return std::nullopt;
   MapOp centred = definedBy(product.getInputs()[0], MapKind::Sub);
-  auto spread = centred ? centred.getInputs()[1].getDefiningOp<BroadcastOp>() : BroadcastOp();
-  if (!spread)
+  auto means = centred ? centred.getInputs()[1].getDefiningOp<BroadcastOp>() : BroadcastOp();
+  if (!means)
     return std::nullopt;
-  Shape shape = shapeOf(spread.getSource());
+  Shape shape = shapeOf(means.getSource());
   shape.insert(shape.begin(), squares.getType().getRank() - shape.size(), 1);
   if (shape != shapeOf(squares))
     return std::nullopt;
 
-  Operation *op = spread.getSource().getDefiningOp();
+  Operation *op = means.getSource().getDefiningOp();
   for (int step = 0; step < kMaxStepsToMean && isa_and_nonnull<MapOp, ReshapeOp>(op); ++step)
     op = op->getOperand(0).getDefiningOp();
   auto sum = dyn_cast_or_null<ReduceOp>(op);
   if (!sum || !sumsLeadingAxes(sum) || sum.getSource() != centred.getInputs()[0] ||
       sum.getAxes() != squares.getAxes())
     return std::nullopt;
-  return Moments{sum, squares, spread.getSource()};
+  return Moments{sum, squares, means.getSource()};
 }
 
 /// Its tensors have the axes [block, row, column].
@@ -79,11 +79,11 @@ private:
   Value reshape(Value x, ArrayRef<Size> shape) {
     return ReshapeOp::create(b, tensorType(shape, elementOf(x)), x);
   }
-  Value spread(Value x, ArrayRef<Size> shape) {
+  Value broadcast(Value x, ArrayRef<Size> shape) {
     return BroadcastOp::create(b, tensorType(shape, elementOf(x)), x);
   }
   Value map(MapKind kind, Value x, Value y) {
-    return MapOp::create(b, x.getType(), kind, ValueRange{x, spread(y, shapeOf(x))});
+    return MapOp::create(b, x.getType(), kind, ValueRange{x, broadcast(y, shapeOf(x))});
   }
   Value size(const Size &value) {
     return SizeOp::create(b, tensorType({}, b.getI64Type()), SizeAttr::get(b.getContext(), value));
@@ -120,7 +120,7 @@ Value Rewriter::inBlocks(Value matrix) {
 Value Rewriter::rowCounts() {
   Value numbers = IotaOp::create(b, tensorType({blocks}, b.getI64Type()));
   Value left = map(MapKind::Add, map(MapKind::Mul, numbers, size(-kBlockRows)), size(rows));
-  Value counts = blocks * kBlockRows == rows ? spread(size(kBlockRows), {blocks})
+  Value counts = blocks * kBlockRows == rows ? broadcast(size(kBlockRows), {blocks})
                                              : map(MapKind::Min, left, size(kBlockRows));
   return reshape(
       MapOp::create(b, tensorType({blocks}, elementOf(moments.sum)), MapKind::Cast, counts),
@@ -139,12 +139,12 @@ void Rewriter::run() {
   Value centred = map(MapKind::Sub, x, means);
   auto constant = [&](Attribute value, Type type, ArrayRef<Size> shape) {
     RankedTensorType scalar = tensorType({}, type);
-    return spread(ConstantOp::create(b, scalar, DenseElementsAttr::get(scalar, value)), shape);
+    return broadcast(ConstantOp::create(b, scalar, DenseElementsAttr::get(scalar, value)), shape);
   };
   Value exists = inBlocks(constant(b.getBoolAttr(true), b.getI1Type(), {rows, 1}));
   Value zeros = constant(b.getZeroAttr(elementOf(x)), elementOf(x), shapeOf(x));
   centred = MapOp::create(b, x.getType(), MapKind::Select,
-                          ValueRange{spread(exists, shapeOf(x)), centred, zeros});
+                          ValueRange{broadcast(exists, shapeOf(x)), centred, zeros});
   Value within = sum(map(MapKind::Mul, centred, centred), 1);
   Value offsets = map(MapKind::Sub, means, reshape(moments.mean, {columns}));
   Value rests = sum(centred, 1);

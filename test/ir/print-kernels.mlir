@@ -10,7 +10,7 @@
 // Constants keep every digit.
 // CHECK-DAG: constant 1.00000012 : f32
 
-// CHECK-DAG: serial sum exclusive reversed %0 : f32
+// CHECK-DAG: scan exclusive reverse %0 : f32
 
 !x = tensor<100xf32>
 !y = tensor<7xf32>

@@ -17,8 +17,8 @@ namespace {
 constexpr std::array kFeatures{"sse4.2", "popcnt", "avx",  "avx2", "fma",
                                "f16c",   "bmi",    "bmi2", "lzcnt"};
 
-/// Within the shared cache, the hardware keeps up with this arithmetic by itself. One of the
-/// longest vectors would take half of the registers.
+/// Within the shared cache, the hardware's own prefetching keeps up with 256-bit arithmetic. One of
+/// the longest vectors would take half of the registers.
 CoreTuning tuningFor(StringRef) {
   return {.prefetchingBytes = kStreamingBytes,
           .columnPrefetchingBytes = kStreamingBytes,

@@ -5,6 +5,7 @@
 // CHECK-NEXT: middle a{{[0-2]}} < 50
 // CHECK-NEXT: inner a{{[0-2]}} < 64
 // CHECK-NEXT: results a{{[0-2]}} < 9
+// CHECK: = scatter sum %0, %1 : f32
 
 // RUN: %plan --gk-emit-cpu %s | FileCheck %s --check-prefix=CODE
 // CODE: llvm.func @kernel1_scatter(

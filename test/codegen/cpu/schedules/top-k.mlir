@@ -5,6 +5,7 @@
 // CHECK-NEXT: stage top_k
 // CHECK-NEXT: middle a{{[12]}} < 70
 // CHECK-NEXT: results a{{[12]}} < 5
+// CHECK: = top_k %0 : i64
 
 // RUN: %plan --gk-emit-cpu %s | FileCheck %s --check-prefix=CODE
 // CODE: llvm.func @kernel1_top_k(
