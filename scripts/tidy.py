@@ -2,8 +2,8 @@
 """Runs clang-tidy on the given C++ files, several times as fast as one run for each.
 
 Most of a run goes into loading MLIR's headers, so files with the same flags are joined and checked
-as one. Joining can make names clash, so a file that draws any message is checked again alone, and
-only those results count.
+as one. Joining can make names clash, so the files that draw a message are joined once more,
+without the others. The rest are checked alone, and only those results count.
 """
 
 import bisect
@@ -21,6 +21,7 @@ from pathlib import Path
 TIDY = ["clang-tidy-22", "--quiet"]
 BUILD = Path("build").resolve()
 MAX_FILES_IN_BATCH = 24
+ROUNDS = 2
 MESSAGE = re.compile(r"^(.+?):(\d+):\d+: (?:error|warning): ", re.MULTILINE)
 
 Flags = tuple[str, ...]
@@ -59,22 +60,26 @@ def is_clean(file: Path) -> bool:
     return subprocess.run([*TIDY, "-p", BUILD, file]).returncode == 0
 
 
+def batches(files: list[Path], flags: dict[Path, Flags]) -> list[tuple[Flags, list[Path]]]:
+    alike: dict[Flags, list[Path]] = defaultdict(list)
+    for file in files:
+        alike[flags.get(file, ())].append(file)
+    return [
+        (shared, members[first : first + MAX_FILES_IN_BATCH])
+        for shared, members in alike.items()
+        for first in range(0, len(members), MAX_FILES_IN_BATCH)
+    ]
+
+
 def main() -> int:
     flags = flags_by_file()
-    alike: dict[Flags, list[Path]] = defaultdict(list)
-    for name in sys.argv[1:]:
-        file = Path(name).resolve()
-        alike[flags.get(file, ())].append(file)
-    batches = [
-        (shared, files[first : first + MAX_FILES_IN_BATCH])
-        for shared, files in alike.items()
-        for first in range(0, len(files), MAX_FILES_IN_BATCH)
-    ]
+    left = [Path(name).resolve() for name in sys.argv[1:]]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        runs = [pool.submit(suspects, number, *batch) for number, batch in enumerate(batches)]
-        alone = [file for run in runs for file in run.result()]
-        print(f"clang-tidy: {len(sys.argv) - 1} files, {len(alone)} of them alone", flush=True)
-        return 0 if all(list(pool.map(is_clean, alone))) else 1
+        for _ in range(ROUNDS):
+            runs = [pool.submit(suspects, k, *x) for k, x in enumerate(batches(left, flags))]
+            left = [file for run in runs for file in run.result()]
+        print(f"clang-tidy: {len(sys.argv) - 1} files, {len(left)} of them alone", flush=True)
+        return 0 if all(list(pool.map(is_clean, left))) else 1
 
 
 if __name__ == "__main__":
