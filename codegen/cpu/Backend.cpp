@@ -132,7 +132,7 @@ SmallVector<Step, 2> ProgramEmitter::emitSteps(const Unit &kernel) {
       LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(b.getContext()),
                                   {pointer, pointer, b.getI64Type(), b.getI64Type(), pointer});
   const Stage &stage = kernel.stage;
-  const Scheduler &scheduler = schedulerOf(stage);
+  const CpuScheduler &scheduler = schedulerOf(stage);
   std::string name = ("kernel" + Twine(kernel.planned->op.getId()) + "_" + scheduler.name).str();
   SmallVector<Step, 2> steps;
   // A function that is not `chosen` at run time has no tasks.

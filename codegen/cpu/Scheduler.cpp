@@ -21,7 +21,7 @@ constexpr double kSharedCacheBytes = 8 << 20;
 /// A reduction of up to this many bytes for each result is not worth dividing among threads.
 constexpr double kShortReductionBytes = 64 << 10;
 
-double Scheduler::nanoseconds(const Body &body, const Schedule &schedule) const {
+double CpuScheduler::nanoseconds(const Body &body, const Schedule &schedule) const {
   Traffic traffic(body);
   double read = estimate(traffic.read);
   Workload work = workload(body, schedule, read);
@@ -44,18 +44,18 @@ double Scheduler::nanoseconds(const Body &body, const Schedule &schedule) const 
   return kLaunchNanoseconds + time + (schedule.hasCombiningStep() ? kCombiningStepNanoseconds : 0);
 }
 
-double Scheduler::instructions(const Body &body, const Schedule &schedule) const {
+double CpuScheduler::instructions(const Body &body, const Schedule &schedule) const {
   std::optional<RowGroups> rows = groups(body, schedule);
   return rows && rows->applies.estimate() == 1 ? groupInstructions(body, schedule, *rows)
                                                : ungroupedInstructions(body, schedule);
 }
 
-double Scheduler::ungroupedInstructions(const Body &body, const Schedule &schedule) const {
+double CpuScheduler::ungroupedInstructions(const Body &body, const Schedule &schedule) const {
   return loopInstructions(body, schedule, /*hoistsColumns=*/false);
 }
 
-llvm::Expected<Schedule> Scheduler::withBestInnerLoop(const Body &body,
-                                                      llvm::Expected<Schedule> loops) const {
+llvm::Expected<Schedule> CpuScheduler::withBestInnerLoop(const Body &body,
+                                                         llvm::Expected<Schedule> loops) const {
   if (!loops)
     return loops;
   Schedule best = *loops;

@@ -30,9 +30,9 @@ struct Workload {
   bool mayOutgrowItsTasks = false;
 };
 
-class Scheduler : public gk::Scheduler {
+class CpuScheduler : public gk::Scheduler {
 public:
-  using gk::Scheduler::Scheduler;
+  using Scheduler::Scheduler;
 
   /// From the bytes that it moves, its `instructions` and its `workload`.
   double nanoseconds(const gk::Body &body, const gk::Schedule &schedule) const override;
@@ -53,7 +53,7 @@ public:
   }
 
 protected:
-  ~Scheduler() = default;
+  ~CpuScheduler() = default;
 
   /// Moves as many of the last axes of `outer` to `inner` as takes the fewest instructions.
   llvm::Expected<gk::Schedule> withBestInnerLoop(const gk::Body &body,
@@ -66,8 +66,8 @@ private:
   virtual double ungroupedInstructions(const gk::Body &body, const gk::Schedule &schedule) const;
 };
 
-inline const Scheduler &schedulerOf(const gk::Stage &stage) {
-  return static_cast<const Scheduler &>(*stage.scheduler);
+inline const CpuScheduler &schedulerOf(const gk::Stage &stage) {
+  return static_cast<const CpuScheduler &>(*stage.scheduler);
 }
 
 } // namespace opweld::codegen::cpu

@@ -98,7 +98,7 @@ ArrayRef<Step> ProgramEmitter::stepsFor(Unit &kernel) {
   std::vector<Step> &known = steps[kernel.keyWith(kernel.stage)];
   if (!known.empty())
     return known;
-  const Scheduler &scheduler = schedulerOf(kernel.stage);
+  const GpuScheduler &scheduler = schedulerOf(kernel.stage);
   std::string name = ("kernel" + Twine(kernel.planned->op.getId()) + "_" + scheduler.name).str();
   auto indexType = IntegerType::get(graph.getContext(), kernel.hasNarrowIndices ? 32 : 64);
   known.push_back({name});

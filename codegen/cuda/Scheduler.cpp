@@ -70,7 +70,7 @@ Extents::Extents(const Body &body, const Schedule &loops)
   chunkWaits = std::ceil(chunkRows / (perRow > kLongBody ? 2 : kLoadsInFlight));
 }
 
-double Scheduler::nanoseconds(const Body &body, const Schedule &loops) const {
+double GpuScheduler::nanoseconds(const Body &body, const Schedule &loops) const {
   Traffic traffic(body);
   Partials partials(body, loops);
   Occupancy load = occupancy(body, loops, Extents(body, loops));
@@ -96,8 +96,8 @@ double Scheduler::nanoseconds(const Body &body, const Schedule &loops) const {
   return time + kLaunchNanoseconds + waits * kLatencyNanoseconds;
 }
 
-llvm::Expected<Schedule> Scheduler::flatten(llvm::Expected<Schedule> loops,
-                                            AxisList Schedule::*from) {
+llvm::Expected<Schedule> GpuScheduler::flatten(llvm::Expected<Schedule> loops,
+                                               AxisList Schedule::*from) {
   if (loops) {
     AxisList above = std::exchange(*loops.*from, {});
     loops->inner.insert(loops->inner.begin(), above.begin(), above.end());

@@ -45,9 +45,9 @@ struct Occupancy {
   }
 };
 
-class Scheduler : public gk::Scheduler {
+class GpuScheduler : public gk::Scheduler {
 public:
-  using gk::Scheduler::Scheduler;
+  using Scheduler::Scheduler;
 
   double nanoseconds(const gk::Body &body, const gk::Schedule &loops) const override;
   /// The threads that may count through each point of the space.
@@ -56,7 +56,7 @@ public:
   virtual gk::Size emit(Emitter &e) const = 0;
 
 protected:
-  ~Scheduler() = default;
+  ~GpuScheduler() = default;
 
   /// Moves all axes of the loop `from` to the front of the inner one. Threads find their place by
   /// division, so they need fewer loops than a CPU.
@@ -68,8 +68,8 @@ private:
                               const Extents &x) const = 0;
 };
 
-inline const Scheduler &schedulerOf(const gk::Stage &stage) {
-  return static_cast<const Scheduler &>(*stage.scheduler);
+inline const GpuScheduler &schedulerOf(const gk::Stage &stage) {
+  return static_cast<const GpuScheduler &>(*stage.scheduler);
 }
 
 } // namespace opweld::codegen::cuda

@@ -10,8 +10,8 @@ namespace {
 struct GpuTarget final : Target {
   StringRef name() const override { return "gpu"; }
 
-  ArrayRef<const gk::Scheduler *> schedulers() const override {
-    static const auto all = std::to_array<const gk::Scheduler *>(
+  ArrayRef<const Scheduler *> schedulers() const override {
+    static const auto all = std::to_array<const Scheduler *>(
         {&kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kColumn, &kRowColumn, &kContraction, &kScan,
          &kScatter, &kSegment, &kTopK});
     return all;

@@ -42,8 +42,8 @@ void addInBands(Emitter &e, const Range &rows, const Range &columns, const Int &
   });
 }
 
-struct ColumnScheduler final : Scheduler {
-  constexpr ColumnScheduler() : Scheduler("column", BodyKind::Columns) {}
+struct ColumnScheduler final : CpuScheduler {
+  constexpr ColumnScheduler() : CpuScheduler("column", BodyKind::Columns) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     return withBestInnerLoop(body, reductionLoops(body, Deferred::All));
@@ -95,6 +95,6 @@ struct ColumnScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kColumn = ColumnScheduler();
+constinit const CpuScheduler &kColumn = ColumnScheduler();
 
 } // namespace opweld::codegen::cpu

@@ -214,8 +214,8 @@ void Contraction::emitTile(const Range &rowRange, const Range &columnRange) {
   });
 }
 
-struct ContractionScheduler final : Scheduler {
-  constexpr ContractionScheduler() : Scheduler("contraction", BodyKind::Contraction) {}
+struct ContractionScheduler final : CpuScheduler {
+  constexpr ContractionScheduler() : CpuScheduler("contraction", BodyKind::Contraction) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     return contractionLoops(body);
@@ -258,6 +258,6 @@ struct ContractionScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kContraction = ContractionScheduler();
+constinit const CpuScheduler &kContraction = ContractionScheduler();
 
 } // namespace opweld::codegen::cpu

@@ -9,8 +9,8 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
-struct MapScheduler final : Scheduler {
-  constexpr MapScheduler() : Scheduler("map", BodyKind::Elementwise) {}
+struct MapScheduler final : CpuScheduler {
+  constexpr MapScheduler() : CpuScheduler("map", BodyKind::Elementwise) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     return withBestInnerLoop(body, Schedule{.outer = body.stores.front().layout});
@@ -43,6 +43,6 @@ struct MapScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kMap = MapScheduler();
+constinit const CpuScheduler &kMap = MapScheduler();
 
 } // namespace opweld::codegen::cpu

@@ -9,8 +9,8 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
-struct RowScheduler final : Scheduler {
-  constexpr RowScheduler() : Scheduler("row", BodyKind::Rows) {}
+struct RowScheduler final : CpuScheduler {
+  constexpr RowScheduler() : CpuScheduler("row", BodyKind::Rows) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     return reductionLoops(body, Deferred::None);
@@ -51,6 +51,6 @@ struct RowScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kRow = RowScheduler();
+constinit const CpuScheduler &kRow = RowScheduler();
 
 } // namespace opweld::codegen::cpu

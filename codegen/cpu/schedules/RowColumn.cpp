@@ -11,8 +11,8 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
-struct RowColumnScheduler final : Scheduler {
-  constexpr RowColumnScheduler() : Scheduler("row_column", BodyKind::RowsAndColumns) {}
+struct RowColumnScheduler final : CpuScheduler {
+  constexpr RowColumnScheduler() : CpuScheduler("row_column", BodyKind::RowsAndColumns) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     return reductionLoops(body, Deferred::Columns);
@@ -46,6 +46,6 @@ struct RowColumnScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kRowColumn = RowColumnScheduler();
+constinit const CpuScheduler &kRowColumn = RowColumnScheduler();
 
 } // namespace opweld::codegen::cpu

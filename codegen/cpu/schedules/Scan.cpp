@@ -10,8 +10,8 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
-struct ScanScheduler final : Scheduler {
-  constexpr ScanScheduler() : Scheduler("scan", BodyKind::Scan) {}
+struct ScanScheduler final : CpuScheduler {
+  constexpr ScanScheduler() : CpuScheduler("scan", BodyKind::Scan) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override { return serialLoops(body); }
 
@@ -33,6 +33,6 @@ struct ScanScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kScan = ScanScheduler();
+constinit const CpuScheduler &kScan = ScanScheduler();
 
 } // namespace opweld::codegen::cpu

@@ -86,8 +86,8 @@ void Scatter::emit(const Range &owned) {
   });
 }
 
-struct ScatterScheduler final : Scheduler {
-  constexpr ScatterScheduler() : Scheduler("scatter", BodyKind::Scatter) {}
+struct ScatterScheduler final : CpuScheduler {
+  constexpr ScatterScheduler() : CpuScheduler("scatter", BodyKind::Scatter) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override { return serialLoops(body); }
 
@@ -114,6 +114,6 @@ struct ScatterScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kScatter = ScatterScheduler();
+constinit const CpuScheduler &kScatter = ScatterScheduler();
 
 } // namespace opweld::codegen::cpu

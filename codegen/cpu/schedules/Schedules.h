@@ -9,7 +9,7 @@
 
 namespace opweld::codegen::cpu {
 
-extern const Scheduler &kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kColumn, &kRowColumn,
+extern const CpuScheduler &kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kColumn, &kRowColumn,
     &kContraction, &kScan, &kScatter, &kSegment, &kTopK;
 
 } // namespace opweld::codegen::cpu

@@ -10,8 +10,8 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
-struct SegmentScheduler final : Scheduler {
-  constexpr SegmentScheduler() : Scheduler("segment", BodyKind::Segment) {}
+struct SegmentScheduler final : CpuScheduler {
+  constexpr SegmentScheduler() : CpuScheduler("segment", BodyKind::Segment) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override { return serialLoops(body); }
 
@@ -35,6 +35,6 @@ struct SegmentScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kSegment = SegmentScheduler();
+constinit const CpuScheduler &kSegment = SegmentScheduler();
 
 } // namespace opweld::codegen::cpu

@@ -9,8 +9,8 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
-struct SplitScheduler final : Scheduler {
-  constexpr SplitScheduler() : Scheduler("split", BodyKind::Rows) {}
+struct SplitScheduler final : CpuScheduler {
+  constexpr SplitScheduler() : CpuScheduler("split", BodyKind::Rows) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     return reductionLoops(body, Deferred::All);
@@ -45,6 +45,6 @@ struct SplitScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kSplit = SplitScheduler();
+constinit const CpuScheduler &kSplit = SplitScheduler();
 
 } // namespace opweld::codegen::cpu

@@ -46,8 +46,8 @@ void prefetchStrip(Emitter &e, const Share &share, const Int &outer, const Int &
                  e.b.lanes);
 }
 
-struct StripScheduler final : Scheduler {
-  constexpr StripScheduler() : Scheduler("strip", BodyKind::Columns) {}
+struct StripScheduler final : CpuScheduler {
+  constexpr StripScheduler() : CpuScheduler("strip", BodyKind::Columns) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     return withBestInnerLoop(body, reductionLoops(body, Deferred::None));
@@ -97,6 +97,6 @@ struct StripScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kStrip = StripScheduler();
+constinit const CpuScheduler &kStrip = StripScheduler();
 
 } // namespace opweld::codegen::cpu

@@ -68,8 +68,8 @@ void Heap::replaceRoot(const Entry &entry, const Int &count) const {
   put(Int(b, loop.getResult(0)), entry);
 }
 
-struct TopKScheduler final : Scheduler {
-  constexpr TopKScheduler() : Scheduler("top_k", BodyKind::TopK) {}
+struct TopKScheduler final : CpuScheduler {
+  constexpr TopKScheduler() : CpuScheduler("top_k", BodyKind::TopK) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override { return serialLoops(body); }
 
@@ -114,6 +114,6 @@ struct TopKScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kTopK = TopKScheduler();
+constinit const CpuScheduler &kTopK = TopKScheduler();
 
 } // namespace opweld::codegen::cpu

@@ -152,8 +152,8 @@ void Tile::emit(const Range &tileRows, const Range &tileColumns, const TilePrefe
     transposeOut(store);
 }
 
-struct TransposeScheduler final : Scheduler {
-  constexpr TransposeScheduler() : Scheduler("transpose", BodyKind::Elementwise) {}
+struct TransposeScheduler final : CpuScheduler {
+  constexpr TransposeScheduler() : CpuScheduler("transpose", BodyKind::Elementwise) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     return withBestInnerLoop(body, transposeLoops(body));
@@ -190,6 +190,6 @@ struct TransposeScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kTranspose = TransposeScheduler();
+constinit const CpuScheduler &kTranspose = TransposeScheduler();
 
 } // namespace opweld::codegen::cpu

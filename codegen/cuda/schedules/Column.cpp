@@ -9,8 +9,8 @@ using namespace opweld::gk;
 namespace opweld::codegen::cuda {
 namespace {
 
-struct ColumnScheduler final : Scheduler {
-  constexpr ColumnScheduler() : Scheduler("column", BodyKind::Columns) {}
+struct ColumnScheduler final : GpuScheduler {
+  constexpr ColumnScheduler() : GpuScheduler("column", BodyKind::Columns) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     return flatten(reductionLoops(body, Deferred::All), &Schedule::outer);
@@ -38,6 +38,6 @@ struct ColumnScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kColumn = ColumnScheduler();
+constinit const GpuScheduler &kColumn = ColumnScheduler();
 
 } // namespace opweld::codegen::cuda

@@ -161,8 +161,8 @@ Size Contraction::emitByTile() {
   return e.extent(loops.outer) * rowTiles * columnTiles;
 }
 
-struct ContractionScheduler final : Scheduler {
-  constexpr ContractionScheduler() : Scheduler("contraction", BodyKind::Contraction) {}
+struct ContractionScheduler final : GpuScheduler {
+  constexpr ContractionScheduler() : GpuScheduler("contraction", BodyKind::Contraction) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     return contractionLoops(body);
@@ -184,6 +184,6 @@ struct ContractionScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kContraction = ContractionScheduler();
+constinit const GpuScheduler &kContraction = ContractionScheduler();
 
 } // namespace opweld::codegen::cuda

@@ -9,8 +9,8 @@ using namespace opweld::gk;
 namespace opweld::codegen::cuda {
 namespace {
 
-struct MapScheduler final : Scheduler {
-  constexpr MapScheduler() : Scheduler("map", BodyKind::Elementwise) {}
+struct MapScheduler final : GpuScheduler {
+  constexpr MapScheduler() : GpuScheduler("map", BodyKind::Elementwise) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     return Schedule{.inner = body.stores.front().layout};
@@ -33,6 +33,6 @@ struct MapScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kMap = MapScheduler();
+constinit const GpuScheduler &kMap = MapScheduler();
 
 } // namespace opweld::codegen::cuda

@@ -9,8 +9,8 @@ using namespace opweld::gk;
 namespace opweld::codegen::cuda {
 namespace {
 
-struct RowScheduler final : Scheduler {
-  constexpr RowScheduler() : Scheduler("row", BodyKind::Rows) {}
+struct RowScheduler final : GpuScheduler {
+  constexpr RowScheduler() : GpuScheduler("row", BodyKind::Rows) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     return flatten(reductionLoops(body, Deferred::None), &Schedule::middle);
@@ -33,6 +33,6 @@ struct RowScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kRow = RowScheduler();
+constinit const GpuScheduler &kRow = RowScheduler();
 
 } // namespace opweld::codegen::cuda

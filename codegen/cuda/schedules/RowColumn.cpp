@@ -9,8 +9,8 @@ using namespace opweld::gk;
 namespace opweld::codegen::cuda {
 namespace {
 
-struct RowColumnScheduler final : Scheduler {
-  constexpr RowColumnScheduler() : Scheduler("row_column", BodyKind::RowsAndColumns) {}
+struct RowColumnScheduler final : GpuScheduler {
+  constexpr RowColumnScheduler() : GpuScheduler("row_column", BodyKind::RowsAndColumns) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     return reductionLoops(body, Deferred::Columns);
@@ -44,6 +44,6 @@ struct RowColumnScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kRowColumn = RowColumnScheduler();
+constinit const GpuScheduler &kRowColumn = RowColumnScheduler();
 
 } // namespace opweld::codegen::cuda

@@ -9,8 +9,8 @@ using namespace opweld::gk;
 namespace opweld::codegen::cuda {
 namespace {
 
-struct ScanScheduler final : Scheduler {
-  constexpr ScanScheduler() : Scheduler("scan", BodyKind::Scan) {}
+struct ScanScheduler final : GpuScheduler {
+  constexpr ScanScheduler() : GpuScheduler("scan", BodyKind::Scan) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override { return serialLoops(body); }
 
@@ -34,6 +34,6 @@ struct ScanScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kScan = ScanScheduler();
+constinit const GpuScheduler &kScan = ScanScheduler();
 
 } // namespace opweld::codegen::cuda

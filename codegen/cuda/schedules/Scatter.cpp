@@ -41,8 +41,8 @@ void scatterInto(const Serial &scatter, const Point &owner, const Range &owned) 
   });
 }
 
-struct ScatterScheduler final : Scheduler {
-  constexpr ScatterScheduler() : Scheduler("scatter", BodyKind::Scatter) {}
+struct ScatterScheduler final : GpuScheduler {
+  constexpr ScatterScheduler() : GpuScheduler("scatter", BodyKind::Scatter) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override { return serialLoops(body); }
 
@@ -67,6 +67,6 @@ struct ScatterScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kScatter = ScatterScheduler();
+constinit const GpuScheduler &kScatter = ScatterScheduler();
 
 } // namespace opweld::codegen::cuda

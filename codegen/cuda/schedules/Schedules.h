@@ -9,7 +9,7 @@
 
 namespace opweld::codegen::cuda {
 
-extern const Scheduler &kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kColumn, &kRowColumn,
+extern const GpuScheduler &kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kColumn, &kRowColumn,
     &kContraction, &kScan, &kScatter, &kSegment, &kTopK;
 
 } // namespace opweld::codegen::cuda

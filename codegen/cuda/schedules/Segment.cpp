@@ -9,8 +9,8 @@ using namespace opweld::gk;
 namespace opweld::codegen::cuda {
 namespace {
 
-struct SegmentScheduler final : Scheduler {
-  constexpr SegmentScheduler() : Scheduler("segment", BodyKind::Segment) {}
+struct SegmentScheduler final : GpuScheduler {
+  constexpr SegmentScheduler() : GpuScheduler("segment", BodyKind::Segment) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override { return serialLoops(body); }
 
@@ -35,6 +35,6 @@ struct SegmentScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kSegment = SegmentScheduler();
+constinit const GpuScheduler &kSegment = SegmentScheduler();
 
 } // namespace opweld::codegen::cuda

@@ -9,8 +9,8 @@ using namespace opweld::gk;
 namespace opweld::codegen::cuda {
 namespace {
 
-struct SplitScheduler final : Scheduler {
-  constexpr SplitScheduler() : Scheduler("split", BodyKind::Rows) {}
+struct SplitScheduler final : GpuScheduler {
+  constexpr SplitScheduler() : GpuScheduler("split", BodyKind::Rows) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     return flatten(reductionLoops(body, Deferred::All), &Schedule::middle);
@@ -32,6 +32,6 @@ struct SplitScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kSplit = SplitScheduler();
+constinit const GpuScheduler &kSplit = SplitScheduler();
 
 } // namespace opweld::codegen::cuda

@@ -10,8 +10,8 @@ using namespace opweld::gk;
 namespace opweld::codegen::cuda {
 namespace {
 
-struct StripScheduler final : Scheduler {
-  constexpr StripScheduler() : Scheduler("strip", BodyKind::Columns) {}
+struct StripScheduler final : GpuScheduler {
+  constexpr StripScheduler() : GpuScheduler("strip", BodyKind::Columns) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     return flatten(reductionLoops(body, Deferred::None), &Schedule::outer);
@@ -57,6 +57,6 @@ struct StripScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kStrip = StripScheduler();
+constinit const GpuScheduler &kStrip = StripScheduler();
 
 } // namespace opweld::codegen::cuda

@@ -53,8 +53,8 @@ Entry nextBest(const Serial &top, const Point &row, const Entry &previous) {
   return best;
 }
 
-struct TopKScheduler final : Scheduler {
-  constexpr TopKScheduler() : Scheduler("top_k", BodyKind::TopK) {}
+struct TopKScheduler final : GpuScheduler {
+  constexpr TopKScheduler() : GpuScheduler("top_k", BodyKind::TopK) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override { return serialLoops(body); }
 
@@ -84,6 +84,6 @@ struct TopKScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kTopK = TopKScheduler();
+constinit const GpuScheduler &kTopK = TopKScheduler();
 
 } // namespace opweld::codegen::cuda

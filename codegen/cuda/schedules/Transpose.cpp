@@ -107,8 +107,8 @@ void storeTile(Emitter &e, const Tile &tile, MutableArrayRef<Point> straight,
     e.storeAt(point, others);
 }
 
-struct TransposeScheduler final : Scheduler {
-  constexpr TransposeScheduler() : Scheduler("transpose", BodyKind::Elementwise) {}
+struct TransposeScheduler final : GpuScheduler {
+  constexpr TransposeScheduler() : GpuScheduler("transpose", BodyKind::Elementwise) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     llvm::Expected<Schedule> loops = transposeLoops(body);
@@ -145,6 +145,6 @@ struct TransposeScheduler final : Scheduler {
 
 } // namespace
 
-constinit const Scheduler &kTranspose = TransposeScheduler();
+constinit const GpuScheduler &kTranspose = TransposeScheduler();
 
 } // namespace opweld::codegen::cuda
