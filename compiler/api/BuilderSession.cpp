@@ -239,9 +239,11 @@ FailureOr<opweld_value> BuilderSession::constant(const opweld_tensor *tensor,
     return refuse() << "a constant of " << expanders::nameOf(element) << " " << gk::toString(shape)
                     << " cannot be made of " << data.size() << " bytes";
   RankedTensorType type = gk::tensorType(shape, element);
-  entry->value = isBool(element)
-                     ? DenseElementsAttr::get(type, ArrayRef<bool>(llvm::to_vector_of<bool>(data)))
-                     : DenseElementsAttr::getFromRawBuffer(type, {data.data(), data.size()});
+  if (isBool(element))
+    entry->value =
+        DenseElementsAttr::get(type, ArrayRef(SmallVector<bool>(data.begin(), data.end())));
+  else
+    entry->value = DenseElementsAttr::getFromRawBuffer(type, {data.data(), data.size()});
   if (failed(entry = graph->input(*entry)))
     return failure();
   return add(*entry);

@@ -155,6 +155,16 @@ TEST_CASE_METHOD(Building, "a constant keeps its bits in the graph's source") {
   CHECK(found == bits);
 }
 
+TEST_CASE_METHOD(Building, "a constant of bools is false where its byte is zero") {
+  auto asFloats = [&](Sizes shape, std::string_view bytes) {
+    opweld_value x = builder.constant({"", OPWELD_BOOL, shape}, bytes.data(), bytes.size()).value();
+    return run(finish(op({"Cast", {x}, {}, {{"", OPWELD_FLOAT32}}})), {}, {});
+  };
+  CHECK(asFloats({}, {"\0", 1}) == Floats{0});
+  CHECK(asFloats({2}, {"\0\1", 2}) == Floats{0, 1});
+  CHECK(asFloats({3, 3}, {"\1\0\0\2\0\xff\0\1\0", 9}) == Floats{1, 0, 0, 1, 0, 1, 0, 1, 0});
+}
+
 TEST_CASE_METHOD(Building, "a size may be nested deeply") {
   opweld_value x = input("x", {rows});
   for (int k = 0; k < 70; ++k)
