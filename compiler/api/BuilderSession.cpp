@@ -161,8 +161,12 @@ opweld_value BuilderSession::add(ArrayRef<TensorEntry> entries) {
       continue;
     // An operand stands for a constant by its name.
     value.entry.value = {};
-    for (auto [size, name] : llvm::zip(entry.shape, entry.symbols))
-      value.shape.push_back(size >= 0 ? size : graph->sizes.named(name));
+    for (auto [size, name] : llvm::zip(entry.shape, entry.symbols)) {
+      opweld_size id = size >= 0 ? size : graph->sizes.named(name);
+      // The steps so far may have fixed a size that was declared by name.
+      Size known = *graph->sizes.sizeOf(id);
+      value.shape.push_back(known.isConstant() ? graph->sizes.idOf(known) : id);
+    }
     int dtype = 0;
     while (expanders::nameOf(entry.element) != opweld_dtype_name(static_cast<opweld_dtype>(dtype)))
       ++dtype;

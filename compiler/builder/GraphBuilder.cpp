@@ -118,14 +118,24 @@ std::string GraphBuilder::unusedName(std::string name) const {
   return name;
 }
 
+/// A size that was declared by name keeps that name, which may be all that ties it to this tensor.
 void GraphBuilder::writeShape(Tensor x, TensorEntry &entry) {
-  entry.shape.clear();
-  entry.symbols.clear();
-  for (const Size &size : x.shape()) {
+  entry.shape.resize(x.rank());
+  entry.symbols.resize(x.rank());
+  for (auto [size, written, name] : llvm::zip(x.shape(), entry.shape, entry.symbols)) {
+    if (written < 0 && !name.empty())
+      continue;
     int64_t id = sizes.idOf(size);
-    entry.shape.push_back(std::max<int64_t>(id, -1));
-    entry.symbols.emplace_back(id < 0 ? sizes.nameOf(id) : "");
+    written = std::max<int64_t>(id, -1);
+    name = id < 0 ? sizes.nameOf(id) : "";
   }
+}
+
+/// Comes after a step's commit, as the table takes nothing back.
+void GraphBuilder::listSizes(const TensorEntry &entry) {
+  for (const std::string &name : entry.symbols)
+    if (!name.empty())
+      sizes.named(name, namedSizes.at(name));
 }
 
 //===--- Inputs ---===//
@@ -183,9 +193,7 @@ FailureOr<TensorEntry> GraphBuilder::input(TensorEntry entry, ArrayRef<int64_t> 
   isDescribed &= !hasOtherNan(entry);
   if (failed(transaction.commit()))
     return failure();
-  for (auto [name, size] : llvm::zip(entry.symbols, shape))
-    if (!name.empty())
-      sizes.named(name, size);
+  listSizes(entry);
   return steps.inputs.emplace_back(std::move(entry));
 }
 
@@ -326,6 +334,8 @@ FailureOr<OpEntry> GraphBuilder::op(StringRef name, OpEntry entry, StringRef ori
   isDescribed &= entry.row && origin.empty() && llvm::none_of(entry.inputs, hasOtherNan);
   if (failed(transaction.commit()))
     return failure();
+  for (const TensorEntry &output : entry.outputs)
+    listSizes(output);
   ++opCount;
   if (isDescribed)
     steps.ops.push_back(entry);

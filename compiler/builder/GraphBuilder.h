@@ -67,6 +67,7 @@ private:
   void completeOutputs(OpEntry &entry, const expanders::Expansion &expansion);
   mlir::LogicalResult applyPrimitive(llvm::StringRef name, OpEntry &entry);
   void writeShape(Tensor x, TensorEntry &entry);
+  void listSizes(const TensorEntry &entry);
   std::string unusedName(std::string name) const;
   void addGivenResults(llvm::ArrayRef<GraphResult> given);
   mlir::FailureOr<FinishedGraph> copyOut();

@@ -134,6 +134,25 @@ TEST_CASE_METHOD(Building,
   CHECK_FALSE(accepts(padded, 8));
 }
 
+TEST_CASE_METHOD(Building, "the description ties the sizes that a declared output ties") {
+  opweld_size half = builder.symbol("half").value();
+  opweld_value x = input("x", {6});
+  input("y", {half});
+  builder
+      .add(R"({"name": "Neg", "input_desc": [{"tensor_name": "y", "shape": [-1],
+                                              "data_type": "float32"}],
+               "output_desc": [{"tensor_name": "z", "shape": [-1], "symbolic_shape": ["own"]}]})")
+      .value();
+  input("w", {builder.symbol("own").value()});
+  opweld_value pairs = op({"Reshape", {x}, {}, {{"", {}, Sizes{half, 2}}}});
+  CHECK(shapeOf(pairs) == Sizes{3, 2});
+  Graph graph = finish(pairs);
+  CHECK(graph.source().text.starts_with("{"));
+  Module module = compile(graph.source(), uncached()).value();
+  CHECK(module.bindSymbols());
+  CHECK(module.bytes() == compileGraph(graph, uncached()).value().bytes());
+}
+
 TEST_CASE_METHOD(Building, "a result can overwrite an input, and be an output of its own too") {
   opweld_value x = input("x", {2});
   opweld_value y = op({"Add", {x, number(1)}});
