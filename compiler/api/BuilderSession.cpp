@@ -52,18 +52,25 @@ FailureOr<Size> BuilderSession::readSize(opweld_size size) {
   return refuse() << size << " is no size of this builder";
 }
 
-LogicalResult BuilderSession::readShape(const opweld_tensor &tensor, TensorEntry &entry) {
-  if (tensor.rank > kMaxAxes)
-    return gk::emitUnsupported(types.getUnknownLoc())
-           << "a shape has rank " << tensor.rank << "; the limit is " << kMaxAxes;
-  if (failed(checkList(tensor.shape, tensor.rank, "shape")))
-    return failure();
-  for (opweld_size id : ArrayRef(tensor.shape, tensor.rank)) {
+LogicalResult BuilderSession::checkExtents(ArrayRef<opweld_size> ids, StringRef what) {
+  for (opweld_size id : ids) {
     FailureOr<Size> size = id == OPWELD_DYNAMIC ? Size(0) : readSize(id);
     if (failed(size))
       return failure();
     if ((-1 - *size).isNonNegative())
-      return refuse() << "the size " << nameOf(id) << " is negative";
+      return refuse() << "the " << what << " " << nameOf(id) << " is negative";
+  }
+  return success();
+}
+
+LogicalResult BuilderSession::readShape(const opweld_tensor &tensor, TensorEntry &entry) {
+  if (tensor.rank > kMaxAxes)
+    return gk::emitUnsupported(types.getUnknownLoc())
+           << "a shape has rank " << tensor.rank << "; the limit is " << kMaxAxes;
+  if (failed(checkList(tensor.shape, tensor.rank, "shape")) ||
+      failed(checkExtents({tensor.shape, tensor.rank}, "size")))
+    return failure();
+  for (opweld_size id : ArrayRef(tensor.shape, tensor.rank)) {
     entry.shape.push_back(std::max<int64_t>(id, -1));
     entry.symbols.emplace_back(id < OPWELD_DYNAMIC ? nameOf(id) : "");
   }
@@ -219,10 +226,7 @@ FailureOr<opweld_value> BuilderSession::input(const opweld_tensor *tensor) {
   if (failed(entry))
     return failure();
   ArrayRef strides(tensor->strides, tensor->strides ? tensor->rank : 0);
-  for (opweld_size stride : strides)
-    if (stride != OPWELD_DYNAMIC && failed(readSize(stride)))
-      return failure();
-  if (failed(entry = graph->input(*entry, strides)))
+  if (failed(checkExtents(strides, "stride")) || failed(entry = graph->input(*entry, strides)))
     return failure();
   return add(*entry);
 }

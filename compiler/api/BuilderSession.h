@@ -45,6 +45,7 @@ private:
   mlir::FailureOr<std::string> readText(const char *text, llvm::StringRef what);
   mlir::FailureOr<std::string> readFormat(const char *name);
   mlir::FailureOr<gk::Size> readSize(opweld_size size);
+  mlir::LogicalResult checkExtents(llvm::ArrayRef<opweld_size> ids, llvm::StringRef what);
   mlir::LogicalResult readShape(const opweld_tensor &tensor, imports::TensorEntry &entry);
   mlir::FailureOr<imports::TensorEntry> readTensor(const opweld_tensor *tensor, unsigned mayInfer);
   mlir::FailureOr<imports::TensorEntry> readValue(opweld_value value);

@@ -162,6 +162,8 @@ Shape GraphBuilder::shapeOfInput(TensorEntry &entry) {
 }
 
 void GraphBuilder::declareStrides(ArrayRef<int64_t> strides, Type element) {
+  if (isComplex(element))
+    builder.decline("a complex input cannot have strides");
   Shape values;
   for (int64_t id : strides) {
     values.push_back(id == -1 ? builder.symbols.fresh() : *sizes.sizeOf(id));
@@ -266,6 +268,13 @@ void GraphBuilder::applyRow(OpEntry &entry, Transaction &transaction) {
   }
   if (needsTrial)
     expansion = emit(builder, *entry.row, request);
+  for (auto [position, value] : expansion.updates) {
+    const TensorEntry &target = entry.inputs[position];
+    std::optional<unsigned> argument =
+        target.value ? std::nullopt : bindings.at(*target.name).argument;
+    if (argument && argumentAttrs[*argument].contains(gk::kStridesAttr))
+      builder.decline("{0} has strides and cannot be updated", quote(*target.name));
+  }
   if (!builder.failed())
     bindResults(entry, expansion);
 }

@@ -182,7 +182,7 @@ typedef struct opweld_tensor {
   opweld_dtype dtype;
   size_t rank;
   const opweld_size *shape;
-  /// In elements, and only for an input. Null means row-major.
+  /// In elements, and only for a real input that is not overwritten. Null means row-major.
   const opweld_size *strides;
   /// Such as "NHWC". Null means DefaultFormat, or for an output whatever the op gives.
   const char *format;

@@ -106,6 +106,18 @@ TEST_CASE_METHOD(Building, "primitives take strides and formulas, beside the ops
   CHECK(explain(graph.source()).value().find("my_sum") != std::string::npos);
 }
 
+TEST_CASE_METHOD(Building, "strides that no graph could have are refused at their step") {
+  opweld_value x = builder.input({"x", OPWELD_FLOAT32, Sizes{2}, {2}}).value();
+  opweld_value y = op({"Neg", {x}});
+  checkRefused(builder.op({"Assign", {x, y}}), OPWELD_UNSUPPORTED, "\"x\" has strides");
+  checkRefused(builder.input({"z", OPWELD_COMPLEX64, Sizes{2}, {2}}), OPWELD_UNSUPPORTED,
+               "complex");
+  opweld_size back = builder.formula(OPWELD_SIZE_SUB, 0, 1).value();
+  checkRefused(builder.input({"z", OPWELD_FLOAT32, Sizes{2}, {back}}), OPWELD_INVALID, "negative");
+  Floats data{1, 2, 3};
+  CHECK(run(finish(y), {}, {data.data()}) == Floats{-1, -3});
+}
+
 TEST_CASE_METHOD(Building, "a primitive's reshape is checked in each call, and keeps the symbols") {
   opweld_size half = builder.symbol("half").value();
   opweld_value x = input("x", {rows});
