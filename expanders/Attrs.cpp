@@ -21,6 +21,9 @@ std::optional<int64_t> asInteger(Attribute value) {
 std::optional<double> asReal(Attribute value) {
   if (auto real = dyn_cast<FloatAttr>(value))
     return real.getValueAsDouble();
+  if (auto integer = dyn_cast<IntegerAttr>(value);
+      integer && integer.getType().isUnsignedInteger(64))
+    return integer.getUInt();
   return asInteger(value);
 }
 

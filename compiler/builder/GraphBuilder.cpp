@@ -33,11 +33,13 @@ bool isAllOpen(const TensorEntry &entry) {
 }
 
 /// JSON has one NaN, without a sign or payload.
+bool isOtherNan(const APFloat &x) {
+  return x.isNaN() && !x.bitwiseIsEqual(APFloat::getQNaN(x.getSemantics()));
+}
+
 bool hasOtherNan(const TensorEntry &entry) {
   return entry.value && isFloat(entry.value.getElementType()) &&
-         llvm::any_of(entry.value.getValues<APFloat>(), [](const APFloat &x) {
-           return x.isNaN() && !x.bitwiseIsEqual(APFloat::getQNaN(x.getSemantics()));
-         });
+         llvm::any_of(entry.value.getValues<APFloat>(), isOtherNan);
 }
 
 } // namespace
@@ -341,6 +343,7 @@ FailureOr<OpEntry> GraphBuilder::op(StringRef name, OpEntry entry, StringRef ori
     nameSizes(output, y);
   }
   isDescribed &= entry.row && origin.empty() && llvm::none_of(entry.inputs, hasOtherNan);
+  entry.settings.walk([&](FloatAttr real) { isDescribed &= !isOtherNan(real.getValue()); });
   if (failed(transaction.commit()))
     return failure();
   for (const TensorEntry &output : entry.outputs)

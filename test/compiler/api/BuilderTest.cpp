@@ -1,6 +1,7 @@
 #include "test/compiler/api/Graphs.h"
 
 #include <cfenv>
+#include <cmath>
 #include <thread>
 
 namespace opweld::test {
@@ -194,6 +195,14 @@ TEST_CASE_METHOD(Building, "a constant of bools is false where its byte is zero"
   CHECK(asFloats({}, {"\0", 1}) == Floats{0});
   CHECK(asFloats({2}, {"\0\1", 2}) == Floats{0, 1});
   CHECK(asFloats({3, 3}, {"\1\0\0\2\0\xff\0\1\0", 9}) == Floats{1, 0, 0, 1, 0, 1, 0, 1, 0});
+}
+
+TEST_CASE_METHOD(Building, "an attr that is a number means the same in the graph's source") {
+  Literal epsilon = GENERATE(Literal(uint64_t{1} << 63), Literal(-std::nan("1")));
+  opweld_value x = input("x", {2});
+  Graph graph = finish(op({"RmsNorm", {x, x}, {{"epsilon", epsilon}}}));
+  CHECK(compileGraph(graph, uncached()).value().bytes() ==
+        compile(graph.source(), uncached()).value().bytes());
 }
 
 TEST_CASE_METHOD(Building, "a size may be nested deeply") {
