@@ -16,6 +16,11 @@ struct opweld_builder {
 
 namespace {
 
+void clear(size_t *result) {
+  if (result)
+    *result = 0;
+}
+
 /// Runs `step(session)` in isolation, and stores what it gives. A failure stores nothing but zero.
 template <typename T, typename Step>
 Status take(opweld_builder *builder, T *result, Step &&step, size_t textBytes = 0) {
@@ -96,6 +101,7 @@ opweld_status opweld_builder_input(opweld_builder *builder, const opweld_tensor 
 opweld_status opweld_builder_constant(opweld_builder *builder, const opweld_tensor *tensor,
                                       const void *data, size_t bytes, opweld_value *value) {
   return guard([&]() -> Status {
+    clear(value);
     Result<std::string_view> elements = bytesOf(data, bytes, "data");
     if (!elements)
       return elements.error();
@@ -118,12 +124,15 @@ opweld_status opweld_builder_number(opweld_builder *builder, const opweld_litera
 opweld_status opweld_builder_op(opweld_builder *builder, const opweld_op *op, opweld_value *first,
                                 size_t *count) {
   return guard([&]() -> Status {
+    clear(first);
+    clear(count);
     Result<opweld_op> read = op && count ? readOptions(op) : isNull(op ? "count" : "op");
     if (!read)
       return read.error();
     Status status =
         take(builder, first, [&](BuilderSession &session) { return session.op(*read); });
-    *count = status ? builder->session->lastValue() + 1 - *first : 0;
+    if (status)
+      *count = builder->session->lastValue() + 1 - *first;
     return status;
   });
 }

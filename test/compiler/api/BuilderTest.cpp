@@ -258,6 +258,12 @@ TEST_CASE_METHOD(Building, "wrong steps are refused by name") {
   opweld_value value = 1;
   checkRefused(opweld_builder_input(nullptr, nullptr, &value), "builder is a null pointer");
   CHECK((value == 0 && !builder.tensor(99) && !builder.sizeName(4)));
+  size_t count = value = 1;
+  checkRefused(opweld_builder_op(nullptr, nullptr, &value, &count), "op is a null pointer");
+  CHECK((value == 0 && count == 0));
+  value = 1;
+  checkRefused(opweld_builder_constant(nullptr, nullptr, nullptr, 4, &value), "null pointer");
+  CHECK(value == 0);
 }
 
 TEST_CASE_METHOD(Building, "the caller's rounding mode reaches no number of a step") {
