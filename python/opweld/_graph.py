@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import functools
 import json
 import operator
@@ -191,7 +192,9 @@ class Graph:
         return functools.partial(self.op, name)
 
     def __getstate__(self) -> dict[str, Any]:
-        return self.__dict__ | {"_builder": None}
+        """Even a shallow copy has steps of its own, as values go by their place among those."""
+        state = self.__dict__ | {"_builder": None}
+        return {name: copy.copy(value) for name, value in state.items()}
 
     def __repr__(self) -> str:
         ops = sum(method == "op" for method, *_ in self._steps)

@@ -238,6 +238,15 @@ def test_a_copy_goes_on_where_a_graph_with_refused_steps_stands():
     assert_array_equal(opweld.compile(other)(np.zeros((2, 3), "f4"))[0], np.ones(6))
 
 
+def test_the_steps_of_a_shallow_copy_are_its_own():
+    g = opweld.Graph()
+    x = g.input("x", [2])
+    copy.copy(g).constant(np.float32([5, 5]))
+    g.output(-x)
+    for graph in (g, copy.deepcopy(g)):
+        assert_array_equal(opweld.compile(graph)(np.ones(2, "f4"))[0], [-1, -1])
+
+
 @pytest.mark.parametrize(("dtype", "digits"), [("bfloat16", 8), ("float16", 11)])
 def test_a_constant_is_rounded_once(dtype, digits):
     tie = 1 + 2.0**-digits
