@@ -149,9 +149,13 @@ LogicalResult Symbols::retype(Value value) const {
   if (cast<ShapedType>(value.getType()).hasStaticShape())
     return success();
   Shape shape = resolve(gk::shapeOf(value));
-  if (!hasSensibleSize(shape, gk::elementOf(value)))
+  bool isNegative = llvm::any_of(
+      shape, [](const Size &size) { return size.isConstant() && size.constant() < 0; });
+  if (isNegative || !hasSensibleSize(shape, gk::elementOf(value)))
     return emitError(value.getLoc())
-           << "a tensor of shape " << gk::toString(shape) << " " << kTensorTooLarge;
+           << "a tensor of shape " << gk::toString(shape) << " "
+           << (isNegative ? "has a negative size, given the sizes that later ops fix"
+                          : kTensorTooLarge);
   value.setType(gk::tensorType(shape, gk::elementOf(value)));
   return success();
 }

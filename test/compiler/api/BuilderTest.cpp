@@ -205,6 +205,12 @@ TEST_CASE_METHOD(Building, "an attr that is a number means the same in the graph
         compile(graph.source(), uncached()).value().bytes());
 }
 
+TEST_CASE_METHOD(Building, "a graph is refused if a later op makes one of its sizes negative") {
+  opweld_value x = input("x", {rows, builder.formula(OPWELD_SIZE_SUB, rows, 2).value()});
+  op({"Reshape", {input("y", {rows})}, {}, {{"", {}, Sizes{1}}}});
+  checkRefused(builder.finish({{x}}), OPWELD_INVALID, "[1, -1] has a negative size");
+}
+
 TEST_CASE_METHOD(Building, "a size may be nested deeply") {
   opweld_value x = input("x", {rows});
   for (int k = 0; k < 70; ++k)
