@@ -271,11 +271,14 @@ void GraphBuilder::applyRow(OpEntry &entry, Transaction &transaction) {
   if (needsTrial)
     expansion = emit(builder, *entry.row, request);
   for (auto [position, value] : expansion.updates) {
-    const TensorEntry &target = entry.inputs[position];
+    TensorEntry &target = entry.inputs[position];
     std::optional<unsigned> argument =
         target.value ? std::nullopt : bindings.at(*target.name).argument;
     if (argument && argumentAttrs[*argument].contains(gk::kStridesAttr))
       builder.decline("{0} has strides and cannot be updated", quote(*target.name));
+    // In a description, a one-element result of assigning to any other shape is a placeholder.
+    if (!builder.failed() && value.count() == 1)
+      llvm::fill(target.shape, 1);
   }
   if (!builder.failed())
     bindResults(entry, expansion);

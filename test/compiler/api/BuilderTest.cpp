@@ -179,6 +179,13 @@ TEST_CASE_METHOD(Building, "a result can overwrite an input, and be an output of
   checkRefused(builder.finish({{x, nullptr, y}}), OPWELD_INVALID, "is no input");
 }
 
+TEST_CASE_METHOD(Building, "an assignment that fixes its target at one element gives that target") {
+  Graph graph = finish(op({"Assign", {input("x", {rows}), input("y", {1})}}));
+  Module module = compile(graph.source(), uncached()).value();
+  CHECK(module.outputs()[0].role == OPWELD_ALIAS);
+  CHECK(module.bytes() == compileGraph(graph, uncached()).value().bytes());
+}
+
 TEST_CASE_METHOD(Building, "a constant keeps its bits in the graph's source") {
   uint32_t bits = GENERATE(0x80000000, 0x00000001, 0x7FC00000, 0xFFC00123);
   Graph graph = finish(builder.constant({"", OPWELD_FLOAT32, Sizes{1}}, &bits, 4).value());
