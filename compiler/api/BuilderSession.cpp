@@ -84,7 +84,9 @@ FailureOr<TensorEntry> BuilderSession::readTensor(const opweld_tensor *tensor, u
     return refuse() << "inferred is " << tensor->inferred
                     << ", but only an op's output can leave its type or shape open";
   TensorEntry entry;
-  if (tensor->name && !(entry.name = readText(tensor->name, "a tensor's name")))
+  if (tensor->name)
+    entry.name = readText(tensor->name, "a tensor's name");
+  if (tensor->name && !entry.name)
     return failure();
   if (tensor->format) {
     FailureOr<std::string> format = readFormat(tensor->format);
@@ -186,6 +188,14 @@ opweld_value BuilderSession::add(ArrayRef<TensorEntry> entries) {
   return first;
 }
 
+FailureOr<opweld_value> BuilderSession::addInput(const TensorEntry &entry,
+                                                 ArrayRef<opweld_size> strides) {
+  FailureOr<TensorEntry> completed = graph->input(entry, strides);
+  if (failed(completed))
+    return failure();
+  return add(*completed);
+}
+
 const opweld_tensor *BuilderSession::tensorOf(opweld_value value) const {
   bool isTensor = value != 0 && value <= values.size() && values[value - 1].entry.element;
   return isTensor ? &values[value - 1].view : nullptr;
@@ -226,9 +236,9 @@ FailureOr<opweld_value> BuilderSession::input(const opweld_tensor *tensor) {
   if (failed(entry))
     return failure();
   ArrayRef strides(tensor->strides, tensor->strides ? tensor->rank : 0);
-  if (failed(checkExtents(strides, "stride")) || failed(entry = graph->input(*entry, strides)))
+  if (failed(checkExtents(strides, "stride")))
     return failure();
-  return add(*entry);
+  return addInput(*entry, strides);
 }
 
 FailureOr<opweld_value> BuilderSession::constant(const opweld_tensor *tensor,
@@ -252,9 +262,7 @@ FailureOr<opweld_value> BuilderSession::constant(const opweld_tensor *tensor,
         DenseElementsAttr::get(type, ArrayRef(SmallVector<bool>(data.begin(), data.end())));
   else
     entry->value = DenseElementsAttr::getFromRawBuffer(type, {data.data(), data.size()});
-  if (failed(entry = graph->input(*entry)))
-    return failure();
-  return add(*entry);
+  return addInput(*entry);
 }
 
 FailureOr<opweld_value> BuilderSession::number(const opweld_literal *literal) {

@@ -52,6 +52,8 @@ private:
   mlir::FailureOr<mlir::Attribute> readLiteral(const opweld_literal &literal, int listsAllowed);
   mlir::FailureOr<mlir::DictionaryAttr> readAttrs(const opweld_op &op);
   opweld_value add(llvm::ArrayRef<imports::TensorEntry> entries);
+  mlir::FailureOr<opweld_value> addInput(const imports::TensorEntry &entry,
+                                         llvm::ArrayRef<opweld_size> strides = {});
 
   Source source;
   CompileOptions options;

@@ -162,7 +162,9 @@ FailureOr<CompletedStep> addJsonStep(GraphBuilder &builder, StringRef text) {
     return emitError(nowhere, "a step must be an object: an input or an op");
   if (!step->contains("output_desc")) {
     auto input = parseInputEntry(*step, builder.placeOfNextInput(), builder.context());
-    if (failed(input) || failed(input = builder.input(*input)))
+    if (succeeded(input))
+      input = builder.input(*input);
+    if (failed(input))
       return failure();
     complete(*step, *input);
     return CompletedStep{printJson(*step), {*input}};
@@ -171,7 +173,9 @@ FailureOr<CompletedStep> addJsonStep(GraphBuilder &builder, StringRef text) {
     return emitError(nowhere,
                      "an op needs input_desc and output_desc, each a flat list of tensors");
   FailureOr<OpEntry> op = parseOpenOp(builder, *step);
-  if (failed(op) || failed(op = builder.op(gk::Origin::of(op->location)->name, *op)))
+  if (succeeded(op))
+    op = builder.op(gk::Origin::of(op->location)->name, *op);
+  if (failed(op))
     return failure();
   for (auto [given, input] : llvm::zip((*step)["input_desc"], op->inputs))
     if (!given.contains("data_type"))

@@ -16,8 +16,8 @@ struct CompletedStep {
   std::vector<TensorEntry> tensors;
 };
 
-/// `opweld_builder_add` in "opweld/compiler.h" says what `step` is.
-mlir::FailureOr<CompletedStep> addJsonStep(GraphBuilder &builder, llvm::StringRef step);
+/// `opweld_builder_add` in "opweld/compiler.h" says what `text` holds.
+mlir::FailureOr<CompletedStep> addJsonStep(GraphBuilder &builder, llvm::StringRef text);
 
 } // namespace opweld::imports
 

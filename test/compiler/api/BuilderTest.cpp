@@ -23,7 +23,8 @@ struct Building {
   Graph finish(opweld_value value) { return builder.finish({{value}}).value(); }
 
   /// The one result, which the module that is compiled from the graph's source must give too.
-  static Floats run(const Graph &graph, const Sizes &symbols, std::vector<const void *> inputs) {
+  static Floats run(const Graph &graph, const Sizes &symbols,
+                    const std::vector<const void *> &inputs) {
     std::vector<Floats> results;
     for (const Module &module :
          {compileGraph(graph, uncached()).value(), compile(graph.source(), uncached()).value()}) {
