@@ -74,12 +74,21 @@ private:
     Type element =
         call.operands.empty() ? builder.ops.getF64Type() : gk::elementOf(call.operands[0]);
     auto integer = dyn_cast<IntegerAttr>(given);
-    if (!integer || isFloat(element))
+    if (isFloat(element) || isBool(element))
       return scalarOf(as<double>("fill", AttrType::Real, given), element);
-    if (isBool(element))
-      return builder.ops.getBoolAttr(!integer.getValue().isZero());
-    return IntegerAttr::get(element,
-                            integer.getValue().zextOrTrunc(element.getIntOrFloatBitWidth()));
+    APSInt value(element.getIntOrFloatBitWidth(), element.isUnsignedInteger());
+    bool isExact = false;
+    if (integer) {
+      APSInt whole(integer.getValue(), !integer.getType().isSignlessInteger(64));
+      value = APInt(whole.extOrTrunc(value.getBitWidth()));
+      isExact = APSInt::isSameValue(value, whole);
+    } else {
+      APFloat real(as<double>("fill", AttrType::Real, given) + 0.0);
+      real.convertToInteger(value, APFloat::rmTowardZero, &isExact);
+    }
+    if (!isExact)
+      builder.fail("the fill is no number of type {0}", nameOf(element));
+    return IntegerAttr::get(element, value);
   }
 
   TensorBuilder &builder;

@@ -148,6 +148,18 @@ TEST_CASE_METHOD(Building,
   CHECK_FALSE(accepts(padded, 8));
 }
 
+TEST_CASE_METHOD(Building, "a pad refuses a fill that its integers cannot hold") {
+  opweld_value x = input("x", {2}, OPWELD_UINT8);
+  auto padWith = [&](const Literal &fill) {
+    return builder.op(
+        {"gk.pad", {x}, {{"offsets", Sizes{1}}, {"fill", fill}}, {{"", {}, Sizes{4}}}});
+  };
+  for (const Literal &fill : {Literal(255), Literal(255.0), Literal(-0.0)})
+    CHECK(padWith(fill));
+  for (const Literal &fill : {Literal(300), Literal(-1), Literal(0.5), Literal(std::nan(""))})
+    checkRefused(padWith(fill), OPWELD_INVALID, "the fill is no number of type uint8");
+}
+
 TEST_CASE_METHOD(Building, "the description ties the sizes that a declared output ties") {
   opweld_size half = builder.symbol("half").value();
   opweld_value x = input("x", {6});

@@ -73,6 +73,13 @@ def test_an_update_with_a_factor_is_still_the_tensors_method():
     check_outcome(function, torch.randn(3, requires_grad=True))
 
 
+def test_a_false_constant_stays_false():
+    def function(x):
+        return (x > 0) | False, torch.where(x > 1, x < 2, False), F.pad(x > 0, (1, 1), value=False)
+
+    check_outcome(function, torch.randn(9))
+
+
 def test_other_backends_are_traced_as_without_opweld():
     def targets(x):
         graphs = []
