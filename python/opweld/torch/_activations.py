@@ -9,6 +9,7 @@ import torch
 from opweld.torch._builder import Operand, Value
 from opweld.torch._call import Call, Rows
 from opweld.torch._promotion import arithmetic, promote
+from opweld.torch._releases import CPU_SOFT_SHRINK_ROUNDS_BOUND
 from opweld.torch._sizes import product
 
 aten = torch.ops.aten
@@ -26,7 +27,9 @@ def _hard_shrink(x: Value, bound: Operand = 0.5) -> Value:
     return x.map("abs").map("le", bound).where(0, x)
 
 
-def _soft_shrink(x: Value, bound: Operand = 0.5) -> Value:
+def _soft_shrink(call: Call, x: Value, bound: Operand = 0.5) -> Value:
+    is_precise = call.is_cpu and not CPU_SOFT_SHRINK_ROUNDS_BOUND
+    x, bound = promote(call, x), promote(call, bound, is_precise)
     return x.map("abs").map("le", bound).where(0, (x > 0).where(x - bound, x + bound))
 
 
@@ -101,7 +104,7 @@ ROWS: Rows = {
         call, x, bound, 0, gradient
     ),
     aten.hardshrink: arithmetic(_hard_shrink),
-    aten.softshrink: arithmetic(_soft_shrink),
+    aten.softshrink: _soft_shrink,
     aten.hardshrink_backward: _shrink_gradient,
     aten.softshrink_backward: _shrink_gradient,
     aten.hardtanh_backward: _hard_tanh_gradient,

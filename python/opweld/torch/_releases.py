@@ -41,6 +41,11 @@ from torch.utils._sympy import functions  # noqa: E402
 # Before, a floor division by zero on a GPU was left to the hardware like any other division.
 GPU_FLOOR_DIVISION_CHECKS_ZERO = RELEASE >= (2, 12)
 
+# A release between 2.11 and 2.16 began to round the bound to a 16-bit tensor's type on the CPU too.
+CPU_SOFT_SHRINK_ROUNDS_BOUND = not torch.nn.functional.softshrink(
+    torch.tensor(0.3, dtype=torch.bfloat16, device="cpu"), 0.3
+)
+
 
 def size_hint(size: torch.SymInt, fallback: int) -> int:
     """The size in the traced call, or a guess if it depends on data. It adds no guard."""
