@@ -43,7 +43,7 @@ template <typename Sweep, typename Emitter>
 std::vector<Sweep> planSweeps(Emitter &e, bool storesApart) {
   using Reductions = decltype(Sweep::reductions);
   std::vector<Sweep> sweeps;
-  auto add = [&](Reductions reductions) {
+  auto add = [&](const Reductions &reductions) {
     sweeps.push_back(Sweep{SweepOf<Reductions>{reductions}});
   };
   if (e.schedule.deferred == gk::Deferred::All)

@@ -24,6 +24,6 @@ struct CpuTarget final : Target {
 
 } // namespace
 
-constinit const Target &kTarget = CpuTarget();
+constexpr const Target &kTarget = CpuTarget();
 
 } // namespace opweld::codegen::cpu

@@ -46,6 +46,6 @@ struct GpuTarget final : Target {
 
 } // namespace
 
-constinit const Target &kTarget = GpuTarget();
+constexpr const Target &kTarget = GpuTarget();
 
 } // namespace opweld::codegen::cuda

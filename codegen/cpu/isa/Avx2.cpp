@@ -68,16 +68,16 @@ void applyPeepholes(llvm::Function &function) {
 
 } // namespace
 
-constinit const InstructionSet kAvx2{.name = "x86-64-v3",
-                                     .triple = "x86_64-unknown-linux-gnu",
-                                     .baseCpu = "x86-64",
-                                     .features = kFeatures,
-                                     .registers = 16,
-                                     .registerBytes = 32,
-                                     .tuningFor = tuningFor,
-                                     .permuteWords = permuteWords,
-                                     .fenceStores = fenceX86Stores,
-                                     .applyPeepholes = applyPeepholes,
-                                     .relocate = relocateX86};
+constexpr InstructionSet kAvx2{.name = "x86-64-v3",
+                               .triple = "x86_64-unknown-linux-gnu",
+                               .baseCpu = "x86-64",
+                               .features = kFeatures,
+                               .registers = 16,
+                               .registerBytes = 32,
+                               .tuningFor = tuningFor,
+                               .permuteWords = permuteWords,
+                               .fenceStores = fenceX86Stores,
+                               .applyPeepholes = applyPeepholes,
+                               .relocate = relocateX86};
 
 } // namespace opweld::codegen::cpu

@@ -114,19 +114,19 @@ void applyPeepholes(llvm::Function &function) {
 
 } // namespace
 
-constinit const InstructionSet kAvx512{.name = "x86-64-v4",
-                                       .triple = "x86_64-unknown-linux-gnu",
-                                       .baseCpu = "x86-64",
-                                       .features = kFeatures,
-                                       .bfloatFeature = "avx512bf16",
-                                       .registers = 32,
-                                       .registerBytes = 64,
-                                       .hasCheapMasks = true,
-                                       .tuningFor = tuningFor,
-                                       .math = {kLanes, scale, toBFloat, isSubnormal},
-                                       .permuteWords = permuteWords,
-                                       .fenceStores = fenceX86Stores,
-                                       .applyPeepholes = applyPeepholes,
-                                       .relocate = relocateX86};
+constexpr InstructionSet kAvx512{.name = "x86-64-v4",
+                                 .triple = "x86_64-unknown-linux-gnu",
+                                 .baseCpu = "x86-64",
+                                 .features = kFeatures,
+                                 .bfloatFeature = "avx512bf16",
+                                 .registers = 32,
+                                 .registerBytes = 64,
+                                 .hasCheapMasks = true,
+                                 .tuningFor = tuningFor,
+                                 .math = {kLanes, scale, toBFloat, isSubnormal},
+                                 .permuteWords = permuteWords,
+                                 .fenceStores = fenceX86Stores,
+                                 .applyPeepholes = applyPeepholes,
+                                 .relocate = relocateX86};
 
 } // namespace opweld::codegen::cpu

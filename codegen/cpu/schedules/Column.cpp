@@ -95,6 +95,6 @@ struct ColumnScheduler final : CpuScheduler {
 
 } // namespace
 
-constinit const CpuScheduler &kColumn = ColumnScheduler();
+constexpr const CpuScheduler &kColumn = ColumnScheduler();
 
 } // namespace opweld::codegen::cpu

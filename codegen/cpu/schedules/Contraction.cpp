@@ -258,6 +258,6 @@ struct ContractionScheduler final : CpuScheduler {
 
 } // namespace
 
-constinit const CpuScheduler &kContraction = ContractionScheduler();
+constexpr const CpuScheduler &kContraction = ContractionScheduler();
 
 } // namespace opweld::codegen::cpu

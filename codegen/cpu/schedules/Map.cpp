@@ -43,6 +43,6 @@ struct MapScheduler final : CpuScheduler {
 
 } // namespace
 
-constinit const CpuScheduler &kMap = MapScheduler();
+constexpr const CpuScheduler &kMap = MapScheduler();
 
 } // namespace opweld::codegen::cpu

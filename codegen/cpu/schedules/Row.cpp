@@ -51,6 +51,6 @@ struct RowScheduler final : CpuScheduler {
 
 } // namespace
 
-constinit const CpuScheduler &kRow = RowScheduler();
+constexpr const CpuScheduler &kRow = RowScheduler();
 
 } // namespace opweld::codegen::cpu

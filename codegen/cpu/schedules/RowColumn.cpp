@@ -46,6 +46,6 @@ struct RowColumnScheduler final : CpuScheduler {
 
 } // namespace
 
-constinit const CpuScheduler &kRowColumn = RowColumnScheduler();
+constexpr const CpuScheduler &kRowColumn = RowColumnScheduler();
 
 } // namespace opweld::codegen::cpu

@@ -33,6 +33,6 @@ struct ScanScheduler final : CpuScheduler {
 
 } // namespace
 
-constinit const CpuScheduler &kScan = ScanScheduler();
+constexpr const CpuScheduler &kScan = ScanScheduler();
 
 } // namespace opweld::codegen::cpu

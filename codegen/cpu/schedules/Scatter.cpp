@@ -114,6 +114,6 @@ struct ScatterScheduler final : CpuScheduler {
 
 } // namespace
 
-constinit const CpuScheduler &kScatter = ScatterScheduler();
+constexpr const CpuScheduler &kScatter = ScatterScheduler();
 
 } // namespace opweld::codegen::cpu

@@ -35,6 +35,6 @@ struct SegmentScheduler final : CpuScheduler {
 
 } // namespace
 
-constinit const CpuScheduler &kSegment = SegmentScheduler();
+constexpr const CpuScheduler &kSegment = SegmentScheduler();
 
 } // namespace opweld::codegen::cpu

@@ -45,6 +45,6 @@ struct SplitScheduler final : CpuScheduler {
 
 } // namespace
 
-constinit const CpuScheduler &kSplit = SplitScheduler();
+constexpr const CpuScheduler &kSplit = SplitScheduler();
 
 } // namespace opweld::codegen::cpu

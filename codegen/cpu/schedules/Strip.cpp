@@ -97,6 +97,6 @@ struct StripScheduler final : CpuScheduler {
 
 } // namespace
 
-constinit const CpuScheduler &kStrip = StripScheduler();
+constexpr const CpuScheduler &kStrip = StripScheduler();
 
 } // namespace opweld::codegen::cpu

@@ -114,6 +114,6 @@ struct TopKScheduler final : CpuScheduler {
 
 } // namespace
 
-constinit const CpuScheduler &kTopK = TopKScheduler();
+constexpr const CpuScheduler &kTopK = TopKScheduler();
 
 } // namespace opweld::codegen::cpu

@@ -190,6 +190,6 @@ struct TransposeScheduler final : CpuScheduler {
 
 } // namespace
 
-constinit const CpuScheduler &kTranspose = TransposeScheduler();
+constexpr const CpuScheduler &kTranspose = TransposeScheduler();
 
 } // namespace opweld::codegen::cpu

@@ -38,6 +38,6 @@ struct ColumnScheduler final : GpuScheduler {
 
 } // namespace
 
-constinit const GpuScheduler &kColumn = ColumnScheduler();
+constexpr const GpuScheduler &kColumn = ColumnScheduler();
 
 } // namespace opweld::codegen::cuda

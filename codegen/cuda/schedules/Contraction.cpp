@@ -184,6 +184,6 @@ struct ContractionScheduler final : GpuScheduler {
 
 } // namespace
 
-constinit const GpuScheduler &kContraction = ContractionScheduler();
+constexpr const GpuScheduler &kContraction = ContractionScheduler();
 
 } // namespace opweld::codegen::cuda

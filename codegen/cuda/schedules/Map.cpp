@@ -33,6 +33,6 @@ struct MapScheduler final : GpuScheduler {
 
 } // namespace
 
-constinit const GpuScheduler &kMap = MapScheduler();
+constexpr const GpuScheduler &kMap = MapScheduler();
 
 } // namespace opweld::codegen::cuda

@@ -33,6 +33,6 @@ struct RowScheduler final : GpuScheduler {
 
 } // namespace
 
-constinit const GpuScheduler &kRow = RowScheduler();
+constexpr const GpuScheduler &kRow = RowScheduler();
 
 } // namespace opweld::codegen::cuda

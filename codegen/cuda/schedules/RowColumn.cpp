@@ -44,6 +44,6 @@ struct RowColumnScheduler final : GpuScheduler {
 
 } // namespace
 
-constinit const GpuScheduler &kRowColumn = RowColumnScheduler();
+constexpr const GpuScheduler &kRowColumn = RowColumnScheduler();
 
 } // namespace opweld::codegen::cuda

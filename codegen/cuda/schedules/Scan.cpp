@@ -34,6 +34,6 @@ struct ScanScheduler final : GpuScheduler {
 
 } // namespace
 
-constinit const GpuScheduler &kScan = ScanScheduler();
+constexpr const GpuScheduler &kScan = ScanScheduler();
 
 } // namespace opweld::codegen::cuda

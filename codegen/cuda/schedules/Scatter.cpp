@@ -67,6 +67,6 @@ struct ScatterScheduler final : GpuScheduler {
 
 } // namespace
 
-constinit const GpuScheduler &kScatter = ScatterScheduler();
+constexpr const GpuScheduler &kScatter = ScatterScheduler();
 
 } // namespace opweld::codegen::cuda

@@ -35,6 +35,6 @@ struct SegmentScheduler final : GpuScheduler {
 
 } // namespace
 
-constinit const GpuScheduler &kSegment = SegmentScheduler();
+constexpr const GpuScheduler &kSegment = SegmentScheduler();
 
 } // namespace opweld::codegen::cuda

@@ -32,6 +32,6 @@ struct SplitScheduler final : GpuScheduler {
 
 } // namespace
 
-constinit const GpuScheduler &kSplit = SplitScheduler();
+constexpr const GpuScheduler &kSplit = SplitScheduler();
 
 } // namespace opweld::codegen::cuda

@@ -57,6 +57,6 @@ struct StripScheduler final : GpuScheduler {
 
 } // namespace
 
-constinit const GpuScheduler &kStrip = StripScheduler();
+constexpr const GpuScheduler &kStrip = StripScheduler();
 
 } // namespace opweld::codegen::cuda

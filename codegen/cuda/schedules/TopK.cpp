@@ -84,6 +84,6 @@ struct TopKScheduler final : GpuScheduler {
 
 } // namespace
 
-constinit const GpuScheduler &kTopK = TopKScheduler();
+constexpr const GpuScheduler &kTopK = TopKScheduler();
 
 } // namespace opweld::codegen::cuda

@@ -145,6 +145,6 @@ struct TransposeScheduler final : GpuScheduler {
 
 } // namespace
 
-constinit const GpuScheduler &kTranspose = TransposeScheduler();
+constexpr const GpuScheduler &kTranspose = TransposeScheduler();
 
 } // namespace opweld::codegen::cuda
