@@ -74,12 +74,14 @@ private:
     Type element =
         call.operands.empty() ? builder.ops.getF64Type() : gk::elementOf(call.operands[0]);
     auto integer = dyn_cast<IntegerAttr>(given);
+    if (auto flag = dyn_cast<BoolAttr>(given))
+      return scalarOf(flag.getValue(), element);
     if (isFloat(element) || isBool(element))
       return scalarOf(as<double>("fill", AttrType::Real, given), element);
     APSInt value(element.getIntOrFloatBitWidth(), element.isUnsignedInteger());
     bool isExact = false;
     if (integer) {
-      APSInt whole(integer.getValue(), !integer.getType().isSignlessInteger(64));
+      APSInt whole(integer.getValue(), integer.getType().isUnsignedInteger());
       value = APInt(whole.extOrTrunc(value.getBitWidth()));
       isExact = APSInt::isSameValue(value, whole);
     } else {

@@ -154,7 +154,7 @@ TEST_CASE_METHOD(Building, "a pad refuses a fill that its integers cannot hold")
     return builder.op(
         {"gk.pad", {x}, {{"offsets", Sizes{1}}, {"fill", fill}}, {{"", {}, Sizes{4}}}});
   };
-  for (const Literal &fill : {Literal(255), Literal(255.0), Literal(-0.0)})
+  for (const Literal &fill : {Literal(255), Literal(255.0), Literal(-0.0), Literal(true)})
     CHECK(padWith(fill));
   for (const Literal &fill : {Literal(300), Literal(-1), Literal(0.5), Literal(std::nan(""))})
     checkRefused(padWith(fill), OPWELD_INVALID, "the fill is no number of type uint8");

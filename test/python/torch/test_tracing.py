@@ -3,7 +3,7 @@
 import pytest
 import torch
 import torch.nn.functional as F
-from comparison import assert_same, check_each, check_outcome, compiled
+from comparison import assert_same, check_each, check_outcome, compiled, kept_ops
 from torch.utils.checkpoint import checkpoint
 
 import opweld.torch
@@ -77,7 +77,7 @@ def test_a_false_constant_stays_false():
     def function(x):
         return (x > 0) | False, torch.where(x > 1, x < 2, False), F.pad(x > 0, (1, 1), value=False)
 
-    check_outcome(function, torch.randn(9))
+    assert not kept_ops(check_outcome(function, torch.randn(9)))
 
 
 def test_other_backends_are_traced_as_without_opweld():
