@@ -61,12 +61,13 @@ def is_clean(file: Path) -> bool:
 
 
 def batches(files: list[Path], flags: dict[Path, Flags]) -> list[tuple[Flags, list[Path]]]:
-    alike: dict[Flags, list[Path]] = defaultdict(list)
+    """LLVM's and MLIR's namespaces share names, so a file that opens LLVM's joins only its like."""
+    alike: dict[tuple[Flags, bool], list[Path]] = defaultdict(list)
     for file in files:
-        alike[flags.get(file, ())].append(file)
+        alike[flags.get(file, ()), "using namespace llvm;" in file.read_text()].append(file)
     return [
         (shared, members[first : first + MAX_FILES_IN_BATCH])
-        for shared, members in alike.items()
+        for (shared, _), members in alike.items()
         for first in range(0, len(members), MAX_FILES_IN_BATCH)
     ]
 

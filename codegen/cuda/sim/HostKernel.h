@@ -15,8 +15,8 @@ struct HostKernel {
   llvm::Function &function;
   /// The GPU kernel's by-value argument.
   llvm::Value *arguments = nullptr;
-  cuda::sim::KernelFacts facts;
-  llvm::SmallVector<cuda::sim::SharedArray> sharedArrays;
+  opweld::cuda::sim::KernelFacts facts;
+  llvm::SmallVector<opweld::cuda::sim::SharedArray> sharedArrays;
 
   /// Reads the member of `ThreadState` at `offset`.
   llvm::Value *read(llvm::IRBuilder<> &b, llvm::Type *type, size_t offset) const;
