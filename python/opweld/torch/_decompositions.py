@@ -7,6 +7,7 @@ eager's errors, and PyTorch's decomposition is traced once for all layers with e
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Callable, Hashable, Sequence, Set
 from typing import Any
 
@@ -32,6 +33,11 @@ from opweld.torch._sizes import (
     strides_of,
     symbols_in,
 )
+
+aten = torch.ops.aten
+
+# ATen's number for that `reduction`.
+_SUM = 2
 
 # On a node that stands for one tensor's share of a foreach op.
 FOREACH_PART = "opweld_foreach_part"
@@ -114,8 +120,18 @@ class Decomposition:
         ]
 
 
+def _nll_gradient(op: Any, gradient: torch.Tensor, x: torch.Tensor, *rest: Any) -> torch.Tensor:
+    """PyTorch's formula multiplies the other classes by 0, so a NaN or infinity reaches them."""
+    target, _, _, ignored, total = rest
+    formula = decomposition_table[op]
+    marks = formula(torch.ones_like(total), x, target, None, _SUM, ignored, total)
+    return torch.where(marks != 0, formula(gradient, x, *rest), 0)
+
+
 def _pytorch_decomposition(op: Any) -> Callable[..., Any]:
     """An overload that only forwards to another does so, rather than falling to `prims`."""
+    if op in (aten.nll_loss_backward.default, aten.nll_loss2d_backward.default):
+        return functools.partial(_nll_gradient, op)
     forwards = op._can_decompose() and not _table.is_in(_table.DECOMPOSED, op)
     function: Callable[..., Any] = op.decompose
     return function if forwards else decomposition_table.get(op, function)

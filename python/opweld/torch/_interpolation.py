@@ -55,6 +55,20 @@ def _kernels_agree(old: Size, new: Size, scale: float | None, centre: float, wid
     return bool((pixels == pixels[0]).all())
 
 
+def _borders_agree(old: Size, new: Size, scale: float | None) -> bool:
+    """Whether all of the CPU's kernels give weight to the same pixels.
+
+    Some round a position once and others twice. On a pixel's border, one then gives a neighbour a
+    tiny weight and another none, which decides the result if that neighbour is not finite.
+    """
+    if not (isinstance(old, int) and isinstance(new, int)):
+        return (scale or plain(new / old)) in (0.25, 0.5, 1, 2, 4, 8)
+    centres, step = np.arange(new) + 0.5, np.float32(1 / scale if scale else old / max(new, 1))
+    once = (centres * step - 0.5).astype(np.float32)
+    twice = (centres * step).astype(np.float32) - np.float32(0.5)
+    return all((edge(once) == edge(twice)).all() for edge in (np.floor, np.ceil))
+
+
 def _nearest(centre: float) -> Row:
     def row(call: Call, x: Value, sizes: object, *scales: Any) -> Value:
         for axis, scale in _spatial_axes(x, scales):
@@ -120,8 +134,11 @@ def _weighted(find: Callable[[Value, Size], Taps]) -> Row:
             raise UnsupportedError("eager interpolates integers in fixed point")
         if not call.is_cpu and call.shape == x.shape:
             return x
-        x = x.widen()
-        for axis, scale in _spatial_axes(x, scales):
+        x, axes = x.widen(), _spatial_axes(x, scales)
+        agree = all(_borders_agree(x.shape[k], call.shape[k], scale) for k, scale in axes)
+        if call.is_cpu and not (align_corners or agree):
+            call.builder.forbid(~x.map("is_finite"))
+        for axis, scale in axes:
             along = [call.shape[axis]] + [1] * (x.rank - 1 - axis)
             terms = [
                 take(x, axis, pixels) * weights.reshape(along)

@@ -8,6 +8,7 @@ from opweld.torch._builder import Operand, Value, widened
 from opweld.torch._call import Call, Rows
 from opweld.torch._promotion import promote
 from opweld.torch._reductions import average
+from opweld.torch._releases import CPU_HUBER_WIDENS_HALF
 from opweld.torch._sizes import product
 
 aten = torch.ops.aten
@@ -29,7 +30,7 @@ def _share(call: Call, reduction: int, dtype: torch.dtype) -> Value:
     return (1 / call.builder.cast(count, torch.float64)).to(dtype)
 
 
-def _operands(call: Call, widens: torch.dtype, *operands: Value) -> list[Value]:
+def _operands(call: Call, widens: torch.dtype | None, *operands: Value) -> list[Value]:
     """The CPU widens one 16-bit type for such a loss. Otherwise each step and number is rounded."""
     rounded = [call.cast(x) for x in operands]
     return [x.widen() for x in rounded] if call.is_cpu and call.dtype == widens else rounded
@@ -50,7 +51,7 @@ def _binary_cross_entropy(
 def _huber(
     call: Call, x: Value, target: Value, reduction: int = _MEAN, delta: Operand = 1.0
 ) -> Value:
-    x, target = _operands(call, torch.float16, x, target)
+    x, target = _operands(call, torch.float16 if CPU_HUBER_WIDENS_HALF else None, x, target)
     distance, delta = (x - target).map("abs"), call.builder.cast(delta, x.dtype)
     loss = (distance >= delta).where(delta * (distance - 0.5 * delta), 0.5 * distance * distance)
     return _reduced(call, loss, reduction)

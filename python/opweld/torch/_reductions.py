@@ -88,6 +88,18 @@ def _deviation_and_mean(call: Call, *args: Any, **options: Any) -> tuple[Value, 
     return variance.map("sqrt"), mean
 
 
+def _deviation(call: Call, x: Value, *args: Any, **options: Any) -> Value:
+    """For one result, the CPU first sums in float32. Where that may overflow, PyTorch takes over.
+
+    The true result would not do, since the gradient's formula has that sum too.
+    """
+    deviation, mean = _deviation_and_mean(call, x, *args, **options)
+    if call.is_cpu and x.dtype == torch.float32 and product(call.shape) == 1:
+        count = call.builder.cast(product(x.shape), mean.dtype)
+        call.builder.forbid((mean.map("abs") + deviation) * count > torch.finfo(x.dtype).max)
+    return deviation
+
+
 def _weight_norm_gradients(
     call: Call, gradient: Value, direction: Value, length: Value, norm: Value, dim: int
 ) -> tuple[Value, Value]:
@@ -186,7 +198,7 @@ ROWS: Rows = {
     aten.mean: _mean,
     aten.var.correction: _variance,
     aten.var_mean.correction: _variance_and_mean,
-    aten.std.correction: lambda *args, **options: _variance(*args, **options).map("sqrt"),
+    aten.std.correction: _deviation,
     aten.std_mean.correction: _deviation_and_mean,
     aten._weight_norm_interface_backward: _weight_norm_gradients,
     aten._softmax_backward_data: _softmax_gradient,

@@ -46,6 +46,13 @@ CPU_SOFT_SHRINK_ROUNDS_BOUND = not torch.nn.functional.softshrink(
     torch.tensor(0.3, dtype=torch.bfloat16, device="cpu"), 0.3
 )
 
+# One between 2.8 and 2.11 began to compute the Huber loss of float16 in float32, where this fits.
+CPU_HUBER_WIDENS_HALF = bool(
+    torch.nn.functional.huber_loss(
+        *torch.tensor([6e4, -6e4], dtype=torch.float16, device="cpu"), "none", 0.25
+    ).isfinite()
+)
+
 
 def size_hint(size: torch.SymInt, fallback: int) -> int:
     """The size in the traced call, or a guess if it depends on data. It adds no guard."""

@@ -152,6 +152,26 @@ def test_interpolate_takes_eagers_pixels(rank):
     assert any("nearest" in op for op in report.fused)
 
 
+def test_a_likelihoods_gradient_is_zero_for_the_other_classes_whatever_their_weights():
+    def function(x):
+        labels, weights = torch.tensor([0, 2, -100]), torch.tensor([2, INF, NAN])
+        return F.nll_loss(x, labels, weights, reduction="none")
+
+    report = check_outcome(function, torch.randn(3, 3, requires_grad=True))
+    assert "aten.nll_loss_backward" in report.fused
+
+
+def test_a_deviation_whose_sum_overflows_has_eagers_value_and_gradient():
+    check_outcome(torch.std, torch.tensor([3e38, 3e38, 1, 2], requires_grad=True))
+
+
+def test_an_infinite_pixel_reaches_the_results_that_it_reaches_in_eager():
+    """Result 14 of 29 lies on pixel 4 of 9, or with one rounding less just before it."""
+    for pixel in (3, 5):
+        x = torch.randn(1, 1, 9).index_fill(2, torch.tensor(pixel), INF)
+        check_outcome(lambda x: F.interpolate(x, 29, mode="linear"), x)
+
+
 def test_the_ops_that_are_traced_whole_train_with_run_time_sizes():
     def function(x):
         labels = (x[:, 0, 0] > 0).long()
