@@ -47,10 +47,9 @@ CPU_SOFT_SHRINK_ROUNDS_BOUND = not torch.nn.functional.softshrink(
 )
 
 # One between 2.8 and 2.11 began to compute the Huber loss of float16 in float32, where this fits.
+_LARGE = torch.tensor(6e4, dtype=torch.float16, device="cpu")
 CPU_HUBER_WIDENS_HALF = bool(
-    torch.nn.functional.huber_loss(
-        *torch.tensor([6e4, -6e4], dtype=torch.float16, device="cpu"), "none", 0.25
-    ).isfinite()
+    torch.nn.functional.huber_loss(_LARGE, -_LARGE, "none", 0.25).isfinite()
 )
 
 
