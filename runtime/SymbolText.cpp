@@ -24,7 +24,7 @@ struct SizeParser {
     size_t sign = rest.size() > 1 && rest.front() == '-' ? 1 : 0;
     const char *end = rest.data() + sign + firstWordLength(rest.substr(sign));
     int64_t value = 0;
-    auto [stop, error] = std::from_chars(rest.data(), end, value);
+    auto [stop, error] = std::from_chars(rest.data(), rest.data() + rest.size(), value);
     if (error != std::errc() || stop != end)
       return false;
     rest.remove_prefix(end - rest.data());

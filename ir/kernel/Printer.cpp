@@ -18,7 +18,8 @@ std::string toString(const Index &index) {
   for (auto [prefix, list] : {std::pair("a", &index.axes), {"%", &index.nodes}})
     for (const auto &[id, stride] : *list) {
       std::string factor = stride.str();
-      factor = StringRef(factor).contains(' ') ? '(' + factor + ')' : factor;
+      if (StringRef(factor).contains(' '))
+        factor.insert(0, "(").append(")");
       terms.push_back((stride == 1 ? "" : factor + '*') + prefix + std::to_string(id));
     }
   if (index.offset != 0 || terms.empty())
