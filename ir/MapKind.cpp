@@ -75,7 +75,11 @@ MapInfo infoOf(MapKind kind) {
     return {1, Domain::Float, true, 2};
   case And:
   case Or:
+  case Xor:
     return {2, Domain::Bits, false, 1};
+  case ShiftLeft:
+  case ShiftRight:
+    return {2, Domain::Integer, false, 1};
   case Not:
     return {1, Domain::Bits, false, 1};
   }
@@ -87,6 +91,8 @@ bool contains(Domain domain, Type element) {
     return isa<FloatType>(element);
   if (domain == Domain::Bits)
     return isa<IntegerType>(element);
+  if (domain == Domain::Integer && !isa<IntegerType>(element))
+    return false;
   return domain == Domain::Any || !element.isInteger(1);
 }
 
@@ -100,6 +106,8 @@ StringRef describe(Domain domain) {
     return "floating-point";
   case Domain::Bits:
     return "bool or integer";
+  case Domain::Integer:
+    return "integer";
   }
   llvm_unreachable("unknown domain");
 }

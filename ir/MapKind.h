@@ -8,7 +8,7 @@
 namespace opweld::gk {
 
 /// The element types that a function is defined on. `Bits` are bool and the integers.
-enum class Domain : uint8_t { Any, Number, Float, Bits };
+enum class Domain : uint8_t { Any, Number, Float, Bits, Integer };
 
 struct MapInfo {
   unsigned arity = 1;

@@ -204,6 +204,29 @@ LogicalResult CompositeOp::verify() {
   return success();
 }
 
+static LogicalResult verifyStages(KernelOp kernel) {
+  DenseSet<Value> computed;
+  for (Operation &op : *kernel.getBody()) {
+    bool isEnd = isa<StageOp>(op);
+    if (isEnd && op.getNumOperands() == 0)
+      return op.emitOpError("must store a value");
+    for (Value operand : op.getOperands()) {
+      Value source = isEnd ? operand : stripViews(operand);
+      if ((isEnd || isComputation(source.getDefiningOp())) && !computed.contains(source))
+        return op.emitOpError("uses a value that its own stage does not compute");
+      if (isa<YieldOp>(op) && !operand.getDefiningOp<StageOp>())
+        return op.emitOpError("must yield results of stages");
+    }
+    if (isEnd)
+      computed.clear();
+    else if (isComputation(&op))
+      computed.insert(op.getResult(0));
+  }
+  if (llvm::range_size(kernel.getOps<StageOp>()) < 2)
+    return kernel.emitOpError("must have at least two stages");
+  return success();
+}
+
 LogicalResult KernelOp::verifyRegions() {
   auto yield = dyn_cast<YieldOp>(getBody()->back());
   if (!yield || yield.getOperandTypes() != getResultTypes() || getNumResults() == 0)
@@ -211,9 +234,16 @@ LogicalResult KernelOp::verifyRegions() {
   for (Operation &op : getBody()->without_terminator())
     if (!isa_and_nonnull<GkDialect>(op.getDialect()) || isa<KernelOp, CompositeOp>(op))
       return op.emitOpError("is no primitive, so it cannot be in a kernel");
-  for (Value value : yield.getValues())
-    if (!isComputation(value.getDefiningOp()) || value.getParentBlock() != getBody())
-      return emitOpError("must yield values that it computes");
+  if (getSchedule() == kStages) {
+    if (failed(verifyStages(*this)))
+      return failure();
+  } else if (!getOps<StageOp>().empty()) {
+    return emitOpError() << "has stages, so its schedule must be " << kStages;
+  } else if (!llvm::all_of(yield.getValues(), [&](Value value) {
+               return isComputation(value.getDefiningOp()) && value.getParentBlock() == getBody();
+             })) {
+    return emitOpError("must yield values that it computes");
+  }
   if (getBuffersAttr() && getBuffersAttr().size() != getNumResults())
     return emitOpError("needs one buffer for each result");
   return success();

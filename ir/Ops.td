@@ -179,7 +179,7 @@ def Gk_DotOp : Gk_Primitive<"dot", [SameOperandsAndResultElementType,
   let summary = "The sum of products over the ascending `axes`, which keep a size of 1";
   let description = [{
     Both operands have the shape of the whole iteration space, so views say which matrix product
-    or convolution it is. Floats are f32 or f64, and use fused multiply-adds in ascending order.
+    or convolution it is. Floats are f32 or f64, and are added in the order of `SumOrder.h`.
   }];
   let arguments = (ins Gk_Tensor:$left, Gk_Tensor:$right, DenseI64ArrayAttr:$axes);
   let assemblyFormat = [{
@@ -206,11 +206,11 @@ def Gk_CompositeOp : Gk_Op<"composite", [Pure]> {
 //===--- Kernels ---===//
 
 def Gk_KernelOp : Gk_Op<"kernel", [RecursiveMemoryEffects, SingleBlock, NoRegionArguments]> {
-  let summary = "Primitives that run as one loop nest";
+  let summary = "Primitives that run as one loop nest, or as several stages";
   let description = [{
     The values that the body takes from outside are loaded from memory, and those that it yields
-    are stored. `schedule` names one of the target's schedulers. Later passes fill in the optional
-    attributes:
+    are stored. `schedule` names one of the target's schedulers, or is `stages` if the body is
+    divided by `gk.stage`. Later passes fill in the optional attributes:
 
     - `buffers`: where each result is stored.
     - `launch`: the launch that runs it. A combining step runs in the launch after that.
@@ -226,6 +226,22 @@ def Gk_KernelOp : Gk_Op<"kernel", [RecursiveMemoryEffects, SingleBlock, NoRegion
     $id custom<Keyword>($schedule) attr-dict-with-keyword `->` type($outputs) $region
   }];
   let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    static constexpr ::llvm::StringLiteral kStages = "stages";
+  }];
+}
+
+def Gk_StageOp : Gk_Op<"stage", [Pure, HasParent<"KernelOp">,
+                                 AllTypesMatch<["values", "outputs"]>]> {
+  let summary = "Ends a stage of a kernel";
+  let description = [{
+    The ops since the last `gk.stage` are one loop nest, which `schedule` runs and which stores
+    `values`. Later stages load the results. One that the kernel does not yield exists only for a
+    block of rows at a time, in scratch memory.
+  }];
+  let arguments = (ins StrAttr:$schedule, Variadic<Gk_Tensor>:$values);
+  let results = (outs Variadic<Gk_Tensor>:$outputs);
+  let assemblyFormat = "custom<Keyword>($schedule) $values attr-dict `:` type($values)";
 }
 
 def Gk_YieldOp : Gk_Op<"yield", [Pure, Terminator, HasParent<"KernelOp">]> {

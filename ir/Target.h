@@ -3,7 +3,7 @@
 #ifndef OPWELD_IR_TARGET_H
 #define OPWELD_IR_TARGET_H
 
-#include "ir/kernel/Schedule.h"
+#include "ir/kernel/Stage.h"
 
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -40,6 +40,15 @@ public:
   virtual Size partialBytes(const Body &body, const Schedule &schedule) const = 0;
   /// Why no scheduler can run `body`, if it is past a limit of the machine.
   virtual llvm::Error checkLimits(const Body &) const { return llvm::Error::success(); }
+
+  /// The one that runs a body of this kind as one of several stages. Null if none does.
+  virtual const Scheduler *stageScheduler(BodyKind) const { return nullptr; }
+  /// The time of one kernel of such stages, of whose results only `stored` reach memory; or why it
+  /// should not be made.
+  virtual llvm::Expected<double> nanoseconds(llvm::ArrayRef<Stage>, const SharedRows &,
+                                             llvm::ArrayRef<mlir::Value> /*stored*/) const {
+    llvm_unreachable("it has no scheduler for stages");
+  }
 
 protected:
   ~Target() = default;

@@ -73,13 +73,13 @@ BufferRef BufferTable::find(Value tensor) {
   return {BufferRef::Kind::Constant, SizeExpr::constant(entry->second)};
 }
 
-std::vector<BufferRef> BufferTable::buffersOf(KernelOp kernel, const Body &body) {
+std::vector<BufferRef> BufferTable::buffersOf(const Kernel &kernel) {
   std::vector<BufferRef> buffers;
-  for (Value input : body.inputs)
+  for (Value input : kernel.inputs)
     buffers.push_back(find(input));
-  for (Value result : kernel.getResults())
+  for (Value result : kernel.op.getResults())
     buffers.push_back(find(result));
-  if (SizeAttr partials = kernel.getPartialsAttr())
+  if (SizeAttr partials = kernel.op.getPartialsAttr())
     buffers.push_back({BufferRef::Kind::Workspace, toSizeExpr(partials.getValue())});
   return buffers;
 }

@@ -3,7 +3,7 @@
 #ifndef OPWELD_CODEGEN_COMMON_BUFFERS_H
 #define OPWELD_CODEGEN_COMMON_BUFFERS_H
 
-#include "ir/kernel/Body.h"
+#include "ir/kernel/Kernel.h"
 #include "runtime/ModuleImage.h"
 
 namespace opweld::codegen {
@@ -15,8 +15,8 @@ public:
   /// Dense constants that kernels load are appended to `constants`.
   explicit BufferTable(std::vector<uint8_t> &constants) : constants(constants) {}
 
-  /// The body's inputs, then the kernel's results, then its partial results if it has any.
-  std::vector<BufferRef> buffersOf(gk::KernelOp kernel, const gk::Body &body);
+  /// The kernel's inputs, then its results, then its partial results if it has any.
+  std::vector<BufferRef> buffersOf(const gk::Kernel &kernel);
 
 private:
   BufferRef find(mlir::Value tensor);

@@ -58,6 +58,14 @@ static bool isExact(gk::MapKind kind) {
                             kind);
 }
 
+/// A count that is negative, or not below the width, shifts every bit out.
+static Lanes shifted(Lanes x, Lanes count, bool isLeft) {
+  Lanes fits = count.asUnsigned() < x.width();
+  Lanes bounded = select(fits, count, x.width() - 1);
+  Lanes result = isLeft ? x << bounded : x >> bounded;
+  return isLeft || x.isUnsigned() ? select(fits, result, 0) : result;
+}
+
 /// The function in the precision of the registers. The last operand is `y`, so `x` for a unary one.
 // NOLINTNEXTLINE(readability-function-size): one line for each kind, checked for completeness.
 static Lanes apply(gk::MapKind kind, const LanesList &operands) {
@@ -166,6 +174,12 @@ static Lanes apply(gk::MapKind kind, const LanesList &operands) {
     return x | y;
   case Not:
     return ~x;
+  case Xor:
+    return x ^ y;
+  case ShiftLeft:
+    return shifted(x, y, /*isLeft=*/true);
+  case ShiftRight:
+    return shifted(x, y, /*isLeft=*/false);
   }
   llvm_unreachable("unknown elementwise function");
 }

@@ -120,4 +120,23 @@ Values ifPositive(Builder &b, const Int &count, ValueRange carried,
   return branch.getResults();
 }
 
+void ifPositive(Builder &b, const Int &count, llvm::function_ref<void()> body,
+                llvm::function_ref<void()> otherwise) {
+  if (std::optional<int64_t> known = count.known()) {
+    if (auto taken = *known > 0 ? body : otherwise)
+      taken();
+    return;
+  }
+  Value condition =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::sgt, count.get(b), Int(0).get(b));
+  auto branch = scf::IfOp::create(b, condition, /*withElseRegion=*/static_cast<bool>(otherwise));
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPointToStart(branch.thenBlock());
+  body();
+  if (!otherwise)
+    return;
+  b.setInsertionPointToStart(branch.elseBlock());
+  otherwise();
+}
+
 } // namespace opweld::codegen

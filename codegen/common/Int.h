@@ -57,6 +57,9 @@ void forRange(Builder &b, const Range &range, int64_t step, llvm::function_ref<v
 /// What `body` gives if `count` > 0, else `carried`.
 Values ifPositive(Builder &b, const Int &count, mlir::ValueRange carried,
                   llvm::function_ref<Values()> body);
+/// Runs `body` if `count` > 0, and else `otherwise`.
+void ifPositive(Builder &b, const Int &count, llvm::function_ref<void()> body,
+                llvm::function_ref<void()> otherwise = {});
 
 } // namespace opweld::codegen
 

@@ -73,7 +73,7 @@ Size bytesOf(const Body &body) {
 }
 
 Shape workOf(const Stage &stage) {
-  const auto &[scheduler, body, schedule] = stage;
+  const auto &[scheduler, body, schedule, results] = stage;
   Size points = body.extentOf(setOf(schedule.outer) | setOf(schedule.middle) |
                               setOf(schedule.inner) | setOf(schedule.depth));
   double perPoint = schedulerOf(stage).instructions(body, schedule) /
@@ -140,11 +140,12 @@ SmallVector<Step, 2> ProgramEmitter::emitSteps(const Unit &kernel) {
                  llvm::function_ref<Size(Emitter &)> emit) {
     if (chosen == 0)
       return;
-    Emitter emitter(LLVM::LLVMFuncOp::create(b, name + suffix, type), stage, kernel.options);
+    KernelFunction function(LLVM::LLVMFuncOp::create(b, name + suffix, type), kernel.options);
+    Emitter emitter(function, stage, kernel.options);
     Size tasks = emit(emitter) * chosen;
-    emitter.finish();
+    function.finish();
     steps.push_back({static_cast<uint32_t>(result.program.functions.size()), number, tasks,
-                     emitter.scratchBytes(), emitter.parameters()});
+                     function.scratchBytes(), function.parameters()});
     result.program.functions.push_back({name + suffix});
   };
   std::optional<RowGroups> groups = scheduler.groups(stage.body, stage.schedule);
@@ -165,7 +166,7 @@ void ProgramEmitter::addCalls(Unit &kernel, ArrayRef<Step> steps) {
   std::vector<Launch> &launches = result.program.launches;
   launches.resize(std::max<size_t>(launches.size(), kernel.planned->lastLaunch() + 1));
   for (const Step &step : steps) {
-    Call call{step.function, buffers.buffersOf(kernel.planned->op, kernel.stage.body)};
+    Call call{step.function, buffers.buffersOf(*kernel.planned)};
     for (const Size &parameter : step.parameters)
       call.parameters.push_back(bound(parameter));
     call.tasks = bound(step.tasks);

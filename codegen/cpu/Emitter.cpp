@@ -16,9 +16,6 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
-/// The arguments of a `CpuKernel`.
-enum Argument : uint8_t { Buffers, Parameters, FirstTask, EndOfTasks, Scratch };
-
 bool isVector(Value value) { return isa<VectorType>(value.getType()); }
 
 /// Whether counters and offsets fit 32 bits, in which vectors divide and gather much faster.
@@ -44,65 +41,23 @@ int64_t maxLanesFor(const Body &body, const CoreTuning &core) {
 
 } // namespace
 
-Emitter::Emitter(LLVM::LLVMFuncOp function, const Stage &stage, const CodeOptions &options)
-    : b(function.getLoc(), function.getContext()), body(stage.body), schedule(stage.schedule),
-      options(options), entry(function.addEntryBlock(b)), hasShortNans(findShortNans(body)) {
-  b.set = options.set;
-  b.native = options.set->math;
-  if (!options.convertsBFloat)
-    b.native.toBFloat = nullptr;
-  b.setInsertionPointToStart(entry);
-  endOfPrologue = Int(0).get(b).getDefiningOp();
+Emitter::Emitter(KernelFunction &function, const Stage &stage, const CodeOptions &options)
+    : function(function), b(function.b), body(stage.body), schedule(stage.schedule),
+      options(options), hasShortNans(findShortNans(body)) {
   place.values.resize(body.nodes.size());
   place.laneAxes = schedule.inner;
   place.maxLanes = maxLanesFor(body, options.core);
-  b.prefetch = options.core.prefetch;
-}
-
-void Emitter::finish() {
-  if (hasStreamed)
-    b.set->fenceStores(b);
-  LLVM::ReturnOp::create(b, ValueRange());
-}
-
-Int Emitter::size(const Size &size) {
-  if (size.isConstant())
-    return size.constant();
-  auto number = static_cast<size_t>(llvm::find(sizes, size) - sizes.begin());
-  if (number == sizes.size()) {
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPoint(endOfPrologue);
-    Pointer table(b, entry->getArgument(Parameters), b.getI64Type());
-    sizes.push_back(size);
-    sizeValues.emplace_back(b, (table + static_cast<int64_t>(number)).load());
-  }
-  return sizeValues[number];
 }
 
 Pointer Emitter::buffer(unsigned number, Type element) {
-  Value &address = buffers[number];
-  if (!address) {
-    OpBuilder::InsertionGuard guard(b);
-    b.setInsertionPoint(endOfPrologue);
-    address = (Pointer(b, entry->getArgument(Buffers), b.getI64Type()) + number).loadAddress();
-  }
-  return {b, address, element};
+  auto bound = buffers.find(number);
+  return bound == buffers.end() ? function.buffer(number, element) : bound->second.as(element);
 }
 
 Pointer Emitter::partials(NodeId reduction, Type element) {
   Size offset = Partials(body, schedule).offsets.lookup(reduction);
   return (buffer(body.inputs.size() + body.stores.size(), b.getI8Type()) + size(offset))
       .as(element);
-}
-
-Pointer Emitter::scratch(const Size &count, Type element) {
-  Pointer start = Pointer(b, entry->getArgument(Scratch), b.getI8Type()) + size(scratchUsed);
-  scratchUsed += alignUp(count * byteWidth(element), kCacheLine);
-  return start.as(element);
-}
-
-Range Emitter::taskRange() {
-  return {Int(b, entry->getArgument(FirstTask)), Int(b, entry->getArgument(EndOfTasks))};
 }
 
 void Emitter::forTasks(const Size &count, llvm::function_ref<void(Int)> body) {
@@ -260,8 +215,7 @@ Value Emitter::emitLoad(const Node &node, const LoadNode &op) {
   Pointer first = buffer(op.input, storageType(node.type)) + scalarOffset(op.index, !isScattered);
   Value guard = op.index.guard ? value(*op.index.guard) : Value();
   if (pattern == Access::Pattern::Uniform) {
-    // The table of buffers is always there to be read in place of what is not.
-    Pointer harmless(b, entry->getArgument(Buffers), storageType(node.type));
+    Pointer harmless = function.readable(storageType(node.type));
     return emitDecode(b, (guard ? first.orElse(guard, harmless) : first).load(), node.type);
   }
   // A load with no lanes is slow where its page is not mapped, so it reads scratch memory instead.
@@ -344,7 +298,7 @@ void Emitter::emitStore(unsigned number, Value stored) {
   Size length = body.extentOf(place.laneAxes);
   Size isLong = length.isConstant() ? 1 : floorDiv(length, kShortestStreamedRow);
   addressOfStore(number).stream(stored, size(options.streams * isLong));
-  hasStreamed = true;
+  function.hasStreamed = true;
 }
 
 void Emitter::store(ArrayRef<unsigned> stores) {

@@ -3,35 +3,19 @@
 #ifndef OPWELD_CODEGEN_CPU_EMITTER_H
 #define OPWELD_CODEGEN_CPU_EMITTER_H
 
-#include "codegen/cpu/Memory.h"
+#include "codegen/cpu/KernelFunction.h"
 #include "ir/kernel/Access.h"
 #include "ir/kernel/Kernel.h"
 
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/ADT/BitVector.h"
 
 namespace opweld::codegen::cpu {
-
-/// What a kernel's code depends on besides its body and schedule.
-struct CodeOptions {
-  /// Stores go past the cache where this is above 0.
-  gk::Size streams;
-  /// For each store, whether the kernel loads the same line, which is then in cache anyway.
-  llvm::SmallVector<bool> isInPlace;
-  /// Whether the launch is large enough to pay for long vectors.
-  bool isLarge = false;
-  bool prefetches = false;
-  const InstructionSet *set = nullptr;
-  bool convertsBFloat = false;
-  CoreTuning core;
-};
 
 struct Loop {
   gk::AxisList axes;
   Int counter;
 };
 
-/// Fills a function of type `CpuKernel`.
 class Emitter {
   struct Place {
     llvm::SmallVector<Loop, 3> loops;
@@ -47,7 +31,7 @@ class Emitter {
   };
 
 public:
-  Emitter(mlir::LLVM::LLVMFuncOp function, const gk::Stage &stage, const CodeOptions &options);
+  Emitter(KernelFunction &function, const gk::Stage &stage, const CodeOptions &options);
 
   /// When it ends, the loops entered and the values emitted since it began are forgotten.
   class Scope {
@@ -71,7 +55,7 @@ public:
   void forTasks(const gk::Size &count, llvm::function_ref<void(Int)> body);
   /// Splits a number that counts through `axes` and, within each of their points, up to `count`.
   std::pair<Int, Int> divide(const Int &number, const gk::AxisList &axes, const gk::Size &count);
-  Range taskRange();
+  Range taskRange() { return function.taskRange(); }
   /// Fixes `axes` at `counter`, in place of an earlier loop over them.
   void enter(const gk::AxisList &axes, const Int &counter);
   /// The loop that vectors lie along: the inner one, unless a scope has chosen another.
@@ -111,19 +95,18 @@ public:
   bool mayStream(unsigned number) const;
   gk::Access accessOf(const gk::Index &index) const;
   Pointer partials(gk::NodeId reduction, mlir::Type element);
-  /// Reserves scratch memory for `count` elements.
-  Pointer scratch(const gk::Size &count, mlir::Type element);
-  const gk::Size &scratchBytes() const { return scratchUsed; }
+  Pointer scratch(const gk::Size &count, mlir::Type element) {
+    return function.scratch(count, element);
+  }
+  /// Says where input `number` is, or after those, a store. By default it is the function's buffer
+  /// of that number.
+  void bind(unsigned number, const Pointer &start) { buffers.insert_or_assign(number, start); }
 
-  /// A run-time size is a parameter, however it derives from the symbols. The runtime evaluates it
-  /// once for each binding, and LLVM spends no time on its formula.
-  Int size(const gk::Size &size);
-  const gk::Shape &parameters() const { return sizes; }
+  Int size(const gk::Size &size) { return function.size(size); }
   Int extent(llvm::ArrayRef<gk::Axis> axes) { return size(body.extentOf(axes)); }
-  /// Ends the function.
-  void finish();
 
-  VectorBuilder b;
+  KernelFunction &function;
+  VectorBuilder &b;
   const gk::Body &body;
   const gk::Schedule &schedule;
   const CodeOptions &options;
@@ -142,17 +125,10 @@ private:
   mlir::Value emitFunction(const gk::Node &node, gk::MapKind kind);
   void emitStore(unsigned number, mlir::Value stored);
 
-  mlir::Block *entry;
-  /// What does not depend on any loop is emitted before this op.
-  mlir::Operation *endOfPrologue = nullptr;
   Place place;
   /// See `findShortNans`.
   llvm::BitVector hasShortNans;
-  llvm::DenseMap<unsigned, mlir::Value> buffers;
-  gk::Shape sizes;
-  llvm::SmallVector<Int> sizeValues;
-  gk::Size scratchUsed;
-  bool hasStreamed = false;
+  llvm::DenseMap<unsigned, Pointer> buffers;
 };
 
 } // namespace opweld::codegen::cpu

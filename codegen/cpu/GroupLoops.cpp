@@ -267,14 +267,8 @@ void Group::emitSweep(const Sweep &sweep, const Int &outer) {
   stageRows(sweep);
   SmallVector<Pointer> operands = placesOfOperands(sweep);
   const Size &chosen = isByRows(sweep);
-  ifPositive(e.b, e.size(chosen), {}, [&] {
-    sweepByRows(sweep, operands);
-    return Values();
-  });
-  ifPositive(e.b, e.size(1 - chosen), {}, [&] {
-    sweepAcrossRows(sweep, operands);
-    return Values();
-  });
+  ifPositive(e.b, e.size(chosen), [&] { sweepByRows(sweep, operands); });
+  ifPositive(e.b, e.size(1 - chosen), [&] { sweepAcrossRows(sweep, operands); });
   Size liftedLength = chosen * kLanes + (1 - chosen) * length;
   for (auto [id, place] : llvm::zip(sweep.reductions.nodes(), operands)) {
     Accumulator accumulator(e.b, e.body.nodes[id]);

@@ -119,10 +119,7 @@ void Pointer::stream(Value value, const Int &enabled) const {
 }
 
 void Pointer::prefetchIfInsideLine() const {
-  ifPositive(*b, asInteger() % kCacheLine, {}, [&] {
-    prefetch(1);
-    return Values();
-  });
+  ifPositive(*b, asInteger() % kCacheLine, [&] { prefetch(1); });
 }
 
 void Pointer::prefetch(const Int &count) const {

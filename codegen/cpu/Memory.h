@@ -35,6 +35,7 @@ public:
   Pointer orElse(mlir::Value condition, const Pointer &other) const;
   mlir::Type elementType() const { return element; }
   int64_t elementBytes() const;
+  Int asInteger() const;
   /// The elements from here to the next address at which a vector is aligned.
   Int distanceToAlignment() const;
 
@@ -56,7 +57,6 @@ public:
   void prefetchVector() const { prefetch(b->lanes); }
 
 private:
-  Int asInteger() const;
   int64_t vectorAlignment() const;
   mlir::Value lanePointers(mlir::Value offsets) const;
 

@@ -14,13 +14,21 @@ Size blockCount(const Body &body, const ReductionAxes &reduction) {
   return RunBlocks(body.extentOf(setOf(reduction.reduced) & ~run), body.extentOf(run)).count;
 }
 
+Size productsPerPiece(const Size &depth) {
+  constexpr int64_t kNode = kProductsPerBlock * kChildrenPerNode;
+  return kProductsPerBlock + exceeds(depth, kNode * kChildrenPerNode) * (kNode - kProductsPerBlock);
+}
+
 Partials::Partials(const Body &body, const Schedule &schedule) {
   for (NodeId id : body.reductions()) {
     const ReductionAxes &axes = body.axesOfReduction(id);
     if (!schedule.isCombinedLater(axes))
       continue;
     offsets[id] = bytes;
-    Size values = body.extentOf(axes.kept) * blockCount(body, axes);
+    Size depth = body.extentOf(schedule.depth);
+    Size values =
+        body.extentOf(axes.kept) *
+        (schedule.depth.empty() ? blockCount(body, axes) : ceilDiv(depth, productsPerPiece(depth)));
     bytes += alignUp(values * accumulatorBytes(body.nodes[id].type), kCacheLine);
   }
 }

@@ -14,12 +14,12 @@
 // partial results x3 + x35 + x67 + … and x19 + x51 + x83 + …. A `row` kernel reduces both blocks in
 // one task and a `split` kernel in two, but the additions are the same.
 //
-// A contraction adds 256 consecutive products to 0 by fused multiply-adds, and adds those blocks in
-// ascending order in its own type. Scans and segment sums add one element after another in f64.
+// Scans and segment sums add one element after another in f64.
 
 #ifndef OPWELD_CODEGEN_CPU_SUMORDER_H
 #define OPWELD_CODEGEN_CPU_SUMORDER_H
 
+#include "ir/SumOrder.h"
 #include "ir/kernel/Schedule.h"
 
 namespace opweld::codegen::cpu {
@@ -28,7 +28,6 @@ constexpr int64_t kLanes = 16;
 constexpr int64_t kVectorsPerBlock = 256;
 constexpr int64_t kRunPiece = kLanes * kVectorsPerBlock;
 constexpr int64_t kRowsPerBlock = 64;
-constexpr int64_t kProductsPerBlock = 256;
 
 /// The blocks of a reduction whose last axis is reduced. One of the first two sizes is always 1.
 struct RunBlocks {
@@ -44,6 +43,9 @@ struct RunBlocks {
 
 /// The blocks for each result of `reduction`.
 gk::Size blockCount(const gk::Body &body, const gk::ReductionAxes &reduction);
+
+/// The products in one task of a contraction whose sum threads share: a block or a node.
+gk::Size productsPerPiece(const gk::Size &depth);
 
 /// Where the reductions that are combined later keep one value for each block.
 struct Partials {

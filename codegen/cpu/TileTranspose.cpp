@@ -163,13 +163,6 @@ void transposeByElements(Emitter &e, const Transposition &transposition, const I
   nest(1 - hasMoreLines, false);
 }
 
-void emitIf(Emitter &e, const Int &condition, llvm::function_ref<void()> body) {
-  ifPositive(e.b, condition, {}, [&] {
-    body();
-    return Values();
-  });
-}
-
 /// How many elements of each line a block takes.
 int64_t blockWidth(const Emitter &e, const Transposition &transposition) {
   int64_t bytes = transposition.from.start(0).elementBytes();
@@ -188,8 +181,8 @@ void emitTransposition(Emitter &e, const Transposition &transposition) {
   const Lines &to = transposition.to;
   if (bool isFromFew = canInterleave(from, to); isFromFew || canInterleave(to, from)) {
     Int interleaves = reaches(isFromFew ? to : from, kLanes);
-    emitIf(e, interleaves, [&] { transposeByInterleaving(e, transposition, isFromFew); });
-    emitIf(e, 1 - interleaves, [&] { transposeByElements(e, transposition, 0); });
+    ifPositive(e.b, interleaves, [&] { transposeByInterleaving(e, transposition, isFromFew); });
+    ifPositive(e.b, 1 - interleaves, [&] { transposeByElements(e, transposition, 0); });
     return;
   }
   int64_t width = blockWidth(e, transposition);
@@ -201,8 +194,9 @@ void emitTransposition(Emitter &e, const Transposition &transposition) {
   Transposition blocks = transposition;
   blocks.from.count = from.count - readsOn * width;
   blocks.from.minCount = std::min(from.minCount, kLanes);
-  emitIf(e, fits + readsOn, [&] { transposeByBlocks(e, blocks, width); });
-  emitIf(e, 1 - fits, [&] { transposeByElements(e, transposition, readsOn * blocks.from.count); });
+  ifPositive(e.b, fits + readsOn, [&] { transposeByBlocks(e, blocks, width); });
+  ifPositive(e.b, 1 - fits,
+             [&] { transposeByElements(e, transposition, readsOn * blocks.from.count); });
 }
 
 void transposeSquare(Emitter &e, const Pointer &from, int64_t fromStride, const Pointer &to,

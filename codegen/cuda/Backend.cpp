@@ -67,7 +67,7 @@ private:
 };
 
 void ProgramEmitter::assignSlots(Unit &kernel) {
-  for (const BufferRef &buffer : buffers.buffersOf(kernel.planned->op, kernel.stage.body)) {
+  for (const BufferRef &buffer : buffers.buffersOf(*kernel.planned)) {
     auto same = llvm::find_if(kernel.buffers, [&](const BufferRef &other) {
       return buffer.kind == BufferRef::Kind::Input && other.kind == buffer.kind &&
              other.position == buffer.position;

@@ -54,16 +54,29 @@ std::vector<std::string> opNames(KernelOp kernel, const ShownOps &shown) {
   return names;
 }
 
-KernelReport describe(const Kernel &kernel, const Size &partials, ArrayRef<int64_t> symbols) {
-  const auto &[scheduler, body, schedule] = llvm::getSingleElement(kernel.stages);
-  KernelReport report{scheduler->name.str()};
+/// For several stages, those around them: the batches, and the rows of each.
+std::vector<std::string> loopsOf(const Kernel &kernel) {
+  if (kernel.stages.size() > 1) {
+    std::vector<std::string> loops{kernel.rows.rowsPerBatch.str()};
+    if (kernel.rows.batches != 1)
+      loops.insert(loops.begin(), kernel.rows.batches.str());
+    return loops;
+  }
+  const auto &[scheduler, body, schedule, results] = kernel.stages.front();
+  std::vector<std::string> loops;
   for (const AxisList *axes : {&schedule.outer, &schedule.middle, &schedule.inner, &schedule.depth})
-    if (!axes->empty() || (axes == &schedule.depth && report.loops.empty()))
-      report.loops.push_back(body.extentOf(*axes).str());
+    if (!axes->empty() || (axes == &schedule.depth && loops.empty()))
+      loops.push_back(body.extentOf(*axes).str());
+  return loops;
+}
+
+KernelReport describe(const Kernel &kernel, const Size &partials, ArrayRef<int64_t> symbols) {
+  KernelReport report{kernel.op.getSchedule().str()};
+  report.loops = loopsOf(kernel);
   report.launch = kernel.firstLaunch();
   report.combiningLaunch = kernel.lastLaunch();
   report.hasCombiningStep = kernel.hasCombiningStep();
-  Traffic traffic(body);
+  Traffic traffic(kernel.stages, kernel.stored);
   report.bytesRead = (traffic.read + partials).estimate(symbols);
   report.bytesWritten = (traffic.written + partials).estimate(symbols);
   return report;

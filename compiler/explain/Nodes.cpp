@@ -62,10 +62,13 @@ bool Tracer::dependsOn(Operation &op, size_t target) const {
 }
 
 void Tracer::passThrough(Operation &op) {
-  if (op.getNumOperands() == 1 && op.getNumResults() == 1 && producers.contains(op.getOperand(0))) {
-    size_t producer = producers.lookup(op.getOperand(0));
-    producers[op.getResult(0)] = producer;
-  }
+  if (op.getNumOperands() != op.getNumResults())
+    return;
+  for (auto [operand, result] : llvm::zip(op.getOperands(), op.getResults()))
+    if (producers.contains(operand)) {
+      size_t producer = producers.lookup(operand);
+      producers[result] = producer;
+    }
 }
 
 void Tracer::addKernel(KernelOp kernel, size_t position) {

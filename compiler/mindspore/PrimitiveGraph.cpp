@@ -29,8 +29,8 @@ constexpr StringLiteral kMapNames[] = {
     "Sin",      "Cos",      "Asin",       "ACos",      "Atan",      "Asinh",        "Acosh",
     "Equal",    "NotEqual", "Less",       "LessEqual", "Greater",   "GreaterEqual", "IsNan",
     "IsInf",    "IsFinite", "LogicalAnd", "LogicalOr", "LogicalNot"};
-// `decomposeForJson` leaves none of the last four.
-static_assert(std::size(kMapNames) + 4 == gk::getMaxEnumValForMapKind() + 1);
+// `decomposeForJson` leaves none of the next four, and `describe` deals with those on bits.
+static_assert(std::size(kMapNames) + 7 == gk::getMaxEnumValForMapKind() + 1);
 
 StringRef primitiveOf(gk::ReduceOp op) {
   if (isBool(gk::elementOf(op)))
@@ -319,7 +319,9 @@ TensorEntry Describer::describe(gk::MapOp op) {
     return powerOfTwo(op);
   std::vector<TensorEntry> inputs = operandsOf(op);
   TensorEntry result = entryOf(op);
-  if (gk::infoOf(op.getKind()).domain == gk::Domain::Bits && !isBool(result.element))
+  if (llvm::is_contained({gk::Domain::Bits, gk::Domain::Integer},
+                         gk::infoOf(op.getKind()).domain) &&
+      !isBool(result.element))
     return refuse("it works on the bits of integers, which no primitive does");
   switch (op.getKind()) {
   case MapKind::Copy:
@@ -329,6 +331,8 @@ TensorEntry Describer::describe(gk::MapOp op) {
                NamedAttribute("dst_type", builder.getStringAttr(nameOf(result.element))));
   case MapKind::Fma:
     return add("Add", {add("Mul", {inputs[0], inputs[1]}, result), inputs[2]}, result);
+  case MapKind::Xor:
+    return add("NotEqual", inputs, result);
   case MapKind::Log1p:
     return logOfOnePlus(inputs[0]);
   default:

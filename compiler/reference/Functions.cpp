@@ -107,6 +107,12 @@ uint64_t applyToIntegers(MapKind kind, Number x, Number y) {
     return patternOf(x) | patternOf(y);
   case Not:
     return ~patternOf(x);
+  case Xor:
+    return patternOf(x) ^ patternOf(y);
+  case ShiftLeft:
+    return y < 0 || y >= 64 ? 0 : patternOf(x) << patternOf(y);
+  case ShiftRight:
+    return patternOf(std::floor(std::ldexp(x, y < 0 || y >= 64 ? -64 : -static_cast<int>(y))));
   default:
     return divideIntegers(kind, x, y);
   }

@@ -236,14 +236,21 @@ NodeId BodyBuilder::elementOr(Value source, ArrayRef<Index> coordinates, ArrayRe
                               std::optional<NodeId> guard, NodeId otherwise) {
   Shape shape = shapeOf(source);
   Type boolean = IntegerType::get(source.getContext(), 1);
+  SmallVector<Index> read(coordinates);
+  std::optional<NodeId> readable = guard;
   for (size_t dim : checked) {
     NodeId isInside =
         addIndexed({IndexNode{coordinates[dim], IndexNode::Part::InRange, shape[dim]}, boolean},
                    coordinates[dim]);
     guard = guard ? add({MapNode{MapKind::And}, boolean, {*guard, isInside}}) : isInside;
+    // The only position along a size of 1 can always be read, so stacked values share their loads.
+    if (shape[dim] == 1 && checked.size() == 1)
+      read[dim] = {};
+    else
+      readable = guard;
   }
-  Index index = flatten(coordinates, shape);
-  index.guard = guard;
+  Index index = flatten(read, shape);
+  index.guard = readable;
   NodeId value = element(source, index);
   return guard ? add({MapNode{MapKind::Select}, elementOf(source), {*guard, value, otherwise}})
                : value;

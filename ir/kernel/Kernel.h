@@ -9,18 +9,16 @@
 
 namespace opweld::gk {
 
-/// A body in its loops.
-struct Stage {
-  const Scheduler *scheduler = nullptr;
-  Body body;
-  Schedule schedule;
-};
-
-/// An outer loop around stages, which run one after the other at each of its points. The fuser
-/// makes kernels of one stage.
+/// One loop nest, or a loop over blocks of rows around several.
 struct Kernel {
   mutable KernelOp op;
   llvm::SmallVector<Stage, 1> stages;
+  /// Only for several stages.
+  SharedRows rows;
+  /// The tensors that it loads from memory.
+  llvm::SmallVector<mlir::Value> inputs;
+  /// The results of its stages that are the results of `op`.
+  llvm::SmallVector<mlir::Value, 1> stored;
 
   bool hasCombiningStep() const { return stages.back().schedule.hasCombiningStep(); }
   /// These need the launches to be assigned. A combining step runs in the second of two.

@@ -29,14 +29,16 @@ std::string toString(const Index &index) {
 
 class StagePrinter {
 public:
-  StagePrinter(raw_ostream &out, const Stage &stage)
-      : out(out), stage(stage), state(stage.body.nodes.front().type.getContext()) {}
+  /// `names` has one for each input of the body, and then for each store.
+  StagePrinter(raw_ostream &out, const Stage &stage, SmallVector<std::string> names)
+      : out(out), stage(stage), names(std::move(names)),
+        state(stage.body.nodes.front().type.getContext()) {}
 
-  void printOuterLoop() { printLoop("  outer", stage.schedule.outer); }
-  void printStage();
+  void printLoop(StringRef name, const AxisList &axes);
+  void printTitle();
+  void printBody();
 
 private:
-  void printLoop(StringRef name, const AxisList &axes);
   void printAxes(const AxisList &axes) {
     llvm::interleaveComma(axes, out << '(', [&](Axis axis) { out << 'a' << axis; });
     out << ')';
@@ -49,7 +51,7 @@ private:
     op.value.print(out << "constant ", state, /*elideType=*/true);
   }
   void printOp(const Node &, const LoadNode &op) {
-    out << "load in" << op.input << '[' << toString(op.index) << ']';
+    out << "load " << names[op.input] << '[' << toString(op.index) << ']';
   }
   void printOp(const Node &node, const MapNode &op) {
     out << stringifyMapKind(op.kind);
@@ -61,6 +63,7 @@ private:
 
   raw_ostream &out;
   const Stage &stage;
+  SmallVector<std::string> names;
   AsmState state;
 };
 
@@ -100,12 +103,16 @@ void StagePrinter::printOp(const Node &node, const SerialNode &op) {
   printOperands(node);
 }
 
-void StagePrinter::printStage() {
-  const auto &[scheduler, body, schedule] = stage;
+void StagePrinter::printTitle() {
+  const auto &[scheduler, body, schedule, results] = stage;
   out << "  stage " << scheduler->name;
   if (unsigned sweeps = sweepCount(body, schedule); sweeps > 1 && !body.reductions().empty())
     out << ", " << sweeps << " sweeps";
   out << '\n';
+}
+
+void StagePrinter::printBody() {
+  const auto &[scheduler, body, schedule, results] = stage;
   printLoop("    middle", schedule.middle);
   printLoop("    inner", schedule.inner);
   printLoop("    depth", schedule.depth);
@@ -118,8 +125,8 @@ void StagePrinter::printStage() {
     out << '\n';
   }
   for (auto [number, store] : llvm::enumerate(body.stores))
-    out << "    store %" << store.value << " to out" << number << '[' << toString(store.index)
-        << "]\n";
+    out << "    store %" << store.value << " to " << names[body.inputs.size() + number] << '['
+        << toString(store.index) << "]\n";
 }
 
 std::string placeOf(Value tensor) {
@@ -130,6 +137,37 @@ std::string placeOf(Value tensor) {
                 : "constant";
 }
 
+void printStages(raw_ostream &out, const Kernel &kernel) {
+  SmallVector<Value> handovers;
+  auto nameOf = [&](Value tensor) {
+    auto numbered = [&](StringRef prefix, ArrayRef<Value> list) {
+      return prefix.str() + std::to_string(llvm::find(list, tensor) - list.begin());
+    };
+    if (llvm::is_contained(kernel.inputs, tensor))
+      return numbered("in", kernel.inputs);
+    if (llvm::is_contained(kernel.stored, tensor))
+      return numbered("out", kernel.stored);
+    if (!llvm::is_contained(handovers, tensor))
+      handovers.push_back(tensor);
+    return numbered("handover", handovers);
+  };
+  bool isStaged = kernel.stages.size() > 1;
+  if (isStaged)
+    out << "  blocks of " << kernel.rows.rowsPerBatch.str() << " rows in "
+        << kernel.rows.batches.str() << " batches\n";
+  for (const Stage &stage : kernel.stages) {
+    StagePrinter printer(
+        out, stage,
+        llvm::map_to_vector(llvm::concat<const Value>(stage.body.inputs, stage.results), nameOf));
+    if (!isStaged)
+      printer.printLoop("  outer", stage.schedule.outer);
+    printer.printTitle();
+    if (isStaged)
+      printer.printLoop("    outer", stage.schedule.outer);
+    printer.printBody();
+  }
+}
+
 } // namespace
 
 void print(raw_ostream &out, const Kernels &kernels) {
@@ -138,23 +176,23 @@ void print(raw_ostream &out, const Kernels &kernels) {
     if (kernel.hasCombiningStep())
       out << ", combined in launch " << kernel.lastLaunch();
     out << '\n';
-    for (auto [number, input] : llvm::enumerate(kernel.stages.front().body.inputs))
+    for (auto [number, input] : llvm::enumerate(kernel.inputs))
       out << "  in" << number << " = " << placeOf(input) << '\n';
     for (OpResult result : kernel.op.getResults())
       out << "  out" << result.getResultNumber() << " = " << placeOf(result) << '\n';
-    StagePrinter(out, kernel.stages.front()).printOuterLoop();
-    for (const Stage &stage : kernel.stages)
-      StagePrinter(out, stage).printStage();
+    printStages(out, kernel);
   }
 }
 
-std::string toString(const Stage &stage) {
+std::string toString(const Kernel &kernel) {
   std::string text;
   llvm::raw_string_ostream out(text);
-  StagePrinter printer(out, stage);
-  printer.printOuterLoop();
-  printer.printStage();
+  printStages(out, kernel);
   return text;
+}
+
+std::string toString(const Stage &stage) {
+  return toString(Kernel{{}, {stage}, {}, stage.body.inputs, stage.results});
 }
 
 } // namespace opweld::gk

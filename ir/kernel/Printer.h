@@ -10,7 +10,8 @@ namespace opweld::gk {
 /// The kernels of a graph with a planned workspace.
 void print(llvm::raw_ostream &out, const Kernels &kernels);
 
-/// All that a stage's code depends on, so stages of equal text differ only in their buffers.
+/// All that a kernel's code depends on, so kernels of equal text differ only in their buffers.
+std::string toString(const Kernel &kernel);
 std::string toString(const Stage &stage);
 
 } // namespace opweld::gk

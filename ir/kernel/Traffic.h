@@ -3,7 +3,7 @@
 #ifndef OPWELD_IR_KERNEL_TRAFFIC_H
 #define OPWELD_IR_KERNEL_TRAFFIC_H
 
-#include "ir/kernel/Body.h"
+#include "ir/kernel/Stage.h"
 
 namespace opweld::gk {
 
@@ -13,12 +13,27 @@ struct Traffic {
   Size written;
 
   explicit Traffic(const Body &body) {
-    for (const Node &node : body.nodes)
-      if (const auto *load = node.as<LoadNode>())
-        read += min(body.extentOf(node.axes), elementCount(body.inputs[load->input])) *
-                byteWidth(node.type);
+    addLoads(body, body.inputs);
     for (const Store &store : body.stores)
       written += body.extentOf(store.layout) * byteWidth(body.nodes[store.value].type);
+  }
+
+  /// Handovers stay in cache, so only the results that are `stored` count.
+  Traffic(llvm::ArrayRef<Stage> stages, llvm::ArrayRef<mlir::Value> stored) {
+    llvm::SmallVector<mlir::Value> inputs = inputsOf(stages);
+    for (const Stage &stage : stages)
+      addLoads(stage.body, inputs);
+    for (mlir::Value result : stored)
+      written += byteCount(result);
+  }
+
+private:
+  void addLoads(const Body &body, llvm::ArrayRef<mlir::Value> counted) {
+    for (const Node &node : body.nodes)
+      if (const auto *load = node.as<LoadNode>();
+          load && llvm::is_contained(counted, body.inputs[load->input]))
+        read += min(body.extentOf(node.axes), elementCount(body.inputs[load->input])) *
+                byteWidth(node.type);
   }
 };
 

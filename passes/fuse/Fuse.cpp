@@ -77,6 +77,8 @@ public:
 
 private:
   Value use(Value value, OpBuilder &inside, IRMapping &local);
+  SmallVector<Value> copy(ArrayRef<Operation *> computations, ArrayRef<Value> results,
+                          OpBuilder &inside);
 
   OpBuilder builder;
   DenseMap<Value, Value> stored;
@@ -98,20 +100,37 @@ Value Outliner::use(Value value, OpBuilder &inside, IRMapping &local) {
   return view->getResult(0);
 }
 
-KernelOp Outliner::outline(const Group &group, int64_t id) {
-  Location location = group.computations.back()->getLoc();
-  auto kernel = KernelOp::create(builder, location, ValueRange(group.stored).getTypes(), id,
-                                 group.plan.scheduler->name, nullptr, nullptr, nullptr, nullptr);
-  OpBuilder inside = OpBuilder::atBlockEnd(&kernel.getRegion().emplaceBlock());
+/// Returns the copies of `results`.
+SmallVector<Value> Outliner::copy(ArrayRef<Operation *> computations, ArrayRef<Value> results,
+                                  OpBuilder &inside) {
   IRMapping local;
-  for (Operation *op : group.computations) {
+  for (Operation *op : computations) {
     SmallVector<Value> operands = llvm::map_to_vector(
         op->getOperands(), [&](Value operand) { return use(operand, inside, local); });
     inside.clone(*op, local)->setOperands(operands);
   }
-  YieldOp::create(inside, location, llvm::map_to_vector(group.stored, [&](Value value) {
-                    return local.lookup(value);
-                  }));
+  return llvm::map_to_vector(results, [&](Value value) { return local.lookup(value); });
+}
+
+KernelOp Outliner::outline(const Group &group, int64_t id) {
+  bool isStaged = !group.stages.empty();
+  Location location =
+      (isStaged ? group.stages.back().computations : group.computations).back()->getLoc();
+  auto kernel = KernelOp::create(builder, location, ValueRange(group.stored).getTypes(), id,
+                                 isStaged ? KernelOp::kStages : group.plan.scheduler->name, nullptr,
+                                 nullptr, nullptr, nullptr);
+  OpBuilder inside = OpBuilder::atBlockEnd(&kernel.getRegion().emplaceBlock());
+  for (const StageContents &stage : group.stages) {
+    SmallVector<Value> values = copy(stage.computations, stage.stored, inside);
+    auto end = StageOp::create(inside, values.back().getLoc(), ValueRange(values).getTypes(),
+                               stage.scheduler->name, values);
+    for (auto [value, result] : llvm::zip(stage.stored, end.getResults()))
+      stored[value] = result;
+  }
+  auto ofStage = [&](Value value) { return stored.lookup(value); };
+  YieldOp::create(inside, location,
+                  isStaged ? llvm::map_to_vector(group.stored, ofStage)
+                           : copy(group.computations, group.stored, inside));
   for (auto [value, result] : llvm::zip(group.stored, kernel.getResults()))
     stored[value] = result;
   return kernel;

@@ -115,6 +115,15 @@ std::vector<Fuser::Pair> Fuser::candidates() {
   return pairs;
 }
 
+SmallVector<Value> Fuser::storedBy(Pair pair) const {
+  SmallVector<Value> stored;
+  for (Value value : llvm::concat<Value>(pair.earlier->stored, pair.later->stored))
+    if (results.contains(value) ||
+        llvm::any_of(graph.readersOf(value), [&](Group *reader) { return reader != pair.later; }))
+      stored.push_back(value);
+  return stored;
+}
+
 llvm::Expected<Contents> Fuser::merged(Pair pair) const {
   auto [earlier, later] = pair;
   SmallPtrSet<Group *, 8> largeProducers;
@@ -130,13 +139,7 @@ llvm::Expected<Contents> Fuser::merged(Pair pair) const {
 
   SmallVector<Operation *> computations = earlier->computations;
   llvm::append_range(computations, later->computations);
-  SmallVector<Value> stored;
-  for (Value value : llvm::concat<Value>(earlier->stored, later->stored))
-    if (results.contains(value) ||
-        llvm::any_of(graph.readersOf(value), [&](Group *reader) { return reader != pair.later; }))
-      stored.push_back(value);
-  llvm::Expected<Contents> contents =
-      Contents::of(target, std::move(computations), std::move(stored));
+  llvm::Expected<Contents> contents = Contents::of(target, std::move(computations), storedBy(pair));
   double apart = earlier->plan.nanoseconds + later->plan.nanoseconds;
   if (contents && !inflatesOperand(*earlier, *later) &&
       contents->plan.nanoseconds > apart * (1 + kCostNoise))
@@ -146,14 +149,61 @@ llvm::Expected<Contents> Fuser::merged(Pair pair) const {
   return contents;
 }
 
-void Fuser::mergeGreedily() {
+llvm::Expected<Contents> Fuser::staged(Pair pair) const {
+  auto [earlier, later] = pair;
+  if (graph.wouldCloseCycle(*earlier, *later))
+    return llvm::createStringError("another kernel must run between them");
+  Contents contents;
+  contents.stored = storedBy(pair);
+  if (contents.stored.size() == earlier->stored.size() + later->stored.size())
+    return llvm::createStringError("every result would still go to memory");
+  for (const Group *group : {earlier, later}) {
+    llvm::append_range(contents.stages, group->stages);
+    if (group->stages.empty())
+      contents.stages.push_back({group->computations, group->stored});
+  }
+  if (llvm::Error error =
+          planStages(target, contents.stages, contents.stored).moveInto(contents.plan))
+    return error;
+  double apart = earlier->plan.nanoseconds + later->plan.nanoseconds;
+  if (contents.plan.nanoseconds > apart * (1 + kCostNoise))
+    return llvm::createStringError(
+        llvm::formatv("they would take an estimated {0:f1} us, against {1:f1} us apart",
+                      contents.plan.nanoseconds / 1000, apart / 1000));
+  return contents;
+}
+
+/// Only pairs with a product are tried. The others keep the reason that they have.
+void Fuser::mergeIntoStages() {
+  auto hasProduct = [](const Group *group) {
+    return !group->stages.empty() || group->plan.scheduler->accepts == BodyKind::Contraction;
+  };
+  if (!target.stageScheduler(BodyKind::Contraction) || llvm::none_of(graph.sorted(), hasProduct))
+    return;
+  auto reasons = refusals;
+  refusals.clear();
+  mergeGreedily([&](Pair pair) -> llvm::Expected<Contents> {
+    std::string reason = reasons.lookup({pair.earlier->version, pair.later->version});
+    if (!hasProduct(pair.earlier) && !hasProduct(pair.later))
+      return llvm::createStringError(reason);
+    llvm::Expected<Contents> contents = staged(pair);
+    if (contents)
+      return contents;
+    std::string ofStages = llvm::toString(contents.takeError());
+    if (reason != ofStages)
+      reason += (reason.empty() ? "as stages, " : "; as stages, ") + ofStages;
+    return llvm::createStringError(reason);
+  });
+}
+
+void Fuser::mergeGreedily(llvm::function_ref<llvm::Expected<Contents>(Pair)> combine) {
   for (bool changed = true; std::exchange(changed, false);)
     for (Pair candidate : candidates()) {
       Pair pair = ordered(current(candidate.earlier), current(candidate.later));
       std::pair versions(pair.earlier->version, pair.later->version);
       if (pair.earlier == pair.later || refusals.contains(versions))
         continue;
-      llvm::Expected<Contents> contents = merged(pair);
+      llvm::Expected<Contents> contents = combine(pair);
       if (!contents) {
         refusals[versions] = llvm::toString(contents.takeError());
         continue;
@@ -228,12 +278,14 @@ LogicalResult Fuser::run(bool merge) {
     return failure();
   if (!merge)
     return success();
-  mergeGreedily();
+  auto inOneNest = [&](Pair pair) { return merged(pair); };
+  mergeGreedily(inOneNest);
   if (recomputeWhereCheaper()) {
     // A path between two groups may have gone while neither of them changed.
     refusals.clear();
-    mergeGreedily();
+    mergeGreedily(inOneNest);
   }
+  mergeIntoStages();
   return success();
 }
 

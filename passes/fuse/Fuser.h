@@ -10,6 +10,8 @@
 //    blocks a large one. Here all six become one kernel.
 // 3. *Recompute.* Where an intermediate still goes through memory, its readers compute it again if
 //    that is cheaper. Then merging resumes.
+// 4. *Stage.* Groups that cannot share a loop nest, such as a product and the softmax after it,
+//    become stages of one kernel (`ir/kernel/Stage.h`) if that is no slower.
 //
 // Each refusal is kept with its reason, for `explain`.
 
@@ -43,8 +45,12 @@ private:
   mlir::LogicalResult seed(size_t maxOps);
   /// Those that share the most bytes come first.
   std::vector<Pair> candidates();
-  void mergeGreedily();
+  /// Replaces each pair for which `combine` gives contents, until there is none.
+  void mergeGreedily(llvm::function_ref<llvm::Expected<Contents>(Pair)> combine);
+  llvm::SmallVector<mlir::Value> storedBy(Pair pair) const;
   llvm::Expected<Contents> merged(Pair pair) const;
+  llvm::Expected<Contents> staged(Pair pair) const;
+  void mergeIntoStages();
   bool recomputeWhereCheaper();
   bool recompute(mlir::Value value);
 

@@ -17,6 +17,8 @@ struct Contents {
   llvm::SmallVector<mlir::Operation *> computations;
   llvm::SmallVector<mlir::Value> stored;
   Plan plan;
+  /// Where there are several, they take the place of `computations`.
+  std::vector<StageContents> stages;
 
   /// Sorts `computations`, drops those that `stored` does not need, and plans the rest.
   static llvm::Expected<Contents> of(const gk::Target &target,

@@ -10,6 +10,7 @@ namespace opweld {
 /// These bound the time to compile a kernel and to plan a merge.
 constexpr size_t kMaxComputations = 256;
 constexpr size_t kMaxBuffers = 160;
+constexpr size_t kMaxStages = 6;
 
 llvm::Expected<Plan> plan(const Target &target, ArrayRef<Operation *> computations,
                           ArrayRef<Value> stored) {
@@ -46,6 +47,38 @@ llvm::Expected<Plan> plan(const Target &target, ArrayRef<Operation *> computatio
   best->growth = static_cast<double>(traffic.written.estimate()) /
                  static_cast<double>(std::max<int64_t>(1, traffic.read.estimate()));
   return std::move(*best);
+}
+
+llvm::Expected<Plan> planStages(const Target &target, MutableArrayRef<StageContents> contents,
+                                ArrayRef<Value> stored) {
+  if (contents.size() > kMaxStages)
+    return llvm::createStringError("there would be more than %zu", kMaxStages);
+  SmallVector<Stage, 4> stages;
+  int64_t points = 0;
+  for (StageContents &one : contents) {
+    llvm::Expected<Body> body = buildBody(one.computations, one.stored);
+    if (!body)
+      return body.takeError();
+    one.scheduler = target.stageScheduler(body->kind());
+    if (!one.scheduler)
+      return llvm::createStringError("one of them does not work row by row");
+    llvm::Expected<Schedule> schedule = one.scheduler->schedule(*body);
+    if (!schedule)
+      return schedule.takeError();
+    points = std::max(points, product(body->extents).estimate());
+    stages.push_back(
+        {one.scheduler, std::move(*body), std::move(*schedule), llvm::to_vector<1>(one.stored)});
+  }
+  SmallVector<Value> inputs = inputsOf(stages);
+  if (inputs.size() + stored.size() > kMaxBuffers)
+    return llvm::createStringError("the kernel would have more than %zu buffers", kMaxBuffers);
+  llvm::Expected<SharedRows> rows = findSharedRows(stages);
+  if (!rows)
+    return rows.takeError();
+  llvm::Expected<double> nanoseconds = target.nanoseconds(stages, *rows, stored);
+  if (!nanoseconds)
+    return nanoseconds.takeError();
+  return Plan{nullptr, *nanoseconds, std::move(inputs), points};
 }
 
 } // namespace opweld

@@ -8,6 +8,7 @@
 namespace opweld {
 
 struct Plan {
+  /// Null for several stages.
   const gk::Scheduler *scheduler = nullptr;
   double nanoseconds = 0;
   /// The tensors that the kernel loads.
@@ -22,6 +23,18 @@ struct Plan {
 /// `stored`; or the reason why there is none.
 llvm::Expected<Plan> plan(const gk::Target &target, llvm::ArrayRef<mlir::Operation *> computations,
                           llvm::ArrayRef<mlir::Value> stored);
+
+/// What one stage computes and stores, and then the scheduler that `planStages` picks for it.
+struct StageContents {
+  llvm::SmallVector<mlir::Operation *> computations;
+  llvm::SmallVector<mlir::Value> stored;
+  const gk::Scheduler *scheduler = nullptr;
+};
+
+/// The same for a kernel of several stages, of whose results only `stored` reach memory.
+llvm::Expected<Plan> planStages(const gk::Target &target,
+                                llvm::MutableArrayRef<StageContents> contents,
+                                llvm::ArrayRef<mlir::Value> stored);
 
 } // namespace opweld
 

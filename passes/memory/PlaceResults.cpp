@@ -12,29 +12,10 @@ namespace opweld {
 
 namespace {
 
-/// The nodes that feed a contraction or a serial op, which may compute them for other iterations
-/// than the one that stores.
-SmallVector<bool> nodesComputedElsewhere(const Body &body) {
-  SmallVector<bool> marks(body.nodes.size());
-  for (NodeId id = body.nodes.size(); id-- > 0;) {
-    const Node &node = body.nodes[id];
-    if (marks[id] || node.as<SerialNode>() || (node.as<ReduceNode>() && node.operands.size() == 2))
-      for (NodeId operand : node.operands)
-        marks[operand] = true;
-  }
-  return marks;
-}
-
-/// Whether each element of `argument` is loaded only by the iteration that stores `result` there.
-/// The back ends store last, so that iteration has then done its loads.
-bool loadsWhereItStores(const Body &body, OpResult result, Value argument) {
-  const Index &stored = body.stores[result.getResultNumber()].index;
-  for (auto [node, isElsewhere] : llvm::zip(body.nodes, nodesComputedElsewhere(body))) {
-    const auto *load = node.as<LoadNode>();
-    if (load && body.inputs[load->input] == argument && (isElsewhere || load->index != stored))
-      return false;
-  }
-  return true;
+bool canOverwrite(const Kernel &kernel, OpResult result, Value argument) {
+  if (kernel.stages.size() > 1)
+    return !llvm::is_contained(kernel.inputs, argument);
+  return loadsWhereItStores(kernel.stages.front().body, result.getResultNumber(), argument);
 }
 
 void setBuffer(OpResult result, BufferAttr buffer) {
@@ -95,8 +76,7 @@ struct PlaceResultsPass : impl::PlaceResultsPassBase<PlaceResultsPass> {
       }
       auto kernel = cast<KernelOp>(source.getOwner());
       Value argument = graph.getArgument(buffer.getPosition().constant());
-      if (!loadsWhereItStores(llvm::getSingleElement(kernels[kernel].stages).body, source,
-                              argument)) {
+      if (!canOverwrite(kernels[kernel], source, argument)) {
         updateThroughCopy(kernels.target(), result, buffer, ++lastId,
                           "it would overwrite elements of an input that it still has to read");
       } else if (dependences.isReadAfter(kernel, argument)) {

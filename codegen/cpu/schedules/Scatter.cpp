@@ -44,11 +44,10 @@ void Scatter::ifOwned(const Range &owned, llvm::function_ref<void()> body) {
   Value isOwned =
       arith::CmpIOp::create(e.b, arith::CmpIPredicate::ult, (index - owned.begin).get(e.b),
                             (owned.end - owned.begin).get(e.b));
-  ifPositive(e.b, Int(e.b, arith::ExtUIOp::create(e.b, e.b.getI64Type(), isOwned)), {}, [&] {
+  ifPositive(e.b, Int(e.b, arith::ExtUIOp::create(e.b, e.b.getI64Type(), isOwned)), [&] {
     Emitter::Scope scope(e);
     e.enter(op.axes.results, index);
     body();
-    return Values();
   });
 }
 

@@ -91,10 +91,7 @@ struct TopKScheduler final : CpuScheduler {
         e.enter(e.schedule.middle, position);
         Entry entry{emitRankKey(e.b, e.value(source), e.body.nodes[source].type),
                     position.get(e.b)};
-        ifPositive(e.b, heap.isWorse(heap.at(0), entry), {}, [&] {
-          heap.replaceRoot(entry, count);
-          return Values();
-        });
+        ifPositive(e.b, heap.isWorse(heap.at(0), entry), [&] { heap.replaceRoot(entry, count); });
       });
       forRange(e.b, {1, count}, 1, [&](const Int &sorted) {
         Int last = count - sorted;
