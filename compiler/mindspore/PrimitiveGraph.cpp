@@ -21,16 +21,74 @@ using namespace imports;
 using gk::MapKind;
 
 /// In the order of `MapKind`. A function without a name is written with others.
-constexpr StringLiteral kMapNames[] = {
-    "Reshape",  "Cast",     "Select",     "Add",       "Sub",       "Mul",          "RealDiv",
-    "FloorDiv", "FloorMod", "Mod",        "Maximum",   "Minimum",   "Pow",          "Neg",
-    "Abs",      "Sign",     "",           "Atan2",     "Floor",     "Round",        "Sqrt",
-    "Rsqrt",    "Exp",      "Expm1",      "Log",       "",          "Tanh",         "Erf",
-    "Sin",      "Cos",      "Asin",       "ACos",      "Atan",      "Asinh",        "Acosh",
-    "Equal",    "NotEqual", "Less",       "LessEqual", "Greater",   "GreaterEqual", "IsNan",
-    "IsInf",    "IsFinite", "LogicalAnd", "LogicalOr", "LogicalNot"};
-// `decomposeForJson` leaves none of the next four, and `describe` deals with those on bits.
-static_assert(std::size(kMapNames) + 7 == gk::getMaxEnumValForMapKind() + 1);
+constexpr StringLiteral kMapNames[] = {"Reshape",
+                                       "Cast",
+                                       "Select",
+                                       "Add",
+                                       "Sub",
+                                       "Mul",
+                                       "RealDiv",
+                                       "FloorDiv",
+                                       "FloorMod",
+                                       "Mod",
+                                       "Maximum",
+                                       "Minimum",
+                                       "Pow",
+                                       "Neg",
+                                       "Abs",
+                                       "Sign",
+                                       "",
+                                       "Atan2",
+                                       "Floor",
+                                       "Round",
+                                       "Sqrt",
+                                       "Rsqrt",
+                                       "Exp",
+                                       "Expm1",
+                                       "Log",
+                                       "",
+                                       "Tanh",
+                                       "Erf",
+                                       "Sin",
+                                       "Cos",
+                                       "Asin",
+                                       "ACos",
+                                       "Atan",
+                                       "Asinh",
+                                       "Acosh",
+                                       "Equal",
+                                       "NotEqual",
+                                       "Less",
+                                       "LessEqual",
+                                       "Greater",
+                                       "GreaterEqual",
+                                       "IsNan",
+                                       "IsInf",
+                                       "IsFinite",
+                                       "BitwiseAnd",
+                                       "BitwiseOr",
+                                       "Invert",
+                                       "",
+                                       "",
+                                       "",
+                                       "",
+                                       "BitwiseXor",
+                                       "LeftShift",
+                                       "RightShift"};
+static_assert(std::size(kMapNames) == gk::getMaxEnumValForMapKind() + 1);
+
+/// Other compilers of the format have the logical ops, but not all have the bitwise ones.
+constexpr std::pair<MapKind, StringLiteral> kNamesOnBools[] = {{MapKind::And, "LogicalAnd"},
+                                                               {MapKind::Or, "LogicalOr"},
+                                                               {MapKind::Not, "LogicalNot"},
+                                                               {MapKind::Xor, "NotEqual"}};
+
+StringRef primitiveOf(gk::MapOp op) {
+  for (auto [kind, name] : kNamesOnBools)
+    if (kind == op.getKind() && isBool(gk::elementOf(op)))
+      return name;
+  return kMapNames[llvm::to_underlying(op.getKind())];
+}
 
 StringRef primitiveOf(gk::ReduceOp op) {
   if (isBool(gk::elementOf(op)))
@@ -319,10 +377,6 @@ TensorEntry Describer::describe(gk::MapOp op) {
     return powerOfTwo(op);
   std::vector<TensorEntry> inputs = operandsOf(op);
   TensorEntry result = entryOf(op);
-  if (llvm::is_contained({gk::Domain::Bits, gk::Domain::Integer},
-                         gk::infoOf(op.getKind()).domain) &&
-      !isBool(result.element))
-    return refuse("it works on the bits of integers, which no primitive does");
   switch (op.getKind()) {
   case MapKind::Copy:
     return inputs[0];
@@ -331,12 +385,10 @@ TensorEntry Describer::describe(gk::MapOp op) {
                NamedAttribute("dst_type", builder.getStringAttr(nameOf(result.element))));
   case MapKind::Fma:
     return add("Add", {add("Mul", {inputs[0], inputs[1]}, result), inputs[2]}, result);
-  case MapKind::Xor:
-    return add("NotEqual", inputs, result);
   case MapKind::Log1p:
     return logOfOnePlus(inputs[0]);
   default:
-    return add(kMapNames[llvm::to_underlying(op.getKind())], inputs, result);
+    return add(primitiveOf(op), inputs, result);
   }
 }
 

@@ -91,6 +91,21 @@ Results function(OpCall &op) {
   return apply(op, Kind);
 }
 
+/// Unlike the logical ops, which test for zero, these keep the operands' bits.
+template <MapKind Kind>
+Results bitwise(OpCall &op) {
+  gk::Domain domain = gk::infoOf(Kind).domain;
+  Type first = op.inputs().front().element();
+  Type last = op.inputs().back().element();
+  Type element = promote(first, last);
+  if (gk::contains(domain, element))
+    return {map(Kind, castAll(alignedInputs(op), element))};
+  if (isFloat(element) && !isFloat(first) && !isFloat(last))
+    return op.refuse("no integer type holds both {0} and {1}", nameOf(first), nameOf(last));
+  return op.refuse("an operand is {0}, but must be {1}", nameOf(isFloat(first) ? first : last),
+                   gk::describe(domain));
+}
+
 /// Integers are whole already, and the largest ones would not survive a trip through a float.
 Results roundDown(OpCall &op) {
   return isFloat(op.input(0).element()) ? apply(op, MapKind::Floor) : Results{op.input(0)};
@@ -208,6 +223,13 @@ OpRows elementwisePrimitives() {
       primitive({"LogicalAnd"}, two, function<And>, "x and y"),
       primitive({"LogicalOr"}, two, function<Or>, "x or y"),
       primitive({"LogicalNot"}, one, function<Not>, "not x"),
+
+      primitive({"BitwiseAnd"}, two, bitwise<And>, "The bits that are set in both"),
+      primitive({"BitwiseOr"}, two, bitwise<Or>, "The bits that are set in either"),
+      primitive({"BitwiseXor"}, two, bitwise<Xor>, "The bits that differ"),
+      primitive({"Invert"}, one, bitwise<Not>, "x with every bit flipped"),
+      primitive({"LeftShift"}, two, bitwise<ShiftLeft>, "x·2ʸ, wrapped"),
+      primitive({"RightShift"}, two, bitwise<ShiftRight>, "⌊x/2ʸ⌋"),
 
       primitive({"Select"}, {{"condition"}, {"x", OrComplex}, {"y", OrComplex}}, choose,
                 "x where condition is not zero, else y"),

@@ -40,10 +40,6 @@ def _comparison(op: str) -> Callable[[Tensor, Operand], Tensor]:
     return method
 
 
-def _logical_operator(op: str) -> Callable[[Tensor, Operand], Tensor]:
-    return lambda self, other: self._logical(op, self, other)
-
-
 class Tensor:
     """An input of a `Graph`, or the output of one of its ops."""
 
@@ -146,13 +142,6 @@ class Tensor:
             a, b = (self._inexact(), b) if a is self else (a, self._inexact())
         return self._graph._apply("RealDiv", a, b)
 
-    def _logical(self, op: str, *operands: Operand) -> Tensor:
-        for x in operands:
-            dtype = x.dtype if isinstance(x, Tensor) else np.asarray(x).dtype.name
-            if dtype != "bool":
-                raise Error(f"{op}: &, |, ^ and ~ take only bools, but an operand is {dtype}")
-        return self._graph._apply(op, *operands)
-
     def __getitem__(self, key: Index | tuple[Index, ...]) -> Tensor:
         """NumPy's basic indexing, in which one index may be a tensor or an array of integers."""
         return subscript(self, key)
@@ -179,7 +168,7 @@ class Tensor:
         return self.astype(self.dtype)
 
     def __invert__(self) -> Tensor:
-        return self._logical("LogicalNot", self)
+        return self._graph._apply("Invert", self)
 
     def __truediv__(self, other: Operand) -> Tensor:
         return self._divide(self, other)
@@ -203,6 +192,8 @@ class Tensor:
     __lt__, __le__ = _comparison("Less"), _comparison("LessEqual")
     __gt__, __ge__ = _comparison("Greater"), _comparison("GreaterEqual")
     __eq__, __ne__ = _comparison("Equal"), _comparison("NotEqual")  # type: ignore[assignment]
-    __and__ = __rand__ = _logical_operator("LogicalAnd")
-    __or__ = __ror__ = _logical_operator("LogicalOr")
-    __xor__ = __rxor__ = _logical_operator("NotEqual")
+    __and__, __rand__ = _operator("BitwiseAnd"), _operator("BitwiseAnd", reflected=True)
+    __or__, __ror__ = _operator("BitwiseOr"), _operator("BitwiseOr", reflected=True)
+    __xor__, __rxor__ = _operator("BitwiseXor"), _operator("BitwiseXor", reflected=True)
+    __lshift__, __rlshift__ = _operator("LeftShift"), _operator("LeftShift", reflected=True)
+    __rshift__, __rrshift__ = _operator("RightShift"), _operator("RightShift", reflected=True)

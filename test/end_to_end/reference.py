@@ -17,7 +17,19 @@ COMPARISONS = {
     "IsFinite": np.isfinite,
 }
 
-MAPS = COMPARISONS | {
+# NumPy too shifts every bit out for a count that is negative or not below the width.
+BITWISE = {
+    "BitwiseAnd": np.bitwise_and,
+    "BitwiseOr": np.bitwise_or,
+    "BitwiseXor": np.bitwise_xor,
+    "Invert": np.invert,
+    "LeftShift": np.left_shift,
+    "RightShift": np.right_shift,
+}
+
+MAPS = {
+    **COMPARISONS,
+    **BITWISE,
     "Add": np.add,
     "Sub": np.subtract,
     "Mul": np.multiply,

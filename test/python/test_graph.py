@@ -12,6 +12,11 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import opweld
 
+
+def bits(a, b):
+    return a & b, 8 | b, a ^ -3, ~a, a << 2, 1 << b, a >> b, 200 >> b, (a > 0) & b
+
+
 EXPRESSIONS = {
     "arithmetic": lambda x, y: (x + y, 2 - x, x * 0.5, 3 / y, x / y, -x, abs(x), y**2, 2**x),
     "floors": lambda x, y: (x // y, x % y, 7 // y, 7 % y),
@@ -26,6 +31,7 @@ EXPRESSIONS = {
     "extremes": lambda x, y: (y[0][...], y[0][None], y[0][()], y[-(10**30) : 10**30]),
     "products": lambda x, y: (x @ x.transpose(0, 2, 1), x[0].T @ x[1]),
     "casts": lambda x, y: (x.astype(np.int32) * 3, x.astype("float16") + 1.5),
+    "bits": lambda x, y: bits((x * 9).astype("int8"), (y * 5).astype("uint8")),
     "division": lambda x, y: (x.astype("int32") / 2, 3 / (y.astype("int64") + 1)),
 }
 
@@ -182,7 +188,7 @@ SLIPS = {
     "300 does not fit in uint8": lambda g, x: x.astype("uint8") + 300,
     "300 does not fit in int8": lambda g, x: x.astype("int8").assign(300),
     "-1.5 does not fit in uint8": lambda g, x: g.constant([-1.5, 2], "uint8"),
-    "take only bools": lambda g, x: x & x,
+    "an operand is float32, but must be bool or integer": lambda g, x: x & x,
     "no truth value": lambda g, x: x if x > 0 else -x,
     "expected integers, slices": lambda g, x: x[1.5],
     "found dict": lambda g, x: x + {},

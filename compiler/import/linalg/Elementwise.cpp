@@ -40,7 +40,6 @@ Tensor apply(Operands x) {
 Tensor same(Operands x) { return x[0]; }
 Tensor isNan(Tensor x) { return map(IsNan, {x}); }
 Tensor floorOf(Tensor x) { return map(Floor, {x}); }
-Tensor twoTo(Tensor n) { return map(Pow, {2, n}); }
 Tensor withSignOf(Tensor magnitude, Tensor y) { return map(CopySign, {magnitude, y}); }
 
 template <gk::MapKind Kind>
@@ -49,10 +48,6 @@ Tensor ignoringNan(Operands x) {
 }
 
 Tensor roundedUpQuotient(Operands x) { return ceilingQuotient(x[0], x[1]); }
-
-Tensor shiftRightSigned(Operands x) {
-  return shiftRight(x[0], powerOfTwo(x[1], x[0].element().getIntOrFloatBitWidth()));
-}
 
 Tensor roundHalfAway(Operands x) {
   Tensor whole = floorOf(abs(x[0]));
@@ -153,10 +148,10 @@ constexpr Function kFunctions[] = {
     {"arith.minui", apply<Min>, Unsigned},
     {"arith.andi", apply<And>},
     {"arith.ori", apply<Or>},
-    {"arith.xori", [](Operands x) { return exclusiveOr(x[0], x[1]); }},
-    {"arith.shli", [](Operands x) { return x[0] * twoTo(x[1]); }, Unsigned},
-    {"arith.shrui", [](Operands x) { return x[0] / twoTo(x[1]); }, Unsigned},
-    {"arith.shrsi", shiftRightSigned, Signed},
+    {"arith.xori", apply<Xor>},
+    {"arith.shli", apply<ShiftLeft>, Signed},
+    {"arith.shrui", apply<ShiftRight>, Unsigned},
+    {"arith.shrsi", apply<ShiftRight>, Signed},
     {"arith.extf", same},
     {"arith.truncf", same},
     {"arith.trunci", same},
@@ -185,7 +180,7 @@ constexpr Function kFunctions[] = {
     {"math.erf", apply<Erf>},
     {"math.erfc", [](Operands x) { return composite("Erfc", x[0]); }},
     {"math.exp", apply<Exp>},
-    {"math.exp2", [](Operands x) { return twoTo(x[0]); }},
+    {"math.exp2", [](Operands x) { return exp2(x[0]); }},
     {"math.expm1", apply<Expm1>},
     {"math.floor", apply<Floor>},
     {"math.fma", apply<Fma>},

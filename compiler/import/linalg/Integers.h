@@ -19,13 +19,7 @@ Tensor withSign(Tensor x, bool isUnsigned);
 /// `x` cast to `element`. An i1 is the lowest bit of an integer, not the test for zero.
 Tensor wrapTo(Tensor x, mlir::Type element);
 
-Tensor exclusiveOr(Tensor a, Tensor b);
 Tensor ceilingQuotient(Tensor a, Tensor b);
-
-/// 2ⁿ as an unsigned integer of this many bits. Shifts multiply or divide by it.
-Tensor powerOfTwo(Tensor n, unsigned bits);
-/// ⌊x/power⌋, for a `powerOfTwo` with as many bits as `x`.
-Tensor shiftRight(Tensor x, Tensor power);
 
 } // namespace opweld::imports
 

@@ -151,6 +151,14 @@ ConstantRange RangeFinder::combine(gk::MapOp op, const ConstantRange &a, const C
     return a.binaryAnd(b);
   case Or:
     return a.binaryOr(b);
+  case Xor:
+    return a.binaryXor(b);
+  case ShiftLeft:
+  case ShiftRight:
+    // LLVM gives no values for a count past the width, where a kernel gives one.
+    if (b.getUnsignedMax().uge(bitsOf(op)))
+      return anything(op);
+    return op.getKind() == ShiftLeft ? a.shl(b) : isSigned(op) ? a.ashr(b) : a.lshr(b);
   case Div:
   case FloorDiv:
     return isAsUnsigned ? a.udiv(b) : anything(op);

@@ -11,15 +11,17 @@ using namespace opweld::expanders;
 namespace opweld::imports {
 namespace {
 
+using enum gk::MapKind;
 using enum Takes;
 
 Tensor toInt64(Tensor x) { return castTo(x, x.builder().ops.getI64Type()); }
 
-/// x/2ⁿ for a `power` of 2ⁿ, with ties upward: the last bit that is shifted out is added.
-Tensor shiftRightRounding(Tensor x, Tensor power) {
-  Tensor lastBit = map(gk::MapKind::And, {withSign(x, /*isUnsigned=*/true), power / 2});
-  Tensor floor = shiftRight(x, power);
-  return select(equal(lastBit, 0), floor, floor + 1);
+/// x/2ⁿ with ties upward: the last bit that is shifted out is added. For n = 0 there is none, and
+/// an unsigned shift by −1 gives 0.
+Tensor shiftRightRounding(Tensor x, Tensor n) {
+  Tensor bits = withSign(x, /*isUnsigned=*/true);
+  Tensor lastBit = map(And, {map(ShiftRight, {bits, castTo(n, bits.element()) - 1}), 1});
+  return map(ShiftRight, {x, castTo(n, x.element())}) + castTo(lastBit, x.element());
 }
 
 /// x·multiplier/2^shift in i64: the specification's apply_scale_32 and apply_scale_16.
@@ -29,7 +31,7 @@ Tensor applyScale(Tensor x, Tensor multiplier, Tensor shift, bool roundsTwice) {
     Tensor nudged = select(toInt64(x) < 0, product - 0x1p30, product + 0x1p30);
     product = select(31 < toInt64(shift), nudged, product);
   }
-  return shiftRightRounding(product, powerOfTwo(shift, 64));
+  return shiftRightRounding(product, shift);
 }
 
 Tensor multiply(const TosaOp &op) {
@@ -88,17 +90,14 @@ Tensor lookUp(const TosaOp &op) {
   return base * 128 + (entry(index + 1) - base) * fraction;
 }
 
-Tensor shiftFactor(const TosaOp &op) {
-  return powerOfTwo(op[1], op.element.getIntOrFloatBitWidth());
-}
-
 template <gk::MapKind Kind>
 Tensor logicalShift(const TosaOp &op) {
-  return castTo(map(Kind, {withSign(op[0], /*isUnsigned=*/true), shiftFactor(op)}), op.element);
+  Tensor bits = withSign(op[0], /*isUnsigned=*/true);
+  return castTo(map(Kind, {bits, castTo(op[1], bits.element())}), op.element);
 }
 
 Tensor arithmeticShift(const TosaOp &op) {
-  return (op.flag("round") ? shiftRightRounding : shiftRight)(op[0], shiftFactor(op));
+  return op.flag("round") ? shiftRightRounding(op[0], op[1]) : map(ShiftRight, op.operands);
 }
 
 constexpr TosaRow kRows[] = {
@@ -107,8 +106,8 @@ constexpr TosaRow kRows[] = {
        return castTo(applyScale(op[0], op[1], op[2], op.roundsTwice()), op.element);
      }},
     {"arithmetic_right_shift", Integers, arithmeticShift},
-    {"logical_left_shift", Integers, logicalShift<gk::MapKind::Mul>},
-    {"logical_right_shift", Integers, logicalShift<gk::MapKind::Div>},
+    {"logical_left_shift", Integers, logicalShift<ShiftLeft>},
+    {"logical_right_shift", Integers, logicalShift<ShiftRight>},
     {"mul", Numbers, multiply},
     {"negate", Numbers, negate},
     {"rescale", Integers, rescale},
@@ -127,12 +126,12 @@ Tensor quantize(Tensor x, Tensor zeroPoint, Type element) {
 }
 
 Tensor divideByCount(Tensor total, Tensor count, int64_t maxCount) {
-  // The least power of two that is not below the count.
-  Tensor power = indexOf(total.builder(), 1);
+  // The least k for which 2ᵏ is not below the count.
+  Tensor k = indexOf(total.builder(), 0);
   for (int64_t step = 1; step < std::min<int64_t>(maxCount, INT32_MAX); step *= 2)
-    power = select(double(step) < count, indexOf(total.builder(), 2 * step), power);
-  Tensor multiplier = power * (0x1p30 + 1) / count;
-  return shiftRightRounding(total * multiplier, withSign(power * 0x1p30, /*isUnsigned=*/true));
+    k = k + toInt64(double(step) < count);
+  Tensor multiplier = map(ShiftLeft, {0x1p30 + 1, k}) / count;
+  return shiftRightRounding(total * multiplier, k + 30);
 }
 
 ArrayRef<TosaRow> tosaFixedPointOps() { return kRows; }

@@ -1,6 +1,5 @@
 // TOSA's elementwise ops, but for those that scale integers.
 
-#include "compiler/import/linalg/Integers.h"
 #include "compiler/import/linalg/tosa/TosaOp.h"
 
 using namespace mlir;
@@ -45,15 +44,13 @@ Tensor logistic(const TosaOp &op) {
   return castTo(sigmoid(castTo(op[0], widened(op.element))), op.element);
 }
 
-Tensor differentBits(const TosaOp &op) { return exclusiveOr(op[0], op[1]); }
-
 constexpr TosaRow kRows[] = {
     {"abs", Numbers, apply<Abs>},
     {"add", Numbers, apply<Add>},
     {"bitwise_and", Any, apply<And>},
     {"bitwise_not", Any, apply<Not>},
     {"bitwise_or", Any, apply<Or>},
-    {"bitwise_xor", Any, differentBits},
+    {"bitwise_xor", Any, apply<Xor>},
     {"cast", Any, convert},
     {"ceil", Floats, [](const TosaOp &op) { return -map(Floor, {-op[0]}); }},
     {"clamp", Any, clamp},
@@ -70,7 +67,7 @@ constexpr TosaRow kRows[] = {
     {"logical_and", Bools, apply<And>},
     {"logical_not", Bools, apply<Not>},
     {"logical_or", Bools, apply<Or>},
-    {"logical_xor", Bools, differentBits},
+    {"logical_xor", Bools, apply<Xor>},
     {"maximum", Any, [](const TosaOp &op) { return larger(op, op[0], op[1]); }},
     {"minimum", Any, [](const TosaOp &op) { return smaller(op, op[0], op[1]); }},
     {"pow", Floats, apply<Pow>},
