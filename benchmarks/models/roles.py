@@ -1,6 +1,5 @@
 """What runs inside a worker process: the reference, the floor or one contestant."""
 
-import ctypes
 import pickle
 import statistics
 import time
@@ -16,7 +15,7 @@ from transformers.pytorch_utils import Conv1D
 
 from benchmarks.harness.arrays import aligned_empty
 from benchmarks.harness.interleaved import FirstRun
-from benchmarks.harness.native import load_c
+from benchmarks.harness.peak import Peak
 from benchmarks.harness.results import FLOOR
 from benchmarks.harness.timing import Sample, time_burst
 from benchmarks.harness.worker import REFERENCE, Settings
@@ -86,10 +85,8 @@ class Floor:
     """The longer of two times: the products at the peak rate, and one read of the weights."""
 
     def __init__(self, settings: Settings) -> None:
-        source = Path(__file__).with_name("peak.c")
-        self._library = load_c(source, settings.scratch, "-O2", "-fopenmp")
-        self._library.multiply.restype = self._library.read_all.restype = ctypes.c_double
-        self._folder, self._threads = _folder(settings), settings.options.threads
+        self._peak = Peak(settings.scratch, settings.options.threads)
+        self._folder = _folder(settings)
 
     def prepare(self, name: str) -> FirstRun:
         self._facts = _facts(name, self._folder)
@@ -102,13 +99,13 @@ class Floor:
         def rate(work: Callable[..., float], *arguments: object) -> float:
             def once() -> float:
                 start = time.perf_counter()
-                return work(*arguments, self._threads) / (time.perf_counter() - start)
+                return work(*arguments) / (time.perf_counter() - start)
 
             return statistics.median(once() for _ in range(5))
 
-        address, size = ctypes.c_void_p(self._weights.ctypes.data), self._weights.nbytes
-        peak = rate(self._library.multiply, ctypes.c_int64(4_000_000), self._is_bfloat16)
-        bandwidth = rate(self._library.read_all, address, ctypes.c_int64(size))
+        address, size = self._weights.ctypes.data, self._weights.nbytes
+        peak = rate(self._peak.multiply, 4_000_000, self._is_bfloat16)
+        bandwidth = rate(self._peak.read, address, size)
         return Sample(max(self._facts.operations / peak, size / bandwidth))
 
 

@@ -1,0 +1,1 @@
+"""Products, convolutions and chains of them, beside PyTorch's libraries."""
