@@ -30,10 +30,12 @@ struct Table {
                         specialFunctionOps,
                         statisticOps,
                         contractionOps,
+                        convolutionOps,
                         gatherOps,
                         joinOps,
                         lstmOps,
                         paddingOps,
+                        poolingOps,
                         positionOps,
                         sliceOps,
                         sparseOps})

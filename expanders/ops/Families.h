@@ -15,10 +15,12 @@ OpRows reductionPrimitives();
 OpRows viewPrimitives();
 
 OpRows contractionOps();
+OpRows convolutionOps();
 OpRows gatherOps();
 OpRows joinOps();
 OpRows lstmOps();
 OpRows paddingOps();
+OpRows poolingOps();
 OpRows positionOps();
 OpRows sliceOps();
 OpRows sparseOps();

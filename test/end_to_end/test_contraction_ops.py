@@ -1,7 +1,7 @@
-"""Matrix products, convolutions and the LSTM gradients, against float64 NumPy."""
+"""Matrix products and the LSTM gradients, against float64 NumPy."""
 
 import numpy as np
-from shaped_case import NZ, Case, Operand, data, each, exact, stored
+from shaped_case import NZ, Case, data, each, exact, stored
 
 D = "DefaultFormat"
 
@@ -35,43 +35,6 @@ def products():
     yield product("BatchMatMulV2", [2, 48, 32], [32, 16], "float32", (NZ, NZ, NZ), (True, True))
     yield product("MatMul", [32, 16], [16, 7], "float32", (NZ, D, D), fused=True)
     yield product("MatMul", [5, 32], [32, 16], "float32", (D, NZ, NZ), bias=True, fused=True)
-
-
-def convolution(op, x, w, dtype, stride, dilation, pads, layout=D, **more):
-    """`x` and `w` are shapes with the channels first."""
-    x, w = data(*x, dtype=dtype), data(*w, dtype=dtype)
-    groups = x.shape[1] // w.shape[1]
-    padded = np.pad(exact(x), [[0, 0], [0, 0], *np.reshape(pads, [-1, 2])])
-    reach = (np.array(w.shape[2:]) - 1) * dilation + 1
-    sizes = (padded.shape[2:] - reach) // stride + 1
-    y = np.zeros([len(x), len(w), *sizes])
-    for o, c, *tap in np.ndindex(w.shape):
-        channel = o // (len(w) // groups) * w.shape[1] + c
-        picks = [
-            slice(k * d, k * d + (n - 1) * s + 1, s)
-            for k, d, n, s in zip(tap, dilation, sizes, stride, strict=True)
-        ]
-        y[:, o] += padded[:, channel, *picks] * float(w[o, c, *tap])
-    if "NHWC" in (layout, more.get("format")):
-        x, w, y = (np.moveaxis(t, 1, -1) for t in (x, w, y))
-    attrs = {"stride": [1, 1, *stride], "dilations": dilation, "pad_list": pads, "group": groups}
-    operands = [Operand(x, layout), Operand(w, layout)]
-    return Case(op, operands, Operand(y, layout), dtype, **attrs, **more)
-
-
-def convolutions():
-    for layout in "NCHW", "NHWC":
-        for x, w, *rest in [
-            ([2, 5, 9, 23], [18, 5, 3, 3], "float32", [1, 1], [1, 1], [1, 1, 1, 1]),
-            ([2, 6, 11, 12], [4, 3, 2, 3], "float16", [2, 3], [3, 1], [0, 2, 1, 0]),
-            ([1, 20, 6, 6], [20, 1, 3, 3], "float32", [2, 2], [1, 1], [1, 0, 1, 0]),
-            ([3, 17, 4, 5], [33, 17, 1, 1], "float64", [1, 1], [1, 1], [0, 0, 0, 0]),
-        ]:
-            yield convolution("Conv2D", x, w, *rest, layout)
-    whole = [2, 4, 5, 3], [3, 4, 5, 3], "float16", [1, 1], [1, 1], [0, 0, 0, 0]
-    yield convolution("Conv2D", *whole, format="NHWC", fused=True)
-    steps = [1, 2, 1], [2, 1, 2], [1, 0, 0, 1, 2, 2]
-    yield convolution("Conv3D", [2, 4, 5, 6, 7], [6, 2, 2, 3, 2], "float32", *steps)
 
 
 def gate_gradients(c, dh, dc_next, *before_activation):
@@ -119,11 +82,6 @@ def lstm_steps():
 
 @each(products)
 def test_products(case):
-    case.check()
-
-
-@each(convolutions)
-def test_convolutions(case):
     case.check()
 
 

@@ -1,4 +1,4 @@
-// What matrix products, convolutions and the LSTM gradients refuse.
+// What matrix products and the LSTM gradients refuse.
 
 // RUN: opweld-opt --gk-expand --split-input-file --verify-diagnostics %s
 
@@ -56,55 +56,6 @@ func.func @offset_x(%a: !a) {
 func.func @offset_w(%a: !a, %b: !b, %c: !c) {
   // expected-error @+1 {{input 3 (offset_w) is for quantisation}}
   %r = gk.composite "BatchMatMulV2"(%a, %a, %b, %c) : (!a, !a, !b, !c) -> !a
-  return
-}
-
-// -----
-
-!a = tensor<1x4x5x5xf32>
-!b = tensor<2x3x1x1xf32>
-func.func @channels_differ(%a: !a, %b: !b) {
-  // expected-error @+1 {{w [2, 3, 1, 1] with groups = 1 needs 3 channels on axis 1}}
-  %r = gk.composite "Conv2D"(%a, %b) : (!a, !b) -> !a
-  return
-}
-
-// -----
-
-!a = tensor<1x4x5x5xf32>
-!b = tensor<3x2x1x1xf32>
-func.func @ragged_groups(%a: !a, %b: !b) {
-  // expected-error @+1 {{whose filters do not divide into 2 groups}}
-  %r = gk.composite "Conv2D"(%a, %b) with {groups = 2} : (!a, !b) -> !a
-  return
-}
-
-// -----
-
-!a = tensor<1x4x5x5xf32>
-!b = tensor<2x4x3x3xf32>
-func.func @window_too_wide(%a: !a, %b: !b) {
-  // expected-error @+1 {{whose window of 7 does not fit the padded shape [1, 4, 5, 5]}}
-  %r = gk.composite "Conv2D"(%a, %b) with {dilation = 3} : (!a, !b) -> !a
-  return
-}
-
-// -----
-
-!a = tensor<1x4x5x5xf32>
-func.func @stride_of_zero(%a: !a) {
-  // expected-error @+1 {{stride must be one positive integer, or a list that ends in 2 of them}}
-  %r = gk.composite "Conv2D"(%a, %a) with {strides = [1, 0]} : (!a, !a) -> !a
-  return
-}
-
-// -----
-
-!a = tensor<1x1x3x3x3xf32>
-func.func @planar_pads(%a: !a) {
-  // expected-error @+1 {{pad_list must hold 6 counts from 0 up}}
-  %r = gk.composite "Conv3D"(%a, %a) with {pad_list = [1, 1, 1, 1]}
-      : (!a, !a) -> tensor<1x4x5x5xf32>
   return
 }
 
