@@ -80,12 +80,44 @@ def convolution(
         return rectified
 
     def library(x: torch.Tensor, w: torch.Tensor) -> torch.Tensor:
-        function = [F.conv1d, F.conv2d, F.conv3d][image.rank - 1]
-        return function(x, w, None, stride, pad, dilation, groups).relu_()
+        y: torch.Tensor = getattr(F, f"conv{image.rank}d")(
+            x, w, None, stride, pad, dilation, groups
+        )
+        return y.relu_()
 
     inputs = [image.input(), Input(image.shape(out, image.channels // groups, window))]
     form = f"{image.layout} stride {stride}"
     return Case(kind, form, inputs, build, partial(image.ways, "conv", library))
+
+
+def transposed(image: Image, out: int, window: int, stride: int) -> Case:
+    """Its result is `stride` times as long along each side."""
+    pad, extra = (window - stride + 1) // 2, (window - stride) % 2
+    attrs = {"stride": [stride], "pad_list": [pad] * 2 * image.rank, "output_padding": [extra]}
+
+    def build(g: Graph, x: Tensor, w: Tensor) -> Tensor:
+        y: Tensor = g.op(f"Conv{image.rank}DTranspose", x, w, format=image.layout, **attrs)
+        return y
+
+    function = getattr(F, f"conv_transpose{image.rank}d")
+    library = partial(function, stride=stride, padding=pad, output_padding=extra)
+    inputs = [image.input(), Input(image.shape(image.channels, out, window))]
+    form = f"{image.layout} stride {stride}"
+    return Case("conv-transpose", form, inputs, build, partial(image.ways, "conv", library))
+
+
+def pooling(kind: str, image: Image, window: int, stride: int, pad: int) -> Case:
+    """`kind` is Max or Avg."""
+    attrs = {"kernel_size": [window], "strides": [stride], "pad_list": [pad] * 2 * image.rank}
+
+    def build(g: Graph, x: Tensor) -> Tensor:
+        y: Tensor = g.op(f"{kind}Pool{image.rank}D", x, format=image.layout, **attrs)
+        return y
+
+    function = getattr(F, f"{kind.lower()}_pool{image.rank}d")
+    library = partial(function, kernel_size=window, stride=stride, padding=pad)
+    form = f"{kind} {image.layout} window {window} stride {stride}"
+    return Case("pooling", form, [image.input()], build, partial(image.ways, "pool", library))
 
 
 def cases(near: Sizes) -> Iterator[Case]:
@@ -105,4 +137,18 @@ def cases(near: Sizes) -> Iterator[Case]:
         x = Image(layout, near(side), groups * width)
         yield convolution("grouped", x, x.channels, 3, groups=groups)
     yield convolution("dilated", image("NHWC", 33, 128), near(128, 8), 3, dilation=4)
-    yield convolution("3d", image("NCDHW", 16, 32), near(32, 8), 3)
+    yield convolution("1d", image("NCW", 1500, 80), near(384, 8), 3)
+    yield convolution("1d", image("NWC", 1500, 256), near(256, 8), 3, 2)
+    x = image("NCW", 1024, 512)
+    yield convolution("1d", x, x.channels, 5, groups=x.channels)
+    for layout in ("NCDHW", "NDHWC"):
+        yield convolution("3d", image(layout, 16, 32), near(32, 8), 3)
+    yield transposed(image("NCW", 256, 256), near(128, 8), 16, 8)
+    yield transposed(image("NCHW", 32, 128), near(64, 8), 4, 2)
+    yield transposed(image("NHWC", 32, 128), near(64, 8), 3, 2)
+    yield transposed(image("NDHWC", 12, 64), near(32, 8), 2, 2)
+    for layout in ("NHWC", "NCHW"):
+        yield pooling("Max", image(layout, 112, 64), 3, 2, 1)
+        yield pooling("Avg", image(layout, 35, 256), 3, 1, 1)
+    yield pooling("Avg", image("NCW", 4096, 128), 4, 4, 0)
+    yield pooling("Max", image("NDHWC", 32, 32), 2, 2, 0)
