@@ -66,7 +66,7 @@ RANDOM_GRAPHS := PYTHONPATH=test/end_to_end python -m random_graphs
 
 # Goes on where it was stopped. `make random-graphs SEEDS=0:500` takes other seeds than 0:10000.
 random-graphs: setup all
-	$(RANDOM_GRAPHS) $(if $(SEEDS),--seeds $(SEEDS))
+	$(RANDOM_GRAPHS) $(if $(SEEDS),--seeds $(SEEDS)) $(if $(PRODUCTS),--products)
 
 # Writes to out/wheel. `make wheel PYTHON=python3.12` makes it for another Python than that of .venv.
 wheel: setup build/build.ninja

@@ -21,26 +21,27 @@ def _seeds(text):
     return range(*map(int, text.split(":")))
 
 
-def _log_name(targets, steps):
+def _log_name(arguments):
     maps = Path("/proc/self/maps").read_text().splitlines()
     libraries = {Path(line.split(maxsplit=5)[-1]) for line in maps if "/libopweld_" in line}
     digest = hashlib.sha256()
     for path in sorted(libraries) + sorted(Path(__file__).parent.glob("*.py")):
         digest.update(path.read_bytes())
-    return f"{'+'.join(targets)}-{steps}-steps-{best_level()}-{digest.hexdigest()[:12]}.log"
+    kind = f"{arguments.steps}-steps{'-products' * arguments.products}"
+    return f"{'+'.join(arguments.targets)}-{kind}-{best_level()}-{digest.hexdigest()[:12]}.log"
 
 
 def run_seeds(arguments, judge):
     """Whether all seeds pass. Those that failed before are tried again."""
     arguments.out.mkdir(parents=True, exist_ok=True)
-    log = arguments.out / _log_name(arguments.targets, arguments.steps)
+    log = arguments.out / _log_name(arguments)
     lines = log.read_text().splitlines() if log.exists() else []
     passed = {int(line.split()[0]) for line in lines if line.endswith(" passed")}
     start, failures = time.monotonic(), 0
     pending = [seed for seed in arguments.seeds if seed not in passed]
     print(f"{len(arguments.seeds) - len(pending)} seeds have passed before, by {log}", flush=True)
     for count, seed in enumerate(pending, 1):
-        case = generate(seed, arguments.steps)
+        case = generate(seed, arguments.steps, arguments.products)
         if verdict := judge(case, arguments.targets):
             print(f"seed {seed}: {verdict}", flush=True)
             case, verdict = shrink(case, verdict, judge)
@@ -72,6 +73,7 @@ def main():
     parser.add_argument("files", nargs="*", type=Path, help="check these in place of seeds")
     parser.add_argument("--seeds", type=_seeds, default=range(10_000), metavar="FIRST:END")
     parser.add_argument("--steps", type=int, default=MAX_STEPS, help="more give larger graphs")
+    parser.add_argument("--products", action="store_true", help="start each graph with a product")
     parser.add_argument("--targets", nargs="+", default=["cpu", "cuda-sim"], metavar="TARGET")
     parser.add_argument("--most-failures", type=int, default=10, metavar="N", help="then stop")
     parser.add_argument("--out", type=Path, default=ROOT / "out/random-graphs", metavar="FOLDER")

@@ -4,14 +4,14 @@ import json
 import re
 from dataclasses import asdict, dataclass, field
 
-import ml_dtypes
-import numpy as np
-from reference import is_float
-
 import opweld
 
-# If a graph has this size, it leads every tensor that depends on it, and no op mixes its rows.
+from .arrays import draw_arrays
+
+# If a graph has this size, it leads every result, and no op mixes its rows.
 BATCH = "b"
+# The size of an op that has nothing to do with the others.
+BYSTANDER = "beside"
 
 _FUNCTIONS = {"min": min, "max": max, "floordiv": lambda a, b: a // b if b else 0}
 
@@ -28,7 +28,7 @@ class Case:
     sizes: dict = field(default_factory=dict)
     # The names that become numbers before compiling. The others are run-time sizes.
     fixed: list = field(default_factory=list)
-    # Each has a name, a shape and a dtype, and for indices the size that they are `below`.
+    # Each has a name, a shape and a dtype, and perhaps a distribution (arrays.py).
     inputs: list = field(default_factory=list)
     # Each has an op, operands, attrs and results. An operand is a name, a number or a constant.
     steps: list = field(default_factory=list)
@@ -53,36 +53,7 @@ class Case:
         return json.dumps(self.replay().graph.to_dict())
 
     def arrays(self):
-        random = np.random.default_rng(self.seed)
-        style = random.choice(["plain", "whole", "wide", "special"], p=[0.55, 0.2, 0.1, 0.15])
-        return [self._array(entry, style, random) for entry in self.inputs]
-
-    @np.errstate(all="ignore")
-    def _array(self, entry, style, random):
-        shape, dtype = self.values(entry["shape"]), entry["dtype"]
-        if "below" in entry:
-            indices = random.integers(-1, self.value(entry["below"]) + 1, shape).astype(dtype)
-            return np.sort(indices) if entry.get("ascending") else indices
-        if dtype == "bool":
-            return np.asarray(random.random(shape) < 0.5)
-        if not is_float(dtype):
-            limits = np.iinfo(dtype)
-            if style == "wide":
-                return random.integers(limits.min, limits.max, shape, dtype, endpoint=True)
-            array, special = random.integers(-9, 10, shape), [limits.min, limits.max]
-        else:
-            limits = ml_dtypes.finfo(dtype)
-            special = [np.nan, np.inf, -np.inf, 0, -0.0, limits.max, limits.smallest_subnormal]
-            array = np.asarray(random.standard_normal(shape))
-            if style == "whole":
-                array = np.round(array * 2)
-            elif style == "wide":
-                array = array * 10.0 ** random.integers(-4, 5, shape)
-        array = np.asarray(array).astype(dtype)
-        if style == "special" and array.size:
-            places = random.integers(array.size, size=3)
-            array.flat[places] = random.choice(np.array(special, dtype), 3)
-        return array
+        return draw_arrays(self)
 
     def save(self, path, failure):
         """A description that opweld reads like any other. An extra key has the rest."""

@@ -17,6 +17,14 @@ TYPES = [*FLOATS * 3, *["float32"] * 12, *INTEGERS, "int32", "int64", "bool", "b
 SCALES = {400: 30, 3_000: 40, 16_000: 20.5, 25_000: 6, 150_000: 3.3, 4_000_000: 0.2}
 # At this scale a graph starts with a few long rows, which a reduction cuts into blocks.
 LONG_ROWS_SCALE = 25_000
+# Around the multiples of what a product's register tiles, panels and blocks measure.
+EDGES = [
+    size * multiple + offset
+    for size in (6, 8, 16, 48, 64, 256)
+    for multiple in (1, 1, 2, 3, 4, 5)
+    for offset in (-1, 0, 0, 0, 1, 3)
+]
+EDGES += [1, 1, 2, 3, 4] * 4 + [2049, 4096, 4100]
 
 
 class Unsuitable(Exception):
@@ -43,14 +51,17 @@ class Value(NamedTuple):
 
 
 class Draft:
+    """A tensor has about `limit` elements at most, and a product about `work` multiply-adds."""
+
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.case = Case(seed)
         self.replay = Replay(self.case)
-        (self.limit,) = self.random.choices(list(SCALES), SCALES.values())
-        self.has_batch = self.chance(0.3)
-        self.arguments = []
-        self.values = [self.input(self._first_shape(), self.pick(TYPES))]
+        self.limit = self.weighted(SCALES)
+        self.work = 16 * self.limit
+        self.has_batch, self.has_channels_last = self.chance(0.3), self.chance(0.5)
+        self.run_time_share = self.pick([0, 0, 0, 0.3, 0.7])
+        self.arguments, self.values = [], []
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -59,10 +70,38 @@ class Draft:
         require(choices)
         return self.random.choice(choices)
 
+    def weighted(self, weights):
+        return self.random.choices(list(weights), weights.values())[0]
+
+    def edge(self, most):
+        """Mostly one of the larger ones that fit."""
+        least = min(most, 768) // 4 if self.chance(0.65) else 0
+        return self.pick([size for size in EDGES if least <= size <= most])
+
+    def size(self, number):
+        """The number, or a run-time size of that value."""
+        if not self.chance(self.run_time_share):
+            return number
+        self.case.sizes[f"n{number}"] = number
+        return f"n{number}"
+
+    def first_shape(self, numbers):
+        if not self.has_batch:
+            return list(map(self.size, numbers))
+        self.case.sizes[BATCH] = numbers[0]
+        return [BATCH, *map(self.size, numbers[1:])]
+
+    def with_some_of(self, intermediates, y):
+        """Now and then, an intermediate may become an output or get another reader."""
+        return [*(x for x in intermediates if self.chance(0.15)), y]
+
     def elements(self, shape):
         return math.prod(max(1, size) for size in self.case.values(shape))
 
-    def _first_shape(self):
+    def any_input(self):
+        return self.input(self._any_shape(), self.pick(TYPES))
+
+    def _any_shape(self):
         if self.limit == LONG_ROWS_SCALE:
             # So short a row is cut only if the compiler does not know its length.
             self.case.sizes = {"n": self.pick([4100, 8200]), BATCH: self.pick([2, 3])}

@@ -2,10 +2,10 @@
 
 import math
 
-from reference import COMPARISONS, is_float
+from reference import BITWISE, COMPARISONS, INTEGERS, is_float
 
 from .case import BATCH, names_in
-from .draft import LONG, SHORT, TYPES, is_formula, require
+from .draft import SHORT, TYPES, is_formula, require
 
 FUNCTIONS = "Exp Expm1 Tanh Erf Sin Cos Atan Asinh Floor Round Reciprocal".split()  # noqa: SIM905
 # With the op that brings an operand into their domain, as NaN would hide the later steps' faults.
@@ -41,6 +41,17 @@ def binary(d, x):
     else:
         other = d.partner(x)
     return d.op(name, *d.random.sample([x, other], 2))
+
+
+def bitwise(d, x):
+    name = d.pick(list(BITWISE))
+    if is_float(x.dtype) or (x.dtype == "bool" and "Shift" in name):
+        x = d.cast(x if x.dtype == "bool" else d.op("Mul", x, 50.0), d.pick(INTEGERS))
+    if name == "Invert":
+        return d.op(name, x)
+    if d.chance(0.4):
+        return d.op(name, x, d.pick([0, 1, 4, 7, 8, 15, 31, 32, 63, 64]))
+    return d.op(name, *d.random.sample([x, d.partner(x)], 2))
 
 
 def compare(d, x):
@@ -203,32 +214,6 @@ def scatter(d, x):
     return d.op("TensorScatterAdd", target, d.indices([x.shape[0], 1], count), x)
 
 
-def matrix_product(d, x):
-    """x times its own transpose, or times a new matrix."""
-    require(x.rank > 1)
-    x, name = d.number(x), "MatMul" if x.rank == 2 else "BatchMatMul"
-    if len(d.axes(x)) > 1 and d.chance(0.3):
-        require(d.elements([*x.shape, x.shape[-2]]) <= 16 * d.limit)
-        return d.op(name, x, x, transpose_b=True)
-    turns_x, turns_y = len(d.axes(x)) > 1 and d.chance(0.3), d.chance(0.5)
-    columns = d.pick([n for n in SHORT + LONG if d.elements([*x.shape, n]) <= 16 * d.limit])
-    y = d.input([x.shape[-1 - turns_x], columns][:: -1 if turns_y else 1], x.dtype)
-    bias = [d.input([columns], x.dtype)] if d.chance(0.3) else []
-    return d.op(name, x, y, *bias, transpose_a=turns_x, transpose_b=turns_y)
-
-
-def convolution(d, x):
-    require(x.rank in (3, 4) and 0 not in d.case.values(x.shape) and d.elements(x.shape) < 50_000)
-    if x.rank == 3:
-        x = d.op("Reshape", x, shape=[x.shape[0], 1, *x.shape[1:]])
-    x, layout = d.floating(x), d.pick(["NCHW", "NHWC"])
-    image = d.case.values(x.shape[2:] if layout == "NCHW" else x.shape[1:3])
-    window = [min(size, d.pick([1, 2, 3, 3])) for size in image]
-    shape = [x.shape[1], *window] if layout == "NCHW" else [*window, x.shape[3]]
-    attrs = {"stride": [d.pick([1, 2])], "pad_list": d.random.choices([0, 1], k=4)}
-    return d.op("Conv2D", x, d.input([d.pick(SHORT[:8]), *shape], x.dtype), format=layout, **attrs)
-
-
 def assign(d, x):
     target = d.pick([y for y in d.arguments if y.shape == x.shape and y.name != x.name])
     x = d.cast(x, target.dtype)
@@ -255,4 +240,4 @@ STEPS = {binary: 14, unary: 6, compare: 3, cast: 3, complex_arithmetic: 0.5}
 STEPS |= {broadcast: 3, reshape: 6, transpose: 9, strided_slice: 3, pad: 2, concat: 2}
 STEPS |= {split: 1, tile: 1, fractal: 2, gather: 2, one_hot: 0.7}
 STEPS |= {reduce: 7, centre: 6, rows_and_columns: 3, running_sum: 1, scatter: 2}
-STEPS |= {matrix_product: 2, convolution: 3, assign: 5, update_from_itself: 1.5}
+STEPS |= {bitwise: 2.5, assign: 5, update_from_itself: 1.5}

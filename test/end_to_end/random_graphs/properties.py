@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 import multiprocessing
 import signal
 from concurrent.futures import ProcessPoolExecutor
@@ -13,11 +14,14 @@ from harness import assert_same_bits
 
 import opweld
 
-from .case import BATCH
+from .case import BATCH, BYSTANDER
 from .launch import Failure, Place, Program, compile_for, libc
 
 # The simulator takes about a second for this many.
 MAX_SIMULATED_ELEMENTS = 1 << 20
+# Multiply-adds, with those for the results that a tile has to spare.
+MAX_SIMULATED_WORK = 1 << 22
+RESULTS_OF_A_TILE = 4096
 SECONDS_UNTIL_HANG = 600
 BASELINE = "x86-64-v3"
 
@@ -52,8 +56,10 @@ def _check_row_alone(case, module, arrays, results, compile_alike):
     alone = dataclasses.replace(case, sizes=case.sizes | {BATCH: 1})
     if BATCH in case.fixed:
         module = compile_alike(alone.description())
-    has_rows = [BATCH in entry["shape"] for entry in case.inputs]
-    inputs = [x[row : row + 1] if cut else x for x, cut in zip(arrays, has_rows, strict=True)]
+    inputs = [
+        x.take([row], entry["shape"].index(BATCH)) if BATCH in entry["shape"] else x
+        for x, entry in zip(arrays, case.inputs, strict=True)
+    ]
     found = Program(module, inputs).run(Place.END)
     expected = {name: y.reshape(rows, y.size // rows)[row] for name, y in results.items()}
     _expect_same({name: y.ravel() for name, y in found.items()}, expected)
@@ -66,13 +72,25 @@ def _cpu_archs(seed):
     return ["native" if seed % 4 else best_level(), BASELINE][:: 1 if seed % 3 else -1]
 
 
+def _can_simulate(case, arrays):
+    shapes = {name: case.values(x.shape) for name, x in case.replay().tensors.items()}
+    work = 0
+    for step in case.steps:
+        if "MatMul" in step["op"] or "Conv" in step["op"]:
+            a, b, y = (shapes[name] for name in [*step["operands"][:2], *step["results"]])
+            is_turned = step["attrs"].get("transpose_a", False)
+            depth = math.prod(b[1:]) if "Conv" in step["op"] else a[-1 - is_turned]
+            work += depth * max(math.prod(y), RESULTS_OF_A_TILE)
+    return work <= MAX_SIMULATED_WORK and max(x.size for x in arrays) <= MAX_SIMULATED_ELEMENTS
+
+
 def check(case, target):
     """Yields the name of each promise before it tests that, and raises if it is broken.
 
     Compiling and simulating take most of the time, so some promises are left to some seeds.
     """
     description, arrays = case.description(), case.arrays()
-    if target == "cuda-sim" and max(x.size for x in arrays) > MAX_SIMULATED_ELEMENTS:
+    if target == "cuda-sim" and not _can_simulate(case, arrays):
         return
     arch, *other_archs = _cpu_archs(case.seed) if target == "cpu" else [None]
     compile_alike = functools.partial(compile_for, target=target, arch=arch)
@@ -106,6 +124,10 @@ def check(case, target):
         unfused = Program(compile_alike(description, fuse=False), arrays)
         for place in Place.END, Place.START:
             _expect_same(unfused.run(place), results())
+    if set(case.sizes) - {*case.fixed, BYSTANDER} and (target == "cpu" or case.seed % 3 == 1):
+        yield "fixed sizes give the bits of run-time ones"
+        fixed = dataclasses.replace(case, fixed=list(case.sizes))
+        _expect_same(Program(compile_alike(fixed.description()), arrays).run(Place.END), results())
     if BATCH in case.sizes:
         yield "a row alone has its bits in a batch"
         _check_row_alone(case, module, arrays, results(), compile_alike)
