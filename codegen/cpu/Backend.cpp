@@ -4,6 +4,7 @@
 #include "codegen/common/SharedCode.h"
 #include "codegen/cpu/GroupLoops.h"
 #include "codegen/cpu/Scheduler.h"
+#include "codegen/cpu/Stages.h"
 #include "ir/Graph.h"
 #include "ir/kernel/Traffic.h"
 
@@ -18,7 +19,7 @@ namespace {
 /// A kernel on its way to code.
 struct Unit {
   const Kernel *planned;
-  /// A copy, whose length may become a parameter.
+  /// A copy of the only stage, whose length may become a parameter. Empty if there are several.
   Stage stage;
   CodeOptions options;
   /// What the symbols after the graph's stand for: whether to stream, and a flat kernel's length.
@@ -26,8 +27,9 @@ struct Unit {
   /// For each step.
   Shape work;
 
+  bool isStaged() const { return planned->stages.size() > 1; }
   std::string keyWith(const Stage &code) const {
-    std::string key = toString(code) + '|' + options.streams.str();
+    std::string key = (isStaged() ? toString(*planned) : toString(code)) + '|' + options.streams.str();
     for (bool flag : options.isInPlace)
       key += flag ? 'y' : 'n';
     return key + (options.isLarge ? 'y' : 'n') + (options.prefetches ? 'y' : 'n');
@@ -67,20 +69,27 @@ private:
   BufferTable buffers;
 };
 
-Size bytesOf(const Body &body) {
-  Traffic traffic(body);
+Size bytesOf(const Kernel &kernel) {
+  Traffic traffic(kernel.stages, kernel.stored);
   return traffic.read + traffic.written;
 }
 
-Shape workOf(const Stage &stage) {
+Size arithmeticOf(const Stage &stage) {
   const auto &[scheduler, body, schedule, results] = stage;
   Size points = body.extentOf(setOf(schedule.outer) | setOf(schedule.middle) |
                               setOf(schedule.inner) | setOf(schedule.depth));
   double perPoint = schedulerOf(stage).instructions(body, schedule) /
                     static_cast<double>(std::max<int64_t>(1, points.estimate()));
   // In sixteenths, as a point of a contraction takes much less than one instruction.
-  Size arithmetic = floorDiv(points * std::llround(16 * perPoint * kBytesPerInstruction), 16);
-  return {max(bytesOf(body), arithmetic), Partials(body, schedule).bytes};
+  return floorDiv(points * std::llround(16 * perPoint * kBytesPerInstruction), 16);
+}
+
+Shape workOf(const Kernel &kernel) {
+  Size arithmetic;
+  for (const Stage &stage : kernel.stages)
+    arithmetic += arithmeticOf(stage);
+  const Stage &last = kernel.stages.back();
+  return {max(bytesOf(kernel), arithmetic), Partials(last.body, last.schedule).bytes};
 }
 
 /// Whether data stays in cache depends on all the kernels of a launch together. Each call spells
@@ -92,24 +101,27 @@ void ProgramEmitter::chooseOptions() {
   CoreTuning core = architecture.set->tuningFor(architecture.tuning);
   for (Unit &kernel : kernels) {
     Size &total = launchBytes[kernel.planned->firstLaunch()];
-    Size own = bytesOf(kernel.stage.body);
+    Size own = bytesOf(*kernel.planned);
     bool fits = own.isConstant() || toSizeExpr(total + own).steps.size() <= kLongestSum;
     total += fits ? own : 0;
     uncounted.push_back(fits ? 0 : own);
   }
   for (auto [kernel, own] : llvm::zip(kernels, uncounted)) {
     Size bytes = launchBytes[kernel.planned->firstLaunch()] + own;
-    Size streams = min(floorDiv(bytes, kStreamingBytes), 1);
+    // What a stage stores, the next may load.
+    Size streams = kernel.isStaged() ? 0 : min(floorDiv(bytes, kStreamingBytes), 1);
     kernel.symbols.push_back(streams);
     kernel.options.streams = streams.isConstant() ? streams : Size::symbol(symbols);
     auto mayReach = [&](int64_t bound) { return !bytes.isConstant() || bytes.constant() >= bound; };
     kernel.options.isLarge = mayReach(kLargeBytes);
-    kernel.options.prefetches = mayReach(schedulerOf(kernel.stage).prefetchingBytes(core));
+    kernel.options.prefetches = !kernel.isStaged() && mayReach(schedulerOf(kernel.stage).prefetchingBytes(core));
     kernel.options.core = core;
     kernel.options.set = architecture.set;
     kernel.options.convertsBFloat =
         architecture.convertsBFloat &&
-        llvm::any_of(kernel.stage.body.nodes, [](const Node &node) { return node.type.isBF16(); });
+        llvm::any_of(kernel.planned->stages, [](const Stage &stage) {
+          return llvm::any_of(stage.body.nodes, [](const Node &node) { return node.type.isBF16(); });
+        });
     for (unsigned number = 0; number < kernel.planned->op.getNumResults(); ++number)
       kernel.options.isInPlace.push_back(
           storesInPlace(kernel.planned->op, kernel.stage.body, number));
@@ -131,22 +143,35 @@ SmallVector<Step, 2> ProgramEmitter::emitSteps(const Unit &kernel) {
   auto type =
       LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(b.getContext()),
                                   {pointer, pointer, b.getI64Type(), b.getI64Type(), pointer});
-  const Stage &stage = kernel.stage;
-  const CpuScheduler &scheduler = schedulerOf(stage);
-  std::string name = ("kernel" + Twine(kernel.planned->op.getId()) + "_" + scheduler.name).str();
+  KernelOp op = kernel.planned->op;
+  std::string name = ("kernel" + Twine(op.getId()) + "_" + op.getSchedule()).str();
   SmallVector<Step, 2> steps;
-  // A function that is not `chosen` at run time has no tasks.
-  auto add = [&](const char *suffix, unsigned number, const Size &chosen,
-                 llvm::function_ref<Size(Emitter &)> emit) {
-    if (chosen == 0)
-      return;
+  auto addFunction = [&](const char *suffix, unsigned number,
+                         llvm::function_ref<Size(KernelFunction &)> emit) {
     KernelFunction function(LLVM::LLVMFuncOp::create(b, name + suffix, type), kernel.options);
-    Emitter emitter(function, stage, kernel.options);
-    Size tasks = emit(emitter) * chosen;
+    Size tasks = emit(function);
     function.finish();
     steps.push_back({static_cast<uint32_t>(result.program.functions.size()), number, tasks,
                      function.scratchBytes(), function.parameters()});
     result.program.functions.push_back({name + suffix});
+  };
+  if (kernel.isStaged()) {
+    addFunction("", 0, [&](KernelFunction &function) {
+      return emitStages(function, *kernel.planned, kernel.options);
+    });
+    return steps;
+  }
+
+  const Stage &stage = kernel.stage;
+  const CpuScheduler &scheduler = schedulerOf(stage);
+  // A function that is not `chosen` at run time has no tasks.
+  auto add = [&](const char *suffix, unsigned number, const Size &chosen,
+                 llvm::function_ref<Size(Emitter &)> emit) {
+    if (chosen != 0)
+      addFunction(suffix, number, [&](KernelFunction &function) {
+        Emitter emitter(function, stage, kernel.options);
+        return emit(emitter) * chosen;
+      });
   };
   std::optional<RowGroups> groups = scheduler.groups(stage.body, stage.schedule);
   add("", 0, groups ? 1 - groups->applies : 1, [&](Emitter &e) { return scheduler.emit(e); });
@@ -177,10 +202,8 @@ void ProgramEmitter::addCalls(Unit &kernel, ArrayRef<Step> steps) {
 }
 
 EmittedProgram ProgramEmitter::run() {
-  for (const Kernel &kernel : planned.all()) {
-    const Stage &stage = llvm::getSingleElement(kernel.stages);
-    kernels.push_back({&kernel, stage, {}, {}, workOf(stage)});
-  }
+  for (const Kernel &kernel : planned.all())
+    kernels.push_back({&kernel, kernel.stages.size() == 1 ? kernel.stages.front() : Stage(), {}, {}, workOf(kernel)});
   chooseOptions();
   shareAcrossLengths();
 

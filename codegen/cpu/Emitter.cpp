@@ -112,8 +112,9 @@ void Emitter::storeLanes(const Pointer &to, Value value) {
     to.store(value);
 }
 
-Access Emitter::accessOf(const Index &index) const {
-  return classify(body, index, place.laneAxes, b.lanes);
+Access Emitter::accessAlong(const Index &index, const AxisList &axes) const {
+  Access access = classify(body, index, axes, b.lanes);
+  return access.isPiecewise && place.isUnaligned ? Access{Access::Pattern::Scattered} : access;
 }
 
 Int Emitter::offsetAlong(const Index &index, const Loop &loop) {
@@ -210,7 +211,7 @@ Pointer Emitter::addressOfStore(unsigned number) {
 }
 
 Value Emitter::emitLoad(const Node &node, const LoadNode &op) {
-  Access::Pattern pattern = classify(body, op.index, place.vector.axes, b.lanes).pattern;
+  Access::Pattern pattern = accessAlong(op.index, place.vector.axes).pattern;
   bool isScattered = pattern == Access::Pattern::Scattered;
   Pointer first = buffer(op.input, storageType(node.type)) + scalarOffset(op.index, !isScattered);
   Value guard = op.index.guard ? value(*op.index.guard) : Value();

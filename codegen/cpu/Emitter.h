@@ -23,6 +23,7 @@ class Emitter {
     Loop vector;
     gk::AxisList laneAxes;
     bool isAcrossRows = false;
+    bool isUnaligned = false;
     int64_t maxLanes = 0;
     Int laneCount;
     mlir::Value mask;
@@ -65,6 +66,8 @@ public:
   void setLaneAxes(const gk::AxisList &axes, bool isAcrossRows = false);
   /// Keeps that loop's vectors to a length that its ranges start on multiples of.
   void limitLanes(int64_t lanes) { place.maxLanes = std::min(place.maxLanes, lanes); }
+  /// Lets vectors start anywhere in a loop, at the price of gathers across the ends of its runs.
+  void allowUnalignedVectors() { place.isUnaligned = true; }
   int64_t maxLanes() const { return place.maxLanes; }
   /// Calls `visit(index, elementType)` for the loads and stores of that loop.
   void forEachLaneAccess(llvm::function_ref<void(const gk::Index &, mlir::Type)> visit) const;
@@ -93,7 +96,7 @@ public:
   Pointer addressOfStore(unsigned number);
   /// Whether store `number` goes past the cache in a large enough launch.
   bool mayStream(unsigned number) const;
-  gk::Access accessOf(const gk::Index &index) const;
+  gk::Access accessOf(const gk::Index &index) const { return accessAlong(index, place.laneAxes); }
   Pointer partials(gk::NodeId reduction, mlir::Type element);
   Pointer scratch(const gk::Size &count, mlir::Type element) {
     return function.scratch(count, element);
@@ -117,6 +120,7 @@ public:
 
 private:
   Pointer buffer(unsigned number, mlir::Type element);
+  gk::Access accessAlong(const gk::Index &index, const gk::AxisList &axes) const;
   Int offsetAlong(const gk::Index &index, const Loop &loop);
   Int scalarOffset(const gk::Index &index, bool withVectorLoop);
   mlir::Value laneOffsets(const gk::Index &index);

@@ -62,6 +62,20 @@ Range KernelFunction::taskRange() {
   return {Int(b, entry->getArgument(FirstTask)), Int(b, entry->getArgument(EndOfTasks))};
 }
 
+Size KernelFunction::forTaskRuns(const Size &lines, const Size &length, int64_t unit,
+                                 llvm::function_ref<void(Int, Range)> body) {
+  Size perLine = ceilDiv(length, unit);
+  Int count = size(perLine);
+  Range tasks = taskRange();
+  forRange(b, {tasks.begin / count, ceilDiv(tasks.end, count)}, 1, [&](const Int &line) {
+    if (perLine == 1)
+      return body(lines == 1 ? 0 : line, {0, size(length)});
+    Range own{max(tasks.begin - line * count, 0), tasks.end - line * count};
+    body(lines == 1 ? 0 : line, {own.begin * unit, min(own.end * unit, size(length))});
+  });
+  return lines * perLine;
+}
+
 void KernelFunction::withOwnScratch(llvm::function_ref<void()> emit) {
   Size before = scratchUsed;
   emit();

@@ -29,6 +29,10 @@ public:
 
   /// The tasks of this call.
   Range taskRange();
+  /// Where a task is `unit` iterations of one of `lines` loops of `length`, runs `body` once for
+  /// the call's tasks in each. It gets the line and their iterations. Returns the task count.
+  gk::Size forTaskRuns(const gk::Size &lines, const gk::Size &length, int64_t unit,
+                       llvm::function_ref<void(Int, Range)> body);
   Pointer buffer(unsigned number, mlir::Type element);
   /// An address at which one element can always be read.
   Pointer readable(mlir::Type element);

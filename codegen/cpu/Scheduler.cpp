@@ -8,9 +8,6 @@ using namespace opweld::gk;
 
 namespace opweld::codegen::cpu {
 
-/// Waking the threads and waiting for them, and a charge for compiling one more kernel.
-constexpr double kLaunchNanoseconds = 2000;
-constexpr double kCombiningStepNanoseconds = 1000;
 /// Two Zen 4 cores, from memory and with 512-bit vectors.
 constexpr double kBytesPerNanosecond = 40;
 constexpr double kInstructionsPerNanosecond = 10;
@@ -20,6 +17,18 @@ constexpr double kUnhiddenShare = 0.1;
 constexpr double kSharedCacheBytes = 8 << 20;
 /// A reduction of up to this many bytes for each result is not worth dividing among threads.
 constexpr double kShortReductionBytes = 64 << 10;
+constexpr double kUnsharedNanoseconds = 20000;
+
+double nanosecondsFor(double bytes, double instructions) {
+  double memory = bytes / kBytesPerNanosecond;
+  double arithmetic = instructions / kInstructionsPerNanosecond;
+  return std::max(memory, arithmetic) + kUnhiddenShare * std::min(memory, arithmetic);
+}
+
+double inTasks(double nanoseconds, double tasks) {
+  double shared = std::max(0.0, nanoseconds - kUnsharedNanoseconds);
+  return nanoseconds + shared * std::max(0.0, kUsefulThreads / std::max(1.0, tasks) - 1);
+}
 
 double CpuScheduler::nanoseconds(const Body &body, const Schedule &schedule) const {
   Traffic traffic(body);
@@ -31,9 +40,7 @@ double CpuScheduler::nanoseconds(const Body &body, const Schedule &schedule) con
   double bytes = read + estimate(traffic.written);
   bytes += work.rereads.value_or(read / slices > kSharedCacheBytes ? read * (sweeps - 1) : 0);
   bytes += 2 * estimate(Partials(body, schedule).bytes);
-  double memory = bytes / kBytesPerNanosecond;
-  double arithmetic = instructions(body, schedule) / kInstructionsPerNanosecond;
-  double time = std::max(memory, arithmetic) + kUnhiddenShare * std::min(memory, arithmetic);
+  double time = nanosecondsFor(bytes, instructions(body, schedule));
 
   double tasks = std::ceil(slices / work.slicesPerTask);
   if (read / tasks > (sweeps > 1 ? kPrivateCacheBytes : kShortReductionBytes))

@@ -11,11 +11,21 @@
 namespace opweld::codegen::cpu {
 
 class Emitter;
+struct RowBlock;
 
 /// Up to this many threads are taken to add to the speed.
 constexpr double kUsefulThreads = 4;
 /// What one thread's sweeps can reread from its own cache.
 constexpr double kPrivateCacheBytes = 1 << 20;
+
+/// Waking the threads and waiting for them, and a charge for compiling one more kernel.
+constexpr double kLaunchNanoseconds = 2000;
+constexpr double kCombiningStepNanoseconds = 1000;
+
+/// The time to move `bytes` and to run `instructions`, which mostly overlap.
+double nanosecondsFor(double bytes, double instructions);
+/// What `nanoseconds` of work take in so few tasks, if it is worth sharing at all.
+double inTasks(double nanoseconds, double tasks);
 
 /// How a schedule divides its work, where that limits its speed.
 struct Workload {
@@ -51,6 +61,14 @@ public:
   virtual gk::Size emitCombiningStep(Emitter &) const {
     llvm_unreachable("it defers no reduction");
   }
+
+  /// For those that can be one of several stages: the instructions of the whole stage in blocks of
+  /// `blockRows`, and the code for one block.
+  virtual double stageInstructions(const gk::Body &body, const gk::Schedule &schedule,
+                                   int64_t /*blockRows*/) const {
+    return instructions(body, schedule);
+  }
+  virtual void emitStage(Emitter &, const RowBlock &) const { llvm_unreachable("it is no stage"); }
 
 protected:
   ~CpuScheduler() = default;

@@ -1,4 +1,5 @@
 #include "codegen/cpu/Backend.h"
+#include "codegen/cpu/Stages.h"
 #include "codegen/cpu/schedules/Schedules.h"
 
 using namespace mlir;
@@ -12,13 +13,25 @@ struct CpuTarget final : Target {
 
   ArrayRef<const Scheduler *> schedulers() const override {
     static const auto all = std::to_array<const Scheduler *>(
-        {&kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kColumn, &kRowColumn, &kContraction, &kScan,
+        {&kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kColumn, &kRowColumn, &kContraction, &kSplitContraction, &kScan,
          &kScatter, &kSegment, &kTopK});
     return all;
   }
 
   Size partialBytes(const Body &body, const Schedule &schedule) const override {
     return Partials(body, schedule).bytes;
+  }
+
+  const Scheduler *stageScheduler(BodyKind kind) const override {
+    for (const Scheduler *scheduler : {&kMap, &kRow, &kContraction})
+      if (scheduler->accepts == kind)
+        return scheduler;
+    return nullptr;
+  }
+
+  llvm::Expected<double> nanoseconds(ArrayRef<Stage> stages, const SharedRows &rows,
+                                     ArrayRef<Value> stored) const override {
+    return nanosecondsOfStages(stages, rows, stored);
   }
 };
 

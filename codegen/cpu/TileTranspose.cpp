@@ -9,8 +9,6 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
-/// Shuffles are cheapest within this many bytes of a register.
-constexpr int64_t kPieceBytes = 16;
 /// With fewer lines, a block costs more than moving its elements one by one.
 constexpr int64_t kMinLines = 4;
 /// The same for the elements of each line, where the block reads on past them.
@@ -40,35 +38,6 @@ Values transposeInSpans(Emitter &e, Values vectors, int64_t unit, int64_t span) 
     vectors = std::move(next);
   }
   return vectors;
-}
-
-/// `width` elements of each of 16 lines become a vector for each of them. Where that is one piece,
-/// the loads put the pieces where they belong, and no shuffle leaves one.
-Values transposeBlock(Emitter &e, ArrayRef<Pointer> lines, const Int &offset, int64_t width) {
-  const int64_t piece = kPieceBytes / lines.front().elementBytes();
-  Emitter::Scope scope(e);
-  e.b.lanes = width;
-  SmallVector<Values> sets;
-  for (int64_t k = 0; k < piece; ++k) {
-    Values parts;
-    for (int64_t line = k; line < kLanes; line += piece)
-      parts.push_back((lines[line] + offset).loadVector());
-    parts =
-        width == piece ? Values{concatenate(e.b, parts)} : transposeInSpans(e, parts, piece, width);
-    sets.resize(parts.size());
-    for (auto [set, part] : llvm::zip(sets, parts))
-      set.push_back(part);
-  }
-  Values transposed;
-  for (const Values &set : sets) {
-    Values vectors = transposeInSpans(e, set, 1, piece);
-    if (width <= kLanes)
-      llvm::append_range(transposed, vectors);
-    for (int64_t first = 0; width > kLanes && first < width; first += kLanes)
-      for (Value vector : vectors)
-        transposed.push_back(someLanes(e.b, vector, first, kLanes));
-  }
-  return transposed;
 }
 
 /// A block that would stick out is moved back, and so moves some elements twice.
@@ -171,10 +140,37 @@ int64_t blockWidth(const Emitter &e, const Transposition &transposition) {
   bool fitsRegisters = e.b.set->registers * e.b.set->registerBytes >= 2 * kLanes * kCacheLine;
   bool takesLine = transposition.linesShareCacheSets && fitsRegisters && line >= kLanes &&
                    transposition.to.minCount >= line;
-  return takesLine ? line : kPieceBytes / bytes;
+  return takesLine ? line : kShuffleBytes / bytes;
 }
 
 } // namespace
+
+Values transposeBlock(Emitter &e, ArrayRef<Pointer> lines, const Int &offset, int64_t width) {
+  const int64_t piece = kShuffleBytes / lines.front().elementBytes();
+  Emitter::Scope scope(e);
+  e.b.lanes = width;
+  SmallVector<Values> sets;
+  for (int64_t k = 0; k < piece; ++k) {
+    Values parts;
+    for (int64_t line = k; line < std::ssize(lines); line += piece)
+      parts.push_back((lines[line] + offset).loadVector());
+    parts =
+        width == piece ? Values{concatenate(e.b, parts)} : transposeInSpans(e, parts, piece, width);
+    sets.resize(parts.size());
+    for (auto [set, part] : llvm::zip(sets, parts))
+      set.push_back(part);
+  }
+  Values transposed;
+  for (const Values &set : sets) {
+    Values vectors = transposeInSpans(e, set, 1, piece);
+    if (width <= kLanes)
+      llvm::append_range(transposed, vectors);
+    for (int64_t first = 0; width > kLanes && first < width; first += kLanes)
+      for (Value vector : vectors)
+        transposed.push_back(someLanes(e.b, vector, first, kLanes));
+  }
+  return transposed;
+}
 
 void emitTransposition(Emitter &e, const Transposition &transposition) {
   const Lines &from = transposition.from;
@@ -197,13 +193,6 @@ void emitTransposition(Emitter &e, const Transposition &transposition) {
   ifPositive(e.b, fits + readsOn, [&] { transposeByBlocks(e, blocks, width); });
   ifPositive(e.b, 1 - fits,
              [&] { transposeByElements(e, transposition, readsOn * blocks.from.count); });
-}
-
-void transposeSquare(Emitter &e, const Pointer &from, int64_t fromStride, const Pointer &to,
-                     int64_t toStride) {
-  auto source = [&](const Int &k) { return from + k * fromStride; };
-  auto target = [&](const Int &j) { return to + j * toStride; };
-  emitTransposition(e, {{kLanes, source, kLanes}, {kLanes, target, kLanes}});
 }
 
 int64_t minPieceLength(const Emitter &e, const AxisList &axes, const Size &side) {

@@ -36,9 +36,13 @@ struct Transposition {
 
 void emitTransposition(Emitter &e, const Transposition &transposition);
 
-/// The same for a square of vectors. The strides are between the vectors, in elements.
-void transposeSquare(Emitter &e, const Pointer &from, int64_t fromStride, const Pointer &to,
-                     int64_t toStride);
+/// Shuffles are cheapest within this many bytes of a register, a *piece*.
+constexpr int64_t kShuffleBytes = 16;
+
+/// `width` elements from `offset` on in each line become a vector for each of them. Where that is
+/// one piece, the loads put the pieces where they belong, and no shuffle leaves one. Any other width
+/// needs 16 lines.
+Values transposeBlock(Emitter &e, llvm::ArrayRef<Pointer> lines, const Int &offset, int64_t width);
 
 /// The fewest iterations in a piece of `side` of a loop over `axes`, as far as is known.
 int64_t minPieceLength(const Emitter &e, const gk::AxisList &axes, const gk::Size &side);

@@ -59,10 +59,6 @@ constexpr int64_t kSmallTileSide = 64;
 /// How many rows of a tile ahead the operands that are not transposed are prefetched.
 constexpr int64_t kTilePrefetchRows = 2;
 
-/// A Contraction task's results. With the two packed operands they fill two thirds of a 1 MB cache.
-constexpr int64_t kContractionRows = 192;
-constexpr int64_t kContractionColumns = 256;
-
 /// A Row kernel keeps a value for its later sweeps if recomputing takes this many instructions,
 /// and if a row of it stays in cache.
 constexpr unsigned kCostWorthKeeping = 8;

@@ -1,5 +1,6 @@
 // Map: a task is a piece of one run of the inner loop.
 
+#include "codegen/cpu/Stages.h"
 #include "codegen/cpu/VectorLoop.h"
 #include "codegen/cpu/schedules/Schedules.h"
 
@@ -38,6 +39,18 @@ struct MapScheduler final : CpuScheduler {
       });
     });
     return tasks;
+  }
+
+  void emitStage(Emitter &e, const RowBlock &block) const override {
+    llvm::SmallVector<unsigned> stores = e.body.storesOver(e.body.allAxes());
+    AxisList along(ArrayRef(e.body.stores.front().layout).drop_front(block.axes.size()));
+    Runs runs = Runs::of(e.body, e.body.valuesOf(stores), stores, along);
+    e.allowUnalignedVectors();
+    forRange(e.b, block.rows, 1, [&](const Int &row) {
+      Emitter::Scope scope(e);
+      e.enter(block.axes, row);
+      forRunVectors(e, Span::whole(e, along), runs, [&](const Int &) { e.store(stores); });
+    });
   }
 };
 

@@ -1,6 +1,7 @@
 // Row: a task is a row, and each sweep over it can use the reductions of those before.
 
 #include "codegen/cpu/RowSweeps.h"
+#include "codegen/cpu/Stages.h"
 #include "codegen/cpu/schedules/Schedules.h"
 
 using namespace mlir;
@@ -46,6 +47,17 @@ struct RowScheduler final : CpuScheduler {
       sweeps.emitRow(e.schedule.outer, row);
     });
     return tasks;
+  }
+
+  /// A row of the block may hold several of this stage, as in a norm over groups of channels.
+  void emitStage(Emitter &e, const RowBlock &block) const override {
+    RowSweeps sweeps(e);
+    Int each = e.size(e.body.extentOf(setOf(e.schedule.outer) & ~setOf(block.axes)));
+    forRange(e.b, {block.rows.begin * each, block.rows.end * each}, 1, [&](const Int &row) {
+      Emitter::Scope scope(e);
+      e.enter(e.schedule.outer, row);
+      sweeps.emitRow(e.schedule.outer, row);
+    });
   }
 };
 

@@ -10,7 +10,7 @@
 namespace opweld::codegen::cpu {
 
 extern const CpuScheduler &kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kColumn, &kRowColumn,
-    &kContraction, &kScan, &kScatter, &kSegment, &kTopK;
+    &kContraction, &kSplitContraction, &kScan, &kScatter, &kSegment, &kTopK;
 
 } // namespace opweld::codegen::cpu
 

@@ -1,0 +1,179 @@
+// The packed form of a product, for many rows:
+//
+//   for each band of columns, and each chunk of the depth
+//     pack the vector side                         it stays in the second cache
+//     for each group of rows
+//       for each block of the chunk
+//         for each tile of rows                    its splat side stays in the first cache
+//           for each panel: multiply in registers, and add to the sums
+//       after the last chunk: run the consumers on the group's sums
+
+#include "codegen/common/Elementwise.h"
+#include "codegen/cpu/product/Product.h"
+#include "codegen/cpu/product/SplatSide.h"
+#include "codegen/cpu/product/SumTree.h"
+#include "codegen/cpu/product/VectorSide.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld::codegen::cpu {
+namespace {
+
+PackedLayout reservePanels(Emitter &e, const Tiling &tiling, const Size &maxDepth, Type element) {
+  int64_t steps = maxDepth.isConstant() ? min(alignUp(maxDepth, kLanes), tiling.chunk).constant()
+                                        : tiling.chunk;
+  // The padding keeps neighbouring panels, or steps, in different cache sets.
+  int64_t pitch = tiling.band + kLanes;
+  Pointer start = e.scratch((steps + kLanes) * pitch, element);
+  const VectorReading &reading = tiling.vectors.front();
+  if (reading.transposed.empty() && reading.runs.axes != tiling.columnAxes)
+    return {start, tiling.panel, pitch, tiling.panel};
+  return {start, tiling.panel, tiling.panel, steps * tiling.panel + kLanes};
+}
+
+class PackedProduct {
+public:
+  PackedProduct(Emitter &e, const Tiling &tiling, const ProductPart &part);
+  void emit();
+
+private:
+  void emitChunk(const Span &rows, const Span &band, const Span &chunk, const Range &live);
+  void emitBlock(const Span &group, const Span &band, const Span &chunk, const Span &block,
+                 const Int &offset, const Range &live);
+  Values multiply(const Int &row, const Pointer &panel, int64_t width);
+  Value zeros(int64_t count) { return emitConstant(e.b, e.b.getZeroAttr(element), count); }
+
+  Emitter &e;
+  const Tiling &tiling;
+  const ProductPart &part;
+  Type element;
+  /// Of a register.
+  int64_t lanes;
+  bool hasOneChunk;
+  int64_t groupRows, pitch;
+  PackedLayout panels;
+  SplatSide splats;
+  SumTree sums;
+  /// A sum without products still has a block, which gives 0.
+  Int blocks;
+};
+
+/// Where nothing is packed or transposed by groups, the sums of one tile of rows stay in L1.
+int64_t groupRowsOf(const Tiling &tiling) {
+  bool needsGroups = tiling.isSwapped || tiling.splats->kind == SplatReading::Kind::Packed;
+  return needsGroups ? kGroupRows : tiling.tileRows;
+}
+
+PackedProduct::PackedProduct(Emitter &e, const Tiling &tiling, const ProductPart &part)
+    : e(e), tiling(tiling), part(part), element(e.body.nodes[e.body.reductions().front()].type),
+      lanes(e.b.set->registerBytes / wordBytes(element)),
+      hasOneChunk((tiling.chunk - part.maxDepth).isNonNegative()), groupRows(groupRowsOf(tiling)),
+      pitch(tiling.band + kLanes),
+      panels(reservePanels(e, tiling, part.maxDepth, registerType(element))),
+      splats(e, tiling, *tiling.splats),
+      sums(e, element, (hasOneChunk ? groupRows : tiling.maxRows) * pitch + kLongVector,
+           ceilDiv(part.maxDepth, kProductsPerBlock)),
+      blocks(max(ceilDiv(part.depth.length(), kProductsPerBlock), 1)) {}
+
+/// The sums of one block for a tile of rows and `width` columns, row by row.
+Values PackedProduct::multiply(const Int &row, const Pointer &panel, int64_t width) {
+  Emitter::Scope scope(e);
+  e.b.lanes = lanes;
+  Values empty(tiling.tileRows * width / lanes, zeros(lanes));
+  return splats.forSteps(row, empty, [&](const Int &k, ArrayRef<Pointer> rows, ValueRange before) {
+    Values vectors;
+    for (int64_t lane = 0; lane < width; lane += lanes)
+      vectors.push_back((panel + k * panels.stepStride + lane).loadVector());
+    Values after;
+    for (const Pointer &address : rows) {
+      Value x = splat(e.b, address.load());
+      for (Value vector : vectors)
+        after.push_back(multiplyAdd(e.b, element, x, vector, before[after.size()]));
+    }
+    return after;
+  });
+}
+
+/// The group's sums start at `offset`.
+void PackedProduct::emitBlock(const Span &group, const Span &band, const Span &chunk,
+                              const Span &block, const Int &offset, const Range &live) {
+  Int number = (block.range.begin - part.depth.range.begin) / kProductsPerBlock;
+  Int hasMore = min(chunk.range.end - block.range.end, 1);
+  Int nextRow = group.range.begin + (1 - hasMore) * groupRows;
+  Int nextStep = chunk.range.begin + hasMore * (block.range.end - chunk.range.begin);
+  int64_t panelsInBand = tiling.band / tiling.panel;
+  int64_t tilesInGroup = llvm::divideCeilSigned(groupRows, tiling.tileRows);
+
+  splats.startBlock(group, block);
+  auto emitTile = [&](const Int &down, const Int &across) {
+    Int row = group.range.begin + down;
+    splats.prefetch(nextRow, groupRows, nextStep,
+                    down / tiling.tileRows * panelsInBand + across / tiling.panel,
+                    tilesInGroup * panelsInBand);
+    auto emitFor = [&](int64_t width) {
+      Values empty(tiling.tileRows * width / lanes, zeros(lanes));
+      Int isLive = part.skipping == Skipping::None
+                       ? 1
+                       : min(live.end, row + tiling.tileRows) - max(live.begin, row);
+      Values tile = ifPositive(e.b, isLive, empty, [&] {
+        return multiply(row, panels.at(block.range.begin - chunk.range.begin, across), width);
+      });
+      Int first = offset + down * pitch + across;
+      SmallVector<Int> offsets;
+      for (int64_t line = 0; line < tiling.tileRows; ++line)
+        for (int64_t lane = 0; lane < width; lane += lanes)
+          offsets.push_back(line * pitch + lane);
+      sums.add(number, first, offsets, tile);
+    };
+    Int isWide = tiling.lastPanel == tiling.panel ? 1 : band.length() - across - tiling.lastPanel;
+    ifPositive(e.b, isWide, [&] { emitFor(tiling.panel); }, [&] { emitFor(tiling.lastPanel); });
+  };
+  Int rows = groupRows == tiling.tileRows ? groupRows : group.length();
+  forRange(e.b, {0, rows}, tiling.tileRows, [&](const Int &down) {
+    forRange(e.b, {0, band.length()}, tiling.panel,
+             [&](const Int &across) { emitTile(down, across); });
+  });
+  sums.carry(number, blocks, {offset, offset + group.length() * pitch});
+}
+
+void PackedProduct::emitChunk(const Span &rows, const Span &band, const Span &chunk,
+                              const Range &live) {
+  ifPositive(e.b, part.skipping == Skipping::None ? 1 : live.end - live.begin,
+             [&] { pack(e, tiling.vectors.front(), band, chunk, panels); });
+  splats.startChunk(chunk);
+  forRange(e.b, rows.range, groupRows, [&](const Int &row) {
+    Span group = rows.part(row, groupRows);
+    Int offset = hasOneChunk ? 0 : (row - rows.range.begin) * pitch;
+    forParts(e.b, chunk, kProductsPerBlock, part.maxDepth,
+             [&](const Span &block) { emitBlock(group, band, chunk, block, offset, live); });
+    ifPositive(e.b, hasOneChunk ? 1 : chunk.range.end - part.depth.range.end + 1,
+               [&] { useSums(e, tiling, part, group, band, sums.root() + offset, pitch); });
+  });
+}
+
+void PackedProduct::emit() {
+  auto emitTile = [&](const Span &rows, const Span &band) {
+    bool isByChunks = part.skipping == Skipping::ZeroRows;
+    Range live = isByChunks ? Range() : rowsToMultiply(e, part.skipping, rows, band, part.depth);
+    forParts(e.b, part.depth, tiling.chunk, part.maxDepth, [&](const Span &chunk) {
+      emitChunk(rows, band, chunk,
+                isByChunks ? rowsToMultiply(e, part.skipping, rows, band, chunk) : live);
+    });
+  };
+  forRange(e.b, part.columns.range, tiling.band, [&](const Int &column) {
+    Span band = part.columns.part(column, tiling.band);
+    if (hasOneChunk)
+      return emitTile(part.rows, band);
+    forRange(e.b, part.rows.range, tiling.maxRows,
+             [&](const Int &row) { emitTile(part.rows.part(row, tiling.maxRows), band); });
+  });
+}
+
+} // namespace
+
+void emitPacked(Emitter &e, const Tiling &tiling, const ProductPart &part) {
+  PackedProduct(e, tiling, part).emit();
+}
+
+} // namespace opweld::codegen::cpu

@@ -1,0 +1,128 @@
+#include "codegen/cpu/product/SplatSide.h"
+
+#include "codegen/common/Elementwise.h"
+#include "codegen/cpu/product/VectorSide.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld::codegen::cpu {
+namespace {
+
+using Kind = SplatReading::Kind;
+
+/// One vector more than a block, so that packed rows do not share cache sets.
+constexpr int64_t kPackedPitch = kProductsPerBlock + kLanes;
+
+Pointer reserve(Emitter &e, const Tiling &tiling, const SplatReading &reading) {
+  Type element = registerType(e.body.nodes[reading.packing.operand].type);
+  if (reading.kind == Kind::Offsets)
+    return e.scratch(tiling.chunk, e.b.getI64Type());
+  return e.scratch(reading.kind == Kind::Packed ? kGroupRows * kPackedPitch : kProductsPerBlock,
+                   element);
+}
+
+} // namespace
+
+SplatSide::SplatSide(Emitter &e, const Tiling &tiling, const SplatReading &reading)
+    : e(e), tiling(tiling), reading(reading), memory(reserve(e, tiling, reading)) {
+  if (reading.kind != Kind::Runs || !e.body.nodes[reading.load].as<LoadNode>()->index.guard)
+    return;
+  Value zeros = emitConstant(e.b, e.b.getZeroAttr(memory.elementType()), kLanes);
+  forRange(e.b, {0, kProductsPerBlock}, kLanes, [&](const Int &k) { (memory + k).store(zeros); });
+}
+
+void SplatSide::startChunk(const Span &chunk) {
+  chunkBegin = chunk.range.begin;
+  if (reading.kind != Kind::Offsets)
+    return;
+  auto addressAt = [&](const Int &step) {
+    return e.addressOfLoad(reading.load, {{tiling.rowAxes, 0}, {chunk.axes, step}}).asInteger();
+  };
+  forRange(e.b, chunk.range, 1, [&](const Int &step) {
+    (memory + (step - chunkBegin)).store((addressAt(step) - addressAt(0)).get(e.b));
+  });
+}
+
+void SplatSide::startBlock(const Span &rows, const Span &steps) {
+  group = rows;
+  block = steps;
+  if (reading.kind == Kind::Packed)
+    pack(e, reading.packing, block, group, {memory, kLanes, kPackedPitch, kLanes});
+}
+
+Int SplatSide::stride() {
+  if (reading.kind == Kind::Packed)
+    return 1;
+  return e.size(e.body.nodes[reading.load].as<LoadNode>()->index.strideOf(reading.run.back()));
+}
+
+SmallVector<Pointer> SplatSide::startsOf(const Int &first, const Int &step) {
+  bool isWhole = group.granule % tiling.tileRows == 0 &&
+                 e.body.extentOf(group.axes).exactDiv(tiling.tileRows).has_value();
+  return llvm::map_to_vector(llvm::seq(tiling.tileRows), [&](int64_t k) {
+    Int row = isWhole || k == 0 ? first + k : min(first + k, group.range.end - 1);
+    if (reading.kind == Kind::Packed)
+      return memory + ((row - group.range.begin) * kPackedPitch + (step - block.range.begin));
+    Emitter::Scope scope(e);
+    e.enter(group.axes, row);
+    e.enter(block.axes, step);
+    Pointer start = e.addressOfLoad(reading.load);
+    std::optional<NodeId> guard = e.body.nodes[reading.load].as<LoadNode>()->index.guard;
+    return guard ? start.orElse(e.value(*guard), memory) : start;
+  });
+}
+
+SmallVector<Pointer> SplatSide::elementsAt(const Int &first, const Int &step) {
+  return llvm::map_to_vector(startsOf(first, block.range.begin),
+                             [&](const Pointer &start) { return start + step * stride(); });
+}
+
+Values SplatSide::forSteps(const Int &first, ValueRange carried, Step step) {
+  auto alongRun = [&](const Range &run, ValueRange before) {
+    bool hasOffsets = reading.kind == Kind::Offsets;
+    SmallVector<Pointer> starts = startsOf(first, hasOffsets ? 0 : run.begin);
+    return forRange(e.b, {0, run.end - run.begin}, 1, before, [&](const Int &k, ValueRange sums) {
+      Int offset = hasOffsets ? Int(e.b, (memory + (run.begin - chunkBegin) + k).load()) : 0;
+      SmallVector<Pointer> elements = llvm::map_to_vector(starts, [&](const Pointer &start) {
+        return hasOffsets ? (start.as(e.b.getI8Type()) + offset).as(start.elementType())
+                          : start + k * stride();
+      });
+      return step(run.begin - block.range.begin + k, elements, sums);
+    });
+  };
+  if (reading.kind != Kind::Runs || reading.run == block.axes)
+    return alongRun(block.range, carried);
+  Int length = e.extent(reading.run);
+  Range numbers{block.range.begin / length, ceilDiv(block.range.end, length)};
+  return forRange(e.b, numbers, 1, carried, [&](const Int &number, ValueRange before) {
+    return alongRun({max(number * length, block.range.begin),
+                     min(number * length + length, block.range.end)},
+                    before);
+  });
+}
+
+void SplatSide::prefetch(const Int &row, int64_t rows, const Int &step, const Int &number,
+                         int64_t shares) {
+  std::optional<NodeId> main = mainLoadOf(e.body, reading.packing.operand);
+  if (!main || !e.options.isLarge || tiling.rowAxes.empty() || knob("NOPF", 0))
+    return;
+  const Index &index = e.body.nodes[*main].as<LoadNode>()->index;
+  Size depth = e.body.extentOf(block.axes);
+  int64_t steps = std::min(kProductsPerBlock, depth.isConstant() ? depth.constant() : INT64_MAX);
+  auto isContiguous = [&](const AxisList &axes) {
+    return !isScattered(e.body, index, axes) && index.strideOf(axes.back()) == 1;
+  };
+  bool isAlongDepth = isContiguous(block.axes);
+  if (!isAlongDepth && (!isContiguous(tiling.rowAxes) || reading.kind != Kind::Packed))
+    return;
+  int64_t lines = isAlongDepth ? rows : steps;
+  int64_t share = llvm::divideCeilSigned(lines, shares);
+  forRange(e.b, {number * share, min(number * share + share, lines)}, 1, [&](const Int &line) {
+    e.addressOfLoad(*main, {{tiling.rowAxes, isAlongDepth ? row + line : row},
+                            {block.axes, isAlongDepth ? step : step + line}})
+        .prefetch(isAlongDepth ? steps : rows + kLanes);
+  });
+}
+
+} // namespace opweld::codegen::cpu

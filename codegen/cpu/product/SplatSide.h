@@ -1,0 +1,46 @@
+// Finds the elements of the operand that a product splats, for a few rows and a block of the depth.
+
+#ifndef OPWELD_CODEGEN_CPU_PRODUCT_SPLATSIDE_H
+#define OPWELD_CODEGEN_CPU_PRODUCT_SPLATSIDE_H
+
+#include "codegen/cpu/product/Tiling.h"
+
+namespace opweld::codegen::cpu {
+
+class SplatSide {
+public:
+  /// Gets a step from the start of the block, the address of each row's element, and the carried
+  /// values.
+  using Step = llvm::function_ref<Values(Int, llvm::ArrayRef<Pointer>, mlir::ValueRange)>;
+
+  SplatSide(Emitter &e, const Tiling &tiling, const SplatReading &reading);
+
+  /// Each comes before what is read within it. A group has up to `kGroupRows` rows.
+  void startChunk(const Span &chunk);
+  void startBlock(const Span &group, const Span &block);
+
+  /// Goes through the block for the tile of rows from `first` on. Rows past the group's end repeat
+  /// its last one.
+  Values forSteps(const Int &first, mlir::ValueRange carried, Step step);
+  /// The same addresses for one step, where the block is a single run.
+  llvm::SmallVector<Pointer> elementsAt(const Int &first, const Int &step);
+
+  /// Fetches share `number` of `shares` of the rows and steps that come next.
+  void prefetch(const Int &row, int64_t rows, const Int &step, const Int &number, int64_t shares);
+
+private:
+  llvm::SmallVector<Pointer> startsOf(const Int &first, const Int &step);
+  Int stride();
+
+  Emitter &e;
+  const Tiling &tiling;
+  const SplatReading &reading;
+  /// The packed rows, the table of offsets, or zeros.
+  Pointer memory;
+  Int chunkBegin;
+  Span group, block;
+};
+
+} // namespace opweld::codegen::cpu
+
+#endif // OPWELD_CODEGEN_CPU_PRODUCT_SPLATSIDE_H

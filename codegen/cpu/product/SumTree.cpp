@@ -1,0 +1,59 @@
+#include "codegen/cpu/product/SumTree.h"
+
+#include "codegen/common/Elementwise.h"
+#include "codegen/cpu/Shuffles.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld::codegen::cpu {
+
+SumTree::SumTree(Emitter &e, Type element, int64_t elements, const Size &maxLeaves)
+    : e(e), element(element), elements(elements), levels(treeLevels(maxLeaves)),
+      hasOneLeaf(maxLeaves == 1), tiles(e.scratch(levels * elements, registerType(element))) {}
+
+void SumTree::addTo(const Pointer &tile, const Int &child, ArrayRef<Int> offsets,
+                    ValueRange values) const {
+  Emitter::Scope scope(e);
+  e.b.lanes = lanesOf(values.front());
+  auto addAll = [&](bool isFirst) {
+    for (auto [offset, value] : llvm::zip(offsets, values)) {
+      Value before = isFirst ? emitConstant(e.b, e.b.getZeroAttr(element), e.b.lanes)
+                             : (tile + offset).loadVector();
+      (tile + offset).store(emitMap(e.b, MapKind::Add, {before, value}, element, element));
+    }
+  };
+  ifPositive(e.b, child % kChildrenPerNode, [&] { addAll(false); }, [&] { addAll(true); });
+}
+
+void SumTree::add(const Int &number, const Int &first, ArrayRef<Int> offsets, ValueRange values) const {
+  addTo(tiles + first, hasOneLeaf ? 0 : number, offsets, values);
+}
+
+void SumTree::carry(const Int &number, const Int &leaves, const Range &part) const {
+  Emitter::Scope scope(e);
+  e.b.lanes = kLanes;
+  // `covered` is the number of leaves under a node of the level.
+  forRange(e.b, {0, e.size(levels) - 1}, 1, Int(kChildrenPerNode).get(e.b),
+           [&](const Int &level, ValueRange carried) {
+             Int covered(e.b, carried.front());
+             Int stillToCome = min(leaves - 1 - number, covered - 1 - number % covered);
+             ifPositive(e.b, 1 - stillToCome, [&] {
+               Pointer closed = tiles + level * elements;
+               Int child = number / covered;
+               forRange(e.b, part, kLanes, [&](const Int &offset) {
+                 addTo(closed + elements, child, offset, (closed + offset).loadVector());
+               });
+             });
+             return Values{(covered * kChildrenPerNode).get(e.b)};
+           });
+}
+
+Value multiplyAdd(Builder &b, Type element, Value x, Value y, Value sum) {
+  if (isa<FloatType>(element))
+    return emitMap(b, MapKind::Fma, {x, y, sum}, element, element);
+  Value product = emitMap(b, MapKind::Mul, {x, y}, element, element);
+  return emitMap(b, MapKind::Add, {product, sum}, element, element);
+}
+
+} // namespace opweld::codegen::cpu

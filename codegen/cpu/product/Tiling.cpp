@@ -1,0 +1,280 @@
+#include "codegen/cpu/product/Tiling.h"
+
+#include "codegen/common/OpCost.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld::codegen::cpu {
+namespace {
+
+using llvm::divideCeilSigned;
+
+/// A packed chunk takes half of a small second cache.
+#define kPackedBytes (knob("PACKED", 256) << 10)
+/// A splat side that is read in place costs little for each band, and a packed one more.
+#define kNarrowestBand knob("BAND", 64)
+#define kBandForPackedSplats knob("PBAND", 256)
+constexpr int64_t kWidestBand = 512;
+/// Masked tiles are found for a band and a block at a time.
+constexpr int64_t kBandForSkipping = 128;
+constexpr int64_t kMaxRowsBetweenChunks = 11 * kGroupRows;
+/// Tasks that follow each other share their packing, so many small ones cost little.
+#define kWantedTasks knob("TASKS", 16)
+constexpr int64_t kMaxRowsPerTask = 4 * kGroupRows;
+
+constexpr int64_t kMaxStreamedRows = 6;
+/// Each lane of a transposed panel is a stream through memory.
+#define kMaxTransposedPanel knob("TPANEL", 32)
+/// The partial sums of a streamed band stay in the first cache.
+#define kStreamedSums knob("SSUMS", 4096)
+
+/// Two units with a latency of four are kept busy by this many independent sums.
+constexpr int64_t kChains = 8;
+constexpr double kTileCycles = 30;
+constexpr double kRunCycles = 12;
+constexpr double kResultTransposeCycles = 3.5;
+/// While an operand is packed, nothing else is done.
+constexpr double kPackedBytesPerCycle = 16;
+constexpr double kCachedBytes = 256 << 10;
+
+int64_t alignUp(int64_t value, int64_t multiple) {
+  return divideCeilSigned(value, multiple) * multiple;
+}
+
+double pieces(double length, int64_t size) { return std::ceil(length / static_cast<double>(size)); }
+
+/// Works out both forms for one choice of the vector side.
+class Planner {
+public:
+  Planner(const Body &body, const Schedule &schedule, const ProductSetting &setting,
+          int64_t middle, bool isSwapped);
+
+  Tiling packed() const;
+  std::optional<Tiling> streamed() const;
+  bool hasSplatSide() const { return common.splats.has_value(); }
+
+private:
+  int64_t bandFor(const Tiling &tiling) const;
+  double stepCycles(int64_t tileRows, int64_t width) const;
+  double packingCycles(const VectorReading &reading, double elements) const;
+  double resultCycles() const;
+
+  const Body &body;
+  const Schedule &schedule;
+  const ProductSetting &setting;
+  Tiling common;
+  NodeId splatOperand = 0, vectorOperand = 0;
+  /// The lanes of a register.
+  int64_t lanes = 0, wordSize = 0;
+  /// `copies` products of these sizes.
+  int64_t rows = 1, columns = 1, depth = 1;
+  double copies = 1;
+  bool areColumnsKnown = false;
+};
+
+Planner::Planner(const Body &body, const Schedule &schedule, const ProductSetting &setting,
+                 int64_t middle, bool isSwapped)
+    : body(body), schedule(schedule), setting(setting) {
+  const Node &dot = body.nodes[body.reductions().front()];
+  wordSize = wordBytes(dot.type);
+  lanes = setting.registerBytes / wordSize;
+  common.isSwapped = isSwapped;
+  common.rowAxes = isSwapped ? schedule.inner : schedule.middle;
+  common.columnAxes = isSwapped ? schedule.middle : schedule.inner;
+  splatOperand = dot.operands[0];
+  vectorOperand = dot.operands[1];
+  if ((body.nodes[splatOperand].axes & setOf(common.columnAxes)) ||
+      (body.nodes[vectorOperand].axes & setOf(common.rowAxes)))
+    std::swap(splatOperand, vectorOperand);
+  if (!(body.nodes[splatOperand].axes & setOf(common.columnAxes)))
+    common.splats = SplatReading::of(body, splatOperand, common.rowAxes, schedule.depth);
+  SmallVector<unsigned> stores = body.storesOver(dot.axes);
+  common.results = Runs::of(body, body.valuesOf(stores), stores, schedule.inner);
+
+  auto positive = [](const Size &size) { return std::max<int64_t>(1, size.estimate()); };
+  rows = std::min(middle, setting.blockRows.value_or(middle));
+  columns = positive(body.extentOf(schedule.inner));
+  Size whole = body.extentOf(schedule.depth);
+  depth = positive(setting.isSplit ? min(whole, productsPerPiece(whole)) : whole);
+  copies = estimate(body.extentOf(schedule.outer)) * pieces(estimate(whole), depth) *
+           static_cast<double>(middle) / static_cast<double>(rows);
+  if (isSwapped)
+    std::swap(rows, columns);
+  areColumnsKnown = body.extentOf(common.columnAxes).isConstant() && !(isSwapped && setting.blockRows);
+}
+
+double Planner::stepCycles(int64_t tileRows, int64_t width) const {
+  int64_t registers = std::max(kChains, tileRows * width / lanes);
+  return static_cast<double>(registers * setting.registerBytes) / kCacheLine;
+}
+
+double Planner::packingCycles(const VectorReading &reading, double elements) const {
+  double cycles = elements / kLanes * reading.cycles;
+  std::optional<NodeId> main = mainLoadOf(body, reading.operand);
+  if (!main)
+    return cycles;
+  double bytes = elements * static_cast<double>(byteWidth(body.nodes[*main].type));
+  return bytes > kCachedBytes ? std::max(cycles, bytes / kPackedBytesPerCycle) : cycles;
+}
+
+double Planner::resultCycles() const {
+  double perVector = common.results.cycles + (common.isSwapped ? kResultTransposeCycles : 0);
+  return static_cast<double>(rows) * static_cast<double>(columns) / kLanes * perVector;
+}
+
+/// As wide as lets the whole depth be packed at once, within limits, and then evened out.
+int64_t Planner::bandFor(const Tiling &tiling) const {
+  bool packsSplats = tiling.splats && tiling.splats->kind == SplatReading::Kind::Packed;
+  int64_t widest = std::clamp<int64_t>(kPackedBytes / wordSize / depth,
+                              packsSplats ? kBandForPackedSplats : kNarrowestBand, kWidestBand);
+  if (setting.skips)
+    widest = kBandForSkipping;
+  int64_t multiple = std::max(tiling.panel, kLanes);
+  if (!areColumnsKnown)
+    return std::max(multiple, widest / multiple * multiple);
+  return alignUp(divideCeilSigned(columns, divideCeilSigned(columns, widest)), multiple);
+}
+
+Tiling Planner::packed() const {
+  Tiling t = common;
+  t.vectors = {VectorReading::of(body, vectorOperand, t.columnAxes, schedule.depth, true)};
+  // Three quarters of the registers hold sums: 6 rows of the widest panel, or 8 of a narrower one.
+  int64_t widest = setting.registers / 8 * lanes;
+  t.panel = std::clamp<int64_t>(llvm::PowerOf2Ceil(columns), lanes, widest);
+  t.tileRows = t.panel == widest ? 6 : 8;
+  if (Size all = body.extentOf(t.rowAxes); all.isConstant() && all.constant() < t.tileRows)
+    t.tileRows = all.constant();
+  int64_t rest = alignUp((columns - 1) % t.panel + 1, lanes);
+  t.lastPanel = areColumnsKnown ? rest : std::max(lanes, t.panel / 2);
+  t.band = bandFor(t);
+  t.chunk = std::max<int64_t>(1, kPackedBytes / wordSize / t.band / kProductsPerBlock) *
+            kProductsPerBlock;
+  if (setting.skips)
+    t.chunk = kProductsPerBlock;
+  if (Size whole = body.extentOf(schedule.depth); whole.isConstant())
+    t.chunk = std::min(t.chunk, alignUp(depth, kProductsPerBlock));
+  t.maxRows = body.extentOf(t.rowAxes).isConstant()
+                  ? std::min(kMaxRowsBetweenChunks, alignUp(rows, kGroupRows))
+                  : kMaxRowsBetweenChunks;
+
+  auto m = static_cast<double>(rows);
+  auto n = static_cast<double>(columns);
+  auto k = static_cast<double>(depth);
+  double bands = pieces(n, t.band);
+  auto wanted = static_cast<int64_t>(std::ceil(static_cast<double>(kWantedTasks) / std::max(1.0, copies * bands)));
+  t.unit = std::min(kMaxRowsPerTask, alignUp(divideCeilSigned(rows, wanted), kGroupRows));
+  t.tasks = copies * bands * pieces(m, t.unit);
+  double packs = depth > t.chunk ? pieces(m, t.maxRows) : 1;
+  if (!setting.blockRows && !setting.isSplit)
+    packs = std::max(packs, std::min(pieces(m, t.unit), static_cast<double>(wanted) / 2));
+
+  const SplatReading &splats = *t.splats;
+  double panels = pieces(n, t.panel);
+  double perStep = (panels - 1) * stepCycles(t.tileRows, t.panel) +
+                   stepCycles(t.tileRows, rest <= t.lastPanel ? t.lastPanel : t.panel);
+  double overhead = pieces(k, kProductsPerBlock) * kTileCycles;
+  if (splats.kind == SplatReading::Kind::Runs && splats.run != schedule.depth)
+    overhead += k / std::max(1.0, estimate(body.extentOf(splats.run))) * kRunCycles;
+  double reading = splats.kind == SplatReading::Kind::Packed ? packingCycles(splats.packing, m * k)
+                                                             : m * k / kLanes / 2;
+  t.cycles = copies * (pieces(m, t.tileRows) * (k * perStep + panels * overhead) + bands * reading +
+                       packs * packingCycles(t.vectors.front(), n * k) + resultCycles());
+  return t;
+}
+
+std::optional<Tiling> Planner::streamed() const {
+  // The rows that it is planned for must be all that there can be.
+  bool isBounded = !common.isSwapped || body.extentOf(common.rowAxes).isConstant();
+  if (rows > kMaxStreamedRows || !isBounded)
+    return std::nullopt;
+  Tiling t = common;
+  t.form = Tiling::Form::Streamed;
+  t.tileRows = t.maxRows = rows;
+  t.vectors = {VectorReading::of(body, vectorOperand, t.columnAxes, schedule.depth, false)};
+  if (!t.splats)
+    t.vectors.push_back(VectorReading::of(body, splatOperand, t.columnAxes, schedule.depth, false));
+  else if (t.splats->kind != SplatReading::Kind::Runs || t.splats->run != schedule.depth)
+    t.splats->kind = SplatReading::Kind::Packed;
+  bool transposes =
+      llvm::any_of(t.vectors, [](const VectorReading &one) { return !one.transposed.empty(); });
+
+  int64_t fitting = llvm::bit_floor<uint64_t>(setting.registers * 3 / 4 / rows) * lanes;
+  int64_t widest = std::min<int64_t>(fitting, transposes ? kMaxTransposedPanel : kLongestVector);
+  t.panel = t.lastPanel = std::clamp<int64_t>(llvm::PowerOf2Ceil(columns), lanes, widest);
+  t.band = t.unit = t.panel;
+  if (!transposes && (columns > t.panel || !areColumnsKnown)) {
+    t.band = alignUp(kStreamedSums / rows, kLongestVector);
+    if (areColumnsKnown)
+      t.band = std::min(t.band, alignUp(columns, t.panel));
+    auto wanted = static_cast<int64_t>(std::ceil(kWantedTasks / 2 / std::max(1.0, copies)));
+    t.unit = alignUp(std::max(divideCeilSigned(columns, wanted), 4 * kLongestVector), t.panel);
+  }
+
+  auto k = static_cast<double>(depth);
+  auto n = static_cast<double>(columns);
+  t.tasks = copies * pieces(n, t.unit);
+  double perStep = static_cast<double>(rows * wordSize) / 4;
+  for (const VectorReading &reading : t.vectors)
+    perStep += reading.cycles;
+  perStep = std::max(perStep * static_cast<double>(t.panel) / kLanes, stepCycles(1, lanes));
+  double reading = t.splats && t.splats->kind == SplatReading::Kind::Packed
+                       ? packingCycles(t.splats->packing, static_cast<double>(rows) * k)
+                       : 0;
+  t.cycles = copies * (pieces(n, t.panel) * (k * perStep + kTileCycles) +
+                       pieces(n, t.band) * reading + resultCycles());
+  return t;
+}
+
+Tiling chooseFor(const Body &body, const Schedule &schedule, const ProductSetting &setting,
+                 int64_t middle) {
+  // Sums that are narrower than a word are not transposed.
+  bool maySwap = !schedule.middle.empty() && !setting.skips &&
+                 byteWidth(body.nodes[body.reductions().front()].type) >= 4;
+  SmallVector<Tiling, 4> candidates;
+  for (bool isSwapped : {false, true}) {
+    if (isSwapped && !maySwap)
+      continue;
+    if (knob("SWAP", -1) == !isSwapped) continue;
+    Planner planner(body, schedule, setting, std::max<int64_t>(1, middle), isSwapped);
+    if (std::optional<Tiling> streamed = planner.streamed())
+      candidates.push_back(std::move(*streamed));
+    if (planner.hasSplatSide())
+      candidates.push_back(planner.packed());
+  }
+  return *llvm::min_element(candidates,
+                            [](const Tiling &a, const Tiling &b) { return a.cycles < b.cycles; });
+}
+
+} // namespace
+
+Tiling chooseTiling(const Body &body, const Schedule &schedule, const ProductSetting &setting) {
+  return chooseFor(body, schedule, setting, body.extentOf(schedule.middle).estimate());
+}
+
+SmallVector<std::pair<Tiling, Size>, 1> chooseTilings(const Body &body, const Schedule &schedule,
+                                                      const ProductSetting &setting) {
+  Size middle = body.extentOf(schedule.middle);
+  if (middle.isConstant())
+    return {{chooseTiling(body, schedule, setting), 1}};
+  // A multiple of 64 is never 1 or 4. Each range takes the tiling of its longest loop.
+  int64_t least = middle.estimate(SmallVector<int64_t>(middle.symbolCount(), 1));
+  SmallVector<std::pair<Tiling, Size>, 1> tilings;
+  Size longer = 0;
+  for (int64_t most : {1024, 64, 4, 1}) {
+    if (most < least && !tilings.empty())
+      break;
+    Tiling tiling = chooseFor(body, schedule, setting, most);
+    auto shapeOf = [](const Tiling &t) { return std::tuple(t.form, t.isSwapped, t.tileRows, t.panel); };
+    if (!tilings.empty() && shapeOf(tiling) == shapeOf(tilings.back().first))
+      continue;
+    if (!tilings.empty()) {
+      tilings.back().second = exceeds(middle, most) - longer;
+      longer = exceeds(middle, most);
+    }
+    tilings.emplace_back(std::move(tiling), 1 - longer);
+  }
+  return tilings;
+}
+
+} // namespace opweld::codegen::cpu
