@@ -28,12 +28,22 @@ constexpr double kCostNoise = 0.01;
 /// not worth its memory. That keeps a convolution's workspace below twice its operands.
 constexpr double kMaxOperandGrowth = 1.75;
 
+bool reads(const Group &reader, const Group &producer) {
+  return llvm::any_of(producer.stored,
+                      [&](Value value) { return llvm::is_contained(reader.plan.inputs, value); });
+}
+
+int64_t bytesOf(ArrayRef<Value> tensors) {
+  Size bytes;
+  for (Value tensor : tensors)
+    bytes += byteCount(tensor);
+  return bytes.estimate();
+}
+
 bool inflatesOperand(const Group &producer, const Group &reader) {
   return reader.plan.scheduler->accepts == BodyKind::Contraction &&
          llvm::all_of(producer.computations, isPointwise) &&
-         producer.plan.growth >= kMaxOperandGrowth &&
-         llvm::any_of(producer.stored,
-                      [&](Value value) { return llvm::is_contained(reader.plan.inputs, value); });
+         producer.plan.growth >= kMaxOperandGrowth && reads(reader, producer);
 }
 
 Group *current(Group *group) {
@@ -153,10 +163,10 @@ llvm::Expected<Contents> Fuser::staged(Pair pair) const {
   auto [earlier, later] = pair;
   if (graph.wouldCloseCycle(*earlier, *later))
     return llvm::createStringError("another kernel must run between them");
+  if (!reads(*later, *earlier))
+    return llvm::createStringError("neither would hand anything to the other");
   Contents contents;
   contents.stored = storedBy(pair);
-  if (contents.stored.size() == earlier->stored.size() + later->stored.size())
-    return llvm::createStringError("every result would still go to memory");
   for (const Group *group : {earlier, later}) {
     llvm::append_range(contents.stages, group->stages);
     if (group->stages.empty())
@@ -233,6 +243,11 @@ bool Fuser::recompute(Value value) {
       else
         slice.insert(op);
     }
+
+  // A product keeps what follows it, such as a mask, unless it then stores less.
+  if (producer->plan.scheduler->accepts == BodyKind::Contraction &&
+      bytesOf(stored.getArrayRef()) >= bytesOf(producer->stored))
+    return false;
 
   SmallVector<std::pair<Group *, Contents>, 2> changes;
   double saving = 0;
