@@ -3,6 +3,7 @@
 #include "ir/Size.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
 using namespace mlir;
@@ -102,6 +103,25 @@ void forRange(Builder &b, const Range &range, int64_t step, llvm::function_ref<v
     body(counter);
     return Values();
   });
+}
+
+Values forHotRange(Builder &b, const Range &range, ValueRange carried,
+                   llvm::function_ref<Values(Int, ValueRange)> body) {
+  Values initial{range.begin.get(b)};
+  llvm::append_range(initial, carried);
+  auto test = [&](OpBuilder &, Location, ValueRange values) {
+    Value goesOn = arith::CmpIOp::create(b, arith::CmpIPredicate::slt, values[0], range.end.get(b));
+    Value yes = arith::ConstantOp::create(b, b.getBoolAttr(true));
+    scf::ConditionOp::create(b, LLVM::ExpectOp::create(b, goesOn, yes), values);
+  };
+  auto advance = [&](OpBuilder &, Location, ValueRange values) {
+    Int counter(b, values.front());
+    Values next = body(counter, values.drop_front());
+    next.insert(next.begin(), (counter + 1).get(b));
+    scf::YieldOp::create(b, next);
+  };
+  auto loop = scf::WhileOp::create(b, ValueRange(initial).getTypes(), initial, test, advance);
+  return Values(loop.getResults().drop_front());
 }
 
 Values ifPositive(Builder &b, const Int &count, ValueRange carried,

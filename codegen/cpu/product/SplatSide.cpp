@@ -82,7 +82,7 @@ Values SplatSide::forSteps(const Int &first, ValueRange carried, Step step) {
   auto alongRun = [&](const Range &run, ValueRange before) {
     bool hasOffsets = reading.kind == Kind::Offsets;
     SmallVector<Pointer> starts = startsOf(first, hasOffsets ? 0 : run.begin);
-    return forRange(e.b, {0, run.end - run.begin}, 1, before, [&](const Int &k, ValueRange sums) {
+    return forHotRange(e.b, {0, run.end - run.begin}, before, [&](const Int &k, ValueRange sums) {
       Int offset = hasOffsets ? Int(e.b, (memory + (run.begin - chunkBegin) + k).load()) : 0;
       SmallVector<Pointer> elements = llvm::map_to_vector(starts, [&](const Pointer &start) {
         return hasOffsets ? (start.as(e.b.getI8Type()) + offset).as(start.elementType())

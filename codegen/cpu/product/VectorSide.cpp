@@ -14,9 +14,9 @@ namespace opweld::codegen::cpu {
 namespace {
 
 /// The words of each line in a window.
-constexpr int64_t kWindowWords = 64;
+#define kWindowWords knob("WIN", 64)
 /// A window that starts within an element's repeats has one more, and vectors may overrun.
-constexpr int64_t kTileWords = kWindowWords + 2 * kLanes;
+constexpr int64_t kTileWords = 64 + 2 * kLanes;
 constexpr int64_t kMaxUnrolling = 8;
 #define kWindowsAhead knob("AHEAD", 2)
 /// The steps that a pack along the lanes looks ahead.
@@ -193,7 +193,7 @@ Values VectorSide::readWindows(const Range &part, ValueRange carried, Step step)
     bool isSlow = tile.repeats > kMaxUnrolling;
     ifPositive(e.b, 1 - (part.begin - window.begin),
                [&] { transpose(tile, window, tile.words, width, isSlow && e.options.isLarge); });
-    if (!isSlow && !fastest && e.options.isLarge && !lineBytes(tile).is(0)) {
+    if (!isSlow && !fastest && kWindowsAhead > 0 && e.options.isLarge && !lineBytes(tile).is(0)) {
       fastest = &tile;
       ahead = lookAhead(tile, window);
     }
@@ -207,14 +207,14 @@ Values VectorSide::readWindows(const Range &part, ValueRange carried, Step step)
     e.hoist(operands);
   int64_t count = unrolling();
   Range groups{part.begin / count, part.end / count};
-  return forRange(e.b, groups, 1, carried, [&](const Int &group, ValueRange before) {
+  return forHotRange(e.b, groups, carried, [&](const Int &group, ValueRange before) {
     // Memory stays busy while the tile is used: each word fetches its share of a later window.
     if (fastest) {
       int64_t share = llvm::divideCeilSigned(width * wordBytes(fastest->element), kCacheLine);
       Int word = (group * count - firsts[fastest - tiles.data()]) / fastest->stepsPerWord();
       Int lines = word * (width * wordBytes(fastest->element)) / kCacheLine;
       for (int64_t k = 0; k < share; ++k)
-        if (knob("ROWMAJOR", 0)) (*ahead + (((lines + k) / 4) * lineBytes(*fastest) + (lines + k) % 4 * kCacheLine)).prefetch(1); else
+        if (knob("ROWMAJOR", 0)) (*ahead + (((lines + k) / (kWindowWords/16)) * lineBytes(*fastest) + (lines + k) % (kWindowWords/16) * kCacheLine)).prefetch(1); else
         (*ahead + ((lines % width + k) * lineBytes(*fastest) + lines / width * kCacheLine))
             .prefetch(1);
     }
