@@ -14,7 +14,7 @@ namespace opweld::codegen::cpu {
 namespace {
 
 /// A band of several panels is crossed for this many steps at a time, each a stream through memory.
-#define kStepsAcrossBand knob("STEPS", 8)
+constexpr int64_t kStepsAcrossBand = 8;
 
 class StreamedProduct {
 public:
@@ -56,12 +56,8 @@ StreamedProduct::StreamedProduct(Emitter &e, const Tiling &tiling, const Product
 
 Values StreamedProduct::multiply(const Span &panel, bool isWhole, const Span &block,
                                  const Range &steps, ValueRange before) {
-  std::optional<NodeId> main = mainLoadOf(e.body, tiling.vectors.front().operand);
-  bool prefetches = main && e.options.isLarge && tiling.band > tiling.panel && isWhole && !knob("NOPF", 0);
   VectorSide side(e, tiling.vectors, panel, isWhole, tiling.panel, part.depth);
   return side.read(steps, before, [&](const Int &step, ValueRange vectors, ValueRange carried) {
-    if (prefetches)
-      e.addressOfLoad(*main, {{block.axes, step + kStepsAcrossBand}}).prefetchVector();
     if (!splats)
       return Values{multiplyAdd(e.b, element, vectors[0], vectors[1], carried[0])};
     Values after;

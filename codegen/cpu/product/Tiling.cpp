@@ -24,8 +24,11 @@ constexpr int64_t kMaxRowsBetweenChunks = 11 * kGroupRows;
 constexpr int64_t kMaxRowsPerTask = 4 * kGroupRows;
 
 constexpr int64_t kMaxStreamedRows = 6;
-/// Each lane of a transposed panel is a stream through memory.
-#define kMaxTransposedPanel knob("TPANEL", 32)
+constexpr int64_t kMaxTransposedPanel = 32;
+/// Long lines are each a stream through memory. Zen 3 reads 8 at nearly its full rate, 16 at three
+/// quarters and 32 at a third. Narrow elements need 16 all the same, to hide the latency of a sum.
+constexpr int64_t kLongLineBytes = 1024;
+constexpr int64_t kWideStreams = 8, kNarrowStreams = 16;
 /// The partial sums of a streamed band stay in the first cache.
 #define kStreamedSums knob("SSUMS", 4096)
 
@@ -56,6 +59,7 @@ public:
 
 private:
   int64_t bandFor(const Tiling &tiling) const;
+  int64_t widestTransposedPanel() const;
   double stepCycles(int64_t tileRows, int64_t width) const;
   double packingCycles(const VectorReading &reading, double elements) const;
   double resultCycles() const;
@@ -183,6 +187,17 @@ Tiling Planner::packed() const {
   return t;
 }
 
+int64_t Planner::widestTransposedPanel() const {
+  std::optional<NodeId> main = mainLoadOf(body, vectorOperand);
+  if (!main)
+    return kMaxTransposedPanel;
+  const Node &load = body.nodes[*main];
+  int64_t width = byteWidth(load.type);
+  if (depth * width < kLongLineBytes || body.extentOf(load.axes).estimate() * width < kLargeBytes)
+    return kMaxTransposedPanel;
+  return std::max(lanes, width >= 4 ? kWideStreams : kNarrowStreams);
+}
+
 std::optional<Tiling> Planner::streamed() const {
   // The rows that it is planned for must be all that there can be.
   bool isBounded = !common.isSwapped || body.extentOf(common.rowAxes).isConstant();
@@ -200,7 +215,7 @@ std::optional<Tiling> Planner::streamed() const {
       llvm::any_of(t.vectors, [](const VectorReading &one) { return !one.transposed.empty(); });
 
   int64_t fitting = llvm::bit_floor<uint64_t>(setting.registers * 3 / 4 / rows) * lanes;
-  int64_t widest = std::min<int64_t>(fitting, transposes ? kMaxTransposedPanel : kLongestVector);
+  int64_t widest = std::min(fitting, transposes ? widestTransposedPanel() : kLongestVector);
   t.panel = t.lastPanel = std::clamp<int64_t>(llvm::PowerOf2Ceil(columns), lanes, widest);
   t.band = t.unit = t.panel;
   if (!transposes && (columns > t.panel || !areColumnsKnown)) {

@@ -14,11 +14,12 @@ namespace opweld::codegen::cpu {
 namespace {
 
 /// The words of each line in a window.
-#define kWindowWords knob("WIN", 64)
+constexpr int64_t kWindowWords = 64;
 /// A window that starts within an element's repeats has one more, and vectors may overrun.
-constexpr int64_t kTileWords = 64 + 2 * kLanes;
+constexpr int64_t kTileWords = kWindowWords + 2 * kLanes;
 constexpr int64_t kMaxUnrolling = 8;
-#define kWindowsAhead knob("AHEAD", 2)
+/// How far along its line a word is prefetched.
+#define kWordsAhead knob("AHEAD", 128)
 /// The steps that a pack along the lanes looks ahead.
 constexpr int64_t kStepsAhead = 4;
 
@@ -85,15 +86,23 @@ Int VectorSide::lineBytes(const Tile &tile) {
   return digits.size() == 1 ? e.size(digits.front().stride * byteWidth(tile.element)) : 0;
 }
 
+/// With one register of lanes, the steps wait for each other. The core can transpose the next window
+/// meanwhile, if that is one cache line.
+int64_t VectorSide::stepsPerWindow(const Tile &tile) const {
+  int64_t word = wordBytes(tile.element);
+  bool isShort = tile.isRaw && tile.stepsPerWord() == 1 && width * word == e.b.set->registerBytes;
+  return (isShort ? kCacheLine / word : kWindowWords) * tile.stepsPerWord();
+}
+
 Range VectorSide::windowAround(const Tile &tile, const Int &step) const {
-  int64_t length = kWindowWords * tile.stepsPerWord();
+  int64_t length = stepsPerWindow(tile);
   return steps.part(step - (step - steps.range.begin) % length, length).range;
 }
 
 /// The first line of a later window. After the last steps come the next lanes.
 Pointer VectorSide::lookAhead(const Tile &tile, const Range &window) {
   Int distance =
-      window.begin - steps.range.begin + kWindowsAhead * kWindowWords * tile.stepsPerWord();
+      window.begin - steps.range.begin + kWordsAhead * tile.stepsPerWord();
   return addressOf(tile, lanes.range.begin + distance / steps.length() * width,
                    steps.range.begin + distance % steps.length())
       .as(e.b.getI8Type());
@@ -193,7 +202,7 @@ Values VectorSide::readWindows(const Range &part, ValueRange carried, Step step)
     bool isSlow = tile.repeats > kMaxUnrolling;
     ifPositive(e.b, 1 - (part.begin - window.begin),
                [&] { transpose(tile, window, tile.words, width, isSlow && e.options.isLarge); });
-    if (!isSlow && !fastest && kWindowsAhead > 0 && e.options.isLarge && !lineBytes(tile).is(0)) {
+    if (!isSlow && !fastest && e.options.isLarge && !lineBytes(tile).is(0)) {
       fastest = &tile;
       ahead = lookAhead(tile, window);
     }
@@ -214,7 +223,6 @@ Values VectorSide::readWindows(const Range &part, ValueRange carried, Step step)
       Int word = (group * count - firsts[fastest - tiles.data()]) / fastest->stepsPerWord();
       Int lines = word * (width * wordBytes(fastest->element)) / kCacheLine;
       for (int64_t k = 0; k < share; ++k)
-        if (knob("ROWMAJOR", 0)) (*ahead + (((lines + k) / (kWindowWords/16)) * lineBytes(*fastest) + (lines + k) % (kWindowWords/16) * kCacheLine)).prefetch(1); else
         (*ahead + ((lines % width + k) * lineBytes(*fastest) + lines / width * kCacheLine))
             .prefetch(1);
     }
@@ -236,7 +244,7 @@ Values VectorSide::read(const Range &part, ValueRange carried, Step step) {
     return readWindows(part, carried, step);
   int64_t length = kProductsPerBlock;
   for (const Tile &tile : tiles)
-    length = std::gcd(length, kWindowWords * tile.stepsPerWord());
+    length = std::gcd(length, stepsPerWindow(tile));
   return forRange(e.b, part, length, carried, [&](const Int &first, ValueRange before) {
     return readWindows(Span{{}, part}.part(first, length).range, before, step);
   });

@@ -42,6 +42,7 @@ private:
   int64_t unrolling() const;
   Pointer addressOf(const Tile &tile, const Int &lane, const Int &step);
   Int lineBytes(const Tile &tile);
+  int64_t stepsPerWindow(const Tile &tile) const;
   Range windowAround(const Tile &tile, const Int &step) const;
   Pointer lookAhead(const Tile &tile, const Range &window);
   void stage(const Tile &tile, const Int &firstLane, const Range &window, const Pointer &to);
