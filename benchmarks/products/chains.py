@@ -61,7 +61,7 @@ def attention(
 
         def plain() -> torch.Tensor:
             rows = q.view(1, heads // share, -1, width) * width**-0.5
-            return ((rows @ k.mT).softmax(-1) @ v).view(q.shape)
+            return torch.matmul((rows @ k.mT).softmax(-1), v).view(q.shape)
 
         found = {
             "flash": lambda: F.scaled_dot_product_attention(

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import torch
@@ -20,7 +20,7 @@ _LIMIT, _RUN_TIME, _UNMASKED = "limit", "run-time sizes", "unmasked"
 _SLOW_SECONDS = 0.1
 
 
-def _mismatch(found: torch.Tensor, expected: torch.Tensor) -> str | None:
+def mismatch(found: torch.Tensor, expected: torch.Tensor) -> str | None:
     if found.shape != expected.shape:
         return f"the shape is {list(found.shape)}, not {list(expected.shape)}"
     error = float((found - expected).norm() / expected.norm())
@@ -37,7 +37,7 @@ def _fastest(ways: Ways) -> str:
     return min(ways, key=seconds) if len(ways) > 1 else next(iter(ways))
 
 
-def _expected(case: Case, tensors: Iterable[torch.Tensor]) -> torch.Tensor:
+def right_result(case: Case, tensors: Iterable[torch.Tensor]) -> torch.Tensor:
     widened = (x.float() if x.is_floating_point() else x for x in tensors)
     return next(iter(case.ways(*widened).values()))()
 
@@ -52,9 +52,12 @@ def _limit(case: Case, tensors: Sequence[torch.Tensor], peak: Peak) -> Call:
 def measure(case: Case, rounds: int, peak: Peak, run_time_sizes: bool) -> Result:
     build = partial(opweld.compile, threads=torch.get_num_threads())
     tensors = [x.tensor() for x in case.inputs]
-    ways, expected, module = case.ways(*tensors), _expected(case, tensors), build(case.graph())
+    ways, expected, module = case.ways(*tensors), right_result(case, tensors), build(case.graph())
     way = _fastest(ways)
-    checked = {LIBRARY: ways[way], OPWELD: lambda: module(*tensors)[0]}
+    checked: dict[str, Callable[[], torch.Tensor]] = {
+        LIBRARY: ways[way],
+        OPWELD: lambda: module(*tensors)[0],
+    }
     if run_time_sizes and (general := build(case.graph(run_time_sizes=True))).size_names:
         checked[_RUN_TIME] = lambda: general(*tensors)[0]
     calls: dict[str, Call] = dict(checked)
@@ -64,7 +67,7 @@ def measure(case: Case, rounds: int, peak: Peak, run_time_sizes: bool) -> Result
         first = tensors[: len(case.unmasked.inputs)]
         calls[_UNMASKED] = partial(build(case.unmasked.graph()), *first)
 
-    mismatches = {name: _mismatch(call(), expected) for name, call in checked.items()}
+    mismatches = {name: mismatch(call(), expected) for name, call in checked.items()}
     result = time_in_process(f"{case.name} ({way})", calls, rounds, mismatches)
     ratios = {
         "Share of the limit": result.ratio(_LIMIT, OPWELD),

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -72,7 +73,11 @@ def convolution(
     dilation: int = 1,
 ) -> Case:
     pad = window // 2 * dilation
-    attrs = {"stride": [stride], "dilation": [dilation], "pad_list": [pad] * 2 * image.rank}
+    attrs: dict[str, Any] = {
+        "stride": [stride],
+        "dilation": [dilation],
+        "pad_list": [pad] * 2 * image.rank,
+    }
 
     def build(g: Graph, x: Tensor, w: Tensor) -> Tensor:
         y = g.op(f"Conv{image.rank}D", x, w, groups=groups, format=image.layout, **attrs)
@@ -93,7 +98,11 @@ def convolution(
 def transposed(image: Image, out: int, window: int, stride: int) -> Case:
     """Its result is `stride` times as long along each side."""
     pad, extra = (window - stride + 1) // 2, (window - stride) % 2
-    attrs = {"stride": [stride], "pad_list": [pad] * 2 * image.rank, "output_padding": [extra]}
+    attrs: dict[str, Any] = {
+        "stride": [stride],
+        "pad_list": [pad] * 2 * image.rank,
+        "output_padding": [extra],
+    }
 
     def build(g: Graph, x: Tensor, w: Tensor) -> Tensor:
         y: Tensor = g.op(f"Conv{image.rank}DTranspose", x, w, format=image.layout, **attrs)
@@ -108,7 +117,11 @@ def transposed(image: Image, out: int, window: int, stride: int) -> Case:
 
 def pooling(kind: str, image: Image, window: int, stride: int, pad: int) -> Case:
     """`kind` is Max or Avg."""
-    attrs = {"kernel_size": [window], "strides": [stride], "pad_list": [pad] * 2 * image.rank}
+    attrs: dict[str, Any] = {
+        "kernel_size": [window],
+        "strides": [stride],
+        "pad_list": [pad] * 2 * image.rank,
+    }
 
     def build(g: Graph, x: Tensor) -> Tensor:
         y: Tensor = g.op(f"{kind}Pool{image.rank}D", x, format=image.layout, **attrs)

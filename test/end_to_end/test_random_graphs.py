@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from harness import OPWELD, TARGET, assert_same_bits, opweld
+from random_graphs.arrays import MASKS
 from random_graphs.case import Case
 from random_graphs.generator import generate
 from random_graphs.launch import READ, UPDATED, WRITTEN, Failure, Place, Program, compile_for
@@ -87,6 +88,20 @@ def test_the_generator_draws_every_primitive():
     assert len(missing) > 60
     for seed in range(3000):
         missing -= {step["op"] for step in generate(seed).steps}
+        if not missing:
+            break
+    assert not missing
+
+
+@once
+def test_the_generator_draws_every_form_of_product():
+    """A step that opweld refuses is drawn anew, so a form could vanish with no failure."""
+    kinds = ["Conv{}D", "Conv{}DTranspose", "MaxPool{}D", "AvgPool{}D"]
+    missing = {kind.format(rank) for kind in kinds for rank in (1, 2, 3)}
+    missing |= {"Stack", "RightShift", "Range", "GatherD", "RmsNorm", "Split", *MASKS}
+    for seed in range(3000):
+        case = generate(seed, only_products=True)
+        missing -= {step["op"] for step in case.steps} | {x.get("mask") for x in case.inputs}
         if not missing:
             break
     assert not missing

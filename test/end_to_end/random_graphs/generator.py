@@ -15,7 +15,7 @@ STEPS = primitives.STEPS | composites.STEPS | dict.fromkeys(PRODUCTS, 0.15)
 STEPS |= {products.matrix_product: 2, windows.convolution: 2, windows.pooling: 0.5}
 
 # The share of graphs that start with a product, on operands that are drawn to suit it.
-PRODUCT_SHARE = 0.2
+PRODUCT_SHARE = 1 / 7
 # Their `limit` and `work`, and the share of them.
 PRODUCT_SCALES = {(5_000, 100_000): 25, (40_000, 1_000_000): 40, (100_000, 8_000_000): 28}
 PRODUCT_SCALES |= {(250_000, 50_000_000): 7}

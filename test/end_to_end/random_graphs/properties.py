@@ -19,9 +19,9 @@ from .launch import Failure, Place, Program, compile_for, libc
 
 # The simulator takes about a second for this many.
 MAX_SIMULATED_ELEMENTS = 1 << 20
-# Multiply-adds, with those for the results that a tile has to spare.
-MAX_SIMULATED_WORK = 1 << 22
-RESULTS_OF_A_TILE = 4096
+# Multiply-adds. A tile computes its spare results too, so few results count as more.
+MAX_SIMULATED_WORK = 1 << 21
+LEAST_SIMULATED_RESULTS = 128
 SECONDS_UNTIL_HANG = 600
 BASELINE = "x86-64-v3"
 
@@ -80,7 +80,7 @@ def _can_simulate(case, arrays):
             a, b, y = (shapes[name] for name in [*step["operands"][:2], *step["results"]])
             is_turned = step["attrs"].get("transpose_a", False)
             depth = math.prod(b[1:]) if "Conv" in step["op"] else a[-1 - is_turned]
-            work += depth * max(math.prod(y), RESULTS_OF_A_TILE)
+            work += depth * max(math.prod(y), LEAST_SIMULATED_RESULTS)
     return work <= MAX_SIMULATED_WORK and max(x.size for x in arrays) <= MAX_SIMULATED_ELEMENTS
 
 

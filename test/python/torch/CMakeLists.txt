@@ -5,7 +5,7 @@ set(models test_distributed.py test_example.py test_hugging_face.py test_models.
 list(TRANSFORM models PREPEND --ignore= OUTPUT_VARIABLE without_models)
 add_test(NAME torch-backend COMMAND ${pytest} ${without_models} .)
 add_test(NAME torch-models COMMAND ${pytest} ${models})
-set(settings PYTHONPATH=${PROJECT_BINARY_DIR}/python OPWELD_CACHE=off OMP_WAIT_POLICY=passive
-             PYTEST_DISABLE_PLUGIN_AUTOLOAD=1)
+set(settings PYTHONPATH=${PROJECT_BINARY_DIR}/python:${PROJECT_SOURCE_DIR} OPWELD_CACHE=off
+             OMP_WAIT_POLICY=passive PYTEST_DISABLE_PLUGIN_AUTOLOAD=1)
 set_tests_properties(torch-backend torch-models PROPERTIES
                      ENVIRONMENT "${settings}" WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} COST 1000)
