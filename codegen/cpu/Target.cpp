@@ -13,8 +13,9 @@ struct CpuTarget final : Target {
 
   ArrayRef<const Scheduler *> schedulers() const override {
     static const auto all = std::to_array<const Scheduler *>(
-        {&kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kColumn, &kRowColumn, &kContraction, &kSplitContraction, &kScan,
-         &kScatter, &kSegment, &kTopK});
+        {&kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kColumn, &kRowColumn, &kContraction,
+         &kSplitContraction, &kScan, &kScatter, &kSegment, &kTopK, &kWindowProduct,
+         &kWindowReduction});
     return all;
   }
 

@@ -13,6 +13,10 @@ static llvm::Expected<Stage> buildStage(const Target &target, StringRef name,
   llvm::Expected<Body> body = buildBody(computations, llvm::to_vector(stored));
   if (!body)
     return body.takeError();
+  // A schedule that runs several kinds of body has a scheduler for each.
+  for (const Scheduler *const &one : target.schedulers())
+    if (one->name == name && one->accepts == body->kind())
+      named = &one;
   llvm::Expected<Schedule> schedule = (*named)->schedule(*body);
   if (!schedule)
     return schedule.takeError();

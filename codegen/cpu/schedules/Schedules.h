@@ -10,7 +10,8 @@
 namespace opweld::codegen::cpu {
 
 extern const CpuScheduler &kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kColumn, &kRowColumn,
-    &kContraction, &kSplitContraction, &kScan, &kScatter, &kSegment, &kTopK;
+    &kContraction, &kSplitContraction, &kScan, &kScatter, &kSegment, &kTopK, &kWindowProduct,
+    &kWindowReduction;
 
 } // namespace opweld::codegen::cpu
 

@@ -1,0 +1,406 @@
+// Window: a map with a short reduction inside, such as a depthwise convolution or pooling. A task
+// is a box of results. It packs the pixels and weights under them (WindowPlan.h), and then goes
+// over the taps once for each register tile. Every lane is a result of its own, so it adds in plain
+// order.
+
+#include "codegen/common/Accumulator.h"
+#include "codegen/common/Elementwise.h"
+#include "codegen/cpu/Instructions.h"
+#include "codegen/cpu/Shuffles.h"
+#include "codegen/cpu/TileTranspose.h"
+#include "codegen/cpu/WindowPlan.h"
+#include "codegen/cpu/schedules/Schedules.h"
+#include "ir/SumOrder.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld::codegen::cpu {
+namespace {
+
+/// The rows of a tile on the nominal machine, and on any.
+constexpr int64_t kNominalRows = 7;
+constexpr int64_t kMaxRows = 14;
+/// The packed image of the smallest task.
+constexpr int64_t kMaxImageElements = 64 << 10;
+
+/// `count` points of a loop from `begin` on, and a bound on `count`.
+struct Span {
+  Int begin, count;
+  int64_t maxCount = 0;
+};
+
+/// Runs `body` with the first `count` lanes at `counter`, or if that is more, with `step` of them.
+/// `rest` is what a smaller count is known to be.
+void atVector(Emitter &e, const Int &counter, const Int &count, int64_t step,
+              const std::optional<Int> &rest, llvm::function_ref<void()> body) {
+  auto with = [&](const Int &lanes) {
+    Emitter::Scope scope(e);
+    e.enterVector(counter, lanes.is(kLanes) ? std::nullopt : std::optional(lanes));
+    body();
+  };
+  if (rest && rest->is(0))
+    return with(step);
+  ifPositive(e.b, count - (step - 1), [&] { with(step); }, [&] { with(rest.value_or(count)); });
+}
+
+/// `body` gets the distance from the start of `span`.
+void forVectorsOf(Emitter &e, const Span &span, llvm::function_ref<void(Int)> body) {
+  std::optional<Int> rest;
+  if (span.count.known())
+    rest = span.count % kLanes;
+  forRange(e.b, {0, span.maxCount <= kLanes ? 1 : span.count}, kLanes, [&](const Int &at) {
+    atVector(e, span.begin + at, span.count - at, kLanes, rest, [&] { body(at); });
+  });
+}
+
+class Window {
+public:
+  Window(Emitter &e, const WindowPlan &plan);
+  void emitTask(Int task);
+
+private:
+  void listTaps(ArrayRef<Axis> axes, const Int &number, const Int &offset);
+  Span spanOf(const PackedAxis &packed) const;
+  void packImage();
+  void packLines(ArrayRef<PackedAxis> axes, ArrayRef<Span> spans, const Pointer &to);
+  void packWeights(size_t number, const Pointer &to);
+  void packLaneWeights(const Int &iteration, const Pointer &to);
+  void atLanes(const Int &iteration, llvm::function_ref<void()> body);
+  void forTiles(size_t number, const Pointer &pixels, const Pointer &factors, const Int &vector);
+  void reduceTile(int64_t rows, const Pointer &pixels, const Pointer &factors);
+  Values reduceBlock(int64_t rows, const Range &range, const Pointer &pixels,
+                     const Pointer &factors);
+  Value loadPixels(const Pointer &from);
+  Value accumulate(Value partial, Value pixels, Value weights);
+  Value add(Value x, Value y) { return emitMap(e.b, MapKind::Add, {x, y}, element, element); }
+  Value empty() {
+    return plan.weights ? emitConstant(e.b, e.b.getZeroAttr(element), kLanes)
+                        : accumulator.emptyPartial(kLanes);
+  }
+
+  Emitter &e;
+  const WindowPlan &plan;
+  Type element = e.body.nodes[plan.reduction].type;
+  Accumulator accumulator{e.b, e.body.nodes[plan.reduction]};
+  Type packedType = plan.weights ? registerType(element) : accumulator.partialType();
+  Stage packedStage{.body = plan.packedBody};
+  Emitter packer{e.function, packedStage, e.options};
+  /// A tile past the edge of a task reads on in `image`, and nothing reads its results.
+  Pointer image, weights, square, results;
+  /// For each tap, its place in `image`.
+  Pointer taps;
+  /// The iterations of the current task.
+  SmallVector<Span, 4> box;
+};
+
+Window::Window(Emitter &e, const WindowPlan &plan)
+    : e(e), plan(plan),
+      image(e.scratch(plan.imageElements + plan.laneOffset(kLanes - 1) + kLanes, packedType)),
+      weights(e.scratch(plan.weightElements, packedType)),
+      square(e.scratch(kLanes * kLanes, packedType)),
+      results(e.scratch(plan.maxRows * kLanes, packedType)),
+      taps(e.scratch(plan.depth, e.b.getI64Type())) {
+  packer.setLaneAxes({plan.packedAxes.back().axis});
+  listTaps(e.schedule.depth, 0, 0);
+}
+
+void Window::listTaps(ArrayRef<Axis> axes, const Int &number, const Int &offset) {
+  if (axes.empty())
+    return (taps + number).store(offset.get(e.b));
+  int64_t stride = 0;
+  for (const PackedAxis &packed : plan.packedAxes)
+    if (packed.tap == axes.front())
+      stride = packed.dilation * packed.stride * image.elementBytes();
+  Int count = e.extent(axes.front());
+  forRange(e.b, {0, count}, 1, [&](const Int &tap) {
+    listTaps(axes.drop_front(), number * count + tap, offset + tap * stride);
+  });
+}
+
+Span Window::spanOf(const PackedAxis &packed) const {
+  if (!packed.loop)
+    return {0, packed.reach, packed.reach};
+  const WindowLoop &loop = plan.loops[*packed.loop];
+  const Span &iterations = box[*packed.loop];
+  Span span{iterations.begin * packed.scale, (iterations.count - 1) * packed.scale + packed.reach,
+            (loop.maxLength - 1) * packed.scale + packed.reach};
+  if (!loop.extent.exactDiv(loop.step))
+    span.count = min(span.count, e.size(plan.packedBody.extents[packed.axis]) - span.begin);
+  return span;
+}
+
+/// The vectors are the outermost loop, so that their masks and guards are computed once.
+void Window::packImage() {
+  auto spans = llvm::map_to_vector(plan.packedAxes, [&](const auto &axis) { return spanOf(axis); });
+  forVectorsOf(packer, spans.back(), [&](const Int &at) {
+    packLines(ArrayRef(plan.packedAxes).drop_back(), spans, image + at);
+  });
+}
+
+void Window::packLines(ArrayRef<PackedAxis> axes, ArrayRef<Span> spans, const Pointer &to) {
+  if (axes.empty()) {
+    Value pixels = packer.vector(plan.image);
+    return to.store(plan.weights ? pixels : accumulator.lift(pixels));
+  }
+  packer.hoist(plan.image);
+  forRange(e.b, {0, spans.front().count}, 1, [&](const Int &at) {
+    Emitter::Scope scope(packer);
+    packer.enter({axes.front().axis}, spans.front().begin + at);
+    packLines(axes.drop_front(), spans.drop_front(), to + at * axes.front().stride);
+  });
+}
+
+void Window::atLanes(const Int &iteration, llvm::function_ref<void()> body) {
+  const WindowLoop &loop = plan.loops.back();
+  std::optional<Int> rest;
+  if (loop.extent.isConstant() || loop.extent.exactDiv(loop.step))
+    rest = loop.extent.constant() % loop.step;
+  Int counter = iteration * loop.step;
+  atVector(e, counter, e.size(loop.extent) - counter, loop.step, rest, body);
+}
+
+void Window::packLaneWeights(const Int &iteration, const Pointer &to) {
+  const WindowLoop &loop = plan.loops.back();
+  const AxisList &depth = e.schedule.depth;
+  // Vectors of whole groups may start anywhere, which an access in pieces does not allow.
+  if (loop.step == kLanes && !gathersAlong(e.body, *plan.weights, loop.axes))
+    return forRange(e.b, {0, plan.depth}, 1, [&](const Int &tap) {
+      Emitter::Scope scope(e);
+      e.enter(depth, tap);
+      atLanes(iteration, [&] { (to + tap * kLanes).store(e.vector(*plan.weights)); });
+    });
+  Int first = iteration * loop.step;
+  Int count =
+      loop.extent.exactDiv(loop.step) ? loop.step : min(e.size(loop.extent) - first, loop.step);
+  e.setLaneAxes(depth);
+  forRange(e.b, {0, plan.depth}, kLanes, [&](const Int &tap) {
+    atVector(e, tap, plan.depth - tap, kLanes, plan.depth % kLanes, [&] {
+      forRange(e.b, {0, count}, 1, [&](const Int &lane) {
+        Emitter::Scope scope(e);
+        e.enter(loop.axes, first + lane);
+        (square + lane * kLanes).store(e.vector(*plan.weights));
+      });
+    });
+    transposeSquare(e, square, kLanes, to + tap * kLanes, kLanes);
+  });
+}
+
+void Window::packWeights(size_t number, const Pointer &to) {
+  Emitter::Scope scope(e);
+  if (number == plan.loops.size()) {
+    e.setLaneAxes(e.schedule.depth);
+    return forVectorsOf(e, {0, plan.depth, plan.depth},
+                        [&](const Int &tap) { (to + tap).store(e.vector(*plan.weights)); });
+  }
+  const WindowLoop &loop = plan.loops[number];
+  if (loop.weightStride == 0)
+    return packWeights(number + 1, to);
+  forRange(e.b, {0, box[number].count}, 1, [&](const Int &at) {
+    if (&loop == &plan.loops.back())
+      return packLaneWeights(box[number].begin + at, to + at * loop.weightStride);
+    e.enter(loop.axes, box[number].begin + at);
+    packWeights(number + 1, to + at * loop.weightStride);
+  });
+}
+
+Value Window::loadPixels(const Pointer &from) {
+  int64_t last = plan.laneOffset(kLanes - 1);
+  if (last == 0)
+    return splat(e.b, from.load());
+  Values vectors;
+  for (int64_t first = 0; first <= last; first += kLanes)
+    vectors.push_back((from + first).loadVector());
+  return pickLanes(e.b, vectors, [&](int64_t lane) { return plan.laneOffset(lane); });
+}
+
+Value Window::accumulate(Value partial, Value pixels, Value weights) {
+  if (!weights)
+    return accumulator.combine(partial, pixels);
+  if (isa<FloatType>(element))
+    return emitMap(e.b, MapKind::Fma, {pixels, weights, partial}, element, element);
+  return add(emitMap(e.b, MapKind::Mul, {pixels, weights}, element, element), partial);
+}
+
+Values Window::reduceBlock(int64_t rows, const Range &range, const Pointer &pixels,
+                           const Pointer &factors) {
+  int64_t rowStride = plan.loops[plan.tileLoop].imageStride;
+  return forRange(e.b, range, 1, Values(rows, empty()), [&](const Int &tap, ValueRange before) {
+    Pointer first = (pixels.as(e.b.getI8Type()) + Int(e.b, (taps + tap).load())).as(packedType);
+    Emitter::Scope scope(e);
+    Value factor;
+    if (plan.weightLanes == kLanes)
+      factor = (factors + tap * kLanes).loadVector();
+    else if (plan.weights)
+      factor = splat(e.b, plan.weightLanes == 1 ? (factors + tap).load() : e.value(*plan.weights));
+    Values after;
+    for (int64_t row = 0; row < rows; ++row)
+      after.push_back(accumulate(before[row], loadPixels(first + row * rowStride), factor));
+    return after;
+  });
+}
+
+/// Leaves the results in `results`.
+void Window::reduceTile(int64_t rows, const Pointer &pixels, const Pointer &factors) {
+  auto keep = [&](ValueRange partials) {
+    for (int64_t row = 0; row < rows; ++row)
+      (results + row * kLanes).store(partials[row]);
+  };
+  if (!plan.weights || plan.depth <= kProductsPerBlock)
+    return keep(reduceBlock(rows, {0, plan.depth}, pixels, factors));
+  keep(Values(rows, empty()));
+  forRange(e.b, {0, plan.depth}, kProductsPerBlock, [&](const Int &tap) {
+    Values sums =
+        reduceBlock(rows, {tap, min(tap + kProductsPerBlock, plan.depth)}, pixels, factors);
+    for (int64_t row = 0; row < rows; ++row)
+      sums[row] = add((results + row * kLanes).loadVector(), sums[row]);
+    keep(sums);
+  });
+}
+
+/// The loops from `number` on, with that of the tile innermost. `vector` is the iteration of the
+/// last loop, once that is entered.
+void Window::forTiles(size_t number, const Pointer &pixels, const Pointer &factors,
+                      const Int &vector) {
+  number += number == plan.tileLoop;
+  bool isTile = number == plan.loops.size();
+  const WindowLoop &loop = plan.loops[isTile ? plan.tileLoop : number];
+  const Span &span = box[isTile ? plan.tileLoop : number];
+  // Gives the iteration of the last loop.
+  auto enter = [&](const Int &at) {
+    if (&loop == &plan.loops.back())
+      return span.begin + at;
+    e.enter(loop.axes, span.begin + at);
+    return vector;
+  };
+  Int rows = isTile ? e.size(plan.rows) : 1;
+  forRange(e.b, {0, ceilDiv(span.count, rows)}, 1, [&](const Int &piece) {
+    Emitter::Scope scope(e);
+    Int at = piece * rows;
+    Pointer ownPixels = pixels + at * loop.imageStride;
+    Pointer ownFactors = factors + at * loop.weightStride;
+    if (!isTile)
+      return forTiles(number + 1, ownPixels, ownFactors, enter(at));
+
+    std::function<void(int64_t)> reduceUpTo = [&](int64_t most) {
+      auto reduce = [&] { reduceTile(most, ownPixels, ownFactors); };
+      ifPositive(e.b, most == plan.minRows ? 1 : rows - (most - 1), reduce,
+                 [&] { reduceUpTo(most - 1); });
+    };
+    reduceUpTo(plan.maxRows);
+    Int count = loop.iterations().exactDiv(plan.rows) ? rows : min(span.count - at, rows);
+    forRange(e.b, {0, count}, 1, [&](const Int &row) {
+      atLanes(enter(at + row), [&] {
+        Value total = (results + row * kLanes).loadVector();
+        // A block that underflows to -0 still gives +0.
+        e.define(plan.reduction, plan.weights ? add(empty(), total) : accumulator.finish(total));
+        e.store(e.body.storesOver(e.body.nodes[plan.reduction].axes));
+      });
+    });
+  });
+}
+
+void Window::emitTask(Int task) {
+  box.resize(plan.loops.size());
+  for (auto [loop, span] : llvm::reverse(llvm::zip_equal(plan.loops, box))) {
+    Int blocks = e.size(loop.blocks());
+    Int length = e.size(loop.length);
+    Int begin = blocks.is(1) ? 0 : (&loop == &plan.loops.front() ? task : task % blocks) * length;
+    bool isEven = loop.iterations().exactDiv(loop.length).has_value();
+    span = {begin, isEven ? length : min(e.size(loop.iterations()) - begin, length),
+            loop.maxLength};
+    task = task / blocks;
+  }
+  packImage();
+  if (plan.weightLanes > 0)
+    packWeights(0, weights);
+  forTiles(0, image, weights, 0);
+}
+
+/// In instructions for each vector along `axes`.
+double costOfNodes(const Body &body, ArrayRef<NodeId> ids, ArrayRef<Axis> axes) {
+  constexpr double kGather = 3 * kLanes;
+  double cost = 0;
+  for (NodeId id : ids) {
+    const Node &node = body.nodes[id];
+    if (const auto *load = node.as<LoadNode>())
+      cost += classify(body, load->index, axes, kLanes).pattern == Access::Pattern::Scattered
+                  ? kGather
+                  : 1;
+    else
+      cost += node.axes & setOf(axes) ? arithmeticCost(body, node, kLanes) : 0.5;
+  }
+  return cost;
+}
+
+struct WindowScheduler final : CpuScheduler {
+  constexpr WindowScheduler(BodyKind kind) : CpuScheduler("window", kind) {}
+
+  llvm::Expected<Schedule> arrange(const Body &body) const override {
+    llvm::Expected<WindowPlan> plan = WindowPlan::of(body, kNominalRows);
+    if (!plan)
+      return plan.takeError();
+    if (plan->imageElements > kMaxImageElements)
+      return llvm::createStringError("its windows span too much memory");
+    Schedule schedule{.inner = plan->loops.back().axes,
+                      .depth = body.axesOfReduction(plan->reduction).reduced};
+    for (const WindowLoop &loop : ArrayRef(plan->loops).drop_back())
+      schedule.outer.append(loop.axes);
+    return schedule;
+  }
+
+  double ungroupedInstructions(const Body &body, const Schedule &schedule) const override {
+    // Each multiply-add has a load of its own, and a tile also loads the weights.
+    constexpr double kTap = 1.5;
+    constexpr double kShuffle = 1;
+    // A shorter tile waits for the latency of its sums.
+    constexpr double kRowsToHideLatency = 4;
+    constexpr double kLoopStep = 4;
+    constexpr double kTask = 100;
+
+    WindowPlan plan = llvm::cantFail(WindowPlan::of(body, kNominalRows));
+    double vectors = 1;
+    for (const WindowLoop &loop : plan.loops)
+      vectors *= estimate(loop.iterations());
+    double rows = estimate(plan.rows);
+    double tap = kTap * std::max(rows + 1, kRowsToHideLatency) / rows;
+    if (plan.lanesPerElement > 1 || plan.laneStride > 1)
+      tap += kShuffle * estimate(plan.laneOffset(kLanes - 1) / kLanes + 1);
+
+    SmallVector<NodeId> operands = nodesUnder(body, plan.reduction);
+    auto consumers = llvm::filter_to_vector(llvm::seq<NodeId>(body.nodes.size()), [&](NodeId id) {
+      return !llvm::binary_search(operands, id);
+    });
+    double perVector =
+        tap * estimate(plan.depth) + kLoopStep + costOfNodes(body, consumers, schedule.inner);
+
+    double packed = estimate(plan.imageElements) / kLanes;
+    double perTask =
+        kTask + packed * (kLoopStep + costOfNodes(plan.packedBody, nodesUnder(body, plan.image),
+                                                  plan.packedAxes.back().axis));
+    if (plan.weights)
+      perTask +=
+          estimate(plan.weightElements) / kLanes *
+          (kTransposedVector + costOfNodes(body, nodesUnder(body, *plan.weights), schedule.depth));
+    return vectors * perVector + estimate(plan.tasks()) * perTask;
+  }
+
+  Size emit(Emitter &e) const override {
+    Type element = e.body.nodes[e.body.reductions().front()].type;
+    int64_t registers = std::max<int64_t>(1, kLanes * std::max<int64_t>(4, byteWidth(element)) /
+                                                 e.b.set->registerBytes);
+    // One vector is left for the weights.
+    int64_t rows = std::min(kMaxRows, e.b.set->registers / registers - 1);
+    WindowPlan plan = llvm::cantFail(WindowPlan::of(e.body, rows));
+    Window window(e, plan);
+    e.forTasks(plan.tasks(), [&](const Int &task) { window.emitTask(task); });
+    return plan.tasks();
+  }
+};
+
+} // namespace
+
+constexpr const CpuScheduler &kWindowProduct = WindowScheduler(BodyKind::Contraction);
+constexpr const CpuScheduler &kWindowReduction = WindowScheduler(BodyKind::Rows);
+
+} // namespace opweld::codegen::cpu
