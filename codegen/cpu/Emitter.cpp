@@ -106,7 +106,9 @@ Value Emitter::loadLanes(const Pointer &from) {
 }
 
 void Emitter::storeLanes(const Pointer &to, Value value) {
-  if (place.mask)
+  if (place.mask && avoidsMaskedStores && !b.set->hasCheapMasks)
+    storeInPieces(b, to, value, place.laneCount);
+  else if (place.mask)
     storeFirstLanes(b, to, value, place.laneCount);
   else
     to.store(value);

@@ -117,6 +117,9 @@ public:
   bool goesDownStrips = false;
   /// Whether what is stored once for each result of a reduction may go past the cache too.
   bool streamsReducedResults = false;
+  /// Whether so many vectors are partial that a few plain stores beat a masked one that is not
+  /// cheap.
+  bool avoidsMaskedStores = false;
 
 private:
   Pointer buffer(unsigned number, mlir::Type element);

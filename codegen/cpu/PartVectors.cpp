@@ -26,10 +26,13 @@ Value loadFirstLanes(VectorBuilder &b, const Pointer &from, const Int &count) {
   return LLVM::BitcastOp::create(b, b.vectorOf(from.elementType()), loaded.value());
 }
 
-/// One plain store for each bit that is set in `count`.
 void storeFirstLanes(VectorBuilder &b, const Pointer &to, Value vector, const Int &count) {
   if (b.set->hasCheapMasks || to.elementBytes() >= 4)
     return to.store(vector, firstLanes(b, count));
+  storeInPieces(b, to, vector, count);
+}
+
+void storeInPieces(VectorBuilder &b, const Pointer &to, Value vector, const Int &count) {
   for (int64_t piece = b.lanes; piece >= 1; piece /= 2) {
     // `vector` holds the lanes that are left, of which there are fewer than two pieces.
     Value first = someLanes(b, vector, 0, piece);

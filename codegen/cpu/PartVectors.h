@@ -12,6 +12,9 @@ namespace opweld::codegen::cpu {
 mlir::Value loadFirstLanes(VectorBuilder &b, const Pointer &from, const Int &count);
 void storeFirstLanes(VectorBuilder &b, const Pointer &to, mlir::Value vector, const Int &count);
 
+/// The same by one plain store for each bit that is set in `count`.
+void storeInPieces(VectorBuilder &b, const Pointer &to, mlir::Value vector, const Int &count);
+
 } // namespace opweld::codegen::cpu
 
 #endif // OPWELD_CODEGEN_CPU_PARTVECTORS_H

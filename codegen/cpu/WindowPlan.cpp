@@ -28,7 +28,8 @@ constexpr int64_t kMaxPackedBytes = 1 << 20;
 constexpr int64_t kMaxResultsPerElement = 16;
 /// A vector of the image is shuffled from at most this many.
 constexpr int64_t kMaxShuffledVectors = 4;
-/// What a loop of run-time length is planned for.
+/// What a loop of run-time length is planned for, in a line of pixels and in an image.
+constexpr int64_t kTypicalLine = 4096;
 constexpr int64_t kTypicalSide = 64;
 
 template <typename AnyNode>
@@ -54,6 +55,7 @@ private:
   void findSlides();
   void apply(const Slide &slide);
   llvm::Error checkWindows() const;
+  bool joinsLanes(Axis group, Axis member);
   void chooseLoops();
   void choosePackedAxes();
   void chooseTile(int64_t maxRows);
@@ -62,6 +64,9 @@ private:
 
   AxisSet imageAxes() const { return body.nodes[plan.image].axes; }
   AxisSet weightAxes() const { return plan.weights ? body.nodes[*plan.weights].axes : 0; }
+  bool changesWeights(const WindowLoop &loop) const {
+    return (weightAxes() & setOf(loop.axes.front())) != 0;
+  }
   int64_t taps(Axis axis) const { return body.extents[axis].constant(); }
   int64_t packedBytes() const {
     return (plan.imageElements + plan.weightElements) *
@@ -72,7 +77,7 @@ private:
   WindowPlan &plan;
   const AxisList &kept = body.stores.front().layout;
   AxisList reduced;
-  /// Those of the nodes that make the image.
+  /// The indices of the nodes that make the image, in `plan.packedBody`.
   SmallVector<const Index *> indices;
   SmallVector<Slide, 4> slides;
 };
@@ -98,8 +103,9 @@ llvm::Error Planner::chooseOperands() {
   } else if (isa<FloatType>(node.type) && kind != ReduceKind::Max && kind != ReduceKind::Min) {
     return createStringError("a row of floats is added in another order");
   }
+  plan.packedBody = body;
   for (NodeId id : nodesUnder(body, plan.image))
-    if (const Index *index = indexOf(body.nodes[id]))
+    if (const Index *index = indexOf(plan.packedBody.nodes[id]))
       indices.push_back(index);
   return llvm::Error::success();
 }
@@ -185,19 +191,32 @@ llvm::Error Planner::checkWindows() const {
   return llvm::Error::success();
 }
 
+/// Whether vectors should lie along both of the result's last axes, since the last is short: the
+/// filters of a group, which read the same pixels, or the phases of a transposed convolution.
+bool Planner::joinsLanes(Axis group, Axis member) {
+  Size count = body.extents[member];
+  if (!count.isConstant() || count.constant() > kLanes / 2 || !(imageAxes() & setOf(group)))
+    return false;
+  if (!(imageAxes() & setOf(member)))
+    return true;
+  std::optional<Slide> slide = slideOf(group, member);
+  if (!slide || slide->stride > 1 || slide->dilation > 1 ||
+      llvm::any_of(slides, [&](const Slide &other) { return other.position == member; }))
+    return false;
+  apply(*slide);
+  plan.laneStride = 1;
+  return true;
+}
+
 void Planner::chooseLoops() {
   for (Axis axis : kept)
     plan.loops.push_back({{axis}, body.extents[axis]});
-  Size last = body.extents[kept.back()];
-  if (kept.size() > 1 &&
-      (imageAxes() & setOf(ArrayRef(kept).take_back(2))) == setOf(kept.end()[-2]) &&
-      last.isConstant() && last.constant() <= kLanes / 2) {
-    plan.loops.pop_back();
+  if (kept.size() > 1 && joinsLanes(kept.end()[-2], kept.back())) {
+    plan.lanesPerGroup = plan.loops.pop_back_val().extent.constant();
     plan.loops.back().axes.push_back(kept.back());
-    plan.loops.back().extent *= last;
-    plan.lanesPerElement = last.constant();
+    plan.loops.back().extent *= plan.lanesPerGroup;
   }
-  plan.loops.back().step = kLanes / plan.lanesPerElement * plan.lanesPerElement;
+  plan.loops.back().step = kLanes / plan.lanesPerGroup * plan.lanesPerGroup;
   if (weightAxes() != 0)
     plan.weightLanes = weightAxes() & setOf(plan.loops.back().axes) ? kLanes : 1;
 }
@@ -208,7 +227,7 @@ void Planner::choosePackedAxes() {
     Axis axis = loop.axes.front();
     if (!(imageAxes() & setOf(axis)))
       continue;
-    int64_t count = number == laneLoop ? loop.step / plan.lanesPerElement : 1;
+    int64_t count = number == laneLoop ? loop.step / plan.lanesPerGroup : 1;
     PackedAxis packed{axis, number, count, count};
     const auto *slide =
         llvm::find_if(slides, [&](const Slide &one) { return one.position == axis; });
@@ -219,8 +238,12 @@ void Planner::choosePackedAxes() {
                 (count - 1) * slide->stride + (taps(slide->tap) - 1) * slide->dilation + 1,
                 slide->tap,
                 slide->dilation};
-    if (number == laneLoop)
-      plan.laneStride = packed.scale / count;
+    if (number == laneLoop) {
+      plan.groupStride = packed.scale / count;
+      packed.reach += (plan.lanesPerGroup - 1) * plan.laneStride;
+      if (plan.lanesPerGroup == 1 && (plan.groupStride == 2 || plan.groupStride == 4))
+        std::swap(plan.phases, plan.groupStride);
+    }
     plan.packedAxes.push_back(packed);
   }
   for (Axis axis : reduced)
@@ -243,12 +266,12 @@ void Planner::choosePackedAxes() {
 /// The tile goes along the loop that fills it best; of equal ones, along the last across vectors.
 void Planner::chooseTile(int64_t maxRows) {
   // A shuffle or a splat needs a register of its own.
-  if (plan.lanesPerElement > 1 || plan.laneStride != 1)
+  if (plan.needsShuffles() || plan.groupStride == 0)
     maxRows = std::max<int64_t>(1, maxRows - 1);
   int64_t fullest = 0;
   for (auto [number, loop] : llvm::enumerate(plan.loops)) {
     int64_t filled = std::min(loop.iterations().estimate(), (maxRows + 1) / 2);
-    if (!(weightAxes() & setOf(loop.axes)) && filled >= fullest + (&loop == &plan.loops.back())) {
+    if (!changesWeights(loop) && filled >= fullest + (&loop == &plan.loops.back())) {
       fullest = filled;
       plan.tileLoop = number;
     }
@@ -277,10 +300,13 @@ void Planner::layOut() {
       length += times(packed.scale, loop.maxLength - 1);
     }
     plan.imageElements = alignUp(times(length, packed.stride), kLanes).constant();
+    if (&packed == &plan.packedAxes.back())
+      plan.phaseStride = plan.imageElements / plan.phases;
   }
+  plan.loops.back().imageStride /= plan.phases;
   plan.weightElements = plan.weightLanes * alignUp(plan.depth, kLanes).constant();
   for (WindowLoop &loop : llvm::reverse(plan.loops))
-    if (weightAxes() & setOf(loop.axes)) {
+    if (changesWeights(loop)) {
       loop.weightStride = plan.weightElements;
       plan.weightElements = times(plan.weightElements, loop.maxLength);
     }
@@ -299,13 +325,19 @@ void Planner::chooseLengths() {
   layOut();
   int64_t bytes = packedBytes();
   const int64_t budget = std::clamp(bytes * kLargeWindowGrowth, kPackedBytes, kMaxPackedBytes);
+  const int64_t typical = llvm::count_if(slides,
+                                         [&](const Slide &slide) {
+                                           return !body.extents[slide.position].isConstant();
+                                         }) == 1
+                              ? kTypicalLine
+                              : kTypicalSide;
   for (;;) {
     WindowLoop *best = nullptr;
     int64_t bestLength = 0;
     double lowest = std::numeric_limits<double>::infinity();
     for (WindowLoop &loop : llvm::reverse(plan.loops)) {
       int64_t unit = isTile(loop) ? plan.maxRows : 1;
-      Size extent = loop.extent.isConstant() ? loop.extent : kTypicalSide;
+      Size extent = loop.extent.isConstant() ? loop.extent : typical;
       int64_t whole = alignUp(ceilDiv(extent, loop.step), unit).constant();
       int64_t length = std::min(whole, alignUp(loop.maxLength * 9 / 8 + 1, unit).constant());
       int64_t grown = bytesWith(loop, length);
@@ -342,7 +374,6 @@ llvm::Error Planner::run(int64_t maxRows) {
   findSlides();
   if (llvm::Error error = checkWindows())
     return error;
-  plan.packedBody = body;
   for (const Slide &slide : slides)
     apply(slide);
   chooseLoops();

@@ -55,8 +55,10 @@ struct WindowPlan {
 
   /// How far from the first lane's element of the packed image that of `lane` is.
   int64_t laneOffset(int64_t lane) const {
-    return std::min(lane, loops.back().step - 1) / lanesPerElement * laneStride;
+    lane = std::min(lane, loops.back().step - 1);
+    return lane / lanesPerGroup * groupStride + lane % lanesPerGroup * laneStride;
   }
+  bool needsShuffles() const { return lanesPerGroup > 1 || groupStride > 1; }
   gk::Size tasks() const;
 
   gk::NodeId reduction = 0;
@@ -77,7 +79,12 @@ struct WindowPlan {
   gk::Body packedBody;
   /// The last is contiguous.
   llvm::SmallVector<PackedAxis, 4> packedAxes;
-  int64_t lanesPerElement = 1, laneStride = 0;
+  /// Where vectors lie along two axes, the lanes of each group. The strides are in the packed
+  /// image.
+  int64_t lanesPerGroup = 1, groupStride = 0, laneStride = 0;
+  /// With a stride along the vectors, a line is packed as that many runs, `phaseStride` apart: the
+  /// elements 0, 2, 4, … and then 1, 3, 5, … So a tap reads consecutive ones.
+  int64_t phases = 1, phaseStride = 0;
   /// A weight takes a whole vector if the lanes differ in it, else one element. 0 for a constant.
   int64_t weightLanes = 0;
   int64_t imageElements = 0, weightElements = 0;

@@ -51,6 +51,7 @@ private:
   Index sourceIndex(Operation *view, const Index &index);
   SmallVector<Index> digits(Index index, ArrayRef<Size> sizes);
   Index divide(Index &index, const Size &divisor, const Size &quotientBound);
+  bool isNonNegative(Size stride) const;
   NodeId addIndexed(Node node, const Index &index);
   NodeId add(Node node);
   NodeId fail(const Twine &reason);
@@ -93,6 +94,15 @@ NodeId BodyBuilder::addIndexed(Node node, const Index &index) {
   return add(std::move(node));
 }
 
+/// An extent such as s0 − 2 is positive whenever the body runs, though its formula does not show
+/// it.
+bool BodyBuilder::isNonNegative(Size stride) const {
+  for (const Size &extent : body.extents)
+    if (!extent.isConstant() && !stride.isConstant() && !stride.isNonNegative())
+      stride = stride.exactDiv(extent).value_or(stride);
+  return stride.isNonNegative();
+}
+
 /// Replaces `index` with its quotient and returns the remainder. Both stay linear if the terms
 /// that `divisor` does not divide can never carry.
 Index BodyBuilder::divide(Index &index, const Size &divisor, const Size &quotientBound) {
@@ -108,10 +118,12 @@ Index BodyBuilder::divide(Index &index, const Size &divisor, const Size &quotien
       }
       (rest.*terms).push_back(term);
       Size reach = (boundOf(term.id) - 1) * term.stride;
-      if (!term.stride.isNonNegative())
-        lowest += (0 - term.stride).isNonNegative() ? reach : min(reach, 0);
-      if (!(0 - term.stride).isNonNegative())
-        highest += term.stride.isNonNegative() ? reach : max(reach, 0);
+      bool ascends = isNonNegative(term.stride);
+      bool descends = !ascends && isNonNegative(0 - term.stride);
+      if (!ascends)
+        lowest += descends ? reach : min(reach, 0);
+      if (!descends)
+        highest += ascends ? reach : max(reach, 0);
     }
   };
   distribute(&Index::axes, [&](Axis axis) -> Size { return body.extents[axis]; });

@@ -12,6 +12,8 @@
 #include "codegen/cpu/schedules/Schedules.h"
 #include "ir/SumOrder.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
 using namespace mlir;
 using namespace opweld::gk;
 
@@ -63,6 +65,8 @@ private:
   void listTaps(ArrayRef<Axis> axes, const Int &number, const Int &offset);
   Span spanOf(const PackedAxis &packed) const;
   void packImage();
+  void splitByGuards(Axis axis, const Int &first, const Int &last, llvm::function_ref<void()> body);
+  void packVector(const Pointer &to);
   void packLines(ArrayRef<PackedAxis> axes, ArrayRef<Span> spans, const Pointer &to);
   void packWeights(size_t number, const Pointer &to);
   void packLaneWeights(const Int &iteration, const Pointer &to);
@@ -101,20 +105,22 @@ Window::Window(Emitter &e, const WindowPlan &plan)
       square(e.scratch(kLanes * kLanes, packedType)),
       results(e.scratch(plan.maxRows * kLanes, packedType)),
       taps(e.scratch(plan.depth, e.b.getI64Type())) {
+  e.avoidsMaskedStores = true;
   packer.setLaneAxes({plan.packedAxes.back().axis});
   listTaps(e.schedule.depth, 0, 0);
 }
 
 void Window::listTaps(ArrayRef<Axis> axes, const Int &number, const Int &offset) {
   if (axes.empty())
-    return (taps + number).store(offset.get(e.b));
-  int64_t stride = 0;
-  for (const PackedAxis &packed : plan.packedAxes)
-    if (packed.tap == axes.front())
-      stride = packed.dilation * packed.stride * image.elementBytes();
+    return (taps + number).store((offset * image.elementBytes()).get(e.b));
+  const auto *packed = llvm::find_if(
+      plan.packedAxes, [&](const PackedAxis &axis) { return axis.tap == axes.front(); });
   Int count = e.extent(axes.front());
   forRange(e.b, {0, count}, 1, [&](const Int &tap) {
-    listTaps(axes.drop_front(), number * count + tap, offset + tap * stride);
+    Int place = packed == plan.packedAxes.end() ? 0 : tap * (packed->dilation * packed->stride);
+    if (packed == &plan.packedAxes.back())
+      place = place / plan.phases + place % plan.phases * plan.phaseStride;
+    listTaps(axes.drop_front(), number * count + tap, offset + place);
   });
 }
 
@@ -130,25 +136,75 @@ Span Window::spanOf(const PackedAxis &packed) const {
   return span;
 }
 
-/// The vectors are the outermost loop, so that their masks and guards are computed once.
+/// Emits `body` apart for where the guards along `axis` all hold from `first` to `last`, and for
+/// where they do not. Knowing their values, it needs no masks inside the image, and no loads
+/// outside.
+void Window::splitByGuards(Axis axis, const Int &first, const Int &last,
+                           llvm::function_ref<void()> body) {
+  const Body &packed = plan.packedBody;
+  auto tests = llvm::filter_to_vector(nodesUnder(packed, plan.image), [&](NodeId id) {
+    const auto *test = packed.nodes[id].as<IndexNode>();
+    return test && test->part == IndexNode::Part::InRange && test->index.nodes.empty() &&
+           packed.nodes[id].axes == setOf(axis);
+  });
+  if (tests.empty())
+    return body();
+  Value holds = emitConstant(e.b, e.b.getBoolAttr(true));
+  for (const Int &end : {first, last}) {
+    Emitter::Scope scope(packer);
+    packer.enter({axis}, end);
+    for (NodeId id : tests)
+      holds = arith::AndIOp::create(e.b, holds, packer.value(id));
+  }
+  auto knowing = [&](bool value) {
+    Emitter::Scope scope(packer);
+    if (value || (tests.size() == 1 && axis != plan.packedAxes.back().axis))
+      for (NodeId id : tests)
+        packer.define(id, emitConstant(e.b, e.b.getBoolAttr(value)));
+    body();
+  };
+  ifPositive(
+      e.b, Int(e.b, arith::ExtUIOp::create(e.b, e.b.getI64Type(), holds)), [&] { knowing(true); },
+      [&] { knowing(false); });
+}
+
+/// The vectors are the outermost loop, so that their masks are computed once.
 void Window::packImage() {
   auto spans = llvm::map_to_vector(plan.packedAxes, [&](const auto &axis) { return spanOf(axis); });
-  forVectorsOf(packer, spans.back(), [&](const Int &at) {
-    packLines(ArrayRef(plan.packedAxes).drop_back(), spans, image + at);
+  const Span &line = spans.back();
+  forVectorsOf(packer, line, [&](const Int &at) {
+    Int last = line.begin + min(at + kLanes, line.count) - 1;
+    splitByGuards(plan.packedAxes.back().axis, line.begin + at, last, [&] {
+      packLines(ArrayRef(plan.packedAxes).drop_back(), spans, image + at / plan.phases);
+    });
   });
 }
 
 void Window::packLines(ArrayRef<PackedAxis> axes, ArrayRef<Span> spans, const Pointer &to) {
-  if (axes.empty()) {
-    Value pixels = packer.vector(plan.image);
-    return to.store(plan.weights ? pixels : accumulator.lift(pixels));
-  }
-  packer.hoist(plan.image);
+  if (axes.empty())
+    return packVector(to);
   forRange(e.b, {0, spans.front().count}, 1, [&](const Int &at) {
     Emitter::Scope scope(packer);
-    packer.enter({axes.front().axis}, spans.front().begin + at);
-    packLines(axes.drop_front(), spans.drop_front(), to + at * axes.front().stride);
+    Int coordinate = spans.front().begin + at;
+    packer.enter({axes.front().axis}, coordinate);
+    auto inner = [&] {
+      packLines(axes.drop_front(), spans.drop_front(), to + at * axes.front().stride);
+    };
+    // Each split doubles the code under it, so only the last two loops have one.
+    if (axes.size() > 2)
+      return inner();
+    splitByGuards(axes.front().axis, coordinate, coordinate, inner);
   });
+}
+
+void Window::packVector(const Pointer &to) {
+  Value pixels = packer.vector(plan.image);
+  if (!plan.weights)
+    pixels = accumulator.lift(pixels);
+  for (int64_t phase = 0; phase < plan.phases; ++phase)
+    (to + phase * plan.phaseStride)
+        .store(shuffle(e.b, pixels, pixels, kLanes / plan.phases,
+                       [&](int64_t lane) { return lane * plan.phases + phase; }));
 }
 
 void Window::atLanes(const Int &iteration, llvm::function_ref<void()> body) {
@@ -164,7 +220,8 @@ void Window::packLaneWeights(const Int &iteration, const Pointer &to) {
   const WindowLoop &loop = plan.loops.back();
   const AxisList &depth = e.schedule.depth;
   // Vectors of whole groups may start anywhere, which an access in pieces does not allow.
-  if (loop.step == kLanes && !gathersAlong(e.body, *plan.weights, loop.axes))
+  if (loop.step == kLanes && (!gathersAlong(e.body, *plan.weights, loop.axes) ||
+                              gathersAlong(e.body, *plan.weights, depth)))
     return forRange(e.b, {0, plan.depth}, 1, [&](const Int &tap) {
       Emitter::Scope scope(e);
       e.enter(depth, tap);
@@ -182,12 +239,16 @@ void Window::packLaneWeights(const Int &iteration, const Pointer &to) {
         (square + lane * kLanes).store(e.vector(*plan.weights));
       });
     });
-    transposeSquare(e, square, kLanes, to + tap * kLanes, kLanes);
+    auto ofLane = [&](const Int &lane) { return square + lane * kLanes; };
+    auto ofTap = [&](const Int &next) { return to + (tap + next) * kLanes; };
+    emitTransposition(e, {{kLanes, ofLane, kLanes}, {kLanes, ofTap, kLanes}});
   });
 }
 
 void Window::packWeights(size_t number, const Pointer &to) {
   Emitter::Scope scope(e);
+  if (number == plan.loops.size() && plan.weightLanes == kLanes)
+    return packLaneWeights(0, to);
   if (number == plan.loops.size()) {
     e.setLaneAxes(e.schedule.depth);
     return forVectorsOf(e, {0, plan.depth, plan.depth},
@@ -364,7 +425,7 @@ struct WindowScheduler final : CpuScheduler {
       vectors *= estimate(loop.iterations());
     double rows = estimate(plan.rows);
     double tap = kTap * std::max(rows + 1, kRowsToHideLatency) / rows;
-    if (plan.lanesPerElement > 1 || plan.laneStride > 1)
+    if (plan.needsShuffles())
       tap += kShuffle * estimate(plan.laneOffset(kLanes - 1) / kLanes + 1);
 
     SmallVector<NodeId> operands = nodesUnder(body, plan.reduction);
