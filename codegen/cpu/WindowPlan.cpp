@@ -28,7 +28,7 @@ constexpr int64_t kMaxPackedBytes = 1 << 20;
 constexpr int64_t kMaxResultsPerElement = 16;
 /// A vector of the image is shuffled from at most this many.
 constexpr int64_t kMaxShuffledVectors = 4;
-/// What a loop of run-time length is planned for, in a line of pixels and in an image.
+/// What a sliding loop of run-time length is planned for: if it is the only one, and if not.
 constexpr int64_t kTypicalLine = 4096;
 constexpr int64_t kTypicalSide = 64;
 
@@ -58,6 +58,7 @@ private:
   bool joinsLanes(Axis group, Axis member);
   void chooseLoops();
   void choosePackedAxes();
+  int64_t plannedIterations(const WindowLoop &loop) const;
   void chooseTile(int64_t maxRows);
   void layOut();
   void chooseLengths();
@@ -263,6 +264,19 @@ void Planner::choosePackedAxes() {
   });
 }
 
+/// Nothing counts on a run-time batch, which is often 1.
+int64_t Planner::plannedIterations(const WindowLoop &loop) const {
+  if (loop.extent.isConstant())
+    return loop.iterations().constant();
+  AxisSet open = 0;
+  for (const Slide &slide : slides)
+    if (!body.extents[slide.position].isConstant())
+      open |= setOf(slide.position);
+  if (!(open & setOf(loop.axes)) && &loop != &plan.loops.back())
+    return 1;
+  return (open == setOf(loop.axes.front()) ? kTypicalLine : kTypicalSide) / loop.step;
+}
+
 /// The tile goes along the loop that fills it best; of equal ones, along the last across vectors.
 void Planner::chooseTile(int64_t maxRows) {
   // A shuffle or a splat needs a register of its own.
@@ -270,7 +284,7 @@ void Planner::chooseTile(int64_t maxRows) {
     maxRows = std::max<int64_t>(1, maxRows - 1);
   int64_t fullest = 0;
   for (auto [number, loop] : llvm::enumerate(plan.loops)) {
-    int64_t filled = std::min(loop.iterations().estimate(), (maxRows + 1) / 2);
+    int64_t filled = std::min(plannedIterations(loop), (maxRows + 1) / 2);
     if (!changesWeights(loop) && filled >= fullest + (&loop == &plan.loops.back())) {
       fullest = filled;
       plan.tileLoop = number;
@@ -324,21 +338,17 @@ void Planner::chooseLengths() {
   plan.loops[plan.tileLoop].maxLength = plan.maxRows;
   layOut();
   int64_t bytes = packedBytes();
-  const int64_t budget = std::clamp(bytes * kLargeWindowGrowth, kPackedBytes, kMaxPackedBytes);
-  const int64_t typical = llvm::count_if(slides,
-                                         [&](const Slide &slide) {
-                                           return !body.extents[slide.position].isConstant();
-                                         }) == 1
-                              ? kTypicalLine
-                              : kTypicalSide;
+  // Lines of run-time length often fill only a part of their room.
+  int64_t usual = plan.loops.back().extent.isConstant() ? kPackedBytes : 2 * kPackedBytes;
+  const int64_t budget = std::clamp(bytes * kLargeWindowGrowth, usual, kMaxPackedBytes);
+
   for (;;) {
     WindowLoop *best = nullptr;
     int64_t bestLength = 0;
     double lowest = std::numeric_limits<double>::infinity();
     for (WindowLoop &loop : llvm::reverse(plan.loops)) {
       int64_t unit = isTile(loop) ? plan.maxRows : 1;
-      Size extent = loop.extent.isConstant() ? loop.extent : typical;
-      int64_t whole = alignUp(ceilDiv(extent, loop.step), unit).constant();
+      int64_t whole = alignUp(plannedIterations(loop), unit).constant();
       int64_t length = std::min(whole, alignUp(loop.maxLength * 9 / 8 + 1, unit).constant());
       int64_t grown = bytesWith(loop, length);
       if (length == loop.maxLength || grown > budget)

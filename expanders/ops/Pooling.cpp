@@ -49,13 +49,15 @@ Tensor Pooling::windows(const Integers &dilations, TypedAttr fill, Type element)
     if (padsToSame()) {
       Size total = gk::max((count - 1) * stride + reach - length, 0);
       before = needed.before[axis] = gk::floorDiv(total, 2);
-      after = needed.after[axis] = total - before;
+      after = total - before;
+      // A bound that is fixed shows the compiler that no window leaves the padded image.
+      needed.after[axis] = after.isConstant() ? after : reach - 1;
     } else if (gk::max(before, after).constant() >= reach.constant()) {
       return builder.fail("pad_list holds {0}, but must be below the window of {1}",
                           gk::max(before, after).str(), reach.str());
     } else if (Size room = length + before + after - reach; op.flag("ceil_mode")) {
       // No window starts in the padding at the end.
-      count = gk::min(gk::ceilDiv(room, stride) + 1, gk::ceilDiv(length + before, stride));
+      count = gk::ceilDiv(gk::min(room + stride, length + before), stride);
       needed.after[axis] += stride - 1;
     } else {
       count = gk::floorDiv(room, stride) + 1;

@@ -1,6 +1,9 @@
 """Convolutions, their transposes and pooling, against float64 NumPy."""
 
 import numpy as np
+import pytest
+from graph import Graph
+from harness import TARGET, assert_close, assert_same_bits, run, run_variants, schedules
 from shaped_case import Case, Operand, data, each, exact
 
 D = "DefaultFormat"
@@ -85,6 +88,7 @@ def transposed_convolutions():
         ([2, 5, 6, 7], [5, 18, 4, 4], 1, [2, 2], [1, 1], [1, 1, 1, 1], [0, 0]),
         ([2, 6, 5, 9], [6, 2, 3, 3], 2, [2, 2], [1, 1], [1, 1, 1, 1], [1, 0]),
         ([1, 4, 3, 5], [4, 1, 2, 3], 4, [3, 4], [1, 6], [0, 2, 7, 0], [2, 5]),
+        ([2, 17, 5, 21], [17, 1, 4, 4], 17, [2, 2], [1, 1], [1, 1, 1, 1], [0, 0]),
         ([2, 3, 11], [3, 4, 16], 1, [8], [1], [4, 4], [0]),
         ([1, 2, 3, 4, 3], [2, 3, 2, 3, 3], 1, [2, 1, 3], [1, 2, 2], [0, 0, 3, 1, 0, 1], [0, 1, 0]),
     ]:
@@ -147,3 +151,78 @@ def test_transposed_convolutions_add_no_product_with_an_inserted_zero(case):
 @each(poolings)
 def test_pooling(case):
     case.check()
+
+
+def in_order(x, w, stride, dilation, pads, layout):
+    """The float32 sums of a convolution in blocks of 256, if float32 holds each product exactly."""
+    groups = x.shape[1] // w.shape[1]
+    image = padded(x.astype("f4"), pads)
+    counts = (image.shape[2:] - reach(w.shape[2:], dilation)) // stride + 1
+    first_channels = np.arange(len(w)) // (len(w) // groups) * w.shape[1]
+    taps = list(np.ndindex(w.shape[1:]))
+    if layout.endswith("C"):
+        taps.sort(key=lambda tap: tap[1:])
+    total = np.zeros([len(x), len(w), *counts], "f4")
+    for start in range(0, len(taps), 256):
+        block = np.zeros_like(total)
+        for c, *tap in taps[start : start + 256]:
+            pixels = image[:, first_channels + c][..., *picks(tap, counts, stride, dilation)]
+            block += pixels * w[:, c, *tap].astype("f4").reshape(-1, *[1] * len(tap))
+        total += block
+    return total
+
+
+NARROW_GROUPS = {
+    "strided": ([2, 40, 37, 35], [40, 1, 3, 3], "float32", [2, 2], [1, 1], [1, 1, 1, 1]),
+    "dilated": ([1, 24, 19, 70], [24, 1, 3, 2], "bfloat16", [1, 3], [2, 2], [2, 0, 3, 1]),
+    "multiplier": ([2, 11, 9, 20], [33, 1, 3, 3], "float16", [1, 1], [1, 1], [1, 1, 1, 1]),
+    "groups": ([1, 20, 12, 17], [20, 4, 3, 3], "float32", [1, 1], [1, 1], [1, 1, 1, 1]),
+    "two blocks": ([1, 17, 20, 22], [17, 1, 17, 17], "float32", [1, 1], [1, 1], [8, 8, 8, 8]),
+    "line": ([1, 19, 9000], [19, 1, 4], "float32", [1], [1], [3, 0]),
+    "volume": ([1, 18, 5, 6, 17], [18, 1, 3, 2, 3], "float32", [1, 2, 1], [1] * 3, [1, 1] * 3),
+}
+
+
+@pytest.mark.parametrize("last", [False, True], ids=["first", "last"])
+@pytest.mark.parametrize("name", NARROW_GROUPS)
+def test_narrow_groups_add_in_the_order_of_a_product(name, last):
+    x, w, dtype, stride, dilation, pads = NARROW_GROUPS[name]
+    layout = LAYOUTS[len(stride)][last]
+    x, w = (data(*shape, dtype="bfloat16").astype("f4").astype(dtype) for shape in (x, w))
+    attrs = {"stride": stride, "dilation": dilation, "pad_list": pads, "format": layout}
+    attrs["groups"] = x.shape[1] // w.shape[1]
+    x, w, y = laid_out(layout, x, w, in_order(x, w, stride, dilation, pads, layout).astype(dtype))
+    x, w, y = map(np.ascontiguousarray, (x, w, y))
+
+    def graph(is_open):
+        def declared(array):
+            channel_axis = array.ndim - 1 if last else 1
+            return [-1 if is_open and k != channel_axis else n for k, n in enumerate(array.shape)]
+
+        g = Graph()
+        operands = [g.input(declared(x), dtype), g.input(list(w.shape), dtype)]
+        g.output(*g.call(f"Conv{len(stride)}D", operands, [(declared(y), dtype, D)], **attrs))
+        if TARGET == "cpu":
+            assert schedules(g.single_op_form()) == ["window"]
+        return g.single_op_form()
+
+    assert_same_bits(run_variants(graph(False), [x, w]).outputs[0], y)
+    assert_same_bits(run(graph(True), [x, w]).outputs[0], y)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS[2])
+def test_an_infinite_weight_meets_the_padding_and_a_nan_pixel_wins_its_windows(layout):
+    x, w = data(1, 16, 6, 18), data(16, 1, 3, 3)
+    w[3, 0, 0, 0], x[0, 5, 2, 7] = np.inf, np.nan
+    steps = [1, 1], [1, 1], [1, 1, 1, 1]
+    taps = np.lib.stride_tricks.sliding_window_view(padded(x, steps[2], -np.inf), [3, 3], [2, 3])
+    with np.errstate(invalid="ignore"):
+        x, w, sums, maxima = laid_out(layout, x, w, convolved(x, w, *steps), taps.max((4, 5)))
+    g = Graph()
+    image, attrs = g.input(list(x.shape)), {"pad_list": steps[2], "format": layout}
+    results = [(list(x.shape), "float32", D)]
+    g.output(*g.call("Conv2D", [image, g.input(list(w.shape))], results, groups=16, **attrs))
+    g.output(*g.call("MaxPool", [image], results, kernel_size=3, **attrs))
+    outputs = run(g, [x, w]).outputs
+    assert_close(outputs[0], sums)
+    assert_same_bits(outputs[1], np.ascontiguousarray(maxima))

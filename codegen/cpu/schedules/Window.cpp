@@ -59,15 +59,19 @@ void forVectorsOf(Emitter &e, const Span &span, llvm::function_ref<void(Int)> bo
 class Window {
 public:
   Window(Emitter &e, const WindowPlan &plan);
-  void emitTask(Int task);
+  void emitTasks();
 
 private:
+ void emitTask(ValueRange blocks);
   void listTaps(ArrayRef<Axis> axes, const Int &number, const Int &offset);
   Span spanOf(const PackedAxis &packed) const;
   void packImage();
+  SmallVector<NodeId> guardsAlong(Axis axis) const;
   void splitByGuards(Axis axis, const Int &first, const Int &last, llvm::function_ref<void()> body);
   void packVector(const Pointer &to);
-  void packLines(ArrayRef<PackedAxis> axes, ArrayRef<Span> spans, const Pointer &to);
+  void prefetchNextTask();
+  void packLines(ArrayRef<PackedAxis> axes, ArrayRef<Span> spans, const Pointer &to,
+                 llvm::function_ref<void(Pointer)> packLine);
   void packWeights(size_t number, const Pointer &to);
   void packLaneWeights(const Int &iteration, const Pointer &to);
   void atLanes(const Int &iteration, llvm::function_ref<void()> body);
@@ -94,8 +98,9 @@ private:
   Pointer image, weights, square, results;
   /// For each tap, its place in `image`.
   Pointer taps;
-  /// The iterations of the current task.
+  /// The iterations of the current task, and how many tiles they make along their loop.
   SmallVector<Span, 4> box;
+ Int tiles;
 };
 
 Window::Window(Emitter &e, const WindowPlan &plan)
@@ -136,17 +141,21 @@ Span Window::spanOf(const PackedAxis &packed) const {
   return span;
 }
 
+SmallVector<NodeId> Window::guardsAlong(Axis axis) const {
+  return llvm::filter_to_vector(nodesUnder(plan.packedBody, plan.image), [&](NodeId id) {
+    const Node &node = plan.packedBody.nodes[id];
+    const auto *test = node.as<IndexNode>();
+    return test && test->part == IndexNode::Part::InRange && test->index.nodes.empty() &&
+           node.axes == setOf(axis);
+  });
+}
+
 /// Emits `body` apart for where the guards along `axis` all hold from `first` to `last`, and for
 /// where they do not. Knowing their values, it needs no masks inside the image, and no loads
 /// outside.
 void Window::splitByGuards(Axis axis, const Int &first, const Int &last,
                            llvm::function_ref<void()> body) {
-  const Body &packed = plan.packedBody;
-  auto tests = llvm::filter_to_vector(nodesUnder(packed, plan.image), [&](NodeId id) {
-    const auto *test = packed.nodes[id].as<IndexNode>();
-    return test && test->part == IndexNode::Part::InRange && test->index.nodes.empty() &&
-           packed.nodes[id].axes == setOf(axis);
-  });
+  SmallVector<NodeId> tests = guardsAlong(axis);
   if (tests.empty())
     return body();
   Value holds = emitConstant(e.b, e.b.getBoolAttr(true));
@@ -168,27 +177,34 @@ void Window::splitByGuards(Axis axis, const Int &first, const Int &last,
       [&] { knowing(false); });
 }
 
-/// The vectors are the outermost loop, so that their masks are computed once.
 void Window::packImage() {
   auto spans = llvm::map_to_vector(plan.packedAxes, [&](const auto &axis) { return spanOf(axis); });
   const Span &line = spans.back();
+  Axis lanes = plan.packedAxes.back().axis;
+  ArrayRef<PackedAxis> others = ArrayRef(plan.packedAxes).drop_back();
+  if (line.maxCount > kLanes && guardsAlong(lanes).empty())
+    return packLines(others, spans, image, [&](const Pointer &to) {
+      forVectorsOf(packer, line, [&](const Int &at) { packVector(to + at / plan.phases); });
+    });
+  // Going down the lines, each vector's masks are computed once.
   forVectorsOf(packer, line, [&](const Int &at) {
-    Int last = line.begin + min(at + kLanes, line.count) - 1;
-    splitByGuards(plan.packedAxes.back().axis, line.begin + at, last, [&] {
-      packLines(ArrayRef(plan.packedAxes).drop_back(), spans, image + at / plan.phases);
+    splitByGuards(lanes, line.begin + at, line.begin + min(at + kLanes, line.count) - 1, [&] {
+      packLines(others, spans, image + at / plan.phases,
+                [&](const Pointer &to) { packVector(to); });
     });
   });
 }
 
-void Window::packLines(ArrayRef<PackedAxis> axes, ArrayRef<Span> spans, const Pointer &to) {
+void Window::packLines(ArrayRef<PackedAxis> axes, ArrayRef<Span> spans, const Pointer &to,
+                       llvm::function_ref<void(Pointer)> packLine) {
   if (axes.empty())
-    return packVector(to);
+    return packLine(to);
   forRange(e.b, {0, spans.front().count}, 1, [&](const Int &at) {
     Emitter::Scope scope(packer);
     Int coordinate = spans.front().begin + at;
     packer.enter({axes.front().axis}, coordinate);
     auto inner = [&] {
-      packLines(axes.drop_front(), spans.drop_front(), to + at * axes.front().stride);
+      packLines(axes.drop_front(), spans.drop_front(), to + at * axes.front().stride, packLine);
     };
     // Each split doubles the code under it, so only the last two loops have one.
     if (axes.size() > 2)
@@ -197,7 +213,24 @@ void Window::packLines(ArrayRef<PackedAxis> axes, ArrayRef<Span> spans, const Po
   });
 }
 
+/// A task reads only a few channels of each pixel, which the hardware does not see as a stream.
+void Window::prefetchNextTask() {
+  const PackedAxis &lanes = plan.packedAxes.back();
+  if (!e.options.isLarge || !lanes.loop || !guardsAlong(lanes.axis).empty() ||
+      plan.loops[*lanes.loop].blocks() == 1)
+    return;
+  for (NodeId id : nodesUnder(plan.packedBody, plan.image))
+    if (const auto *load = plan.packedBody.nodes[id].as<LoadNode>();
+        load && packer.accessOf(load->index).pattern == Access::Pattern::Contiguous) {
+      Pointer now = packer.addressOfLoad(id);
+      (now +
+       max(e.size(plan.loops[*lanes.loop].length * lanes.scale), kCacheLine / now.elementBytes()))
+          .prefetchVector();
+    }
+}
+
 void Window::packVector(const Pointer &to) {
+  prefetchNextTask();
   Value pixels = packer.vector(plan.image);
   if (!plan.weights)
     pixels = accumulator.lift(pixels);
@@ -335,7 +368,7 @@ void Window::forTiles(size_t number, const Pointer &pixels, const Pointer &facto
     return vector;
   };
   Int rows = isTile ? e.size(plan.rows) : 1;
-  forRange(e.b, {0, ceilDiv(span.count, rows)}, 1, [&](const Int &piece) {
+  forRange(e.b, {0, isTile ? tiles : span.count}, 1, [&](const Int &piece) {
     Emitter::Scope scope(e);
     Int at = piece * rows;
     Pointer ownPixels = pixels + at * loop.imageStride;
@@ -361,21 +394,47 @@ void Window::forTiles(size_t number, const Pointer &pixels, const Pointer &facto
   });
 }
 
-void Window::emitTask(Int task) {
-  box.resize(plan.loops.size());
-  for (auto [loop, span] : llvm::reverse(llvm::zip_equal(plan.loops, box))) {
-    Int blocks = e.size(loop.blocks());
-    Int length = e.size(loop.length);
-    Int begin = blocks.is(1) ? 0 : (&loop == &plan.loops.front() ? task : task % blocks) * length;
-    bool isEven = loop.iterations().exactDiv(loop.length).has_value();
-    span = {begin, isEven ? length : min(e.size(loop.iterations()) - begin, length),
-            loop.maxLength};
-    task = task / blocks;
+void Window::emitTask(ValueRange blocks) {
+  box.clear();
+  for (auto [number, loop] : llvm::enumerate(plan.loops)) {
+    Int block = loop.blocks() == 1 ? 0 : Int(e.b, blocks[number]);
+    auto countOf = [&](const Size &length, const Size &whole) {
+      Int each = e.size(length);
+      return whole.exactDiv(length) ? each : min(e.size(whole) - block * each, each);
+    };
+    box.push_back({block * e.size(loop.length), countOf(loop.length, loop.iterations()), loop.maxLength});
+    if (number == plan.tileLoop)
+      tiles = countOf(floorDiv(loop.length, plan.rows), ceilDiv(loop.iterations(), plan.rows));
   }
   packImage();
   if (plan.weightLanes > 0)
     packWeights(0, weights);
   forTiles(0, image, weights, 0);
+}
+
+/// A task can be as short as a few divisions, so the numbers of its blocks count up like digits.
+void Window::emitTasks() {
+  Range tasks = e.taskRange();
+  Values first(plan.loops.size());
+  Int above = tasks.begin;
+  for (auto [loop, block] : llvm::reverse(llvm::zip_equal(plan.loops, first))) {
+    block = (above % e.size(loop.blocks())).get(e.b);
+    above = above / e.size(loop.blocks());
+  }
+  forRange(e.b, tasks, 1, first, [&](const Int &, ValueRange blocks) {
+    emitTask(blocks);
+    Values next(blocks);
+    Int carry = 1;
+    for (auto [loop, block] : llvm::reverse(llvm::zip_equal(plan.loops, next))) {
+      if (loop.blocks() == 1)
+        continue;
+      Int count = e.size(loop.blocks());
+      Int sum = Int(e.b, block) + carry;
+      carry = max(sum - count + 1, 0);
+      block = (sum - carry * count).get(e.b);
+    }
+    return next;
+  });
 }
 
 /// In instructions for each vector along `axes`.
@@ -435,7 +494,11 @@ struct WindowScheduler final : CpuScheduler {
     double perVector =
         tap * estimate(plan.depth) + kLoopStep + costOfNodes(body, consumers, schedule.inner);
 
-    double packed = estimate(plan.imageElements) / kLanes;
+    double packed = 1;
+    for (const PackedAxis &axis : plan.packedAxes) {
+      Size length = axis.reach + (axis.loop ? (plan.loops[*axis.loop].length - 1) * axis.scale : 0);
+      packed *= estimate(&axis == &plan.packedAxes.back() ? ceilDiv(length, kLanes) : length);
+    }
     double perTask =
         kTask + packed * (kLoopStep + costOfNodes(plan.packedBody, nodesUnder(body, plan.image),
                                                   plan.packedAxes.back().axis));
@@ -453,8 +516,7 @@ struct WindowScheduler final : CpuScheduler {
     // One vector is left for the weights.
     int64_t rows = std::min(kMaxRows, e.b.set->registers / registers - 1);
     WindowPlan plan = llvm::cantFail(WindowPlan::of(e.body, rows));
-    Window window(e, plan);
-    e.forTasks(plan.tasks(), [&](const Int &task) { window.emitTask(task); });
+    Window(e, plan).emitTasks();
     return plan.tasks();
   }
 };
