@@ -127,3 +127,10 @@ TEST_CASE("a guess at the symbols never makes a size negative") {
   CHECK(rest.estimate() > 0);
   CHECK(rest.estimate({0}) == -1000);
 }
+
+TEST_CASE("the last window of a strided slice is known to lie in its source") {
+  Size length = Size::symbol(0);
+  Size lastStart = floorDiv(length - 3, 2) * 2;
+  CHECK((length - (lastStart + 3)).isNonNegative());
+  CHECK(!(length - (lastStart + 4)).isNonNegative());
+}

@@ -62,7 +62,7 @@ public:
   void emitTasks();
 
 private:
- void emitTask(ValueRange blocks);
+  void emitTask(ValueRange blocks);
   void listTaps(ArrayRef<Axis> axes, const Int &number, const Int &offset);
   Span spanOf(const PackedAxis &packed) const;
   void packImage();
@@ -100,7 +100,7 @@ private:
   Pointer taps;
   /// The iterations of the current task, and how many tiles they make along their loop.
   SmallVector<Span, 4> box;
- Int tiles;
+  Int tiles;
 };
 
 Window::Window(Emitter &e, const WindowPlan &plan)
@@ -402,7 +402,8 @@ void Window::emitTask(ValueRange blocks) {
       Int each = e.size(length);
       return whole.exactDiv(length) ? each : min(e.size(whole) - block * each, each);
     };
-    box.push_back({block * e.size(loop.length), countOf(loop.length, loop.iterations()), loop.maxLength});
+    box.push_back(
+        {block * e.size(loop.length), countOf(loop.length, loop.iterations()), loop.maxLength});
     if (number == plan.tileLoop)
       tiles = countOf(floorDiv(loop.length, plan.rows), ceilDiv(loop.iterations(), plan.rows));
   }
