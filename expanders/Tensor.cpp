@@ -237,7 +237,11 @@ Tensor sumTo(Tensor x, ArrayRef<Size> shape) {
   Shape aligned = commonShape(shape, Shape(x.rank(), 1));
   Axes stretched = x.axesFrom(0);
   llvm::erase_if(stretched, [&](int64_t axis) { return aligned[axis] != 1; });
-  return reshape(sum(x, stretched), shape);
+  // Where both have a 1, the axis may stand for a run-time size in `x` alone or in both, and so be
+  // summed or kept. The two agree if the last axis is summed apart, and no -0 stays.
+  if (stretched.size() > 1 && stretched.back() == x.rank() - 1)
+    return reshape(sum(sum(x, ArrayRef(stretched).drop_back()), stretched.back()), shape);
+  return reshape(stretched.empty() ? x + 0 : sum(x, stretched), shape);
 }
 
 } // namespace opweld::expanders

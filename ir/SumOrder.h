@@ -47,18 +47,18 @@ namespace opweld::gk {
 
 /// Of a column, a scan, a segment or a scatter, and also the runs of a block of rows.
 constexpr int64_t kRowsPerBlock = 64;
-constexpr int64_t kLanesPerChunk = 32;
 constexpr int64_t kElementsPerChunk = 256;
 constexpr int64_t kElementsPerPiece = 4096;
 constexpr int64_t kProductsPerBlock = 256;
 constexpr int64_t kChildrenPerNode = 16;
+/// Enough for 2⁴⁰ leaves.
+constexpr int64_t kMaxTreeLevels = 10;
 
 /// The levels of nodes above that many leaves: at least one.
 inline Size treeLevels(const Size &leaves) {
-  constexpr int64_t kMaxLeaves = int64_t(1) << 40;
   Size levels = 1;
-  for (int64_t covered = kChildrenPerNode; covered < kMaxLeaves; covered *= kChildrenPerNode)
-    levels += exceeds(leaves, covered);
+  for (int64_t level = 1, covered = 1; level < kMaxTreeLevels; ++level)
+    levels += exceeds(leaves, covered *= kChildrenPerNode);
   return levels;
 }
 

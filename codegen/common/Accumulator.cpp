@@ -62,7 +62,7 @@ Value Accumulator::nanRotation(Value like) const {
 }
 
 Value Accumulator::toTotal(Value partial) const {
-  if (!partialType().isF32())
+  if (!getElementTypeOrSelf(partial).isF32())
     return partial;
   return arith::ExtFOp::create(b, shapedLike(partial, b.getF64Type()), partial);
 }

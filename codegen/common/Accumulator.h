@@ -21,11 +21,14 @@ public:
   Accumulator(Builder &b, const gk::Node &reduction)
       : Accumulator(b, reduction.as<gk::ReduceNode>()->kind, reduction.type) {}
 
+  /// Whether nothing is rounded, so that any order gives the same result.
+  bool isExact() const { return isExtreme() || !mlir::isa<mlir::FloatType>(element); }
   /// `gk::accumulatorBytes` wide.
   mlir::Type partialType() const;
   mlir::Value emptyPartial(int64_t lanes) const;
   /// The partial of one element, from its register form.
   mlir::Value lift(mlir::Value value) const;
+  /// A total stays as it is.
   mlir::Value toTotal(mlir::Value partial) const;
   /// Of two partials or two totals.
   mlir::Value combine(mlir::Value x, mlir::Value y) const;

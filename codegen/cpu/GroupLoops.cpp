@@ -256,8 +256,8 @@ void Group::sweepByRows(const Sweep &sweep, ArrayRef<Pointer> operands) {
       e.store(sweep.stores);
       return next;
     };
-    Values partials = forVectors(e, {0, e.size(length)}, sweep.reductions.emptyPairs(), vector);
-    for (auto [place, partial] : llvm::zip(operands, sweep.reductions.combinePairs(partials)))
+    Values partials = sweep.reductions.reducePiece({0, e.size(length)}, vector);
+    for (auto [place, partial] : llvm::zip(operands, partials))
       (place + number * kLanes).store(partial);
   });
 }

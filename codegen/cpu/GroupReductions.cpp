@@ -30,13 +30,14 @@ private:
   Int length;
   /// For each lane, its element among those of the vector's rows, and whether there is one.
   Value sources, isFilled;
-  /// Where the last vector of a long row starts, and its lanes.
-  Int lastVector;
+  /// Where the last chunk and the last vector of a long row start, and that vector's lanes.
+  Int lastChunk, lastVector;
   Value lastMask;
 };
 
 RowSlots::RowSlots(Emitter &e, const Accumulator &accumulator, const Size &rowLength)
     : e(e), accumulator(accumulator), length(e.size(rowLength)),
+      lastChunk((length - 1) / kElementsPerChunk * kElementsPerChunk),
       lastVector((length - 1) / kLanes * kLanes), lastMask(firstLanes(e.b, length - lastVector)) {
   Size bits = 1;
   for (int64_t full = 2; full < kLanes; full *= 2) {
@@ -54,22 +55,34 @@ RowSlots::RowSlots(Emitter &e, const Accumulator &accumulator, const Size &rowLe
 }
 
 Value RowSlots::fill(const Pointer &first) const {
-  // The vectors of a long row go to two partials in turn, the next of which comes first.
+  Value empty = accumulator.emptyPartial(kLanes);
+  // The vectors of a chunk go to two partials in turn, the next of which comes first.
   auto add = [&](ValueRange pair, const Int &offset) {
     return accumulator.combine(pair.front(), (first + offset).loadVector());
   };
+  auto addAll = [&](const Range &range, Value second) {
+    return forRange(e.b, range, kLanes, Values{empty, second},
+                    [&](const Int &offset, ValueRange carried) -> Values {
+                      return {carried.back(), add(carried, offset)};
+                    });
+  };
+  auto addChunk = [&](const Int &offset, ValueRange before) -> Values {
+    Values pair =
+        addAll({offset + kLanes, offset + kElementsPerChunk}, (first + offset).loadVector());
+    return {accumulator.combine(before.front(), accumulator.combine(pair.front(), pair.back()))};
+  };
   Value head = first.loadVector();
   Values lanes = ifPositive(e.b, lastVector, head, [&]() -> Values {
-    Values pair =
-        forRange(e.b, {kLanes, lastVector}, kLanes, Values{accumulator.emptyPartial(kLanes), head},
-                 [&](const Int &offset, ValueRange carried) -> Values {
-                   return {carried.back(), add(carried, offset)};
-                 });
+    Values pair = lastChunk.is(0) ? addAll({kLanes, lastVector}, head)
+                                  : addAll({lastChunk, lastVector}, empty);
     Value last = arith::SelectOp::create(e.b, lastMask, add(pair, lastVector), pair.front());
-    return {accumulator.combine(last, pair.back())};
+    Value chunk = accumulator.combine(last, pair.back());
+    return ifPositive(e.b, lastChunk, chunk, [&]() -> Values {
+      Values before = forRange(e.b, {0, lastChunk}, kElementsPerChunk, empty, addChunk);
+      return {accumulator.combine(before.front(), chunk)};
+    });
   });
-  return arith::SelectOp::create(e.b, isFilled, permute(e.b, lanes.front(), sources),
-                                 accumulator.emptyPartial(kLanes));
+  return arith::SelectOp::create(e.b, isFilled, permute(e.b, lanes.front(), sources), empty);
 }
 
 Value RowSlots::halve(Value x, Value y) const {

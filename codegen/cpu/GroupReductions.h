@@ -1,4 +1,4 @@
-// Reduces a group of rows that lie end to end in scratch memory, in the order of `SumOrder.h`.
+// Reduces a group of rows that lie end to end in scratch memory, in the order of `ir/SumOrder.h`.
 
 #ifndef OPWELD_CODEGEN_CPU_GROUPREDUCTIONS_H
 #define OPWELD_CODEGEN_CPU_GROUPREDUCTIONS_H

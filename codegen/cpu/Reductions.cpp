@@ -2,6 +2,8 @@
 
 #include "codegen/cpu/Shuffles.h"
 #include "codegen/cpu/SumOrder.h"
+#include "codegen/cpu/Totals.h"
+#include "codegen/cpu/VectorLoop.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -11,22 +13,62 @@ using namespace opweld::gk;
 
 namespace opweld::codegen::cpu {
 
-Values Reductions::emptyPartials() const {
+std::vector<Accumulator> Reductions::accumulators() const {
+  std::vector<Accumulator> all;
+  all.reserve(ids.size());
+  for (NodeId id : ids)
+    all.emplace_back(e.b, e.body.nodes[id]);
+  return all;
+}
+
+bool Reductions::resultsHaveLanes() const {
+  return e.body.nodes[ids.front()].axes & setOf(e.schedule.inner);
+}
+
+Values Reductions::combine(ValueRange x, ValueRange y) const {
   return map(
-      [&](const Accumulator &accumulator, size_t) { return accumulator.emptyPartial(e.b.lanes); });
+      [&](const Accumulator &accumulator, size_t k) { return accumulator.combine(x[k], y[k]); });
+}
+
+Values Reductions::emptyPartials() const {
+  int64_t lanes = e.schedule.inner.empty() ? 0 : e.b.lanes;
+  return map(
+      [&](const Accumulator &accumulator, size_t) { return accumulator.emptyPartial(lanes); });
 }
 
 Values Reductions::accumulate(ValueRange partials) const {
   SmallVector<NodeId> operands = operandsAnd();
   return map([&](const Accumulator &accumulator, size_t k) {
-    return accumulator.combine(partials[k], accumulator.lift(e.vector(operands[k])));
+    Value operand = e.schedule.inner.empty() ? e.value(operands[k]) : e.vector(operands[k]);
+    return accumulator.combine(partials[k], accumulator.lift(operand));
   });
 }
 
-Values Reductions::emptyPairs() const {
-  Values pairs = emptyPartials();
-  llvm::append_range(pairs, emptyPartials());
-  return pairs;
+Values Reductions::combineSteps(const Range &range, int64_t step,
+                                llvm::function_ref<Values(Int)> part) const {
+  // A partial has started from the identity, so a lone one need not meet it again.
+  if (std::optional<int64_t> length = (range.end - range.begin).known(); length && *length <= step)
+    return part(range.begin);
+  return forRange(e.b, range, step, emptyPartials(), [&](const Int &counter, ValueRange before) {
+    return combine(before, part(counter));
+  });
+}
+
+Values Reductions::reducePiece(const Range &piece,
+                               llvm::function_ref<Values(ValueRange)> vector) const {
+  auto reduceChunk = [&](const Range &chunk) {
+    Values pairs = emptyPartials();
+    llvm::append_range(pairs, emptyPartials());
+    pairs = forVectors(e, chunk, pairs, vector);
+    return combine(ValueRange(pairs).take_front(size()), ValueRange(pairs).drop_front(size()));
+  };
+  if (llvm::all_of(accumulators(), std::mem_fn(&Accumulator::isExact)))
+    return reduceChunk(piece);
+  bool areWhole = e.body.extentOf(e.schedule.inner).exactDiv(kElementsPerChunk).has_value();
+  return combineSteps(piece, kElementsPerChunk, [&](const Int &first) {
+    Int end = first + kElementsPerChunk;
+    return reduceChunk({first, areWhole ? end : min(end, piece.end)});
+  });
 }
 
 Values Reductions::accumulateAlong(ValueRange pairs) const {
@@ -47,12 +89,6 @@ Values Reductions::accumulateAlong(ValueRange pairs) const {
   return current;
 }
 
-Values Reductions::combinePairs(ValueRange pairs) const {
-  return map([&](const Accumulator &accumulator, size_t k) {
-    return accumulator.combine(pairs[k], pairs[size() + k]);
-  });
-}
-
 Values Reductions::combineLanes(ValueRange partials) const {
   return map([&](const Accumulator &accumulator, size_t k) -> Value {
     Value lanes = partials[k];
@@ -65,25 +101,27 @@ Values Reductions::combineLanes(ValueRange partials) const {
   });
 }
 
-void Reductions::combineBlocks(const Int &count, bool hasLanes,
-                               llvm::function_ref<Values(Int)> block) const {
+Values Reductions::rootOf(const Size &count, llvm::function_ref<Values(Int)> leaf) const {
   // A lone partial survives the way through a total unchanged, so it can skip it.
-  Values totals;
-  if (count.is(1)) {
-    totals = block(0);
-  } else {
-    totals = map([&](const Accumulator &accumulator, size_t) {
-      return accumulator.toTotal(accumulator.emptyPartial(hasLanes ? e.b.lanes : 0));
-    });
-    totals = forRange(e.b, {0, count}, 1, totals, [&](const Int &number, ValueRange carried) {
-      Values partials = block(number);
-      return map([&](const Accumulator &accumulator, size_t k) {
-        return accumulator.combine(carried[k], accumulator.toTotal(partials[k]));
+  if (count == 1)
+    return leaf(0);
+  return treeOfTotals(e, accumulators(), resultsHaveLanes(), treeLevels(count) - 1)
+      .sum(e.size(count), [&](const Int &number) {
+        Values values = leaf(number);
+        return map([&](const Accumulator &sum, size_t k) { return sum.toTotal(values[k]); });
       });
-    });
-  }
-  for (auto [id, total] : llvm::zip(ids, totals))
-    e.define(id, Accumulator(e.b, e.body.nodes[id]).finish(total));
+}
+
+void Reductions::combineBlocks(const Size &count, llvm::function_ref<Values(Int)> block) const {
+  for (auto [id, sum, root] : llvm::zip(ids, accumulators(), rootOf(count, block)))
+    e.define(id, sum.finish(root));
+}
+
+void Reductions::combineBlocks(const RunBlocks &blocks,
+                               llvm::function_ref<Values(Int, Int)> block) const {
+  combineBlocks(blocks.bands, [&](const Int &band) {
+    return rootOf(blocks.pieces, [&](const Int &piece) { return block(band, piece); });
+  });
 }
 
 void Reductions::storePartials(const Int &offset, ValueRange partials) const {
@@ -92,13 +130,13 @@ void Reductions::storePartials(const Int &offset, ValueRange partials) const {
 }
 
 void Reductions::accumulateInMemory(const Int &offset) const {
-  storePartials(offset, accumulate(loadPartials(offset, /*hasLanes=*/true)));
+  storePartials(offset, accumulate(loadPartials(offset)));
 }
 
-Values Reductions::loadPartials(const Int &offset, bool hasLanes) const {
+Values Reductions::loadPartials(const Int &offset) const {
   return map([&](const Accumulator &accumulator, size_t k) {
     Pointer first = e.partials(ids[k], accumulator.partialType()) + offset;
-    return hasLanes ? e.loadLanes(first) : first.load();
+    return resultsHaveLanes() ? e.loadLanes(first) : first.load();
   });
 }
 

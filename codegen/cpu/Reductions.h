@@ -1,4 +1,4 @@
-// Several reductions that advance together, in the order of `SumOrder.h`.
+// Several reductions that advance together, in the order of `ir/SumOrder.h`.
 
 #ifndef OPWELD_CODEGEN_CPU_REDUCTIONS_H
 #define OPWELD_CODEGEN_CPU_REDUCTIONS_H
@@ -13,29 +13,42 @@ public:
   static Reductions ofSweep(Emitter &e, unsigned number) { return {e, number}; }
   static Reductions combinedLater(Emitter &e) { return {e, std::nullopt}; }
 
+  /// Scalars if there is no inner loop.
   Values emptyPartials() const;
   /// Adds the current vector, whose lanes belong to different results.
   Values accumulate(mlir::ValueRange partials) const;
 
+  /// Combines, lane by lane and in ascending order, the partials that `part` gives for each step.
+  Values combineSteps(const Range &range, int64_t step, llvm::function_ref<Values(Int)> part) const;
+  /// Reduces a piece of the inner loop to one vector. `vector` runs for each vector of the piece,
+  /// and passes its argument through `accumulateAlong`.
+  Values reducePiece(const Range &piece, llvm::function_ref<Values(mlir::ValueRange)> vector) const;
   /// Along a run, vectors go to two sets of partials in turn. The set that is next comes first.
-  Values emptyPairs() const;
   Values accumulateAlong(mlir::ValueRange pairs) const;
-  Values combinePairs(mlir::ValueRange pairs) const;
   Values combineLanes(mlir::ValueRange partials) const;
-  /// Combines the partials that `block` gives for each block number, and defines the results.
-  /// They are vectors if `hasLanes`.
-  void combineBlocks(const Int &count, bool hasLanes, llvm::function_ref<Values(Int)> block) const;
+
+  /// These combine the partials that `block` gives for each block, and define the results.
+  void combineBlocks(const gk::Size &count, llvm::function_ref<Values(Int)> block) const;
+  void combineBlocks(const RunBlocks &blocks,
+                     llvm::function_ref<Values(Int band, Int piece)> block) const;
 
   /// Partials in the workspace, at `offset` in each reduction's own array. Inside a loop over
   /// vectors they are vectors.
   void storePartials(const Int &offset, mlir::ValueRange partials) const;
   /// Adds the current vector to the partials there.
   void accumulateInMemory(const Int &offset) const;
-  Values loadPartials(const Int &offset, bool hasLanes) const;
+  Values loadPartials(const Int &offset) const;
 
 private:
   Reductions(Emitter &e, std::optional<unsigned> sweep)
       : ReductionSet(e.b, e.body, e.schedule, sweep), e(e) {}
+
+  std::vector<Accumulator> accumulators() const;
+  /// Whether a vector holds the results of several columns.
+  bool resultsHaveLanes() const;
+  Values combine(mlir::ValueRange x, mlir::ValueRange y) const;
+  /// The root above `count` leaves, which are partials or totals.
+  Values rootOf(const gk::Size &count, llvm::function_ref<Values(Int)> leaf) const;
 
   Emitter &e;
 };

@@ -52,9 +52,9 @@ Size combineRowBlocks(Emitter &e) {
   Reductions reductions = Reductions::combinedLater(e);
   return forStrips(e, kStripColumns, e.schedule.outer, [&](const Int &outer) {
     Int blocks = e.size(blockCount(e));
-    reductions.combineBlocks(blocks, /*hasLanes=*/true, [&](const Int &block) {
+    reductions.combineBlocks(blockCount(e), [&](const Int &block) {
       Int offset = (outer * blocks + block) * e.extent(e.schedule.inner) + e.vectorCounter();
-      return reductions.loadPartials(offset, /*hasLanes=*/true);
+      return reductions.loadPartials(offset);
     });
     e.store(e.body.storesOver(e.body.allAxes() & ~setOf(e.schedule.middle)));
   });

@@ -67,8 +67,7 @@ std::optional<RowGroups> RowGroups::upTo(int64_t longest, const Body &body,
   if (length.exactDiv(kLanes))
     longest = std::min(longest, kLongestWholeRow);
   int64_t shortest = length.substitute([](unsigned) { return Size(1); }).constant();
-  if (schedule.inner.empty() || shortest > longest ||
-      product(body.extents).estimate() < kMinElements)
+  if (shortest > longest || product(body.extents).estimate() < kMinElements)
     return std::nullopt;
 
   std::optional<RowGroups> groups;

@@ -26,9 +26,10 @@ struct RowGroups {
   static std::optional<RowGroups> upTo(int64_t longest, const gk::Body &body,
                                        const gk::Schedule &schedule);
 
-  /// Whether `node` differs from row to row and along each.
+  /// Whether `node` differs from row to row and along each, if a row has more than one element.
   bool variesFully(const gk::Node &node) const {
-    return (node.axes & gk::setOf(rows)) && (node.axes & gk::setOf(flat) & ~gk::setOf(rows));
+    gk::AxisSet inner = gk::setOf(flat) & ~gk::setOf(rows);
+    return (node.axes & gk::setOf(rows)) && (!inner || (node.axes & inner));
   }
 };
 

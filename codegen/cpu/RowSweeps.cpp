@@ -72,26 +72,21 @@ Values RowSweeps::emitVector(unsigned sweep, const Int &run, ValueRange partials
   return next;
 }
 
-Size RowSweeps::blockCount() const {
-  return RunBlocks(e.body.extentOf(runs), e.body.extentOf(e.schedule.inner)).count;
+RunBlocks RowSweeps::blocks() const {
+  return {e.body.extentOf(runs), e.body.extentOf(e.schedule.inner)};
 }
 
-Values RowSweeps::emitBlock(unsigned sweep, const Int &number) {
+Values RowSweeps::emitBlock(unsigned sweep, const Int &band, const Int &piece) {
   const Reductions &reductions = sweeps[sweep].reductions;
-  RunBlocks blocks(e.body.extentOf(runs), e.body.extentOf(e.schedule.inner));
-  auto [group, piece] = e.divide(number, runs, blocks.piecesPerRun);
-  Range ofRuns =
-      runs.empty() ? Range{0, 1} : Range::piece(group, e.size(blocks.runsPerBlock), e.extent(runs));
-  Range ofRun = Range::piece(piece, kRunPiece, e.extent(e.schedule.inner));
-  Values partials =
-      forRange(e.b, ofRuns, 1, reductions.emptyPairs(), [&](const Int &run, ValueRange carried) {
-        Emitter::Scope scope(e);
-        e.enter(runs, run);
-        e.hoist(sweeps[sweep].roots);
-        return forVectors(e, ofRun, carried,
-                          [&](ValueRange values) { return emitVector(sweep, run, values); });
-      });
-  return reductions.combineLanes(reductions.combinePairs(partials));
+  Range ofRuns = Range::piece(band, kRowsPerBlock, e.extent(runs));
+  Range ofRun = Range::piece(piece, kElementsPerPiece, e.extent(e.schedule.inner));
+  return reductions.combineLanes(reductions.combineSteps(ofRuns, 1, [&](const Int &run) {
+    Emitter::Scope scope(e);
+    e.enter(runs, run);
+    e.hoist(sweeps[sweep].roots);
+    return reductions.reducePiece(ofRun,
+                                  [&](ValueRange pairs) { return emitVector(sweep, run, pairs); });
+  }));
 }
 
 void RowSweeps::emitStoringSweep(unsigned sweep) {
@@ -115,16 +110,17 @@ void RowSweeps::emitRow(const AxisList &rows, const Int &row, const Int &columnP
     if (sweeps[sweep].reductions.empty())
       emitStoringSweep(sweep);
     else
-      sweeps[sweep].reductions.combineBlocks(
-          e.size(blockCount()), /*hasLanes=*/false,
-          [&](const Int &block) { return emitBlock(sweep, block); });
+      sweeps[sweep].reductions.combineBlocks(blocks(), [&](const Int &band, const Int &piece) {
+        return emitBlock(sweep, band, piece);
+      });
   }
   e.store(e.body.storesOver(e.body.allAxes() & ~setOf(runs) & ~setOf(e.schedule.inner)));
 }
 
 Values RowSweeps::emitSplitBlock(const Int &number) {
   e.hoist(sweeps.front().roots);
-  return emitBlock(0, number);
+  auto [band, piece] = e.divide(number, runs, blocks().pieces);
+  return emitBlock(0, band, piece);
 }
 
 } // namespace opweld::codegen::cpu

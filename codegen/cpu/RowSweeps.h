@@ -19,10 +19,10 @@ public:
   void emitRow(const gk::AxisList &rows, const Int &row, const Int &columnPartials = 0);
   /// The partial results of block `number` in the only sweep of a Split schedule.
   Values emitSplitBlock(const Int &number);
-  gk::Size blockCount() const;
+  RunBlocks blocks() const;
 
 private:
-  Values emitBlock(unsigned sweep, const Int &number);
+  Values emitBlock(unsigned sweep, const Int &band, const Int &piece);
   void emitStoringSweep(unsigned sweep);
   Values emitVector(unsigned sweep, const Int &run, mlir::ValueRange partials);
   void prefetch(unsigned sweep);

@@ -67,6 +67,10 @@ llvm::Expected<Schedule> CpuScheduler::withBestInnerLoop(const Body &body,
     return loops;
   Schedule best = *loops;
   double lowest = std::numeric_limits<double>::infinity();
+  // A single column, whose kept last axis is 1, has no axis that vectors would lie well along.
+  if (body.kind() == BodyKind::Columns &&
+      body.axesOfReduction(body.reductions().front()).all.back() == loops->middle.back())
+    lowest = instructions(body, *loops);
   while (!loops->outer.empty()) {
     loops->inner.insert(loops->inner.begin(), loops->outer.pop_back_val());
     if (double count = instructions(body, *loops); count < lowest) {

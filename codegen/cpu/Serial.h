@@ -4,8 +4,7 @@
 #ifndef OPWELD_CODEGEN_CPU_SERIAL_H
 #define OPWELD_CODEGEN_CPU_SERIAL_H
 
-#include "codegen/common/Accumulator.h"
-#include "codegen/cpu/Emitter.h"
+#include "codegen/cpu/Totals.h"
 
 namespace opweld::codegen::cpu {
 
@@ -13,11 +12,17 @@ namespace opweld::codegen::cpu {
 struct Serial {
   explicit Serial(Emitter &e)
       : e(e), id(e.body.serials().front()), node(e.body.nodes[id]), op(*node.as<gk::SerialNode>()),
-        sum(e.b, gk::ReduceKind::Sum, node.type), stores(e.body.storesOver(node.axes)) {
+        sum(e.b, op.kind, node.type), stores(e.body.storesOver(node.axes)) {
     e.limitLanes(kLanes);
   }
 
   bool hasLanes() const { return !e.schedule.inner.empty(); }
+  /// Whether the order needs more than one block.
+  bool needsTree() const {
+    return !sum.isExact() && gk::exceeds(e.body.extentOf(e.schedule.middle), kRowsPerBlock) != 0;
+  }
+  /// The most blocks that one result can have.
+  gk::Size maxBlocks() const { return ceilDiv(e.body.extentOf(e.schedule.middle), kRowsPerBlock); }
   mlir::Value emptyTotal() const {
     return sum.toTotal(sum.emptyPartial(hasLanes() ? e.b.lanes : 0));
   }

@@ -11,7 +11,7 @@ Size blockCount(const Body &body, const ReductionAxes &reduction) {
   if (reduction.run.empty())
     return ceilDiv(body.extentOf(reduction.reduced), kRowsPerBlock);
   AxisSet run = setOf(reduction.run);
-  return RunBlocks(body.extentOf(setOf(reduction.reduced) & ~run), body.extentOf(run)).count;
+  return RunBlocks(body.extentOf(setOf(reduction.reduced) & ~run), body.extentOf(run)).count();
 }
 
 Size productsPerPiece(const Size &depth) {

@@ -37,6 +37,10 @@ static Values atVector(Emitter &e, int64_t lanes, const Int &counter, std::optio
 
 Values forVectors(Emitter &e, const Range &range, ValueRange carried,
                   llvm::function_ref<Values(ValueRange)> body) {
+  if (e.laneAxes().empty()) {
+    Emitter::Scope scope(e);
+    return body(carried);
+  }
   int64_t lanes = lanesOfMainLoop(e);
   auto whole = [&](const Int &counter, ValueRange values) {
     return atVector(e, lanes, counter, std::nullopt, [&] { return body(values); });

@@ -9,7 +9,8 @@ namespace opweld::codegen::cpu {
 
 /// Runs `body` for the vectors of `range`, a part of the inner loop. It must start on a multiple of
 /// `e.maxLanes()`, and end on one or with the loop: a caller that cuts finer calls `limitLanes`.
-/// Lane k always holds the iterations k mod the vector's length, as reductions need.
+/// Lane k always holds the iterations k mod the vector's length, as reductions need. If the
+/// loop has no axes, `body` runs once, on scalars.
 Values forVectors(Emitter &e, const Range &range, mlir::ValueRange carried,
                   llvm::function_ref<Values(mlir::ValueRange)> body);
 

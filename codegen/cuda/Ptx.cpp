@@ -43,6 +43,11 @@ void PtxWriter::prepare(llvm::Module &module) const {
     function.setConvergent();
     function.addParamAttr(0, Attribute::NoAlias);
     function.addParamAttr(0, Attribute::ReadOnly);
+    // Only in the entry block is a local array a fixed part of the frame.
+    for (BasicBlock &block : drop_begin(function))
+      for (Instruction &instruction : make_early_inc_range(block))
+        if (isa<AllocaInst>(instruction))
+          instruction.moveBefore(function.getEntryBlock().begin());
   }
   optimise(module, *machine);
 }

@@ -14,8 +14,8 @@
 // A tree combines neighbours first: 0 with 1 and 2 with 3, then those pairs, and so on. So a thread
 // can own any power of two of neighbouring lanes, and empty lanes and slots can be left out.
 //
-// A contraction adds 256 consecutive products to 0 by fused multiply-adds, and adds those chunks in
-// ascending order in its own type. Scans and segment sums add one element after another in f64.
+// Scans and segment sums add one element after another in f64, and a scatter in the element type.
+// Only a contraction follows `ir/SumOrder.h` so far.
 
 #ifndef OPWELD_CODEGEN_CUDA_SUMORDER_H
 #define OPWELD_CODEGEN_CUDA_SUMORDER_H
@@ -34,7 +34,6 @@ constexpr int64_t kMaxLanes = 1024;
 /// A step gives each lane one element.
 constexpr int64_t kStepsPerChunk = 8;
 constexpr int64_t kMaxSlots = 64;
-constexpr int64_t kProductsPerChunk = 256;
 /// `rowsPerChunk` and `Partials::rowLength` are multiples of it.
 constexpr int64_t kGranule = 8;
 

@@ -74,6 +74,11 @@ Value Thread::shared(int64_t bytes) {
   return step.code->getArgument(Step::Shared);
 }
 
+Value Thread::local(Type element, int64_t count) {
+  return LLVM::AllocaOp::create(b, LLVM::LLVMPointerType::get(b.getContext()), element,
+                                Int(count).get(b, b.getI32Type()));
+}
+
 void Thread::barrier() {
   LLVM::CallIntrinsicOp::create(b, b.getStringAttr("llvm.nvvm.barrier.cta.sync.aligned.all"),
                                 Int(0).get(b, b.getI32Type()));

@@ -41,6 +41,8 @@ public:
   mlir::Value buffer(unsigned slot);
   /// The start of shared memory. Each use ends with a barrier, so all can start there.
   mlir::Value shared(int64_t bytes);
+  /// An array of the thread's own.
+  mlir::Value local(mlir::Type element, int64_t count);
 
   void barrier();
   /// The scalar `value` of the thread whose id differs by `mask`, which is below 32.

@@ -4,6 +4,7 @@
 
 #include "compiler/reference/Functions.h"
 #include "ir/MapKind.h"
+#include "ir/SumOrder.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -187,23 +188,41 @@ void Checker::check(ScanOp op) {
   });
 }
 
-/// Its order and its roundings are part of its definition, so the result is exact.
+/// Combines each `count` consecutive values, in ascending order and rounding to `element`.
+std::vector<Number> combineEach(size_t count, ArrayRef<Number> values, ReduceKind kind,
+                                Type element) {
+  ElementType type(element);
+  Number identity = Total(kind, element, Total::Order::Blocks).result().value;
+  std::vector<Number> totals(std::max<size_t>(1, llvm::divideCeil(values.size(), count)), identity);
+  for (auto [k, value] : llvm::enumerate(values)) {
+    Number &total = totals[k / count];
+    total = type.convert(apply(combinerOf(kind), {total, value}, type, type).value);
+  }
+  return totals;
+}
+
+/// Its order and its roundings are part of its definition, so the result is exact: that of
+/// `SumOrder.h`, or of one long block as on a GPU.
 void Checker::check(ScatterOp op) {
   Lines from(operands[0].shape, op.getAxis());
   Lines to(result.shape, op.getAxis());
-  const ElementType &type = result.type;
-  MapKind combiner = combinerOf(op.getKind());
-  Number identity = Total(op.getKind(), element, Total::Order::Blocks).result().value;
   forPieces(to.count, from.length + to.length, [&](int64_t line) {
-    std::vector<Number> totals(to.length, identity);
+    std::vector<std::vector<Number>> terms(to.length);
     for (int64_t k = 0; k < from.length; ++k) {
       int64_t at = from.element(line, k);
       if (auto index = static_cast<int64_t>(operands[1][at]); index >= 0 && index < to.length)
-        totals[index] =
-            type.convert(apply(combiner, {totals[index], operands[0][at]}, type, type).value);
+        terms[index].push_back(operands[0][at]);
     }
-    for (auto [k, total] : llvm::enumerate(totals))
-      expect(to.element(line, k), {total});
+    for (auto [k, own] : llvm::enumerate(terms)) {
+      int64_t number = to.element(line, k);
+      std::vector<Number> totals = combineEach(own.size() + 1, own, op.getKind(), element);
+      if (result.type.isFloat() && !isSame(result[number], totals.front()))
+        totals = combineEach(kRowsPerBlock, own, op.getKind(), element);
+      while (totals.size() > 1)
+        totals =
+            combineEach(kChildrenPerNode, totals, op.getKind(), Float64Type::get(op.getContext()));
+      expect(number, {totals.front()});
+    }
   });
 }
 

@@ -26,6 +26,7 @@ private:
   };
 
   Layout visit(Operation *op);
+  DimensionGroups groupsOf(Operation *reduction) const;
   Layout visitReduction(Operation *op, const Layout &source);
   Layout visitMove(Operation *op);
   Layout visitSerial(Operation *op);
@@ -40,6 +41,8 @@ private:
   ReductionAxes axesOf(const Reduction &reduction);
   AxisList number(const Layout &layout);
 
+  /// Whether some `gk.reduce` among the ops rounds, so that its order matters.
+  bool isOrdered = false;
   Factors factors;
   DenseMap<Value, Layout> computed;
   llvm::MapVector<Value, SmallVector<Layout, 1>> loads;
@@ -122,8 +125,15 @@ Layout AxisAnalysis::layoutOfUse(Value operand) {
   return layout;
 }
 
+/// Without the 1s, a single column is a row, which is faster. But it is added in another order.
+DimensionGroups AxisAnalysis::groupsOf(Operation *reduction) const {
+  if (auto reduce = dyn_cast<ReduceOp>(reduction); reduce && isOrdered)
+    return DimensionGroups(reduce);
+  return {shapeOf(reduction->getOperand(0)), shapeOf(reduction->getResult(0))};
+}
+
 Layout AxisAnalysis::visitReduction(Operation *op, const Layout &source) {
-  auto groups = DimensionGroups::ofReduction(op);
+  auto groups = groupsOf(op);
   SmallVector<Layout> parts = partsOf(source, groups.sizes);
   Layout kept;
   for (auto [part, isReduced] : llvm::zip(parts, groups.isCollapsed))
@@ -232,7 +242,7 @@ AxisList AxisAnalysis::number(const Layout &layout) {
 
 ReductionAxes AxisAnalysis::axesOf(const Reduction &reduction) {
   ReductionAxes axes;
-  auto groups = DimensionGroups::ofReduction(reduction.op);
+  auto groups = groupsOf(reduction.op);
   for (auto [group, isReduced] : llvm::zip(reduction.groups, groups.isCollapsed)) {
     AxisList part = number(group);
     llvm::append_range(axes.all, part);
@@ -244,6 +254,11 @@ ReductionAxes AxisAnalysis::axesOf(const Reduction &reduction) {
 
 llvm::Expected<IterationSpace> AxisAnalysis::run(ArrayRef<Operation *> computations,
                                                  ArrayRef<Value> stored) {
+  isOrdered = llvm::any_of(computations, [](Operation *op) {
+    auto reduce = dyn_cast<ReduceOp>(op);
+    return reduce && isa<FloatType>(elementOf(reduce)) &&
+           (reduce.getKind() == ReduceKind::Sum || reduce.getKind() == ReduceKind::Prod);
+  });
   for (Operation *op : computations) {
     Layout layout = visit(op);
     computed[op->getResult(0)] = std::move(layout);

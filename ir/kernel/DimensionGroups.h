@@ -15,22 +15,25 @@ struct DimensionGroups {
 
   DimensionGroups(llvm::ArrayRef<Size> larger, llvm::ArrayRef<Size> smaller) {
     size_t missing = larger.size() - smaller.size();
-    for (auto [dim, size] : llvm::enumerate(larger)) {
-      if (size == 1)
-        continue;
-      bool collapsed = dim < missing || smaller[dim - missing] == 1;
-      if (sizes.empty() || isCollapsed.back() != collapsed) {
-        sizes.push_back(1);
-        isCollapsed.push_back(collapsed);
-      }
-      sizes.back() *= size;
-    }
+    for (auto [dim, size] : llvm::enumerate(larger))
+      if (size != 1)
+        append(size, dim < missing || smaller[dim - missing] == 1);
   }
   explicit DimensionGroups(BroadcastOp op)
       : DimensionGroups(shapeOf(op.getResult()), shapeOf(op.getSource())) {}
-  /// Of a `gk.reduce` or `gk.dot`.
-  static DimensionGroups ofReduction(mlir::Operation *op) {
-    return {shapeOf(op->getOperand(0)), shapeOf(op->getResult(0))};
+  /// With the 1s, which set the order of a sum as other sizes do. So a group may have the size 1.
+  explicit DimensionGroups(ReduceOp op) {
+    for (auto [dim, size] : llvm::enumerate(shapeOf(op.getSource())))
+      append(size, llvm::is_contained(op.getAxes(), dim));
+  }
+
+private:
+  void append(const Size &size, bool collapsed) {
+    if (sizes.empty() || isCollapsed.back() != collapsed) {
+      sizes.push_back(1);
+      isCollapsed.push_back(collapsed);
+    }
+    sizes.back() *= size;
   }
 };
 

@@ -10,10 +10,7 @@ namespace {
 
 /// With 512 channels of f32, a block and the next one fill half of a 1 MB cache.
 constexpr int64_t kBlockRows = 128;
-/// With fewer rows, two passes find them in cache. With more columns, a block does not fit it.
-constexpr int64_t kMinRows = 1024;
-constexpr int64_t kMaxColumns = 1024;
-/// How many ops may lie between a sum and the mean that is made of it.
+/// How many maps may lie between a sum and the mean that is made of it.
 constexpr int kMaxStepsToMean = 4;
 
 struct Moments {
@@ -29,7 +26,7 @@ MapOp definedBy(Value value, MapKind kind) {
 bool sumsLeadingAxes(ReduceOp op) {
   Type element = elementOf(op);
   return op.getKind() == ReduceKind::Sum && (element.isF32() || element.isF64()) &&
-         elementCount(op) != 1 &&
+         std::ssize(op.getAxes()) < op.getType().getRank() &&
          llvm::equal(op.getAxes(), llvm::seq<int64_t>(std::ssize(op.getAxes())));
 }
 
@@ -38,17 +35,17 @@ Size rowsOf(ReduceOp sum) {
   return product(ArrayRef(shape).take_front(sum.getAxes().size()));
 }
 
-bool paysInBlocks(ReduceOp sum) {
-  Size columns = elementCount(sum);
-  Size fewestRows = rowsOf(sum).substitute([](unsigned) { return Size(1); });
-  return columns.isConstant() && columns.constant() <= kMaxColumns &&
-         fewestRows.constant() >= kMinRows;
+/// Views do not count as steps, since sizes that are fixed at 1 make some of them vanish.
+ReduceOp sumBehind(Value mean) {
+  Operation *op = mean.getDefiningOp();
+  for (int steps = 0; op && (isView(op) || (isa<MapOp>(op) && ++steps <= kMaxStepsToMean));)
+    op = op->getOperand(0).getDefiningOp();
+  return dyn_cast_or_null<ReduceOp>(op);
 }
 
 std::optional<Moments> match(ReduceOp squares) {
   MapOp product = definedBy(squares.getSource(), MapKind::Mul);
-  if (!sumsLeadingAxes(squares) || !paysInBlocks(squares) || !product ||
-      !llvm::all_equal(product.getInputs()))
+  if (!sumsLeadingAxes(squares) || !product || !llvm::all_equal(product.getInputs()))
     return std::nullopt;
   MapOp centred = definedBy(product.getInputs()[0], MapKind::Sub);
   auto means = centred ? centred.getInputs()[1].getDefiningOp<BroadcastOp>() : BroadcastOp();
@@ -59,10 +56,7 @@ std::optional<Moments> match(ReduceOp squares) {
   if (shape != shapeOf(squares))
     return std::nullopt;
 
-  Operation *op = means.getSource().getDefiningOp();
-  for (int step = 0; step < kMaxStepsToMean && isa_and_nonnull<MapOp, ReshapeOp>(op); ++step)
-    op = op->getOperand(0).getDefiningOp();
-  auto sum = dyn_cast_or_null<ReduceOp>(op);
+  ReduceOp sum = sumBehind(means.getSource());
   if (!sum || !sumsLeadingAxes(sum) || sum.getSource() != centred.getInputs()[0] ||
       sum.getAxes() != squares.getAxes())
     return std::nullopt;
@@ -95,12 +89,15 @@ private:
   Moments moments;
   ImplicitLocOpBuilder b;
   Size columns, rows, blocks;
+  /// A lone block is not filled up, as zeros would not change its sums.
+  Size blockRows;
 };
 
 Rewriter::Rewriter(const Moments &found)
     : moments(found), b(moments.sum.getLoc(), moments.sum), columns(elementCount(moments.sum)),
       rows(rowsOf(moments.sum)),
-      blocks(rows.exactDiv(kBlockRows).value_or(ceilDiv(rows, kBlockRows))) {}
+      blocks(rows.exactDiv(kBlockRows).value_or(ceilDiv(rows, kBlockRows))),
+      blockRows(rows.exactDiv(kBlockRows) ? kBlockRows : min(rows, kBlockRows)) {}
 
 Value Rewriter::sum(Value x, int64_t axis) {
   Shape shape = shapeOf(x);
@@ -112,16 +109,16 @@ Value Rewriter::sum(Value x, int64_t axis) {
 Value Rewriter::inBlocks(Value matrix) {
   Size width = shapeOf(matrix).back();
   Type element = elementOf(matrix);
-  Value padded = PadOp::create(b, tensorType({blocks * kBlockRows, width}, element), matrix,
+  Value padded = PadOp::create(b, tensorType({blocks * blockRows, width}, element), matrix,
                                SizesAttr::get(b.getContext(), Shape(2, 0)), b.getZeroAttr(element));
-  return reshape(padded, {blocks, kBlockRows, width});
+  return reshape(padded, {blocks, blockRows, width});
 }
 
 Value Rewriter::rowCounts() {
   Value numbers = IotaOp::create(b, tensorType({blocks}, b.getI64Type()));
   Value left = map(MapKind::Add, map(MapKind::Mul, numbers, size(-kBlockRows)), size(rows));
-  Value counts = blocks * kBlockRows == rows ? broadcast(size(kBlockRows), {blocks})
-                                             : map(MapKind::Min, left, size(kBlockRows));
+  Value counts = blocks * blockRows == rows ? broadcast(size(blockRows), {blocks})
+                                            : map(MapKind::Min, left, size(kBlockRows));
   return reshape(
       MapOp::create(b, tensorType({blocks}, elementOf(moments.sum)), MapKind::Cast, counts),
       {blocks, 1, 1});

@@ -74,4 +74,30 @@ TypedAttr foldMap(MapKind kind, ArrayRef<TypedAttr> operands, Type result) {
   return real ? foldFloats(kind, operands, real) : TypedAttr();
 }
 
+/// It folds with 1 for each size, and without recursion, as a chain of ops may be very long.
+bool foldsForFixedSizes(Value value) {
+  DenseMap<Value, TypedAttr> folded;
+  for (SmallVector<Value> pending{value}; !pending.empty();) {
+    Value next = pending.back();
+    Operation *op = next.getDefiningOp();
+    TypedAttr number = gk::splatOf(next);
+    if (isa_and_nonnull<gk::SizeOp>(op))
+      number = IntegerAttr::get(gk::elementOf(next), 1);
+    if (!number && op && (gk::isView(op) || isa<gk::MapOp>(op))) {
+      auto operands =
+          llvm::map_to_vector(op->getOperands(), [&](Value x) { return folded.lookup(x); });
+      if (const auto *missing = llvm::find(operands, TypedAttr()); missing != operands.end()) {
+        pending.push_back(op->getOperand(missing - operands.begin()));
+        continue;
+      }
+      auto map = dyn_cast<gk::MapOp>(op);
+      number = map ? foldMap(map.getKind(), operands, gk::elementOf(next)) : operands.front();
+    }
+    if (!number)
+      return false;
+    folded[pending.pop_back_val()] = number;
+  }
+  return true;
+}
+
 } // namespace opweld

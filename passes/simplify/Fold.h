@@ -12,6 +12,9 @@ namespace opweld {
 mlir::TypedAttr foldMap(gk::MapKind kind, llvm::ArrayRef<mlir::TypedAttr> operands,
                         mlir::Type result);
 
+/// Whether `value` would fold to one number if all sizes were fixed.
+bool foldsForFixedSizes(mlir::Value value);
+
 } // namespace opweld
 
 #endif // OPWELD_PASSES_SIMPLIFY_FOLD_H

@@ -39,11 +39,17 @@ private:
   Value simplify(ConcatOp op);
   Value simplifyCast(Value source);
   Value simplifyByConstant(MapKind kind, Value x, const APFloat &constant);
-  Value simplifyPower(Value x, const APFloat &exponent);
+  Value simplifyPower(Value x, double n);
+  Value simplifyPowerOfSizes(Value x, Value exponent);
 
   Value splat(TypedAttr value);
   Value number(double value) { return splat(FloatAttr::get(element(), value)); }
   Value reshape(Value source);
+  Value loneTerm(Value term);
+  Value equals(Value x, double value) {
+    return MapOp::create(b, tensorType(shapeOf(type), b.getI1Type()), MapKind::Equal,
+                         ValueRange{x, number(value)});
+  }
   Value map(MapKind kind, ValueRange operands) { return MapOp::create(b, type, kind, operands); }
   Type element() const { return cast<ShapedType>(type).getElementType(); }
 
@@ -93,10 +99,17 @@ Value Simplifier::simplifyView(Operation *op) {
   return inner ? BroadcastOp::create(b, type, inner.getSource()) : Value();
 }
 
+/// A sum starts from +0, so a lone -0 gives +0.
+Value Simplifier::loneTerm(Value term) {
+  return isa<FloatType>(element()) ? map(MapKind::Add, {term, number(0)}) : term;
+}
+
 Value Simplifier::simplify(ReduceOp op) {
   if (elementCount(op.getSource()) == 0)
     return splat(identityOf(op.getKind(), element()));
-  return op.getSource().getType() == type ? op.getSource() : Value();
+  if (op.getSource().getType() != type)
+    return {};
+  return op.getKind() == ReduceKind::Sum ? loneTerm(op.getSource()) : op.getSource();
 }
 
 Value Simplifier::simplify(DotOp op) {
@@ -104,9 +117,7 @@ Value Simplifier::simplify(DotOp op) {
     return splat(b.getZeroAttr(element()));
   if (op.getLeft().getType() != type)
     return {};
-  // A sum starts from +0, so a lone product of -0 gives +0.
-  Value product = map(MapKind::Mul, {op.getLeft(), op.getRight()});
-  return map(MapKind::Add, {product, splat(b.getZeroAttr(element()))});
+  return loneTerm(map(MapKind::Mul, {op.getLeft(), op.getRight()}));
 }
 
 Value Simplifier::simplify(SliceOp op) {
@@ -143,8 +154,7 @@ Value Simplifier::simplifyCast(Value source) {
   return {};
 }
 
-Value Simplifier::simplifyPower(Value x, const APFloat &exponent) {
-  double n = exponent.convertToDouble();
+Value Simplifier::simplifyPower(Value x, double n) {
   if (n == 0)
     return number(1);
   if (n == 1)
@@ -155,8 +165,7 @@ Value Simplifier::simplifyPower(Value x, const APFloat &exponent) {
     return map(MapKind::Div, {number(1), x});
   if (n == 0.5) { // pow gives +0 for -0, and +inf for -inf.
     double infinity = std::numeric_limits<double>::infinity();
-    Value isLowest = MapOp::create(b, tensorType(shapeOf(type), b.getI1Type()), MapKind::Equal,
-                                   ValueRange{x, number(-infinity)});
+    Value isLowest = equals(x, -infinity);
     Value root = map(MapKind::Abs, map(MapKind::Sqrt, x));
     return map(MapKind::Select, {isLowest, number(infinity), root});
   }
@@ -164,6 +173,16 @@ Value Simplifier::simplifyPower(Value x, const APFloat &exponent) {
   if (n == 3 && byteWidth(element()) >= 4)
     return map(MapKind::Mul, {map(MapKind::Mul, {x, x}), x});
   return {};
+}
+
+/// Fixed sizes would make the exponent a constant, so each value that has a form of its own gets
+/// that form at run time too. `pow` itself is exact for 0 and 1.
+Value Simplifier::simplifyPowerOfSizes(Value x, Value exponent) {
+  Value power = map(MapKind::Pow, {x, exponent});
+  for (double n : {2.0, -1.0, 0.5, 3.0})
+    if (Value form = simplifyPower(x, n))
+      power = map(MapKind::Select, {equals(exponent, n), form, power});
+  return power;
 }
 
 Value Simplifier::simplifyByConstant(MapKind kind, Value x, const APFloat &constant) {
@@ -181,7 +200,7 @@ Value Simplifier::simplifyByConstant(MapKind kind, Value x, const APFloat &const
       return isOne ? x : Value();
     return map(MapKind::Mul, {x, splat(FloatAttr::get(element(), inverse))});
   case MapKind::Pow:
-    return simplifyPower(x, constant);
+    return simplifyPower(x, constant.convertToDouble());
   default:
     return {};
   }
@@ -204,6 +223,8 @@ Value Simplifier::simplify(MapOp op) {
     return {};
   if (auto right = dyn_cast_or_null<FloatAttr>(constants[1]))
     return simplifyByConstant(kind, inputs[0], right.getValue());
+  if (kind == MapKind::Pow && isa<FloatType>(element()) && foldsForFixedSizes(inputs[1]))
+    return simplifyPowerOfSizes(inputs[0], inputs[1]);
   auto left = dyn_cast_or_null<FloatAttr>(constants[0]);
   if (left && (kind == MapKind::Add || kind == MapKind::Mul))
     return simplifyByConstant(kind, inputs[1], left.getValue());

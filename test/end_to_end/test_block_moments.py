@@ -13,7 +13,7 @@ def moments(shape, rows):
     return g.output(mean, ((centred := x - mean) * centred).sum(*axes))
 
 
-@pytest.mark.parametrize("rows", [1023, 1024, 1025, 1151, 5003])
+@pytest.mark.parametrize("rows", [127, 129, 1024, 1151, 5003])
 def test_a_large_mean_does_not_spoil_the_variance(rows):
     graph = moments([rows, 37], rows)
     x = np.linspace(10000, 10001, rows * 37, dtype=np.float32).reshape(rows, 37)
@@ -23,16 +23,24 @@ def test_a_large_mean_does_not_spoil_the_variance(rows):
     assert_close(results.outputs[1], (centred**2).sum(0), 1e-6)
 
 
-def test_a_run_time_batch_of_many_rows_gives_the_bits_of_a_fixed_one():
-    fixed = moments([3, 1100, 37], 3300)
+@pytest.mark.parametrize("shape", [[3, 1100, 37], [1, 1, 5], [2, 50, 5], [3, 50, 1], [1, 300, 1030]])
+def test_run_time_sizes_give_the_bits_of_fixed_ones(shape):
+    rows = shape[0] * shape[1]
+    fixed = moments(shape, rows)
     inputs = random_inputs(fixed)
-    assert_same_bits(run(moments(["n", 1100, 37], 3300), inputs), run(fixed, inputs))
+    assert_same_bits(run(moments(["n", "m", "c"], rows), inputs), run(fixed, inputs))
 
 
-@pytest.mark.parametrize("shape", [["n", 4096], [130, 512], [2048, 4096]])
-def test_few_or_long_rows_are_not_cut_into_blocks(shape):
-    loops = [kernel["loops"] for kernel in explain(moments(shape, 2))["kernels"]]
-    assert all(len(sizes) <= 2 for sizes in loops)
+def test_a_column_alone_has_the_bits_that_it_has_among_many():
+    wide = moments([1100, 1030], 1100)
+    [x] = random_inputs(wide)
+    alone = run(moments([1100, 1], 1100), [x[:, 7:8]]).outputs
+    for one, many in zip(alone, run(wide, [x]).outputs, strict=True):
+        assert_same_bits(one, many[..., 7:8])
+
+
+def test_one_block_is_one_kernel():
+    assert len(explain(moments([100, 512], 100))["kernels"]) == 1
 
 
 def test_the_operand_is_read_once():

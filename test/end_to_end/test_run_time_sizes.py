@@ -28,10 +28,7 @@ def test_same_bits_as_fixed_sizes(schedule, n, m):
 def test_a_last_axis_of_one(schedule):
     general, fixed = MODELS[schedule](["n", "m"]), MODELS[schedule]([300, 1])
     inputs = random_inputs(fixed)
-    results = check(general, inputs, [schedule])
-    # A kept axis that is fixed at 1 drops out, so column sums become a run, in another order.
-    if schedule not in ("strip", "row_column"):
-        assert_same_bits(results, run(fixed, inputs))
+    assert_same_bits(check(general, inputs, [schedule]), run(fixed, inputs))
 
 
 @pytest.mark.parametrize("n", [0, 1, 65, 1000])

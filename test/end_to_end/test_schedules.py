@@ -39,7 +39,7 @@ def test_row(length):
     check_randomly(softmax([5, length]), "row")
 
 
-# A block holds 256 runs of one vector, 85 of three, or one piece of a long run.
+# A block holds one piece of each of 64 runs.
 @pytest.mark.parametrize("runs, length", [(255, 3), (256, 16), (257, 9), (86, 33), (3, 4097)])
 def test_row_with_reduced_axes_on_both_sides(runs, length):
     check_randomly(softmax([runs, 5, length], (0, 2)), "row")

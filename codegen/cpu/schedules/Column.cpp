@@ -36,8 +36,7 @@ void addInBands(Emitter &e, const Range &rows, const Range &columns, const Int &
       e.hoist(reductions.operandsAnd());
       Int place = offset + e.vectorCounter();
       reductions.storePartials(place, descend(e, {first, min(first + height, rows.end)}, reductions,
-                                              reductions.loadPartials(place, /*hasLanes=*/true), {},
-                                              prefetch));
+                                              reductions.loadPartials(place), {}, prefetch));
     });
   });
 }

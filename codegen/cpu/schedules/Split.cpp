@@ -18,9 +18,9 @@ struct SplitScheduler final : CpuScheduler {
 
   Size emit(Emitter &e) const override {
     RowSweeps sweeps(e);
-    Size tasks = e.body.extentOf(e.schedule.outer) * sweeps.blockCount();
+    Size tasks = e.body.extentOf(e.schedule.outer) * sweeps.blocks().count();
     e.forTasks(tasks, [&](const Int &task) {
-      auto [row, block] = e.divide(task, e.schedule.outer, sweeps.blockCount());
+      auto [row, block] = e.divide(task, e.schedule.outer, sweeps.blocks().count());
       e.enter(e.schedule.outer, row);
       Reductions::combinedLater(e).storePartials(task, sweeps.emitSplitBlock(block));
     });
@@ -29,13 +29,13 @@ struct SplitScheduler final : CpuScheduler {
 
   Size emitCombiningStep(Emitter &e) const override {
     Reductions reductions = Reductions::combinedLater(e);
-    Int blocks = e.size(
-        RunBlocks(e.body.extentOf(e.schedule.middle), e.body.extentOf(e.schedule.inner)).count);
+    RunBlocks blocks(e.body.extentOf(e.schedule.middle), e.body.extentOf(e.schedule.inner));
     Size tasks = e.body.extentOf(e.schedule.outer);
     e.forTasks(tasks, [&](const Int &row) {
       e.enter(e.schedule.outer, row);
-      reductions.combineBlocks(blocks, /*hasLanes=*/false, [&](const Int &block) {
-        return reductions.loadPartials(row * blocks + block, /*hasLanes=*/false);
+      reductions.combineBlocks(blocks, [&](const Int &band, const Int &piece) {
+        return reductions.loadPartials((row * e.size(blocks.bands) + band) * e.size(blocks.pieces) +
+                                       piece);
       });
       e.store(e.body.storesOver(setOf(e.schedule.outer)));
     });

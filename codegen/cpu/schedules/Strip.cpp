@@ -87,8 +87,7 @@ struct StripScheduler final : CpuScheduler {
           over({0, e.extent(e.schedule.middle)});
         else
           sweep.reductions.combineBlocks(
-              e.size(blockCount(e)), /*hasLanes=*/true,
-              [&](const Int &block) { return over(rowsOfBlock(e, block)); });
+              blockCount(e), [&](const Int &block) { return over(rowsOfBlock(e, block)); });
       }
       e.store(e.body.storesOver(e.body.allAxes() & ~setOf(e.schedule.middle)));
     });

@@ -2,8 +2,10 @@
 // memory. Where a side is too short for a tile, a thread takes one result.
 
 #include "codegen/common/Elementwise.h"
+#include "codegen/common/SumTree.h"
 #include "codegen/cuda/Tuning.h"
 #include "codegen/cuda/schedules/Schedules.h"
+#include "ir/SumOrder.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -38,6 +40,7 @@ private:
     return isa<FloatType>(type) ? apply(MapKind::Fma, {x, y, sum})
                                 : apply(MapKind::Add, {sum, apply(MapKind::Mul, {x, y})});
   }
+  SumTree treeOf(const Values &zeros, const Size &blocks);
   Values sumOverDepth(const Values &zeros, int64_t stride,
                       llvm::function_ref<Values(Int, ValueRange)> add);
   bool liesAlongDepth(const Point &outer, NodeId operand) const;
@@ -53,21 +56,45 @@ private:
   SmallVector<unsigned> stores;
 };
 
-/// `add` adds the `stride` products from a depth on to the sums of their chunk.
+/// The levels above the lowest are in local memory, which a thread touches every 4,096 products.
+SumTree Contraction::treeOf(const Values &zeros, const Size &blocks) {
+  Size levels = treeLevels(blocks) - 1;
+  Type sumType = zeros.front().getType();
+  int64_t count = std::ssize(zeros);
+  int64_t reserved = levels.isConstant() ? levels.constant() : kMaxTreeLevels;
+  Value nodes = levels == 0 ? Value() : e.local(sumType, reserved * count);
+  auto place = [=, this](const Int &level, int64_t k) {
+    return e.advance(nodes, sumType, level * count + k);
+  };
+  auto combine = [this](ValueRange x, ValueRange y) {
+    Values sums;
+    for (auto [left, right] : llvm::zip(x, y))
+      sums.push_back(apply(MapKind::Add, {left, right}));
+    return sums;
+  };
+  auto load = [=, this](const Int &level) -> Values {
+    return llvm::map_to_vector(llvm::seq(count),
+                               [&](int64_t k) { return e.load(place(level, k), sumType); });
+  };
+  auto store = [=, this](const Int &level, ValueRange sums) {
+    for (int64_t k = 0; k < count; ++k)
+      e.store(place(level, k), sums[k]);
+  };
+  return {e.b, e.indexType, e.size(levels), zeros, combine, load, store};
+}
+
+/// `add` adds the `stride` products from a depth on to the sums of their block.
 Values Contraction::sumOverDepth(const Values &zeros, int64_t stride,
                                  llvm::function_ref<Values(Int, ValueRange)> add) {
   Size depth = e.extent(loops.depth);
-  auto addChunk = [&](const Int &chunk, ValueRange totals) {
-    Int first = chunk * kProductsPerChunk;
-    Int count = ceilDiv(min(e.size(depth) - first, kProductsPerChunk), stride);
-    Values sums = e.repeat(count, zeros, [&](const Int &step, ValueRange carried) {
+  Size blocks = ceilDiv(depth, kProductsPerBlock);
+  return treeOf(zeros, blocks).sum(e.size(blocks), [&](const Int &block) {
+    Int first = block * kProductsPerBlock;
+    Int count = ceilDiv(min(e.size(depth) - first, kProductsPerBlock), stride);
+    return e.repeat(count, zeros, [&](const Int &step, ValueRange carried) {
       return add(first + step * stride, carried);
     });
-    for (auto [sum, total] : llvm::zip(sums, totals))
-      sum = apply(MapKind::Add, {total, sum});
-    return sums;
-  };
-  return e.repeat(e.size(ceilDiv(depth, kProductsPerChunk)), zeros, addChunk);
+  });
 }
 
 Size Contraction::emitByResult() {

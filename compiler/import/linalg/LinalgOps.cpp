@@ -5,6 +5,7 @@
 #include "expanders/OpTable.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace opweld::expanders;
@@ -32,6 +33,7 @@ private:
   void findExtents();
   void orderLoops();
   Tensor read(unsigned operand);
+  Axes axesOf(Value value);
   Accumulator accumulatorOf(unsigned result);
   DenseSet<Value> importBody(ArrayRef<Accumulator> accumulators);
   void defineResult(unsigned result, Tensor y);
@@ -71,8 +73,10 @@ void StructuredOpImporter::findExtents() {
 /// reduction takes the order of an input that spans all loops. Otherwise the first result decides.
 void StructuredOpImporter::orderLoops() {
   auto spansAll = [&](AffineMap map) {
+    // Some exporters write 0 in place of a loop whose extent is 1.
+    bool hasZeros = llvm::any_of(map.getResults(), llvm::IsaPred<AffineConstantExpr>);
     return llvm::all_of(llvm::seq(op.getNumLoops()), [&](unsigned loop) {
-      return extents[loop] == 1 || llvm::is_contained(loopsOf(map), loop);
+      return (hasZeros && extents[loop] == 1) || llvm::is_contained(loopsOf(map), loop);
     });
   };
   AffineMap leader = maps[op.getNumDpsInputs()];
@@ -107,6 +111,28 @@ Tensor StructuredOpImporter::read(unsigned operand) {
   return readAt(operands[operand], coordinates, loops.extents);
 }
 
+Axes StructuredOpImporter::axesOf(Value value) {
+  Axes axes;
+  llvm::SetVector<Value> sources;
+  sources.insert(value);
+  for (size_t next = 0; next < sources.size(); ++next) {
+    Value source = sources[next];
+    if (source.getParentBlock() != op.getBlock())
+      continue;
+    if (auto argument = dyn_cast<BlockArgument>(source)) {
+      for (auto [loop, axis] : llvm::enumerate(loops.axes))
+        if (maps[argument.getArgNumber()].isFunctionOfDim(loop))
+          axes.push_back(axis);
+    } else if (auto index = source.getDefiningOp<linalg::IndexOp>()) {
+      axes.push_back(loops.axes[index.getDim()]);
+    } else {
+      source.getDefiningOp()->walk(
+          [&](Operation *inner) { sources.insert_range(inner->getOperands()); });
+    }
+  }
+  return axes;
+}
+
 Accumulator StructuredOpImporter::accumulatorOf(unsigned result) {
   unsigned operand = op.getNumDpsInputs() + result;
   Axes kept = loopsOf(maps[operand]);
@@ -118,9 +144,15 @@ Accumulator StructuredOpImporter::accumulatorOf(unsigned result) {
   Block *body = op.getBlock();
   Accumulator accumulator{operand < body->getNumArguments() ? body->getArgument(operand) : Value(),
                           body->getTerminator()->getOperand(result), read(operand)};
-  for (auto [loop, axis] : llvm::enumerate(loops.axes))
-    if (!llvm::is_contained(kept, loop) && extents[loop] != 1)
-      accumulator.axes.push_back(axis);
+  accumulator.axesOf = [this](Value value) { return axesOf(value); };
+  Axes ones;
+  for (auto [loop, axis, type] : llvm::enumerate(loops.axes, op.getIteratorTypesArray()))
+    if (!llvm::is_contained(kept, loop) &&
+        (extents[loop] != 1 || type == utils::IteratorType::reduction))
+      (extents[loop] == 1 ? ones : accumulator.axes).push_back(axis);
+  // Loops of extent 1 set the order of a sum too. If there are no others, any body will do.
+  if (!accumulator.axes.empty() || isPlainSum(accumulator))
+    llvm::append_range(accumulator.axes, ones);
   llvm::sort(accumulator.axes);
   return accumulator;
 }

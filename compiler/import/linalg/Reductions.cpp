@@ -123,9 +123,17 @@ std::optional<Tensor> ReductionImporter::importContraction(OpOperand &running) {
       (product != running.getOwner() && isa<math::FmaOp>(product)) ||
       accumulator.axes.front() != kept)
     return std::nullopt;
-  Results factors = importer.tensorsOf(product->getOperands().take_front(2));
-  if (!paysToTile(factors[0], factors[1], kept))
+  // Tiles pay where each factor is used again along a loop of the other. A dot has an order of its
+  // own, so no size may decide this.
+  Axes left = accumulator.axesOf(product->getOperand(0));
+  Axes right = accumulator.axesOf(product->getOperand(1));
+  auto hasOwnLoop = [&](const Axes &one, const Axes &other) {
+    return llvm::any_of(
+        one, [&](int64_t axis) { return axis < kept && !llvm::is_contained(other, axis); });
+  };
+  if (!hasOwnLoop(left, right) || !hasOwnLoop(right, left))
     return std::nullopt;
+  Results factors = importer.tensorsOf(product->getOperands().take_front(2));
   locate("dot");
   int64_t depth = std::ssize(accumulator.axes);
   Tensor total = insertAxes(dot(broadcast(factors[0], extents), factors[1], depth), kept, depth);
@@ -194,7 +202,9 @@ std::optional<Tensor> ReductionImporter::importExtremum() {
 
 std::optional<Tensor> ReductionImporter::importPosition(const Accumulator &best) {
   auto choice = accumulator.next.getDefiningOp<arith::SelectOp>();
-  if (!choice || accumulator.axes.size() != 1 || best.axes != accumulator.axes)
+  Axes along =
+      llvm::filter_to_vector<4>(accumulator.axes, [&](int64_t axis) { return extents[axis] != 1; });
+  if (!choice || along.size() != 1 || best.axes != accumulator.axes)
     return std::nullopt;
   bool isInverted = choice.getTrueValue() == accumulator.current;
   Value position = isInverted ? choice.getFalseValue() : choice.getTrueValue();
@@ -204,7 +214,7 @@ std::optional<Tensor> ReductionImporter::importPosition(const Accumulator &best)
   std::optional<Extremum> rule =
       extremumOf(choice.getCondition(), best.current, carried, isInverted);
   std::optional<Extremum> update = extremumOf(best.next, best.current, carried);
-  int64_t axis = accumulator.axes.front();
+  int64_t axis = along.front();
   if ((!isInverted && choice.getFalseValue() != accumulator.current) || !linear ||
       linear->offset != 0 || linear->steps != std::map<int64_t, int64_t>{{axis, 1}} || !rule ||
       !update ||
@@ -233,12 +243,14 @@ std::optional<Tensor> ReductionImporter::importPosition(const Accumulator &best)
 
 } // namespace
 
-bool paysToTile(Tensor a, Tensor b, int64_t kept) {
-  auto lacksAxisOf = [&](Tensor x, Tensor y) {
-    return llvm::any_of(axisRange(0, kept),
-                        [&](int64_t axis) { return x.count({axis}) == 1 && y.count({axis}) != 1; });
-  };
-  return a.rank() != 0 && b.rank() != 0 && lacksAxisOf(a, b) && lacksAxisOf(b, a);
+bool isPlainSum(const Accumulator &accumulator) {
+  Value running = accumulator.current;
+  if (!running || running == accumulator.next || !isa<FloatType>(running.getType()))
+    return false;
+  while (running != accumulator.next && running.hasOneUse() &&
+         kindOf(*running.use_begin()) == ReduceKind::Sum)
+    running = running.user_begin()->getResult(0);
+  return running == accumulator.next && running.hasOneUse();
 }
 
 Tensor importReduction(FunctionImporter &importer, const Accumulator &accumulator,

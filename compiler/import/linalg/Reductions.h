@@ -15,6 +15,8 @@ struct Accumulator {
   Tensor initial;
   /// The loops that it is reduced over.
   Axes axes;
+  /// The loops that a value of the body depends on by the op's maps, even if their extent is 1.
+  std::function<Axes(mlir::Value)> axesOf;
 };
 
 /// The final value of `accumulator`, which is one of `all`. `carried` has the values of the body
@@ -22,9 +24,8 @@ struct Accumulator {
 Tensor importReduction(FunctionImporter &importer, const Accumulator &accumulator,
                        llvm::ArrayRef<Accumulator> all, const llvm::DenseSet<mlir::Value> &carried);
 
-/// Whether a sum of a·b over the axes from `kept` on is best a `gk.dot`. Tiles pay where each
-/// factor is used again along an axis of the other, as in a matrix product.
-bool paysToTile(Tensor a, Tensor b, int64_t kept);
+/// Whether the body does nothing to `accumulator` but add floats to it.
+bool isPlainSum(const Accumulator &accumulator);
 
 } // namespace opweld::imports
 

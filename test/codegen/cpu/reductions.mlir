@@ -1,10 +1,12 @@
 // RUN: %plan --gk-emit-cpu %s | FileCheck %s
 // RUN: %plan --gk-emit-cpu=arch=x86-64-v3 %s | FileCheck %s
 
-// Two partials of 16 lanes on every instruction set, in f32 for f16, halved in a fixed order.
+// For each chunk, two partials of 16 lanes on every instruction set, in f32 for f16. The chunks are
+// added lane by lane, and the lanes halved in a fixed order.
 // CHECK-LABEL: llvm.func @kernel1_row
+// CHECK: %[[LANES:.*]] = scf.for {{.*}} step %c256{{.*}} -> (vector<16xf32>)
 // CHECK: %[[PAIR:.*]]:2 = scf.for {{.*}} -> (vector<16xf32>, vector<16xf32>)
-// CHECK: %[[LANES:.*]] = arith.addf %[[PAIR]]#0, %[[PAIR]]#1
+// CHECK: arith.addf %[[PAIR]]#0, %[[PAIR]]#1
 // CHECK: vector.shuffle %[[LANES]], %[[LANES]] [0, 1, 2, 3, 4, 5, 6, 7]
 // CHECK: vector.shuffle %[[LANES]], %[[LANES]] [8, 9, 10, 11, 12, 13, 14, 15]
 // CHECK: arith.addf {{.*}} : vector<8xf32>

@@ -1,6 +1,5 @@
 // TOSA's sums of products: matrix products, convolutions and Fourier transforms.
 
-#include "compiler/import/linalg/Reductions.h"
 #include "compiler/import/linalg/tosa/Windows.h"
 #include "expanders/Complex.h"
 #include "expanders/MatrixProduct.h"
@@ -17,11 +16,7 @@ namespace {
 Tensor contract(Tensor a, Tensor b, int64_t depth) {
   if (a.builder().failed())
     return a.builder().poison();
-  b = insertAxes(b, 0, a.rank() - b.rank());
-  int64_t kept = a.rank() - depth;
-  if (paysToTile(a, b, kept))
-    return dot(a, b, depth);
-  return dropAxes(sum(a * b, a.axesFrom(kept)), a.axesFrom(kept));
+  return dot(a, insertAxes(b, 0, a.rank() - b.rank()), depth);
 }
 
 Tensor matmul(const TosaOp &op) {

@@ -30,10 +30,7 @@ Tensor extremeAlongAxis(const TosaOp &op) {
   return extreme(op, Kind, op[0], op.axis());
 }
 
-/// A sum starts from +0, so a lone −0 does not stay.
-Tensor total(const TosaOp &op) {
-  return op[0].count({op.axis()}) == 1 ? op[0] + 0 : sum(op[0], op.axis());
-}
+Tensor total(const TosaOp &op) { return sum(op[0], op.axis()); }
 
 /// The first of the largest elements, or 0 if there is none.
 Tensor argmax(const TosaOp &op) {
