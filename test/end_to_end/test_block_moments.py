@@ -23,7 +23,9 @@ def test_a_large_mean_does_not_spoil_the_variance(rows):
     assert_close(results.outputs[1], (centred**2).sum(0), 1e-6)
 
 
-@pytest.mark.parametrize("shape", [[3, 1100, 37], [1, 1, 5], [2, 50, 5], [3, 50, 1], [1, 300, 1030]])
+@pytest.mark.parametrize(
+    "shape", [[3, 1100, 37], [1, 1, 5], [2, 50, 5], [3, 50, 1], [1, 300, 1030]]
+)
 def test_run_time_sizes_give_the_bits_of_fixed_ones(shape):
     rows = shape[0] * shape[1]
     fixed = moments(shape, rows)
