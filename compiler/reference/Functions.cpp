@@ -1,6 +1,7 @@
 #include "compiler/reference/Functions.h"
 
 #include "ir/MapKind.h"
+#include "ir/SumOrder.h"
 
 #include <cmath>
 
@@ -273,7 +274,8 @@ Expected Total::sum() const {
     epsilon = std::numeric_limits<double>::epsilon();
     largest = std::numeric_limits<double>::max();
   } else if (order == Order::Products) {
-    roundings += count / kLongestChain;
+    int64_t blocks = count / gk::kProductsPerBlock;
+    roundings += std::min(blocks, gk::kChildrenPerNode * gk::treeLevels(blocks + 1).constant());
   } else if (type.isDouble()) {
     roundings += count / kShortestBlock;
   }
