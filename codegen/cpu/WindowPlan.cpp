@@ -3,10 +3,9 @@
 #include "codegen/common/OpCost.h"
 #include "codegen/cpu/SumOrder.h"
 #include "codegen/cpu/Tuning.h"
+#include "codegen/cpu/product/Operands.h"
 #include "ir/SumOrder.h"
 #include "ir/kernel/Access.h"
-
-#include "llvm/ADT/BitVector.h"
 
 #include <numeric>
 
@@ -28,6 +27,9 @@ constexpr int64_t kMaxPackedBytes = 1 << 20;
 constexpr int64_t kMaxResultsPerElement = 16;
 /// A vector of the image is shuffled from at most this many.
 constexpr int64_t kMaxShuffledVectors = 4;
+/// The vectors of a tile in scratch memory. With fewer, each tap waits for the last one's stores.
+constexpr int64_t kMinStreamedVectors = 8;
+constexpr int64_t kMaxStreamedVectors = 128;
 /// What a sliding loop of run-time length is planned for: if it is the only one, and if not.
 constexpr int64_t kTypicalLine = 4096;
 constexpr int64_t kTypicalSide = 64;
@@ -54,13 +56,18 @@ private:
   std::optional<Slide> slideOf(Axis position, Axis tap) const;
   void findSlides();
   void apply(const Slide &slide);
+  bool overlaps() const {
+    return llvm::any_of(slides, [&](const Slide &slide) {
+      return slide.stride < taps(slide.tap) || slide.dilation > 1;
+    });
+  }
   llvm::Error checkWindows() const;
   bool joinsLanes(Axis group, Axis member);
   void chooseLoops();
   void choosePackedAxes();
   int64_t plannedIterations(const WindowLoop &loop) const;
   void chooseTile(int64_t maxRows);
-  void layOut();
+  void layOut(bool spreadsLines = false);
   void chooseLengths();
 
   AxisSet imageAxes() const { return body.nodes[plan.image].axes; }
@@ -70,8 +77,7 @@ private:
   }
   int64_t taps(Axis axis) const { return body.extents[axis].constant(); }
   int64_t packedBytes() const {
-    return (plan.imageElements + plan.weightElements) *
-           std::max<int64_t>(4, byteWidth(body.nodes[plan.reduction].type));
+    return (plan.imageElements + plan.weightElements) * wordBytes(body.nodes[plan.reduction].type);
   }
 
   const Body &body;
@@ -177,17 +183,15 @@ void Planner::apply(const Slide &slide) {
 }
 
 llvm::Error Planner::checkWindows() const {
-  bool overlaps = llvm::any_of(slides, [&](const Slide &slide) {
-    return slide.stride < taps(slide.tap) || slide.dilation > 1;
-  });
+
   Size sharing = body.extentOf(setOf(kept) & ~imageAxes());
-  if (sharing.estimate() > (overlaps ? kMaxResultsPerElement : 1))
+  if (sharing.estimate() > (overlaps() ? kMaxResultsPerElement : 1))
     return createStringError("many results share each element");
   bool hasRows = llvm::all_of(indices, [&](const Index *index) {
     SmallVector<Digit, 2> digits = digitsOf(body, *index, reduced);
     return !index->guard && digits.size() == 1 && (digits[0].stride == 0 || digits[0].stride == 1);
   });
-  if (!overlaps && (hasRows || (!plan.weights && slides.empty())))
+  if (!overlaps() && (hasRows || (!plan.weights && slides.empty())))
     return createStringError("it reduces rows, and not windows");
   return llvm::Error::success();
 }
@@ -277,7 +281,8 @@ int64_t Planner::plannedIterations(const WindowLoop &loop) const {
   return (open == setOf(loop.axes.front()) ? kTypicalLine : kTypicalSide) / loop.step;
 }
 
-/// The tile goes along the loop that fills it best; of equal ones, along the last across vectors.
+/// The tile goes along the last of the loops that fill it best. Overlapping windows leave that of
+/// the vectors for last, since a task that is wide in it packs more pixels twice.
 void Planner::chooseTile(int64_t maxRows) {
   // A shuffle or a splat needs a register of its own.
   if (plan.needsShuffles() || plan.groupStride == 0)
@@ -285,7 +290,7 @@ void Planner::chooseTile(int64_t maxRows) {
   int64_t fullest = 0;
   for (auto [number, loop] : llvm::enumerate(plan.loops)) {
     int64_t filled = std::min(plannedIterations(loop), (maxRows + 1) / 2);
-    if (!changesWeights(loop) && filled >= fullest + (&loop == &plan.loops.back())) {
+    if (!changesWeights(loop) && filled >= fullest + (&loop == &plan.loops.back() && overlaps())) {
       fullest = filled;
       plan.tileLoop = number;
     }
@@ -300,7 +305,7 @@ void Planner::chooseTile(int64_t maxRows) {
 }
 
 /// Sets the strides in scratch memory from the loops' `maxLength`. They saturate at the limit.
-void Planner::layOut() {
+void Planner::layOut(bool spreadsLines) {
   auto times = [](int64_t a, int64_t b) {
     return std::min(a, kMaxPackedBytes) * std::min(b, kMaxPackedBytes);
   };
@@ -314,8 +319,12 @@ void Planner::layOut() {
       length += times(packed.scale, loop.maxLength - 1);
     }
     plan.imageElements = alignUp(times(length, packed.stride), kLanes).constant();
-    if (&packed == &plan.packedAxes.back())
-      plan.phaseStride = plan.imageElements / plan.phases;
+    if (&packed != &plan.packedAxes.back())
+      continue;
+    plan.phaseStride = plan.imageElements / plan.phases;
+    // Otherwise the lines of a tile would compete for a few sets of the cache.
+    if (spreadsLines && plan.imageElements % (4 * kLanes) == 0)
+      plan.imageElements += kLanes;
   }
   plan.loops.back().imageStride /= plan.phases;
   plan.weightElements = plan.weightLanes * alignUp(plan.depth, kLanes).constant();
@@ -338,9 +347,7 @@ void Planner::chooseLengths() {
   plan.loops[plan.tileLoop].maxLength = plan.maxRows;
   layOut();
   int64_t bytes = packedBytes();
-  // Lines of run-time length often fill only a part of their room.
-  int64_t usual = plan.loops.back().extent.isConstant() ? kPackedBytes : 2 * kPackedBytes;
-  const int64_t budget = std::clamp(bytes * kLargeWindowGrowth, usual, kMaxPackedBytes);
+  const int64_t budget = std::clamp(bytes * kLargeWindowGrowth, kPackedBytes, kMaxPackedBytes);
 
   for (;;) {
     WindowLoop *best = nullptr;
@@ -375,13 +382,14 @@ void Planner::chooseLengths() {
     if (loop.length.isConstant())
       loop.maxLength = loop.length.constant();
   }
-  layOut();
+  layOut(/*spreadsLines=*/true);
 }
 
 llvm::Error Planner::run(int64_t maxRows) {
   if (llvm::Error error = chooseOperands())
     return error;
   findSlides();
+
   if (llvm::Error error = checkWindows())
     return error;
   for (const Slide &slide : slides)
@@ -390,8 +398,17 @@ llvm::Error Planner::run(int64_t maxRows) {
   choosePackedAxes();
   if (plan.packedAxes.empty() || plan.laneOffset(kLanes - 1) >= kMaxShuffledVectors * kLanes)
     return createStringError("the windows of neighbouring results lie far apart");
-  chooseTile(maxRows);
-  chooseLengths();
+  WindowLoop &lanes = plan.loops.back();
+  plan.readsInPlace = !overlaps() && weightAxes() == 0 && plan.depth <= kProductsPerBlock &&
+                      lanes.iterations().estimate() >= kMinStreamedVectors &&
+                      !gathersAlong(body, plan.image, lanes.axes);
+  if (!plan.readsInPlace) {
+    chooseTile(maxRows);
+    chooseLengths();
+    return llvm::Error::success();
+  }
+  plan.tileLoop = plan.loops.size() - 1;
+  plan.rows = lanes.length = plan.maxRows = lanes.maxLength = kMaxStreamedVectors;
   return llvm::Error::success();
 }
 
@@ -411,20 +428,10 @@ Size WindowPlan::tasks() const {
   return count;
 }
 
-SmallVector<NodeId> nodesUnder(const Body &body, NodeId root) {
-  llvm::BitVector isNeeded(root + 1);
-  isNeeded.set(root);
-  for (NodeId id = root + 1; id-- > 0;)
-    if (isNeeded[id])
-      for (NodeId operand : body.nodes[id].operands)
-        isNeeded.set(operand);
-  return llvm::to_vector(isNeeded.set_bits());
-}
-
 bool gathersAlong(const Body &body, NodeId root, ArrayRef<Axis> axes) {
   return llvm::any_of(nodesUnder(body, root), [&](NodeId id) {
     const auto *load = body.nodes[id].as<LoadNode>();
-    return load && classify(body, load->index, axes, kLanes).pattern == Access::Pattern::Scattered;
+    return load && isScattered(body, load->index, axes);
   });
 }
 

@@ -75,6 +75,10 @@ struct WindowPlan {
   gk::Size rows = 1;
   int64_t minRows = 1, maxRows = 1;
 
+  /// Where no pixel is used twice and no weight differs, nothing is packed. The tile is then a long
+  /// run of channels in scratch memory, to which each tap is added as it streams in.
+  bool readsInPlace = false;
+
   /// The body in which `image` is a function of the packed axes.
   gk::Body packedBody;
   /// The last is contiguous.
@@ -90,8 +94,6 @@ struct WindowPlan {
   int64_t imageElements = 0, weightElements = 0;
 };
 
-/// `root` and the nodes that it is computed from, in ascending order.
-llvm::SmallVector<gk::NodeId> nodesUnder(const gk::Body &body, gk::NodeId root);
 /// Whether a load under `root` would be a gather for vectors along `axes`.
 bool gathersAlong(const gk::Body &body, gk::NodeId root, llvm::ArrayRef<gk::Axis> axes);
 

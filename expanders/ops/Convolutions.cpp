@@ -169,9 +169,12 @@ private:
   void splitIntoPhases();
   Tensor joined(SmallVector<PhaseRun, 3> chosen) const;
   Tensor product(ArrayRef<PhaseRun> chosen) const;
-  /// With the channels first, the last axis has its phases before its positions until the end, so
-  /// that every product stores whole rows.
-  bool hasPhasesFirst(int64_t k) const { return !isChannelsLast && k == spatial - 1; }
+  /// With the channels first, phases that share a product come before the positions of the last axis
+  /// until the end, so that every product stores whole rows.
+  bool hasPhasesFirst(int64_t k) const {
+    return !isChannelsLast && k == spatial - 1 &&
+           llvm::any_of(axes.back().runs, [](const PhaseRun &run) { return run.phases > 1; });
+  }
   int64_t phaseAxis(int64_t k) const {
     return (isChannelsLast ? 2 : 4) + 2 * k - hasPhasesFirst(k);
   }
@@ -314,8 +317,8 @@ Tensor TransposedConvolution::run(Type element) {
   Tensor y = joined({});
   if (op.builder.failed())
     return y;
-  if (!isChannelsLast)
-    y = transposed(y);
+  if (hasPhasesFirst(spatial - 1))
+ y = transposed(y);
   Shape whole = resultShape;
   for (auto [k, axis, stride] : llvm::enumerate(axes, perAxis("stride")))
     whole[firstSpatialAxis() + k] = axis.positions * stride;

@@ -5,10 +5,12 @@
 
 #include "codegen/common/Accumulator.h"
 #include "codegen/common/Elementwise.h"
+#include "codegen/common/math/Lanes.h"
 #include "codegen/cpu/Instructions.h"
 #include "codegen/cpu/Shuffles.h"
 #include "codegen/cpu/TileTranspose.h"
 #include "codegen/cpu/WindowPlan.h"
+#include "codegen/cpu/product/Operands.h"
 #include "codegen/cpu/schedules/Schedules.h"
 #include "ir/SumOrder.h"
 
@@ -27,7 +29,7 @@ constexpr int64_t kMaxRows = 14;
 constexpr int64_t kMaxImageElements = 64 << 10;
 
 /// `count` points of a loop from `begin` on, and a bound on `count`.
-struct Span {
+struct Interval {
   Int begin, count;
   int64_t maxCount = 0;
 };
@@ -46,14 +48,31 @@ void atVector(Emitter &e, const Int &counter, const Int &count, int64_t step,
   ifPositive(e.b, count - (step - 1), [&] { with(step); }, [&] { with(rest.value_or(count)); });
 }
 
-/// `body` gets the distance from the start of `span`.
-void forVectorsOf(Emitter &e, const Span &span, llvm::function_ref<void(Int)> body) {
-  std::optional<Int> rest;
-  if (span.count.known())
-    rest = span.count % kLanes;
-  forRange(e.b, {0, span.maxCount <= kLanes ? 1 : span.count}, kLanes, [&](const Int &at) {
-    atVector(e, span.begin + at, span.count - at, kLanes, rest, [&] { body(at); });
-  });
+/// `body` gets the distance from the start of `interval`.
+void forVectorsOf(Emitter &e, const Interval &interval, llvm::function_ref<void(Int)> body) {
+  auto at = [&](const Int &distance, const std::optional<Int> &count) {
+    Emitter::Scope scope(e);
+    e.enterVector(interval.begin + distance, count);
+    body(distance);
+  };
+  Int rest = interval.count % kLanes;
+  Int whole = interval.count - rest;
+  if (interval.maxCount >= kLanes)
+    forRange(e.b, {0, whole}, kLanes, [&](const Int &distance) { at(distance, std::nullopt); });
+  ifPositive(e.b, rest, [&] { at(whole, rest); });
+}
+
+/// LLVM repeats a comparison in each block that uses it, even in an inner loop. Behind a fence, all
+/// that is left to repeat is a test of the sign, which masked loads do by themselves.
+Value keptInRegisters(VectorBuilder &b, Value mask) {
+  Lanes words(b, arith::ExtSIOp::create(b, b.vectorOf(b.getI32Type()), mask));
+  Value floats = words.asFloat().value();
+  return (words
+              .with(LLVM::CallIntrinsicOp::create(b, floats.getType(),
+                                                  b.getStringAttr("llvm.arithmetic.fence"), floats)
+                        .getResult(0))
+              .bits() < 0)
+      .value();
 }
 
 class Window {
@@ -64,24 +83,28 @@ public:
 private:
   void emitTask(ValueRange blocks);
   void listTaps(ArrayRef<Axis> axes, const Int &number, const Int &offset);
-  Span spanOf(const PackedAxis &packed) const;
+  Interval intervalOf(const PackedAxis &packed) const;
   void packImage();
   SmallVector<NodeId> guardsAlong(Axis axis) const;
   void splitByGuards(Axis axis, const Int &first, const Int &last, llvm::function_ref<void()> body);
   void packVector(const Pointer &to);
   void prefetchNextTask();
-  void packLines(ArrayRef<PackedAxis> axes, ArrayRef<Span> spans, const Pointer &to,
+  void packLines(ArrayRef<PackedAxis> axes, ArrayRef<Interval> intervals, const Pointer &to,
                  llvm::function_ref<void(Pointer)> packLine);
   void packWeights(size_t number, const Pointer &to);
   void packLaneWeights(const Int &iteration, const Pointer &to);
   void atLanes(const Int &iteration, llvm::function_ref<void()> body);
   void forTiles(size_t number, const Pointer &pixels, const Pointer &factors, const Int &vector);
   void reduceTile(int64_t rows, const Pointer &pixels, const Pointer &factors);
+  void reduceInPlace(const Int &first, const Int &count);
   Values reduceBlock(int64_t rows, const Range &range, const Pointer &pixels,
                      const Pointer &factors);
   Value loadPixels(const Pointer &from);
   Value accumulate(Value partial, Value pixels, Value weights);
   Value add(Value x, Value y) { return emitMap(e.b, MapKind::Add, {x, y}, element, element); }
+  Value pixelsOf(Emitter &reader) {
+    return plan.weights ? reader.vector(plan.image) : accumulator.lift(reader.vector(plan.image));
+  }
   Value empty() {
     return plan.weights ? emitConstant(e.b, e.b.getZeroAttr(element), kLanes)
                         : accumulator.emptyPartial(kLanes);
@@ -99,7 +122,7 @@ private:
   /// For each tap, its place in `image`.
   Pointer taps;
   /// The iterations of the current task, and how many tiles they make along their loop.
-  SmallVector<Span, 4> box;
+  SmallVector<Interval, 4> box;
   Int tiles;
 };
 
@@ -129,16 +152,18 @@ void Window::listTaps(ArrayRef<Axis> axes, const Int &number, const Int &offset)
   });
 }
 
-Span Window::spanOf(const PackedAxis &packed) const {
+Interval Window::intervalOf(const PackedAxis &packed) const {
   if (!packed.loop)
     return {0, packed.reach, packed.reach};
   const WindowLoop &loop = plan.loops[*packed.loop];
-  const Span &iterations = box[*packed.loop];
-  Span span{iterations.begin * packed.scale, (iterations.count - 1) * packed.scale + packed.reach,
-            (loop.maxLength - 1) * packed.scale + packed.reach};
+  const Interval &iterations = box[*packed.loop];
+  Interval interval{iterations.begin * packed.scale,
+                    (iterations.count - 1) * packed.scale + packed.reach,
+                    (loop.maxLength - 1) * packed.scale + packed.reach};
   if (!loop.extent.exactDiv(loop.step))
-    span.count = min(span.count, e.size(plan.packedBody.extents[packed.axis]) - span.begin);
-  return span;
+    interval.count =
+        min(interval.count, e.size(plan.packedBody.extents[packed.axis]) - interval.begin);
+  return interval;
 }
 
 SmallVector<NodeId> Window::guardsAlong(Axis axis) const {
@@ -167,9 +192,12 @@ void Window::splitByGuards(Axis axis, const Int &first, const Int &last,
   }
   auto knowing = [&](bool value) {
     Emitter::Scope scope(packer);
-    if (value || (tests.size() == 1 && axis != plan.packedAxes.back().axis))
-      for (NodeId id : tests)
+    bool isAlongLanes = axis == plan.packedAxes.back().axis;
+    for (NodeId id : tests)
+      if (value || (tests.size() == 1 && !isAlongLanes))
         packer.define(id, emitConstant(e.b, e.b.getBoolAttr(value)));
+      else if (isAlongLanes && !e.b.set->hasCheapMasks)
+        packer.define(id, keptInRegisters(e.b, packer.vector(id)));
     body();
   };
   ifPositive(
@@ -178,33 +206,34 @@ void Window::splitByGuards(Axis axis, const Int &first, const Int &last,
 }
 
 void Window::packImage() {
-  auto spans = llvm::map_to_vector(plan.packedAxes, [&](const auto &axis) { return spanOf(axis); });
-  const Span &line = spans.back();
+  auto intervals =
+      llvm::map_to_vector(plan.packedAxes, [&](const auto &axis) { return intervalOf(axis); });
+  const Interval &line = intervals.back();
   Axis lanes = plan.packedAxes.back().axis;
   ArrayRef<PackedAxis> others = ArrayRef(plan.packedAxes).drop_back();
   if (line.maxCount > kLanes && guardsAlong(lanes).empty())
-    return packLines(others, spans, image, [&](const Pointer &to) {
+    return packLines(others, intervals, image, [&](const Pointer &to) {
       forVectorsOf(packer, line, [&](const Int &at) { packVector(to + at / plan.phases); });
     });
   // Going down the lines, each vector's masks are computed once.
   forVectorsOf(packer, line, [&](const Int &at) {
     splitByGuards(lanes, line.begin + at, line.begin + min(at + kLanes, line.count) - 1, [&] {
-      packLines(others, spans, image + at / plan.phases,
+      packLines(others, intervals, image + at / plan.phases,
                 [&](const Pointer &to) { packVector(to); });
     });
   });
 }
 
-void Window::packLines(ArrayRef<PackedAxis> axes, ArrayRef<Span> spans, const Pointer &to,
+void Window::packLines(ArrayRef<PackedAxis> axes, ArrayRef<Interval> intervals, const Pointer &to,
                        llvm::function_ref<void(Pointer)> packLine) {
   if (axes.empty())
     return packLine(to);
-  forRange(e.b, {0, spans.front().count}, 1, [&](const Int &at) {
+  forRange(e.b, {0, intervals.front().count}, 1, [&](const Int &at) {
     Emitter::Scope scope(packer);
-    Int coordinate = spans.front().begin + at;
+    Int coordinate = intervals.front().begin + at;
     packer.enter({axes.front().axis}, coordinate);
     auto inner = [&] {
-      packLines(axes.drop_front(), spans.drop_front(), to + at * axes.front().stride, packLine);
+      packLines(axes.drop_front(), intervals.drop_front(), to + at * axes.front().stride, packLine);
     };
     // Each split doubles the code under it, so only the last two loops have one.
     if (axes.size() > 2)
@@ -216,7 +245,7 @@ void Window::packLines(ArrayRef<PackedAxis> axes, ArrayRef<Span> spans, const Po
 /// A task reads only a few channels of each pixel, which the hardware does not see as a stream.
 void Window::prefetchNextTask() {
   const PackedAxis &lanes = plan.packedAxes.back();
-  if (!e.options.isLarge || !lanes.loop || !guardsAlong(lanes.axis).empty() ||
+  if (!e.options.isLarge || !lanes.loop || !guardsAlong(lanes.axis).empty() || plan.phases > 1 ||
       plan.loops[*lanes.loop].blocks() == 1)
     return;
   for (NodeId id : nodesUnder(plan.packedBody, plan.image))
@@ -231,9 +260,7 @@ void Window::prefetchNextTask() {
 
 void Window::packVector(const Pointer &to) {
   prefetchNextTask();
-  Value pixels = packer.vector(plan.image);
-  if (!plan.weights)
-    pixels = accumulator.lift(pixels);
+  Value pixels = pixelsOf(packer);
   for (int64_t phase = 0; phase < plan.phases; ++phase)
     (to + phase * plan.phaseStride)
         .store(shuffle(e.b, pixels, pixels, kLanes / plan.phases,
@@ -252,9 +279,7 @@ void Window::atLanes(const Int &iteration, llvm::function_ref<void()> body) {
 void Window::packLaneWeights(const Int &iteration, const Pointer &to) {
   const WindowLoop &loop = plan.loops.back();
   const AxisList &depth = e.schedule.depth;
-  // Vectors of whole groups may start anywhere, which an access in pieces does not allow.
-  if (loop.step == kLanes && (!gathersAlong(e.body, *plan.weights, loop.axes) ||
-                              gathersAlong(e.body, *plan.weights, depth)))
+  if (!gathersAlong(e.body, *plan.weights, loop.axes) || gathersAlong(e.body, *plan.weights, depth))
     return forRange(e.b, {0, plan.depth}, 1, [&](const Int &tap) {
       Emitter::Scope scope(e);
       e.enter(depth, tap);
@@ -352,6 +377,22 @@ void Window::reduceTile(int64_t rows, const Pointer &pixels, const Pointer &fact
   });
 }
 
+/// The same for `count` vectors from the iteration `first` on.
+void Window::reduceInPlace(const Int &first, const Int &count) {
+  forRange(e.b, {0, count}, 1, [&](const Int &row) { (results + row * kLanes).store(empty()); });
+  forRange(e.b, {0, plan.depth}, 1, [&](const Int &tap) {
+    Emitter::Scope scope(e);
+    e.enter(e.schedule.depth, tap);
+    forRange(e.b, {0, count}, 1, [&](const Int &row) {
+      atLanes(first + row, [&] {
+        Pointer place = results + row * kLanes;
+        Value factor = plan.weights ? e.vector(*plan.weights) : Value();
+        place.store(accumulate(place.loadVector(), pixelsOf(e), factor));
+      });
+    });
+  });
+}
+
 /// The loops from `number` on, with that of the tile innermost. `vector` is the iteration of the
 /// last loop, once that is entered.
 void Window::forTiles(size_t number, const Pointer &pixels, const Pointer &factors,
@@ -359,16 +400,16 @@ void Window::forTiles(size_t number, const Pointer &pixels, const Pointer &facto
   number += number == plan.tileLoop;
   bool isTile = number == plan.loops.size();
   const WindowLoop &loop = plan.loops[isTile ? plan.tileLoop : number];
-  const Span &span = box[isTile ? plan.tileLoop : number];
+  const Interval &interval = box[isTile ? plan.tileLoop : number];
   // Gives the iteration of the last loop.
   auto enter = [&](const Int &at) {
     if (&loop == &plan.loops.back())
-      return span.begin + at;
-    e.enter(loop.axes, span.begin + at);
+      return interval.begin + at;
+    e.enter(loop.axes, interval.begin + at);
     return vector;
   };
   Int rows = isTile ? e.size(plan.rows) : 1;
-  forRange(e.b, {0, isTile ? tiles : span.count}, 1, [&](const Int &piece) {
+  forRange(e.b, {0, isTile ? tiles : interval.count}, 1, [&](const Int &piece) {
     Emitter::Scope scope(e);
     Int at = piece * rows;
     Pointer ownPixels = pixels + at * loop.imageStride;
@@ -381,8 +422,11 @@ void Window::forTiles(size_t number, const Pointer &pixels, const Pointer &facto
       ifPositive(e.b, most == plan.minRows ? 1 : rows - (most - 1), reduce,
                  [&] { reduceUpTo(most - 1); });
     };
-    reduceUpTo(plan.maxRows);
-    Int count = loop.iterations().exactDiv(plan.rows) ? rows : min(span.count - at, rows);
+    Int count = loop.iterations().exactDiv(plan.rows) ? rows : min(interval.count - at, rows);
+    if (plan.readsInPlace)
+      reduceInPlace(interval.begin + at, count);
+    else
+      reduceUpTo(plan.maxRows);
     forRange(e.b, {0, count}, 1, [&](const Int &row) {
       atLanes(enter(at + row), [&] {
         Value total = (results + row * kLanes).loadVector();
@@ -407,7 +451,8 @@ void Window::emitTask(ValueRange blocks) {
     if (number == plan.tileLoop)
       tiles = countOf(floorDiv(loop.length, plan.rows), ceilDiv(loop.iterations(), plan.rows));
   }
-  packImage();
+  if (!plan.readsInPlace)
+    packImage();
   if (plan.weightLanes > 0)
     packWeights(0, weights);
   forTiles(0, image, weights, 0);
@@ -488,13 +533,15 @@ struct WindowScheduler final : CpuScheduler {
     if (plan.needsShuffles())
       tap += kShuffle * estimate(plan.laneOffset(kLanes - 1) / kLanes + 1);
 
-    SmallVector<NodeId> operands = nodesUnder(body, plan.reduction);
-    auto consumers = llvm::filter_to_vector(llvm::seq<NodeId>(body.nodes.size()), [&](NodeId id) {
-      return !llvm::binary_search(operands, id);
-    });
+    SmallVector<NodeId> consumers =
+        nodesUnder(body, body.valuesOf(body.storesOver(body.nodes[plan.reduction].axes)));
     double perVector =
         tap * estimate(plan.depth) + kLoopStep + costOfNodes(body, consumers, schedule.inner);
 
+    if (plan.readsInPlace) {
+      double pixel = kLoopStep + costOfNodes(body, nodesUnder(body, plan.image), schedule.inner);
+      return vectors * (perVector + estimate(plan.depth) * pixel);
+    }
     double packed = 1;
     for (const PackedAxis &axis : plan.packedAxes) {
       Size length = axis.reach + (axis.loop ? (plan.loops[*axis.loop].length - 1) * axis.scale : 0);
@@ -512,8 +559,7 @@ struct WindowScheduler final : CpuScheduler {
 
   Size emit(Emitter &e) const override {
     Type element = e.body.nodes[e.body.reductions().front()].type;
-    int64_t registers = std::max<int64_t>(1, kLanes * std::max<int64_t>(4, byteWidth(element)) /
-                                                 e.b.set->registerBytes);
+    int64_t registers = std::max<int64_t>(1, kLanes * wordBytes(element) / e.b.set->registerBytes);
     // One vector is left for the weights.
     int64_t rows = std::min(kMaxRows, e.b.set->registers / registers - 1);
     WindowPlan plan = llvm::cantFail(WindowPlan::of(e.body, rows));
