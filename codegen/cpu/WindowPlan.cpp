@@ -281,8 +281,8 @@ int64_t Planner::plannedIterations(const WindowLoop &loop) const {
   return (open == setOf(loop.axes.front()) ? kTypicalLine : kTypicalSide) / loop.step;
 }
 
-/// The tile goes along the last of the loops that fill it best. Overlapping windows leave that of
-/// the vectors for last, since a task that is wide in it packs more pixels twice.
+/// The tile goes along the last of the loops that fill it best, and along the vectors only if they
+/// fill it better.
 void Planner::chooseTile(int64_t maxRows) {
   // A shuffle or a splat needs a register of its own.
   if (plan.needsShuffles() || plan.groupStride == 0)
@@ -290,7 +290,7 @@ void Planner::chooseTile(int64_t maxRows) {
   int64_t fullest = 0;
   for (auto [number, loop] : llvm::enumerate(plan.loops)) {
     int64_t filled = std::min(plannedIterations(loop), (maxRows + 1) / 2);
-    if (!changesWeights(loop) && filled >= fullest + (&loop == &plan.loops.back() && overlaps())) {
+    if (!changesWeights(loop) && filled >= fullest + (&loop == &plan.loops.back() )) {
       fullest = filled;
       plan.tileLoop = number;
     }

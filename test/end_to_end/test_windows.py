@@ -135,6 +135,8 @@ def poolings():
         yield pooling(
             "Avg", [2, 3, 40], "bfloat16", *line, [20], LAYOUTS[1][last], divisor_override=5
         )
+    for kind in "Max", "Avg":
+        yield pooling(kind, [2, 2100, 5, 4], "float32", [2, 4], [2, 4], [0] * 4, [2, 1], "NHWC")
     yield pooling("Avg", *halved, D, False, count_include_pad=False)
 
 
