@@ -153,11 +153,14 @@ bool Size::isNonNegative() const {
   // −k·⌊a/k⌋ is at least −a. That shows that the last window of a strided slice lies in its source.
   for (const Term &term : terms ? llvm::ArrayRef(*terms) : llvm::ArrayRef<Term>()) {
     const Atom &atom = term.atoms.front();
-    if (term.coefficient >= 0 || term.atoms.size() > 1 || atom.operands.empty() || atom.op != Op::FloorDiv)
+    if (term.coefficient >= 0 || term.atoms.size() > 1 || atom.operands.empty() ||
+        atom.op != Op::FloorDiv)
       continue;
     const Size &divisor = atom.operands.back();
     if (divisor.isConstant() && divisor.offset > 0 && term.coefficient % divisor.offset == 0)
-      return (*this - fromTerms({term}) + atom.operands.front() * (term.coefficient / divisor.offset)).isNonNegative();
+      return (*this - fromTerms({term}) +
+              atom.operands.front() * (term.coefficient / divisor.offset))
+          .isNonNegative();
   }
   struct Sign {
     bool constant(int64_t value) const { return value >= 0; }

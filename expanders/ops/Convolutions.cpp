@@ -169,8 +169,8 @@ private:
   void splitIntoPhases();
   Tensor joined(SmallVector<PhaseRun, 3> chosen) const;
   Tensor product(ArrayRef<PhaseRun> chosen) const;
-  /// With the channels first, phases that share a product come before the positions of the last axis
-  /// until the end, so that every product stores whole rows.
+  /// With the channels first, phases that share a product come before the positions of the last
+  /// axis until the end, so that every product stores whole rows.
   bool hasPhasesFirst(int64_t k) const {
     return !isChannelsLast && k == spatial - 1 &&
            llvm::any_of(axes.back().runs, [](const PhaseRun &run) { return run.phases > 1; });
@@ -318,7 +318,7 @@ Tensor TransposedConvolution::run(Type element) {
   if (op.builder.failed())
     return y;
   if (hasPhasesFirst(spatial - 1))
- y = transposed(y);
+    y = transposed(y);
   Shape whole = resultShape;
   for (auto [k, axis, stride] : llvm::enumerate(axes, perAxis("stride")))
     whole[firstSpatialAxis() + k] = axis.positions * stride;

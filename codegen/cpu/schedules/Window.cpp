@@ -1,20 +1,16 @@
 // Window: a map with a short reduction inside, such as a depthwise convolution or pooling. A task
-// is a box of results. It packs the pixels and weights under them (WindowPlan.h), and then goes
+// is a box of results. It packs the pixels and weights under them (`window/`), and then goes
 // over the taps once for each register tile. Every lane is a result of its own, so it adds in plain
 // order.
 
 #include "codegen/common/Accumulator.h"
 #include "codegen/common/Elementwise.h"
-#include "codegen/common/math/Lanes.h"
 #include "codegen/cpu/Instructions.h"
 #include "codegen/cpu/Shuffles.h"
-#include "codegen/cpu/TileTranspose.h"
-#include "codegen/cpu/WindowPlan.h"
 #include "codegen/cpu/product/Operands.h"
 #include "codegen/cpu/schedules/Schedules.h"
+#include "codegen/cpu/window/Packer.h"
 #include "ir/SumOrder.h"
-
-#include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -28,53 +24,6 @@ constexpr int64_t kMaxRows = 14;
 /// The packed image of the smallest task.
 constexpr int64_t kMaxImageElements = 64 << 10;
 
-/// `count` points of a loop from `begin` on, and a bound on `count`.
-struct Interval {
-  Int begin, count;
-  int64_t maxCount = 0;
-};
-
-/// Runs `body` with the first `count` lanes at `counter`, or if that is more, with `step` of them.
-/// `rest` is what a smaller count is known to be.
-void atVector(Emitter &e, const Int &counter, const Int &count, int64_t step,
-              const std::optional<Int> &rest, llvm::function_ref<void()> body) {
-  auto with = [&](const Int &lanes) {
-    Emitter::Scope scope(e);
-    e.enterVector(counter, lanes.is(kLanes) ? std::nullopt : std::optional(lanes));
-    body();
-  };
-  if (rest && rest->is(0))
-    return with(step);
-  ifPositive(e.b, count - (step - 1), [&] { with(step); }, [&] { with(rest.value_or(count)); });
-}
-
-/// `body` gets the distance from the start of `interval`.
-void forVectorsOf(Emitter &e, const Interval &interval, llvm::function_ref<void(Int)> body) {
-  auto at = [&](const Int &distance, const std::optional<Int> &count) {
-    Emitter::Scope scope(e);
-    e.enterVector(interval.begin + distance, count);
-    body(distance);
-  };
-  Int rest = interval.count % kLanes;
-  Int whole = interval.count - rest;
-  if (interval.maxCount >= kLanes)
-    forRange(e.b, {0, whole}, kLanes, [&](const Int &distance) { at(distance, std::nullopt); });
-  ifPositive(e.b, rest, [&] { at(whole, rest); });
-}
-
-/// LLVM repeats a comparison in each block that uses it, even in an inner loop. Behind a fence, all
-/// that is left to repeat is a test of the sign, which masked loads do by themselves.
-Value keptInRegisters(VectorBuilder &b, Value mask) {
-  Lanes words(b, arith::ExtSIOp::create(b, b.vectorOf(b.getI32Type()), mask));
-  Value floats = words.asFloat().value();
-  return (words
-              .with(LLVM::CallIntrinsicOp::create(b, floats.getType(),
-                                                  b.getStringAttr("llvm.arithmetic.fence"), floats)
-                        .getResult(0))
-              .bits() < 0)
-      .value();
-}
-
 class Window {
 public:
   Window(Emitter &e, const WindowPlan &plan);
@@ -83,17 +32,6 @@ public:
 private:
   void emitTask(ValueRange blocks);
   void listTaps(ArrayRef<Axis> axes, const Int &number, const Int &offset);
-  Interval intervalOf(const PackedAxis &packed) const;
-  void packImage();
-  SmallVector<NodeId> guardsAlong(Axis axis) const;
-  void splitByGuards(Axis axis, const Int &first, const Int &last, llvm::function_ref<void()> body);
-  void packVector(const Pointer &to);
-  void prefetchNextTask();
-  void packLines(ArrayRef<PackedAxis> axes, ArrayRef<Interval> intervals, const Pointer &to,
-                 llvm::function_ref<void(Pointer)> packLine);
-  void packWeights(size_t number, const Pointer &to);
-  void packLaneWeights(const Int &iteration, const Pointer &to);
-  void atLanes(const Int &iteration, llvm::function_ref<void()> body);
   void forTiles(size_t number, const Pointer &pixels, const Pointer &factors, const Int &vector);
   void reduceTile(int64_t rows, const Pointer &pixels, const Pointer &factors);
   void reduceInPlace(const Int &first, const Int &count);
@@ -102,9 +40,6 @@ private:
   Value loadPixels(const Pointer &from);
   Value accumulate(Value partial, Value pixels, Value weights);
   Value add(Value x, Value y) { return emitMap(e.b, MapKind::Add, {x, y}, element, element); }
-  Value pixelsOf(Emitter &reader) {
-    return plan.weights ? reader.vector(plan.image) : accumulator.lift(reader.vector(plan.image));
-  }
   Value empty() {
     return plan.weights ? emitConstant(e.b, e.b.getZeroAttr(element), kLanes)
                         : accumulator.emptyPartial(kLanes);
@@ -115,11 +50,10 @@ private:
   Type element = e.body.nodes[plan.reduction].type;
   Accumulator accumulator{e.b, e.body.nodes[plan.reduction]};
   Type packedType = plan.weights ? registerType(element) : accumulator.partialType();
-  Stage packedStage{.body = plan.packedBody};
-  Emitter packer{e.function, packedStage, e.options};
-  /// A tile past the edge of a task reads on in `image`, and nothing reads its results.
-  Pointer image, weights, square, results;
-  /// For each tap, its place in `image`.
+  /// A tile past the edge of a task reads on in the packed image, and nothing reads its results.
+  WindowPacker packed{e, plan, packedType};
+  Pointer results;
+  /// For each tap, its place in the packed image, in bytes.
   Pointer taps;
   /// The iterations of the current task, and how many tiles they make along their loop.
   SmallVector<Interval, 4> box;
@@ -127,199 +61,23 @@ private:
 };
 
 Window::Window(Emitter &e, const WindowPlan &plan)
-    : e(e), plan(plan),
-      image(e.scratch(plan.imageElements + plan.laneOffset(kLanes - 1) + kLanes, packedType)),
-      weights(e.scratch(plan.weightElements, packedType)),
-      square(e.scratch(kLanes * kLanes, packedType)),
-      results(e.scratch(plan.maxRows * kLanes, packedType)),
+    : e(e), plan(plan), results(e.scratch(plan.maxRows * kLanes, packedType)),
       taps(e.scratch(plan.depth, e.b.getI64Type())) {
   e.avoidsMaskedStores = true;
-  packer.setLaneAxes({plan.packedAxes.back().axis});
   listTaps(e.schedule.depth, 0, 0);
 }
 
 void Window::listTaps(ArrayRef<Axis> axes, const Int &number, const Int &offset) {
   if (axes.empty())
-    return (taps + number).store((offset * image.elementBytes()).get(e.b));
-  const auto *packed = llvm::find_if(
+    return (taps + number).store((offset * results.elementBytes()).get(e.b));
+  const auto *along = llvm::find_if(
       plan.packedAxes, [&](const PackedAxis &axis) { return axis.tap == axes.front(); });
   Int count = e.extent(axes.front());
   forRange(e.b, {0, count}, 1, [&](const Int &tap) {
-    Int place = packed == plan.packedAxes.end() ? 0 : tap * (packed->dilation * packed->stride);
-    if (packed == &plan.packedAxes.back())
+    Int place = along == plan.packedAxes.end() ? 0 : tap * (along->dilation * along->stride);
+    if (along == &plan.packedAxes.back())
       place = place / plan.phases + place % plan.phases * plan.phaseStride;
     listTaps(axes.drop_front(), number * count + tap, offset + place);
-  });
-}
-
-Interval Window::intervalOf(const PackedAxis &packed) const {
-  if (!packed.loop)
-    return {0, packed.reach, packed.reach};
-  const WindowLoop &loop = plan.loops[*packed.loop];
-  const Interval &iterations = box[*packed.loop];
-  Interval interval{iterations.begin * packed.scale,
-                    (iterations.count - 1) * packed.scale + packed.reach,
-                    (loop.maxLength - 1) * packed.scale + packed.reach};
-  if (!loop.extent.exactDiv(loop.step))
-    interval.count =
-        min(interval.count, e.size(plan.packedBody.extents[packed.axis]) - interval.begin);
-  return interval;
-}
-
-SmallVector<NodeId> Window::guardsAlong(Axis axis) const {
-  return llvm::filter_to_vector(nodesUnder(plan.packedBody, plan.image), [&](NodeId id) {
-    const Node &node = plan.packedBody.nodes[id];
-    const auto *test = node.as<IndexNode>();
-    return test && test->part == IndexNode::Part::InRange && test->index.nodes.empty() &&
-           node.axes == setOf(axis);
-  });
-}
-
-/// Emits `body` apart for where the guards along `axis` all hold from `first` to `last`, and for
-/// where they do not. Knowing their values, it needs no masks inside the image, and no loads
-/// outside.
-void Window::splitByGuards(Axis axis, const Int &first, const Int &last,
-                           llvm::function_ref<void()> body) {
-  SmallVector<NodeId> tests = guardsAlong(axis);
-  if (tests.empty())
-    return body();
-  Value holds = emitConstant(e.b, e.b.getBoolAttr(true));
-  for (const Int &end : {first, last}) {
-    Emitter::Scope scope(packer);
-    packer.enter({axis}, end);
-    for (NodeId id : tests)
-      holds = arith::AndIOp::create(e.b, holds, packer.value(id));
-  }
-  auto knowing = [&](bool value) {
-    Emitter::Scope scope(packer);
-    bool isAlongLanes = axis == plan.packedAxes.back().axis;
-    for (NodeId id : tests)
-      if (value || (tests.size() == 1 && !isAlongLanes))
-        packer.define(id, emitConstant(e.b, e.b.getBoolAttr(value)));
-      else if (isAlongLanes && !e.b.set->hasCheapMasks)
-        packer.define(id, keptInRegisters(e.b, packer.vector(id)));
-    body();
-  };
-  ifPositive(
-      e.b, Int(e.b, arith::ExtUIOp::create(e.b, e.b.getI64Type(), holds)), [&] { knowing(true); },
-      [&] { knowing(false); });
-}
-
-void Window::packImage() {
-  auto intervals =
-      llvm::map_to_vector(plan.packedAxes, [&](const auto &axis) { return intervalOf(axis); });
-  const Interval &line = intervals.back();
-  Axis lanes = plan.packedAxes.back().axis;
-  ArrayRef<PackedAxis> others = ArrayRef(plan.packedAxes).drop_back();
-  if (line.maxCount > kLanes && guardsAlong(lanes).empty())
-    return packLines(others, intervals, image, [&](const Pointer &to) {
-      forVectorsOf(packer, line, [&](const Int &at) { packVector(to + at / plan.phases); });
-    });
-  // Going down the lines, each vector's masks are computed once.
-  forVectorsOf(packer, line, [&](const Int &at) {
-    splitByGuards(lanes, line.begin + at, line.begin + min(at + kLanes, line.count) - 1, [&] {
-      packLines(others, intervals, image + at / plan.phases,
-                [&](const Pointer &to) { packVector(to); });
-    });
-  });
-}
-
-void Window::packLines(ArrayRef<PackedAxis> axes, ArrayRef<Interval> intervals, const Pointer &to,
-                       llvm::function_ref<void(Pointer)> packLine) {
-  if (axes.empty())
-    return packLine(to);
-  forRange(e.b, {0, intervals.front().count}, 1, [&](const Int &at) {
-    Emitter::Scope scope(packer);
-    Int coordinate = intervals.front().begin + at;
-    packer.enter({axes.front().axis}, coordinate);
-    auto inner = [&] {
-      packLines(axes.drop_front(), intervals.drop_front(), to + at * axes.front().stride, packLine);
-    };
-    // Each split doubles the code under it, so only the last two loops have one.
-    if (axes.size() > 2)
-      return inner();
-    splitByGuards(axes.front().axis, coordinate, coordinate, inner);
-  });
-}
-
-/// A task reads only a few channels of each pixel, which the hardware does not see as a stream.
-void Window::prefetchNextTask() {
-  const PackedAxis &lanes = plan.packedAxes.back();
-  if (!e.options.isLarge || !lanes.loop || !guardsAlong(lanes.axis).empty() || plan.phases > 1 ||
-      plan.loops[*lanes.loop].blocks() == 1)
-    return;
-  for (NodeId id : nodesUnder(plan.packedBody, plan.image))
-    if (const auto *load = plan.packedBody.nodes[id].as<LoadNode>();
-        load && packer.accessOf(load->index).pattern == Access::Pattern::Contiguous) {
-      Pointer now = packer.addressOfLoad(id);
-      (now +
-       max(e.size(plan.loops[*lanes.loop].length * lanes.scale), kCacheLine / now.elementBytes()))
-          .prefetchVector();
-    }
-}
-
-void Window::packVector(const Pointer &to) {
-  prefetchNextTask();
-  Value pixels = pixelsOf(packer);
-  for (int64_t phase = 0; phase < plan.phases; ++phase)
-    (to + phase * plan.phaseStride)
-        .store(shuffle(e.b, pixels, pixels, kLanes / plan.phases,
-                       [&](int64_t lane) { return lane * plan.phases + phase; }));
-}
-
-void Window::atLanes(const Int &iteration, llvm::function_ref<void()> body) {
-  const WindowLoop &loop = plan.loops.back();
-  std::optional<Int> rest;
-  if (loop.extent.isConstant() || loop.extent.exactDiv(loop.step))
-    rest = loop.extent.constant() % loop.step;
-  Int counter = iteration * loop.step;
-  atVector(e, counter, e.size(loop.extent) - counter, loop.step, rest, body);
-}
-
-void Window::packLaneWeights(const Int &iteration, const Pointer &to) {
-  const WindowLoop &loop = plan.loops.back();
-  const AxisList &depth = e.schedule.depth;
-  if (!gathersAlong(e.body, *plan.weights, loop.axes) || gathersAlong(e.body, *plan.weights, depth))
-    return forRange(e.b, {0, plan.depth}, 1, [&](const Int &tap) {
-      Emitter::Scope scope(e);
-      e.enter(depth, tap);
-      atLanes(iteration, [&] { (to + tap * kLanes).store(e.vector(*plan.weights)); });
-    });
-  Int first = iteration * loop.step;
-  Int count =
-      loop.extent.exactDiv(loop.step) ? loop.step : min(e.size(loop.extent) - first, loop.step);
-  e.setLaneAxes(depth);
-  forRange(e.b, {0, plan.depth}, kLanes, [&](const Int &tap) {
-    atVector(e, tap, plan.depth - tap, kLanes, plan.depth % kLanes, [&] {
-      forRange(e.b, {0, count}, 1, [&](const Int &lane) {
-        Emitter::Scope scope(e);
-        e.enter(loop.axes, first + lane);
-        (square + lane * kLanes).store(e.vector(*plan.weights));
-      });
-    });
-    auto ofLane = [&](const Int &lane) { return square + lane * kLanes; };
-    auto ofTap = [&](const Int &next) { return to + (tap + next) * kLanes; };
-    emitTransposition(e, {{kLanes, ofLane, kLanes}, {kLanes, ofTap, kLanes}});
-  });
-}
-
-void Window::packWeights(size_t number, const Pointer &to) {
-  Emitter::Scope scope(e);
-  if (number == plan.loops.size() && plan.weightLanes == kLanes)
-    return packLaneWeights(0, to);
-  if (number == plan.loops.size()) {
-    e.setLaneAxes(e.schedule.depth);
-    return forVectorsOf(e, {0, plan.depth, plan.depth},
-                        [&](const Int &tap) { (to + tap).store(e.vector(*plan.weights)); });
-  }
-  const WindowLoop &loop = plan.loops[number];
-  if (loop.weightStride == 0)
-    return packWeights(number + 1, to);
-  forRange(e.b, {0, box[number].count}, 1, [&](const Int &at) {
-    if (&loop == &plan.loops.back())
-      return packLaneWeights(box[number].begin + at, to + at * loop.weightStride);
-    e.enter(loop.axes, box[number].begin + at);
-    packWeights(number + 1, to + at * loop.weightStride);
   });
 }
 
@@ -384,10 +142,10 @@ void Window::reduceInPlace(const Int &first, const Int &count) {
     Emitter::Scope scope(e);
     e.enter(e.schedule.depth, tap);
     forRange(e.b, {0, count}, 1, [&](const Int &row) {
-      atLanes(first + row, [&] {
+      atLanes(e, plan, first + row, [&] {
         Pointer place = results + row * kLanes;
         Value factor = plan.weights ? e.vector(*plan.weights) : Value();
-        place.store(accumulate(place.loadVector(), pixelsOf(e), factor));
+        place.store(accumulate(place.loadVector(), emitPixels(e, plan), factor));
       });
     });
   });
@@ -428,7 +186,7 @@ void Window::forTiles(size_t number, const Pointer &pixels, const Pointer &facto
     else
       reduceUpTo(plan.maxRows);
     forRange(e.b, {0, count}, 1, [&](const Int &row) {
-      atLanes(enter(at + row), [&] {
+      atLanes(e, plan, enter(at + row), [&] {
         Value total = (results + row * kLanes).loadVector();
         // A block that underflows to -0 still gives +0.
         e.define(plan.reduction, plan.weights ? add(empty(), total) : accumulator.finish(total));
@@ -452,10 +210,8 @@ void Window::emitTask(ValueRange blocks) {
       tiles = countOf(floorDiv(loop.length, plan.rows), ceilDiv(loop.iterations(), plan.rows));
   }
   if (!plan.readsInPlace)
-    packImage();
-  if (plan.weightLanes > 0)
-    packWeights(0, weights);
-  forTiles(0, image, weights, 0);
+    packed.pack(box);
+  forTiles(0, packed.image, packed.weights, 0);
 }
 
 /// A task can be as short as a few divisions, so the numbers of its blocks count up like digits.

@@ -1,4 +1,4 @@
-#include "codegen/cpu/WindowPlan.h"
+#include "codegen/cpu/window/Plan.h"
 
 #include "codegen/common/OpCost.h"
 #include "codegen/cpu/SumOrder.h"
@@ -290,7 +290,7 @@ void Planner::chooseTile(int64_t maxRows) {
   int64_t fullest = 0;
   for (auto [number, loop] : llvm::enumerate(plan.loops)) {
     int64_t filled = std::min(plannedIterations(loop), (maxRows + 1) / 2);
-    if (!changesWeights(loop) && filled >= fullest + (&loop == &plan.loops.back() )) {
+    if (!changesWeights(loop) && filled >= fullest + (&loop == &plan.loops.back())) {
       fullest = filled;
       plan.tileLoop = number;
     }

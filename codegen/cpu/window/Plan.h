@@ -12,8 +12,8 @@
 // constants even where the sizes are known only at run time. The channels of a group slide as well:
 // channel c of group g is at u = channels·g + c.
 
-#ifndef OPWELD_CODEGEN_CPU_WINDOWPLAN_H
-#define OPWELD_CODEGEN_CPU_WINDOWPLAN_H
+#ifndef OPWELD_CODEGEN_CPU_WINDOW_PLAN_H
+#define OPWELD_CODEGEN_CPU_WINDOW_PLAN_H
 
 #include "ir/kernel/Schedule.h"
 
@@ -99,4 +99,4 @@ bool gathersAlong(const gk::Body &body, gk::NodeId root, llvm::ArrayRef<gk::Axis
 
 } // namespace opweld::codegen::cpu
 
-#endif // OPWELD_CODEGEN_CPU_WINDOWPLAN_H
+#endif // OPWELD_CODEGEN_CPU_WINDOW_PLAN_H
