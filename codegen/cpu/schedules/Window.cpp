@@ -12,6 +12,8 @@
 #include "codegen/cpu/window/Packer.h"
 #include "ir/SumOrder.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
 using namespace mlir;
 using namespace opweld::gk;
 
@@ -34,7 +36,11 @@ private:
   void listTaps(ArrayRef<Axis> axes, const Int &number, const Int &offset);
   void forTiles(size_t number, const Pointer &pixels, const Pointer &factors, const Int &vector);
   void reduceTile(int64_t rows, const Pointer &pixels, const Pointer &factors);
-  void reduceInPlace(const Int &first, const Int &count);
+  void reduceInPlace(const Int &first, const Pointer &factors);
+  Values addTaps(ArrayRef<Axis> axes, const Int &tap, ArrayRef<Int> starts, const Pointer &factors,
+                 ValueRange before);
+  Value loadFactor(const Pointer &factors, const Int &tap);
+  void reduceStreamed(const Int &first, const Int &count);
   Values reduceBlock(int64_t rows, const Range &range, const Pointer &pixels,
                      const Pointer &factors);
   Value loadPixels(const Pointer &from);
@@ -52,6 +58,7 @@ private:
   Type packedType = plan.weights ? registerType(element) : accumulator.partialType();
   /// A tile past the edge of a task reads on in the packed image, and nothing reads its results.
   WindowPacker packed{e, plan, packedType};
+  /// With room for a vector that is moved back before the first.
   Pointer results;
   /// For each tap, its place in the packed image, in bytes.
   Pointer taps;
@@ -61,7 +68,7 @@ private:
 };
 
 Window::Window(Emitter &e, const WindowPlan &plan)
-    : e(e), plan(plan), results(e.scratch(plan.maxRows * kLanes, packedType)),
+    : e(e), plan(plan), results(e.scratch((plan.maxRows + 1) * kLanes, packedType) + kLanes),
       taps(e.scratch(plan.depth, e.b.getI64Type())) {
   e.avoidsMaskedStores = true;
   listTaps(e.schedule.depth, 0, 0);
@@ -99,17 +106,21 @@ Value Window::accumulate(Value partial, Value pixels, Value weights) {
   return add(emitMap(e.b, MapKind::Mul, {pixels, weights}, element, element), partial);
 }
 
+Value Window::loadFactor(const Pointer &factors, const Int &tap) {
+  if (plan.weightLanes == kLanes)
+    return (factors + tap * kLanes).loadVector();
+  if (plan.weightLanes == 1)
+    return splat(e.b, (factors + tap).load());
+  return plan.weights ? e.vector(*plan.weights) : Value();
+}
+
 Values Window::reduceBlock(int64_t rows, const Range &range, const Pointer &pixels,
                            const Pointer &factors) {
   int64_t rowStride = plan.loops[plan.tileLoop].imageStride;
   return forRange(e.b, range, 1, Values(rows, empty()), [&](const Int &tap, ValueRange before) {
     Pointer first = (pixels.as(e.b.getI8Type()) + Int(e.b, (taps + tap).load())).as(packedType);
     Emitter::Scope scope(e);
-    Value factor;
-    if (plan.weightLanes == kLanes)
-      factor = (factors + tap * kLanes).loadVector();
-    else if (plan.weights)
-      factor = splat(e.b, plan.weightLanes == 1 ? (factors + tap).load() : e.value(*plan.weights));
+    Value factor = loadFactor(factors, tap);
     Values after;
     for (int64_t row = 0; row < rows; ++row)
       after.push_back(accumulate(before[row], loadPixels(first + row * rowStride), factor));
@@ -135,8 +146,57 @@ void Window::reduceTile(int64_t rows, const Pointer &pixels, const Pointer &fact
   });
 }
 
+/// Goes over the taps of `axes`, for the vectors at `starts`. `tap` counts those of the other axes.
+Values Window::addTaps(ArrayRef<Axis> axes, const Int &tap, ArrayRef<Int> starts,
+                       const Pointer &factors, ValueRange before) {
+  if (!axes.empty()) {
+    Int count = e.extent(axes.front());
+    return forRange(e.b, {0, count}, 1, before, [&](const Int &step, ValueRange partials) {
+      Emitter::Scope scope(e);
+      e.enter({axes.front()}, step);
+      return addTaps(axes.drop_front(), tap * count + step, starts, factors, partials);
+    });
+  }
+  auto guards = llvm::filter_to_vector(nodesUnder(e.body, plan.image), [&](NodeId id) {
+    const auto *test = e.body.nodes[id].as<IndexNode>();
+    return test && test->part == IndexNode::Part::InRange &&
+           !(e.body.nodes[id].axes & setOf(e.schedule.inner));
+  });
+  Value yes = emitConstant(e.b, e.b.getBoolAttr(true));
+  Value holds = yes;
+  for (NodeId id : guards)
+    holds = arith::AndIOp::create(e.b, holds, e.value(id));
+  Int isInside =
+      guards.empty() ? 1 : Int(e.b, arith::ExtUIOp::create(e.b, e.b.getI64Type(), holds));
+  auto addTap = [&](ValueRange partials, ArrayRef<NodeId> known) {
+    Values after;
+    for (int64_t row = 0; row < std::ssize(starts); ++row) {
+      Emitter::Scope scope(e);
+      for (NodeId id : known)
+        e.define(id, yes);
+      e.enterVector(starts[row], std::nullopt);
+      Value factor = loadFactor(factors + row * plan.loops.back().weightStride, tap);
+      after.push_back(accumulate(partials[row], emitPixels(e, plan), factor));
+    }
+    return after;
+  };
+  Values inside = ifPositive(e.b, isInside, before, [&] { return addTap(before, guards); });
+  return ifPositive(e.b, 1 - isInside, inside, [&] { return addTap(inside, {}); });
+}
+
+/// As `reduceTile`, for the tile from the iteration `first` on.
+void Window::reduceInPlace(const Int &first, const Pointer &factors) {
+  SmallVector<Int> starts;
+  for (int64_t row = 0; row < plan.maxRows; ++row)
+    starts.push_back(startOfWholeVector(e, plan, first + row));
+  Values partials = addTaps(e.schedule.depth, 0, starts, factors, Values(plan.maxRows, empty()));
+  // Rows past the end lie on the last vector and have stale weights, so they are stored first.
+  for (auto [start, partial] : llvm::reverse(llvm::zip_equal(starts, partials)))
+    (results + (start - first * kLanes)).store(partial);
+}
+
 /// The same for `count` vectors from the iteration `first` on.
-void Window::reduceInPlace(const Int &first, const Int &count) {
+void Window::reduceStreamed(const Int &first, const Int &count) {
   forRange(e.b, {0, count}, 1, [&](const Int &row) { (results + row * kLanes).store(empty()); });
   forRange(e.b, {0, plan.depth}, 1, [&](const Int &tap) {
     Emitter::Scope scope(e);
@@ -144,8 +204,9 @@ void Window::reduceInPlace(const Int &first, const Int &count) {
     forRange(e.b, {0, count}, 1, [&](const Int &row) {
       atLanes(e, plan, first + row, [&] {
         Pointer place = results + row * kLanes;
-        Value factor = plan.weights ? e.vector(*plan.weights) : Value();
-        place.store(accumulate(place.loadVector(), emitPixels(e, plan), factor));
+
+        place.store(
+            accumulate(place.loadVector(), emitPixels(e, plan), loadFactor(packed.weights, tap)));
       });
     });
   });
@@ -181,8 +242,10 @@ void Window::forTiles(size_t number, const Pointer &pixels, const Pointer &facto
                  [&] { reduceUpTo(most - 1); });
     };
     Int count = loop.iterations().exactDiv(plan.rows) ? rows : min(interval.count - at, rows);
-    if (plan.readsInPlace)
-      reduceInPlace(interval.begin + at, count);
+    if (plan.reading == WindowPlan::Reading::Streamed)
+      reduceStreamed(interval.begin + at, count);
+    else if (plan.reading == WindowPlan::Reading::InPlace)
+      reduceInPlace(interval.begin + at, ownFactors);
     else
       reduceUpTo(plan.maxRows);
     forRange(e.b, {0, count}, 1, [&](const Int &row) {
@@ -209,8 +272,7 @@ void Window::emitTask(ValueRange blocks) {
     if (number == plan.tileLoop)
       tiles = countOf(floorDiv(loop.length, plan.rows), ceilDiv(loop.iterations(), plan.rows));
   }
-  if (!plan.readsInPlace)
-    packed.pack(box);
+  packed.pack(box);
   forTiles(0, packed.image, packed.weights, 0);
 }
 
@@ -294,8 +356,8 @@ struct WindowScheduler final : CpuScheduler {
     double perVector =
         tap * estimate(plan.depth) + kLoopStep + costOfNodes(body, consumers, schedule.inner);
 
-    if (plan.readsInPlace) {
-      double pixel = kLoopStep + costOfNodes(body, nodesUnder(body, plan.image), schedule.inner);
+    if (plan.reading != WindowPlan::Reading::Packed) {
+      double pixel = kTap + costOfNodes(body, nodesUnder(body, plan.image), schedule.inner);
       return vectors * (perVector + estimate(plan.depth) * pixel);
     }
     double packed = 1;

@@ -65,6 +65,10 @@ void atLanes(Emitter &e, const WindowPlan &plan, const Int &iteration,
   atVector(e, counter, e.size(loop.extent) - counter, loop.step, rest, body);
 }
 
+Int startOfWholeVector(Emitter &e, const WindowPlan &plan, const Int &iteration) {
+  return min(iteration * kLanes, e.size(plan.loops.back().extent - kLanes));
+}
+
 Value emitPixels(Emitter &e, const WindowPlan &plan) {
   Value pixels = e.vector(plan.image);
   return plan.weights ? pixels : Accumulator(e.b, e.body.nodes[plan.reduction]).lift(pixels);
@@ -79,7 +83,8 @@ WindowPacker::WindowPacker(Emitter &e, const WindowPlan &plan, Type element)
 
 void WindowPacker::pack(ArrayRef<Interval> iterations) {
   box = iterations;
-  packImage();
+  if (plan.reading == WindowPlan::Reading::Packed)
+    packImage();
   if (plan.weightLanes > 0)
     packWeights(0, weights);
 }
@@ -202,15 +207,18 @@ void WindowPacker::packVector(const Pointer &to) {
 void WindowPacker::packLaneWeights(const Int &iteration, const Pointer &to) {
   const WindowLoop &loop = plan.loops.back();
   const AxisList &depth = e.schedule.depth;
+  bool isMovedBack = plan.reading == WindowPlan::Reading::InPlace;
+  Int first = isMovedBack ? startOfWholeVector(e, plan, iteration) : iteration * loop.step;
+  Int count = isMovedBack || loop.extent.exactDiv(loop.step)
+                  ? loop.step
+                  : min(e.size(loop.extent) - first, loop.step);
   if (!gathersAlong(e.body, *plan.weights, loop.axes) || gathersAlong(e.body, *plan.weights, depth))
     return forRange(e.b, {0, plan.depth}, 1, [&](const Int &tap) {
       Emitter::Scope scope(e);
       e.enter(depth, tap);
-      atLanes(e, plan, iteration, [&] { (to + tap * kLanes).store(e.vector(*plan.weights)); });
+      atVector(e, first, count, loop.step, std::nullopt,
+               [&] { (to + tap * kLanes).store(e.vector(*plan.weights)); });
     });
-  Int first = iteration * loop.step;
-  Int count =
-      loop.extent.exactDiv(loop.step) ? loop.step : min(e.size(loop.extent) - first, loop.step);
   e.setLaneAxes(depth);
   forRange(e.b, {0, plan.depth}, kLanes, [&](const Int &tap) {
     atVector(e, tap, plan.depth - tap, kLanes, plan.depth % kLanes, [&] {

@@ -18,6 +18,9 @@ struct Interval {
 void atLanes(Emitter &e, const WindowPlan &plan, const Int &iteration,
              llvm::function_ref<void()> body);
 
+/// Where that vector starts if it is moved back to be whole.
+Int startOfWholeVector(Emitter &e, const WindowPlan &plan, const Int &iteration);
+
 /// The image's vector at the emitter's place, in the form in which it is reduced.
 mlir::Value emitPixels(Emitter &e, const WindowPlan &plan);
 

@@ -30,6 +30,11 @@ constexpr int64_t kMaxShuffledVectors = 4;
 /// The vectors of a tile in scratch memory. With fewer, each tap waits for the last one's stores.
 constexpr int64_t kMinStreamedVectors = 8;
 constexpr int64_t kMaxStreamedVectors = 128;
+/// A task that reads in place has about this many positions, which share the packed weights, and up
+/// to this many tiles at each. A pixel is read up to `kMaxRereads` times.
+constexpr int64_t kPositionsInPlace = 128;
+constexpr int64_t kTilesInPlace = 4;
+constexpr double kMaxRereads = 2.5;
 /// What a sliding loop of run-time length is planned for: if it is the only one, and if not.
 constexpr int64_t kTypicalLine = 4096;
 constexpr int64_t kTypicalSide = 64;
@@ -66,12 +71,17 @@ private:
   void chooseLoops();
   void choosePackedAxes();
   int64_t plannedIterations(const WindowLoop &loop) const;
+  WindowPlan::Reading chooseReading() const;
   void chooseTile(int64_t maxRows);
+  void setRows(int64_t maxRows);
   void layOut(bool spreadsLines = false);
   void chooseLengths();
+  void chooseLengthsInPlace();
+  void evenOutLengths();
 
   AxisSet imageAxes() const { return body.nodes[plan.image].axes; }
   AxisSet weightAxes() const { return plan.weights ? body.nodes[*plan.weights].axes : 0; }
+  bool isTile(const WindowLoop &loop) const { return &loop == &plan.loops[plan.tileLoop]; }
   bool changesWeights(const WindowLoop &loop) const {
     return (weightAxes() & setOf(loop.axes.front())) != 0;
   }
@@ -268,6 +278,23 @@ void Planner::choosePackedAxes() {
   });
 }
 
+WindowPlan::Reading Planner::chooseReading() const {
+  using enum WindowPlan::Reading;
+  const WindowLoop &lanes = plan.loops.back();
+  if (plan.depth > kProductsPerBlock || gathersAlong(body, plan.image, lanes.axes))
+    return Packed;
+  if (!overlaps() && weightAxes() == 0 && lanes.iterations().estimate() >= kMinStreamedVectors)
+    return Streamed;
+  double rereads = 1;
+  for (const Slide &slide : slides)
+    rereads *= estimate(taps(slide.tap)) / estimate(slide.dilation > 1 ? 1 : slide.stride);
+  bool hasChannels = plan.groupStride == 1 && plan.lanesPerGroup == 1 &&
+                     !plan.packedAxes.back().tap && lanes.extent.isConstant() &&
+                     lanes.extent.constant() >= 3 * kLanes;
+  bool sharesWeights = !(weightAxes() & setOf(kept) & ~setOf(lanes.axes));
+  return hasChannels && sharesWeights && rereads <= kMaxRereads ? InPlace : Packed;
+}
+
 /// Nothing counts on a run-time batch, which is often 1.
 int64_t Planner::plannedIterations(const WindowLoop &loop) const {
   if (loop.extent.isConstant())
@@ -295,8 +322,11 @@ void Planner::chooseTile(int64_t maxRows) {
       plan.tileLoop = number;
     }
   }
-  if (fullest == 0)
-    return;
+  if (fullest > 0)
+    setRows(maxRows);
+}
+
+void Planner::setRows(int64_t maxRows) {
   Size iterations = plan.loops[plan.tileLoop].iterations();
   plan.rows = ceilDiv(iterations, ceilDiv(iterations, maxRows));
   plan.maxRows = plan.rows.isConstant() ? plan.rows.constant() : maxRows;
@@ -337,7 +367,7 @@ void Planner::layOut(bool spreadsLines) {
 
 /// Grows a task from one tile, each time along the loop where more results need the least packing.
 void Planner::chooseLengths() {
-  auto isTile = [&](const WindowLoop &loop) { return &loop == &plan.loops[plan.tileLoop]; };
+
   auto bytesWith = [&](WindowLoop &loop, int64_t length) {
     std::swap(loop.maxLength, length);
     layOut();
@@ -373,7 +403,21 @@ void Planner::chooseLengths() {
     bytes = bytesWith(*best, bestLength);
   }
 
-  // The blocks of a loop are as equal as whole tiles allow.
+  evenOutLengths();
+}
+
+void Planner::chooseLengthsInPlace() {
+  int64_t positions = kPositionsInPlace;
+  for (WindowLoop &loop : llvm::reverse(MutableArrayRef(plan.loops).drop_back())) {
+    loop.maxLength = std::clamp<int64_t>(plannedIterations(loop), 1, positions);
+    positions /= loop.maxLength;
+  }
+  plan.loops.back().maxLength = kTilesInPlace * plan.maxRows;
+  evenOutLengths();
+}
+
+/// The blocks of a loop become as equal as whole tiles allow.
+void Planner::evenOutLengths() {
   for (WindowLoop &loop : plan.loops) {
     Size unit = isTile(loop) ? plan.rows : 1;
     Size units = ceilDiv(loop.iterations(), unit);
@@ -398,17 +442,22 @@ llvm::Error Planner::run(int64_t maxRows) {
   choosePackedAxes();
   if (plan.packedAxes.empty() || plan.laneOffset(kLanes - 1) >= kMaxShuffledVectors * kLanes)
     return createStringError("the windows of neighbouring results lie far apart");
-  WindowLoop &lanes = plan.loops.back();
-  plan.readsInPlace = !overlaps() && weightAxes() == 0 && plan.depth <= kProductsPerBlock &&
-                      lanes.iterations().estimate() >= kMinStreamedVectors &&
-                      !gathersAlong(body, plan.image, lanes.axes);
-  if (!plan.readsInPlace) {
+  plan.reading = chooseReading();
+  if (plan.reading == WindowPlan::Reading::Packed) {
     chooseTile(maxRows);
     chooseLengths();
     return llvm::Error::success();
   }
   plan.tileLoop = plan.loops.size() - 1;
-  plan.rows = lanes.length = plan.maxRows = lanes.maxLength = kMaxStreamedVectors;
+  if (plan.reading == WindowPlan::Reading::InPlace) {
+    // The pixels need a register too.
+    setRows(std::max<int64_t>(1, maxRows - 1));
+    chooseLengthsInPlace();
+    plan.imageElements = 0;
+    return llvm::Error::success();
+  }
+  plan.loops.back().length = plan.rows = plan.loops.back().maxLength = plan.maxRows =
+      kMaxStreamedVectors;
   return llvm::Error::success();
 }
 

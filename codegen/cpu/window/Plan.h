@@ -75,9 +75,16 @@ struct WindowPlan {
   gk::Size rows = 1;
   int64_t minRows = 1, maxRows = 1;
 
-  /// Where no pixel is used twice and no weight differs, nothing is packed. The tile is then a long
-  /// run of channels in scratch memory, to which each tap is added as it streams in.
-  bool readsInPlace = false;
+  /// A packed task reads a few channels of many pixels, which is slower than reading whole rows.
+  /// So where pixels are seldom used twice, the tile goes along the channels instead.
+  enum class Reading : uint8_t {
+    Packed,
+    /// Only the weights are packed. The last vector is moved back to end with its loop.
+    InPlace,
+    /// No pixel is used twice and no weight differs. The tile is long, and in scratch memory.
+    Streamed
+  };
+  Reading reading = Reading::Packed;
 
   /// The body in which `image` is a function of the packed axes.
   gk::Body packedBody;
