@@ -105,7 +105,7 @@ void forRange(Builder &b, const Range &range, int64_t step, llvm::function_ref<v
   });
 }
 
-Values forHotRange(Builder &b, const Range &range, ValueRange carried,
+Values forHotRange(Builder &b, const Range &range, int64_t step, ValueRange carried,
                    llvm::function_ref<Values(Int, ValueRange)> body) {
   Values initial{range.begin.get(b)};
   llvm::append_range(initial, carried);
@@ -117,7 +117,7 @@ Values forHotRange(Builder &b, const Range &range, ValueRange carried,
   auto advance = [&](OpBuilder &, Location, ValueRange values) {
     Int counter(b, values.front());
     Values next = body(counter, values.drop_front());
-    next.insert(next.begin(), (counter + 1).get(b));
+    next.insert(next.begin(), (counter + step).get(b));
     scf::YieldOp::create(b, next);
   };
   auto loop = scf::WhileOp::create(b, ValueRange(initial).getTypes(), initial, test, advance);

@@ -56,7 +56,7 @@ void forRange(Builder &b, const Range &range, int64_t step, llvm::function_ref<v
 
 /// The same for a loop that takes nearly all of a kernel's time. LLVM then spills anything else
 /// before a value of this loop.
-Values forHotRange(Builder &b, const Range &range, mlir::ValueRange carried,
+Values forHotRange(Builder &b, const Range &range, int64_t step, mlir::ValueRange carried,
                    llvm::function_ref<Values(Int, mlir::ValueRange)> body);
 
 /// What `body` gives if `count` > 0, else `carried`.

@@ -141,7 +141,16 @@ llvm::Expected<double> nanosecondsOfStages(ArrayRef<Stage> stages, const SharedR
   double instructions = 0;
   for (const Stage &stage : stages)
     instructions += schedulerOf(stage).stageInstructions(stage.body, stage.schedule, blockRows);
-  double time = nanosecondsFor(estimate(traffic.read), instructions) +
+  // Each block reads the operands of its batch again, from memory if they are large.
+  double read = estimate(traffic.read);
+  if (double ofBatch = read / std::max(1.0, estimate(rows.batches)); ofBatch > kSharedCacheBytes)
+    for (const Stage &stage : stages)
+      for (const Node &node : stage.body.nodes)
+        if (node.as<LoadNode>() && !(node.axes & setOf(stage.schedule.middle)) &&
+            stage.body.kind() == BodyKind::Contraction)
+          read += estimate(stage.body.extentOf(node.axes) * byteWidth(node.type) *
+                           (ceilDiv(rows.rowsPerBatch, blockRows) - 1));
+  double time = nanosecondsFor(read, instructions) +
                 nanosecondsFor(2 * estimate(traffic.written), 0);
   return kLaunchNanoseconds + inTasks(time, estimate(tasks));
 }

@@ -41,7 +41,7 @@ private:
   void emitChunk(const Span &rows, const Span &band, const Span &chunk, const Range &live);
   void emitBlock(const Span &group, const Span &band, const Span &chunk, const Span &block,
                  const Int &offset, const Range &live);
-  Values multiply(const Int &row, const Pointer &panel, int64_t width);
+  Values multiply(const Int &row, const Pointer &panel, int64_t width, ArrayRef<Pointer> ahead);
   Value zeros(int64_t count) { return emitConstant(e.b, e.b.getZeroAttr(element), count); }
 
   Emitter &e;
@@ -77,14 +77,14 @@ PackedProduct::PackedProduct(Emitter &e, const Tiling &tiling, const ProductPart
       blocks(max(ceilDiv(part.depth.length(), kProductsPerBlock), 1)) {}
 
 /// The sums of one block for a tile of rows and `width` columns, row by row.
-Values PackedProduct::multiply(const Int &row, const Pointer &panel, int64_t width) {
+Values PackedProduct::multiply(const Int &row, const Pointer &panel, int64_t width, ArrayRef<Pointer> ahead) {
   Emitter::Scope scope(e);
   e.b.lanes = lanes;
   Values empty(tiling.tileRows * width / lanes, zeros(lanes));
-  return splats.forSteps(row, empty, [&](const Int &k, ArrayRef<Pointer> rows, ValueRange before) {
+  auto step = [&](const Int &run, const Int &k, ArrayRef<Pointer> rows, ValueRange before) {
     Values vectors;
     for (int64_t lane = 0; lane < width; lane += lanes)
-      vectors.push_back((panel + k * panels.stepStride + lane).loadVector());
+      vectors.push_back((panel + run * panels.stepStride + k * panels.stepStride + lane).loadVector());
     Values after;
     for (const Pointer &address : rows) {
       Value x = splat(e.b, address.load());
@@ -92,7 +92,8 @@ Values PackedProduct::multiply(const Int &row, const Pointer &panel, int64_t wid
         after.push_back(multiplyAdd(e.b, element, x, vector, before[after.size()]));
     }
     return after;
-  });
+  };
+  return splats.forSteps(row, ahead, empty, step);
 }
 
 /// The group's sums start at `offset`.
@@ -108,7 +109,7 @@ void PackedProduct::emitBlock(const Span &group, const Span &band, const Span &c
   splats.startBlock(group, block);
   auto emitTile = [&](const Int &down, const Int &across) {
     Int row = group.range.begin + down;
-    splats.prefetch(nextRow, groupRows, nextStep,
+    SmallVector<Pointer> ahead = splats.prefetch(nextRow, groupRows, nextStep,
                     down / tiling.tileRows * panelsInBand + across / tiling.panel,
                     tilesInGroup * panelsInBand);
     auto emitFor = [&](int64_t width) {
@@ -117,7 +118,7 @@ void PackedProduct::emitBlock(const Span &group, const Span &band, const Span &c
                        ? 1
                        : min(live.end, row + tiling.tileRows) - max(live.begin, row);
       Values tile = ifPositive(e.b, isLive, empty, [&] {
-        return multiply(row, panels.at(block.range.begin - chunk.range.begin, across), width);
+        return multiply(row, panels.at(block.range.begin - chunk.range.begin, across), width, ahead);
       });
       Int first = offset + down * pitch + across;
       SmallVector<Int> offsets;

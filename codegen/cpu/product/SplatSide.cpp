@@ -13,6 +13,9 @@ using Kind = SplatReading::Kind;
 
 /// One vector more than a block, so that packed rows do not share cache sets.
 constexpr int64_t kPackedPitch = kProductsPerBlock + kLanes;
+#define kUnrolledSteps knob("UNROLL", 4)
+/// A burst of prefetches stalls the core, so a tile takes those of a few rows along with its steps.
+constexpr int64_t kMaxPrefetchedLines = 3;
 
 Pointer reserve(Emitter &e, const Tiling &tiling, const SplatReading &reading) {
   Type element = registerType(e.body.nodes[reading.packing.operand].type);
@@ -78,35 +81,52 @@ SmallVector<Pointer> SplatSide::elementsAt(const Int &first, const Int &step) {
                              [&](const Pointer &start) { return start + step * stride(); });
 }
 
-Values SplatSide::forSteps(const Int &first, ValueRange carried, Step step) {
-  auto alongRun = [&](const Range &run, ValueRange before) {
-    bool hasOffsets = reading.kind == Kind::Offsets;
-    SmallVector<Pointer> starts = startsOf(first, hasOffsets ? 0 : run.begin);
-    return forHotRange(e.b, {0, run.end - run.begin}, before, [&](const Int &k, ValueRange sums) {
-      Int offset = hasOffsets ? Int(e.b, (memory + (run.begin - chunkBegin) + k).load()) : 0;
-      SmallVector<Pointer> elements = llvm::map_to_vector(starts, [&](const Pointer &start) {
-        return hasOffsets ? (start.as(e.b.getI8Type()) + offset).as(start.elementType())
-                          : start + k * stride();
-      });
-      return step(run.begin - block.range.begin + k, elements, sums);
+Values SplatSide::alongRun(const Int &first, const Range &run, ArrayRef<Pointer> ahead,
+                           ValueRange carried, Step step) {
+  bool hasOffsets = reading.kind == Kind::Offsets;
+  SmallVector<Pointer> starts = startsOf(first, hasOffsets ? 0 : run.begin);
+  auto take = [&](const Int &k, ValueRange sums) {
+    Int offset = hasOffsets ? Int(e.b, (memory + (run.begin - chunkBegin) + k).load()) : 0;
+    SmallVector<Pointer> elements = llvm::map_to_vector(starts, [&](const Pointer &start) {
+      return hasOffsets ? (start.as(e.b.getI8Type()) + offset).as(start.elementType())
+                        : start + k * stride();
     });
+    return step(run.begin - block.range.begin, k, elements, sums);
   };
+  Int length = run.end - run.begin;
+  if (!e.options.isLarge)
+    return forHotRange(e.b, {0, length}, 1, carried, take);
+  Size extent = e.body.extentOf(reading.kind == Kind::Runs ? reading.run : block.axes);
+  Int whole = extent.exactDiv(kUnrolledSteps) ? length : length - length % kUnrolledSteps;
+  Values sums = forHotRange(e.b, {0, whole}, kUnrolledSteps, carried, [&](const Int &k, ValueRange before) {
+    for (const Pointer &line : ahead)
+      (line + k).prefetch(1);
+    Values after(before);
+    for (int64_t member = 0; member < kUnrolledSteps; ++member)
+      after = take(k + member, after);
+    return after;
+  });
+  return extent.exactDiv(kUnrolledSteps) ? sums : forHotRange(e.b, {whole, length}, 1, sums, take);
+}
+
+Values SplatSide::forSteps(const Int &first, ArrayRef<Pointer> ahead, ValueRange carried,
+                           Step step) {
   if (reading.kind != Kind::Runs || reading.run == block.axes)
-    return alongRun(block.range, carried);
+    return alongRun(first, block.range, ahead, carried, step);
   Int length = e.extent(reading.run);
   Range numbers{block.range.begin / length, ceilDiv(block.range.end, length)};
   return forRange(e.b, numbers, 1, carried, [&](const Int &number, ValueRange before) {
-    return alongRun({max(number * length, block.range.begin),
-                     min(number * length + length, block.range.end)},
-                    before);
+    Range run{max(number * length, block.range.begin),
+              min(number * length + length, block.range.end)};
+    return alongRun(first, run, {}, before, step);
   });
 }
 
-void SplatSide::prefetch(const Int &row, int64_t rows, const Int &step, const Int &number,
+SmallVector<Pointer> SplatSide::prefetch(const Int &row, int64_t rows, const Int &step, const Int &number,
                          int64_t shares) {
   std::optional<NodeId> main = mainLoadOf(e.body, reading.packing.operand);
   if (!main || !e.options.isLarge || tiling.rowAxes.empty() || knob("NOPF", 0))
-    return;
+    return {};
   const Index &index = e.body.nodes[*main].as<LoadNode>()->index;
   Size depth = e.body.extentOf(block.axes);
   int64_t steps = std::min(kProductsPerBlock, depth.isConstant() ? depth.constant() : INT64_MAX);
@@ -115,14 +135,21 @@ void SplatSide::prefetch(const Int &row, int64_t rows, const Int &step, const In
   };
   bool isAlongDepth = isContiguous(block.axes);
   if (!isAlongDepth && (!isContiguous(tiling.rowAxes) || reading.kind != Kind::Packed))
-    return;
+    return {};
   int64_t lines = isAlongDepth ? rows : steps;
   int64_t share = llvm::divideCeilSigned(lines, shares);
+  auto addressOf = [&](const Int &line) {
+    return e.addressOfLoad(*main, {{tiling.rowAxes, isAlongDepth ? row + line : row},
+                                   {block.axes, isAlongDepth ? step : step + line}});
+  };
+  if (isAlongDepth && share <= knob("INLOOP", kMaxPrefetchedLines))
+    return llvm::map_to_vector(llvm::seq(share), [&](int64_t line) {
+      return addressOf(min(number * share + line, lines - 1));
+    });
   forRange(e.b, {number * share, min(number * share + share, lines)}, 1, [&](const Int &line) {
-    e.addressOfLoad(*main, {{tiling.rowAxes, isAlongDepth ? row + line : row},
-                            {block.axes, isAlongDepth ? step : step + line}})
-        .prefetch(isAlongDepth ? steps : rows + kLanes);
+    addressOf(line).prefetch(isAlongDepth ? steps : rows + kLanes);
   });
+  return {};
 }
 
 } // namespace opweld::codegen::cpu

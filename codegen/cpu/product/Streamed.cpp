@@ -23,7 +23,8 @@ public:
 
 private:
   Values multiply(const Span &panel, bool isWhole, const Span &block, const Range &steps,
-                  ValueRange before);
+                  ValueRange before, const Span &depth);
+  void emitBlocks(const Span &band, const Span &depth, const Size &maxDepth, int64_t strands);
   void emitAcrossBand(const Span &band, const Span &block, const Int &number);
   Values zeros() {
     return Values(tiling.tileRows, emitConstant(e.b, e.b.getZeroAttr(element), tiling.panel));
@@ -54,18 +55,24 @@ StreamedProduct::StreamedProduct(Emitter &e, const Tiling &tiling, const Product
     splats.emplace(e, tiling, *tiling.splats);
 }
 
+/// `before` has the sums of each row, for one strand after the other.
 Values StreamedProduct::multiply(const Span &panel, bool isWhole, const Span &block,
-                                 const Range &steps, ValueRange before) {
-  VectorSide side(e, tiling.vectors, panel, isWhole, tiling.panel, part.depth);
-  return side.read(steps, before, [&](const Int &step, ValueRange vectors, ValueRange carried) {
+                                 const Range &steps, ValueRange before, const Span &depth) {
+  auto step = [&](const Int &k, int64_t strand, ValueRange vectors, ValueRange carried) {
+    Values after(carried);
+    Value *sum = &after[strand * tiling.tileRows];
     if (!splats)
-      return Values{multiplyAdd(e.b, element, vectors[0], vectors[1], carried[0])};
-    Values after;
-    for (const Pointer &x : splats->elementsAt(part.rows.range.begin, step - block.range.begin))
-      after.push_back(
-          multiplyAdd(e.b, element, splat(e.b, x.load()), vectors[0], carried[after.size()]));
+      *sum = multiplyAdd(e.b, element, vectors[0], vectors[1], *sum);
+    else
+      for (const Pointer &x : splats->elementsAt(part.rows.range.begin, k - block.range.begin)) {
+        *sum = multiplyAdd(e.b, element, splat(e.b, x.load()), vectors[0], *sum);
+        ++sum;
+      }
     return after;
-  });
+  };
+  int64_t strands = std::ssize(before) / tiling.tileRows;
+  return VectorSide(e, tiling.vectors, panel, isWhole, tiling.panel, depth, strands)
+      .read(steps, before, step);
 }
 
 /// The sums of the block wait in memory while the other panels take their steps.
@@ -86,7 +93,7 @@ void StreamedProduct::emitAcrossBand(const Span &band, const Span &block, const 
   forRange(e.b, block.range, kStepsAcrossBand, [&](const Int &step) {
     auto advance = [&](const Int &across, bool isWhole) {
       store(across, multiply(band.part(band.range.begin + across, tiling.panel), isWhole, block,
-                             block.part(step, kStepsAcrossBand).range, load(across)));
+                             block.part(step, kStepsAcrossBand).range, load(across), part.depth));
     };
     Int rest = hasWholePanels(band) ? 0 : band.length() % tiling.panel;
     forRange(e.b, {0, band.length() - rest}, tiling.panel,
@@ -97,19 +104,43 @@ void StreamedProduct::emitAcrossBand(const Span &band, const Span &block, const 
            [&](const Int &across) { sums.add(number, across, offsets, load(across)); });
 }
 
-void StreamedProduct::emitBand(const Span &band) {
-  Int blocks = max(ceilDiv(part.depth.length(), kProductsPerBlock), 1);
-  forParts(e.b, part.depth, kProductsPerBlock, part.maxDepth, [&](const Span &block) {
-    Int number = (block.range.begin - part.depth.range.begin) / kProductsPerBlock;
+/// Takes `strands` blocks of `depth` at a time, which has at most `maxDepth` steps.
+void StreamedProduct::emitBlocks(const Span &band, const Span &depth, const Size &maxDepth,
+                                 int64_t strands) {
+  Int count = max(ceilDiv(part.depth.length(), kProductsPerBlock), 1);
+  forParts(e.b, depth, strands * kProductsPerBlock, maxDepth, [&](const Span &blocks) {
+    Int number = (blocks.range.begin - part.depth.range.begin) / kProductsPerBlock;
     if (splats)
-      splats->startBlock(part.rows, block);
-    if (tiling.band > tiling.panel)
-      emitAcrossBand(band, block, number);
-    else
-      sums.add(number, 0, offsets,
-               multiply(band, hasWholePanels(band), block, block.range, zeros()));
-    sums.carry(number, blocks, {0, tiling.tileRows * pitch});
+      splats->startBlock(part.rows, blocks);
+    if (tiling.band > tiling.panel) {
+      emitAcrossBand(band, blocks, number);
+      return sums.carry(number, count, {0, tiling.tileRows * pitch});
+    }
+    Range first = strands == 1 ? blocks.range
+                               : Range{blocks.range.begin, blocks.range.begin + kProductsPerBlock};
+    Values all = multiply(band, hasWholePanels(band), blocks, first,
+                          Values(strands * tiling.tileRows, zeros().front()), depth);
+    for (int64_t strand = 0; strand < strands; ++strand) {
+      sums.add(number + strand, 0, offsets,
+               ValueRange(all).slice(strand * tiling.tileRows, tiling.tileRows));
+      sums.carry(number + strand, count, {0, tiling.tileRows * pitch});
+    }
   });
+}
+
+void StreamedProduct::emitBand(const Span &band) {
+  if (tiling.strands == 1) {
+    emitBlocks(band, part.depth, part.maxDepth, 1);
+  } else {
+    const auto &[axes, range, granule] = part.depth;
+    int64_t steps = tiling.strands * kProductsPerBlock;
+    Int border = range.end - part.depth.length() % steps;
+    ifPositive(e.b, border - range.begin, [&] {
+      emitBlocks(band, {axes, {range.begin, border}, granule}, part.maxDepth, tiling.strands);
+    });
+    ifPositive(e.b, range.end - border,
+               [&] { emitBlocks(band, {axes, {border, range.end}, granule}, part.maxDepth, 1); });
+  }
   useSums(e, tiling, part, part.rows, band, sums.root(), pitch);
 }
 

@@ -218,6 +218,15 @@ std::optional<Tiling> Planner::streamed() const {
   int64_t widest = std::min(fitting, transposes ? widestTransposedPanel() : kLongestVector);
   t.panel = t.lastPanel = std::clamp<int64_t>(llvm::PowerOf2Ceil(columns), lanes, widest);
   t.band = t.unit = t.panel;
+  // The words of two blocks must fit one window.
+  auto isDense = [&](const VectorReading::Transposed &value) {
+    int64_t steps = value.repeats * 4 / byteWidth(body.nodes[value.id].type);
+    return value.isRaw && (steps == 4 || (steps > 4 && steps % 8 == 0));
+  };
+  if (rows == 1 && t.splats && transposes && t.panel <= 2 * lanes && !setting.isSplit &&
+      body.extentOf(schedule.depth).isConstant() &&
+      llvm::all_of(t.vectors.front().transposed, isDense))
+    t.strands = knob("STRANDS", 2);
   if (!transposes && (columns > t.panel || !areColumnsKnown)) {
     t.band = alignUp(kStreamedSums / rows, kLongestVector);
     if (areColumnsKnown)
@@ -232,7 +241,7 @@ std::optional<Tiling> Planner::streamed() const {
   double perStep = static_cast<double>(rows * wordSize) / 4;
   for (const VectorReading &reading : t.vectors)
     perStep += reading.cycles;
-  perStep = std::max(perStep * static_cast<double>(t.panel) / kLanes, stepCycles(1, lanes));
+  perStep = std::max(perStep * static_cast<double>(t.panel) / kLanes, stepCycles(1, lanes) / static_cast<double>(t.strands));
   double reading = t.splats && t.splats->kind == SplatReading::Kind::Packed
                        ? packingCycles(t.splats->packing, static_cast<double>(rows) * k)
                        : 0;

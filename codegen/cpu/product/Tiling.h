@@ -38,6 +38,8 @@ struct Tiling {
   int64_t band = 1, chunk = 1, maxRows = 1;
   /// A task is that many rows of a band, or in the streamed form that many columns.
   int64_t unit = 1;
+  /// The blocks that the streamed form sums side by side, where one would wait for each step.
+  int64_t strands = 1;
 
   /// For all of the product, on a nominal core.
   double cycles = 0;

@@ -15,9 +15,10 @@ namespace {
 
 /// The words of each line in a window.
 constexpr int64_t kWindowWords = 64;
-/// A window that starts within an element's repeats has one more, and vectors may overrun.
-constexpr int64_t kTileWords = kWindowWords + 2 * kLanes;
-constexpr int64_t kMaxUnrolling = 8;
+/// Two strands may take twice as many. A window that starts within an element's repeats has one
+/// more, and vectors may overrun.
+constexpr int64_t kTileWords = 2 * kWindowWords + 2 * kLanes;
+constexpr int64_t kMinUnrolling = 4, kMaxUnrolling = 8;
 /// How far along its line a word is prefetched.
 #define kWordsAhead knob("AHEAD", 128)
 /// The steps that a pack along the lanes looks ahead.
@@ -25,6 +26,13 @@ constexpr int64_t kStepsAhead = 4;
 
 Type wordType(mlir::Builder &b, Type element) {
   return wordBytes(element) == 8 ? b.getF64Type() : b.getF32Type();
+}
+
+/// How much of each line is transposed together. More lines than a set of the first cache holds
+/// must each be read in one go.
+int64_t wordsAtOnce(const Emitter &e, Type word) {
+  bool areMany = e.b.set->registerBytes / byteWidth(word) == kLanes;
+  return (areMany ? kCacheLine : kShuffleBytes) / byteWidth(word);
 }
 
 } // namespace
@@ -36,16 +44,15 @@ void transposeCacheLines(Emitter &e, const Pointer &from, const Int &fromBytes, 
   SmallVector<Pointer> lines = llvm::map_to_vector(llvm::seq(count), [&](int64_t line) {
     return (from.as(e.b.getI8Type()) + fromBytes * line).as(word);
   });
-  // More lines than a set of the first cache holds must each be read in one go.
-  int64_t width = (count == kLanes ? kCacheLine : kShuffleBytes) / byteWidth(word);
+  int64_t width = wordsAtOnce(e, word);
   for (int64_t first = 0; first < kCacheLine / byteWidth(word); first += width)
     for (auto [k, vector] : llvm::enumerate(transposeBlock(e, lines, first, width)))
       (to.as(word) + toStride * (first + static_cast<int64_t>(k))).store(vector);
 }
 
 VectorSide::VectorSide(Emitter &e, ArrayRef<VectorReading> readings, Span lanes, bool isWhole,
-                       int64_t width, Span steps)
-    : e(e), lanes(std::move(lanes)), steps(std::move(steps)), isWhole(isWhole), width(width) {
+                       int64_t width, Span steps, int64_t strands)
+    : e(e), lanes(std::move(lanes)), steps(std::move(steps)), isWhole(isWhole), width(width), strands(strands) {
   for (const VectorReading &reading : readings) {
     operands.push_back(reading.operand);
     for (const VectorReading::Transposed &value : reading.transposed) {
@@ -62,7 +69,9 @@ VectorSide::VectorSide(Emitter &e, ArrayRef<VectorReading> readings, Span lanes,
 /// Steps that share a word are emitted together, so that each one's place in it is a constant.
 int64_t VectorSide::unrolling() const {
   for (int64_t count = kMaxUnrolling; count > 1; count /= 2) {
-    auto isNeeded = [&](const Tile &tile) { return tile.stepsPerWord() == count; };
+    auto isNeeded = [&](const Tile &tile) {
+      return tile.stepsPerWord() == count || (count == kMinUnrolling && e.options.isLarge);
+    };
     auto suits = [&](const Tile &tile) {
       return count % tile.repeats == 0 || tile.repeats % count == 0;
     };
@@ -86,12 +95,8 @@ Int VectorSide::lineBytes(const Tile &tile) {
   return digits.size() == 1 ? e.size(digits.front().stride * byteWidth(tile.element)) : 0;
 }
 
-/// With one register of lanes, the steps wait for each other. The core can transpose the next window
-/// meanwhile, if that is one cache line.
 int64_t VectorSide::stepsPerWindow(const Tile &tile) const {
-  int64_t word = wordBytes(tile.element);
-  bool isShort = tile.isRaw && tile.stepsPerWord() == 1 && width * word == e.b.set->registerBytes;
-  return (isShort ? kCacheLine / word : kWindowWords) * tile.stepsPerWord();
+  return std::max(kWindowWords * tile.stepsPerWord(), (strands - 1) * 2 * kProductsPerBlock);
 }
 
 Range VectorSide::windowAround(const Tile &tile, const Int &step) const {
@@ -134,7 +139,7 @@ void VectorSide::stage(const Tile &tile, const Int &firstLane, const Range &wind
 }
 
 void VectorSide::transpose(const Tile &tile, const Range &window, const Pointer &to,
-                           const Int &stride, bool prefetches) {
+                           const Int &stride) {
   int64_t word = wordBytes(tile.element);
   int64_t count = e.b.set->registerBytes / word;
   Int bytes = (ceilDiv(window.end, tile.repeats) - window.begin / tile.repeats) *
@@ -145,7 +150,7 @@ void VectorSide::transpose(const Tile &tile, const Range &window, const Pointer 
   Int inTensor = lineBytes(tile);
   Pointer staged = e.scratch(count * kTileWords * tile.elementsPerWord(), tile.element);
   std::optional<Pointer> ahead;
-  if (prefetches && !inTensor.is(0))
+  if (e.options.isLarge && !inTensor.is(0))
     ahead = lookAhead(tile, window);
 
   forRange(e.b, {0, width}, count, [&](const Int &group) {
@@ -191,50 +196,74 @@ Value VectorSide::load(const Tile &tile, const Int &group, int64_t member, const
   return emitDecode(e.b, LLVM::BitcastOp::create(e.b, e.b.vectorOf(tile.element), narrow), type);
 }
 
-/// `part` lies within one window of each tile.
-Values VectorSide::readWindows(const Range &part, ValueRange carried, Step step) {
-  SmallVector<Int, 2> firsts;
-  const Tile *fastest = nullptr;
-  std::optional<Pointer> ahead;
-  for (const Tile &tile : tiles) {
-    Range window = windowAround(tile, part.begin);
-    firsts.push_back(window.begin);
-    bool isSlow = tile.repeats > kMaxUnrolling;
-    ifPositive(e.b, 1 - (part.begin - window.begin),
-               [&] { transpose(tile, window, tile.words, width, isSlow && e.options.isLarge); });
-    if (!isSlow && !fastest && e.options.isLarge && !lineBytes(tile).is(0)) {
-      fastest = &tile;
-      ahead = lookAhead(tile, window);
-    }
-  }
-
-  Emitter::Scope scope(e);
+void VectorSide::enterLanes() {
   e.b.lanes = width;
   e.setLaneAxes(lanes.axes);
   e.enterVector(lanes.range.begin, isWhole ? std::nullopt : std::optional(lanes.length()));
   if (llvm::all_of(tiles, [](const Tile &tile) { return tile.isRaw; }))
     e.hoist(operands);
+}
+
+/// `ofTiles` has the value of each tile.
+Values VectorSide::vectorsAt(const Int &step, ValueRange ofTiles) {
+  Emitter::Scope scope(e);
+  e.enter(steps.axes, step);
+  for (auto [tile, value] : llvm::zip(tiles, ofTiles))
+    e.define(tile.id, value);
+  return llvm::map_to_vector(operands, [&](NodeId id) { return e.vector(id); });
+}
+
+/// All strands of `part` lie within one window of each tile.
+Values VectorSide::readWindows(const Range &part, ValueRange carried, Step step) {
+  SmallVector<Int, 2> firsts;
+  for (const Tile &tile : tiles) {
+    Range window = windowAround(tile, part.begin);
+    firsts.push_back(window.begin);
+    ifPositive(e.b, 1 - (part.begin - window.begin), [&] { transpose(tile, window, tile.words, width); });
+  }
+
+  Emitter::Scope scope(e);
+  enterLanes();
   int64_t count = unrolling();
   Range groups{part.begin / count, part.end / count};
-  return forHotRange(e.b, groups, carried, [&](const Int &group, ValueRange before) {
-    // Memory stays busy while the tile is used: each word fetches its share of a later window.
-    if (fastest) {
-      int64_t share = llvm::divideCeilSigned(width * wordBytes(fastest->element), kCacheLine);
-      Int word = (group * count - firsts[fastest - tiles.data()]) / fastest->stepsPerWord();
-      Int lines = word * (width * wordBytes(fastest->element)) / kCacheLine;
-      for (int64_t k = 0; k < share; ++k)
-        (*ahead + ((lines % width + k) * lineBytes(*fastest) + lines / width * kCacheLine))
-            .prefetch(1);
-    }
+  return forHotRange(e.b, groups, 1, carried, [&](const Int &first, ValueRange before) {
     Values values(before);
-    for (int64_t member = 0; member < count; ++member) {
-      Emitter::Scope one(e);
-      e.enter(steps.axes, group * count + member);
-      for (auto [tile, first] : llvm::zip(tiles, firsts))
-        e.define(tile.id, load(tile, group, member, first));
-      Values vectors = llvm::map_to_vector(operands, [&](NodeId id) { return e.vector(id); });
-      values = step(group * count + member, vectors, values);
-    }
+    for (int64_t member = 0; member < count; ++member)
+      for (int64_t strand = 0; strand < strands; ++strand) {
+        Int group = first + strand * kProductsPerBlock / count;
+        Values ofTiles;
+        for (auto [tile, start] : llvm::zip(tiles, firsts))
+          ofTiles.push_back(load(tile, group, member, start));
+        Int counter = group * count + member;
+        values = step(counter, strand, vectorsAt(counter, ofTiles), values);
+      }
+    return values;
+  });
+}
+
+/// Whole cache lines of words, for one register of lanes, need no tile.
+Values VectorSide::readInRegisters(const Range &part, ValueRange carried, Step step) {
+  const Tile &tile = tiles.front();
+  int64_t perLine = kCacheLine / byteWidth(tile.element);
+  SmallVector<Pointer> lines = llvm::map_to_vector(llvm::seq(width), [&](int64_t lane) {
+    Int counter = lanes.range.begin + lane;
+    return addressOf(tile, isWhole ? counter : min(counter, lanes.range.end - 1), 0);
+  });
+  Int toNextLanes = width * lineBytes(tile) / byteWidth(tile.element) - steps.length();
+  Emitter::Scope scope(e);
+  enterLanes();
+  return forHotRange(e.b, part, perLine, carried, [&](const Int &first, ValueRange before) {
+    Int later = first + kWordsAhead;
+    later = later + min(max(later + 1 - steps.range.end, 0), 1) * toNextLanes;
+    for (const Pointer &line : e.options.isLarge ? lines : ArrayRef<Pointer>())
+      (line + later).prefetch(1);
+    Values values(before);
+    int64_t piece = wordsAtOnce(e, tile.element);
+    for (int64_t done = 0; done < perLine; done += piece)
+      for (auto [k, vector] : llvm::enumerate(transposeBlock(e, lines, first + done, piece))) {
+        Int counter = first + (done + static_cast<int64_t>(k));
+        values = step(counter, 0, vectorsAt(counter, vector), values);
+      }
     return values;
   });
 }
@@ -242,6 +271,20 @@ Values VectorSide::readWindows(const Range &part, ValueRange carried, Step step)
 Values VectorSide::read(const Range &part, ValueRange carried, Step step) {
   if (tiles.empty())
     return readWindows(part, carried, step);
+  const Tile &only = tiles.front();
+  if (tiles.size() == 1 && only.isRaw && only.stepsPerWord() == 1 &&
+      width * byteWidth(only.element) == e.b.set->registerBytes) {
+    int64_t perLine = kCacheLine / byteWidth(only.element);
+    bool isExact = steps.granule % perLine == 0 && e.body.extentOf(steps.axes).exactDiv(perLine);
+    Int rest = isExact ? 0 : (part.end - part.begin) % perLine;
+    Values values = readInRegisters({part.begin, part.end - rest}, carried, step);
+    return ifPositive(e.b, rest, values, [&] {
+      Span all = std::exchange(steps, Span{steps.axes, {part.end - rest, part.end}});
+      Values last = readWindows(steps.range, values, step);
+      steps = all;
+      return last;
+    });
+  }
   int64_t length = kProductsPerBlock;
   for (const Tile &tile : tiles)
     length = std::gcd(length, stepsPerWindow(tile));
@@ -255,9 +298,9 @@ void VectorSide::copyTo(const Pointer &to, const Int &stride) {
       tiles.front().stepsPerWord() == 1)
     return forRange(e.b, steps.range, kWindowWords, [&](const Int &first) {
       transpose(tiles.front(), steps.part(first, kWindowWords).range,
-                to + (first - steps.range.begin) * stride, stride, e.options.isLarge);
+                to + (first - steps.range.begin) * stride, stride);
     });
-  read(steps.range, {}, [&](const Int &step, ValueRange vectors, ValueRange) {
+  read(steps.range, {}, [&](const Int &step, int64_t, ValueRange vectors, ValueRange) {
     (to + (step - steps.range.begin) * stride).store(vectors.front());
     return Values();
   });

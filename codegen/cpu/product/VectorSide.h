@@ -14,12 +14,13 @@ namespace opweld::codegen::cpu {
 
 class VectorSide {
 public:
-  /// Gets a step, a vector for each operand, and the carried values.
-  using Step = llvm::function_ref<Values(Int, mlir::ValueRange, mlir::ValueRange)>;
+  /// Gets a step, its strand, a vector for each operand, and the carried values.
+  using Step = llvm::function_ref<Values(Int, int64_t, mlir::ValueRange, mlir::ValueRange)>;
 
-  /// `lanes` has at most `width` iterations. With `isWhole` it has exactly as many.
+  /// `lanes` has at most `width` iterations. With `isWhole` it has exactly as many. With two
+  /// `strands`, `read` takes each step together with the one a block further on.
   VectorSide(Emitter &e, llvm::ArrayRef<VectorReading> readings, Span lanes, bool isWhole,
-             int64_t width, Span steps);
+             int64_t width, Span steps, int64_t strands = 1);
 
   /// Runs `step` for `part` of the steps. The parts must follow each other from the first step on,
   /// and start on multiples of `kProductsPerBlock` from it if anything is transposed.
@@ -46,9 +47,11 @@ private:
   Range windowAround(const Tile &tile, const Int &step) const;
   Pointer lookAhead(const Tile &tile, const Range &window);
   void stage(const Tile &tile, const Int &firstLane, const Range &window, const Pointer &to);
-  void transpose(const Tile &tile, const Range &window, const Pointer &to, const Int &stride,
-                 bool prefetches);
+  void transpose(const Tile &tile, const Range &window, const Pointer &to, const Int &stride);
   mlir::Value load(const Tile &tile, const Int &group, int64_t member, const Int &first);
+  void enterLanes();
+  Values vectorsAt(const Int &step, mlir::ValueRange ofTiles);
+  Values readInRegisters(const Range &part, mlir::ValueRange carried, Step step);
   Values readWindows(const Range &part, mlir::ValueRange carried, Step step);
 
   Emitter &e;
@@ -56,7 +59,7 @@ private:
   llvm::SmallVector<Tile, 2> tiles;
   Span lanes, steps;
   bool isWhole;
-  int64_t width;
+  int64_t width, strands;
 };
 
 /// Where the vector at a step and a lane goes. Both count from the start of their spans.
