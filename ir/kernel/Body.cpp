@@ -17,6 +17,7 @@ namespace {
 constexpr size_t kMaxNodes = 1024;
 /// Bounds the recursion through a kernel's longest chain of ops and views to about 1 MB of stack.
 constexpr size_t kLongestChain = 640;
+constexpr int64_t kMaxPickedValues = 4;
 /// Beyond any position in a tensor.
 constexpr int64_t kUnbounded = int64_t(1) << 50;
 
@@ -47,6 +48,7 @@ private:
   NodeId elementOr(Value source, ArrayRef<Index> coordinates, ArrayRef<size_t> checked,
                    std::optional<NodeId> guard, NodeId otherwise);
   NodeId constant(TypedAttr value) { return add({ConstantNode{value}, value.getType()}); }
+  NodeId pick(DenseIntElementsAttr values, Index index);
   NodeId load(Value tensor, const Index &index);
   Index sourceIndex(Operation *view, const Index &index);
   SmallVector<Index> digits(Index index, ArrayRef<Size> sizes);
@@ -200,6 +202,21 @@ Index BodyBuilder::sourceIndex(Operation *view, const Index &index) {
   return index;
 }
 
+/// A few bytes, such as the shifts that unpack int4, become selects, which fold once a loop over
+/// them is unrolled.
+NodeId BodyBuilder::pick(DenseIntElementsAttr values, Index index) {
+  index.guard.reset();
+  auto elements = values.getValues<IntegerAttr>();
+  NodeId result = constant(elements[values.size() - 1]);
+  for (int64_t count = values.size() - 1; count > 0; --count) {
+    Type boolean = IntegerType::get(values.getContext(), 1);
+    NodeId isBelow = addIndexed({IndexNode{index, IndexNode::Part::InRange, count}, boolean}, index);
+    NodeId last = constant(elements[count - 1]);
+    result = add({MapNode{MapKind::Select}, values.getElementType(), {isBelow, last, result}});
+  }
+  return result;
+}
+
 NodeId BodyBuilder::load(Value tensor, const Index &index) {
   Index address = index;
   if (SizesAttr strides = stridesOf(tensor)) {
@@ -309,6 +326,9 @@ NodeId BodyBuilder::compute(Value value, const Index &index) {
     return load(value, index);
   if (TypedAttr splat = splatOf(value))
     return constant(splat);
+  if (auto table = dyn_cast<ConstantOp>(op); table && elementOf(value).isInteger(8) &&
+                                             table.getValue().size() <= kMaxPickedValues)
+    return pick(cast<DenseIntElementsAttr>(table.getValue()), index);
   if (isView(op))
     return element(op->getOperand(0), sourceIndex(op, index));
   return llvm::TypeSwitch<Operation *, NodeId>(op)

@@ -43,7 +43,7 @@ def test_a_product_of_any_shape_follows_the_order(m, k, n, flips):
     check(build, arrays, ordered_product(a, b))
 
 
-@pytest.mark.parametrize("m, k, n", [(16, 70_001, 7), (3, 30_000, 3), (1, 1_100_000, 1)])
+@pytest.mark.parametrize("m, k, n", [(16, 70_001, 7), (3, 60_000, 9), (1, 1_100_000, 1)])
 def test_threads_share_a_long_sum_as_a_tree(m, k, n):
     a, b = normal(k, m), normal(k, n) + 1
     for open_axes in {}, {k: "depth"}:
@@ -94,11 +94,22 @@ def test_narrow_floats(m, k, dtype):
     check(lambda g, x, w: x @ w, [x, w.T.copy()], expected)
 
 
-@pytest.mark.parametrize("m", [1, 4, 50])
-@pytest.mark.parametrize("group, groups", [(32, 80), (24, 9), (6, 43), (512, 1)])
+@pytest.mark.parametrize("dtype", ["float32", "float16", "int8"])
+@pytest.mark.parametrize("m, k", [(1, 1280), (1, 1301), (2, 1792), (2, 4400), (5, 1040)])
+def test_long_lines_are_transposed_in_registers(m, k, dtype):
+    n = 2**21 // (k * np.dtype(dtype).itemsize) + 3
+    x, w = normal(m, k), (normal(n, k) * 20).astype(dtype)
+    some = np.r_[:20, n - 20 : n]
+    for open_axes in {}, {m: "rows"}:
+        module = compiled(lambda g, x, w: x @ w.astype("float32").T, [x, w], open_axes)
+        assert_same_bits(module(x, w)[0][:, some], ordered_product(x, w[some].T))
+
+
+@pytest.mark.parametrize("m, n", [(1, 45), (1, 7), (4, 7), (50, 45)])
+@pytest.mark.parametrize("group, groups", [(32, 83), (24, 29), (6, 43), (512, 1)])
 @pytest.mark.parametrize("form", ["int8", "uint8", "stacked", "shifted", "halves"])
-def test_quantised_weights_are_never_stored_wide(m, group, groups, form):
-    n, k = 45, group * groups
+def test_quantised_weights_are_never_stored_wide(m, n, group, groups, form):
+    k = group * groups
     x, scales = normal(m, k), normal(n, groups, 1, dtype="float16")
     count = group if "int8" in form else group // 2
     stored = np.random.default_rng(k).integers(0, 256, [n, groups, count], "uint8")

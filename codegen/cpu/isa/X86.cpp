@@ -55,6 +55,56 @@ void streamHalvesAsFloats(llvm::Function &function) {
   }
 }
 
+/// Computes a narrow integer in the 32-bit lanes that it was cut from.
+class WordArithmetic {
+public:
+  explicit WordArithmetic(Instruction &user)
+      : b(&user), words(user.getType()->getWithNewType(b.getInt32Ty())) {}
+
+  static bool comesFromWords(Value *value, int depth = 0) {
+    constexpr int kMaxDepth = 4;
+    if (auto *cut = dyn_cast<TruncInst>(value))
+      return depth > 0 && cut->getSrcTy()->getScalarSizeInBits() == 32;
+    auto *op = dyn_cast<BinaryOperator>(value);
+    return op && depth < kMaxDepth && !op->isIntDivRem() && isa<Constant>(op->getOperand(1)) &&
+           comesFromWords(op->getOperand(0), depth + 1);
+  }
+
+  Value *extended(Value *value, bool isSigned) {
+    unsigned spare = 32 - value->getType()->getScalarSizeInBits();
+    Value *low = lowBits(value);
+    return isSigned ? b.CreateAShr(b.CreateShl(low, spare), spare) : b.CreateAnd(low, ~0U >> spare);
+  }
+
+  IRBuilder<> b;
+
+private:
+  Value *lowBits(Value *value) {
+    if (auto *cut = dyn_cast<TruncInst>(value))
+      return cut->getOperand(0);
+    auto *op = cast<BinaryOperator>(value);
+    bool needsAllBits = op->isShift() && op->getOpcode() != Instruction::Shl;
+    Value *left = needsAllBits ? extended(op->getOperand(0), op->isArithmeticShift())
+                               : lowBits(op->getOperand(0));
+    return b.CreateBinOp(op->getOpcode(), left, b.CreateZExt(op->getOperand(1), words));
+  }
+
+  Type *words;
+};
+
+/// LLVM would pack such lanes into bytes to mask or shift them, and then unpack them again.
+void unpackInWords(llvm::Function &function) {
+  for (Instruction &instruction : make_early_inc_range(instructions(function))) {
+    if (!isa<SIToFPInst, UIToFPInst>(instruction) || !instruction.getType()->isVectorTy() ||
+        !WordArithmetic::comesFromWords(instruction.getOperand(0)))
+      continue;
+    WordArithmetic wide(instruction);
+    Value *number = wide.extended(instruction.getOperand(0), isa<SIToFPInst>(instruction));
+    instruction.replaceAllUsesWith(wide.b.CreateSIToFP(number, instruction.getType()));
+    instruction.eraseFromParent();
+  }
+}
+
 } // namespace
 
 void copySignsAsBits(llvm::Function &function) {
@@ -84,6 +134,7 @@ void applyX86Peepholes(llvm::Function &function) {
   scalariseOneLaneStores(function);
   streamHalvesAsFloats(function);
   copySignsAsBits(function);
+  unpackInWords(function);
 }
 
 mlir::Value callIntrinsic(Builder &b, StringRef name, mlir::Type result,

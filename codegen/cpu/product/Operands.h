@@ -10,6 +10,9 @@
 
 namespace opweld::codegen::cpu {
 
+/// The words of each line that are transposed into a tile at a time.
+constexpr int64_t kWindowWords = 64;
+
 /// How an operand becomes vectors along one loop, its *lanes*, for each of the *steps* of another.
 struct VectorReading {
   /// A value that lies along the steps, and is transposed on its way.

@@ -12,7 +12,10 @@ namespace {
 using Kind = SplatReading::Kind;
 
 /// One vector more than a block, so that packed rows do not share cache sets.
-constexpr int64_t kPackedPitch = kProductsPerBlock + kLanes;
+int64_t packedPitch(const Tiling &tiling) {
+  return std::max<int64_t>(tiling.strands, 1) * kProductsPerBlock + kLanes;
+}
+
 #define kUnrolledSteps knob("UNROLL", 4)
 /// A burst of prefetches stalls the core, so a tile takes those of a few rows along with its steps.
 constexpr int64_t kMaxPrefetchedLines = 3;
@@ -21,7 +24,7 @@ Pointer reserve(Emitter &e, const Tiling &tiling, const SplatReading &reading) {
   Type element = registerType(e.body.nodes[reading.packing.operand].type);
   if (reading.kind == Kind::Offsets)
     return e.scratch(tiling.chunk, e.b.getI64Type());
-  return e.scratch(reading.kind == Kind::Packed ? kGroupRows * kPackedPitch : kProductsPerBlock,
+  return e.scratch(reading.kind == Kind::Packed ? kGroupRows * packedPitch(tiling) : kProductsPerBlock,
                    element);
 }
 
@@ -51,7 +54,7 @@ void SplatSide::startBlock(const Span &rows, const Span &steps) {
   group = rows;
   block = steps;
   if (reading.kind == Kind::Packed)
-    pack(e, reading.packing, block, group, {memory, kLanes, kPackedPitch, kLanes});
+    pack(e, reading.packing, block, group, {memory, kLanes, packedPitch(tiling), kLanes});
 }
 
 Int SplatSide::stride() {
@@ -66,7 +69,7 @@ SmallVector<Pointer> SplatSide::startsOf(const Int &first, const Int &step) {
   return llvm::map_to_vector(llvm::seq(tiling.tileRows), [&](int64_t k) {
     Int row = isWhole || k == 0 ? first + k : min(first + k, group.range.end - 1);
     if (reading.kind == Kind::Packed)
-      return memory + ((row - group.range.begin) * kPackedPitch + (step - block.range.begin));
+      return memory + ((row - group.range.begin) * packedPitch(tiling) + (step - block.range.begin));
     Emitter::Scope scope(e);
     e.enter(group.axes, row);
     e.enter(block.axes, step);
@@ -78,7 +81,7 @@ SmallVector<Pointer> SplatSide::startsOf(const Int &first, const Int &step) {
 
 SmallVector<Pointer> SplatSide::elementsAt(const Int &first, const Int &step) {
   return llvm::map_to_vector(startsOf(first, block.range.begin),
-                             [&](const Pointer &start) { return start + step * stride(); });
+                             [&](const Pointer &start) { return start + (step - block.range.begin) * stride(); });
 }
 
 Values SplatSide::alongRun(const Int &first, const Range &run, ArrayRef<Pointer> ahead,

@@ -22,7 +22,7 @@ public:
   /// Goes through the block for the tile of rows from `first` on. Rows past the group's end repeat
   /// its last one.
   Values forSteps(const Int &first, llvm::ArrayRef<Pointer> ahead, mlir::ValueRange carried, Step step);
-  /// The same addresses for one step, where the block is a single run.
+  /// The same addresses for one step of the depth, where the block is a single run.
   llvm::SmallVector<Pointer> elementsAt(const Int &first, const Int &step);
 
   /// Fetches share `number` of `shares` of the rows and steps that come next, or returns the lines

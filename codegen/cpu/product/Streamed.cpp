@@ -22,9 +22,11 @@ public:
   void emitBand(const Span &band);
 
 private:
-  Values multiply(const Span &panel, bool isWhole, const Span &block, const Range &steps,
-                  ValueRange before, const Span &depth);
-  void emitBlocks(const Span &band, const Span &depth, const Size &maxDepth, int64_t strands);
+  Values multiply(const Span &panel, bool isWhole, const Span &depth, const Range &steps, ValueRange before);
+  Values addProducts(const Int &step, int64_t strand, ValueRange vectors, ValueRange before);
+  void emitBlocks(const Span &band);
+  void emitStrands(const Span &band);
+  void addBlock(const Int &number, ValueRange values);
   void emitAcrossBand(const Span &band, const Span &block, const Int &number);
   Values zeros() {
     return Values(tiling.tileRows, emitConstant(e.b, e.b.getZeroAttr(element), tiling.panel));
@@ -56,23 +58,21 @@ StreamedProduct::StreamedProduct(Emitter &e, const Tiling &tiling, const Product
 }
 
 /// `before` has the sums of each row, for one strand after the other.
-Values StreamedProduct::multiply(const Span &panel, bool isWhole, const Span &block,
-                                 const Range &steps, ValueRange before, const Span &depth) {
-  auto step = [&](const Int &k, int64_t strand, ValueRange vectors, ValueRange carried) {
-    Values after(carried);
-    Value *sum = &after[strand * tiling.tileRows];
-    if (!splats)
-      *sum = multiplyAdd(e.b, element, vectors[0], vectors[1], *sum);
-    else
-      for (const Pointer &x : splats->elementsAt(part.rows.range.begin, k - block.range.begin)) {
-        *sum = multiplyAdd(e.b, element, splat(e.b, x.load()), vectors[0], *sum);
-        ++sum;
-      }
-    return after;
-  };
-  int64_t strands = std::ssize(before) / tiling.tileRows;
-  return VectorSide(e, tiling.vectors, panel, isWhole, tiling.panel, depth, strands)
-      .read(steps, before, step);
+Values StreamedProduct::addProducts(const Int &step, int64_t strand, ValueRange vectors,
+                                    ValueRange before) {
+  if (!splats)
+    return {multiplyAdd(e.b, element, vectors[0], vectors[1], before[0])};
+  Values after(before);
+  for (auto [x, sum] : llvm::zip(splats->elementsAt(part.rows.range.begin, step),
+                                 llvm::drop_begin(after, strand * tiling.tileRows)))
+    sum = multiplyAdd(e.b, element, splat(e.b, x.load()), vectors[0], sum);
+  return after;
+}
+
+Values StreamedProduct::multiply(const Span &panel, bool isWhole, const Span &depth,
+                                 const Range &steps, ValueRange before) {
+  return VectorSide(e, tiling.vectors, panel, isWhole, tiling.panel, depth)
+      .read(steps, before, std::bind_front(&StreamedProduct::addProducts, this));
 }
 
 /// The sums of the block wait in memory while the other panels take their steps.
@@ -92,8 +92,8 @@ void StreamedProduct::emitAcrossBand(const Span &band, const Span &block, const 
   forRange(e.b, panels, tiling.panel, [&](const Int &across) { store(across, zeros()); });
   forRange(e.b, block.range, kStepsAcrossBand, [&](const Int &step) {
     auto advance = [&](const Int &across, bool isWhole) {
-      store(across, multiply(band.part(band.range.begin + across, tiling.panel), isWhole, block,
-                             block.part(step, kStepsAcrossBand).range, load(across), part.depth));
+      store(across, multiply(band.part(band.range.begin + across, tiling.panel), isWhole, part.depth,
+                             block.part(step, kStepsAcrossBand).range, load(across)));
     };
     Int rest = hasWholePanels(band) ? 0 : band.length() % tiling.panel;
     forRange(e.b, {0, band.length() - rest}, tiling.panel,
@@ -104,43 +104,73 @@ void StreamedProduct::emitAcrossBand(const Span &band, const Span &block, const 
            [&](const Int &across) { sums.add(number, across, offsets, load(across)); });
 }
 
-/// Takes `strands` blocks of `depth` at a time, which has at most `maxDepth` steps.
-void StreamedProduct::emitBlocks(const Span &band, const Span &depth, const Size &maxDepth,
-                                 int64_t strands) {
-  Int count = max(ceilDiv(part.depth.length(), kProductsPerBlock), 1);
-  forParts(e.b, depth, strands * kProductsPerBlock, maxDepth, [&](const Span &blocks) {
-    Int number = (blocks.range.begin - part.depth.range.begin) / kProductsPerBlock;
+void StreamedProduct::addBlock(const Int &number, ValueRange values) {
+  if (!values.empty())
+    sums.add(number, 0, offsets, values);
+  sums.carry(number, max(ceilDiv(part.depth.length(), kProductsPerBlock), 1),
+             {0, tiling.tileRows * pitch});
+}
+
+void StreamedProduct::emitBlocks(const Span &band) {
+  forParts(e.b, part.depth, kProductsPerBlock, part.maxDepth, [&](const Span &block) {
+    Int number = (block.range.begin - part.depth.range.begin) / kProductsPerBlock;
     if (splats)
-      splats->startBlock(part.rows, blocks);
-    if (tiling.band > tiling.panel) {
-      emitAcrossBand(band, blocks, number);
-      return sums.carry(number, count, {0, tiling.tileRows * pitch});
+      splats->startBlock(part.rows, block);
+    if (tiling.band == tiling.panel)
+      return addBlock(number, multiply(band, hasWholePanels(band), part.depth, block.range, zeros()));
+    emitAcrossBand(band, block, number);
+    addBlock(number, {});
+  });
+}
+
+/// Sums several whole blocks side by side, or one of any length, and then the steps that are left.
+void StreamedProduct::emitStrands(const Span &band) {
+  const Span &depth = part.depth;
+  int64_t strands = tiling.strands;
+  int64_t multiple = strands > 1 ? kProductsPerBlock : tiling.stepsPerLine;
+  bool isExact = e.body.extentOf(depth.axes).exactDiv(multiple).has_value();
+  Int border = isExact ? depth.range.end : depth.range.end - depth.length() % multiple;
+  Int number = (border - depth.range.begin) / kProductsPerBlock;
+  // The sums of a last block that the rest is to complete.
+  Values open = forRange(
+      e.b, {depth.range.begin, border}, strands * kProductsPerBlock, zeros(),
+      [&](const Int &first, ValueRange) {
+        Range steps{first, min(first + strands * kProductsPerBlock, border)};
+        splats->startBlock(part.rows, {depth.axes, steps, multiple});
+        // A strand past the end repeats the last block.
+        SmallVector<Int> starts{first};
+        for (int64_t strand = 1; strand < strands; ++strand)
+          starts.push_back(min(first + strand * kProductsPerBlock, border - kProductsPerBlock));
+        Values all = VectorSide(e, tiling.vectors, band, hasWholePanels(band), tiling.panel, depth)
+                         .readStrands(starts, min(steps.end - first, kProductsPerBlock),
+                                      Values(strands * tiling.tileRows, zeros().front()),
+                                      std::bind_front(&StreamedProduct::addProducts, this));
+        Values last = zeros();
+        for (int64_t strand = 0; strand < strands; ++strand) {
+          Int end = first + (strand + 1) * kProductsPerBlock;
+          ValueRange ofBlock = ValueRange(all).slice(strand * tiling.tileRows, tiling.tileRows);
+          last = ifPositive(e.b, border - end + 1, strands == 1 ? ofBlock : ValueRange(last), [&] {
+            addBlock((end - depth.range.begin) / kProductsPerBlock - 1, ofBlock);
+            return zeros();
+          });
+        }
+        return last;
+      });
+  ifPositive(e.b, depth.length() % kProductsPerBlock + (1 - min(depth.length(), 1)), [&] {
+    Span rest{depth.axes, {border, depth.range.end}, multiple};
+    if (!isExact) {
+      splats->startBlock(part.rows, rest);
+      open = multiply(band, hasWholePanels(band), rest, rest.range, open);
     }
-    Range first = strands == 1 ? blocks.range
-                               : Range{blocks.range.begin, blocks.range.begin + kProductsPerBlock};
-    Values all = multiply(band, hasWholePanels(band), blocks, first,
-                          Values(strands * tiling.tileRows, zeros().front()), depth);
-    for (int64_t strand = 0; strand < strands; ++strand) {
-      sums.add(number + strand, 0, offsets,
-               ValueRange(all).slice(strand * tiling.tileRows, tiling.tileRows));
-      sums.carry(number + strand, count, {0, tiling.tileRows * pitch});
-    }
+    addBlock(number, open);
   });
 }
 
 void StreamedProduct::emitBand(const Span &band) {
-  if (tiling.strands == 1) {
-    emitBlocks(band, part.depth, part.maxDepth, 1);
-  } else {
-    const auto &[axes, range, granule] = part.depth;
-    int64_t steps = tiling.strands * kProductsPerBlock;
-    Int border = range.end - part.depth.length() % steps;
-    ifPositive(e.b, border - range.begin, [&] {
-      emitBlocks(band, {axes, {range.begin, border}, granule}, part.maxDepth, tiling.strands);
-    });
-    ifPositive(e.b, range.end - border,
-               [&] { emitBlocks(band, {axes, {border, range.end}, granule}, part.maxDepth, 1); });
-  }
+  if (tiling.strands > 0)
+    emitStrands(band);
+  else
+    emitBlocks(band);
   useSums(e, tiling, part, part.rows, band, sums.root(), pitch);
 }
 

@@ -2,6 +2,8 @@
 
 #include "codegen/common/OpCost.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace opweld::gk;
 
@@ -26,9 +28,11 @@ constexpr int64_t kMaxRowsPerTask = 4 * kGroupRows;
 constexpr int64_t kMaxStreamedRows = 6;
 constexpr int64_t kMaxTransposedPanel = 32;
 /// Long lines are each a stream through memory. Zen 3 reads 8 at nearly its full rate, 16 at three
-/// quarters and 32 at a third. Narrow elements need 16 all the same, to hide the latency of a sum.
+/// quarters and 32 at a third.
 constexpr int64_t kLongLineBytes = 1024;
-constexpr int64_t kWideStreams = 8, kNarrowStreams = 16;
+constexpr int64_t kMaxStreams = 16;
+/// The steps of a word, times the strands.
+constexpr int64_t kMaxWordStepsInCode = 16;
 /// The partial sums of a streamed band stay in the first cache.
 #define kStreamedSums knob("SSUMS", 4096)
 
@@ -39,6 +43,8 @@ constexpr double kRunCycles = 12;
 constexpr double kResultTransposeCycles = 3.5;
 /// While an operand is packed, nothing else is done.
 constexpr double kPackedBytesPerCycle = 16;
+/// Threads that share the columns each read a piece of every line.
+constexpr double kSlowdownOfPieces = 1.25;
 constexpr double kCachedBytes = 256 << 10;
 
 int64_t alignUp(int64_t value, int64_t multiple) {
@@ -59,7 +65,8 @@ public:
 
 private:
   int64_t bandFor(const Tiling &tiling) const;
-  int64_t widestTransposedPanel() const;
+  bool hasLongLines() const;
+  void transposeInRegisters(Tiling &t) const;
   double stepCycles(int64_t tileRows, int64_t width) const;
   double packingCycles(const VectorReading &reading, double elements) const;
   double resultCycles() const;
@@ -187,15 +194,41 @@ Tiling Planner::packed() const {
   return t;
 }
 
-int64_t Planner::widestTransposedPanel() const {
+bool Planner::hasLongLines() const {
   std::optional<NodeId> main = mainLoadOf(body, vectorOperand);
   if (!main)
-    return kMaxTransposedPanel;
+    return false;
   const Node &load = body.nodes[*main];
-  int64_t width = byteWidth(load.type);
-  if (depth * width < kLongLineBytes || body.extentOf(load.axes).estimate() * width < kLargeBytes)
-    return kMaxTransposedPanel;
-  return std::max(lanes, width >= 4 ? kWideStreams : kNarrowStreams);
+  Size line = body.extentOf(load.axes & setOf(schedule.depth)) * byteWidth(load.type);
+  Size all = body.extentOf(load.axes) * byteWidth(load.type);
+  return line.estimate() >= kLongLineBytes && all.estimate() >= kLargeBytes;
+}
+
+/// That takes one operand that lies densely along the depth, and at most scales besides.
+void Planner::transposeInRegisters(Tiling &t) const {
+  int64_t perWord = 0;
+  int64_t window = 0;
+  for (const VectorReading::Transposed &value : t.vectors.front().transposed) {
+    Type type = body.nodes[value.id].type;
+    int64_t steps = value.repeats * wordBytes(type) / byteWidth(type);
+    bool isDense = value.repeats <= 2;
+    if (!value.isRaw || (isDense && (perWord > 0 || wordBytes(type) != wordSize)))
+      return;
+    if (isDense)
+      perWord = steps;
+    else
+      window = std::gcd(window, steps * kWindowWords);
+  }
+  if (perWord == 0 || window % kProductsPerBlock != 0)
+    return;
+  t.panel = lanes;
+  t.stepsPerLine = kCacheLine / wordSize * perWord;
+  // Narrow elements need more chains to keep up with memory, as far as the code stays short.
+  int64_t wanted = std::min({kChains / 2 / rows, perWord, kMaxWordStepsInCode / perWord});
+  t.strands = 1;
+  while (2 * t.strands <= std::min(wanted, knob("STRANDS", 4)) && window % (2 * t.strands * kProductsPerBlock) == 0 &&
+         t.strands < depth / kProductsPerBlock)
+    t.strands *= 2;
 }
 
 std::optional<Tiling> Planner::streamed() const {
@@ -215,24 +248,21 @@ std::optional<Tiling> Planner::streamed() const {
       llvm::any_of(t.vectors, [](const VectorReading &one) { return !one.transposed.empty(); });
 
   int64_t fitting = llvm::bit_floor<uint64_t>(setting.registers * 3 / 4 / rows) * lanes;
-  int64_t widest = std::min(fitting, transposes ? widestTransposedPanel() : kLongestVector);
-  t.panel = t.lastPanel = std::clamp<int64_t>(llvm::PowerOf2Ceil(columns), lanes, widest);
-  t.band = t.unit = t.panel;
-  // The words of two blocks must fit one window.
-  auto isDense = [&](const VectorReading::Transposed &value) {
-    int64_t steps = value.repeats * 4 / byteWidth(body.nodes[value.id].type);
-    return value.isRaw && (steps == 4 || (steps > 4 && steps % 8 == 0));
-  };
-  if (rows == 1 && t.splats && transposes && t.panel <= 2 * lanes && !setting.isSplit &&
-      body.extentOf(schedule.depth).isConstant() &&
-      llvm::all_of(t.vectors.front().transposed, isDense))
-    t.strands = knob("STRANDS", 2);
+  int64_t widest = std::min(fitting, transposes ? kMaxTransposedPanel : kLongestVector);
+  if (transposes && hasLongLines())
+    widest = std::min(widest, kMaxStreams);
+  t.panel = std::clamp<int64_t>(llvm::PowerOf2Ceil(columns), lanes, widest);
+  if (t.splats && (t.panel == lanes || hasLongLines()))
+    transposeInRegisters(t);
+  t.band = t.unit = t.lastPanel = t.panel;
   if (!transposes && (columns > t.panel || !areColumnsKnown)) {
     t.band = alignUp(kStreamedSums / rows, kLongestVector);
     if (areColumnsKnown)
       t.band = std::min(t.band, alignUp(columns, t.panel));
     auto wanted = static_cast<int64_t>(std::ceil(kWantedTasks / 2 / std::max(1.0, copies)));
     t.unit = alignUp(std::max(divideCeilSigned(columns, wanted), 4 * kLongestVector), t.panel);
+    if (!setting.isSplit && !setting.blockRows && t.unit < columns)
+      t.readSlowdown = kSlowdownOfPieces;
   }
 
   auto k = static_cast<double>(depth);
@@ -241,7 +271,7 @@ std::optional<Tiling> Planner::streamed() const {
   double perStep = static_cast<double>(rows * wordSize) / 4;
   for (const VectorReading &reading : t.vectors)
     perStep += reading.cycles;
-  perStep = std::max(perStep * static_cast<double>(t.panel) / kLanes, stepCycles(1, lanes) / static_cast<double>(t.strands));
+  perStep = std::max(perStep * static_cast<double>(t.panel) / kLanes, stepCycles(1, lanes) / static_cast<double>(std::max<int64_t>(t.strands, 1)));
   double reading = t.splats && t.splats->kind == SplatReading::Kind::Packed
                        ? packingCycles(t.splats->packing, static_cast<double>(rows) * k)
                        : 0;

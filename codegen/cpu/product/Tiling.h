@@ -38,12 +38,15 @@ struct Tiling {
   int64_t band = 1, chunk = 1, maxRows = 1;
   /// A task is that many rows of a band, or in the streamed form that many columns.
   int64_t unit = 1;
-  /// The blocks that the streamed form sums side by side, where one would wait for each step.
-  int64_t strands = 1;
+  /// Above 0 where the streamed form transposes in registers. It then sums that many blocks side by
+  /// side, since the steps of one wait for each other, and reads `stepsPerLine` from a cache line.
+  int64_t strands = 0, stepsPerLine = 1;
 
   /// For all of the product, on a nominal core.
   double cycles = 0;
   double tasks = 1;
+  /// Above 1 where it reads memory in short pieces.
+  double readSlowdown = 1;
 };
 
 /// What a product's surroundings decide about it.

@@ -13,11 +13,8 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
-/// The words of each line in a window.
-constexpr int64_t kWindowWords = 64;
-/// Two strands may take twice as many. A window that starts within an element's repeats has one
-/// more, and vectors may overrun.
-constexpr int64_t kTileWords = 2 * kWindowWords + 2 * kLanes;
+/// A window that starts within an element's repeats has one more, and vectors may overrun.
+constexpr int64_t kTileWords = kWindowWords + 2 * kLanes;
 constexpr int64_t kMinUnrolling = 4, kMaxUnrolling = 8;
 /// How far along its line a word is prefetched.
 #define kWordsAhead knob("AHEAD", 128)
@@ -51,17 +48,15 @@ void transposeCacheLines(Emitter &e, const Pointer &from, const Int &fromBytes, 
 }
 
 VectorSide::VectorSide(Emitter &e, ArrayRef<VectorReading> readings, Span lanes, bool isWhole,
-                       int64_t width, Span steps, int64_t strands)
-    : e(e), lanes(std::move(lanes)), steps(std::move(steps)), isWhole(isWhole), width(width), strands(strands) {
+                       int64_t width, Span steps)
+    : e(e), lanes(std::move(lanes)), steps(std::move(steps)), isWhole(isWhole), width(width) {
   for (const VectorReading &reading : readings) {
     operands.push_back(reading.operand);
     for (const VectorReading::Transposed &value : reading.transposed) {
       if (llvm::any_of(tiles, [&](const Tile &tile) { return tile.id == value.id; }))
         continue;
       Type element = storageType(e.body.nodes[value.id].type);
-      // A narrow element is loaded as the top of a word that starts before it.
-      Pointer words = e.scratch(kLanes + kTileWords * width, wordType(e.b, element)) + kLanes;
-      tiles.push_back({value, &reading.runs, element, words});
+      tiles.push_back({value, &reading.runs, element, e.scratch(kTileWords * width, wordType(e.b, element))});
     }
   }
 }
@@ -69,13 +64,9 @@ VectorSide::VectorSide(Emitter &e, ArrayRef<VectorReading> readings, Span lanes,
 /// Steps that share a word are emitted together, so that each one's place in it is a constant.
 int64_t VectorSide::unrolling() const {
   for (int64_t count = kMaxUnrolling; count > 1; count /= 2) {
-    auto isNeeded = [&](const Tile &tile) {
-      return tile.stepsPerWord() == count || (count == kMinUnrolling && e.options.isLarge);
-    };
-    auto suits = [&](const Tile &tile) {
-      return count % tile.repeats == 0 || tile.repeats % count == 0;
-    };
-    if (llvm::any_of(tiles, isNeeded) && llvm::all_of(tiles, suits) &&
+    auto isNeeded = [&](const Tile &tile) { return tile.stepsPerWord() == count; };
+    bool pays = count == kMinUnrolling && e.options.isLarge;
+    if ((pays || llvm::any_of(tiles, isNeeded)) &&
         steps.granule % count == 0 && e.body.extentOf(steps.axes).exactDiv(count))
       return count;
   }
@@ -95,12 +86,8 @@ Int VectorSide::lineBytes(const Tile &tile) {
   return digits.size() == 1 ? e.size(digits.front().stride * byteWidth(tile.element)) : 0;
 }
 
-int64_t VectorSide::stepsPerWindow(const Tile &tile) const {
-  return std::max(kWindowWords * tile.stepsPerWord(), (strands - 1) * 2 * kProductsPerBlock);
-}
-
 Range VectorSide::windowAround(const Tile &tile, const Int &step) const {
-  int64_t length = stepsPerWindow(tile);
+  int64_t length = tile.stepsPerWindow();
   return steps.part(step - (step - steps.range.begin) % length, length).range;
 }
 
@@ -172,28 +159,31 @@ void VectorSide::transpose(const Tile &tile, const Range &window, const Pointer 
   });
 }
 
-/// The vector for step `group`·`unrolling()` + `member`, in a window that starts at step `first`.
-Value VectorSide::load(const Tile &tile, const Int &group, int64_t member, const Int &first) {
-  int64_t count = unrolling();
-  int64_t perWord = tile.elementsPerWord();
-  Int word;
-  Int place;
-  if (count % tile.stepsPerWord() == 0) {
-    word = (group - first / count) * (count / tile.stepsPerWord()) + member / tile.stepsPerWord();
-    place = member / tile.repeats % perWord;
-  } else {
-    Int element = group * count / tile.repeats - first / tile.repeats + member / tile.repeats;
-    word = element / perWord;
-    place = element % perWord;
-  }
+/// Element `place` of each of `words`.
+Value VectorSide::widen(const Tile &tile, Value words, const Int &place) {
   Type type = e.body.nodes[tile.id].type;
-  Pointer words = (tile.words + word * width).as(tile.element);
-  if (perWord == 1)
-    return emitDecode(e.b, words.loadVector(), type);
-  unsigned bits = tile.element.getIntOrFloatBitWidth();
-  Lanes top(e.b, (words + (place - (perWord - 1))).as(e.b.getI32Type()).loadVector());
-  Value narrow = (top.asUnsigned(!type.isSignlessInteger()) >> (32 - bits)).toInteger(bits).value();
-  return emitDecode(e.b, LLVM::BitcastOp::create(e.b, e.b.vectorOf(tile.element), narrow), type);
+  if (tile.elementsPerWord() > 1) {
+    int64_t bits = tile.element.getIntOrFloatBitWidth();
+    Lanes all = Lanes(e.b, words).bits().asUnsigned(!type.isSignlessInteger());
+    Lanes top = all << all.with(splat(e.b, 32 - bits - place * bits, e.b.getI32Type()));
+    words = (top >> (32 - bits)).toInteger(bits).value();
+  }
+  return emitDecode(e.b, LLVM::BitcastOp::create(e.b, e.b.vectorOf(tile.element), words), type);
+}
+
+/// The vector for step `base` + `member`, in a window that starts at step `first`. `base` is a
+/// multiple of `count`, and lies a multiple of it into the window.
+Value VectorSide::load(const Tile &tile, const Int &base, int64_t count, int64_t member,
+                       const Int &first) {
+  int64_t perWord = tile.elementsPerWord();
+  auto wordsAt = [&](const Int &word) { return (tile.words + word * width).loadVector(); };
+  if (count % tile.stepsPerWord() == 0)
+    return widen(tile, wordsAt((base - first) / tile.stepsPerWord() + member / tile.stepsPerWord()),
+                 member / tile.repeats % perWord);
+  // Members that surely share an element ask for it in the same way.
+  int64_t shared = std::gcd(count, tile.repeats);
+  Int element = (base + member / shared * shared) / tile.repeats - first / tile.repeats;
+  return widen(tile, wordsAt(element / perWord), element % perWord);
 }
 
 void VectorSide::enterLanes() {
@@ -213,57 +203,29 @@ Values VectorSide::vectorsAt(const Int &step, ValueRange ofTiles) {
   return llvm::map_to_vector(operands, [&](NodeId id) { return e.vector(id); });
 }
 
-/// All strands of `part` lie within one window of each tile.
-Values VectorSide::readWindows(const Range &part, ValueRange carried, Step step) {
-  SmallVector<Int, 2> firsts;
-  for (const Tile &tile : tiles) {
-    Range window = windowAround(tile, part.begin);
-    firsts.push_back(window.begin);
-    ifPositive(e.b, 1 - (part.begin - window.begin), [&] { transpose(tile, window, tile.words, width); });
-  }
+/// Fills the tile if a window starts at `step`, and returns the start of the one that holds it.
+Int VectorSide::advance(const Tile &tile, const Int &step) {
+  Range window = windowAround(tile, step);
+  ifPositive(e.b, 1 - (step - window.begin), [&] { transpose(tile, window, tile.words, width); });
+  return window.begin;
+}
 
+/// `part` lies within one window of each tile.
+Values VectorSide::readWindows(const Range &part, ValueRange carried, Step step) {
+  auto firsts = llvm::map_to_vector(tiles, [&](const Tile &tile) { return advance(tile, part.begin); });
   Emitter::Scope scope(e);
   enterLanes();
   int64_t count = unrolling();
   Range groups{part.begin / count, part.end / count};
-  return forHotRange(e.b, groups, 1, carried, [&](const Int &first, ValueRange before) {
+  return forHotRange(e.b, groups, 1, carried, [&](const Int &group, ValueRange before) {
     Values values(before);
-    for (int64_t member = 0; member < count; ++member)
-      for (int64_t strand = 0; strand < strands; ++strand) {
-        Int group = first + strand * kProductsPerBlock / count;
-        Values ofTiles;
-        for (auto [tile, start] : llvm::zip(tiles, firsts))
-          ofTiles.push_back(load(tile, group, member, start));
-        Int counter = group * count + member;
-        values = step(counter, strand, vectorsAt(counter, ofTiles), values);
-      }
-    return values;
-  });
-}
-
-/// Whole cache lines of words, for one register of lanes, need no tile.
-Values VectorSide::readInRegisters(const Range &part, ValueRange carried, Step step) {
-  const Tile &tile = tiles.front();
-  int64_t perLine = kCacheLine / byteWidth(tile.element);
-  SmallVector<Pointer> lines = llvm::map_to_vector(llvm::seq(width), [&](int64_t lane) {
-    Int counter = lanes.range.begin + lane;
-    return addressOf(tile, isWhole ? counter : min(counter, lanes.range.end - 1), 0);
-  });
-  Int toNextLanes = width * lineBytes(tile) / byteWidth(tile.element) - steps.length();
-  Emitter::Scope scope(e);
-  enterLanes();
-  return forHotRange(e.b, part, perLine, carried, [&](const Int &first, ValueRange before) {
-    Int later = first + kWordsAhead;
-    later = later + min(max(later + 1 - steps.range.end, 0), 1) * toNextLanes;
-    for (const Pointer &line : e.options.isLarge ? lines : ArrayRef<Pointer>())
-      (line + later).prefetch(1);
-    Values values(before);
-    int64_t piece = wordsAtOnce(e, tile.element);
-    for (int64_t done = 0; done < perLine; done += piece)
-      for (auto [k, vector] : llvm::enumerate(transposeBlock(e, lines, first + done, piece))) {
-        Int counter = first + (done + static_cast<int64_t>(k));
-        values = step(counter, 0, vectorsAt(counter, vector), values);
-      }
+    for (int64_t member = 0; member < count; ++member) {
+      Values ofTiles;
+      for (auto [tile, first] : llvm::zip(tiles, firsts))
+        ofTiles.push_back(load(tile, group * count, count, member, first));
+      Int counter = group * count + member;
+      values = step(counter, 0, vectorsAt(counter, ofTiles), values);
+    }
     return values;
   });
 }
@@ -271,25 +233,66 @@ Values VectorSide::readInRegisters(const Range &part, ValueRange carried, Step s
 Values VectorSide::read(const Range &part, ValueRange carried, Step step) {
   if (tiles.empty())
     return readWindows(part, carried, step);
-  const Tile &only = tiles.front();
-  if (tiles.size() == 1 && only.isRaw && only.stepsPerWord() == 1 &&
-      width * byteWidth(only.element) == e.b.set->registerBytes) {
-    int64_t perLine = kCacheLine / byteWidth(only.element);
-    bool isExact = steps.granule % perLine == 0 && e.body.extentOf(steps.axes).exactDiv(perLine);
-    Int rest = isExact ? 0 : (part.end - part.begin) % perLine;
-    Values values = readInRegisters({part.begin, part.end - rest}, carried, step);
-    return ifPositive(e.b, rest, values, [&] {
-      Span all = std::exchange(steps, Span{steps.axes, {part.end - rest, part.end}});
-      Values last = readWindows(steps.range, values, step);
-      steps = all;
-      return last;
-    });
-  }
   int64_t length = kProductsPerBlock;
   for (const Tile &tile : tiles)
-    length = std::gcd(length, stepsPerWindow(tile));
+    length = std::gcd(length, tile.stepsPerWindow());
   return forRange(e.b, part, length, carried, [&](const Int &first, ValueRange before) {
     return readWindows(Span{{}, part}.part(first, length).range, before, step);
+  });
+}
+
+Values VectorSide::readStrands(ArrayRef<Int> starts, const Int &length, ValueRange carried,
+                               Step step) {
+  const Tile &main = *llvm::min_element(
+      tiles, [](const Tile &a, const Tile &b) { return a.repeats < b.repeats; });
+  auto firsts = llvm::map_to_vector(tiles, [&](const Tile &tile) {
+    return &tile == &main ? 0 : advance(tile, starts.front());
+  });
+  Type word = wordType(e.b, main.element);
+  SmallVector<Pointer> lines = llvm::map_to_vector(llvm::seq(width), [&](int64_t lane) {
+    Int counter = lanes.range.begin + lane;
+    return addressOf(main, isWhole ? counter : min(counter, lanes.range.end - 1), 0).as(word);
+  });
+  int64_t perWord = main.stepsPerWord();
+  int64_t lineWords = kCacheLine / byteWidth(word);
+  // An iteration takes a whole cache line of wide elements, and a piece of narrow ones.
+  int64_t piece = perWord == 1 ? wordsAtOnce(e, word) : kShuffleBytes / byteWidth(word);
+  int64_t words = perWord == 1 ? lineWords : piece;
+  int64_t count = words * perWord;
+  int64_t lead = std::max<int64_t>(kWordsAhead, std::ssize(starts) / 2 * 2 * kProductsPerBlock / perWord);
+  Int end = steps.range.end / perWord;
+  Int toNextLanes = width * lineBytes(main) / byteWidth(word) - steps.length() / perWord;
+
+  Emitter::Scope scope(e);
+  enterLanes();
+  auto takeWords = [&](const Int &group, ValueRange before) {
+    Values values(before);
+    for (int64_t done = 0; done < words; done += piece)
+      for (auto [strand, start] : llvm::enumerate(starts)) {
+        Int base = (start / count + group) * count;
+        Values vectors = transposeBlock(e, lines, base / perWord + done, piece);
+        for (int64_t k = 0; k < piece * perWord; ++k) {
+          int64_t member = done * perWord + k;
+          Values ofTiles;
+          for (auto [tile, first] : llvm::zip(tiles, firsts))
+            ofTiles.push_back(&tile == &main
+                                  ? widen(main, vectors[k / perWord], k % perWord / main.repeats)
+                                  : load(tile, base, count, member, first));
+          values = step(base + member, static_cast<int64_t>(strand), vectorsAt(base + member, ofTiles), values);
+        }
+      }
+    return values;
+  };
+  int64_t perLine = lineWords / words;
+  return forHotRange(e.b, {0, length / count}, perLine, carried, [&](const Int &group, ValueRange before) {
+    for (const Int &start : e.options.isLarge ? starts : ArrayRef<Int>()) {
+      Int later = start / perWord + group * words + lead;
+      later = later + min(max(later + 1 - end, 0), 1) * toNextLanes;
+      for (const Pointer &line : lines)
+        (line + later).prefetch(1);
+    }
+    return perLine == 1 ? takeWords(group, before)
+                        : forHotRange(e.b, {group, group + perLine}, 1, before, takeWords);
   });
 }
 

@@ -17,14 +17,18 @@ public:
   /// Gets a step, its strand, a vector for each operand, and the carried values.
   using Step = llvm::function_ref<Values(Int, int64_t, mlir::ValueRange, mlir::ValueRange)>;
 
-  /// `lanes` has at most `width` iterations. With `isWhole` it has exactly as many. With two
-  /// `strands`, `read` takes each step together with the one a block further on.
+  /// `lanes` has at most `width` iterations. With `isWhole` it has exactly as many.
   VectorSide(Emitter &e, llvm::ArrayRef<VectorReading> readings, Span lanes, bool isWhole,
-             int64_t width, Span steps, int64_t strands = 1);
+             int64_t width, Span steps);
 
   /// Runs `step` for `part` of the steps. The parts must follow each other from the first step on,
   /// and start on multiples of `kProductsPerBlock` from it if anything is transposed.
   Values read(const Range &part, mlir::ValueRange carried, Step step);
+  /// The same for one register of lanes, whose main operand is transposed in registers and needs no
+  /// tile. It takes `length` steps, which are whole cache lines, from each of `starts` side by side.
+  /// These *strands* lie within one window of every other tile.
+  Values readStrands(llvm::ArrayRef<Int> starts, const Int &length, mlir::ValueRange carried,
+                     Step step);
   /// Stores the vectors of the only operand, `stride` apart. It may write up to `kLanes` more.
   void copyTo(const Pointer &to, const Int &stride);
 
@@ -38,20 +42,21 @@ private:
 
     int64_t elementsPerWord() const { return wordBytes(element) / gk::byteWidth(element); }
     int64_t stepsPerWord() const { return elementsPerWord() * repeats; }
+    int64_t stepsPerWindow() const { return kWindowWords * stepsPerWord(); }
   };
 
   int64_t unrolling() const;
   Pointer addressOf(const Tile &tile, const Int &lane, const Int &step);
   Int lineBytes(const Tile &tile);
-  int64_t stepsPerWindow(const Tile &tile) const;
   Range windowAround(const Tile &tile, const Int &step) const;
   Pointer lookAhead(const Tile &tile, const Range &window);
   void stage(const Tile &tile, const Int &firstLane, const Range &window, const Pointer &to);
   void transpose(const Tile &tile, const Range &window, const Pointer &to, const Int &stride);
-  mlir::Value load(const Tile &tile, const Int &group, int64_t member, const Int &first);
+  mlir::Value widen(const Tile &tile, mlir::Value words, const Int &place);
+  mlir::Value load(const Tile &tile, const Int &base, int64_t count, int64_t member, const Int &first);
   void enterLanes();
   Values vectorsAt(const Int &step, mlir::ValueRange ofTiles);
-  Values readInRegisters(const Range &part, mlir::ValueRange carried, Step step);
+  Int advance(const Tile &tile, const Int &step);
   Values readWindows(const Range &part, mlir::ValueRange carried, Step step);
 
   Emitter &e;
@@ -59,7 +64,7 @@ private:
   llvm::SmallVector<Tile, 2> tiles;
   Span lanes, steps;
   bool isWhole;
-  int64_t width, strands;
+  int64_t width;
 };
 
 /// Where the vector at a step and a lane goes. Both count from the start of their spans.
