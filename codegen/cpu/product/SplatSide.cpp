@@ -81,7 +81,7 @@ SmallVector<Pointer> SplatSide::startsOf(const Int &first, const Int &step) {
 
 SmallVector<Pointer> SplatSide::elementsAt(const Int &first, const Int &step) {
   return llvm::map_to_vector(startsOf(first, block.range.begin),
-                             [&](const Pointer &start) { return start + (step - block.range.begin) * stride(); });
+                             [&](const Pointer &start) { return start + (0 - block.range.begin) * stride() + step * stride(); });
 }
 
 Values SplatSide::alongRun(const Int &first, const Range &run, ArrayRef<Pointer> ahead,

@@ -31,8 +31,6 @@ constexpr int64_t kMaxTransposedPanel = 32;
 /// quarters and 32 at a third.
 constexpr int64_t kLongLineBytes = 1024;
 constexpr int64_t kMaxStreams = 16;
-/// The steps of a word, times the strands.
-constexpr int64_t kMaxWordStepsInCode = 16;
 /// The partial sums of a streamed band stay in the first cache.
 #define kStreamedSums knob("SSUMS", 4096)
 
@@ -223,12 +221,9 @@ void Planner::transposeInRegisters(Tiling &t) const {
     return;
   t.panel = lanes;
   t.stepsPerLine = kCacheLine / wordSize * perWord;
-  // Narrow elements need more chains to keep up with memory, as far as the code stays short.
-  int64_t wanted = std::min({kChains / 2 / rows, perWord, kMaxWordStepsInCode / perWord});
-  t.strands = 1;
-  while (2 * t.strands <= std::min(wanted, knob("STRANDS", 4)) && window % (2 * t.strands * kProductsPerBlock) == 0 &&
-         t.strands < depth / kProductsPerBlock)
-    t.strands *= 2;
+  // Wide elements keep up with memory in one chain, which is then read in order.
+  bool needsTwo = perWord > 1 && rows <= 2 && depth >= 2 * kProductsPerBlock;
+  t.strands = needsTwo && window % (2 * kProductsPerBlock) == 0 ? 2 : 1;
 }
 
 std::optional<Tiling> Planner::streamed() const {

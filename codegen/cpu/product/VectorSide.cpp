@@ -17,7 +17,7 @@ namespace {
 constexpr int64_t kTileWords = kWindowWords + 2 * kLanes;
 constexpr int64_t kMinUnrolling = 4, kMaxUnrolling = 8;
 /// How far along its line a word is prefetched.
-#define kWordsAhead knob("AHEAD", 128)
+constexpr int64_t kWordsAhead = 128;
 /// The steps that a pack along the lanes looks ahead.
 constexpr int64_t kStepsAhead = 4;
 
@@ -267,20 +267,23 @@ Values VectorSide::readStrands(ArrayRef<Int> starts, const Int &length, ValueRan
   enterLanes();
   auto takeWords = [&](const Int &group, ValueRange before) {
     Values values(before);
-    for (int64_t done = 0; done < words; done += piece)
-      for (auto [strand, start] : llvm::enumerate(starts)) {
-        Int base = (start / count + group) * count;
-        Values vectors = transposeBlock(e, lines, base / perWord + done, piece);
-        for (int64_t k = 0; k < piece * perWord; ++k) {
+    auto bases = llvm::map_to_vector(starts, [&](const Int &start) { return (start / count + group) * count; });
+    for (int64_t done = 0; done < words; done += piece) {
+      auto vectors = llvm::map_to_vector(bases, [&](const Int &base) {
+        return transposeBlock(e, lines, base / perWord + done, piece);
+      });
+      // The strands take turns, since a core looks only a few instructions ahead.
+      for (int64_t k = 0; k < piece * perWord; ++k)
+        for (auto [strand, base] : llvm::enumerate(bases)) {
           int64_t member = done * perWord + k;
           Values ofTiles;
           for (auto [tile, first] : llvm::zip(tiles, firsts))
             ofTiles.push_back(&tile == &main
-                                  ? widen(main, vectors[k / perWord], k % perWord / main.repeats)
+                                  ? widen(main, vectors[strand][k / perWord], k % perWord / main.repeats)
                                   : load(tile, base, count, member, first));
           values = step(base + member, static_cast<int64_t>(strand), vectorsAt(base + member, ofTiles), values);
         }
-      }
+    }
     return values;
   };
   int64_t perLine = lineWords / words;
