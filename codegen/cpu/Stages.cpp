@@ -12,15 +12,35 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
-constexpr int64_t kRowsPerTask = kGroupRows;
 /// Each block reads the products' other operands again, so it has as many rows as its handovers
 /// allow: within the core's own cache if that holds enough, and else within its share of the next.
-#define kMaxBlockRows knob("MAXBLOCK", 240)
-#define kEnoughRows knob("ENOUGH", 96)
-#define kOwnCacheBytes (knob("OWN", 384) << 10)
+constexpr int64_t kMaxBlockRows = 5 * kGroupRows;
+constexpr int64_t kEnoughRows = 2 * kGroupRows;
+constexpr int64_t kOwnCacheBytes = 384 << 10;
 constexpr int64_t kSharedCacheBytes = 4 << 20;
+/// Fewer rows than a group would spend more time on those operands than on multiplying.
+constexpr int64_t kMaxHandoverBytes = 16 << 20;
 /// What a call reads before it is shared among threads.
 constexpr int64_t kSharedBytes = 256 << 10;
+
+/// The time of the thread with the most tasks of `unit` rows, over that of an even share.
+double imbalanceOf(const SharedRows &rows, int64_t unit) {
+  double length = std::max(1.0, estimate(rows.rowsPerBatch));
+  double batches = std::max(1.0, estimate(rows.batches));
+  double perBatch = std::ceil(length / static_cast<double>(unit));
+  double most = std::ceil(batches * perBatch / kUsefulThreads);
+  double size = batches > 1 ? length / perBatch : std::min(length, static_cast<double>(unit));
+  return most * size * kUsefulThreads / (batches * length);
+}
+
+/// Tasks should divide evenly among threads, and the last few of each are blocks of their own.
+int64_t rowsPerTask(const SharedRows &rows) {
+  constexpr std::array<int64_t, 6> kUnits{48, 64, 80, 96, 32, 16};
+  auto slowdown = [&](int64_t unit) {
+    return imbalanceOf(rows, unit) * (unit < kGroupRows ? 1 + 4 / static_cast<double>(unit) : 1);
+  };
+  return *llvm::min_element(kUnits, [&](int64_t a, int64_t b) { return slowdown(a) < slowdown(b); });
+}
 
 /// Where the handovers of one block lie.
 struct Handovers {
@@ -73,19 +93,31 @@ Handovers::Handovers(ArrayRef<Stage> stages, const SharedRows &rows, ArrayRef<Va
 Size Handovers::maxBlockRows() const {
   auto within = [&](int64_t bytes) { return floorDiv(bytes / kLanes, max(rowBytes, 1)) * kLanes; };
   Size isLong = exceeds(rowBytes, kOwnCacheBytes / kEnoughRows);
-  return max(min(max(within(kOwnCacheBytes), isLong * within(kSharedCacheBytes)), kMaxBlockRows),
-             kLanes);
+  Size cached = min(max(within(kOwnCacheBytes), isLong * within(kSharedCacheBytes)), kMaxBlockRows);
+  return max(cached, max(min(within(kMaxHandoverBytes), kGroupRows), kLanes));
 }
 
 /// The last tasks of each thread are taken in ever shorter runs.
 int64_t Handovers::typicalRows(const SharedRows &rows) const {
   constexpr int64_t kRuns = 8;
-  Size run = max(alignUp(floorDiv(rows.count(), kRuns), kRowsPerTask), kRowsPerTask);
+  Size run = max(alignUp(floorDiv(rows.count(), kRuns), rowsPerTask(rows)), rowsPerTask(rows));
   return std::max<int64_t>(kLanes, min(run, maxBlockRows()).estimate());
 }
 
 Size tasksOf(const SharedRows &rows) {
-  return rows.batches * ceilDiv(rows.rowsPerBatch, kRowsPerTask);
+  return rows.batches * ceilDiv(rows.rowsPerBatch, rowsPerTask(rows));
+}
+
+/// Each block reads the matrices of its batch again, from memory if they are large.
+Size rereadBytes(ArrayRef<Stage> stages, const SharedRows &rows, int64_t blockRows) {
+  Size ofBatch;
+  for (const auto &[scheduler, body, schedule, results] : stages)
+    for (const Node &node : body.nodes)
+      if (node.as<LoadNode>() && !schedule.depth.empty() && !(node.axes & setOf(schedule.middle)))
+        ofBatch += body.extentOf(node.axes & ~setOf(schedule.outer)) * byteWidth(node.type);
+  if (ofBatch.estimate() <= 2 * kSharedCacheBytes)
+    return 0;
+  return ofBatch * rows.batches * (ceilDiv(rows.rowsPerBatch, blockRows) - 1);
 }
 
 /// The stage with the rows of its handovers `pitch` apart.
@@ -130,6 +162,7 @@ SmallVector<Skipping> planSkipping(ArrayRef<Stage> stages) {
 
 llvm::Expected<double> nanosecondsOfStages(ArrayRef<Stage> stages, const SharedRows &rows,
                                            ArrayRef<Value> stored) {
+  if (knob("NOSTAGE", 0)) return llvm::createStringError("no");
   Traffic traffic(stages, stored);
   Size tasks = tasksOf(rows);
   SmallVector<int64_t> ones(std::max(tasks.symbolCount(), traffic.read.symbolCount()), 1);
@@ -141,18 +174,10 @@ llvm::Expected<double> nanosecondsOfStages(ArrayRef<Stage> stages, const SharedR
   double instructions = 0;
   for (const Stage &stage : stages)
     instructions += schedulerOf(stage).stageInstructions(stage.body, stage.schedule, blockRows);
-  // Each block reads the operands of its batch again, from memory if they are large.
-  double read = estimate(traffic.read);
-  if (double ofBatch = read / std::max(1.0, estimate(rows.batches)); ofBatch > kSharedCacheBytes)
-    for (const Stage &stage : stages)
-      for (const Node &node : stage.body.nodes)
-        if (node.as<LoadNode>() && !(node.axes & setOf(stage.schedule.middle)) &&
-            stage.body.kind() == BodyKind::Contraction)
-          read += estimate(stage.body.extentOf(node.axes) * byteWidth(node.type) *
-                           (ceilDiv(rows.rowsPerBatch, blockRows) - 1));
+  double read = estimate(traffic.read + rereadBytes(stages, rows, blockRows));
   double time = nanosecondsFor(read, instructions) +
                 nanosecondsFor(2 * estimate(traffic.written), 0);
-  return kLaunchNanoseconds + inTasks(time, estimate(tasks));
+  return kLaunchNanoseconds + inTasks(time, kUsefulThreads / imbalanceOf(rows, rowsPerTask(rows)));
 }
 
 Size emitStages(KernelFunction &function, const Kernel &kernel, const CodeOptions &options) {
@@ -186,7 +211,7 @@ Size emitStages(KernelFunction &function, const Kernel &kernel, const CodeOption
     }
   };
   return function.forTaskRuns(
-      rows.batches, rows.rowsPerBatch, kRowsPerTask, [&](const Int &batch, const Range &run) {
+      rows.batches, rows.rowsPerBatch, rowsPerTask(rows), [&](const Int &batch, const Range &run) {
         Int first = batch * function.size(rows.rowsPerBatch) + run.begin;
         Int length = run.end - run.begin;
         Int count = ceilDiv(length, function.size(handovers.maxBlockRows()));

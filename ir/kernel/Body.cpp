@@ -353,6 +353,9 @@ NodeId BodyBuilder::compute(Value value, const Index &index) {
 }
 
 NodeId BodyBuilder::element(Value value, const Index &index) {
+  // A reduction is computed where it is made, whether or not a gather then takes its result.
+  if (auto reduction = value.getDefiningOp<ReduceOp>(); index.guard && inside.contains(reduction))
+    return element(value, {index.offset, index.axes, index.nodes});
   if (auto found = known.find(value); found != known.end())
     for (const auto &[position, node] : found->second)
       if (position == index)

@@ -28,6 +28,11 @@ constexpr double kCostNoise = 0.01;
 /// not worth its memory. That keeps a convolution's workspace below twice its operands.
 constexpr double kMaxOperandGrowth = 1.75;
 
+/// Stages may take longer if they keep more out of the workspace than all their inputs, or than
+/// this. So attention's memory grows with the length and not with its square.
+constexpr int64_t kHugeBytes = 64 << 20;
+constexpr double kPriceOfMemory = 1.5;
+
 bool reads(const Group &reader, const Group &producer) {
   return llvm::any_of(producer.stored,
                       [&](Value value) { return llvm::is_contained(reader.plan.inputs, value); });
@@ -176,7 +181,9 @@ llvm::Expected<Contents> Fuser::staged(Pair pair) const {
           planStages(target, contents.stages, contents.stored).moveInto(contents.plan))
     return error;
   double apart = earlier->plan.nanoseconds + later->plan.nanoseconds;
-  if (contents.plan.nanoseconds > apart * (1 + kCostNoise))
+  int64_t spared = bytesOf(earlier->stored) + bytesOf(later->stored) - bytesOf(contents.stored);
+  bool isWorthTime = spared >= std::min(kHugeBytes, bytesOf(contents.plan.inputs));
+  if (contents.plan.nanoseconds > apart * (isWorthTime ? kPriceOfMemory : 1 + kCostNoise))
     return llvm::createStringError(
         llvm::formatv("they would take an estimated {0:f1} us, against {1:f1} us apart",
                       contents.plan.nanoseconds / 1000, apart / 1000));

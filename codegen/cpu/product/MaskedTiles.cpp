@@ -14,6 +14,7 @@ namespace {
 /// No sum has 2⁴⁰ products.
 constexpr double kLargestOperand = 0x1p24;
 constexpr double kLargestSum = 0x1p90;
+constexpr int64_t kLinesAhead = 8;
 
 /// How a node depends on the sum.
 enum class Dependence : uint8_t { None, Monotonic, Unknown };
@@ -66,11 +67,17 @@ private:
 Int Checks::never(ArrayRef<NodeId> roots, const Span &across, const Span &along,
                   llvm::function_ref<Lanes()> happens) {
   Runs runs = Runs::of(e.body, roots, {}, along.axes);
+  SmallVector<NodeId> invariants = llvm::filter_to_vector(
+      nodesUnder(e.body, roots), [&](NodeId node) { return !(e.body.nodes[node].axes & setOf(along.axes)); });
   Value none = emitConstant(e.b, e.b.getI32IntegerAttr(0), kLanes);
   Values seen = forRange(e.b, across.range, 1, none, [&](const Int &line, ValueRange before) {
     Emitter::Scope scope(e);
     e.enter(across.axes, line);
-    return forRunVectors(e, along, runs, before, [&](const Int &, ValueRange flags) {
+    e.hoist(invariants);
+    return forRunVectors(e, along, runs, before, [&](const Int &position, ValueRange flags) {
+      if (runs.axes == along.axes)
+        prefetchMatrices(e, roots, {}, {across.axes, line + kLinesAhead},
+                         {along.axes, along.range.begin + position});
       Lanes now = happens();
       Lanes earlier(e.b, flags.front());
       now = e.mask() ? now & now.with(e.mask()) : now;
@@ -142,10 +149,12 @@ bool mayMaskResults(const Body &body, const Schedule &schedule) {
   return llvm::all_of(body.stores, [&](const Store &store) { return mayBeHidden[store.value]; });
 }
 
+Int isModerate(Emitter &e, const Span &rows, const Span &depth) {
+  return Checks(e).isBounded(rows, depth, kLargestOperand);
+}
+
 Range rowsToMultiply(Emitter &e, Skipping skipping, const Span &rows, const Span &columns,
                      const Span &depth) {
-  if (skipping == Skipping::None)
-    return rows.range;
   Checks checks(e);
   bool ofResults = skipping == Skipping::MaskedResults;
   Values all{rows.range.begin.get(e.b), rows.range.end.get(e.b)};
@@ -169,9 +178,7 @@ Range rowsToMultiply(Emitter &e, Skipping skipping, const Span &rows, const Span
   // Checking the operands costs as much as multiplying a few rows.
   Int gain = rows.length() - (rest.end - rest.begin) - kLanes / 2;
   return rangeOf(ifPositive(e.b, gain, all, [&] {
-    Int isProven = ofResults ? checks.isBounded(rows, depth, kLargestOperand) *
-                                   checks.isBounded(columns, depth, kLargestOperand)
-                             : checks.isBounded(columns, depth, kInfinity);
+    Int isProven = checks.isBounded(columns, depth, ofResults ? kLargestOperand : kInfinity);
     return ifPositive(e.b, isProven, all, [&] { return ends; });
   }));
 }

@@ -23,7 +23,11 @@ enum class Skipping : uint8_t { None, MaskedResults, ZeroRows };
 /// Whether what a contraction stores can be the same for every sum.
 bool mayMaskResults(const gk::Body &body, const gk::Schedule &schedule);
 
-/// `rows` without those at either end whose products over `depth` can be taken as zero.
+/// 1 if the operand of `rows` allows their results to be masked, and else 0.
+Int isModerate(Emitter &e, const Span &rows, const Span &depth);
+
+/// `rows` without those at either end whose products over `depth` can be taken as zero. For masked
+/// results, they must be moderate.
 Range rowsToMultiply(Emitter &e, Skipping skipping, const Span &rows, const Span &columns,
                      const Span &depth);
 

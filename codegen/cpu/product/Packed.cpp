@@ -38,9 +38,13 @@ public:
   void emit();
 
 private:
-  void emitChunk(const Span &rows, const Span &band, const Span &chunk, const Range &live);
+  void emitChunk(const Span &rows, const Span &band, const Span &chunk);
   void emitBlock(const Span &group, const Span &band, const Span &chunk, const Span &block,
-                 const Int &offset, const Range &live);
+                 const Int &offset);
+  void emitTile(const Int &row, const Pointer &panel, int64_t width, ArrayRef<Pointer> ahead,
+                const Int &number, const Int &offset);
+  void prefetchForConsumers(const Int &row, const Int &column);
+  Int isLive(const Int &row, int64_t count) const;
   Values multiply(const Int &row, const Pointer &panel, int64_t width, ArrayRef<Pointer> ahead);
   Value zeros(int64_t count) { return emitConstant(e.b, e.b.getZeroAttr(element), count); }
 
@@ -57,6 +61,8 @@ private:
   SumTree sums;
   /// A sum without products still has a block, which gives 0.
   Int blocks;
+  /// The rows of the current chunk that are not skipped.
+  Range live;
 };
 
 /// Where nothing is packed or transposed by groups, the sums of one tile of rows stay in L1.
@@ -81,10 +87,10 @@ Values PackedProduct::multiply(const Int &row, const Pointer &panel, int64_t wid
   Emitter::Scope scope(e);
   e.b.lanes = lanes;
   Values empty(tiling.tileRows * width / lanes, zeros(lanes));
-  auto step = [&](const Int &run, const Int &k, ArrayRef<Pointer> rows, ValueRange before) {
+  auto step = [&](const Int &run, const Int &k, int64_t member, ArrayRef<Pointer> rows, ValueRange before) {
     Values vectors;
     for (int64_t lane = 0; lane < width; lane += lanes)
-      vectors.push_back((panel + run * panels.stepStride + k * panels.stepStride + lane).loadVector());
+      vectors.push_back((panel + run * panels.stepStride + k * panels.stepStride + (member * panels.stepStride + lane)).loadVector());
     Values after;
     for (const Pointer &address : rows) {
       Value x = splat(e.b, address.load());
@@ -96,50 +102,75 @@ Values PackedProduct::multiply(const Int &row, const Pointer &panel, int64_t wid
   return splats.forSteps(row, ahead, empty, step);
 }
 
+/// Positive if some of `count` rows from `row` on are to be multiplied.
+Int PackedProduct::isLive(const Int &row, int64_t count) const {
+  return part.skipping == Skipping::None ? 1 : min(live.end, row + count) - max(live.begin, row);
+}
+
+/// What the consumers load and store arrives while the tile's last block is summed.
+void PackedProduct::prefetchForConsumers(const Int &row, const Int &column) {
+  if (tiling.isSwapped || e.schedule.hasCombiningStep())
+    return;
+  SmallVector<unsigned> stores = e.body.storesOver(e.body.nodes[e.body.reductions().front()].axes);
+  forRange(e.b, {0, tiling.tileRows}, 1, [&](const Int &line) {
+    for (int64_t lane = 0; lane < tiling.panel; lane += kLanes)
+      prefetchMatrices(e, e.body.valuesOf(stores), stores, {tiling.rowAxes, row + line},
+                       {tiling.columnAxes, column + lane});
+  });
+}
+
+/// Adds the block `number` of a tile to its sums at `offset`.
+void PackedProduct::emitTile(const Int &row, const Pointer &panel, int64_t width,
+                             ArrayRef<Pointer> ahead, const Int &number, const Int &offset) {
+  Values empty(tiling.tileRows * width / lanes, zeros(lanes));
+  Values tile = ifPositive(e.b, isLive(row, tiling.tileRows), empty,
+                           [&] { return multiply(row, panel, width, ahead); });
+  SmallVector<Int> offsets;
+  for (int64_t line = 0; line < tiling.tileRows; ++line)
+    for (int64_t lane = 0; lane < width; lane += lanes)
+      offsets.push_back(line * pitch + lane);
+  sums.add(number, offset, offsets, tile);
+}
+
 /// The group's sums start at `offset`.
 void PackedProduct::emitBlock(const Span &group, const Span &band, const Span &chunk,
-                              const Span &block, const Int &offset, const Range &live) {
-  Int number = (block.range.begin - part.depth.range.begin) / kProductsPerBlock;
-  Int hasMore = min(chunk.range.end - block.range.end, 1);
+                              const Span &block, const Int &offset) {
+  Int number = blocks.is(1) ? 0 : (block.range.begin - part.depth.range.begin) / kProductsPerBlock;
+  Int hasMore = blocks.is(1) ? 0 : min(chunk.range.end - block.range.end, 1);
   Int nextRow = group.range.begin + (1 - hasMore) * groupRows;
   Int nextStep = chunk.range.begin + hasMore * (block.range.end - chunk.range.begin);
   int64_t panelsInBand = tiling.band / tiling.panel;
   int64_t tilesInGroup = llvm::divideCeilSigned(groupRows, tiling.tileRows);
 
-  splats.startBlock(group, block);
-  auto emitTile = [&](const Int &down, const Int &across) {
+  auto emitAt = [&](const Int &down, const Int &across) {
     Int row = group.range.begin + down;
-    SmallVector<Pointer> ahead = splats.prefetch(nextRow, groupRows, nextStep,
-                    down / tiling.tileRows * panelsInBand + across / tiling.panel,
-                    tilesInGroup * panelsInBand);
+    ifPositive(e.b, number + 2 - blocks,
+               [&] { prefetchForConsumers(row, band.range.begin + across); });
+    SmallVector<Pointer> ahead = splats.prefetch(
+        nextRow, groupRows, nextStep, down / tiling.tileRows * panelsInBand + across / tiling.panel,
+        tilesInGroup * panelsInBand);
     auto emitFor = [&](int64_t width) {
-      Values empty(tiling.tileRows * width / lanes, zeros(lanes));
-      Int isLive = part.skipping == Skipping::None
-                       ? 1
-                       : min(live.end, row + tiling.tileRows) - max(live.begin, row);
-      Values tile = ifPositive(e.b, isLive, empty, [&] {
-        return multiply(row, panels.at(block.range.begin - chunk.range.begin, across), width, ahead);
-      });
-      Int first = offset + down * pitch + across;
-      SmallVector<Int> offsets;
-      for (int64_t line = 0; line < tiling.tileRows; ++line)
-        for (int64_t lane = 0; lane < width; lane += lanes)
-          offsets.push_back(line * pitch + lane);
-      sums.add(number, first, offsets, tile);
+      emitTile(row, panels.at(block.range.begin - chunk.range.begin, across), width, ahead, number,
+               offset + down * pitch + across);
     };
     Int isWide = tiling.lastPanel == tiling.panel ? 1 : band.length() - across - tiling.lastPanel;
     ifPositive(e.b, isWide, [&] { emitFor(tiling.panel); }, [&] { emitFor(tiling.lastPanel); });
   };
+  Int multiplies = isLive(group.range.begin, groupRows);
+  splats.startBlock(group, block, multiplies);
+  // A skipped block still starts its node with zeros.
+  Int adds = multiplies.known() ? 1 : max(multiplies, 1 - number % kChildrenPerNode);
   Int rows = groupRows == tiling.tileRows ? groupRows : group.length();
-  forRange(e.b, {0, rows}, tiling.tileRows, [&](const Int &down) {
-    forRange(e.b, {0, band.length()}, tiling.panel,
-             [&](const Int &across) { emitTile(down, across); });
+  ifPositive(e.b, adds, [&] {
+    forRange(e.b, {0, rows}, tiling.tileRows, [&](const Int &down) {
+      forRange(e.b, {0, band.length()}, tiling.panel,
+               [&](const Int &across) { emitAt(down, across); });
+    });
   });
   sums.carry(number, blocks, {offset, offset + group.length() * pitch});
 }
 
-void PackedProduct::emitChunk(const Span &rows, const Span &band, const Span &chunk,
-                              const Range &live) {
+void PackedProduct::emitChunk(const Span &rows, const Span &band, const Span &chunk) {
   ifPositive(e.b, part.skipping == Skipping::None ? 1 : live.end - live.begin,
              [&] { pack(e, tiling.vectors.front(), band, chunk, panels); });
   splats.startChunk(chunk);
@@ -147,27 +178,32 @@ void PackedProduct::emitChunk(const Span &rows, const Span &band, const Span &ch
     Span group = rows.part(row, groupRows);
     Int offset = hasOneChunk ? 0 : (row - rows.range.begin) * pitch;
     forParts(e.b, chunk, kProductsPerBlock, part.maxDepth,
-             [&](const Span &block) { emitBlock(group, band, chunk, block, offset, live); });
+             [&](const Span &block) { emitBlock(group, band, chunk, block, offset); });
     ifPositive(e.b, hasOneChunk ? 1 : chunk.range.end - part.depth.range.end + 1,
                [&] { useSums(e, tiling, part, group, band, sums.root() + offset, pitch); });
   });
 }
 
 void PackedProduct::emit() {
-  auto emitTile = [&](const Span &rows, const Span &band) {
-    bool isByChunks = part.skipping == Skipping::ZeroRows;
-    Range live = isByChunks ? Range() : rowsToMultiply(e, part.skipping, rows, band, part.depth);
+  bool masksResults = part.skipping == Skipping::MaskedResults;
+  Int mayMask = masksResults ? isModerate(e, part.rows, part.depth) : 0;
+  auto emitRows = [&](const Span &rows, const Span &band) {
+    if (masksResults) {
+      Range rest = rowsToMultiply(e, part.skipping, rows, band, part.depth);
+      live = {mayMask * rest.begin, max(rest.end, (1 - mayMask) * rows.range.end)};
+    }
     forParts(e.b, part.depth, tiling.chunk, part.maxDepth, [&](const Span &chunk) {
-      emitChunk(rows, band, chunk,
-                isByChunks ? rowsToMultiply(e, part.skipping, rows, band, chunk) : live);
+      if (part.skipping == Skipping::ZeroRows)
+        live = rowsToMultiply(e, part.skipping, rows, band, chunk);
+      emitChunk(rows, band, chunk);
     });
   };
   forRange(e.b, part.columns.range, tiling.band, [&](const Int &column) {
     Span band = part.columns.part(column, tiling.band);
     if (hasOneChunk)
-      return emitTile(part.rows, band);
+      return emitRows(part.rows, band);
     forRange(e.b, part.rows.range, tiling.maxRows,
-             [&](const Int &row) { emitTile(part.rows.part(row, tiling.maxRows), band); });
+             [&](const Int &row) { emitRows(part.rows.part(row, tiling.maxRows), band); });
   });
 }
 

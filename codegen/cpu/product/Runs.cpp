@@ -87,6 +87,25 @@ Runs Runs::of(const Body &body, ArrayRef<NodeId> roots, ArrayRef<unsigned> store
   return best;
 }
 
+void prefetchMatrices(Emitter &e, ArrayRef<NodeId> roots, ArrayRef<unsigned> stores,
+                      const Loop &across, const Loop &along) {
+  if (!e.options.isLarge || across.axes.empty() || along.axes.empty())
+    return;
+  auto isMatrix = [&](const Index &index) {
+    return index.nodes.empty() && index.strideOf(across.axes.back()) != 0 &&
+           index.strideOf(along.axes.back()) == 1;
+  };
+  for (NodeId id : nodesUnder(e.body, roots))
+    if (const auto *load = e.body.nodes[id].as<LoadNode>(); load && isMatrix(load->index))
+      e.addressOfLoad(id, {across, along}).prefetch(1);
+  Emitter::Scope scope(e);
+  e.enter(across.axes, across.counter);
+  e.enter(along.axes, along.counter);
+  for (unsigned store : stores)
+    if (isMatrix(e.body.stores[store].index))
+      e.addressOfStore(store).prefetch(1);
+}
+
 Values forRunVectors(Emitter &e, const Span &span, const Runs &runs, ValueRange carried,
                      llvm::function_ref<Values(Int, ValueRange)> body, int64_t lanes) {
   Emitter::Scope scope(e);

@@ -53,6 +53,11 @@ bool isScattered(const gk::Body &body, const gk::Index &index, llvm::ArrayRef<gk
 /// What `kLanes` of `node` cost along `axes`, in cycles of a nominal core.
 double cyclesOf(const gk::Body &body, const gk::Node &node, llvm::ArrayRef<gk::Axis> axes);
 
+/// Prefetches the line that each load under `roots`, and each of `stores`, has at a point of two
+/// loops, if it is a matrix that lies along the second.
+void prefetchMatrices(Emitter &e, llvm::ArrayRef<gk::NodeId> roots, llvm::ArrayRef<unsigned> stores,
+                      const Loop &across, const Loop &along);
+
 /// Runs `body` for the vectors of `span`, in ascending order. It gets the distance of lane 0 from
 /// the span's start. A loop without axes is one scalar.
 Values forRunVectors(Emitter &e, const Span &span, const Runs &runs, mlir::ValueRange carried,

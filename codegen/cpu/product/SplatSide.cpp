@@ -16,7 +16,7 @@ int64_t packedPitch(const Tiling &tiling) {
   return std::max<int64_t>(tiling.strands, 1) * kProductsPerBlock + kLanes;
 }
 
-#define kUnrolledSteps knob("UNROLL", 4)
+constexpr int64_t kUnrolledSteps = 4;
 /// A burst of prefetches stalls the core, so a tile takes those of a few rows along with its steps.
 constexpr int64_t kMaxPrefetchedLines = 3;
 
@@ -50,11 +50,11 @@ void SplatSide::startChunk(const Span &chunk) {
   });
 }
 
-void SplatSide::startBlock(const Span &rows, const Span &steps) {
+void SplatSide::startBlock(const Span &rows, const Span &steps, const Int &isRead) {
   group = rows;
   block = steps;
   if (reading.kind == Kind::Packed)
-    pack(e, reading.packing, block, group, {memory, kLanes, packedPitch(tiling), kLanes});
+    ifPositive(e.b, isRead, [&] { pack(e, reading.packing, block, group, {memory, kLanes, packedPitch(tiling), kLanes}); });
 }
 
 Int SplatSide::stride() {
@@ -88,13 +88,13 @@ Values SplatSide::alongRun(const Int &first, const Range &run, ArrayRef<Pointer>
                            ValueRange carried, Step step) {
   bool hasOffsets = reading.kind == Kind::Offsets;
   SmallVector<Pointer> starts = startsOf(first, hasOffsets ? 0 : run.begin);
-  auto take = [&](const Int &k, ValueRange sums) {
-    Int offset = hasOffsets ? Int(e.b, (memory + (run.begin - chunkBegin) + k).load()) : 0;
+  auto take = [&](const Int &k, ValueRange sums, int64_t member = 0) {
+    Int offset = hasOffsets ? Int(e.b, (memory + (run.begin - chunkBegin) + k + member).load()) : 0;
     SmallVector<Pointer> elements = llvm::map_to_vector(starts, [&](const Pointer &start) {
       return hasOffsets ? (start.as(e.b.getI8Type()) + offset).as(start.elementType())
-                        : start + k * stride();
+                        : start + k * stride() + member * stride();
     });
-    return step(run.begin - block.range.begin, k, elements, sums);
+    return step(run.begin - block.range.begin, k, member, elements, sums);
   };
   Int length = run.end - run.begin;
   if (!e.options.isLarge)
@@ -106,7 +106,7 @@ Values SplatSide::alongRun(const Int &first, const Range &run, ArrayRef<Pointer>
       (line + k).prefetch(1);
     Values after(before);
     for (int64_t member = 0; member < kUnrolledSteps; ++member)
-      after = take(k + member, after);
+      after = take(k, after, member);
     return after;
   });
   return extent.exactDiv(kUnrolledSteps) ? sums : forHotRange(e.b, {whole, length}, 1, sums, take);
@@ -128,7 +128,7 @@ Values SplatSide::forSteps(const Int &first, ArrayRef<Pointer> ahead, ValueRange
 SmallVector<Pointer> SplatSide::prefetch(const Int &row, int64_t rows, const Int &step, const Int &number,
                          int64_t shares) {
   std::optional<NodeId> main = mainLoadOf(e.body, reading.packing.operand);
-  if (!main || !e.options.isLarge || tiling.rowAxes.empty() || knob("NOPF", 0))
+  if (!main || !e.options.isLarge || tiling.rowAxes.empty())
     return {};
   const Index &index = e.body.nodes[*main].as<LoadNode>()->index;
   Size depth = e.body.extentOf(block.axes);
@@ -145,7 +145,7 @@ SmallVector<Pointer> SplatSide::prefetch(const Int &row, int64_t rows, const Int
     return e.addressOfLoad(*main, {{tiling.rowAxes, isAlongDepth ? row + line : row},
                                    {block.axes, isAlongDepth ? step : step + line}});
   };
-  if (isAlongDepth && share <= knob("INLOOP", kMaxPrefetchedLines))
+  if (isAlongDepth && share <= kMaxPrefetchedLines)
     return llvm::map_to_vector(llvm::seq(share), [&](int64_t line) {
       return addressOf(min(number * share + line, lines - 1));
     });

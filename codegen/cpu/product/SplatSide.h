@@ -9,15 +9,15 @@ namespace opweld::codegen::cpu {
 
 class SplatSide {
 public:
-  /// Gets the start of a run within the block, a step within the run, the address of each row's
+  /// Gets the start of a run within the block, a step within the run as a counter plus a constant, the address of each row's
   /// element, and the carried values.
-  using Step = llvm::function_ref<Values(Int, Int, llvm::ArrayRef<Pointer>, mlir::ValueRange)>;
+  using Step = llvm::function_ref<Values(Int, Int, int64_t, llvm::ArrayRef<Pointer>, mlir::ValueRange)>;
 
   SplatSide(Emitter &e, const Tiling &tiling, const SplatReading &reading);
 
   /// Each comes before what is read within it. A group has up to `kGroupRows` rows.
   void startChunk(const Span &chunk);
-  void startBlock(const Span &group, const Span &block);
+  void startBlock(const Span &group, const Span &block, const Int &isRead = 1);
 
   /// Goes through the block for the tile of rows from `first` on. Rows past the group's end repeat
   /// its last one.

@@ -12,10 +12,10 @@ namespace {
 
 using llvm::divideCeilSigned;
 
-/// A packed chunk takes half of a small second cache.
-#define kPackedBytes (knob("PACKED", 256) << 10)
+/// A packed chunk takes a quarter of a small second cache, or half of it if the band is narrow.
+constexpr int64_t kPackedBytes = 128 << 10, kMaxPackedBytes = 256 << 10;
 /// A splat side that is read in place costs little for each band, and a packed one more.
-#define kNarrowestBand knob("BAND", 64)
+constexpr int64_t kNarrowestBand = 64;
 #define kBandForPackedSplats knob("PBAND", 256)
 constexpr int64_t kWidestBand = 512;
 /// Masked tiles are found for a band and a block at a time.
@@ -32,7 +32,7 @@ constexpr int64_t kMaxTransposedPanel = 32;
 constexpr int64_t kLongLineBytes = 1024;
 constexpr int64_t kMaxStreams = 16;
 /// The partial sums of a streamed band stay in the first cache.
-#define kStreamedSums knob("SSUMS", 4096)
+constexpr int64_t kStreamedSums = 4096;
 
 /// Two units with a latency of four are kept busy by this many independent sums.
 constexpr int64_t kChains = 8;
@@ -157,7 +157,7 @@ Tiling Planner::packed() const {
   int64_t rest = alignUp((columns - 1) % t.panel + 1, lanes);
   t.lastPanel = areColumnsKnown ? rest : std::max(lanes, t.panel / 2);
   t.band = bandFor(t);
-  t.chunk = std::max<int64_t>(1, kPackedBytes / wordSize / t.band / kProductsPerBlock) *
+  t.chunk = std::max<int64_t>(1, kMaxPackedBytes / wordSize / t.band / kProductsPerBlock) *
             kProductsPerBlock;
   if (setting.skips)
     t.chunk = kProductsPerBlock;
