@@ -18,7 +18,8 @@ constexpr int64_t kMaxBlockRows = 5 * kGroupRows;
 constexpr int64_t kEnoughRows = 2 * kGroupRows;
 constexpr int64_t kOwnCacheBytes = 384 << 10;
 constexpr int64_t kSharedCacheBytes = 4 << 20;
-/// Fewer rows than a group would spend more time on those operands than on multiplying.
+/// Fewer rows would wait for those operands, so only very long ones get fewer.
+constexpr int64_t kFewestGoodRows = 64;
 constexpr int64_t kMaxHandoverBytes = 16 << 20;
 /// What a call reads before it is shared among threads.
 constexpr int64_t kSharedBytes = 256 << 10;
@@ -94,7 +95,7 @@ Size Handovers::maxBlockRows() const {
   auto within = [&](int64_t bytes) { return floorDiv(bytes / kLanes, max(rowBytes, 1)) * kLanes; };
   Size isLong = exceeds(rowBytes, kOwnCacheBytes / kEnoughRows);
   Size cached = min(max(within(kOwnCacheBytes), isLong * within(kSharedCacheBytes)), kMaxBlockRows);
-  return max(cached, max(min(within(kMaxHandoverBytes), kGroupRows), kLanes));
+  return max(cached, max(min(within(kMaxHandoverBytes), kFewestGoodRows), kLanes));
 }
 
 /// The last tasks of each thread are taken in ever shorter runs.

@@ -43,7 +43,7 @@ private:
                  const Int &offset);
   void emitTile(const Int &row, const Pointer &panel, int64_t width, ArrayRef<Pointer> ahead,
                 const Int &number, const Int &offset);
-  void prefetchForConsumers(const Int &row, const Int &column);
+  void prefetchForConsumers(const Span &group, const Int &down, const Int &column);
   Int isLive(const Int &row, int64_t count) const;
   Values multiply(const Int &row, const Pointer &panel, int64_t width, ArrayRef<Pointer> ahead);
   Value zeros(int64_t count) { return emitConstant(e.b, e.b.getZeroAttr(element), count); }
@@ -108,14 +108,18 @@ Int PackedProduct::isLive(const Int &row, int64_t count) const {
 }
 
 /// What the consumers load and store arrives while the tile's last block is summed.
-void PackedProduct::prefetchForConsumers(const Int &row, const Int &column) {
-  if (tiling.isSwapped || e.schedule.hasCombiningStep())
+void PackedProduct::prefetchForConsumers(const Span &group, const Int &down, const Int &column) {
+  if (e.schedule.hasCombiningStep())
     return;
   SmallVector<unsigned> stores = e.body.storesOver(e.body.nodes[e.body.reductions().front()].axes);
-  forRange(e.b, {0, tiling.tileRows}, 1, [&](const Int &line) {
-    for (int64_t lane = 0; lane < tiling.panel; lane += kLanes)
-      prefetchMatrices(e, e.body.valuesOf(stores), stores, {tiling.rowAxes, row + line},
-                       {tiling.columnAxes, column + lane});
+  // Where results lie along the rows, each tile takes its share of the group's columns.
+  int64_t share = llvm::divideCeilSigned(tiling.panel * tiling.tileRows, groupRows);
+  Int firstLine = tiling.isSwapped ? column + down / tiling.tileRows * share : group.range.begin + down;
+  Int first = tiling.isSwapped ? group.range.begin : column;
+  forRange(e.b, {0, tiling.isSwapped ? share : tiling.tileRows}, 1, [&](const Int &line) {
+    for (int64_t lane = 0; lane < (tiling.isSwapped ? groupRows : tiling.panel); lane += kLanes)
+      prefetchMatrices(e, e.body.valuesOf(stores), stores, {e.schedule.middle, firstLine + line},
+                       {e.schedule.inner, first + lane});
   });
 }
 
@@ -145,7 +149,7 @@ void PackedProduct::emitBlock(const Span &group, const Span &band, const Span &c
   auto emitAt = [&](const Int &down, const Int &across) {
     Int row = group.range.begin + down;
     ifPositive(e.b, number + 2 - blocks,
-               [&] { prefetchForConsumers(row, band.range.begin + across); });
+               [&] { prefetchForConsumers(group, down, band.range.begin + across); });
     SmallVector<Pointer> ahead = splats.prefetch(
         nextRow, groupRows, nextStep, down / tiling.tileRows * panelsInBand + across / tiling.panel,
         tilesInGroup * panelsInBand);
