@@ -18,6 +18,7 @@ def FusePass : GraphPass<"gk-fuse"> {
   let summary = "Puts every computation into a scheduled `gk.kernel`";
   let options = [
     Option<"merge", "merge", "bool", "true", "Without it, each primitive is a kernel of its own">,
+    Option<"stages", "stages", "bool", "true", "Without it, each kernel is one loop nest">,
     Option<"target", "target", "std::string", "", "What to plan for; its bare name will do too">
   ];
 }

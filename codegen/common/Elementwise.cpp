@@ -195,4 +195,11 @@ Value emitMap(Builder &b, gk::MapKind kind, ValueRange operands, Type element, T
   return (isExact(kind) ? value : roundTo(value, result, nans)).value();
 }
 
+Value multiplyAdd(Builder &b, Type element, Value x, Value y, Value sum) {
+  if (isa<FloatType>(element))
+    return emitMap(b, gk::MapKind::Fma, {x, y, sum}, element, element);
+  Value product = emitMap(b, gk::MapKind::Mul, {x, y}, element, element);
+  return emitMap(b, gk::MapKind::Add, {product, sum}, element, element);
+}
+
 } // namespace opweld::codegen

@@ -35,6 +35,10 @@ mlir::Value emitConstant(Builder &b, mlir::TypedAttr value, int64_t lanes = 0);
 mlir::Value emitMap(Builder &b, gk::MapKind kind, mlir::ValueRange operands, mlir::Type element,
                     mlir::Type result, Nans nans = Nans::Any);
 
+/// x·y + sum, fused for floats.
+mlir::Value multiplyAdd(Builder &b, mlir::Type element, mlir::Value x, mlir::Value y,
+                        mlir::Value sum);
+
 } // namespace opweld::codegen
 
 #endif // OPWELD_CODEGEN_COMMON_ELEMENTWISE_H

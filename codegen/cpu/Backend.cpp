@@ -29,7 +29,8 @@ struct Unit {
 
   bool isStaged() const { return planned->stages.size() > 1; }
   std::string keyWith(const Stage &code) const {
-    std::string key = (isStaged() ? toString(*planned) : toString(code)) + '|' + options.streams.str();
+    std::string key =
+        (isStaged() ? toString(*planned) : toString(code)) + '|' + options.streams.str();
     for (bool flag : options.isInPlace)
       key += flag ? 'y' : 'n';
     return key + (options.isLarge ? 'y' : 'n') + (options.prefetches ? 'y' : 'n');
@@ -114,13 +115,14 @@ void ProgramEmitter::chooseOptions() {
     kernel.options.streams = streams.isConstant() ? streams : Size::symbol(symbols);
     auto mayReach = [&](int64_t bound) { return !bytes.isConstant() || bytes.constant() >= bound; };
     kernel.options.isLarge = mayReach(kLargeBytes);
-    kernel.options.prefetches = !kernel.isStaged() && mayReach(schedulerOf(kernel.stage).prefetchingBytes(core));
+    kernel.options.prefetches =
+        !kernel.isStaged() && mayReach(schedulerOf(kernel.stage).prefetchingBytes(core));
     kernel.options.core = core;
     kernel.options.set = architecture.set;
     kernel.options.convertsBFloat =
-        architecture.convertsBFloat &&
-        llvm::any_of(kernel.planned->stages, [](const Stage &stage) {
-          return llvm::any_of(stage.body.nodes, [](const Node &node) { return node.type.isBF16(); });
+        architecture.convertsBFloat && llvm::any_of(kernel.planned->stages, [](const Stage &stage) {
+          return llvm::any_of(stage.body.nodes,
+                              [](const Node &node) { return node.type.isBF16(); });
         });
     for (unsigned number = 0; number < kernel.planned->op.getNumResults(); ++number)
       kernel.options.isInPlace.push_back(
@@ -203,7 +205,11 @@ void ProgramEmitter::addCalls(Unit &kernel, ArrayRef<Step> steps) {
 
 EmittedProgram ProgramEmitter::run() {
   for (const Kernel &kernel : planned.all())
-    kernels.push_back({&kernel, kernel.stages.size() == 1 ? kernel.stages.front() : Stage(), {}, {}, workOf(kernel)});
+    kernels.push_back({&kernel,
+                       kernel.stages.size() == 1 ? kernel.stages.front() : Stage(),
+                       {},
+                       {},
+                       workOf(kernel)});
   chooseOptions();
   shareAcrossLengths();
 

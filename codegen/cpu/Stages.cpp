@@ -40,7 +40,8 @@ int64_t rowsPerTask(const SharedRows &rows) {
   auto slowdown = [&](int64_t unit) {
     return imbalanceOf(rows, unit) * (unit < kGroupRows ? 1 + 4 / static_cast<double>(unit) : 1);
   };
-  return *llvm::min_element(kUnits, [&](int64_t a, int64_t b) { return slowdown(a) < slowdown(b); });
+  return *llvm::min_element(kUnits,
+                            [&](int64_t a, int64_t b) { return slowdown(a) < slowdown(b); });
 }
 
 /// Where the handovers of one block lie.
@@ -83,7 +84,8 @@ Handovers::Handovers(ArrayRef<Stage> stages, const SharedRows &rows, ArrayRef<Va
         lastReaders.erase(*free);
         continue;
       }
-      // Rows start on cache lines, and an odd number of them apart, to spread over the cache's sets.
+      // Rows start on cache lines, and an odd number of them apart, to spread over the cache's
+      // sets.
       int64_t line = kCacheLine / byteWidth(elementOf(result));
       Size pitch = floorDiv(ceilDiv(length, line), 2) * (2 * line) + line;
       places.insert({result, {length, pitch, rowBytes}});
@@ -163,7 +165,6 @@ SmallVector<Skipping> planSkipping(ArrayRef<Stage> stages) {
 
 llvm::Expected<double> nanosecondsOfStages(ArrayRef<Stage> stages, const SharedRows &rows,
                                            ArrayRef<Value> stored) {
-  if (knob("NOSTAGE", 0)) return llvm::createStringError("no");
   Traffic traffic(stages, stored);
   Size tasks = tasksOf(rows);
   SmallVector<int64_t> ones(std::max(tasks.symbolCount(), traffic.read.symbolCount()), 1);
@@ -176,8 +177,8 @@ llvm::Expected<double> nanosecondsOfStages(ArrayRef<Stage> stages, const SharedR
   for (const Stage &stage : stages)
     instructions += schedulerOf(stage).stageInstructions(stage.body, stage.schedule, blockRows);
   double read = estimate(traffic.read + rereadBytes(stages, rows, blockRows));
-  double time = nanosecondsFor(read, instructions) +
-                nanosecondsFor(2 * estimate(traffic.written), 0);
+  double time =
+      nanosecondsFor(read, instructions) + nanosecondsFor(2 * estimate(traffic.written), 0);
   return kLaunchNanoseconds + inTasks(time, kUsefulThreads / imbalanceOf(rows, rowsPerTask(rows)));
 }
 

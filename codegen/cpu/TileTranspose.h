@@ -40,8 +40,8 @@ void emitTransposition(Emitter &e, const Transposition &transposition);
 constexpr int64_t kShuffleBytes = 16;
 
 /// `width` elements from `offset` on in each line become a vector for each of them. Where that is
-/// one piece, the loads put the pieces where they belong, and no shuffle leaves one. Any other width
-/// needs 16 lines.
+/// one piece, the loads put the pieces where they belong, and no shuffle leaves one. Any other
+/// width needs 16 lines.
 Values transposeBlock(Emitter &e, llvm::ArrayRef<Pointer> lines, const Int &offset, int64_t width);
 
 /// The fewest iterations in a piece of `side` of a loop over `axes`, as far as is known.

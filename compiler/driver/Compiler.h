@@ -26,6 +26,8 @@ struct CompileOptions {
   /// Empty means the target's default.
   std::vector<std::string> archs;
   bool fuse = true;
+  /// Whether fusion may make kernels of several stages.
+  bool stages = true;
   /// MLIR texts whose functions define further composite ops.
   std::vector<Source> ops;
   /// The cache folder, or "off". Empty means `OPWELD_CACHE`, or else the user's cache folder.

@@ -48,8 +48,9 @@ void addPasses(OpPassManager &passes, const CompileOptions &options, Stage stage
   passes.addPass(createSimplifyPass());
   if (stage == Stage::Expanded)
     return;
-  passes.addPass(
-      createFusePass({.merge = options.fuse, .target = targetFor(options).name().str()}));
+  passes.addPass(createFusePass({.merge = options.fuse,
+                                 .stages = options.stages,
+                                 .target = targetFor(options).name().str()}));
   // An update in place makes its kernel wait for the old value's readers, so it comes first.
   passes.addPass(createPlaceResultsPass());
   passes.addPass(createAssignLaunchesPass({.share = options.fuse}));

@@ -134,8 +134,11 @@ std::string writeAnswer(Json &root, const Description &description, std::vector<
 }
 
 /// `Unsupported::Keep` cuts around what is not supported.
-Result<std::string> splitGraph(const Source &source, const CompileOptions &options,
+Result<std::string> splitGraph(const Source &source, CompileOptions options,
                                Unsupported unsupported) {
+  // MindSpore gives a lone product to its own libraries, and takes each other part as one loop
+  // nest.
+  options.stages = false;
   Pipeline pipeline(source, options);
   Result<ArrayRef<expanders::OpRow>> rows = pipeline.userOps();
   if (!rows)

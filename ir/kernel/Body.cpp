@@ -210,7 +210,8 @@ NodeId BodyBuilder::pick(DenseIntElementsAttr values, Index index) {
   NodeId result = constant(elements[values.size() - 1]);
   for (int64_t count = values.size() - 1; count > 0; --count) {
     Type boolean = IntegerType::get(values.getContext(), 1);
-    NodeId isBelow = addIndexed({IndexNode{index, IndexNode::Part::InRange, count}, boolean}, index);
+    NodeId isBelow =
+        addIndexed({IndexNode{index, IndexNode::Part::InRange, count}, boolean}, index);
     NodeId last = constant(elements[count - 1]);
     result = add({MapNode{MapKind::Select}, values.getElementType(), {isBelow, last, result}});
   }
@@ -326,8 +327,8 @@ NodeId BodyBuilder::compute(Value value, const Index &index) {
     return load(value, index);
   if (TypedAttr splat = splatOf(value))
     return constant(splat);
-  if (auto table = dyn_cast<ConstantOp>(op); table && elementOf(value).isInteger(8) &&
-                                             table.getValue().size() <= kMaxPickedValues)
+  if (auto table = dyn_cast<ConstantOp>(op);
+      table && elementOf(value).isInteger(8) && table.getValue().size() <= kMaxPickedValues)
     return pick(cast<DenseIntElementsAttr>(table.getValue()), index);
   if (isView(op))
     return element(op->getOperand(0), sourceIndex(op, index));

@@ -153,7 +153,8 @@ struct FusePass : impl::FusePassBase<FusePass> {
                                   function_ref<LogicalResult(const Twine &)> onError) override {
     std::string spelt;
     for (StringRef word : llvm::split(options, ' ')) {
-      bool isName = !word.empty() && !word.contains('=') && word != merge.ArgStr;
+      bool isName =
+          !word.empty() && !word.contains('=') && word != merge.ArgStr && word != stages.ArgStr;
       spelt += (isName ? " target=" : " ") + word.str();
     }
     return FusePassBase::initializeOptions(StringRef(spelt).trim(), onError);
@@ -179,6 +180,8 @@ struct FusePass : impl::FusePassBase<FusePass> {
     Fuser fuser(*plannedFor, graph.front(), std::move(results));
     if (failed(fuser.run(merge)))
       return signalPassFailure();
+    if (merge && stages)
+      fuser.mergeIntoStages();
 
     Outliner outliner(returnOf(graph));
     DenseMap<const Group *, KernelOp> kernels;

@@ -307,7 +307,6 @@ LogicalResult Fuser::run(bool merge) {
     refusals.clear();
     mergeGreedily(inOneNest);
   }
-  mergeIntoStages();
   return success();
 }
 

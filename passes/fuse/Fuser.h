@@ -36,6 +36,8 @@ public:
 
   /// Without `merge`, each computation is a group of its own.
   mlir::LogicalResult run(bool merge);
+  /// The last step, after `run`.
+  void mergeIntoStages();
 
   std::vector<Group *> groups() { return graph.sorted(); }
   /// The pairs that merging would have spared memory traffic, each with why it was not merged.
@@ -50,7 +52,6 @@ private:
   llvm::SmallVector<mlir::Value> storedBy(Pair pair) const;
   llvm::Expected<Contents> merged(Pair pair) const;
   llvm::Expected<Contents> staged(Pair pair) const;
-  void mergeIntoStages();
   bool recomputeWhereCheaper();
   bool recompute(mlir::Value value);
 

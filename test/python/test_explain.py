@@ -21,8 +21,14 @@ def ops_of_kernels(function, dtype="float32"):
 
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
 def test_products_with_one_operand_are_each_in_one_kernel(dtype):
-    kernels = ops_of_kernels(lambda x, w: x @ w @ w @ w, dtype)
+    kernels = ops_of_kernels(lambda x, w: w @ (w @ (w @ x)), dtype)
     assert [ops for ops in kernels if "MatMul" in ops] == [["MatMul"]] * 3
+
+
+def test_the_stages_of_a_kernel_are_all_named():
+    assert ops_of_kernels(lambda x, w: x.graph.Softmax(x @ w) @ w) == [
+        ["MatMul", "Softmax", "MatMul"]
+    ]
 
 
 def test_the_cast_of_an_operand_is_not_the_product():

@@ -21,7 +21,8 @@ double productNanoseconds(const Body &body, const Schedule &schedule) {
   Traffic traffic(body);
   // A line is read before it is written, and partial sums are read again.
   double written = 2 * estimate(traffic.written) + 3 * estimate(Partials(body, schedule).bytes);
-  double time = nanosecondsFor(estimate(traffic.read) * tiling.readSlowdown, instructionsOf(tiling));
+  double time =
+      nanosecondsFor(estimate(traffic.read) * tiling.readSlowdown, instructionsOf(tiling));
   return inTasks(time + nanosecondsFor(written, 0), tiling.tasks);
 }
 

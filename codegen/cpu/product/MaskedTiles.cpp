@@ -67,8 +67,10 @@ private:
 Int Checks::never(ArrayRef<NodeId> roots, const Span &across, const Span &along,
                   llvm::function_ref<Lanes()> happens) {
   Runs runs = Runs::of(e.body, roots, {}, along.axes);
-  SmallVector<NodeId> invariants = llvm::filter_to_vector(
-      nodesUnder(e.body, roots), [&](NodeId node) { return !(e.body.nodes[node].axes & setOf(along.axes)); });
+  SmallVector<NodeId> invariants =
+      llvm::filter_to_vector(nodesUnder(e.body, roots), [&](NodeId node) {
+        return !(e.body.nodes[node].axes & setOf(along.axes));
+      });
   Value none = emitConstant(e.b, e.b.getI32IntegerAttr(0), kLanes);
   Values seen = forRange(e.b, across.range, 1, none, [&](const Int &line, ValueRange before) {
     Emitter::Scope scope(e);

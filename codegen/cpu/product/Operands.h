@@ -62,7 +62,9 @@ struct SplatReading {
 std::optional<gk::NodeId> mainLoadOf(const gk::Body &body, gk::NodeId operand);
 
 /// The width of the lanes in which products of this type are summed and transposed.
-inline int64_t wordBytes(mlir::Type element) { return std::max<int64_t>(4, gk::byteWidth(element)); }
+inline int64_t wordBytes(mlir::Type element) {
+  return std::max<int64_t>(4, gk::byteWidth(element));
+}
 
 } // namespace opweld::codegen::cpu
 

@@ -11,7 +11,7 @@
 #include "codegen/common/Elementwise.h"
 #include "codegen/cpu/product/Product.h"
 #include "codegen/cpu/product/SplatSide.h"
-#include "codegen/cpu/product/SumTree.h"
+#include "codegen/cpu/product/TileSums.h"
 #include "codegen/cpu/product/VectorSide.h"
 
 using namespace mlir;
@@ -58,7 +58,7 @@ private:
   int64_t groupRows, pitch;
   PackedLayout panels;
   SplatSide splats;
-  SumTree sums;
+  TileSums sums;
   /// A sum without products still has a block, which gives 0.
   Int blocks;
   /// The rows of the current chunk that are not skipped.
@@ -83,14 +83,18 @@ PackedProduct::PackedProduct(Emitter &e, const Tiling &tiling, const ProductPart
       blocks(max(ceilDiv(part.depth.length(), kProductsPerBlock), 1)) {}
 
 /// The sums of one block for a tile of rows and `width` columns, row by row.
-Values PackedProduct::multiply(const Int &row, const Pointer &panel, int64_t width, ArrayRef<Pointer> ahead) {
+Values PackedProduct::multiply(const Int &row, const Pointer &panel, int64_t width,
+                               ArrayRef<Pointer> ahead) {
   Emitter::Scope scope(e);
   e.b.lanes = lanes;
   Values empty(tiling.tileRows * width / lanes, zeros(lanes));
-  auto step = [&](const Int &run, const Int &k, int64_t member, ArrayRef<Pointer> rows, ValueRange before) {
+  auto step = [&](const Int &run, const Int &k, int64_t member, ArrayRef<Pointer> rows,
+                  ValueRange before) {
     Values vectors;
     for (int64_t lane = 0; lane < width; lane += lanes)
-      vectors.push_back((panel + run * panels.stepStride + k * panels.stepStride + (member * panels.stepStride + lane)).loadVector());
+      vectors.push_back((panel + run * panels.stepStride + k * panels.stepStride +
+                         (member * panels.stepStride + lane))
+                            .loadVector());
     Values after;
     for (const Pointer &address : rows) {
       Value x = splat(e.b, address.load());
@@ -114,7 +118,8 @@ void PackedProduct::prefetchForConsumers(const Span &group, const Int &down, con
   SmallVector<unsigned> stores = e.body.storesOver(e.body.nodes[e.body.reductions().front()].axes);
   // Where results lie along the rows, each tile takes its share of the group's columns.
   int64_t share = llvm::divideCeilSigned(tiling.panel * tiling.tileRows, groupRows);
-  Int firstLine = tiling.isSwapped ? column + down / tiling.tileRows * share : group.range.begin + down;
+  Int firstLine =
+      tiling.isSwapped ? column + down / tiling.tileRows * share : group.range.begin + down;
   Int first = tiling.isSwapped ? group.range.begin : column;
   forRange(e.b, {0, tiling.isSwapped ? share : tiling.tileRows}, 1, [&](const Int &line) {
     for (int64_t lane = 0; lane < (tiling.isSwapped ? groupRows : tiling.panel); lane += kLanes)

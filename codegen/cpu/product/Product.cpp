@@ -48,8 +48,6 @@ Size withTiling(Emitter &e, ProductSetting setting, llvm::function_ref<Size(cons
   Size result;
   for (const auto &choice : chooseTilings(e.body, e.schedule, setting))
     ifPositive(e.b, e.size(choice.second), [&] {
-      const Tiling &t = choice.first;
-      if (knob("SHOW", 0)) llvm::errs() << (t.form == Tiling::Form::Packed ? "packed" : "streamed") << " swap " << t.isSwapped << " splat " << (t.splats ? (int)t.splats->kind : -1) << " transposed " << t.vectors[0].transposed.size() << " tile " << t.tileRows << "x" << t.panel << "/" << t.lastPanel << " band " << t.band << " chunk " << t.chunk << " unit " << t.unit << " ms " << t.cycles / 6.2e6 << "\n";
       Emitter::Scope scope(e);
       e.function.withOwnScratch([&] { result += choice.second * emit(choice.first); });
     });

@@ -28,8 +28,8 @@ struct Span {
   Span part(const Int &begin, int64_t step) const;
 };
 
-/// Cuts `span`, which has at most `maxLength` iterations, into parts of `step`. An empty span is one
-/// part.
+/// Cuts `span`, which has at most `maxLength` iterations, into parts of `step`. An empty span is
+/// one part.
 void forParts(Builder &b, const Span &span, int64_t step, const gk::Size &maxLength,
               llvm::function_ref<void(const Span &)> body);
 
@@ -69,7 +69,3 @@ void forRunVectors(Emitter &e, const Span &span, const Runs &runs,
 } // namespace opweld::codegen::cpu
 
 #endif // OPWELD_CODEGEN_CPU_PRODUCT_RUNS_H
-#ifndef KNOB
-#define KNOB
-inline int64_t knob(const char *n, int64_t d) { const char *v = getenv(n); return v ? atoll(v) : d; }
-#endif

@@ -24,8 +24,8 @@ Pointer reserve(Emitter &e, const Tiling &tiling, const SplatReading &reading) {
   Type element = registerType(e.body.nodes[reading.packing.operand].type);
   if (reading.kind == Kind::Offsets)
     return e.scratch(tiling.chunk, e.b.getI64Type());
-  return e.scratch(reading.kind == Kind::Packed ? kGroupRows * packedPitch(tiling) : kProductsPerBlock,
-                   element);
+  return e.scratch(
+      reading.kind == Kind::Packed ? kGroupRows * packedPitch(tiling) : kProductsPerBlock, element);
 }
 
 } // namespace
@@ -54,7 +54,9 @@ void SplatSide::startBlock(const Span &rows, const Span &steps, const Int &isRea
   group = rows;
   block = steps;
   if (reading.kind == Kind::Packed)
-    ifPositive(e.b, isRead, [&] { pack(e, reading.packing, block, group, {memory, kLanes, packedPitch(tiling), kLanes}); });
+    ifPositive(e.b, isRead, [&] {
+      pack(e, reading.packing, block, group, {memory, kLanes, packedPitch(tiling), kLanes});
+    });
 }
 
 Int SplatSide::stride() {
@@ -69,7 +71,8 @@ SmallVector<Pointer> SplatSide::startsOf(const Int &first, const Int &step) {
   return llvm::map_to_vector(llvm::seq(tiling.tileRows), [&](int64_t k) {
     Int row = isWhole || k == 0 ? first + k : min(first + k, group.range.end - 1);
     if (reading.kind == Kind::Packed)
-      return memory + ((row - group.range.begin) * packedPitch(tiling) + (step - block.range.begin));
+      return memory +
+             ((row - group.range.begin) * packedPitch(tiling) + (step - block.range.begin));
     Emitter::Scope scope(e);
     e.enter(group.axes, row);
     e.enter(block.axes, step);
@@ -80,8 +83,9 @@ SmallVector<Pointer> SplatSide::startsOf(const Int &first, const Int &step) {
 }
 
 SmallVector<Pointer> SplatSide::elementsAt(const Int &first, const Int &step) {
-  return llvm::map_to_vector(startsOf(first, block.range.begin),
-                             [&](const Pointer &start) { return start + (0 - block.range.begin) * stride() + step * stride(); });
+  return llvm::map_to_vector(startsOf(first, block.range.begin), [&](const Pointer &start) {
+    return start + (0 - block.range.begin) * stride() + step * stride();
+  });
 }
 
 Values SplatSide::alongRun(const Int &first, const Range &run, ArrayRef<Pointer> ahead,
@@ -101,14 +105,15 @@ Values SplatSide::alongRun(const Int &first, const Range &run, ArrayRef<Pointer>
     return forHotRange(e.b, {0, length}, 1, carried, take);
   Size extent = e.body.extentOf(reading.kind == Kind::Runs ? reading.run : block.axes);
   Int whole = extent.exactDiv(kUnrolledSteps) ? length : length - length % kUnrolledSteps;
-  Values sums = forHotRange(e.b, {0, whole}, kUnrolledSteps, carried, [&](const Int &k, ValueRange before) {
-    for (const Pointer &line : ahead)
-      (line + k).prefetch(1);
-    Values after(before);
-    for (int64_t member = 0; member < kUnrolledSteps; ++member)
-      after = take(k, after, member);
-    return after;
-  });
+  Values sums =
+      forHotRange(e.b, {0, whole}, kUnrolledSteps, carried, [&](const Int &k, ValueRange before) {
+        for (const Pointer &line : ahead)
+          (line + k).prefetch(1);
+        Values after(before);
+        for (int64_t member = 0; member < kUnrolledSteps; ++member)
+          after = take(k, after, member);
+        return after;
+      });
   return extent.exactDiv(kUnrolledSteps) ? sums : forHotRange(e.b, {whole, length}, 1, sums, take);
 }
 
@@ -125,8 +130,8 @@ Values SplatSide::forSteps(const Int &first, ArrayRef<Pointer> ahead, ValueRange
   });
 }
 
-SmallVector<Pointer> SplatSide::prefetch(const Int &row, int64_t rows, const Int &step, const Int &number,
-                         int64_t shares) {
+SmallVector<Pointer> SplatSide::prefetch(const Int &row, int64_t rows, const Int &step,
+                                         const Int &number, int64_t shares) {
   std::optional<NodeId> main = mainLoadOf(e.body, reading.packing.operand);
   if (!main || !e.options.isLarge || tiling.rowAxes.empty())
     return {};

@@ -9,9 +9,10 @@ namespace opweld::codegen::cpu {
 
 class SplatSide {
 public:
-  /// Gets the start of a run within the block, a step within the run as a counter plus a constant, the address of each row's
-  /// element, and the carried values.
-  using Step = llvm::function_ref<Values(Int, Int, int64_t, llvm::ArrayRef<Pointer>, mlir::ValueRange)>;
+  /// Gets the start of a run within the block, a step within the run as a counter plus a constant,
+  /// the address of each row's element, and the carried values.
+  using Step =
+      llvm::function_ref<Values(Int, Int, int64_t, llvm::ArrayRef<Pointer>, mlir::ValueRange)>;
 
   SplatSide(Emitter &e, const Tiling &tiling, const SplatReading &reading);
 
@@ -21,13 +22,15 @@ public:
 
   /// Goes through the block for the tile of rows from `first` on. Rows past the group's end repeat
   /// its last one.
-  Values forSteps(const Int &first, llvm::ArrayRef<Pointer> ahead, mlir::ValueRange carried, Step step);
+  Values forSteps(const Int &first, llvm::ArrayRef<Pointer> ahead, mlir::ValueRange carried,
+                  Step step);
   /// The same addresses for one step of the depth, where the block is a single run.
   llvm::SmallVector<Pointer> elementsAt(const Int &first, const Int &step);
 
   /// Fetches share `number` of `shares` of the rows and steps that come next, or returns the lines
   /// that `forSteps` is to fetch `ahead`.
-  llvm::SmallVector<Pointer> prefetch(const Int &row, int64_t rows, const Int &step, const Int &number, int64_t shares);
+  llvm::SmallVector<Pointer> prefetch(const Int &row, int64_t rows, const Int &step,
+                                      const Int &number, int64_t shares);
 
 private:
   llvm::SmallVector<Pointer> startsOf(const Int &first, const Int &step);

@@ -4,7 +4,7 @@
 #include "codegen/common/Elementwise.h"
 #include "codegen/cpu/product/Product.h"
 #include "codegen/cpu/product/SplatSide.h"
-#include "codegen/cpu/product/SumTree.h"
+#include "codegen/cpu/product/TileSums.h"
 #include "codegen/cpu/product/VectorSide.h"
 
 using namespace mlir;
@@ -22,7 +22,8 @@ public:
   void emitBand(const Span &band);
 
 private:
-  Values multiply(const Span &panel, bool isWhole, const Span &depth, const Range &steps, ValueRange before);
+  Values multiply(const Span &panel, bool isWhole, const Span &depth, const Range &steps,
+                  ValueRange before);
   Values addProducts(const Int &step, int64_t strand, ValueRange vectors, ValueRange before);
   void emitBlocks(const Span &band);
   void emitStrands(const Span &band);
@@ -43,7 +44,7 @@ private:
   /// Of each row's sums.
   SmallVector<Int> offsets;
   std::optional<SplatSide> splats;
-  SumTree sums;
+  TileSums sums;
 };
 
 StreamedProduct::StreamedProduct(Emitter &e, const Tiling &tiling, const ProductPart &part)
@@ -81,8 +82,8 @@ void StreamedProduct::emitAcrossBand(const Span &band, const Span &block, const 
   auto load = [&](const Int &across) {
     Emitter::Scope scope(e);
     e.b.lanes = tiling.panel;
-    return llvm::map_to_vector(offsets,
-                               [&](const Int &row) { return (partial + across + row).loadVector(); });
+    return llvm::map_to_vector(
+        offsets, [&](const Int &row) { return (partial + across + row).loadVector(); });
   };
   auto store = [&](const Int &across, ValueRange values) {
     for (auto [row, value] : llvm::zip(offsets, values))
@@ -92,8 +93,8 @@ void StreamedProduct::emitAcrossBand(const Span &band, const Span &block, const 
   forRange(e.b, panels, tiling.panel, [&](const Int &across) { store(across, zeros()); });
   forRange(e.b, block.range, kStepsAcrossBand, [&](const Int &step) {
     auto advance = [&](const Int &across, bool isWhole) {
-      store(across, multiply(band.part(band.range.begin + across, tiling.panel), isWhole, part.depth,
-                             block.part(step, kStepsAcrossBand).range, load(across)));
+      store(across, multiply(band.part(band.range.begin + across, tiling.panel), isWhole,
+                             part.depth, block.part(step, kStepsAcrossBand).range, load(across)));
     };
     Int rest = hasWholePanels(band) ? 0 : band.length() % tiling.panel;
     forRange(e.b, {0, band.length() - rest}, tiling.panel,
@@ -117,7 +118,8 @@ void StreamedProduct::emitBlocks(const Span &band) {
     if (splats)
       splats->startBlock(part.rows, block);
     if (tiling.band == tiling.panel)
-      return addBlock(number, multiply(band, hasWholePanels(band), part.depth, block.range, zeros()));
+      return addBlock(number,
+                      multiply(band, hasWholePanels(band), part.depth, block.range, zeros()));
     emitAcrossBand(band, block, number);
     addBlock(number, {});
   });

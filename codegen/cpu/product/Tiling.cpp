@@ -16,13 +16,13 @@ using llvm::divideCeilSigned;
 constexpr int64_t kPackedBytes = 128 << 10, kMaxPackedBytes = 256 << 10;
 /// A splat side that is read in place costs little for each band, and a packed one more.
 constexpr int64_t kNarrowestBand = 64;
-#define kBandForPackedSplats knob("PBAND", 256)
+constexpr int64_t kBandForPackedSplats = 256;
 constexpr int64_t kWidestBand = 512;
 /// Masked tiles are found for a band and a block at a time.
 constexpr int64_t kBandForSkipping = 128;
 constexpr int64_t kMaxRowsBetweenChunks = 11 * kGroupRows;
 /// Tasks that follow each other share their packing, so many small ones cost little.
-#define kWantedTasks knob("TASKS", 16)
+constexpr int64_t kWantedTasks = 16;
 constexpr int64_t kMaxRowsPerTask = 4 * kGroupRows;
 
 constexpr int64_t kMaxStreamedRows = 6;
@@ -54,8 +54,8 @@ double pieces(double length, int64_t size) { return std::ceil(length / static_ca
 /// Works out both forms for one choice of the vector side.
 class Planner {
 public:
-  Planner(const Body &body, const Schedule &schedule, const ProductSetting &setting,
-          int64_t middle, bool isSwapped);
+  Planner(const Body &body, const Schedule &schedule, const ProductSetting &setting, int64_t middle,
+          bool isSwapped);
 
   Tiling packed() const;
   std::optional<Tiling> streamed() const;
@@ -110,7 +110,8 @@ Planner::Planner(const Body &body, const Schedule &schedule, const ProductSettin
            static_cast<double>(middle) / static_cast<double>(rows);
   if (isSwapped)
     std::swap(rows, columns);
-  areColumnsKnown = body.extentOf(common.columnAxes).isConstant() && !(isSwapped && setting.blockRows);
+  areColumnsKnown =
+      body.extentOf(common.columnAxes).isConstant() && !(isSwapped && setting.blockRows);
 }
 
 double Planner::stepCycles(int64_t tileRows, int64_t width) const {
@@ -135,11 +136,14 @@ double Planner::resultCycles() const {
 /// As wide as lets the whole depth be packed at once, within limits, and then evened out.
 int64_t Planner::bandFor(const Tiling &tiling) const {
   bool packsSplats = tiling.splats && tiling.splats->kind == SplatReading::Kind::Packed;
-  int64_t widest = std::clamp<int64_t>(kPackedBytes / wordSize / depth,
-                              packsSplats ? kBandForPackedSplats : kNarrowestBand, kWidestBand);
+  int64_t widest =
+      std::clamp<int64_t>(kPackedBytes / wordSize / depth,
+                          packsSplats ? kBandForPackedSplats : kNarrowestBand, kWidestBand);
   if (setting.skips)
     widest = kBandForSkipping;
   int64_t multiple = std::max(tiling.panel, kLanes);
+  if (tiling.isSwapped && setting.blockRows)
+    widest = std::min(widest, alignUp(columns, multiple));
   if (!areColumnsKnown)
     return std::max(multiple, widest / multiple * multiple);
   return alignUp(divideCeilSigned(columns, divideCeilSigned(columns, widest)), multiple);
@@ -171,7 +175,8 @@ Tiling Planner::packed() const {
   auto n = static_cast<double>(columns);
   auto k = static_cast<double>(depth);
   double bands = pieces(n, t.band);
-  auto wanted = static_cast<int64_t>(std::ceil(static_cast<double>(kWantedTasks) / std::max(1.0, copies * bands)));
+  auto wanted = static_cast<int64_t>(
+      std::ceil(static_cast<double>(kWantedTasks) / std::max(1.0, copies * bands)));
   t.unit = std::min(kMaxRowsPerTask, alignUp(divideCeilSigned(rows, wanted), kGroupRows));
   t.tasks = copies * bands * pieces(m, t.unit);
   double packs = depth > t.chunk ? pieces(m, t.maxRows) : 1;
@@ -266,7 +271,8 @@ std::optional<Tiling> Planner::streamed() const {
   double perStep = static_cast<double>(rows * wordSize) / 4;
   for (const VectorReading &reading : t.vectors)
     perStep += reading.cycles;
-  perStep = std::max(perStep * static_cast<double>(t.panel) / kLanes, stepCycles(1, lanes) / static_cast<double>(std::max<int64_t>(t.strands, 1)));
+  perStep = std::max(perStep * static_cast<double>(t.panel) / kLanes,
+                     stepCycles(1, lanes) / static_cast<double>(std::max<int64_t>(t.strands, 1)));
   double reading = t.splats && t.splats->kind == SplatReading::Kind::Packed
                        ? packingCycles(t.splats->packing, static_cast<double>(rows) * k)
                        : 0;
@@ -284,7 +290,6 @@ Tiling chooseFor(const Body &body, const Schedule &schedule, const ProductSettin
   for (bool isSwapped : {false, true}) {
     if (isSwapped && !maySwap)
       continue;
-    if (knob("SWAP", -1) == !isSwapped) continue;
     Planner planner(body, schedule, setting, std::max<int64_t>(1, middle), isSwapped);
     if (std::optional<Tiling> streamed = planner.streamed())
       candidates.push_back(std::move(*streamed));
@@ -314,7 +319,9 @@ SmallVector<std::pair<Tiling, Size>, 1> chooseTilings(const Body &body, const Sc
     if (most < least && !tilings.empty())
       break;
     Tiling tiling = chooseFor(body, schedule, setting, most);
-    auto shapeOf = [](const Tiling &t) { return std::tuple(t.form, t.isSwapped, t.tileRows, t.panel); };
+    auto shapeOf = [](const Tiling &t) {
+      return std::tuple(t.form, t.isSwapped, t.tileRows, t.panel);
+    };
     if (!tilings.empty() && shapeOf(tiling) == shapeOf(tilings.back().first))
       continue;
     if (!tilings.empty()) {

@@ -56,7 +56,8 @@ VectorSide::VectorSide(Emitter &e, ArrayRef<VectorReading> readings, Span lanes,
       if (llvm::any_of(tiles, [&](const Tile &tile) { return tile.id == value.id; }))
         continue;
       Type element = storageType(e.body.nodes[value.id].type);
-      tiles.push_back({value, &reading.runs, element, e.scratch(kTileWords * width, wordType(e.b, element))});
+      tiles.push_back(
+          {value, &reading.runs, element, e.scratch(kTileWords * width, wordType(e.b, element))});
     }
   }
 }
@@ -66,8 +67,8 @@ int64_t VectorSide::unrolling() const {
   for (int64_t count = kMaxUnrolling; count > 1; count /= 2) {
     auto isNeeded = [&](const Tile &tile) { return tile.stepsPerWord() == count; };
     bool pays = count == kMinUnrolling && e.options.isLarge;
-    if ((pays || llvm::any_of(tiles, isNeeded)) &&
-        steps.granule % count == 0 && e.body.extentOf(steps.axes).exactDiv(count))
+    if ((pays || llvm::any_of(tiles, isNeeded)) && steps.granule % count == 0 &&
+        e.body.extentOf(steps.axes).exactDiv(count))
       return count;
   }
   return 1;
@@ -93,14 +94,14 @@ Range VectorSide::windowAround(const Tile &tile, const Int &step) const {
 
 /// The first line of a later window. After the last steps come the next lanes.
 Pointer VectorSide::lookAhead(const Tile &tile, const Range &window) {
-  Int distance =
-      window.begin - steps.range.begin + kWordsAhead * tile.stepsPerWord();
+  Int distance = window.begin - steps.range.begin + kWordsAhead * tile.stepsPerWord();
   return addressOf(tile, lanes.range.begin + distance / steps.length() * width,
                    steps.range.begin + distance % steps.length())
       .as(e.b.getI8Type());
 }
 
-/// Lays out the window for a register's worth of lanes, of which those past the end repeat the last.
+/// Lays out the window for a register's worth of lanes, of which those past the end repeat the
+/// last.
 void VectorSide::stage(const Tile &tile, const Int &firstLane, const Range &window,
                        const Pointer &to) {
   int64_t count = e.b.set->registerBytes / wordBytes(tile.element);
@@ -129,8 +130,8 @@ void VectorSide::transpose(const Tile &tile, const Range &window, const Pointer 
                            const Int &stride) {
   int64_t word = wordBytes(tile.element);
   int64_t count = e.b.set->registerBytes / word;
-  Int bytes = (ceilDiv(window.end, tile.repeats) - window.begin / tile.repeats) *
-              byteWidth(tile.element);
+  Int bytes =
+      (ceilDiv(window.end, tile.repeats) - window.begin / tile.repeats) * byteWidth(tile.element);
   Size extent = e.body.extentOf(steps.axes);
   int64_t stepsPerLine = kCacheLine / word * tile.stepsPerWord();
   bool hasWholeLines = steps.granule % stepsPerLine == 0 && extent.exactDiv(stepsPerLine);
@@ -212,7 +213,8 @@ Int VectorSide::advance(const Tile &tile, const Int &step) {
 
 /// `part` lies within one window of each tile.
 Values VectorSide::readWindows(const Range &part, ValueRange carried, Step step) {
-  auto firsts = llvm::map_to_vector(tiles, [&](const Tile &tile) { return advance(tile, part.begin); });
+  auto firsts =
+      llvm::map_to_vector(tiles, [&](const Tile &tile) { return advance(tile, part.begin); });
   Emitter::Scope scope(e);
   enterLanes();
   int64_t count = unrolling();
@@ -243,11 +245,10 @@ Values VectorSide::read(const Range &part, ValueRange carried, Step step) {
 
 Values VectorSide::readStrands(ArrayRef<Int> starts, const Int &length, ValueRange carried,
                                Step step) {
-  const Tile &main = *llvm::min_element(
-      tiles, [](const Tile &a, const Tile &b) { return a.repeats < b.repeats; });
-  auto firsts = llvm::map_to_vector(tiles, [&](const Tile &tile) {
-    return &tile == &main ? 0 : advance(tile, starts.front());
-  });
+  const Tile &main =
+      *llvm::min_element(tiles, [](const Tile &a, const Tile &b) { return a.repeats < b.repeats; });
+  auto firsts = llvm::map_to_vector(
+      tiles, [&](const Tile &tile) { return &tile == &main ? 0 : advance(tile, starts.front()); });
   Type word = wordType(e.b, main.element);
   SmallVector<Pointer> lines = llvm::map_to_vector(llvm::seq(width), [&](int64_t lane) {
     Int counter = lanes.range.begin + lane;
@@ -259,7 +260,8 @@ Values VectorSide::readStrands(ArrayRef<Int> starts, const Int &length, ValueRan
   int64_t piece = perWord == 1 ? wordsAtOnce(e, word) : kShuffleBytes / byteWidth(word);
   int64_t words = perWord == 1 ? lineWords : piece;
   int64_t count = words * perWord;
-  int64_t lead = std::max<int64_t>(kWordsAhead, std::ssize(starts) / 2 * 2 * kProductsPerBlock / perWord);
+  int64_t lead =
+      std::max<int64_t>(kWordsAhead, std::ssize(starts) / 2 * 2 * kProductsPerBlock / perWord);
   Int end = steps.range.end / perWord;
   Int toNextLanes = width * lineBytes(main) / byteWidth(word) - steps.length() / perWord;
 
@@ -267,7 +269,8 @@ Values VectorSide::readStrands(ArrayRef<Int> starts, const Int &length, ValueRan
   enterLanes();
   auto takeWords = [&](const Int &group, ValueRange before) {
     Values values(before);
-    auto bases = llvm::map_to_vector(starts, [&](const Int &start) { return (start / count + group) * count; });
+    auto bases = llvm::map_to_vector(
+        starts, [&](const Int &start) { return (start / count + group) * count; });
     for (int64_t done = 0; done < words; done += piece) {
       auto vectors = llvm::map_to_vector(bases, [&](const Int &base) {
         return transposeBlock(e, lines, base / perWord + done, piece);
@@ -278,25 +281,27 @@ Values VectorSide::readStrands(ArrayRef<Int> starts, const Int &length, ValueRan
           int64_t member = done * perWord + k;
           Values ofTiles;
           for (auto [tile, first] : llvm::zip(tiles, firsts))
-            ofTiles.push_back(&tile == &main
-                                  ? widen(main, vectors[strand][k / perWord], k % perWord / main.repeats)
-                                  : load(tile, base, count, member, first));
-          values = step(base + member, static_cast<int64_t>(strand), vectorsAt(base + member, ofTiles), values);
+            ofTiles.push_back(&tile == &main ? widen(main, vectors[strand][k / perWord],
+                                                     k % perWord / main.repeats)
+                                             : load(tile, base, count, member, first));
+          values = step(base + member, static_cast<int64_t>(strand),
+                        vectorsAt(base + member, ofTiles), values);
         }
     }
     return values;
   };
   int64_t perLine = lineWords / words;
-  return forHotRange(e.b, {0, length / count}, perLine, carried, [&](const Int &group, ValueRange before) {
-    for (const Int &start : e.options.isLarge ? starts : ArrayRef<Int>()) {
-      Int later = start / perWord + group * words + lead;
-      later = later + min(max(later + 1 - end, 0), 1) * toNextLanes;
-      for (const Pointer &line : lines)
-        (line + later).prefetch(1);
-    }
-    return perLine == 1 ? takeWords(group, before)
-                        : forHotRange(e.b, {group, group + perLine}, 1, before, takeWords);
-  });
+  return forHotRange(
+      e.b, {0, length / count}, perLine, carried, [&](const Int &group, ValueRange before) {
+        for (const Int &start : e.options.isLarge ? starts : ArrayRef<Int>()) {
+          Int later = start / perWord + group * words + lead;
+          later = later + min(max(later + 1 - end, 0), 1) * toNextLanes;
+          for (const Pointer &line : lines)
+            (line + later).prefetch(1);
+        }
+        return perLine == 1 ? takeWords(group, before)
+                            : forHotRange(e.b, {group, group + perLine}, 1, before, takeWords);
+      });
 }
 
 void VectorSide::copyTo(const Pointer &to, const Int &stride) {

@@ -25,8 +25,8 @@ public:
   /// and start on multiples of `kProductsPerBlock` from it if anything is transposed.
   Values read(const Range &part, mlir::ValueRange carried, Step step);
   /// The same for one register of lanes, whose main operand is transposed in registers and needs no
-  /// tile. It takes `length` steps, which are whole cache lines, from each of `starts` side by side.
-  /// These *strands* lie within one window of every other tile.
+  /// tile. It takes `length` steps, which are whole cache lines, from each of `starts` side by
+  /// side. These *strands* lie within one window of every other tile.
   Values readStrands(llvm::ArrayRef<Int> starts, const Int &length, mlir::ValueRange carried,
                      Step step);
   /// Stores the vectors of the only operand, `stride` apart. It may write up to `kLanes` more.
@@ -53,7 +53,8 @@ private:
   void stage(const Tile &tile, const Int &firstLane, const Range &window, const Pointer &to);
   void transpose(const Tile &tile, const Range &window, const Pointer &to, const Int &stride);
   mlir::Value widen(const Tile &tile, mlir::Value words, const Int &place);
-  mlir::Value load(const Tile &tile, const Int &base, int64_t count, int64_t member, const Int &first);
+  mlir::Value load(const Tile &tile, const Int &base, int64_t count, int64_t member,
+                   const Int &first);
   void enterLanes();
   Values vectorsAt(const Int &step, mlir::ValueRange ofTiles);
   Int advance(const Tile &tile, const Int &step);

@@ -27,13 +27,14 @@ Size emitTasks(Emitter &e, const Tiling &tiling) {
   const AxisList &outer = e.schedule.outer;
   Size columns = e.body.extentOf(tiling.columnAxes);
   if (tiling.form == Tiling::Form::Streamed)
-    return e.function.forTaskRuns(
-        e.body.extentOf(outer) * min(e.body.extentOf(tiling.rowAxes), 1), columns, tiling.unit, [&](const Int &point, const Range &range) {
-          Emitter::Scope scope(e);
-          e.enter(outer, point);
-          emitResults(e, tiling, Span::whole(e, tiling.rowAxes),
-                      {tiling.columnAxes, range, tiling.unit}, Skipping::None);
-        });
+    return e.function.forTaskRuns(e.body.extentOf(outer) * min(e.body.extentOf(tiling.rowAxes), 1),
+                                  columns, tiling.unit, [&](const Int &point, const Range &range) {
+                                    Emitter::Scope scope(e);
+                                    e.enter(outer, point);
+                                    emitResults(e, tiling, Span::whole(e, tiling.rowAxes),
+                                                {tiling.columnAxes, range, tiling.unit},
+                                                Skipping::None);
+                                  });
   Size bands = ceilDiv(columns, tiling.band);
   auto emitRun = [&](const Int &line, const Range &rows) {
     Emitter::Scope scope(e);

@@ -4,7 +4,7 @@
 #include "codegen/common/Elementwise.h"
 #include "codegen/cpu/product/Costs.h"
 #include "codegen/cpu/product/Product.h"
-#include "codegen/cpu/product/SumTree.h"
+#include "codegen/cpu/product/TileSums.h"
 #include "codegen/cpu/schedules/Schedules.h"
 
 using namespace mlir;
@@ -33,7 +33,8 @@ struct Pieces {
 
 Size emitPieces(Emitter &e, const Tiling &tiling) {
   Pieces pieces(e);
-  Size tasks = e.body.extentOf(e.schedule.outer) * pieces.count * min(e.body.extentOf(tiling.rowAxes), 1);
+  Size tasks =
+      e.body.extentOf(e.schedule.outer) * pieces.count * min(e.body.extentOf(tiling.rowAxes), 1);
   e.forTasks(tasks, [&](const Int &task) {
     auto [outer, piece] = e.divide(task, e.schedule.outer, pieces.count);
     e.enter(e.schedule.outer, outer);
@@ -44,9 +45,9 @@ Size emitPieces(Emitter &e, const Tiling &tiling) {
                kProductsPerBlock};
     Size maxDepth = pieces.length.isConstant() ? min(pieces.length, pieces.depth)
                                                : kProductsPerBlock * kChildrenPerNode;
-    emitProduct(
-        e, tiling,
-        {Span::whole(e, tiling.rowAxes), Span::whole(e, tiling.columnAxes), depth, maxDepth, store});
+    emitProduct(e, tiling,
+                {Span::whole(e, tiling.rowAxes), Span::whole(e, tiling.columnAxes), depth, maxDepth,
+                 store});
   });
   return tasks;
 }
@@ -89,7 +90,7 @@ struct SplitContractionScheduler final : CpuScheduler {
     const Node &dot = e.body.nodes[pieces.id];
     SmallVector<unsigned> stores = e.body.storesOver(dot.axes);
     Runs runs = Runs::of(e.body, e.body.valuesOf(stores), stores, loops.inner);
-    SumTree sums(e, dot.type, kLanes, pieces.count);
+    TileSums sums(e, dot.type, kLanes, pieces.count);
     Int count = e.size(pieces.count);
     Size lines = e.body.extentOf(loops.outer) * e.body.extentOf(loops.middle);
     e.allowUnalignedVectors();
@@ -101,7 +102,8 @@ struct SplitContractionScheduler final : CpuScheduler {
         sums.root().store(emitConstant(e.b, e.b.getZeroAttr(dot.type), kLanes));
         forRange(e.b, {0, count}, 1, [&](const Int &piece) {
           Pointer from = pieces.at(piece, outer, middle, inner);
-          sums.add(piece, 0, Int(0), loops.inner.empty() ? splat(e.b, from.load()) : e.loadLanes(from));
+          sums.add(piece, 0, Int(0),
+                   loops.inner.empty() ? splat(e.b, from.load()) : e.loadLanes(from));
           sums.carry(piece, count, {0, kLanes});
         });
         e.define(pieces.id, loops.inner.empty() ? sums.root().load() : sums.root().loadVector());

@@ -101,9 +101,7 @@ Value Window::loadPixels(const Pointer &from) {
 Value Window::accumulate(Value partial, Value pixels, Value weights) {
   if (!weights)
     return accumulator.combine(partial, pixels);
-  if (isa<FloatType>(element))
-    return emitMap(e.b, MapKind::Fma, {pixels, weights, partial}, element, element);
-  return add(emitMap(e.b, MapKind::Mul, {pixels, weights}, element, element), partial);
+  return multiplyAdd(e.b, element, pixels, weights, partial);
 }
 
 Value Window::loadFactor(const Pointer &factors, const Int &tap) {
@@ -204,7 +202,6 @@ void Window::reduceStreamed(const Int &first, const Int &count) {
     forRange(e.b, {0, count}, 1, [&](const Int &row) {
       atLanes(e, plan, first + row, [&] {
         Pointer place = results + row * kLanes;
-
         place.store(
             accumulate(place.loadVector(), emitPixels(e, plan), loadFactor(packed.weights, tap)));
       });

@@ -55,7 +55,7 @@ def test_a_composite_is_one_op_between_its_inputs_and_outputs():
 def test_a_cut_has_an_edge_and_its_reason():
     g = Graph()
     a, b = g.input([64, 64]), g.input([64, 64])
-    g.output(g.op("MatMul", [a, b], [64, 64], "float32").max(1))
+    g.output(g.op("MatMul", [a, b], [64, 64], "float32").max(0))
     picture = draw(g)
     (cut,) = explain(g)["kernels"][1]["cuts"]
     assert f"Not merged with kernel 1: {cut['reason']}." in heading(picture, 2)

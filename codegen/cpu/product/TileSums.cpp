@@ -1,4 +1,4 @@
-#include "codegen/cpu/product/SumTree.h"
+#include "codegen/cpu/product/TileSums.h"
 
 #include "codegen/common/Elementwise.h"
 #include "codegen/cpu/Shuffles.h"
@@ -8,12 +8,12 @@ using namespace opweld::gk;
 
 namespace opweld::codegen::cpu {
 
-SumTree::SumTree(Emitter &e, Type element, int64_t elements, const Size &maxLeaves)
+TileSums::TileSums(Emitter &e, Type element, int64_t elements, const Size &maxLeaves)
     : e(e), element(element), elements(elements), levels(treeLevels(maxLeaves)),
       hasOneLeaf(maxLeaves == 1), tiles(e.scratch(levels * elements, registerType(element))) {}
 
-void SumTree::addTo(const Pointer &tile, const Int &child, ArrayRef<Int> offsets,
-                    ValueRange values) const {
+void TileSums::addTo(const Pointer &tile, const Int &child, ArrayRef<Int> offsets,
+                     ValueRange values) const {
   Emitter::Scope scope(e);
   e.b.lanes = lanesOf(values.front());
   auto addAll = [&](bool isFirst) {
@@ -26,11 +26,12 @@ void SumTree::addTo(const Pointer &tile, const Int &child, ArrayRef<Int> offsets
   ifPositive(e.b, child % kChildrenPerNode, [&] { addAll(false); }, [&] { addAll(true); });
 }
 
-void SumTree::add(const Int &number, const Int &first, ArrayRef<Int> offsets, ValueRange values) const {
+void TileSums::add(const Int &number, const Int &first, ArrayRef<Int> offsets,
+                   ValueRange values) const {
   addTo(tiles + first, hasOneLeaf ? 0 : number, offsets, values);
 }
 
-void SumTree::carry(const Int &number, const Int &leaves, const Range &part) const {
+void TileSums::carry(const Int &number, const Int &leaves, const Range &part) const {
   Emitter::Scope scope(e);
   e.b.lanes = kLanes;
   // `covered` is the number of leaves under a node of the level.
@@ -47,13 +48,6 @@ void SumTree::carry(const Int &number, const Int &leaves, const Range &part) con
              });
              return Values{(covered * kChildrenPerNode).get(e.b)};
            });
-}
-
-Value multiplyAdd(Builder &b, Type element, Value x, Value y, Value sum) {
-  if (isa<FloatType>(element))
-    return emitMap(b, MapKind::Fma, {x, y, sum}, element, element);
-  Value product = emitMap(b, MapKind::Mul, {x, y}, element, element);
-  return emitMap(b, MapKind::Add, {product, sum}, element, element);
 }
 
 } // namespace opweld::codegen::cpu
