@@ -31,8 +31,8 @@ std::string keyOf(const Source &source, const CompileOptions &options) {
   // Users who share a folder do not share entries.
   hash.add(llvm::StringRef(buildId()), hostCpu(), geteuid());
   // A new field stops this from compiling until someone has decided whether it counts.
-  const auto &[target, archs, fuse, ops, cache, printsOrigins] = options;
-  hash.add(target, fuse, llvm::ArrayRef(archs), ops.size());
+  const auto &[target, archs, fuse, stages, ops, cache, printsOrigins] = options;
+  hash.add(target, fuse, stages, llvm::ArrayRef(archs), ops.size());
   // A place in a module's messages may name a file of ops.
   for (const Source &definitions : ops)
     hash.add(definitions.name, definitions.text);

@@ -40,7 +40,7 @@ def test_row(length):
 
 
 # A block holds one piece of each of 64 runs.
-@pytest.mark.parametrize("runs, length", [(255, 3), (256, 16), (257, 9), (86, 33), (3, 4097)])
+@pytest.mark.parametrize("runs, length", [(255, 7), (256, 16), (257, 9), (86, 33), (3, 4097)])
 def test_row_with_reduced_axes_on_both_sides(runs, length):
     check_randomly(softmax([runs, 5, length], (0, 2)), "row")
 

@@ -103,7 +103,9 @@ Values PackedProduct::multiply(const Int &row, const Pointer &panel, int64_t wid
     }
     return after;
   };
-  return splats.forSteps(row, ahead, empty, step);
+  // A narrower last panel takes too little of the time to be worth more code.
+  bool unrolls = e.options.isLarge && (width == tiling.panel || tiling.band == tiling.panel);
+  return splats.forSteps(row, unrolls, ahead, empty, step);
 }
 
 /// Positive if some of `count` rows from `row` on are to be multiplied.

@@ -88,8 +88,8 @@ SmallVector<Pointer> SplatSide::elementsAt(const Int &first, const Int &step) {
   });
 }
 
-Values SplatSide::alongRun(const Int &first, const Range &run, ArrayRef<Pointer> ahead,
-                           ValueRange carried, Step step) {
+Values SplatSide::alongRun(const Int &first, const Range &run, bool unrolls,
+                           ArrayRef<Pointer> ahead, ValueRange carried, Step step) {
   bool hasOffsets = reading.kind == Kind::Offsets;
   SmallVector<Pointer> starts = startsOf(first, hasOffsets ? 0 : run.begin);
   auto take = [&](const Int &k, ValueRange sums, int64_t member = 0) {
@@ -101,7 +101,7 @@ Values SplatSide::alongRun(const Int &first, const Range &run, ArrayRef<Pointer>
     return step(run.begin - block.range.begin, k, member, elements, sums);
   };
   Int length = run.end - run.begin;
-  if (!e.options.isLarge)
+  if (!unrolls)
     return forHotRange(e.b, {0, length}, 1, carried, take);
   Size extent = e.body.extentOf(reading.kind == Kind::Runs ? reading.run : block.axes);
   Int whole = extent.exactDiv(kUnrolledSteps) ? length : length - length % kUnrolledSteps;
@@ -117,16 +117,16 @@ Values SplatSide::alongRun(const Int &first, const Range &run, ArrayRef<Pointer>
   return extent.exactDiv(kUnrolledSteps) ? sums : forHotRange(e.b, {whole, length}, 1, sums, take);
 }
 
-Values SplatSide::forSteps(const Int &first, ArrayRef<Pointer> ahead, ValueRange carried,
-                           Step step) {
+Values SplatSide::forSteps(const Int &first, bool unrolls, ArrayRef<Pointer> ahead,
+                           ValueRange carried, Step step) {
   if (reading.kind != Kind::Runs || reading.run == block.axes)
-    return alongRun(first, block.range, ahead, carried, step);
+    return alongRun(first, block.range, unrolls, ahead, carried, step);
   Int length = e.extent(reading.run);
   Range numbers{block.range.begin / length, ceilDiv(block.range.end, length)};
   return forRange(e.b, numbers, 1, carried, [&](const Int &number, ValueRange before) {
     Range run{max(number * length, block.range.begin),
               min(number * length + length, block.range.end)};
-    return alongRun(first, run, {}, before, step);
+    return alongRun(first, run, unrolls, {}, before, step);
   });
 }
 

@@ -21,9 +21,9 @@ public:
   void startBlock(const Span &group, const Span &block, const Int &isRead = 1);
 
   /// Goes through the block for the tile of rows from `first` on. Rows past the group's end repeat
-  /// its last one.
-  Values forSteps(const Int &first, llvm::ArrayRef<Pointer> ahead, mlir::ValueRange carried,
-                  Step step);
+  /// its last one. Only a loop that it `unrolls` prefetches.
+  Values forSteps(const Int &first, bool unrolls, llvm::ArrayRef<Pointer> ahead,
+                  mlir::ValueRange carried, Step step);
   /// The same addresses for one step of the depth, where the block is a single run.
   llvm::SmallVector<Pointer> elementsAt(const Int &first, const Int &step);
 
@@ -34,7 +34,7 @@ public:
 
 private:
   llvm::SmallVector<Pointer> startsOf(const Int &first, const Int &step);
-  Values alongRun(const Int &first, const Range &run, llvm::ArrayRef<Pointer> ahead,
+  Values alongRun(const Int &first, const Range &run, bool unrolls, llvm::ArrayRef<Pointer> ahead,
                   mlir::ValueRange carried, Step step);
   Int stride();
 

@@ -20,6 +20,8 @@ constexpr int64_t kBandForPackedSplats = 256;
 constexpr int64_t kWidestBand = 512;
 /// Masked tiles are found for a band and a block at a time.
 constexpr int64_t kBandForSkipping = 128;
+/// A narrower last panel gets its own code if it saves a lane in this many.
+constexpr int64_t kColumnsPerSavedLane = 48;
 constexpr int64_t kMaxRowsBetweenChunks = 11 * kGroupRows;
 /// Tasks that follow each other share their packing, so many small ones cost little.
 constexpr int64_t kWantedTasks = 16;
@@ -160,6 +162,8 @@ Tiling Planner::packed() const {
     t.tileRows = all.constant();
   int64_t rest = alignUp((columns - 1) % t.panel + 1, lanes);
   t.lastPanel = areColumnsKnown ? rest : std::max(lanes, t.panel / 2);
+  if (areColumnsKnown && columns > kColumnsPerSavedLane * (t.panel - rest))
+    t.lastPanel = t.panel;
   t.band = bandFor(t);
   t.chunk = std::max<int64_t>(1, kMaxPackedBytes / wordSize / t.band / kProductsPerBlock) *
             kProductsPerBlock;

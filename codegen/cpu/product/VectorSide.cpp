@@ -42,9 +42,10 @@ void transposeCacheLines(Emitter &e, const Pointer &from, const Int &fromBytes, 
     return (from.as(e.b.getI8Type()) + fromBytes * line).as(word);
   });
   int64_t width = wordsAtOnce(e, word);
-  for (int64_t first = 0; first < kCacheLine / byteWidth(word); first += width)
+  forRange(e.b, {0, kCacheLine / byteWidth(word)}, width, [&](const Int &first) {
     for (auto [k, vector] : llvm::enumerate(transposeBlock(e, lines, first, width)))
-      (to.as(word) + toStride * (first + static_cast<int64_t>(k))).store(vector);
+      (to.as(word) + toStride * first + toStride * static_cast<int64_t>(k)).store(vector);
+  });
 }
 
 VectorSide::VectorSide(Emitter &e, ArrayRef<VectorReading> readings, Span lanes, bool isWhole,

@@ -36,10 +36,7 @@ private:
   Value apply(MapKind kind, ValueRange operands) {
     return emitMap(e.b, kind, operands, node.type, node.type);
   }
-  Value addProduct(Value sum, Value x, Value y) {
-    return isa<FloatType>(type) ? apply(MapKind::Fma, {x, y, sum})
-                                : apply(MapKind::Add, {sum, apply(MapKind::Mul, {x, y})});
-  }
+  Value addProduct(Value sum, Value x, Value y) { return multiplyAdd(e.b, node.type, x, y, sum); }
   SumTree treeOf(const Values &zeros, const Size &blocks);
   Values sumOverDepth(const Values &zeros, int64_t stride,
                       llvm::function_ref<Values(Int, ValueRange)> add);
