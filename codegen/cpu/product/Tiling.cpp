@@ -35,6 +35,8 @@ constexpr int64_t kLongLineBytes = 1024;
 constexpr int64_t kMaxStreams = 16;
 /// The partial sums of a streamed band stay in the first cache.
 constexpr int64_t kStreamedSums = 4096;
+/// The columns of a task, so that it reads whole pages of each line.
+constexpr int64_t kShortestPiece = 1024;
 
 /// Two units with a latency of four are kept busy by this many independent sums.
 constexpr int64_t kChains = 8;
@@ -208,7 +210,7 @@ bool Planner::hasLongLines() const {
   const Node &load = body.nodes[*main];
   Size line = body.extentOf(load.axes & setOf(schedule.depth)) * byteWidth(load.type);
   Size all = body.extentOf(load.axes) * byteWidth(load.type);
-  return line.estimate() >= kLongLineBytes && all.estimate() >= kLargeBytes;
+  return line.estimate() >= kLongLineBytes && (!all.isConstant() || all.constant() >= kLargeBytes);
 }
 
 /// That takes one operand that lies densely along the depth, and at most scales besides.
@@ -264,7 +266,7 @@ std::optional<Tiling> Planner::streamed() const {
     if (areColumnsKnown)
       t.band = std::min(t.band, alignUp(columns, t.panel));
     auto wanted = static_cast<int64_t>(std::ceil(kWantedTasks / 2 / std::max(1.0, copies)));
-    t.unit = alignUp(std::max(divideCeilSigned(columns, wanted), 4 * kLongestVector), t.panel);
+    t.unit = alignUp(std::max(divideCeilSigned(columns, wanted), kShortestPiece), t.panel);
     if (!setting.isSplit && !setting.blockRows && t.unit < columns)
       t.readSlowdown = kSlowdownOfPieces;
   }

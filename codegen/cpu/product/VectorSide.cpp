@@ -3,6 +3,7 @@
 #include "codegen/common/Elementwise.h"
 #include "codegen/common/math/Lanes.h"
 #include "codegen/cpu/PartVectors.h"
+#include "codegen/cpu/Shuffles.h"
 #include "codegen/cpu/TileTranspose.h"
 
 #include <numeric>
@@ -164,6 +165,13 @@ void VectorSide::transpose(const Tile &tile, const Range &window, const Pointer 
 /// Element `place` of each of `words`.
 Value VectorSide::widen(const Tile &tile, Value words, const Int &place) {
   Type type = e.body.nodes[tile.id].type;
+  // Halves are converted from packed lanes, and all else in the lanes of its words.
+  if (std::optional<int64_t> half = place.known(); half && type.isF16()) {
+    Value both = LLVM::BitcastOp::create(e.b, VectorType::get(2 * width, type), words);
+    Value sorted = shuffle(e.b, both, both, 2 * width,
+                           [&](int64_t lane) { return lane % width * 2 + lane / width; });
+    return someLanes(e.b, emitDecode(e.b, sorted, type), *half * width, width);
+  }
   if (tile.elementsPerWord() > 1) {
     int64_t bits = tile.element.getIntOrFloatBitWidth();
     Lanes all = Lanes(e.b, words).bits().asUnsigned(!type.isSignlessInteger());
