@@ -20,6 +20,7 @@ from benchmarks.harness.report import number, table
 from benchmarks.harness.timing import seconds_of
 
 ELEMENTS = range(1 << 20, (1 << 24) + 1)
+PRODUCTS = ("contraction", "split_contraction", "stages")
 FAR_FROM_COPY = 3
 SLOWER_FUSED = 1.15
 REPEATS = 4
@@ -38,7 +39,7 @@ def large_graphs(opweld: Path, graphs: Sequence[Path]) -> Iterator[Path]:
     for graph in graphs:
         if max(tensor_sizes(json.loads(graph.read_bytes())), default=0) in ELEMENTS:
             kernels = command.ask(opweld, "explain", graph)["kernels"]
-            if all(kernel["schedule"] != "contraction" for kernel in kernels):
+            if all(kernel["schedule"] not in PRODUCTS for kernel in kernels):
                 yield graph
 
 

@@ -9,9 +9,9 @@
 
 namespace opweld::codegen::cpu {
 
-extern const CpuScheduler &kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kColumn, &kRowColumn,
-    &kContraction, &kSplitContraction, &kScan, &kScatter, &kSegment, &kTopK, &kWindowProduct,
-    &kWindowReduction;
+extern const CpuScheduler &kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kTransposedStrip, &kColumn,
+    &kRowColumn, &kContraction, &kSplitContraction, &kScan, &kScatter, &kSegment, &kTopK,
+    &kWindowProduct, &kWindowReduction;
 
 } // namespace opweld::codegen::cpu
 
