@@ -28,6 +28,15 @@ OpRow WindowOp::row(std::vector<StringRef> names, int64_t spatial, std::vector<A
 }
 
 Integers WindowOp::perAxis(StringRef name, int64_t least) const {
+  Integers given = op.integers(name);
+  auto isNeutral = [&](int64_t entry) { return entry == least; };
+  if (std::ssize(given) > spatial && !llvm::all_of(ArrayRef(given).drop_back(spatial), isNeutral))
+    op.refuse("only the last {0} entries of {1} count, in any format, so the others must be {2}",
+              spatial, name, least);
+  return lastPerAxis(name, least);
+}
+
+Integers WindowOp::lastPerAxis(StringRef name, int64_t least) const {
   Integers values = op.integers(name, [&](Integers given) {
     if (given.size() == 1)
       given.resize(spatial, given.front());

@@ -23,6 +23,8 @@ protected:
   /// An attr with an entry from `least` (0 or 1) up for each spatial axis. One entry stands for all
   /// axes. Of more, the last ones count.
   Integers perAxis(llvm::StringRef name, int64_t least = 1) const;
+  /// The same, whatever the earlier entries are, as MindSpore's convolutions have them.
+  Integers lastPerAxis(llvm::StringRef name, int64_t least = 1) const;
   /// The attr `pad_list`, for each axis of the image.
   Margins padList() const;
 

@@ -65,7 +65,7 @@ Tensor Convolution::windowsOf(Tensor image) const {
   SmallVector<Walk, 4> positions;
   SmallVector<Walk, 4> taps;
   for (auto [k, stride, dilation] :
-       llvm::zip(llvm::seq(spatial), perAxis("stride"), perAxis("dilation"))) {
+       llvm::zip(llvm::seq(spatial), lastPerAxis("stride"), lastPerAxis("dilation"))) {
     int64_t axis = (isChannelsLast ? 1 : 3) + k;
     Size kernel = w.count(firstSpatialAxis() + k);
     Size reach = (kernel - 1) * dilation + 1;

@@ -48,6 +48,9 @@ Tensor Pooling::windows(const Integers &dilations, TypedAttr fill, Type element)
     Size count = gk::ceilDiv(length, stride);
     if (padsToSame()) {
       Size total = gk::max((count - 1) * stride + reach - length, 0);
+      if (before + after != 0 && (before != gk::floorDiv(total, 2) || before + after != total))
+        return builder.fail("pad_mode is \"same\", but pad_list has other counts for axis {0}",
+                            axis);
       before = needed.before[axis] = gk::floorDiv(total, 2);
       after = total - before;
       // A bound that is fixed shows the compiler that no window leaves the padded image.

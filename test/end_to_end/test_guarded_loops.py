@@ -68,3 +68,14 @@ def test_a_group_stores_no_more_rows_than_it_has(judge):
         step("other", "Neg", "large"),
     ]
     assert judge(Case(SEED, {"n": 5}, [], inputs, steps, ["sums", "other"]), ["cpu"]) is None
+
+
+@pytest.mark.parametrize("narrow, wide", [("float32", "float64"), ("int8", "int64")])
+@pytest.mark.parametrize("rows, columns, depth", [(1, 4, 1024), (40, 8, 1024), (2, 48, 39)])
+def test_a_wide_sum_of_narrow_transposed_weights(judge, rows, columns, depth, narrow, wide):
+    inputs = [tensor("x", [rows, depth], wide), tensor("w", [columns, depth], narrow)]
+    steps = [
+        step("v", "Cast", "w", dst_type=wide),
+        step("y", "MatMul", "x", "v", transpose_b=True),
+    ]
+    assert judge(Case(SEED, {}, [], inputs, steps, ["y"]), ["cpu"]) is None

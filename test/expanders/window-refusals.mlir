@@ -174,3 +174,23 @@ func.func @negative_divisor(%a: !a) {
       : (!a) -> !a
   return
 }
+
+// -----
+
+!a = tensor<1x8x8x4xf32>
+func.func @window_in_the_order_of_the_layout(%a: !a) {
+  // expected-error @+1 {{only the last 2 entries of kernel_size count, in any format, so the others must be 1}}
+  %r = gk.composite "MaxPool"(%a) with {kernel_size = [1, 2, 2, 1], format = "NHWC"}
+      : (!a) -> !a
+  return
+}
+
+// -----
+
+!a = tensor<1x4x5x5xf32>
+func.func @same_with_other_padding(%a: !a) {
+  // expected-error @+1 {{but pad_list has other counts for axis 2}}
+  %r = gk.composite "MaxPool"(%a) with {kernel_size = 3, pad_mode = "same", pad_list = [2, 2, 2, 2]}
+      : (!a) -> !a
+  return
+}

@@ -131,6 +131,17 @@ def test_quantised_weights_are_never_stored_wide(m, n, group, groups, form):
     assert len(schedules(module)) == 1
 
 
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_a_gathered_row_that_is_out_of_range_is_zeros(dtype):
+    def build(g, table, ids, w):
+        return table[ids] @ w.astype("float32").T
+
+    table, w = normal(10, 1100), (normal(2048, 1100) * 20).astype(dtype)
+    module = compiled(build, [table, np.array([3]), w])
+    assert_same_bits(module(table, np.array([3]), w)[0], ordered_product(table[3:4], w.T))
+    assert_same_bits(module(table, np.array([99]), w)[0], np.zeros([1, 2048], "float32"))
+
+
 @pytest.mark.parametrize("layout", ["NHWC", "NCHW"])
 @pytest.mark.parametrize(
     "channels, filters, window, stride, pad",

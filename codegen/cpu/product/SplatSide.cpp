@@ -11,10 +11,8 @@ namespace {
 
 using Kind = SplatReading::Kind;
 
-/// One vector more than a block, so that packed rows do not share cache sets.
-int64_t packedPitch(const Tiling &tiling) {
-  return std::max<int64_t>(tiling.strands, 1) * kProductsPerBlock + kLanes;
-}
+/// One vector more than is read, so that packed rows do not share cache sets.
+int64_t packedPitch(const Tiling &tiling) { return tiling.stepsAtOnce() + kLanes; }
 
 constexpr int64_t kUnrolledSteps = 4;
 /// A burst of prefetches stalls the core, so a tile takes those of a few rows along with its steps.
@@ -24,8 +22,9 @@ Pointer reserve(Emitter &e, const Tiling &tiling, const SplatReading &reading) {
   Type element = registerType(e.body.nodes[reading.packing.operand].type);
   if (reading.kind == Kind::Offsets)
     return e.scratch(tiling.chunk, e.b.getI64Type());
-  return e.scratch(
-      reading.kind == Kind::Packed ? kGroupRows * packedPitch(tiling) : kProductsPerBlock, element);
+  return e.scratch(reading.kind == Kind::Packed ? kGroupRows * packedPitch(tiling)
+                                                : tiling.stepsAtOnce(),
+                   element);
 }
 
 } // namespace
@@ -35,7 +34,8 @@ SplatSide::SplatSide(Emitter &e, const Tiling &tiling, const SplatReading &readi
   if (reading.kind != Kind::Runs || !e.body.nodes[reading.load].as<LoadNode>()->index.guard)
     return;
   Value zeros = emitConstant(e.b, e.b.getZeroAttr(memory.elementType()), kLanes);
-  forRange(e.b, {0, kProductsPerBlock}, kLanes, [&](const Int &k) { (memory + k).store(zeros); });
+  forRange(e.b, {0, tiling.stepsAtOnce()}, kLanes,
+           [&](const Int &k) { (memory + k).store(zeros); });
 }
 
 void SplatSide::startChunk(const Span &chunk) {

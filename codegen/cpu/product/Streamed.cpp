@@ -135,9 +135,9 @@ void StreamedProduct::emitStrands(const Span &band) {
   Int number = (border - depth.range.begin) / kProductsPerBlock;
   // The sums of a last block that the rest is to complete.
   Values open = forRange(
-      e.b, {depth.range.begin, border}, strands * kProductsPerBlock, zeros(),
+      e.b, {depth.range.begin, border}, tiling.stepsAtOnce(), zeros(),
       [&](const Int &first, ValueRange) {
-        Range steps{first, min(first + strands * kProductsPerBlock, border)};
+        Range steps{first, min(first + tiling.stepsAtOnce(), border)};
         splats->startBlock(part.rows, {depth.axes, steps, multiple});
         // A strand past the end repeats the last block.
         SmallVector<Int> starts{first};

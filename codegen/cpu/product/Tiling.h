@@ -42,6 +42,9 @@ struct Tiling {
   /// side, since the steps of one wait for each other, and reads `stepsPerLine` from a cache line.
   int64_t strands = 0, stepsPerLine = 1;
 
+  /// Of the splat side.
+  int64_t stepsAtOnce() const { return std::max<int64_t>(strands, 1) * gk::kProductsPerBlock; }
+
   /// For all of the product, on a nominal core.
   double cycles = 0;
   double tasks = 1;

@@ -145,8 +145,13 @@ void VectorSide::transpose(const Tile &tile, const Range &window, const Pointer 
 
   forRange(e.b, {0, width}, count, [&](const Int &group) {
     Int first = lanes.range.begin + group;
-    Int missing = (isWhole ? 0 : max(first + count - lanes.range.end, 0)) +
-                  (hasWholeLines ? 0 : bytes % kCacheLine);
+    // A panel of wide sums may have fewer lanes than a register has narrow words. The vectors then
+    // overlap in the tile, and each overwrites the spare lanes of the one before.
+    Int missing = isWhole && width % count == 0 ? 0 : max(first + count - lanes.range.end, 0);
+    // The rest of a last cache line can be read if further lines follow it in the tensor.
+    Int following = (e.extent(lanes.axes) - first - count) * inTensor;
+    if (!hasWholeLines)
+      missing = missing + bytes % kCacheLine * max(kCacheLine - following, 0);
     Int isStaged = inTensor.is(0) ? 1 : min(missing, 1);
     ifPositive(e.b, isStaged, [&] { stage(tile, first, window, staged); });
     Pointer from = isStaged.is(1) ? staged : addressOf(tile, first, window.begin);
