@@ -21,7 +21,7 @@ protected:
   int64_t channelAxis() const { return isChannelsLast ? spatial + 1 : 1; }
   int64_t firstSpatialAxis() const { return isChannelsLast ? 1 : 2; }
   /// An attr with an entry from `least` (0 or 1) up for each spatial axis. One entry stands for all
-  /// axes. Of more, the last ones count.
+  /// axes. Of more, the last ones count, and the others must be `least`.
   Integers perAxis(llvm::StringRef name, int64_t least = 1) const;
   /// The same, whatever the earlier entries are, as MindSpore's convolutions have them.
   Integers lastPerAxis(llvm::StringRef name, int64_t least = 1) const;

@@ -18,7 +18,7 @@ public:
 
   /// Each comes before what is read within it. A group has up to `kGroupRows` rows.
   void startChunk(const Span &chunk);
-  void startBlock(const Span &group, const Span &block, const Int &isRead = 1);
+  void startBlock(const Span &rows, const Span &steps, const Int &isRead = 1);
 
   /// Goes through the block for the tile of rows from `first` on. Rows past the group's end repeat
   /// its last one. Only a loop that it `unrolls` prefetches.

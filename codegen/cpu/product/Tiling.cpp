@@ -265,7 +265,7 @@ std::optional<Tiling> Planner::streamed() const {
     t.band = alignUp(kStreamedSums / rows, kLongestVector);
     if (areColumnsKnown)
       t.band = std::min(t.band, alignUp(columns, t.panel));
-    auto wanted = static_cast<int64_t>(std::ceil(kWantedTasks / 2 / std::max(1.0, copies)));
+    auto wanted = static_cast<int64_t>(std::ceil(kWantedTasks / std::max(2.0, 2 * copies)));
     t.unit = alignUp(std::max(divideCeilSigned(columns, wanted), kShortestPiece), t.panel);
     if (!setting.isSplit && !setting.blockRows && t.unit < columns)
       t.readSlowdown = kSlowdownOfPieces;

@@ -1,7 +1,8 @@
 # Importing PyTorch takes longer than most of these tests, so they share two processes of about equal
 # length. Idle threads must not spin, since other tests run beside them.
 set(pytest ${OPWELD_TEST_PYTHON} -m pytest -q -p no:cacheprovider)
-set(models test_distributed.py test_example.py test_hugging_face.py test_models.py)
+set(models test_benchmark_cases.py test_distributed.py test_example.py test_hugging_face.py
+           test_models.py)
 list(TRANSFORM models PREPEND --ignore= OUTPUT_VARIABLE without_models)
 add_test(NAME torch-backend COMMAND ${pytest} ${without_models} .)
 add_test(NAME torch-models COMMAND ${pytest} ${models})
