@@ -34,6 +34,8 @@ private:
 class Target {
 public:
   virtual llvm::StringRef name() const = 0;
+  /// Before fusion, rewrites the ops that it would run differently for fixed and run-time sizes.
+  virtual void normalise(mlir::Block &) const {}
   /// At least one for each kind of body. Of two that cost the same, the earlier is taken.
   virtual llvm::ArrayRef<const Scheduler *> schedulers() const = 0;
   /// The workspace for the partial results that a combining step reads.

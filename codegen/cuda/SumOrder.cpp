@@ -1,7 +1,11 @@
 #include "codegen/cuda/SumOrder.h"
 
 #include "ir/MapKind.h"
+#include "ir/kernel/DimensionGroups.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
+
+using namespace mlir;
 using namespace opweld::gk;
 
 namespace opweld::codegen::cuda {
@@ -30,6 +34,32 @@ Size slotCount(const Size &chunks) {
   for (int64_t slots = 1; slots < kMaxSlots; slots *= 2)
     count += exceeds(chunks, slots) * slots;
   return count;
+}
+
+void keepRunsOfOneAsRows(Block &block) {
+  for (ReduceOp op : llvm::make_early_inc_range(block.getOps<ReduceOp>())) {
+    DimensionGroups groups(op);
+    Type element = elementOf(op);
+    bool rounds = isa<FloatType>(element) &&
+                  llvm::is_contained({ReduceKind::Sum, ReduceKind::Prod}, op.getKind());
+    if (!rounds || groups.sizes.empty() || !groups.isCollapsed.back() || groups.sizes.back() != 1)
+      continue;
+    Shape shape = shapeOf(op.getSource());
+    SmallVector<int64_t> order;
+    for (int64_t axis = 0; axis < std::ssize(shape); ++axis)
+      if (!llvm::is_contained(op.getAxes(), axis))
+        order.push_back(axis);
+    auto last = llvm::to_vector(llvm::seq<int64_t>(std::ssize(order), std::ssize(shape)));
+    llvm::append_range(order, op.getAxes());
+    auto permuted = [&](Value value) {
+      return tensorType(applyPermutation(ArrayRef<Size>(shapeOf(value)), order), element);
+    };
+    ImplicitLocOpBuilder b(op.getLoc(), op);
+    Value source = TransposeOp::create(b, permuted(op.getSource()), op.getSource(), order);
+    Value sum = ReduceOp::create(b, permuted(op), op.getKind(), source, last);
+    op.replaceAllUsesWith(ReshapeOp::create(b, op.getType(), sum).getResult());
+    op.erase();
+  }
 }
 
 Partials::Partials(const Body &body, const Schedule &schedule) {

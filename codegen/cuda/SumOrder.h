@@ -45,6 +45,10 @@ gk::Size chunkCount(const gk::Body &body, const gk::ReductionAxes &reduction);
 /// The slots that are not empty, rounded up to a power of two.
 gk::Size slotCount(const gk::Size &chunks);
 
+/// A sum of [n, c, 1] over axes 0 and 2 reduces the last axis, but a kernel has no loop for a fixed
+/// 1. This moves the other reduced axes to the end, so that it is added as for a run-time 1.
+void keepRunsOfOneAsRows(mlir::Block &block);
+
 /// Where the reductions that are combined later keep one value for each chunk, as an array of
 /// [outer, chunk, rowLength].
 struct Partials {

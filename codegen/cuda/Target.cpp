@@ -10,6 +10,8 @@ namespace {
 struct GpuTarget final : Target {
   StringRef name() const override { return "gpu"; }
 
+  void normalise(Block &block) const override { keepRunsOfOneAsRows(block); }
+
   ArrayRef<const Scheduler *> schedulers() const override {
     static const auto all = std::to_array<const Scheduler *>(
         {&kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kColumn, &kRowColumn, &kContraction, &kScan,

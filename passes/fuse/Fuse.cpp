@@ -174,6 +174,7 @@ struct FusePass : impl::FusePassBase<FusePass> {
     const Target *plannedFor = targetOf(graph);
     if (!plannedFor)
       return signalPassFailure();
+    plannedFor->normalise(graph.front());
     breakViewChains(graph.front());
     DenseSet<Value> results = separateResults(graph);
     eraseDeadOps(graph.front());

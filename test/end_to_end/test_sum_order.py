@@ -145,6 +145,12 @@ def test_runs_of_one_element_are_added_as_a_column(shape):
         assert_same_bits(found.ravel(), sum_order.reduce(x[:, :, 0], [0]))
 
 
+def test_a_reduced_last_axis_of_one_is_added_alike_fixed_or_not():
+    x = normal([300, 5, 1])
+    fixed, other = (sums(shape, "float32", [0, 2]) for shape in ([300, 5, 1], [300, 5, "n"]))
+    assert_same_bits(run(fixed, [x]), run(other, [x]))
+
+
 @pytest.mark.parametrize("rows, columns", [(300, 1), (1, 1), (1, 5)])
 def test_the_gradient_of_a_broadcast_does_not_depend_on_which_ones_are_fixed(rows, columns):
     def gradients(whole, part):

@@ -317,7 +317,8 @@ SmallVector<std::pair<Tiling, Size>, 1> chooseTilings(const Body &body, const Sc
   Size middle = body.extentOf(schedule.middle);
   if (middle.isConstant())
     return {{chooseTiling(body, schedule, setting), 1}};
-  // A multiple of 64 is never 1 or 4. Each range takes the tiling of its longest loop.
+  // Each range takes the tiling of its longest loop. One that the loop cannot be so short for, as
+  // if it is a multiple of 64, is left out.
   int64_t least = middle.estimate(SmallVector<int64_t>(middle.symbolCount(), 1));
   SmallVector<std::pair<Tiling, Size>, 1> tilings;
   Size longer = 0;
