@@ -65,16 +65,10 @@ private:
   Range live;
 };
 
-/// Where nothing is packed or transposed by groups, the sums of one tile of rows stay in L1.
-int64_t groupRowsOf(const Tiling &tiling) {
-  bool needsGroups = tiling.isSwapped || tiling.splats->kind == SplatReading::Kind::Packed;
-  return needsGroups ? kGroupRows : tiling.tileRows;
-}
-
 PackedProduct::PackedProduct(Emitter &e, const Tiling &tiling, const ProductPart &part)
     : e(e), tiling(tiling), part(part), element(e.body.nodes[e.body.reductions().front()].type),
       lanes(e.b.set->registerBytes / wordBytes(element)),
-      hasOneChunk((tiling.chunk - part.maxDepth).isNonNegative()), groupRows(groupRowsOf(tiling)),
+      hasOneChunk((tiling.chunk - part.maxDepth).isNonNegative()), groupRows(tiling.groupRows()),
       pitch(tiling.band + kLanes),
       panels(reservePanels(e, tiling, part.maxDepth, registerType(element))),
       splats(e, tiling, *tiling.splats),

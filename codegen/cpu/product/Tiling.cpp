@@ -183,7 +183,10 @@ Tiling Planner::packed() const {
   double bands = pieces(n, t.band);
   auto wanted = static_cast<int64_t>(
       std::ceil(static_cast<double>(kWantedTasks) / std::max(1.0, copies * bands)));
-  t.unit = std::min(kMaxRowsPerTask, alignUp(divideCeilSigned(rows, wanted), kGroupRows));
+  // Equal tasks, and a power of two of them where they are few.
+  auto parts = static_cast<int64_t>(
+      llvm::bit_floor<uint64_t>(std::clamp<int64_t>(rows / kGroupRows, 1, 2 * wanted - 1)));
+  t.unit = std::min(kMaxRowsPerTask, alignUp(divideCeilSigned(rows, parts), t.groupRows()));
   t.tasks = copies * bands * pieces(m, t.unit);
   double packs = depth > t.chunk ? pieces(m, t.maxRows) : 1;
   if (!setting.blockRows && !setting.isSplit)
