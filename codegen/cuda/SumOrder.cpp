@@ -39,10 +39,8 @@ Size slotCount(const Size &chunks) {
 void keepRunsOfOneAsRows(Block &block) {
   for (ReduceOp op : llvm::make_early_inc_range(block.getOps<ReduceOp>())) {
     DimensionGroups groups(op);
-    Type element = elementOf(op);
-    bool rounds = isa<FloatType>(element) &&
-                  llvm::is_contained({ReduceKind::Sum, ReduceKind::Prod}, op.getKind());
-    if (!rounds || groups.sizes.empty() || !groups.isCollapsed.back() || groups.sizes.back() != 1)
+    if (!dependsOnOrder(op) || groups.sizes.empty() || !groups.isCollapsed.back() ||
+        groups.sizes.back() != 1)
       continue;
     Shape shape = shapeOf(op.getSource());
     SmallVector<int64_t> order;
@@ -52,7 +50,7 @@ void keepRunsOfOneAsRows(Block &block) {
     auto last = llvm::to_vector(llvm::seq<int64_t>(std::ssize(order), std::ssize(shape)));
     llvm::append_range(order, op.getAxes());
     auto permuted = [&](Value value) {
-      return tensorType(applyPermutation(ArrayRef<Size>(shapeOf(value)), order), element);
+      return tensorType(applyPermutation(ArrayRef<Size>(shapeOf(value)), order), elementOf(op));
     };
     ImplicitLocOpBuilder b(op.getLoc(), op);
     Value source = TransposeOp::create(b, permuted(op.getSource()), op.getSource(), order);

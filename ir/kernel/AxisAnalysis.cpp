@@ -256,8 +256,7 @@ llvm::Expected<IterationSpace> AxisAnalysis::run(ArrayRef<Operation *> computati
                                                  ArrayRef<Value> stored) {
   isOrdered = llvm::any_of(computations, [](Operation *op) {
     auto reduce = dyn_cast<ReduceOp>(op);
-    return reduce && isa<FloatType>(elementOf(reduce)) &&
-           (reduce.getKind() == ReduceKind::Sum || reduce.getKind() == ReduceKind::Prod);
+    return reduce && dependsOnOrder(reduce);
   });
   for (Operation *op : computations) {
     Layout layout = visit(op);

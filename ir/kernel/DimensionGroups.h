@@ -7,6 +7,12 @@
 
 namespace opweld::gk {
 
+/// Whether `op` rounds, so that its order matters.
+inline bool dependsOnOrder(ReduceOp op) {
+  return mlir::isa<mlir::FloatType>(elementOf(op)) &&
+         (op.getKind() == ReduceKind::Sum || op.getKind() == ReduceKind::Prod);
+}
+
 /// The larger of two shapes, without its 1s, as alternating kept and collapsed groups.
 struct DimensionGroups {
   Shape sizes;

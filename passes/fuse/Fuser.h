@@ -11,7 +11,7 @@
 // 3. *Recompute.* Where an intermediate still goes through memory, its readers compute it again if
 //    that is cheaper. Then merging resumes.
 // 4. *Stage.* Groups that cannot share a loop nest, such as a product and the softmax after it,
-//    become stages of one kernel (`ir/kernel/Stage.h`) if that is no slower.
+//    become stages of one kernel (`ir/kernel/Stage.h`) if that is no slower, or spares much memory.
 //
 // Each refusal is kept with its reason, for `explain`.
 

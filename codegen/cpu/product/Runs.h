@@ -24,6 +24,10 @@ struct Span {
   static constexpr int64_t kAnyGranule = 3 * 5 * 4096;
 
   Int length() const { return range.end - range.begin; }
+  /// Whether it is known to start and end on multiples of `step`.
+  bool isMadeOf(const gk::Body &body, int64_t step) const {
+    return granule % step == 0 && body.extentOf(axes).exactDiv(step);
+  }
   /// The `step` iterations from `begin` on, which is a multiple of them into this span.
   Span part(const Int &begin, int64_t step) const;
 };

@@ -66,8 +66,7 @@ Int SplatSide::stride() {
 }
 
 SmallVector<Pointer> SplatSide::startsOf(const Int &first, const Int &step) {
-  bool isWhole = group.granule % tiling.tileRows == 0 &&
-                 e.body.extentOf(group.axes).exactDiv(tiling.tileRows).has_value();
+  bool isWhole = group.isMadeOf(e.body, tiling.tileRows);
   return llvm::map_to_vector(llvm::seq(tiling.tileRows), [&](int64_t k) {
     Int row = isWhole || k == 0 ? first + k : min(first + k, group.range.end - 1);
     if (reading.kind == Kind::Packed)

@@ -32,9 +32,7 @@ private:
   Values zeros() {
     return Values(tiling.tileRows, emitConstant(e.b, e.b.getZeroAttr(element), tiling.panel));
   }
-  bool hasWholePanels(const Span &band) const {
-    return band.granule % tiling.panel == 0 && e.body.extentOf(band.axes).exactDiv(tiling.panel);
-  }
+  bool hasWholePanels(const Span &band) const { return band.isMadeOf(e.body, tiling.panel); }
 
   Emitter &e;
   const Tiling &tiling;

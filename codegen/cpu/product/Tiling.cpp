@@ -139,10 +139,9 @@ double Planner::resultCycles() const {
 
 /// As wide as lets the whole depth be packed at once, within limits, and then evened out.
 int64_t Planner::bandFor(const Tiling &tiling) const {
-  bool packsSplats = tiling.splats && tiling.splats->kind == SplatReading::Kind::Packed;
-  int64_t widest =
-      std::clamp<int64_t>(kPackedBytes / wordSize / depth,
-                          packsSplats ? kBandForPackedSplats : kNarrowestBand, kWidestBand);
+  int64_t widest = std::clamp<int64_t>(kPackedBytes / wordSize / depth,
+                                       tiling.packsSplats() ? kBandForPackedSplats : kNarrowestBand,
+                                       kWidestBand);
   if (setting.skips)
     widest = kBandForSkipping;
   int64_t multiple = std::max(tiling.panel, kLanes);
@@ -199,8 +198,7 @@ Tiling Planner::packed() const {
   double overhead = pieces(k, kProductsPerBlock) * kTileCycles;
   if (splats.kind == SplatReading::Kind::Runs && splats.run != schedule.depth)
     overhead += k / std::max(1.0, estimate(body.extentOf(splats.run))) * kRunCycles;
-  double reading = splats.kind == SplatReading::Kind::Packed ? packingCycles(splats.packing, m * k)
-                                                             : m * k / kLanes / 2;
+  double reading = t.packsSplats() ? packingCycles(splats.packing, m * k) : m * k / kLanes / 2;
   t.cycles = copies * (pieces(m, t.tileRows) * (k * perStep + panels * overhead) + bands * reading +
                        packs * packingCycles(t.vectors.front(), n * k) + resultCycles());
   return t;
@@ -282,9 +280,8 @@ std::optional<Tiling> Planner::streamed() const {
     perStep += reading.cycles;
   perStep = std::max(perStep * static_cast<double>(t.panel) / kLanes,
                      stepCycles(1, lanes) / static_cast<double>(std::max<int64_t>(t.strands, 1)));
-  double reading = t.splats && t.splats->kind == SplatReading::Kind::Packed
-                       ? packingCycles(t.splats->packing, static_cast<double>(rows) * k)
-                       : 0;
+  double reading =
+      t.packsSplats() ? packingCycles(t.splats->packing, static_cast<double>(rows) * k) : 0;
   t.cycles = copies * (pieces(n, t.panel) * (k * perStep + kTileCycles) +
                        pieces(n, t.band) * reading + resultCycles());
   return t;

@@ -42,11 +42,9 @@ struct Tiling {
   /// side, since the steps of one wait for each other, and reads `stepsPerLine` from a cache line.
   int64_t strands = 0, stepsPerLine = 1;
 
+  bool packsSplats() const { return splats && splats->kind == SplatReading::Kind::Packed; }
   /// Where nothing is packed or transposed by groups, the sums of one tile of rows stay in L1.
-  int64_t groupRows() const {
-    bool packsSplats = splats && splats->kind == SplatReading::Kind::Packed;
-    return isSwapped || packsSplats ? kGroupRows : tileRows;
-  }
+  int64_t groupRows() const { return isSwapped || packsSplats() ? kGroupRows : tileRows; }
   /// Of the splat side.
   int64_t stepsAtOnce() const { return std::max<int64_t>(strands, 1) * gk::kProductsPerBlock; }
 

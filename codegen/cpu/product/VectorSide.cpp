@@ -69,8 +69,7 @@ int64_t VectorSide::unrolling() const {
   for (int64_t count = kMaxUnrolling; count > 1; count /= 2) {
     auto isNeeded = [&](const Tile &tile) { return tile.stepsPerWord() == count; };
     bool pays = count == kMinUnrolling && e.options.isLarge;
-    if ((pays || llvm::any_of(tiles, isNeeded)) && steps.granule % count == 0 &&
-        e.body.extentOf(steps.axes).exactDiv(count))
+    if ((pays || llvm::any_of(tiles, isNeeded)) && steps.isMadeOf(e.body, count))
       return count;
   }
   return 1;
@@ -134,9 +133,8 @@ void VectorSide::transpose(const Tile &tile, const Range &window, const Pointer 
   int64_t count = e.b.set->registerBytes / word;
   Int bytes =
       (ceilDiv(window.end, tile.repeats) - window.begin / tile.repeats) * byteWidth(tile.element);
-  Size extent = e.body.extentOf(steps.axes);
   int64_t stepsPerLine = kCacheLine / word * tile.stepsPerWord();
-  bool hasWholeLines = steps.granule % stepsPerLine == 0 && extent.exactDiv(stepsPerLine);
+  bool hasWholeLines = steps.isMadeOf(e.body, stepsPerLine);
   Int inTensor = lineBytes(tile);
   Pointer staged = e.scratch(count * kTileWords * tile.elementsPerWord(), tile.element);
   std::optional<Pointer> ahead;
@@ -334,8 +332,7 @@ void VectorSide::copyTo(const Pointer &to, const Int &stride) {
 void pack(Emitter &e, const VectorReading &reading, const Span &lanes, const Span &steps,
           const PackedLayout &to) {
   if (!reading.transposed.empty()) {
-    bool isWhole =
-        lanes.granule % to.width == 0 && e.body.extentOf(lanes.axes).exactDiv(to.width).has_value();
+    bool isWhole = lanes.isMadeOf(e.body, to.width);
     return forRange(e.b, lanes.range, to.width, [&](const Int &first) {
       VectorSide(e, reading, lanes.part(first, to.width), isWhole, to.width, steps)
           .copyTo(to.at(0, first - lanes.range.begin), to.stepStride);
