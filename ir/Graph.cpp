@@ -188,6 +188,26 @@ SizesAttr stridesOf(Value value) {
                : SizesAttr();
 }
 
+DenseSet<Value> fixedValues(func::FuncOp graph) {
+  DenseSet<Value> fixed;
+  for (BlockArgument argument : graph.getArguments())
+    if (graph.getArgAttr(argument.getArgNumber(), kParameterAttr))
+      fixed.insert(argument);
+  auto isConstant = [](const Size &size) { return size.isConstant(); };
+  for (Operation &op : graph.front()) {
+    if (op.getNumResults() != 1 || isa<PlaceholderOp, KernelOp>(op))
+      continue;
+    auto size = op.getAttrOfType<SizeAttr>("value");
+    auto offsets = op.getAttrOfType<SizesAttr>("offsets");
+    if (llvm::all_of(shapeOf(op.getResult(0)), isConstant) &&
+        (!size || isConstant(size.getValue())) &&
+        (!offsets || llvm::all_of(offsets.getValues(), isConstant)) &&
+        llvm::all_of(op.getOperands(), [&](Value operand) { return fixed.contains(operand); }))
+      fixed.insert(op.getResult(0));
+  }
+  return fixed;
+}
+
 unsigned symbolCount(func::FuncOp graph) {
   unsigned count = 0;
   for (const Size &size : argumentSizes(graph))

@@ -16,6 +16,9 @@ constexpr llvm::StringLiteral kStridesAttr = "gk.strides";
 /// On an argument or a result: its f32 or f64 elements, in pairs along a last axis of 2, are the
 /// real and imaginary parts of complex numbers. The signature shows it without that axis.
 constexpr llvm::StringLiteral kComplexAttr = "gk.complex";
+/// On an argument, which comes after all without it: a *parameter*, whose bytes are fixed when the
+/// module is made. The caller does not pass it.
+constexpr llvm::StringLiteral kParameterAttr = "gk.parameter";
 /// On a result: it is no output, but the new value of the argument with this number.
 constexpr llvm::StringLiteral kUpdatesAttr = "gk.updates";
 /// On a result: an output that is the updated argument with this number, and is not stored again.
@@ -46,6 +49,8 @@ BufferAttr bufferOf(mlir::Value result);
 void eraseDeadOps(mlir::Block &block);
 /// Null unless `value` is an argument that declares strides.
 SizesAttr stridesOf(mlir::Value value);
+/// The values that are the same at every call: those computed from parameters and constants alone.
+llvm::DenseSet<mlir::Value> fixedValues(mlir::func::FuncOp graph);
 unsigned symbolCount(mlir::func::FuncOp graph);
 /// The op that needs pair `number` of `kEqualAttr`. Empty if that is not known.
 llvm::StringRef originOfEquality(mlir::func::FuncOp graph, size_t number);

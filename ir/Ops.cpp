@@ -157,6 +157,19 @@ LogicalResult TransposeOp::verify() {
   return expectShape(*this, applyPermutation(ArrayRef<Size>(from), getPermutation()));
 }
 
+LogicalResult UnpackOp::verify() {
+  RankedTensorType from = getSource().getType();
+  RankedTensorType to = getType();
+  if (from.getRank() != 3 || to.getRank() != 2 || !from.hasStaticShape() || !to.hasStaticShape())
+    return emitOpError("needs a source of 3 fixed sizes and a result of 2");
+  int64_t width = from.getDimSize(2);
+  if (width == 0 || from.getDimSize(1) != to.getDimSize(1) ||
+      from.getDimSize(0) != llvm::divideCeilSigned(to.getDimSize(0), width))
+    return emitOpError() << "cannot find " << toString(shapeOf(to)) << " in the panels "
+                         << toString(shapeOf(from));
+  return success();
+}
+
 LogicalResult MapOp::verify() {
   MapInfo info = infoOf(getKind());
   StringRef name = stringifyMapKind(getKind());

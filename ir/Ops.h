@@ -41,7 +41,7 @@ inline Size byteCount(mlir::Value value) {
 }
 
 inline bool isView(mlir::Operation *op) {
-  return mlir::isa_and_nonnull<ReshapeOp, BroadcastOp, TransposeOp, SliceOp>(op);
+  return mlir::isa_and_nonnull<ReshapeOp, BroadcastOp, TransposeOp, SliceOp, UnpackOp>(op);
 }
 inline bool isMove(mlir::Operation *op) {
   return mlir::isa_and_nonnull<PadOp, ConcatOp, GatherOp>(op);

@@ -75,6 +75,14 @@ def Gk_SliceOp : Gk_View<"slice"> {
   }];
 }
 
+def Gk_UnpackOp : Gk_View<"unpack"> {
+  let summary = "A matrix that is stored in panels: result[i, j] = source[i / w, j, i % w]";
+  let description = [{
+    The source is [panels, columns, w], so w elements of a column lie side by side. Its last panel
+    may have more rows than the result shows. All sizes are fixed.
+  }];
+}
+
 //===--- Moves: each element is one of an operand, or a fill value ---===//
 
 def Gk_PadOp : Gk_Primitive<"pad", [SameOperandsAndResultElementType]> {

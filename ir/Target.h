@@ -36,6 +36,9 @@ public:
   virtual llvm::StringRef name() const = 0;
   /// Before fusion, rewrites the ops that it would run differently for fixed and run-time sizes.
   virtual void normalise(mlir::Block &) const {}
+  /// Before anything is prepared, asks for the weights of products in the layout that it reads
+  /// fastest. It inserts a `gk.map copy` of each, which then runs once.
+  virtual void packWeights(mlir::func::FuncOp) const {}
   /// At least one for each kind of body. Of two that cost the same, the earlier is taken.
   virtual llvm::ArrayRef<const Scheduler *> schedulers() const = 0;
   /// The workspace for the partial results that a combining step reads.

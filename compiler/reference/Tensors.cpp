@@ -51,6 +51,8 @@ Layout Tensors::layoutOf(Operation *view) const {
       layout.strides.push_back(strides[axis] * step);
     for (auto [offset, stride] : llvm::zip(evaluate(slice.getOffsets().getValues()), strides))
       layout.offset += offset * stride;
+  } else if (isa<UnpackOp>(view)) {
+    layout = {{source[0], source[2], source[1]}, {strides[0], strides[2], strides[1]}};
   } else {
     layout.strides.resize(layout.shape.size() - source.size());
     for (auto [size, stride] : llvm::zip(source, strides))

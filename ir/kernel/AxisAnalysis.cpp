@@ -107,6 +107,9 @@ Layout AxisAnalysis::layoutOfUse(Value operand) {
   Operation *op = operand.getDefiningOp();
   if (auto known = computed.find(operand); known != computed.end())
     return known->second;
+  // Panels are no reason to split a loop.
+  if (isa_and_nonnull<UnpackOp>(op))
+    return factors.fresh(elementCount(operand));
   if (isView(op)) {
     Layout source = layoutOfUse(op->getOperand(0));
     if (auto broadcast = dyn_cast<BroadcastOp>(op))

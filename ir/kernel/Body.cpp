@@ -199,6 +199,14 @@ Index BodyBuilder::sourceIndex(Operation *view, const Index &index) {
       source.add(coordinate, product(ArrayRef(from).drop_front(dim + 1)));
     return source;
   }
+  if (auto unpack = dyn_cast<UnpackOp>(view)) {
+    Shape from = shapeOf(unpack.getSource());
+    SmallVector<Index> coordinates = digits(index, shapeOf(unpack.getResult()));
+    Index lane = divide(coordinates[0], from[2], from[0]);
+    source = flatten({coordinates[0], coordinates[1], lane}, from);
+    source.guard = index.guard;
+    return source;
+  }
   return index;
 }
 

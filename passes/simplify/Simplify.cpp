@@ -93,6 +93,8 @@ Value Simplifier::simplifyView(Operation *op) {
     return simplify(transpose);
   if (auto slice = dyn_cast<SliceOp>(op))
     return simplify(slice);
+  if (isa<UnpackOp>(op))
+    return {};
   if (isa<ReshapeOp>(op) || elementCount(source) == elementCount(op->getResult(0)))
     return reshape(source);
   auto inner = source.getDefiningOp<BroadcastOp>();
