@@ -14,6 +14,13 @@ def SimplifyPass : GraphPass<"gk-simplify"> {
   }];
 }
 
+def ChooseLayoutsPass : GraphPass<"gk-choose-layouts"> {
+  let summary = "Moves the channels of convolutions and pooling, and of all between them, last";
+  let description = [{
+    It reads neither the target nor a cost, so every module of a graph has the same layouts.
+  }];
+}
+
 def FusePass : GraphPass<"gk-fuse"> {
   let summary = "Puts every computation into a scheduled `gk.kernel`";
   let options = [
