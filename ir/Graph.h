@@ -19,6 +19,8 @@ constexpr llvm::StringLiteral kComplexAttr = "gk.complex";
 /// On an argument, which comes after all without it: a *parameter*, whose bytes are fixed when the
 /// module is made. The caller does not pass it.
 constexpr llvm::StringLiteral kParameterAttr = "gk.parameter";
+/// On a parameter, which comes after all without it: it is the next result of the preparation.
+constexpr llvm::StringLiteral kPreparedAttr = "gk.prepared";
 /// On a result: it is no output, but the new value of the argument with this number.
 constexpr llvm::StringLiteral kUpdatesAttr = "gk.updates";
 /// On a result: an output that is the updated argument with this number, and is not stored again.

@@ -21,6 +21,15 @@ def ChooseLayoutsPass : GraphPass<"gk-choose-layouts"> {
   }];
 }
 
+def PreparePass : Pass<"gk-prepare", "::mlir::ModuleOp"> {
+  let summary = "Moves what depends on parameters alone into a graph of its own, which runs once";
+  let description = [{
+    Its results become further parameters. A value that would take much more memory than the
+    parameters that it comes from stays where it is.
+  }];
+  let dependentDialects = ["::opweld::gk::GkDialect"];
+}
+
 def FusePass : GraphPass<"gk-fuse"> {
   let summary = "Puts every computation into a scheduled `gk.kernel`";
   let options = [

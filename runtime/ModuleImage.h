@@ -54,9 +54,9 @@ struct Signature {
 };
 
 struct BufferRef {
-  enum class Kind : uint8_t { Input, Output, Workspace, Constant };
+  enum class Kind : uint8_t { Input, Output, Workspace, Constant, Parameter, Prepared };
   Kind kind = Kind::Input;
-  /// The number of an input or output, or a byte offset into the workspace or the constants.
+  /// The number of an input, output or parameter. For the other kinds, a byte offset.
   SizeExpr position;
 };
 
@@ -108,6 +108,22 @@ struct Program {
   SizeExpr workspaceBytes;
 };
 
+/// A tensor whose bytes were fixed when the module was made. Equal ones share their bytes.
+struct ParameterSpec {
+  std::string name;
+  /// Where its row-major elements lie in the weights.
+  uint64_t offset = 0;
+  uint64_t bytes = 0;
+};
+
+/// Describes the *weights*: the bytes of all parameters, with which a file ends.
+struct WeightTable {
+  std::vector<ParameterSpec> parameters;
+  uint64_t bytes = 0;
+  /// One for each block of the weights.
+  std::vector<uint32_t> checksums;
+};
+
 struct ModuleImage {
   Signature signature;
   /// The loader takes the first that the machine can run, so the best comes first.
@@ -118,6 +134,11 @@ struct ModuleImage {
   std::vector<std::string> ops;
   /// It has one kernel for each primitive, which a report on it has to know.
   bool isUnfused = false;
+  WeightTable weights;
+  /// Each runs once, before the program of the same architecture. It reads parameters, has no
+  /// inputs, outputs or run-time sizes, and fills `preparedBytes` for that program to read.
+  std::vector<Program> preparations;
+  uint64_t preparedBytes = 0;
 };
 
 } // namespace opweld

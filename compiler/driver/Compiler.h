@@ -6,11 +6,14 @@
 #include "runtime/ModuleImage.h"
 #include "runtime/Result.h"
 
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 namespace opweld {
+
+struct Weights;
 
 /// A JSON description in either form, or MLIR text. The content decides which.
 struct Source {
@@ -19,6 +22,8 @@ struct Source {
   std::string text;
   /// For a graph from a builder, its IR as MLIR bytecode. The text then only goes into the module.
   std::string ir;
+  /// The values of its parameters, or null. No code depends on them.
+  std::shared_ptr<const Weights> weights;
 };
 
 struct CompileOptions {

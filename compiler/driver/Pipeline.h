@@ -27,6 +27,9 @@ public:
   mlir::func::FuncOp graph() const { return function; }
   /// From `Stage::Fused` on.
   const gk::Kernels &kernels() const { return planned; }
+  /// The same two for what is computed once, from parameters alone. The graph may be null.
+  mlir::func::FuncOp preparation() const { return *prepared; }
+  const gk::Kernels &preparationKernels() const { return plannedOnce; }
   mlir::MLIRContext *getContext() { return &context; }
   /// The first error diagnostic so far, with the file's name and the place in it.
   Error firstError() const;
@@ -45,6 +48,8 @@ private:
   mlir::OwningOpRef<mlir::ModuleOp> module;
   mlir::func::FuncOp function;
   gk::Kernels planned{nullptr};
+  mlir::OwningOpRef<mlir::func::FuncOp> prepared;
+  gk::Kernels plannedOnce{nullptr};
   Error error;
 };
 

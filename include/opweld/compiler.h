@@ -193,10 +193,15 @@ typedef struct opweld_tensor {
 /// The next argument of the graph. A size or stride that it leaves open is a symbol of its own.
 OPWELD_API opweld_status opweld_builder_input(opweld_builder *builder, const opweld_tensor *tensor,
                                               opweld_value *value);
-/// Copies row-major elements of a real type, which are compiled in.
+/// Copies row-major elements of a real type. A large constant becomes a parameter.
 OPWELD_API opweld_status opweld_builder_constant(opweld_builder *builder,
                                                  const opweld_tensor *tensor, const void *data,
                                                  size_t bytes, opweld_value *value);
+/// Copies the row-major elements of a tensor, such as a weight, that the module holds and the
+/// caller does not pass. The code does not depend on their values.
+OPWELD_API opweld_status opweld_builder_parameter(opweld_builder *builder,
+                                                  const opweld_tensor *tensor, const void *data,
+                                                  size_t bytes, opweld_value *value);
 /// What is known of a value, or null for a bare number and for a number that is no value. It lives
 /// as long as the builder, and shows no strides.
 OPWELD_API const opweld_tensor *opweld_builder_tensor(const opweld_builder *builder,
@@ -282,8 +287,10 @@ OPWELD_API opweld_status opweld_builder_finish(opweld_builder *builder,
 OPWELD_API opweld_status opweld_compile_graph(const opweld_graph *graph,
                                               const opweld_compile_options *options,
                                               opweld_module **module);
-/// For the functions that take a source. It is a JSON description if that can say all that the
-/// builder was told, and MLIR text otherwise. It lives as long as the graph.
+/// A JSON description if that can say all that the builder was told, and MLIR text otherwise. It
+/// lacks the values of parameters, and lives as long as the graph.
+OPWELD_API const opweld_source *opweld_graph_text(const opweld_graph *graph);
+/// For the functions that take a source: the text, or with parameters, a module without code.
 OPWELD_API const opweld_source *opweld_graph_source(const opweld_graph *graph);
 OPWELD_API void opweld_graph_free(opweld_graph *graph);
 

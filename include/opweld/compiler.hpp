@@ -18,6 +18,10 @@ struct Source {
   /// Starts every error message.
   std::string name;
   std::string text;
+  /// Stands in for an empty `text`, which spares a copy of a large module. The caller keeps it.
+  std::string_view borrowed = {};
+
+  std::string_view bytes() const { return text.empty() ? borrowed : text; }
 };
 
 struct CompileOptions {
@@ -45,8 +49,8 @@ namespace detail {
 class PlainSource {
 public:
   explicit PlainSource(const Source &source)
-      : plain{source.name.empty() ? nullptr : source.name.c_str(), source.text.data(),
-              source.text.size()} {}
+      : plain{source.name.empty() ? nullptr : source.name.c_str(), source.bytes().data(),
+              source.bytes().size()} {}
   const opweld_source *get() const { return &plain; }
 
 private:
@@ -291,6 +295,11 @@ public:
   Result<opweld_value> constant(const Tensor &tensor, const void *data, size_t bytes) {
     Result<opweld_tensor> plain = plainTensor(tensor);
     return plain ? step<opweld_value>(opweld_builder_constant, &*plain, data, bytes)
+                 : plain.error();
+  }
+  Result<opweld_value> parameter(const Tensor &tensor, const void *data, size_t bytes) {
+    Result<opweld_tensor> plain = plainTensor(tensor);
+    return plain ? step<opweld_value>(opweld_builder_parameter, &*plain, data, bytes)
                  : plain.error();
   }
   Result<opweld_value> number(const Literal &number) {

@@ -81,7 +81,7 @@ typedef enum opweld_target OPWELD_ENUM_TYPE {
 /// A compiled graph. Immutable, so many threads may launch it at once.
 typedef struct opweld_module opweld_module;
 
-/// The most that a module, a graph's text or a file of ops may have.
+/// The most that a module without its weights, a graph's text or a file of ops may have.
 #define OPWELD_MAX_FILE_BYTES ((size_t)1 << 30)
 
 /// Whether the bytes start as a module does, even if it is cut short or damaged later on.
@@ -92,12 +92,16 @@ typedef struct opweld_load_options {
   size_t size;
   /// One of the module's architectures. Null means the best that this machine runs.
   const char *arch;
+  /// The most threads that check and prepare the weights. 0 means as for a launch.
+  size_t threads;
 } opweld_load_options;
 
 /// Copies the bytes of a `.weld` file. A module is executable code: load only what you trust.
 OPWELD_API opweld_status opweld_module_load(const void *bytes, size_t size,
                                             const opweld_load_options *options,
                                             opweld_module **module);
+/// Maps a file that has weights. While the module lives, the file may be replaced or deleted, but
+/// not written in place.
 OPWELD_API opweld_status opweld_module_load_file(const char *path,
                                                  const opweld_load_options *options,
                                                  opweld_module **module);
@@ -106,6 +110,9 @@ OPWELD_API opweld_status opweld_module_load_file(const char *path,
 OPWELD_API opweld_status opweld_module_inspect(const void *bytes, size_t size,
                                                const opweld_load_options *options,
                                                opweld_module **module);
+OPWELD_API opweld_status opweld_module_inspect_file(const char *path,
+                                                    const opweld_load_options *options,
+                                                    opweld_module **module);
 /// On failure, an older file at `path` stays as it was.
 OPWELD_API opweld_status opweld_module_save(const opweld_module *module, const char *path);
 /// Accepts null, as does every `_free`.
@@ -113,12 +120,14 @@ OPWELD_API void opweld_module_free(opweld_module *module);
 
 // What these return lives as long as the module.
 OPWELD_API const void *opweld_module_bytes(const opweld_module *module, size_t *size);
-/// The description or MLIR text that it was compiled from, as it was given.
+/// The description or MLIR text that it was compiled from, without the values of parameters.
 OPWELD_API const void *opweld_module_source(const opweld_module *module, size_t *size);
 OPWELD_API const char *opweld_module_name(const opweld_module *module);
 OPWELD_API opweld_target opweld_module_target(const opweld_module *module);
 /// The architecture that was picked at loading.
 OPWELD_API const char *opweld_module_arch(const opweld_module *module);
+/// The bytes of all its parameters, with equal ones counted once.
+OPWELD_API size_t opweld_module_weight_bytes(const opweld_module *module);
 /// The number of the GPU that it was loaded on, or -1 if it is on none.
 OPWELD_API int opweld_module_gpu(const opweld_module *module);
 

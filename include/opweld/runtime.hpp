@@ -202,6 +202,8 @@ inline SmallArray<opweld_layout, 16> plainLayouts(Span<Layout> layouts) {
 struct LoadOptions {
   /// One of the module's architectures. Empty means the best that this machine runs.
   std::string arch = {};
+  /// The most threads that check and prepare the weights. 0 means as for a launch.
+  size_t threads = 0;
 };
 
 struct LaunchOptions {
@@ -285,6 +287,9 @@ public:
   static Result<Module> inspect(std::string_view bytes, const LoadOptions &options = {}) {
     return open(opweld_module_inspect, options, bytes.data(), bytes.size());
   }
+  static Result<Module> inspectFile(const std::string &path, const LoadOptions &options = {}) {
+    return open(opweld_module_inspect_file, options, path.c_str());
+  }
 
   /// Takes ownership.
   explicit Module(opweld_module *owned)
@@ -303,6 +308,7 @@ public:
   const std::vector<TensorInfo> &inputs() const { return inputInfos; }
   const std::vector<TensorInfo> &outputs() const { return outputInfos; }
   size_t symbolCount() const { return opweld_module_symbol_count(get()); }
+  size_t weightBytes() const { return opweld_module_weight_bytes(get()); }
 
   Result<Binding> bind(Span<Layout> layouts) const {
     return detail::make<Binding, opweld_binding>(
@@ -332,6 +338,7 @@ private:
     opweld_load_options plain{};
     plain.size = sizeof plain;
     plain.arch = options.arch.empty() ? nullptr : options.arch.c_str();
+    plain.threads = options.threads;
     return detail::make<Module, opweld_module>(function, from..., &plain);
   }
 

@@ -56,7 +56,8 @@ struct Equality {
   SizeId left, right;
 };
 
-/// A kernel's argument. The *regions* are the tensors, then the workspace, then the constants.
+/// A kernel's argument. The *regions* are the tensors, the workspace, the constants, the weights
+/// and what has been prepared from those.
 struct Buffer {
   size_t region;
   SizeId offset;
@@ -78,7 +79,9 @@ struct Plan {
   }
   size_t workspaceRegion() const { return tensors.size; }
   size_t constantsRegion() const { return tensors.size + 1; }
-  size_t regionCount() const { return tensors.size + 2; }
+  size_t weightsRegion() const { return tensors.size + 2; }
+  size_t preparedRegion() const { return tensors.size + 3; }
+  size_t regionCount() const { return tensors.size + 4; }
   int64_t alignmentOf(size_t region) const {
     return region < tensors.size ? (*this)[tensors][region].alignment : kBufferAlignment;
   }
@@ -90,7 +93,7 @@ struct Plan {
   Array<Tensor> tensors;
   Array<Array<Call>> launches;
   SizeId workspaceBytes = 0;
-  int64_t constantBytes = 0;
+  int64_t constantBytes = 0, weightBytes = 0, preparedBytes = 0;
   size_t symbolCount = 0;
   size_t inputCount = 0;
   /// Totals over all launches.
