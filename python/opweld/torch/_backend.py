@@ -87,7 +87,7 @@ def _compile(module: GraphModule, report: GraphReport) -> Runner:
     graph = copy.deepcopy(module.graph)
     if report.kind == "inference" and _layouts.has_convolutions(graph):
         _layouts.use_channels_last(graph)
-    decomposer = Decomposer(find_symbols(graph).keys())
+    decomposer = Decomposer(find_symbols(graph).keys(), has_libraries=True)
     write_in_place(graph)
     split_ops(graph, decomposer)
     flow = Dataflow(graph, decomposer)

@@ -17,7 +17,7 @@ import sympy
 import torch
 from torch.utils._mode_utils import no_dispatch
 
-from opweld import _native, _sources
+from opweld import _errors, _native, _sources
 from opweld.torch._sizes import Order, Shape, Size, SizeNumbers, UnsupportedError, plain, product
 
 ELEMENT_TYPES = {
@@ -198,6 +198,32 @@ class Value:
         like = dataclasses.replace(self, shape=indices.shape, is_broadcast=False)
         return self.builder.primitive("gather", [self, indices], like, axis=self.position(axis))
 
+    def walk(self, walks: Sequence[tuple[int, Size, int]]) -> Value:
+        """A view from the first element on. Each of its axes is an axis here, a size and a step."""
+        axes, shape, steps = zip(*walks, strict=True)
+        return self.derive(
+            "slice",
+            shape,
+            tuple(range(len(shape))),
+            offsets=[0] * self.rank,
+            axes=list(map(self.position, axes)),
+            steps=list(steps),
+        )
+
+    def scatter(self, kind: str, axis: int, indices: Value, length: Size) -> Value:
+        """The adjoint of `gather`, into an axis of `length`. An index out of range is dropped."""
+        indices = indices.to(torch.int64).expand(self.shape, self.order)
+        like = dataclasses.replace(self, shape=self.resized(axis, length), is_broadcast=False)
+        attrs = {"kind": kind, "axis": self.position(axis)}
+        return self.builder.primitive("scatter", [self, indices], like, **attrs)
+
+    def segment_sums(self, axis: int, begins: Value, ends: Value) -> Value:
+        """The bounds are vectors, and are clamped to the axis."""
+        shape = self.resized(axis, begins.shape[0])
+        like = dataclasses.replace(self, shape=shape, is_broadcast=False)
+        operands = [self, begins, ends]
+        return self.builder.primitive("segment_sum", operands, like, axis=self.position(axis))
+
     def running_sum(self, axis: int) -> Value:
         return self.derive("scan", self.shape, axis=self.position(axis))
 
@@ -265,6 +291,37 @@ class Builder:
         numbers, outputs = [x.number for x in operands], [self._declare(like)]
         (number,) = self._native.op(f"gk.{op}", numbers, attrs, outputs, (), self.origin)
         return Value(self, number, like.dtype, like.shape, like.order, like.is_broadcast)
+
+    def composite(
+        self,
+        op: str,
+        operands: Sequence[Value],
+        dtype: torch.dtype,
+        shape: Shape,
+        order: Order | None = None,
+        /,
+        **attrs: Any,
+    ) -> Value:
+        """One of opweld's own ops, which sees the axes as they lie in memory.
+
+        Its result is cut to `shape`, since it may have other formulas for the same sizes.
+        """
+        numbers, outputs = [x.number for x in operands], [("", ELEMENT_TYPES[dtype], None, "")]
+        try:
+            (number,) = self._native.op(op, numbers, attrs, outputs, (), self.origin)
+        except _errors.UnsupportedError as error:
+            raise UnsupportedError(str(error).partition(f"{self.origin}: ")[2] or error) from None
+        y = Value(self, number, dtype, shape, order or tuple(range(len(shape))))
+        is_same = self._native.describe(number)[2] == y.in_order(shape)
+        return y if is_same else y.slice([0] * y.rank, shape, [1] * y.rank)
+
+    def dot(self, left: Value, right: Value, summed: int) -> Value:
+        """The sum of their products over the last `summed` axes, which are dropped."""
+        shape = _broadcast_shape([left, right])
+        order, kept = tuple(range(len(shape))), shape[:-summed]
+        like = Value(self, 0, left.dtype, kept + (1,) * summed, order)
+        operands = [x.expand(shape, order) for x in (left, right)]
+        return self.primitive("dot", operands, like, axes=list(order[-summed:])).reshape(kept)
 
     def argument(
         self, source: object, dtype: torch.dtype, shape: Shape, order: Order, strides: Shape = ()

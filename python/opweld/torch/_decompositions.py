@@ -233,10 +233,13 @@ def _key(x: Any) -> Hashable:
 
 
 class Decomposer:
-    """The decompositions of one graph, in which `symbols` have a value from the start."""
+    """The decompositions of one graph, in which `symbols` have a value from the start.
 
-    def __init__(self, symbols: Set[str]) -> None:
-        self._symbols = symbols
+    With `has_libraries`, PyTorch is at hand to run the ops that it runs faster on a GPU.
+    """
+
+    def __init__(self, symbols: Set[str], has_libraries: bool = False) -> None:
+        self._symbols, self._has_libraries = symbols, has_libraries
         self._known: dict[Hashable, Decomposition | str] = {}
 
     def find(self, node: Node) -> Decomposition | str:
@@ -284,6 +287,10 @@ class Decomposer:
         decomposition = (
             single_step(op, args, kwargs, result) if has_row else _record(op, args, kwargs)
         )
+        if self._has_libraries and any(x.is_cuda for x in tensors_in(result)):
+            for step in decomposition.steps:
+                if _table.is_in(_table.FOR_CPU, step.op):
+                    raise UnsupportedError(_table.why_not_on_gpu(step.op))
 
         # A trial shows what the rows refuse.
         trial = Builder()

@@ -35,8 +35,8 @@ def _logical(kind: str) -> Row:
 
 def _bitwise(kind: str) -> Row:
     def row(call: Call, *operands: Operand) -> Value:
-        if call.dtype != torch.bool:
-            raise UnsupportedError("opweld has bitwise ops only for bool")
+        if call.dtype.is_floating_point or (call.dtype == torch.bool and "shift" in kind):
+            raise UnsupportedError(f"it has operands of type {call.dtype}")
         return call.builder.map(kind, *map(call.cast, operands))
 
     return row
@@ -286,8 +286,10 @@ ROWS: Rows = {
     aten.logical_not: _logical("not"),
     aten.bitwise_and: _bitwise("and"),
     aten.bitwise_or: _bitwise("or"),
-    aten.bitwise_xor: _bitwise("ne"),
+    aten.bitwise_xor: _bitwise("xor"),
     aten.bitwise_not: _bitwise("not"),
+    **dict.fromkeys([aten.bitwise_left_shift, aten.__lshift__], _bitwise("shift_left")),
+    **dict.fromkeys([aten.bitwise_right_shift, aten.__rshift__], _bitwise("shift_right")),
     aten.where.self: lambda call, test, x, y: test.to(torch.bool).where(call.cast(x), call.cast(y)),
     aten.masked_fill: lambda call, x, mask, value: mask.where(call.cast(value), x),
     aten.clone: _convert,

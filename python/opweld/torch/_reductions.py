@@ -1,9 +1,7 @@
-"""The ATen ops that reduce, add up along an axis, or pool."""
+"""The ATen ops that reduce, or add up along an axis."""
 
 from __future__ import annotations
 
-import itertools
-import math
 from collections.abc import Sequence
 from typing import Any, TypeAlias
 
@@ -11,14 +9,11 @@ import torch
 
 from opweld.torch._builder import Value
 from opweld.torch._call import Call, Row, Rows
-from opweld.torch._sizes import UnsupportedError, plain, product
+from opweld.torch._sizes import UnsupportedError, product
 
 aten, prims = torch.ops.aten, torch.ops.prims
 
 Dims: TypeAlias = int | Sequence[int] | None
-
-# A pooling window is written out element by element.
-_LARGEST_WINDOW = 25
 
 
 def _axes(x: Value, dim: Dims) -> list[int]:
@@ -155,43 +150,6 @@ def _cumsum(call: Call, x: Value, dim: int, **options: object) -> Value:
     return call.cast(x).widen().running_sum(dim) if x.rank else x
 
 
-def _max_pool(
-    call: Call,
-    x: Value,
-    window: Sequence[int],
-    stride: Sequence[int] = (),
-    padding: Sequence[int] = (0,),
-    dilation: Sequence[int] = (1,),
-    ceil_mode: bool = False,
-) -> tuple[Value, Value]:
-    """As in PyTorch, the position is that of the first maximum, or of the last NaN."""
-    window, stride, padding, dilation = (
-        [*sizes, *sizes][:2] for sizes in (window, stride or window, padding, dilation)
-    )
-    if not all(isinstance(n, int) for n in (*window, *stride, *padding, *dilation)):
-        raise UnsupportedError("its window is known only at run time")
-    if math.prod(window) > _LARGEST_WINDOW or not x.dtype.is_floating_point:
-        raise UnsupportedError(f"opweld pools floats, in windows of up to {_LARGEST_WINDOW}")
-    outer, width = x.rank - 2, x.shape[-1]
-    # With `ceil_mode`, the last window may reach up to a stride beyond the padding.
-    grown = [x.shape[outer + k] + 2 * padding[k] + stride[k] * ceil_mode for k in (0, 1)]
-    padded = x.widen().pad([0] * outer + padding, [*x.shape[:outer], *grown], -math.inf)
-    top, left = (call.builder.iota(call.shape, outer + k) * stride[k] - padding[k] for k in (0, 1))
-
-    def first_inside(start: Value, step: int) -> Value:
-        return (start < 0).where(start.map("floor_mod", step), start)
-
-    best = call.builder.cast(-math.inf, padded.dtype)
-    position = first_inside(top, dilation[0]) * width + first_inside(left, dilation[1])
-    for i, j in itertools.product(range(window[0]), range(window[1])):
-        down, right = i * dilation[0], j * dilation[1]
-        element = padded.slice([0] * outer + [down, right], call.shape, [1] * outer + stride)
-        wins = (element > best) | element.map("is_nan")
-        best = wins.where(element, best)
-        position = wins.where(top * width + left + plain(down * width + right), position)
-    return best, position
-
-
 ROWS: Rows = {
     aten.sum: _accumulation("sum"),
     aten.prod: _accumulation("prod"),
@@ -215,7 +173,4 @@ ROWS: Rows = {
 }
 
 # An element of these results comes from other positions than its own.
-WINDOW_ROWS: Rows = {
-    aten.cumsum: _cumsum,
-    aten.max_pool2d_with_indices: _max_pool,
-}
+SCAN_ROWS: Rows = {aten.cumsum: _cumsum}

@@ -1,6 +1,6 @@
 """Splits ops of which opweld can run a part.
 
-Those are foreach ops, dropout, a product's bias, and ops on the GPU with a scalar on the CPU.
+Those are foreach ops, dropout, and ops on the GPU with a scalar on the CPU.
 """
 
 from __future__ import annotations
@@ -148,27 +148,6 @@ def _split_dropout(node: Node, decomposer: Decomposer) -> None:
         _replace_parts(node, [applied, drawn])
 
 
-def _feeds_only_opweld(node: Node, decomposer: Decomposer) -> bool:
-    return all(
-        _feeds_only_opweld(user, decomposer)
-        if _table.is_in(_table.VIEWS, user.target) or user.target is operator.getitem
-        else isinstance(decomposer.find(user), Decomposition)
-        for user in node.users
-    )
-
-
-def _split_bias(node: Node, decomposer: Decomposer) -> None:
-    """On the CPU, addmm first fills its result with the bias. A fused add spares that pass."""
-    result = traced(node)
-    is_plain = result.is_cpu and result.dtype == torch.float32 and not node.kwargs
-    if is_plain and _feeds_only_opweld(node, decomposer):
-        bias, *factors = node.args
-        product = insert(node, aten.mm.default, factors, result, "aten.addmm")
-        total = insert(node, aten.add.Tensor, (product, bias), result, "the bias of aten.addmm")
-        node.replace_all_uses_with(total)
-        node.graph.erase_node(node)
-
-
 def _pack_source(node: Node) -> None:
     """The source of a write to a slice is traced with the slice's strides, which nothing needs."""
     value = traced(node)
@@ -197,5 +176,3 @@ def split_ops(graph: Graph, decomposer: Decomposer) -> None:
     _drop_unused(graph)
     _round_gpu_scalars(graph)
     _send_scalars(graph, decomposer)
-    for node in graph.find_nodes(op="call_function", target=aten.addmm.default):
-        _split_bias(node, decomposer)

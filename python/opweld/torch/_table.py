@@ -9,11 +9,15 @@ import torch
 
 from opweld.torch import (
     _activations,
+    _attention,
+    _convolutions,
     _elementwise,
     _interpolation,
     _losses,
     _moves,
     _norms,
+    _pooling,
+    _products,
     _reductions,
 )
 from opweld.torch._call import Row, Rows
@@ -21,7 +25,12 @@ from opweld.torch._call import Row, Rows
 aten = torch.ops.aten
 
 VIEWS: Rows = _moves.VIEW_ROWS
-MOVES: Rows = _moves.ROWS | _reductions.WINDOW_ROWS | _interpolation.ROWS
+# On a GPU, torch.compile leaves these to PyTorch, whose libraries have tensor cores and atomics.
+FOR_CPU: Rows = _products.ROWS | _convolutions.ROWS | _attention.ROWS | _pooling.ROWS
+# An element of their results comes from other positions than its own.
+MOVES: Rows = (
+    _moves.ROWS | _reductions.SCAN_ROWS | _interpolation.ROWS | _pooling.MAX_ROWS | FOR_CPU
+)
 ROWS: Rows = (
     _elementwise.ROWS
     | _activations.ROWS
@@ -92,6 +101,10 @@ def library_of(op: object) -> str | None:
     if "attention" in name:
         return "attention is left to PyTorch's kernels"
     return None
+
+
+def why_not_on_gpu(op: object) -> str:
+    return library_of(op) or "on a GPU it is left to PyTorch's kernel"
 
 
 def why_not_mapped(op: object) -> str:
