@@ -144,6 +144,10 @@ std::optional<unsigned> aliasedArgument(func::FuncOp graph, unsigned result) {
   return argumentNamedBy(graph, result, kAliasAttr);
 }
 
+StringAttr messageOfCheck(func::FuncOp graph, unsigned result) {
+  return graph.getResultAttrOfType<StringAttr>(result, kFailsAttr);
+}
+
 SmallVector<BufferAttr> resultBuffers(func::FuncOp graph) {
   SmallVector<BufferAttr> buffers;
   int64_t outputs = 0;

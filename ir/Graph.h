@@ -21,6 +21,11 @@ constexpr llvm::StringLiteral kComplexAttr = "gk.complex";
 constexpr llvm::StringLiteral kParameterAttr = "gk.parameter";
 /// On a parameter, which comes after all without it: it is the next result of the preparation.
 constexpr llvm::StringLiteral kPreparedAttr = "gk.prepared";
+/// On an argument of type [n, 0] of i64: the caller passes no tensor, but the number n.
+constexpr llvm::StringLiteral kSizeAttr = "gk.is_size";
+/// On a result of one i1: it is no output, but a *check*. If it is true, the call fails with this
+/// string as its message.
+constexpr llvm::StringLiteral kFailsAttr = "gk.fails";
 /// On a result: it is no output, but the new value of the argument with this number.
 constexpr llvm::StringLiteral kUpdatesAttr = "gk.updates";
 /// On a result: an output that is the updated argument with this number, and is not stored again.
@@ -42,7 +47,10 @@ mlir::LogicalResult verifyGraph(mlir::func::FuncOp graph);
 mlir::func::ReturnOp returnOf(mlir::func::FuncOp graph);
 std::optional<unsigned> updatedArgument(mlir::func::FuncOp graph, unsigned result);
 std::optional<unsigned> aliasedArgument(mlir::func::FuncOp graph, unsigned result);
+/// The message of a result that is a check, and else null.
+mlir::StringAttr messageOfCheck(mlir::func::FuncOp graph, unsigned result);
 /// For each result, the memory that it must be stored in. Null for aliases and placeholders.
+/// A check's is anywhere in the workspace.
 llvm::SmallVector<BufferAttr> resultBuffers(mlir::func::FuncOp graph);
 /// Whether a kernel has to store the result `value` in `buffer`, which `resultBuffers` gave for it.
 bool needsStoring(mlir::func::FuncOp graph, mlir::Value value, BufferAttr buffer);

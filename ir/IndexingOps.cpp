@@ -38,25 +38,56 @@ LogicalResult expectElements(Operation *op, Domain domain) {
   return success();
 }
 
-} // namespace
-
-LogicalResult SliceOp::verify() {
-  Shape from = shapeOf(getSource());
-  Shape to = shapeOf(getResult());
+/// `op` walks a box of shape `to` in its first operand.
+LogicalResult expectBoxInside(auto op, ArrayRef<Size> to) {
+  Shape from = shapeOf(op->getOperand(0));
   auto isAxis = [&](int64_t axis) { return axis >= 0 && axis < std::ssize(from); };
-  if (getOffsets().getValues().size() != from.size() || getAxes().size() != to.size() ||
-      getSteps().size() != to.size() || !llvm::all_of(getAxes(), isAxis))
-    return emitOpError("needs an offset for each source axis, and a source axis and a step for "
-                       "each result axis");
+  if (op.getOffsets().getValues().size() != from.size() || op.getAxes().size() != to.size() ||
+      op.getSteps().size() != to.size() || !llvm::all_of(op.getAxes(), isAxis))
+    return op.emitOpError("needs an offset for each source axis, and a source axis and a step for "
+                          "each result axis");
   if (product(to) == 0)
     return success();
-  Shape lowest(getOffsets().getValues());
+  Shape lowest(op.getOffsets().getValues());
   Shape highest = lowest;
-  for (auto [axis, step, size] : llvm::zip(getAxes(), getSteps(), to))
+  for (auto [axis, step, size] : llvm::zip(op.getAxes(), op.getSteps(), to))
     (step < 0 ? lowest : highest)[axis] += (size - 1) * step;
   for (auto [axis, size] : llvm::enumerate(from))
     if (isKnownNegative(lowest[axis]) || isKnownNegative(size - 1 - highest[axis]))
-      return emitOpError() << "leaves its source along axis " << axis;
+      return op.emitOpError() << "leaves its source along axis " << axis;
+  return success();
+}
+
+} // namespace
+
+LogicalResult SliceOp::verify() { return expectBoxInside(*this, shapeOf(getResult())); }
+
+Shape UpdateOp::boxShape() {
+  Shape shape = shapeOf(getValues());
+  if (getIndices())
+    shape[*getAxis()] = getLengthAttr().getValue();
+  return shape;
+}
+
+LogicalResult UpdateOp::verify() {
+  Shape shape = shapeOf(getValues());
+  if (elementOf(getValues()) != elementOf(getTarget()))
+    return emitOpError("needs values of its target's element type");
+  if (bool(getIndices()) != bool(getAxisAttr()) || bool(getIndices()) != bool(getLengthAttr()))
+    return emitOpError("needs indices, an axis and a length, or none of them");
+  if (getIndices() && *getAxis() >= shape.size())
+    return emitOpError() << "needs an axis below the rank " << shape.size();
+  if ((getIndices() && failed(expectIndices(*this, getIndices(), shape))) ||
+      failed(expectBoxInside(*this, boxShape())))
+    return failure();
+  SmallVector<int64_t> moved;
+  for (auto [axis, step, size] : llvm::zip(getAxes(), getSteps(), boxShape())) {
+    if (size == 1)
+      continue;
+    if (step == 0 || llvm::is_contained(moved, axis))
+      return emitOpError() << "may reach an element twice along axis " << axis;
+    moved.push_back(axis);
+  }
   return success();
 }
 

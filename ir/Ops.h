@@ -55,7 +55,7 @@ inline bool isPointwise(mlir::Operation *op) {
 }
 /// The ops that a kernel must be found for. All others are copied into each kernel that uses them.
 inline bool isComputation(mlir::Operation *op) {
-  return isPointwise(op) || isSerial(op) || mlir::isa_and_nonnull<ReduceOp, DotOp>(op);
+  return isPointwise(op) || isSerial(op) || mlir::isa_and_nonnull<ReduceOp, DotOp, UpdateOp>(op);
 }
 /// What is left of `value` without the reshapes around it. Both have the same bytes in memory.
 mlir::Value stripReshapes(mlir::Value value);

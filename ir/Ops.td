@@ -157,6 +157,30 @@ def Gk_TopKOp : Gk_Primitive<"top_k"> {
   let assemblyFormat = "$source attr-dict `:` type($source) `to` type($result)";
 }
 
+//===--- Updates ---===//
+
+def Gk_UpdateOp : Gk_Primitive<"update", [AllTypesMatch<["target", "result"]>]> {
+  let summary = "The target, with `values` in place of a box of its elements";
+  let description = [{
+    The box is what `gk.slice` would take with these attributes, but no two of its axes move along
+    one of the target's. Without `indices` it has the shape of `values`.
+
+    With them it has `length` elements along `axis`, and box[a, indices[a, i, b], b] becomes
+    values[a, i, b]. `indices` is i64 and has the shape of `values`. An index out of range is
+    dropped, and of equal ones the last counts.
+
+    Its kernel stores only `values`, into the target's own memory if no one needs that any more.
+  }];
+  let arguments = (ins Gk_Tensor:$target, Gk_Tensor:$values, Optional<Gk_Tensor>:$indices,
+                       Gk_SizesAttr:$offsets, DenseI64ArrayAttr:$axes, DenseI64ArrayAttr:$steps,
+                       OptionalAttr<I64Attr>:$axis, OptionalAttr<Gk_SizeAttr>:$length);
+  let assemblyFormat = [{
+    $target `with` $values `from` $offsets `along` $axes `by` $steps
+    (`at` $indices^ `on` $axis `below` $length)? attr-dict `:` functional-type(operands, $result)
+  }];
+  let extraClassDeclaration = "Shape boxShape();";
+}
+
 //===--- Arithmetic ---===//
 
 def Gk_MapOp : Gk_Primitive<"map"> {

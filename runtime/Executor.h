@@ -17,6 +17,10 @@ struct LaunchOptions {
   void *pool = nullptr;
   /// The `CUstream` that a GPU program's kernels are queued on. Null is the default stream.
   void *stream = nullptr;
+  /// Whether a GPU program waits for each check, and so can fail it.
+  bool waitsForChecks = false;
+  /// If not empty, a CPU program runs one kernel at a time, and adds the time of each here.
+  std::span<double> kernelSeconds;
 };
 
 /// One program, loaded on its device. It may be run from many threads at once.

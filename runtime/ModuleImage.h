@@ -22,6 +22,8 @@ struct InputSpec : TensorSpec {
   /// In elements, one for each axis. Empty means row-major.
   std::vector<SizeExpr> strides;
   bool updated = false;
+  /// It is a number and has no memory. That number is the one size of `shape`.
+  bool isSize = false;
 };
 
 struct OutputSpec : TensorSpec {
@@ -51,6 +53,8 @@ struct Signature {
   std::vector<InputSpec> inputs;
   std::vector<OutputSpec> outputs;
   std::vector<Equality> equalities;
+  /// For each check on the data, what a call that fails it is told.
+  std::vector<std::string> checks;
 };
 
 struct BufferRef {
@@ -74,11 +78,21 @@ struct Call {
   SizeExpr work;
   /// Memory private to the running thread. Nothing in it outlives a task.
   SizeExpr scratchBytes;
+  /// On the CPU, the position of its kernel in a report.
+  uint32_t kernel = 0;
+};
+
+/// A byte that the calls of a launch leave in the workspace. Unless it is 0, the run ends there.
+struct Check {
+  /// A position in `Signature::checks`.
+  uint32_t number = 0;
+  SizeExpr offset;
 };
 
 /// Calls that may run at the same time. A launch starts when the one before it has ended.
 struct Launch {
   std::vector<Call> calls;
+  std::vector<Check> checks;
 };
 
 enum class TargetKind : uint8_t { Cpu, Cuda, CudaSim };

@@ -127,6 +127,12 @@ OPWELD_API opweld_status opweld_explain(const opweld_source *source,
                                         const opweld_compile_options *options,
                                         const int64_t *symbols, size_t symbol_count,
                                         opweld_report_format format, opweld_buffer **report);
+/// The same for a CPU module, as text or JSON, with each kernel's time beside its floor. It
+/// launches `binding`, which is one of `module`, on these arguments for about `seconds`.
+OPWELD_API opweld_status opweld_time_kernels(const opweld_module *module,
+                                             const opweld_binding *binding, void *const *inputs,
+                                             void *const *outputs, int threads, double seconds,
+                                             opweld_report_format format, opweld_buffer **report);
 
 // Building a graph
 
@@ -193,6 +199,9 @@ typedef struct opweld_tensor {
 /// The next argument of the graph. A size or stride that it leaves open is a symbol of its own.
 OPWELD_API opweld_status opweld_builder_input(opweld_builder *builder, const opweld_tensor *tensor,
                                               opweld_value *value);
+/// The next argument is a number that a caller passes, and is equal to `size`, such as a symbol.
+OPWELD_API opweld_status opweld_builder_size_input(opweld_builder *builder, const char *name,
+                                                   opweld_size size);
 /// Copies row-major elements of a real type. A large constant becomes a parameter.
 OPWELD_API opweld_status opweld_builder_constant(opweld_builder *builder,
                                                  const opweld_tensor *tensor, const void *data,
@@ -253,12 +262,22 @@ typedef struct opweld_op {
   size_t output_count;
   /// What reports and errors call it, such as the caller's op that it is a part of. May be null.
   const char *origin;
+  /// Where `origin` is, such as "encoder.layer.3.attention". Reports group by it. May be null.
+  const char *place;
 } opweld_op;
 
 /// Its outputs are the `*count` values from `*first` on. If it updates an operand, later steps read
 /// the new value, and an input is overwritten.
 OPWELD_API opweld_status opweld_builder_op(opweld_builder *builder, const opweld_op *op,
                                            opweld_value *first, size_t *count);
+
+/// A call fails with `message` if any element of the bool `condition` is true. Unless that depends
+/// on a `gk.update` of an input, no input has been updated by then.
+OPWELD_API opweld_status opweld_builder_forbid(opweld_builder *builder, opweld_value condition,
+                                               const char *message);
+/// A call is refused with `message`, before it runs, unless `low` ≤ `high`.
+OPWELD_API opweld_status opweld_builder_require(opweld_builder *builder, opweld_size low,
+                                                opweld_size high, const char *message);
 
 /// An input or op as JSON, with flat lists of tensors. An op needs only the name of its first
 /// output, and an operand that is a number only its `value`. `completed` is the step as a

@@ -177,6 +177,17 @@ inline Result<std::string> explain(const Source &source,
   return detail::ask(opweld_explain, source, options, symbols.data(), symbols.size(), format);
 }
 
+/// `in` and `out` have an address for each of the binding's inputs and outputs.
+inline Result<std::string> timeKernels(const Module &module, const Binding &binding,
+                                       Span<const void *> in, Span<void *> out,
+                                       opweld_report_format format = OPWELD_REPORT_TEXT,
+                                       int threads = 0, double seconds = 1) {
+  if (in.size() != binding.inputs().size() || out.size() != binding.outputs().size())
+    return Error{"each input and output needs an address"};
+  return detail::text(opweld_time_kernels, module.get(), binding.get(),
+                      const_cast<void *const *>(in.data()), out.data(), threads, seconds, format);
+}
+
 inline Result<std::string> listOps(opweld_op_list list = OPWELD_OPS_TABLE,
                                    const CompileOptions &options = {}) {
   return detail::text(opweld_list_ops, detail::PlainOptions(options).get(), list);
@@ -247,6 +258,7 @@ struct Op {
   /// For the first few operands, a format to take each in, or else nothing.
   std::vector<std::string> formats = {};
   std::string origin = {};
+  std::string place = {};
 };
 
 /// What a `Builder` finishes. Many threads may compile it at once.
@@ -292,6 +304,9 @@ public:
     Result<opweld_tensor> plain = plainTensor(tensor);
     return plain ? step<opweld_value>(opweld_builder_input, &*plain) : plain.error();
   }
+  Status sizeInput(const std::string &name, opweld_size size) {
+    return detail::statusOf(opweld_builder_size_input(handle.get(), unlessEmpty(name), size));
+  }
   Result<opweld_value> constant(const Tensor &tensor, const void *data, size_t bytes) {
     Result<opweld_tensor> plain = plainTensor(tensor);
     return plain ? step<opweld_value>(opweld_builder_constant, &*plain, data, bytes)
@@ -309,6 +324,12 @@ public:
   }
   /// Gives its outputs.
   Result<std::vector<opweld_value>> op(const Op &op);
+  Status forbid(opweld_value condition, const std::string &message) {
+    return detail::statusOf(opweld_builder_forbid(handle.get(), condition, message.c_str()));
+  }
+  Status require(opweld_size low, opweld_size high, const std::string &message) {
+    return detail::statusOf(opweld_builder_require(handle.get(), low, high, message.c_str()));
+  }
   /// The JSON of an input or op, completed as the description must have it.
   Result<std::string> add(std::string_view step) {
     return detail::text(opweld_builder_add, handle.get(), step.data(), step.size());
@@ -372,9 +393,9 @@ inline Result<std::vector<opweld_value>> Builder::op(const Op &op) {
   for (size_t k = 0; k < formats.size() && k < op.formats.size(); ++k)
     formats[k] = unlessEmpty(op.formats[k]);
 
-  opweld_op plain{sizeof plain,   op.name.c_str(),  op.operands.data(), op.operands.size(),
-                  formats.data(), attrs.data(),     attrs.size(),       outputs.data(),
-                  outputs.size(), op.origin.c_str()};
+  opweld_op plain{sizeof plain,   op.name.c_str(),   op.operands.data(), op.operands.size(),
+                  formats.data(), attrs.data(),      attrs.size(),       outputs.data(),
+                  outputs.size(), op.origin.c_str(), op.place.c_str()};
   opweld_value first = 0;
   Result<size_t> count = step<size_t>(opweld_builder_op, &plain, &first);
   if (!count)

@@ -142,7 +142,10 @@ typedef enum opweld_role OPWELD_ENUM_TYPE {
   /// An output that is the new value of an updated input, and has no memory of its own.
   OPWELD_ALIAS,
   /// An output that is never written.
-  OPWELD_PLACEHOLDER
+  OPWELD_PLACEHOLDER,
+  /// An input that is a number n, from 0 up, on which sizes may depend. Its layout is that of n
+  /// `OPWELD_INT64` along one axis, but it has no memory, and its address is ignored.
+  OPWELD_SIZE
 } opweld_role;
 
 /// An input or output. The library owns it, and may add fields at the end.
@@ -246,6 +249,13 @@ typedef struct opweld_launch_options {
   /// module that needs some is refused.
   void *workspace;
   size_t workspace_bytes;
+  /// If not null, a CPU module runs one kernel at a time, and adds the time of each to its entry.
+  /// They are in the order of `opweld_explain`. Kernels past `kernel_count` are not timed.
+  double *kernel_seconds;
+  size_t kernel_count;
+  /// If not 0, a GPU module waits for the stream at each check, such as that of an index's range,
+  /// and fails as a CPU module does. Otherwise it makes no checks on the data.
+  size_t wait_for_checks;
 } opweld_launch_options;
 
 /// One address for each input and each output; those of aliases and placeholders are ignored.

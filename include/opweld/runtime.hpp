@@ -188,6 +188,9 @@ inline Layout layout(opweld_dtype dtype, Span<int64_t> shape, const int64_t *str
   return {dtype, shape, strides};
 }
 
+/// For an input whose role is `OPWELD_SIZE`.
+inline Layout sizeLayout(int64_t number) { return {OPWELD_INT64, {&number, 1}}; }
+
 namespace detail {
 
 inline SmallArray<opweld_layout, 16> plainLayouts(Span<Layout> layouts) {
@@ -213,6 +216,7 @@ struct LaunchOptions {
   void *stream = nullptr;
   void *workspace = nullptr;
   size_t workspaceBytes = 0;
+  bool waitForChecks = false;
 
   /// `own(count, task)` must call `task(i)` for each i in [0, count), and return when all have.
   template <typename Pool>
@@ -261,6 +265,7 @@ public:
     plain.stream = options.stream;
     plain.workspace = options.workspace;
     plain.workspace_bytes = options.workspaceBytes;
+    plain.wait_for_checks = options.waitForChecks;
     return detail::statusOf(
         opweld_launch(get(), const_cast<void *const *>(in.data()), out.data(), &plain));
   }

@@ -36,6 +36,7 @@ struct IterationSpace {
   /// For each stored value, the axes that count through it.
   llvm::SmallVector<AxisList> stores;
   llvm::DenseMap<mlir::Operation *, ReductionAxes> reductions;
+  /// Also for an update, whose values are [outer, along, inner].
   llvm::SmallDenseMap<mlir::Operation *, SerialAxes, 1> serials;
 };
 

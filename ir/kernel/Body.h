@@ -20,7 +20,8 @@ enum class BodyKind : uint8_t {
   Scan,
   Scatter,
   Segment,
-  TopK
+  TopK,
+  Update
 };
 
 struct ConstantNode {
@@ -82,6 +83,11 @@ struct Store {
   /// The axes that count through the stored tensor, and the position that they give.
   AxisList layout;
   Index index;
+  /// For an update, `layout` counts through its values, and `index` gives their places in the
+  /// target. That may use nodes and have a guard.
+  bool isUpdate = false;
+  /// The axes of `layout` along which positions may repeat, and which must so be taken in order.
+  AxisList ordered;
 };
 
 /// Views have become the indices of loads, and a value that is used at two different positions
@@ -94,7 +100,8 @@ struct Store {
 struct Body {
   Shape extents;
   std::vector<Node> nodes;
-  /// The tensors that it loads: arguments, dense constants and other kernels' results.
+  /// The tensors that it loads: arguments, dense constants and other kernels' results. The target
+  /// of an update is not loaded.
   llvm::SmallVector<mlir::Value> inputs;
   /// One for each result.
   std::vector<Store> stores;

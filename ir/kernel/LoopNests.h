@@ -27,6 +27,9 @@ llvm::Expected<Schedule> contractionLoops(const Body &body);
 /// The outer, along and inner axes of the body's `SerialNode`.
 llvm::Expected<Schedule> serialLoops(const Body &body);
 
+/// `middle` is the update's ordered axes, `inner` what follows them, or else its last axis.
+llvm::Expected<Schedule> updateLoops(const Body &body);
+
 /// A value is stored once for each point of the space, or once for each result of a reduction.
 llvm::Error checkStores(const Body &body);
 /// What is combined later can feed only values that are stored once for each of its results.

@@ -17,6 +17,8 @@ struct Failure {
     NegativeSize,
     /// The subject is an equality.
     BrokenEquality,
+    /// The subject is a check.
+    FailedCheck,
     // From here on the subject is a region.
     TooLarge,
     InternalOverlap,
@@ -66,6 +68,9 @@ struct BoundLaunch {
   Span<BoundCall> calls;
   /// Sums over the calls.
   int64_t tasks = 0, work = 0;
+  Span<const Check> checks;
+  /// Where their bytes start in `Binding::buffers`.
+  size_t firstCheck = 0;
 };
 
 struct Binding {

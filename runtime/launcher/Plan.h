@@ -41,7 +41,7 @@ struct Array {
 using SizeId = size_t;
 
 struct Tensor {
-  /// `None` is for an output without memory of its own.
+  /// `None` is for a tensor without memory of its own.
   enum class Access : uint64_t { None, Read, Write };
 
   Array<SizeId> shape;
@@ -69,6 +69,14 @@ struct Call {
   Array<Buffer> buffers;
   Array<SizeId> parameters;
   SizeId tasks, work, scratchBytes;
+  size_t kernel;
+};
+
+/// After launch `launch`, the run ends unless the byte at `offset` in the workspace is 0.
+struct Check {
+  size_t launch;
+  size_t number;
+  SizeId offset;
 };
 
 struct Plan {
@@ -92,6 +100,8 @@ struct Plan {
   /// The inputs, then the outputs.
   Array<Tensor> tensors;
   Array<Array<Call>> launches;
+  /// In the order of their launches. Each counts as a buffer.
+  Array<Check> checks;
   SizeId workspaceBytes = 0;
   int64_t constantBytes = 0, weightBytes = 0, preparedBytes = 0;
   size_t symbolCount = 0;

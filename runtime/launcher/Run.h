@@ -63,6 +63,13 @@ struct Kernels {
   /// Runs what `thread` can take, until nothing is left.
   void runShare(const BoundLaunch &launch, const WorkStealer &work, int thread,
                 void *scratch) const;
+  /// The first of the launch's checks that has failed. Its calls must have ended.
+  Failure check(const BoundLaunch &launch) const {
+    for (size_t i = 0; i < launch.checks.size; ++i)
+      if (*static_cast<const uint8_t *>(addresses[launch.firstCheck + i]) != 0)
+        return {Failure::FailedCheck, launch.checks[i].number};
+    return {};
+  }
 
   const uint8_t *code;
   void *const *addresses;
@@ -76,25 +83,32 @@ struct Kernels {
 ///     void *scratch;                               // the calling thread's
 ///     bool withScratch(int thread, auto use);      // calls `use(scratch)`, or gives false
 template <typename Host>
-void runLaunches(const Binding &binding, const Kernels &kernels, Host &host) {
+void runLaunch(const BoundLaunch &launch, const Kernels &kernels, Host &host) {
+  int threads = host.threadsFor(launch);
+  if (threads == 1)
+    return kernels.runAll(launch, host.scratch);
+  WorkStealer work(launch.work, {host.queues(threads), static_cast<size_t>(threads)});
+  bool mayHaveWorkLeft = false;
+  auto body = [&](int thread) {
+    auto run = [&](void *scratch) { kernels.runShare(launch, work, thread, scratch); };
+    if (!host.withScratch(thread, run))
+      __atomic_store_n(&mayHaveWorkLeft, true, __ATOMIC_RELAXED);
+  };
+  ParallelBody call = [](void *context, int i) { (*static_cast<decltype(body) *>(context))(i); };
+  host.parallelFor(host.pool, threads, call, &body);
+  if (mayHaveWorkLeft)
+    kernels.runShare(launch, work, 0, host.scratch);
+}
+
+/// Ends at the first check that fails.
+template <typename Host>
+Failure runLaunches(const Binding &binding, const Kernels &kernels, Host &host) {
   for (const BoundLaunch &launch : binding.launches) {
-    int threads = host.threadsFor(launch);
-    if (threads == 1) {
-      kernels.runAll(launch, host.scratch);
-      continue;
-    }
-    WorkStealer work(launch.work, {host.queues(threads), static_cast<size_t>(threads)});
-    bool mayHaveWorkLeft = false;
-    auto body = [&](int thread) {
-      auto run = [&](void *scratch) { kernels.runShare(launch, work, thread, scratch); };
-      if (!host.withScratch(thread, run))
-        __atomic_store_n(&mayHaveWorkLeft, true, __ATOMIC_RELAXED);
-    };
-    ParallelBody call = [](void *context, int i) { (*static_cast<decltype(body) *>(context))(i); };
-    host.parallelFor(host.pool, threads, call, &body);
-    if (mayHaveWorkLeft)
-      kernels.runShare(launch, work, 0, host.scratch);
+    runLaunch(launch, kernels, host);
+    if (Failure failure = kernels.check(launch))
+      return failure;
   }
+  return {};
 }
 
 } // namespace opweld::launcher

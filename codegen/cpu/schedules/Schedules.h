@@ -10,7 +10,7 @@
 namespace opweld::codegen::cpu {
 
 extern const CpuScheduler &kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kTransposedStrip, &kColumn,
-    &kRowColumn, &kContraction, &kSplitContraction, &kScan, &kScatter, &kSegment, &kTopK,
+    &kRowColumn, &kContraction, &kSplitContraction, &kScan, &kScatter, &kSegment, &kTopK, &kUpdate,
     &kWindowProduct, &kWindowReduction;
 
 } // namespace opweld::codegen::cpu

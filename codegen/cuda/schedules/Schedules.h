@@ -10,7 +10,7 @@
 namespace opweld::codegen::cuda {
 
 extern const GpuScheduler &kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kColumn, &kRowColumn,
-    &kContraction, &kScan, &kScatter, &kSegment, &kTopK;
+    &kContraction, &kScan, &kScatter, &kSegment, &kTopK, &kUpdate;
 
 } // namespace opweld::codegen::cuda
 
