@@ -187,7 +187,7 @@ class Module(_native.Callable):
         return self
 
 
-def _thread_count(threads: int | None) -> int:
+def thread_count(threads: int | None) -> int:
     if threads is None:
         return 0
     if not hasattr(threads, "__index__") or not 1 <= operator.index(threads) <= _native.max_threads:
@@ -214,7 +214,7 @@ def compile(
     ops: paths or texts of MLIR, whose `gk` functions define further composite ops.
     cache: a folder, or False for none. True means `OPWELD_CACHE`, or else the user's cache folder.
     """
-    count = _thread_count(threads)
+    count = thread_count(threads)
     options = _sources.options(target, arch, fuse, _sources.read_all(ops), cache)
     given: Any = source._finish() if isinstance(source, Graph) else source
     graph = given if isinstance(given, _native.Graph) else _sources.read(given)
@@ -228,7 +228,7 @@ def load(
 
     arch: one of the module's architectures. None means the best that this machine runs.
     """
-    count = _thread_count(threads)
+    count = thread_count(threads)
     if arch is not None and not (isinstance(arch, str) and arch.isprintable()):
         raise Error(f"arch is {arch!r}, expected None or a name such as 'x86-64-v3'")
     if isinstance(source, bytes | bytearray | memoryview):

@@ -68,7 +68,7 @@ def op_name(target: object) -> str:
 
 
 @dataclasses.dataclass(frozen=True)
-class _Slot:
+class Slot:
     """A tensor of a decomposition: first the op's operands, then the results of each step."""
 
     number: int
@@ -76,14 +76,14 @@ class _Slot:
 
 
 @dataclasses.dataclass(frozen=True)
-class _Step:
+class Step:
     op: Any
     args: Any
     kwargs: Any
     results: Sequence[torch.Tensor]
 
 
-def _fit(value: Value, fake: torch.Tensor) -> Value:
+def fit(value: Value, fake: torch.Tensor) -> Value:
     shape = shape_of(fake)
     have, want = product(value.shape), product(shape)
     if isinstance(have, int) and isinstance(want, int) and have != want:
@@ -93,8 +93,8 @@ def _fit(value: Value, fake: torch.Tensor) -> Value:
 
 @dataclasses.dataclass
 class Decomposition:
-    steps: list[_Step]
-    results: list[_Slot | None]
+    steps: list[Step]
+    results: list[Slot | None]
     can_fail: bool = False
     """Some operands make PyTorch raise an error, such as an index out of range."""
 
@@ -107,15 +107,15 @@ class Decomposition:
         values = list(operands)
 
         def as_operand(x: object) -> Any:
-            return values[x.number] if isinstance(x, _Slot) else plain(x)
+            return values[x.number] if isinstance(x, Slot) else plain(x)
 
         for step in self.steps:
-            as_traced = map_aggregate(step.args, lambda x: x.fake if isinstance(x, _Slot) else x)
+            as_traced = map_aggregate(step.args, lambda x: x.fake if isinstance(x, Slot) else x)
             args, kwargs = map_aggregate((step.args, step.kwargs), as_operand)
             made = _table.row_of(step.op)(Call(builder, as_traced, step.results), *args, **kwargs)
-            values += map(_fit, [made] if isinstance(made, Value) else made, step.results)
+            values += map(fit, [made] if isinstance(made, Value) else made, step.results)
         return [
-            None if slot is None or fake is None else _fit(values[slot.number], fake)
+            None if slot is None or fake is None else fit(values[slot.number], fake)
             for slot, fake in zip(self.results, leaves(fakes), strict=True)
         ]
 
@@ -137,20 +137,22 @@ def _pytorch_decomposition(op: Any) -> Callable[..., Any]:
     return function if forwards else decomposition_table.get(op, function)
 
 
-class _Recorder(TorchDispatchMode):
+class Recorder(TorchDispatchMode):
     """Runs a function on fake tensors, and notes the ops of the table that it comes down to."""
+
+    rows = _table.ROWS
 
     def __init__(self, operands: Sequence[torch.Tensor]) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
-        self.steps: list[_Step] = []
-        self._slots: dict[int, _Slot] = {}
+        self.steps: list[Step] = []
+        self._slots: dict[int, Slot] = {}
         self._count = 0
         self._active: list[object] = []
         self.add(operands)
 
     def add(self, tensors: Sequence[torch.Tensor]) -> None:
         for tensor in tensors:
-            self._slots[id(tensor)] = _Slot(self._count, tensor)
+            self._slots[id(tensor)] = Slot(self._count, tensor)
             self._count += 1
 
     def slots(self, nest: Any) -> Any:
@@ -165,9 +167,9 @@ class _Recorder(TorchDispatchMode):
         kwargs = kwargs or {}
         if op.namespace == "prim" or op.__name__.startswith(("sym_", "is_")):
             return op(*args, **kwargs)
-        if _table.is_in(_table.ROWS, op):
+        if _table.is_in(self.rows, op):
             result = op(*args, **kwargs)
-            self.steps.append(_Step(op, self.slots(args), self.slots(kwargs), tensors_in(result)))
+            self.steps.append(Step(op, self.slots(args), self.slots(kwargs), tensors_in(result)))
             self.add(tensors_in(result))
             return result
         result = NotImplemented
@@ -191,22 +193,22 @@ def _record(op: Callable[..., Any], args: Any, kwargs: Any) -> Decomposition:
     fake_mode: Any = detect_fake_mode(tensors_in((args, kwargs)))
     with fake_mode, enable_python_dispatcher(), torch.no_grad():
         args, kwargs = map_aggregate((args, kwargs), fresh)
-        with _Recorder(tensors_in((args, kwargs))) as recorder:
+        with Recorder(tensors_in((args, kwargs))) as recorder:
             result = op(*args, **kwargs)
     return Decomposition(recorder.steps, leaves(recorder.slots(result)))
 
 
 def single_step(op: Any, args: Any, kwargs: Any, result: Any) -> Decomposition:
     """The decomposition of an op that has a row."""
-    slots: list[_Slot] = []
+    slots: list[Slot] = []
 
     def slot(x: Any) -> Any:
         if not isinstance(x, torch.Tensor):
             return x
-        slots.append(_Slot(len(slots), x))
+        slots.append(Slot(len(slots), x))
         return slots[-1]
 
-    step = _Step(op, *map_aggregate((args, kwargs), slot), tensors_in(result))
+    step = Step(op, *map_aggregate((args, kwargs), slot), tensors_in(result))
     return Decomposition([step], list(map(slot, leaves(result))))
 
 
@@ -224,11 +226,11 @@ def check_tensor(tensor: torch.Tensor) -> None:
         raise UnsupportedError(f"opweld has no target for the device {tensor.device}")
 
 
-def _key(x: Any) -> Hashable:
+def key_of(x: Any) -> Hashable:
     if isinstance(x, torch.Tensor):
         return x.dtype, x.device, shape_of(x), strides_of(x)
     if isinstance(x, list | tuple):
-        return tuple(map(_key, x))
+        return tuple(map(key_of, x))
     return x.node.expr if isinstance(x, SYMBOLIC) else repr(x)
 
 
@@ -268,7 +270,7 @@ class Decomposer:
                 return "its tensors are on different devices"
         except UnsupportedError as error:
             return str(error)
-        key = op, _key((args, list(kwargs.items()), result))
+        key = op, key_of((args, list(kwargs.items()), result))
         if key not in self._known:
             try:
                 self._known[key] = self._make(op, args, kwargs, result)
