@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import copy
+import dataclasses
 import functools
 import logging
 from collections.abc import Callable, Mapping, Sequence
@@ -13,24 +15,27 @@ import torch
 from torch._dynamo.backends.common import aot_autograd
 from torch._dynamo.exc import RestartAnalysis
 from torch._functorch import config as aot_config
+from torch._functorch.aot_autograd import SerializableAOTDispatchCompiler
 from torch._functorch.partitioners import min_cut_rematerialization_partition
+from torch._inductor.output_code import OutputCode
 from torch.fx import GraphModule, Node
 
 import opweld
 from opweld._float_mode import in_default_float_mode
-from opweld.torch import _draws, _kernels, _layouts, _table, _tracing
+from opweld.torch import _draws, _kernels, _layouts, _table, _trace_cache, _tracing
 from opweld.torch._dataflow import Dataflow, find_symbols, gives_tensors
 from opweld.torch._decompositions import Decomposer, op_name
 from opweld.torch._foreach import updating_in_order
-from opweld.torch._guards import guard_inputs
+from opweld.torch._guards import guard_inputs, traced_updates
 from opweld.torch._in_place import save_old_values, write_in_place
 from opweld.torch._lowering import Lowered, lower
 from opweld.torch._partition import Group, partition
-from opweld.torch._program import Launcher, Program, Runner
+from opweld.torch._program import Program, Runner, Script
 from opweld.torch._releases import drop_repeated_updates, refusing_second_gradients
 from opweld.torch._report import GraphReport, Report
 from opweld.torch._rewrites import LABEL, split_ops
 from opweld.torch._sizes import UnsupportedError
+from opweld.torch._trace_cache import Translation
 
 _log = logging.getLogger("opweld.torch")
 
@@ -66,27 +71,26 @@ def _try_lower(flow: Dataflow, group: Group, dying: set[Node]) -> Lowered | Exce
         return error
 
 
-def _launcher(kernel: _kernels.Kernel, group: Group, report: GraphReport) -> Launcher:
-    has_failed = False
+@dataclasses.dataclass
+class _Launcher:
+    kernel: _kernels.Kernel
+    ops: tuple[str, ...]
+    report: GraphReport
+    has_failed: bool = False
 
-    def launch(inputs: Sequence[int], outputs: Sequence[int], symbols: Sequence[int]) -> bool:
-        nonlocal has_failed
+    def launch(self, inputs: Sequence[int], outputs: Sequence[int], symbols: Sequence[int]) -> bool:
         try:
-            kernel.launch(inputs, outputs, symbols)
+            self.kernel.launch(inputs, outputs, symbols)
         except opweld.Error as error:
-            if not has_failed:
-                has_failed, reason = True, f"in some calls, {_describe(error)}"
-                report.kept += [(_label(step), reason) for step in group]
+            if not self.has_failed:
+                self.has_failed, reason = True, f"in some calls, {_describe(error)}"
+                self.report.kept += [(op, reason) for op in self.ops]
             return False
         return True
 
-    return launch
 
-
-def _compile(module: GraphModule, report: GraphReport) -> Runner:
+def _compile(module: GraphModule, report: GraphReport) -> Script:
     graph = copy.deepcopy(module.graph)
-    if report.kind == "inference" and _layouts.has_convolutions(graph):
-        _layouts.use_channels_last(graph)
     decomposer = Decomposer(find_symbols(graph).keys(), has_libraries=True)
     write_in_place(graph)
     split_ops(graph, decomposer)
@@ -110,9 +114,10 @@ def _compile(module: GraphModule, report: GraphReport) -> Runner:
         plan = lowered.get(batch)
         kernel = kernels[plan.source] if isinstance(plan, Lowered) else plan
         if isinstance(plan, Lowered) and isinstance(kernel, _kernels.Kernel):
-            program.launch(plan, _launcher(kernel, batch, report), map(_label, batch))
+            ops = tuple(map(_label, batch))
+            program.launch(plan, _Launcher(kernel, ops, report).launch, ops)
             program.release(root for step in batch for root in dying[step])
-            report.groups.append((tuple(map(_label, batch)), kernel.module))
+            report.groups.append((ops, kernel.module))
             continue
         for step in batch:
             program.call(step)
@@ -123,21 +128,46 @@ def _compile(module: GraphModule, report: GraphReport) -> Runner:
     return program.finish(output.args[0])
 
 
-@in_default_float_mode
-def _compile_or_keep(kind: str, reports: Report, module: GraphModule, _: object) -> Runner:
-    report = GraphReport(kind)
-    try:
-        with torch._C._DisableAutocast():
-            run = _compile(module, report)
-    except Exception as error:
-        reason = _describe(error)
-        ops = [x for x in module.graph.nodes if isinstance(x.target, torch._ops.OperatorBase)]
-        report = GraphReport(kind, kept=[(_label(x), reason) for x in ops if gives_tensors(x)])
-        run = functools.partial(torch.fx.Interpreter(module).boxed_run)
-    reports._graphs.append(report)
-    _log.info("%s", report)
-    run._boxed_call = True  # type: ignore[attr-defined]
-    return run
+class _Passes:
+    """Takes the graphs that AOTAutograd makes of one of Dynamo's, traced or from its cache."""
+
+    def __init__(self, report: Report, is_cached: bool) -> None:
+        self._report, self._is_cached = report, is_cached
+        self.updates: list[bool] = []
+
+    def _announce(self, run: Runner, report: GraphReport) -> Runner:
+        self._report._graphs.append(report)
+        _log.info("%s", report)
+        run._boxed_call = True  # type: ignore[attr-defined]
+        return run
+
+    def restore(self, translation: Translation) -> Runner:
+        self.updates = translation.updates
+        return self._announce(translation.script.to_function(), translation.report)
+
+    @in_default_float_mode
+    def _compile_or_keep(self, kind: str, module: GraphModule, _: object) -> Runner:
+        report = GraphReport(kind)
+        self.updates = self.updates if kind == "backward" else traced_updates()
+        try:
+            with torch._C._DisableAutocast():
+                script = _compile(module, report)
+            run = script.to_function()
+        except Exception as error:
+            reason = _describe(error)
+            ops = [x for x in module.graph.nodes if isinstance(x.target, torch._ops.OperatorBase)]
+            report = GraphReport(kind, kept=[(_label(x), reason) for x in ops if gives_tensors(x)])
+            return self._announce(functools.partial(torch.fx.Interpreter(module).boxed_run), report)
+        # A failure, such as a lack of memory, may not come again.
+        if self._is_cached and not any(" failed" in reason for _, reason in report.kept):
+            _trace_cache.offer(run, Translation(script, report, self.updates))
+        return self._announce(run, report)
+
+    def compiler(self, kind: str) -> Any:
+        compile_graph: Any = functools.partial(self._compile_or_keep, kind)
+        if self._is_cached:
+            return SerializableAOTDispatchCompiler(OutputCode, compile_graph)
+        return compile_graph
 
 
 def _split_training(joint: GraphModule, inputs: object, **options: Any) -> Any:
@@ -159,17 +189,24 @@ def _split_training(joint: GraphModule, inputs: object, **options: Any) -> Any:
 def _trace_and_compile(
     graph: GraphModule, example_inputs: Sequence[Any], report: Report
 ) -> Callable[..., Any]:
+    is_cached = _trace_cache.can_keep(graph, example_inputs)
+    passes = _Passes(report, is_cached)
     compile_with_autograd = aot_autograd(
-        fw_compiler=functools.partial(_compile_or_keep, "forward", report),
-        bw_compiler=functools.partial(_compile_or_keep, "backward", report),
-        inference_compiler=functools.partial(_compile_or_keep, "inference", report),
+        fw_compiler=passes.compiler("forward"),
+        bw_compiler=passes.compiler("backward"),
+        inference_compiler=passes.compiler("inference"),
         partition_fn=_split_training,
         keep_inference_input_mutations=True,
     )
-    # No saved activation is overwritten, so `retain_graph` need not be refused.
-    with aot_config.patch(donated_buffer=False), _tracing.like_eager(), updating_in_order(graph):
+    with (
+        # No saved activation is overwritten, so `retain_graph` need not be refused.
+        aot_config.patch(donated_buffer=False),
+        _tracing.like_eager(),
+        updating_in_order(graph),
+        _trace_cache.answering(passes.restore) if is_cached else contextlib.nullcontext(),
+    ):
         compiled = compile_with_autograd(graph, example_inputs)
-    guard_inputs(graph, example_inputs)
+    guard_inputs(graph, example_inputs, passes.updates)
     return refusing_second_gradients(compiled)
 
 

@@ -1,7 +1,8 @@
 """Who makes and who reads each tensor of a traced graph.
 
 Views and sizes are no steps. A view is its *root*, the tensor that owns the memory, with other
-sizes, strides and offset; a size is an expression over the symbols that the inputs give.
+sizes, strides and offset; a size is an expression over the symbols. The inputs give those, and
+PyTorch's ops whose sizes depend on data, such as indexing by a mask.
 """
 
 from __future__ import annotations
@@ -20,9 +21,9 @@ aten = torch.ops.aten
 
 
 def find_symbols(graph: Graph) -> dict[str, tuple[Node, str]]:
-    """For each symbol's name, an input and what to append to it in Python to get the value."""
+    """For each symbol's name, its first node and what to append to that in Python for the value."""
     found: dict[str, tuple[Node, str]] = {}
-    for node in graph.find_nodes(op="placeholder"):
+    for node in graph.nodes:
         value = traced(node)
         places = {"": value}
         if isinstance(value, torch.Tensor) and value.layout == torch.strided:
@@ -71,6 +72,8 @@ class Dataflow:
     def __init__(self, graph: Graph, decomposer: Decomposer) -> None:
         self.graph = graph
         self.symbols = find_symbols(graph)
+        self.givers = {name: x for name, (x, _) in self.symbols.items() if x.op != "placeholder"}
+        """For each symbol that depends on data, the step after which it has a value."""
         self.position = {node: k for k, node in enumerate(graph.nodes)}
         self.sizes: set[Node] = set()
         self.roots: dict[Node, Node] = {}
@@ -102,12 +105,25 @@ class Dataflow:
         else:
             self.decompositions[node] = found
 
+    def _is_known(self, size: Node) -> bool:
+        """Two sizes that depend on data may share a symbol only by an assertion that is to come."""
+        names = symbols_in(traced(size))
+        is_checked = names.isdisjoint(self.givers) or all(
+            x in self.sizes or x in self.parts or x in self.roots or x in self.decompositions
+            for x in size.all_input_nodes
+        )
+        return is_checked and names <= self.symbols.keys()
+
     def _classify(self, node: Node, decomposer: Decomposer) -> bool:
         """Returns whether it is a step."""
         if node.op != "call_function":
             return True
         value, sources = traced(node), node.all_input_nodes
-        if isinstance(value, torch.SymInt) and symbols_in(value) <= self.symbols.keys():
+        if node in self.givers.values():
+            if gives_tensors(node) and node.target is not operator.getitem:
+                self.reasons[node] = "its size depends on the contents of a tensor"
+            return True
+        if isinstance(value, torch.SymInt) and self._is_known(node):
             self.sizes.add(node)
             return False
         if node.target is operator.getitem:
@@ -163,6 +179,9 @@ class Dataflow:
     def waits_for(self, step: Node) -> list[Node]:
         """The steps and inputs that must come before `step`, or share its group."""
         makers = [self.maker(root) for root in self.reads[step]]
+        if self.givers:
+            names = symbols_in(traced([step, *step.all_input_nodes])) & self.givers.keys()
+            makers += [self.givers[name] for name in names if self.givers[name] is not step]
         if self.is_update(step):
             readers = self.readers[step.all_input_nodes[0]]
             makers += [x for x in readers if self.position[x] < self.position[step]]

@@ -16,6 +16,7 @@ from torch._decomp import decomposition_table
 from torch._dispatch.python import enable_python_dispatcher
 from torch._guards import detect_fake_mode
 from torch.fx import Node
+from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 from torch.fx.node import map_aggregate, map_arg
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -101,6 +102,10 @@ class Decomposition:
     @property
     def moves_elements(self) -> bool:
         return any(_table.is_in(_table.MOVES, step.op) for step in self.steps)
+
+    @property
+    def is_product(self) -> bool:
+        return any(_table.is_in(_table.PRODUCTS, step.op) for step in self.steps)
 
     def write(self, builder: Builder, operands: Sequence[Value], fakes: Any) -> list[Value | None]:
         """The op's results, as the types and shapes of `fakes`."""
@@ -235,7 +240,7 @@ def key_of(x: Any) -> Hashable:
 
 
 class Decomposer:
-    """The decompositions of one graph, in which `symbols` have a value from the start.
+    """The decompositions of one graph, in which `symbols` have a value at run time.
 
     With `has_libraries`, PyTorch is at hand to run the ops that it runs faster on a GPU.
     """
@@ -276,6 +281,8 @@ class Decomposer:
                 self._known[key] = self._make(op, args, kwargs, result)
             except UnsupportedError as error:
                 self._known[key] = str(error)
+            except GuardOnDataDependentSymNode:
+                self._known[key] = "its decomposition must know a size that depends on data"
             except Exception as error:
                 self._known[key] = f"translating it failed: {type(error).__name__}: {error}"
         return self._known[key]

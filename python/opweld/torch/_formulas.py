@@ -98,9 +98,6 @@ FORMULAS: dict[Any, Callable[..., Any] | None] = {
     **{op.overloadpacket.vec: functools.partial(_interpolate, op) for op in _interpolation.ROWS},
 }
 
-_UPSAMPLE_GRADIENTS = [
-    getattr(aten, f"{op.overloadpacket.__name__}_backward").default for op in _interpolation.ROWS
-]
 _GRADIENTS_OF_SECOND_OPERAND = [
     aten.hardshrink_backward.default,
     aten.softshrink_backward.default,
@@ -110,6 +107,6 @@ _GRADIENTS_OF_SECOND_OPERAND = [
 
 # The shapes of the whole ops' gradients, which PyTorch cannot trace with symbolic sizes.
 FAKE_GRADIENTS: dict[Any, Callable[..., Any]] = {
-    **dict.fromkeys(_UPSAMPLE_GRADIENTS, lambda gradient, new_size, old_size, *_: old_size),
+    **dict.fromkeys(_interpolation.GRADIENT_ROWS, lambda gradient, new, old, *_: old),
     **dict.fromkeys(_GRADIENTS_OF_SECOND_OPERAND, lambda gradient, x, *_: x.shape),
 }

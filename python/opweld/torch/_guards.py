@@ -85,7 +85,13 @@ def _match_overlaps(is_updated: dict[Source, bool], builder: GuardBuilder, _: Gu
     _add_guard(builder, lambda *xs: _overlaps(updated, *xs) == traced, sources, failure)
 
 
-def guard_inputs(graph: GraphModule, examples: Sequence[Any]) -> None:
+def traced_updates() -> list[bool]:
+    """For each input of the graph that AOTAutograd is compiling, whether that changes it."""
+    metadata = getattr(TracingContext.try_get(), "fw_metadata", None)
+    return [info.mutates_data for info in metadata.input_info] if metadata else []
+
+
+def guard_inputs(graph: GraphModule, examples: Sequence[Any], updates: Sequence[bool]) -> None:
     """To be called once AOTAutograd has compiled the graph, which may be wrong already."""
     context: Any = TracingContext.try_get()
     if context is None or not hasattr(graph, "_param_name_to_source"):
@@ -99,7 +105,6 @@ def guard_inputs(graph: GraphModule, examples: Sequence[Any]) -> None:
         install(_match_forms, list(filter(_has_strides, held)))
 
     inputs = graph.graph.find_nodes(op="placeholder")
-    updates = [info.mutates_data for info in context.fw_metadata.input_info]
     if not any(updates):
         return
     # The lists differ in length if AOTAutograd has merged inputs that overlap.

@@ -6,11 +6,10 @@ import torch
 from torch._dispatch.python import enable_python_dispatcher
 from torch.fx import Graph, GraphModule, Node
 
-from opweld.torch import _table
 from opweld.torch._dataflow import makes_new_memory, storages
 from opweld.torch._decompositions import leaves, op_name, tensors_in, traced
-from opweld.torch._rewrites import LABEL, insert
-from opweld.torch._sizes import plain, shape_of, strides_of
+from opweld.torch._rewrites import insert
+from opweld.torch._sizes import plain, strides_of
 
 aten = torch.ops.aten
 
@@ -57,7 +56,7 @@ def _can_write_in_place(changed: Node, update: Node, position: dict[Node, int]) 
     )
 
 
-def _update_inputs(graph: Graph) -> None:
+def write_in_place(graph: Graph) -> None:
     """AOTAutograd traces a write to a key-value cache as a changed copy, which it copies back."""
     position = {node: k for k, node in enumerate(graph.nodes)}
     for update in graph.find_nodes(op="call_function", target=aten.copy_.default):
@@ -79,43 +78,6 @@ def _update_inputs(graph: Graph) -> None:
         position[view] = position[write] = position[changed]
         changed.target, changed.args = aten.alias.default, (target,)
         changed.meta["val"] = traced(target)
-
-
-def add_rows(
-    total: torch.Tensor, rows: torch.Tensor, indices: torch.Tensor, padding: int
-) -> torch.Tensor:
-    if padding >= 0:
-        rows = rows.masked_fill((indices == padding).unsqueeze(-1), 0)
-    return total.index_add_(0, indices.flatten(), rows.reshape(indices.numel(), total.size(1)))
-
-
-def _has_one_reader(node: Node) -> bool:
-    while len(node.users) == 1 and _table.is_in(_table.VIEWS, node.target):
-        node = node.all_input_nodes[0]
-    return len(node.users) == 1 and makes_new_memory(node)
-
-
-def _add_tied_gradients(graph: Graph) -> None:
-    """An embedding's gradient is mostly zeros. If its table has another, it goes into that."""
-    for node in graph.find_nodes(op="call_function", target=aten.embedding_dense_backward.default):
-        rows, indices, _, padding, is_scaled = node.args
-        (total, *others), value = node.users, traced(node)
-        is_sum = not others and total.target is aten.add.Tensor and not total.kwargs
-        if not is_sum or is_scaled or not value.is_cpu or len(total.all_input_nodes) != 2:
-            continue
-        (other,) = set(total.all_input_nodes) - {node}
-        if not isinstance(traced(other), torch.Tensor):
-            continue
-        forms = {(x.dtype, shape_of(x), strides_of(x)) for x in traced((node, other, total))}
-        if len(forms) == 1 and value.element_size() >= 4 and _has_one_reader(other):
-            total.target, total.args = add_rows, (other, rows, indices, padding)
-            total.meta[LABEL] = op_name(node.target)
-            graph.erase_node(node)
-
-
-def write_in_place(graph: Graph) -> None:
-    _update_inputs(graph)
-    _add_tied_gradients(graph)
 
 
 def _updates(module: GraphModule) -> list[Node]:

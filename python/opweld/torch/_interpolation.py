@@ -10,8 +10,9 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 
-from opweld.torch._builder import Value
+from opweld.torch._builder import Value, widened
 from opweld.torch._call import Call, Row, Rows
+from opweld.torch._gathers import add_slices
 from opweld.torch._moves import take
 from opweld.torch._sizes import Size, UnsupportedError, plain
 
@@ -69,17 +70,29 @@ def _borders_agree(old: Size, new: Size, scale: float | None) -> bool:
     return all((edge(once) == edge(twice)).all() for edge in (np.floor, np.ceil))
 
 
+def _nearest_pixels(call: Call, old: Size, new: Size, scale: float | None, centre: float) -> Value:
+    if not _kernels_agree(old, new, scale, centre, call.dtype == torch.float64):
+        raise UnsupportedError("which pixel is nearest depends on the kernel that eager picks")
+    centres = call.builder.iota((new,), 0).to(torch.float32) + centre
+    pixels = (centres * _step(call, old, new, scale, torch.float32)).to(torch.int64)
+    return pixels.map("min", plain(old - 1))
+
+
 def _nearest(centre: float) -> Row:
     def row(call: Call, x: Value, sizes: object, *scales: Any) -> Value:
         for axis, scale in _spatial_axes(x, scales):
-            old, new = x.shape[axis], call.shape[axis]
-            if not _kernels_agree(old, new, scale, centre, x.dtype == torch.float64):
-                raise UnsupportedError(
-                    "which pixel is nearest depends on the kernel that eager picks"
-                )
-            centres = call.builder.iota((new,), 0).to(torch.float32) + centre
-            pixels = (centres * _step(call, old, new, scale, torch.float32)).to(torch.int64)
-            x = take(x, axis, pixels.map("min", plain(old - 1)))
+            x = take(x, axis, _nearest_pixels(call, x.shape[axis], call.shape[axis], scale, centre))
+        return x
+
+    return row
+
+
+def _nearest_gradient(centre: float) -> Row:
+    def row(call: Call, gradient: Value, new: object, old: object, *scales: Any) -> Value:
+        x = gradient.widen()
+        for axis, scale in reversed(_spatial_axes(x, scales)):
+            pixels = _nearest_pixels(call, call.shape[axis], x.shape[axis], scale, centre)
+            x = add_slices(x, axis, pixels, call.shape[axis])
         return x
 
     return row
@@ -106,18 +119,18 @@ def _cubic_taps(position: Value, last: Size) -> Taps:
 def _taps(
     call: Call,
     find: Callable[[Value, Size], Taps],
-    x: Value,
-    axis: int,
+    old: Size,
+    new: Size,
     scale: float | None,
     align_corners: bool,
 ) -> Taps:
-    old, new = x.shape[axis], call.shape[axis]
-    index = call.builder.iota((new,), 0).to(x.dtype)
+    dtype = widened(call.dtype)
+    index = call.builder.iota((new,), 0).to(dtype)
     if align_corners:
-        step = 0 if new == 1 else _step(call, plain(old - 1), plain(new - 1), None, x.dtype)
+        step = 0 if new == 1 else _step(call, plain(old - 1), plain(new - 1), None, dtype)
         position = index * step
     else:
-        position = (index + 0.5).map("fma", _step(call, old, new, scale, x.dtype), -0.5)
+        position = (index + 0.5).map("fma", _step(call, old, new, scale, dtype), -0.5)
     taps = find(position, plain(old - 1))
 
     # Where the size stays, eager copies: on the CPU a linear axis, and on a GPU a whole image.
@@ -140,21 +153,49 @@ def _weighted(find: Callable[[Value, Size], Taps]) -> Row:
             call.builder.forbid(~x.map("is_finite"))
         for axis, scale in axes:
             along = [call.shape[axis]] + [1] * (x.rank - 1 - axis)
-            terms = [
-                take(x, axis, pixels) * weights.reshape(along)
-                for pixels, weights in _taps(call, find, x, axis, scale, align_corners)
-            ]
+            taps = _taps(call, find, x.shape[axis], call.shape[axis], scale, align_corners)
+            terms = [take(x, axis, pixels) * weights.reshape(along) for pixels, weights in taps]
             x = functools.reduce(operator.add, terms)
         return x
 
     return row
 
 
+def _weighted_gradient(find: Callable[[Value, Size], Taps]) -> Row:
+    def row(
+        call: Call, gradient: Value, new: object, old: object, align_corners: bool, *scales: Any
+    ) -> Value:
+        x = gradient.widen()
+        # Where a weight is 0 or tiny depends on eager's kernel, and decides how far a NaN spreads.
+        call.builder.forbid(~x.map("is_finite"))
+        for axis, scale in reversed(_spatial_axes(x, scales)):
+            length, along = call.shape[axis], [x.shape[axis]] + [1] * (x.rank - 1 - axis)
+            taps = _taps(call, find, length, x.shape[axis], scale, align_corners)
+            terms = [add_slices(x * w.reshape(along), axis, pixels, length) for pixels, w in taps]
+            x = functools.reduce(operator.add, terms)
+        return x
+
+    return row
+
+
+_NEAREST = {f"upsample_nearest{n}d": 0.0 for n in (1, 2, 3)}
+_NEAREST |= {f"_upsample_nearest_exact{n}d": 0.5 for n in (1, 2, 3)}
+_WEIGHTED = {
+    **dict.fromkeys(["linear1d", "bilinear2d", "trilinear3d"], _linear_taps),
+    "bicubic2d": _cubic_taps,
+}
+
 ROWS: Rows = {
-    **{getattr(aten, f"upsample_nearest{n}d").default: _nearest(0) for n in (1, 2, 3)},
-    **{getattr(aten, f"_upsample_nearest_exact{n}d").default: _nearest(0.5) for n in (1, 2, 3)},
-    aten.upsample_linear1d.default: _weighted(_linear_taps),
-    aten.upsample_bilinear2d.default: _weighted(_linear_taps),
-    aten.upsample_trilinear3d.default: _weighted(_linear_taps),
-    aten.upsample_bicubic2d.default: _weighted(_cubic_taps),
+    **{getattr(aten, name).default: _nearest(centre) for name, centre in _NEAREST.items()},
+    **{getattr(aten, f"upsample_{name}").default: _weighted(x) for name, x in _WEIGHTED.items()},
+}
+GRADIENT_ROWS: Rows = {
+    **{
+        getattr(aten, f"{name}_backward").default: _nearest_gradient(centre)
+        for name, centre in _NEAREST.items()
+    },
+    **{
+        getattr(aten, f"upsample_{name}_backward").default: _weighted_gradient(find)
+        for name, find in _WEIGHTED.items()
+    },
 }

@@ -66,6 +66,12 @@ class CudaKernel(Kernel):
             binding.launch(inputs, outputs, stream=stream, workspace=workspace.data_ptr())
 
 
+def load_on_gpu(module: bytes, gpu: int) -> opweld.Module:
+    with torch.cuda.device(gpu):
+        torch.cuda.current_stream().query()
+        return opweld.load(module)
+
+
 @dataclasses.dataclass(frozen=True)
 class Source:
     graph: Graph = dataclasses.field(compare=False)

@@ -17,6 +17,7 @@ from torch.fx import Node
 
 from opweld.torch._dataflow import Dataflow, has_effects
 from opweld.torch._decompositions import tensors_in, traced
+from opweld.torch._pieces import cut
 from opweld.torch._sizes import typical_bytes
 
 Group: TypeAlias = tuple[Node, ...]
@@ -142,8 +143,9 @@ class _Partitioner:
         for step in sorted(members, key=flow.position.__getitem__):
             groups[can_fail and flow.is_update(step), str(device_of(step))].append(step)
             self._waiting.pop(step, None)
-        self._done |= members
-        self.schedule += [tuple(groups[key]) for key in sorted(groups)]
+        for key in sorted(groups):
+            self.schedule += cut(flow, groups[key], self._done, self._size)
+            self._done.update(groups[key])
 
 
 def partition(flow: Dataflow) -> list[Node | Group]:

@@ -6,6 +6,7 @@ It holds each tensor in a local variable, and deletes that after its last reader
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import functools
 import math
 import operator
@@ -37,7 +38,14 @@ Launcher = Callable[[Sequence[int], Sequence[int], Sequence[int]], bool]
 
 # These bypass the dispatcher, as in Inductor's code, and take a fraction of the time.
 _guards: Any = torch._C._dynamo.guards
-_empty_strided_cpu, _reinterpret_tensor = _guards._empty_strided_cpu, _guards._reinterpret_tensor
+_reinterpret_tensor = _guards._reinterpret_tensor
+_GLOBALS = {
+    "torch": torch,
+    "math": math,
+    "profiler": torch.autograd.profiler,
+    "empty_on_cpu": _guards._empty_strided_cpu,
+    "reinterpret": _reinterpret_tensor,
+}
 
 
 def _is_lazy(tensor: torch.Tensor) -> bool:
@@ -73,15 +81,44 @@ def _geometry(tensor: torch.Tensor) -> tuple[str, str]:
     return _tuple(map(to_python, shape_of(tensor))), _tuple(map(to_python, strides_of(tensor)))
 
 
+@dataclasses.dataclass
+class Script:
+    """A function as text and the objects that it names, so that it can be pickled."""
+
+    text: str
+    constants: dict[str, Any]
+    _function: Runner | None = None
+
+    def to_function(self) -> Runner:
+        names = _GLOBALS | {
+            name: x._op if type(x) is torch._ops.OpOverload else x
+            for name, x in self.constants.items()
+        }
+        exec(compile(self.text, "<opweld graph>", "exec"), names)
+        run: Runner = names.pop("run")
+        return run
+
+    def __call__(self, inputs: list[Any]) -> Any:
+        """For code that may never run."""
+        self._function = self._function or self.to_function()
+        return self._function(inputs)
+
+
+def _recorded(name: str, launcher: Launcher, *arguments: Sequence[int]) -> bool:
+    with _RecordFunctionFast(name):
+        return launcher(*arguments)
+
+
 class Program:
     def __init__(self, module: GraphModule, flow: Dataflow, inputs: Sequence[Node | str]) -> None:
         """An input is a node, or the name of a symbol."""
         self._module, self._flow = module, flow
         self._lines = ["def run(inputs):"]
         self._depth = 1
-        self._globals: dict[str, Any] = {"torch": torch, "math": math}
+        self._globals: dict[str, Any] = {}
         self._constants: dict[int, str] = {}
         self._alive = {x for x in inputs if isinstance(x, Node)}
+        self._symbols = [x for x in inputs if isinstance(x, str)]
         self._line(f"{self._names(inputs)} = inputs")
         # The caller's list would keep the saved activations alive.
         self._line("inputs.clear()")
@@ -90,12 +127,17 @@ class Program:
     def of_graph(cls, module: GraphModule, flow: Dataflow, inputs_are_guarded: bool) -> Program:
         inputs = flow.graph.find_nodes(op="placeholder")
         program = cls(module, flow, inputs)
-        for symbol, (node, suffix) in flow.symbols.items():
-            program._line(f"{symbol} = {program._name(node)}{suffix}")
+        program._read_symbols()
         for node in [] if inputs_are_guarded else inputs:
             program._conform(node)
         program.release(node for node in inputs if not flow.readers[node])
         return program
+
+    def _read_symbols(self) -> None:
+        for symbol, (node, suffix) in self._flow.symbols.items():
+            if node in self._alive and symbol not in self._symbols:
+                self._line(f"{symbol} = {self._name(node)}{suffix}")
+                self._symbols.append(symbol)
 
     def _line(self, text: str) -> None:
         self._lines.append("    " * self._depth + text)
@@ -123,8 +165,7 @@ class Program:
         shape, strides = _geometry(view)
         if offset == 0 and (shape, strides) == _geometry(traced(root)):
             return self._name(root)
-        function = self._constant(_reinterpret_tensor)
-        return f"{function}({self._name(root)}, {shape}, {strides}, {to_python(offset)})"
+        return f"reinterpret({self._name(root)}, {shape}, {strides}, {to_python(offset)})"
 
     def _operand(self, x: object) -> str:
         if isinstance(x, Node):
@@ -152,7 +193,7 @@ class Program:
         is_relied_on = any(user in flow.decompositions for user in node.users)
         if not isinstance(value, torch.Tensor) or not (is_relied_on or MUST_CONFORM in node.meta):
             return
-        if symbols_in(value) <= flow.symbols.keys():
+        if symbols_in(value) <= set(self._symbols):
             name, (shape, strides) = self._name(node), _geometry(value)
             dtype = self._constant(value.dtype)
             tests = [f"{name}.stride() != {strides}", f"{name}.shape != {shape}"]
@@ -170,10 +211,8 @@ class Program:
         elif node.target is operator.getitem:
             expression = "{}[{}]".format(*arguments)
         elif node.op == "call_function":
-            function: Any = node.target
             arguments += [f"**{self._operand(node.kwargs)}"] if node.kwargs else []
-            function = function._op if type(function) is torch._ops.OpOverload else function
-            expression = f"{self._constant(function)}({', '.join(arguments)})"
+            expression = f"{self._constant(node.target)}({', '.join(arguments)})"
         else:
             raise NotImplementedError(f"the graph has a node of the kind {node.op}")
         self._line(f"{self._name(node)} = {expression}")
@@ -182,6 +221,7 @@ class Program:
     def call(self, node: Node) -> None:
         """Has PyTorch run an op."""
         self._assign(node)
+        self._read_symbols()
         self._conform(node)
         parts = [user for user in node.users if user in self._flow.parts]
         for part in parts:
@@ -197,7 +237,7 @@ class Program:
     def _allocate(self, like: torch.Tensor) -> str:
         arguments, dtype = ", ".join(_geometry(like)), self._constant(like.dtype)
         if like.is_cpu:
-            return f"{self._constant(_empty_strided_cpu)}({arguments}, {dtype})"
+            return f"empty_on_cpu({arguments}, {dtype})"
         return (
             f"torch.empty_strided({arguments}, dtype={dtype}, device={self._constant(like.device)})"
         )
@@ -213,14 +253,11 @@ class Program:
 
     def _profiled(self, launcher: Launcher, ops: Iterable[str]) -> str:
         """An expression for the launcher, which costs one test of a flag if no profiler runs."""
-        name = f"opweld: {', '.join(dict.fromkeys(ops))}"
-
-        def recorded(*arguments: Sequence[int]) -> bool:
-            with _RecordFunctionFast(name):
-                return launcher(*arguments)
-
-        is_on = f"{self._constant(torch.autograd.profiler)}._is_profiler_enabled"
-        return f"({self._constant(recorded)} if {is_on} else {self._constant(launcher)})"
+        recorded = functools.partial(
+            _recorded, f"opweld: {', '.join(dict.fromkeys(ops))}", launcher
+        )
+        choices = self._constant(recorded), self._constant(launcher)
+        return "({} if profiler._is_profiler_enabled else {})".format(*choices)
 
     def launch(self, lowered: Lowered, launcher: Launcher, ops: Iterable[str]) -> None:
         """`ops` name the group for PyTorch's profiler."""
@@ -254,21 +291,18 @@ class Program:
         self._alive.update(results)
 
     def _run_in_pytorch(self, group: Sequence[Node], results: Sequence[Node]) -> None:
-        """That raises eager's own error for a bad operand. Its code is written on first use."""
+        """That raises eager's own error for a bad operand."""
         module, flow = self._module, self._flow
         operands = dict.fromkeys(root for step in group for root in flow.reads[step])
         inputs: list[Node | str] = [root for root in operands if root in self._alive]
-        inputs += flow.symbols
-
-        @functools.cache
-        def function() -> Runner:
-            program = Program(module, flow, inputs)
-            for step in group:
-                program.call(step)
-            return program.finish(tuple(results))
-
-        call = f"{self._constant(function)}()([*{self._names(inputs)}])"
-        self._line(f"{self._names(results)} = {call}")
+        inputs += self._symbols
+        program = Program(module, flow, inputs)
+        last = {root: step for step in group for root in flow.reads[step]}
+        for step in group:
+            program.call(step)
+            program.release(x for x in flow.reads[step] if last[x] is step and x not in results)
+        script = self._constant(program.finish(tuple(results)))
+        self._line(f"{self._names(results)} = {script}([*{self._names(inputs)}])")
 
     def _make_view(self, node: Node) -> None:
         """An output's view is made by the traced ops, so that autograd knows its base."""
@@ -276,9 +310,7 @@ class Program:
             self._make_view(node.all_input_nodes[0])
             self._assign(node)
 
-    def finish(self, results: Any) -> Runner:
+    def finish(self, results: Any) -> Script:
         map_arg(results, self._make_view)
         self._line(f"return {self._operand(results)}")
-        exec(compile("\n".join(self._lines), "<opweld graph>", "exec"), self._globals)
-        run: Runner = self._globals.pop("run")
-        return run
+        return Script("\n".join(self._lines), self._globals)

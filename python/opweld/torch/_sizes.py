@@ -14,7 +14,7 @@ from torch.utils._sympy import functions
 from torch.utils._sympy.printers import PythonPrinter
 
 from opweld import _native
-from opweld.torch._releases import expression_of, size_hint
+from opweld.torch._releases import expression_of, maximum, size_hint
 
 # An int, or an expanded SymPy expression, so that equal polynomials compare equal.
 Size: TypeAlias = Any
@@ -77,7 +77,7 @@ def strides_of(tensor: torch.Tensor) -> Shape:
 
 def symbols_in(value: object) -> set[str]:
     """The names of the symbols in a traced number or tensor."""
-    if isinstance(value, torch.Tensor):
+    if isinstance(value, torch.Tensor) and value.layout == torch.strided and not value.is_nested:
         value = (*value.shape, *value.stride(), value.storage_offset())
     if isinstance(value, list | tuple):
         return set().union(*map(symbols_in, value))
@@ -105,6 +105,14 @@ def memory_order(tensor: torch.Tensor) -> Order:
     return tuple(next(ordered) if axis in moving else axis for axis in range(len(strides)))
 
 
+def _if_filled(stride: Size, sizes: Sequence[Any]) -> Size:
+    """A size n that may be 0 is max(1, n) in a stride. But an empty tensor needs no strides."""
+    if isinstance(stride, int):
+        return stride
+    open_sizes = [n for n in map(plain, sizes) if not isinstance(n, int)]
+    return plain(stride.xreplace({maximum(1, n): n for n in open_sizes}))
+
+
 def is_packed(sizes: Sequence[Any], strides: Sequence[Any]) -> bool:
     """Whether a tensor's own sizes and strides are row-major, whatever the symbols are."""
     if any(plain(size) == 0 for size in sizes):
@@ -112,7 +120,8 @@ def is_packed(sizes: Sequence[Any], strides: Sequence[Any]) -> bool:
     expected = 1
     for size, stride in zip(reversed(sizes), reversed(strides), strict=True):
         if plain(size) != 1:
-            if plain(stride) != plain(expected) and not statically_known_true(stride == expected):
+            is_next = plain(expected) in (plain(stride), _if_filled(plain(stride), sizes))
+            if not is_next and not statically_known_true(stride == expected):
                 return False
             expected = expected * size
     return True

@@ -12,6 +12,7 @@ from opweld.torch import (
     _attention,
     _convolutions,
     _elementwise,
+    _gathers,
     _interpolation,
     _losses,
     _moves,
@@ -25,11 +26,17 @@ from opweld.torch._call import Row, Rows
 aten = torch.ops.aten
 
 VIEWS: Rows = _moves.VIEW_ROWS
+PRODUCTS: Rows = _products.ROWS | _convolutions.ROWS | _attention.ROWS
 # On a GPU, torch.compile leaves these to PyTorch, whose libraries have tensor cores and atomics.
-FOR_CPU: Rows = _products.ROWS | _convolutions.ROWS | _attention.ROWS | _pooling.ROWS
+FOR_CPU: Rows = PRODUCTS | _pooling.ROWS | _gathers.GRADIENT_ROWS | _interpolation.GRADIENT_ROWS
 # An element of their results comes from other positions than its own.
 MOVES: Rows = (
-    _moves.ROWS | _reductions.SCAN_ROWS | _interpolation.ROWS | _pooling.MAX_ROWS | FOR_CPU
+    _moves.ROWS
+    | _gathers.ROWS
+    | _reductions.SCAN_ROWS
+    | _interpolation.ROWS
+    | _pooling.MAX_ROWS
+    | FOR_CPU
 )
 ROWS: Rows = (
     _elementwise.ROWS

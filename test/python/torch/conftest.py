@@ -6,10 +6,15 @@ import pytest
 # Importing and tracing make millions of objects that last, which the collector would keep visiting.
 gc.set_threshold(200_000)
 
-import torch  # noqa: E402
+import torch._functorch.config  # noqa: E402
+
+from opweld.torch import _table  # noqa: E402
 
 # pytest gives a handler to each logger that does not propagate, and this one then formats graphs.
 logging.getLogger("torch.__trace").propagate = True
+
+# No test may depend on what another has traced.
+torch._functorch.config.enable_autograd_cache = False
 
 
 def pytest_collection_modifyitems(items):
@@ -25,3 +30,9 @@ def fresh_compiler(caplog):
     yield
     failures = [x.getMessage() for x in caplog.get_records("call") if x.name == "opweld.torch"]
     assert not failures
+
+
+@pytest.fixture
+def mm_in_pytorch(monkeypatch):
+    """For an op between groups, as a product is on a GPU."""
+    monkeypatch.delitem(_table.ROWS, torch.ops.aten.mm.default)

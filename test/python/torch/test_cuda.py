@@ -26,7 +26,7 @@ def check_training(device, dynamic=False):
     run, report = compiled(loss, dynamic=dynamic)
     results = [f(x, weight.requires_grad_(), labels) for f in (run, loss)]
     assert_same(*([y, *torch.autograd.grad(y, weight)] for y in results))
-    assert {op for op, _ in report.kept} == {"aten.mm"}
+    assert {op for op, _ in report.kept} == ({"aten.mm"} if device == "cuda" else set())
     return report
 
 
@@ -68,7 +68,7 @@ def test_a_graph_of_cuda_tensors_is_compiled_for_the_gpu(monkeypatch):
         table, scale = torch.empty(9, 16, device="cuda"), torch.empty(())
         graph = make_fx(function)(table, torch.empty(4, dtype=torch.int64, device="cuda"), scale)
     report = _report.GraphReport("inference")
-    run = _backend._compile(graph, report)
+    run = _backend._compile(graph, report).to_function()
     fused = {op for ops, module in report.groups if module.target == "cuda-sim" for op in ops}
     assert fused == {"aten.embedding", "aten.sum", "aten.mul", "aten._foreach_div"}
     assert report.kept == [
@@ -77,6 +77,15 @@ def test_a_graph_of_cuda_tensors_is_compiled_for_the_gpu(monkeypatch):
     ]
     # A bad index must not make the host wait for the device.
     assert "_assert_async" in run.__code__.co_names and "item" not in run.__code__.co_names
+
+
+def test_a_gpu_leaves_products_to_pytorch(monkeypatch):
+    monkeypatch.setitem(_kernels.KERNEL_TYPES, "cuda", Simulated)
+    with FakeTensorMode():
+        graph = make_fx(lambda x: x.mm(x).sin())(torch.empty(4, 4, device="cuda"))
+    report = _report.GraphReport("inference")
+    _backend._compile(graph, report)
+    assert report.kept == [("aten.mm", "matrix products are left to PyTorch's libraries")]
 
 
 INTEGERS = [torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64]
@@ -99,7 +108,7 @@ def test_a_gpu_kernel_divides_by_zero_without_an_assertion(monkeypatch, dtype):
     with FakeTensorMode():
         graph = make_fx(divisions)(*(torch.empty(6, dtype=dtype, device="cuda") for _ in "xy"))
     report = _report.GraphReport("inference")
-    assert "_assert_async" not in _backend._compile(graph, report).__code__.co_names
+    assert "_assert_async" not in _backend._compile(graph, report).text
     ((_, module),) = report.groups
 
     def run(divisor):

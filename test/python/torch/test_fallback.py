@@ -5,7 +5,7 @@ import torch
 from comparison import assert_same, check, compiled
 
 import opweld
-from opweld.torch import _backend, _releases, _table
+from opweld.torch import _backend, _table
 
 
 def reasons(report):
@@ -15,17 +15,16 @@ def reasons(report):
 def test_the_report_lists_groups_and_reasons():
     def function(x):
         for _ in range(2):
-            x = (x @ x).sin().cos().sin()
-        return x.sort().values, x.long() & 3
+            x = x.sort().values.sin().cos().sin()
+        return x.cummax(0).values, x.to(torch.complex64)
 
-    kept = ["aten.mm", "aten.sort", "aten.bitwise_and"]
+    kept = ["aten.sort", "aten.cummax", "aten._to_copy"]
     assert str(check(function, torch.randn(4, 4), kept=kept)).splitlines() == [
-        "graph 1, inference: 7 ops in 3 groups from 2 modules, 4 ops in PyTorch",
+        "graph 1, inference: 6 ops in 2 groups from 1 module, 4 ops in PyTorch",
         "  fused   2 ×  aten.sin ×2, aten.cos",
-        "  fused   1 ×  aten._to_copy",
-        "  kept    2 ×  aten.mm: matrix products are left to PyTorch's libraries",
-        "  kept    1 ×  aten.sort: it is not in the op table",
-        "  kept    1 ×  aten.bitwise_and: opweld has bitwise ops only for bool",
+        "  kept    2 ×  aten.sort: it is not in the op table",
+        "  kept    1 ×  aten.cummax: it is not in the op table",
+        "  kept    1 ×  aten._to_copy: it has a tensor of type torch.complex64",
     ]
 
 
@@ -35,19 +34,30 @@ def test_other_types_stay():
     assert reasons(report)["aten.mul"] == "it has a tensor of type torch.complex64"
 
 
-def test_sizes_that_depend_on_data_stay():
-    def function(x):
-        # PyTorch 2.8's AOTAutograd fails on a float from a tensor.
-        total = x.sum() if _releases.RELEASE > (2, 8) else x.sum().long()
-        return (x[x > 0] * 2).sum() + x * total.item()
+def test_only_the_op_that_finds_a_size_in_the_data_stays():
+    def function(x, limit):
+        rows = x[x[:, 0] > limit]
+        steps = torch.arange(rows.size(0))
+        return (rows @ x.t()).relu().t() * steps, rows.sum(0) + x * (x > limit).sum().item()
 
-    x = torch.randn(20)
+    x = torch.randn(20, 3)
     with torch._dynamo.config.patch(
         capture_dynamic_output_shape_ops=True, capture_scalar_outputs=True
     ):
         run, report = compiled(function, fullgraph=True)
-        assert_same([run(x), run(-x)], [function(x), function(-x)])
-    assert "depends on the contents" in reasons(report)["aten.mul"]
+        # Some rows, one and none.
+        for limit in (x[:, 0].median(), *x[:, 0].topk(2).values.flip(0)):
+            torch.testing.assert_close(run(x, limit.clone()), function(x, limit))
+    assert reasons(report) == {"aten.index": "its size depends on the contents of a tensor"}
+    assert len(report._graphs) == 1
+
+
+def test_two_masks_that_must_agree_are_still_compared():
+    with torch._dynamo.config.patch(capture_dynamic_output_shape_ops=True):
+        run = compiled(lambda x, y: x[x > 0] + y[y > 0], fullgraph=True)[0]
+        assert run(torch.ones(4), torch.ones(4)).tolist() == [2] * 4
+        with pytest.raises(RuntimeError):
+            run(torch.ones(4), torch.arange(4.0))
 
 
 def test_control_flow_and_checkpoints_run():

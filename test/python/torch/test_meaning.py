@@ -176,7 +176,7 @@ def test_updates_in_place_see_the_old_values():
     check(lambda x: x.add_(x.flip(0) + x.t()), torch.randn(70, 70))
     check(lambda x: x[1:].mul_(2).sum(), torch.randn(5, 3), kept=["aten.slice_scatter"])
     check(lambda x: x.mul_(2), LAYOUTS["channels_last"](torch.randn(2, 3, 4, 5)))
-    check(lambda x: (x @ x, x.sin_()), torch.randn(4, 4), kept=["aten.mm"])
+    check(lambda x: (x.sort().values, x @ x, x.sin_()), torch.randn(4, 4), kept=["aten.sort"])
 
 
 def test_a_write_to_part_of_a_result_is_fused():

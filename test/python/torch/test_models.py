@@ -10,19 +10,6 @@ from comparison import RUNS_ALL, assert_same, compiled, kept_ops
 
 from opweld.torch._releases import RELEASE
 
-LIBRARY_OPS = {
-    "aten.mm",
-    "aten.addmm",
-    "aten.bmm",
-    "aten.convolution",
-    "aten.convolution_backward",
-    "aten._scaled_dot_product_flash_attention_for_cpu",
-    "aten._scaled_dot_product_flash_attention_for_cpu_backward",
-    "aten.bernoulli",
-    "aten.embedding_dense_backward",
-    "aten.max_pool2d_with_indices_backward",
-}
-
 
 def make_model(name):
     if name == "bert":
@@ -95,7 +82,7 @@ def test_models_are_within_twice_eagers_distance_from_float64(name, mode):
     for ours, eagers, exact in zip(*outcomes, strict=True):
         assert [x.dtype for x in ours] == [x.dtype for x in eagers]
         assert distance(ours, exact) <= 2 * distance(eagers, exact)
-    assert kept_ops(report) <= LIBRARY_OPS, str(report)
+    assert kept_ops(report) <= {"aten.bernoulli"}, str(report)
 
 
 @cases(["inference", "training"], ("bert", "inference"), ("resnet", "training"))
@@ -110,4 +97,4 @@ def test_a_new_batch_size_or_length_compiles_nothing(name, mode):
         assert_same(ours, eagers, rtol=1e-4, atol=1e-5)
         texts.add(str(report))
     assert len(texts) == 1
-    assert kept_ops(report) <= LIBRARY_OPS, str(report)
+    assert kept_ops(report) <= {"aten.bernoulli"}, str(report)

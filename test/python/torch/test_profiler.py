@@ -18,6 +18,6 @@ def test_the_profiler_shows_each_launch_with_its_ops():
         assert_same(step(), expected)
     names = [event.name for event in profile.events() if event.name.startswith("opweld")]
     groups = [name for name in names if name != "opweld: aten.bernoulli"]
-    assert groups[:2] == ["opweld: aten.sin, aten.native_dropout", "opweld: aten._softmax"]
+    assert groups[0] == "opweld: aten.sin, aten.native_dropout, aten.mm, aten._softmax"
     assert len(groups) == sum(len(graph.groups) for graph in report._graphs)
     assert any("aten._softmax_backward_data" in name for name in groups)

@@ -18,7 +18,7 @@ def groups(report):
     return [ops for graph in report._graphs for ops, _ in graph.groups]
 
 
-def test_equal_layers_compile_once():
+def test_equal_layers_compile_once(mm_in_pytorch):
     def function(x, weights):
         for weight in weights:
             x = F.layer_norm(F.gelu(x @ weight), [8])
@@ -30,7 +30,7 @@ def test_equal_layers_compile_once():
     assert (len(groups(report)), len(report.modules)) == (5, 1)
 
 
-def test_a_chain_waits_for_an_unrelated_op():
+def test_a_chain_waits_for_an_unrelated_op(mm_in_pytorch):
     def function(x, y):
         return (x @ x).sin() * (y.cos() @ y)
 
@@ -38,7 +38,7 @@ def test_a_chain_waits_for_an_unrelated_op():
     assert groups(report) == [("aten.cos",), ("aten.sin", "aten.mul")]
 
 
-def test_a_later_reduction_joins_the_group_that_makes_its_operand():
+def test_a_later_reduction_joins_the_group_that_makes_its_operand(mm_in_pytorch):
     def function(x):
         y = x.sin()
         return (y @ y).t() @ y, y.sum(0)
@@ -48,10 +48,9 @@ def test_a_later_reduction_joins_the_group_that_makes_its_operand():
     ]
 
 
-def test_the_gates_of_a_recurrent_cell_are_one_group():
-    report = check(
-        torch.nn.GRUCell(3, 4).requires_grad_(False), torch.randn(2, 3), kept=["aten.addmm"]
-    )
+def test_the_gates_of_a_recurrent_cell_are_one_group(mm_in_pytorch):
+    cell = torch.nn.GRUCell(3, 4, bias=False).requires_grad_(False)
+    report = check(cell, torch.randn(2, 3), kept=["aten.mm"])
     assert [ops.count("aten.sigmoid") for ops in groups(report) if "aten.tanh" in ops] == [2]
 
 
@@ -63,9 +62,9 @@ class LiveResults:
 
     def __init__(self, op, monkeypatch):
         self.op, self.storages, self.most = op, [], 0
-        called, constant = getattr(op, "_op", op), Program._constant
+        constant = Program._constant
         monkeypatch.setattr(
-            Program, "_constant", lambda program, x: constant(program, self if x is called else x)
+            Program, "_constant", lambda program, x: constant(program, self if x is op else x)
         )
 
     def __call__(self, *args, **kwargs):
@@ -75,7 +74,7 @@ class LiveResults:
         return result
 
 
-def test_a_long_sum_does_not_keep_its_terms(monkeypatch):
+def test_a_long_sum_does_not_keep_its_terms(mm_in_pytorch, monkeypatch):
     def function(xs):
         return sum(x @ x for x in xs)
 
@@ -103,7 +102,7 @@ def test_a_checkpoint_frees_and_reports_its_dropout(monkeypatch):
     assert len(live.storages) == 4 and live.most == 1
 
 
-def test_an_operand_that_is_still_needed_is_not_overwritten():
+def test_an_operand_that_is_still_needed_is_not_overwritten(mm_in_pytorch):
     def function(x):
         y, z = x @ x, x @ x.t()
         return y.sin() @ y, z.diagonal(), z + 1
