@@ -16,6 +16,9 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
+/// A product that moves less is not worth unrolled loops.
+constexpr int64_t kSmallWeightBytes = 64 << 10;
+
 /// A kernel on its way to code.
 struct Unit {
   const Kernel *planned;
@@ -85,6 +88,11 @@ Size arithmeticOf(const Stage &stage) {
   return floorDiv(points * std::llround(16 * perPoint * kBytesPerInstruction), 16);
 }
 
+bool readsPanels(const Kernel &kernel) {
+  return kernel.op.walk([](UnpackOp) { return WalkResult::interrupt(); }).wasInterrupted() &&
+         bytesOf(kernel).estimate() >= kSmallWeightBytes;
+}
+
 Shape workOf(const Kernel &kernel) {
   Size arithmetic;
   for (const Stage &stage : kernel.stages)
@@ -114,7 +122,8 @@ void ProgramEmitter::chooseOptions() {
     kernel.symbols.push_back(streams);
     kernel.options.streams = streams.isConstant() ? streams : Size::symbol(symbols);
     auto mayReach = [&](int64_t bound) { return !bytes.isConstant() || bytes.constant() >= bound; };
-    kernel.options.isLarge = mayReach(kLargeBytes);
+    // Weights come from memory however small the launch, since a model has many others.
+    kernel.options.isLarge = mayReach(kLargeBytes) || readsPanels(*kernel.planned);
     kernel.options.prefetches =
         !kernel.isStaged() && mayReach(schedulerOf(kernel.stage).prefetchingBytes(core));
     kernel.options.core = core;

@@ -1,5 +1,6 @@
 #include "codegen/cpu/Backend.h"
 #include "codegen/cpu/Stages.h"
+#include "codegen/cpu/product/Weights.h"
 #include "codegen/cpu/schedules/Schedules.h"
 
 using namespace mlir;
@@ -10,6 +11,8 @@ namespace {
 
 struct CpuTarget final : Target {
   StringRef name() const override { return "cpu"; }
+
+  void packWeights(func::FuncOp graph) const override { cpu::packWeights(graph); }
 
   ArrayRef<const Scheduler *> schedulers() const override {
     static const auto all = std::to_array<const Scheduler *>(

@@ -32,7 +32,7 @@ std::optional<int64_t> repeatsOf(const Body &body, const LoadNode &load, const A
 
 VectorReading acrossRuns(const Body &body, NodeId operand, const AxisList &lanes,
                          const AxisList &steps) {
-  VectorReading reading{operand, {}, {lanes}, 0};
+  VectorReading reading{.operand = operand, .runs = {lanes}};
   for (NodeId id : nodesUnder(body, operand)) {
     const Node &node = body.nodes[id];
     const auto *load = node.as<LoadNode>();
@@ -77,12 +77,32 @@ VectorReading VectorReading::of(const Body &body, NodeId operand, const AxisList
     best.cycles += 1;
     Runs runs = Runs::of(body, operand, {}, lanes);
     if (best.transposed.empty() || runs.cycles < best.cycles)
-      best = {operand, {}, runs, runs.cycles};
+      best = {operand, {}, {}, runs, runs.cycles};
   }
   if (Runs runs = Runs::of(body, operand, {}, steps);
       !steps.empty() && runs.cycles + kTransposeCycles + 1 < best.cycles)
-    best = {operand, {{operand}}, runs, runs.cycles + kTransposeCycles + 1};
+    best = {operand, {{operand}}, {}, runs, runs.cycles + kTransposeCycles + 1};
   return best;
+}
+
+std::optional<VectorReading> VectorReading::ofPanels(const Body &body, NodeId operand,
+                                                     const AxisList &lanes, const AxisList &steps) {
+  VectorReading reading{.operand = operand, .runs = {lanes}};
+  for (NodeId id : nodesUnder(body, operand)) {
+    const Node &node = body.nodes[id];
+    if (!(node.axes & setOf(steps)))
+      continue;
+    if (std::optional<PanelLoad> load = PanelLoad::of(body, id, lanes, steps)) {
+      reading.panels.insert(load->repeats <= 2 ? reading.panels.begin() : reading.panels.end(),
+                            *load);
+      reading.cycles += 1;
+    } else if (node.as<LoadNode>() && (node.axes & setOf(lanes))) {
+      return std::nullopt;
+    } else {
+      reading.cycles += cyclesOf(body, node, lanes);
+    }
+  }
+  return reading.panels.empty() ? std::nullopt : std::optional(reading);
 }
 
 SplatReading SplatReading::of(const Body &body, NodeId operand, const AxisList &rows,

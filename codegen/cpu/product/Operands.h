@@ -6,7 +6,7 @@
 #ifndef OPWELD_CODEGEN_CPU_PRODUCT_OPERANDS_H
 #define OPWELD_CODEGEN_CPU_PRODUCT_OPERANDS_H
 
-#include "codegen/cpu/product/Runs.h"
+#include "codegen/cpu/product/Panels.h"
 
 namespace opweld::codegen::cpu {
 
@@ -27,6 +27,8 @@ struct VectorReading {
 
   gk::NodeId operand = 0;
   llvm::SmallVector<Transposed, 2> transposed;
+  /// Where there are any, nothing is transposed. The largest comes first.
+  llvm::SmallVector<PanelLoad, 2> panels;
   /// Along the lanes if nothing is transposed, and else along the steps.
   Runs runs;
   /// On a nominal core, for each `kLanes` elements.
@@ -35,6 +37,13 @@ struct VectorReading {
   /// The cheapest way. Only `withRuns` can it go along the lanes run by run.
   static VectorReading of(const gk::Body &body, gk::NodeId operand, const gk::AxisList &lanes,
                           const gk::AxisList &steps, bool withRuns);
+  /// If all that it loads across both loops lies in panels.
+  static std::optional<VectorReading> ofPanels(const gk::Body &body, gk::NodeId operand,
+                                               const gk::AxisList &lanes,
+                                               const gk::AxisList &steps);
+  bool isPlainPanel() const {
+    return !panels.empty() && panels.front().id == operand && panels.front().repeats == 1;
+  }
 };
 
 /// Where the elements of the splat side are read.

@@ -10,8 +10,7 @@
 
 #include "codegen/common/Elementwise.h"
 #include "codegen/cpu/product/Product.h"
-#include "codegen/cpu/product/SplatSide.h"
-#include "codegen/cpu/product/TileSums.h"
+#include "codegen/cpu/product/RegisterTile.h"
 #include "codegen/cpu/product/VectorSide.h"
 
 using namespace mlir;
@@ -43,17 +42,12 @@ private:
                  const Int &offset);
   void emitTile(const Int &row, const Pointer &panel, int64_t width, ArrayRef<Pointer> ahead,
                 const Int &number, const Int &offset);
-  void prefetchForConsumers(const Span &group, const Int &down, const Int &column);
   Int isLive(const Int &row, int64_t count) const;
-  Values multiply(const Int &row, const Pointer &panel, int64_t width, ArrayRef<Pointer> ahead);
-  Value zeros(int64_t count) { return emitConstant(e.b, e.b.getZeroAttr(element), count); }
 
   Emitter &e;
   const Tiling &tiling;
   const ProductPart &part;
   Type element;
-  /// Of a register.
-  int64_t lanes;
   bool hasOneChunk;
   int64_t groupRows, pitch;
   PackedLayout panels;
@@ -67,7 +61,6 @@ private:
 
 PackedProduct::PackedProduct(Emitter &e, const Tiling &tiling, const ProductPart &part)
     : e(e), tiling(tiling), part(part), element(e.body.nodes[e.body.reductions().front()].type),
-      lanes(e.b.set->registerBytes / wordBytes(element)),
       hasOneChunk((tiling.chunk - part.maxDepth).isNonNegative()), groupRows(tiling.groupRows()),
       pitch(tiling.band + kLanes),
       panels(reservePanels(e, tiling, part.maxDepth, registerType(element))),
@@ -76,65 +69,28 @@ PackedProduct::PackedProduct(Emitter &e, const Tiling &tiling, const ProductPart
            ceilDiv(part.maxDepth, kProductsPerBlock)),
       blocks(max(ceilDiv(part.depth.length(), kProductsPerBlock), 1)) {}
 
-/// The sums of one block for a tile of rows and `width` columns, row by row.
-Values PackedProduct::multiply(const Int &row, const Pointer &panel, int64_t width,
-                               ArrayRef<Pointer> ahead) {
-  Emitter::Scope scope(e);
-  e.b.lanes = lanes;
-  Values empty(tiling.tileRows * width / lanes, zeros(lanes));
-  auto step = [&](const Int &run, const Int &k, int64_t member, ArrayRef<Pointer> rows,
-                  ValueRange before) {
-    Values vectors;
-    for (int64_t lane = 0; lane < width; lane += lanes)
-      vectors.push_back((panel + run * panels.stepStride + k * panels.stepStride +
-                         (member * panels.stepStride + lane))
-                            .loadVector());
-    Values after;
-    for (const Pointer &address : rows) {
-      Value x = splat(e.b, address.load());
-      for (Value vector : vectors)
-        after.push_back(multiplyAdd(e.b, element, x, vector, before[after.size()]));
-    }
-    return after;
-  };
-  // A narrower last panel takes too little of the time to be worth more code.
-  bool unrolls = e.options.isLarge && (width == tiling.panel || tiling.band == tiling.panel);
-  return splats.forSteps(row, unrolls, ahead, empty, step);
-}
-
 /// Positive if some of `count` rows from `row` on are to be multiplied.
 Int PackedProduct::isLive(const Int &row, int64_t count) const {
   return part.skipping == Skipping::None ? 1 : min(live.end, row + count) - max(live.begin, row);
 }
 
-/// What the consumers load and store arrives while the tile's last block is summed.
-void PackedProduct::prefetchForConsumers(const Span &group, const Int &down, const Int &column) {
-  if (e.schedule.hasCombiningStep())
-    return;
-  SmallVector<unsigned> stores = e.body.storesOver(e.body.nodes[e.body.reductions().front()].axes);
-  // Where results lie along the rows, each tile takes its share of the group's columns.
-  int64_t share = llvm::divideCeilSigned(tiling.panel * tiling.tileRows, groupRows);
-  Int firstLine =
-      tiling.isSwapped ? column + down / tiling.tileRows * share : group.range.begin + down;
-  Int first = tiling.isSwapped ? group.range.begin : column;
-  forRange(e.b, {0, tiling.isSwapped ? share : tiling.tileRows}, 1, [&](const Int &line) {
-    for (int64_t lane = 0; lane < (tiling.isSwapped ? groupRows : tiling.panel); lane += kLanes)
-      prefetchMatrices(e, e.body.valuesOf(stores), stores, {e.schedule.middle, firstLine + line},
-                       {e.schedule.inner, first + lane});
-  });
-}
-
 /// Adds the block `number` of a tile to its sums at `offset`.
 void PackedProduct::emitTile(const Int &row, const Pointer &panel, int64_t width,
                              ArrayRef<Pointer> ahead, const Int &number, const Int &offset) {
-  Values empty(tiling.tileRows * width / lanes, zeros(lanes));
-  Values tile = ifPositive(e.b, isLive(row, tiling.tileRows), empty,
-                           [&] { return multiply(row, panel, width, ahead); });
-  SmallVector<Int> offsets;
-  for (int64_t line = 0; line < tiling.tileRows; ++line)
-    for (int64_t lane = 0; lane < width; lane += lanes)
-      offsets.push_back(line * pitch + lane);
-  sums.add(number, offset, offsets, tile);
+  RegisterTile tile(e, tiling.tileRows, width);
+  auto vectors = [&](const Int &run, const Int &k, int64_t member) {
+    Values registers;
+    for (int64_t lane = 0; lane < width; lane += tile.lanes())
+      registers.push_back((panel + run * panels.stepStride + k * panels.stepStride +
+                           (member * panels.stepStride + lane))
+                              .loadVector());
+    return registers;
+  };
+  // A narrower last panel takes too little of the time to be worth more code.
+  bool unrolls = e.options.isLarge && (width == tiling.panel || tiling.band == tiling.panel);
+  tile.addTo(sums, number, offset, pitch,
+             ifPositive(e.b, isLive(row, tiling.tileRows), tile.zeros(),
+                        [&] { return tile.multiply(splats, row, unrolls, ahead, vectors); }));
 }
 
 /// The group's sums start at `offset`.
@@ -150,7 +106,7 @@ void PackedProduct::emitBlock(const Span &group, const Span &band, const Span &c
   auto emitAt = [&](const Int &down, const Int &across) {
     Int row = group.range.begin + down;
     ifPositive(e.b, number + 2 - blocks,
-               [&] { prefetchForConsumers(group, down, band.range.begin + across); });
+               [&] { prefetchForConsumers(e, tiling, group, down, band.range.begin + across); });
     SmallVector<Pointer> ahead = splats.prefetch(
         nextRow, groupRows, nextStep, down / tiling.tileRows * panelsInBand + across / tiling.panel,
         tilesInGroup * panelsInBand);

@@ -7,6 +7,18 @@ using namespace opweld::gk;
 
 namespace opweld::codegen::cpu {
 
+void emitProduct(Emitter &e, const Tiling &tiling, const ProductPart &part) {
+  e.allowUnalignedVectors();
+  switch (tiling.form) {
+  case Tiling::Form::Packed:
+    return emitPacked(e, tiling, part);
+  case Tiling::Form::Prepacked:
+    return emitPrepacked(e, tiling, part);
+  case Tiling::Form::Streamed:
+    return emitStreamed(e, tiling, part);
+  }
+}
+
 void useSums(Emitter &e, const Tiling &tiling, const ProductPart &part, const Span &rows,
              const Span &columns, const Pointer &sums, int64_t pitch) {
   NodeId id = e.body.reductions().front();

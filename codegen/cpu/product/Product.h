@@ -20,12 +20,10 @@ struct ProductPart {
 };
 
 void emitPacked(Emitter &e, const Tiling &tiling, const ProductPart &part);
+void emitPrepacked(Emitter &e, const Tiling &tiling, const ProductPart &part);
 void emitStreamed(Emitter &e, const Tiling &tiling, const ProductPart &part);
-
-inline void emitProduct(Emitter &e, const Tiling &tiling, const ProductPart &part) {
-  e.allowUnalignedVectors();
-  (tiling.form == Tiling::Form::Packed ? emitPacked : emitStreamed)(e, tiling, part);
-}
+/// The one of those that the tiling names.
+void emitProduct(Emitter &e, const Tiling &tiling, const ProductPart &part);
 
 /// Hands finished sums, whose rows lie `pitch` apart, to `part.use`. If the tiling is swapped,
 /// there must be memory for a multiple of `kLanes` rows, up to `kGroupRows`.

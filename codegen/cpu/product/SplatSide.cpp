@@ -22,15 +22,17 @@ Pointer reserve(Emitter &e, const Tiling &tiling, const SplatReading &reading) {
   Type element = registerType(e.body.nodes[reading.packing.operand].type);
   if (reading.kind == Kind::Offsets)
     return e.scratch(tiling.chunk, e.b.getI64Type());
-  return e.scratch(reading.kind == Kind::Packed ? kGroupRows * packedPitch(tiling)
-                                                : tiling.stepsAtOnce(),
+  return e.scratch(reading.kind == Kind::Packed
+                       ? std::max(kGroupRows, tiling.groupRows()) * packedPitch(tiling)
+                       : tiling.stepsAtOnce(),
                    element);
 }
 
 } // namespace
 
 SplatSide::SplatSide(Emitter &e, const Tiling &tiling, const SplatReading &reading)
-    : e(e), tiling(tiling), reading(reading), memory(reserve(e, tiling, reading)) {
+    : e(e), tiling(tiling), reading(reading), memory(reserve(e, tiling, reading)),
+      tileRows(tiling.tileRows) {
   if (reading.kind != Kind::Runs || !e.body.nodes[reading.load].as<LoadNode>()->index.guard)
     return;
   Value zeros = emitConstant(e.b, e.b.getZeroAttr(memory.elementType()), kLanes);
@@ -66,8 +68,8 @@ Int SplatSide::stride() {
 }
 
 SmallVector<Pointer> SplatSide::startsOf(const Int &first, const Int &step) {
-  bool isWhole = group.isMadeOf(e.body, tiling.tileRows);
-  return llvm::map_to_vector(llvm::seq(tiling.tileRows), [&](int64_t k) {
+  bool isWhole = tileRows == tiling.tileRows && group.isMadeOf(e.body, tileRows);
+  return llvm::map_to_vector(llvm::seq(tileRows), [&](int64_t k) {
     Int row = isWhole || k == 0 ? first + k : min(first + k, group.range.end - 1);
     if (reading.kind == Kind::Packed)
       return memory +
@@ -116,8 +118,9 @@ Values SplatSide::alongRun(const Int &first, const Range &run, bool unrolls,
   return extent.exactDiv(kUnrolledSteps) ? sums : forHotRange(e.b, {whole, length}, 1, sums, take);
 }
 
-Values SplatSide::forSteps(const Int &first, bool unrolls, ArrayRef<Pointer> ahead,
+Values SplatSide::forSteps(const Int &first, int64_t rows, bool unrolls, ArrayRef<Pointer> ahead,
                            ValueRange carried, Step step) {
+  tileRows = rows;
   if (reading.kind != Kind::Runs || reading.run == block.axes)
     return alongRun(first, block.range, unrolls, ahead, carried, step);
   Int length = e.extent(reading.run);

@@ -16,13 +16,13 @@ public:
 
   SplatSide(Emitter &e, const Tiling &tiling, const SplatReading &reading);
 
-  /// Each comes before what is read within it. A group has up to `kGroupRows` rows.
+  /// Each comes before what is read within it. A group has up to `Tiling::groupRows`.
   void startChunk(const Span &chunk);
   void startBlock(const Span &rows, const Span &steps, const Int &isRead = 1);
 
-  /// Goes through the block for the tile of rows from `first` on. Rows past the group's end repeat
+  /// Goes through the block for a tile of `rows` from `first` on. Rows past the group's end repeat
   /// its last one. Only a loop that it `unrolls` prefetches.
-  Values forSteps(const Int &first, bool unrolls, llvm::ArrayRef<Pointer> ahead,
+  Values forSteps(const Int &first, int64_t rows, bool unrolls, llvm::ArrayRef<Pointer> ahead,
                   mlir::ValueRange carried, Step step);
   /// The same addresses for one step of the depth, where the block is a single run.
   llvm::SmallVector<Pointer> elementsAt(const Int &first, const Int &step);
@@ -45,6 +45,7 @@ private:
   Pointer memory;
   Int chunkBegin;
   Span group, block;
+  int64_t tileRows;
 };
 
 } // namespace opweld::codegen::cpu

@@ -27,6 +27,16 @@ constexpr int64_t kMaxRowsBetweenChunks = 11 * kGroupRows;
 constexpr int64_t kWantedTasks = 16;
 constexpr int64_t kMaxRowsPerTask = 4 * kGroupRows;
 
+/// A block of a prepacked group and its sums take under half of a small second cache. The sums of a
+/// shallow product are most of its traffic, and stay in the first.
+constexpr int64_t kPrepackedRows = 3 * kGroupRows;
+constexpr int64_t kPrepackedBand = 128;
+constexpr int64_t kShallowDepth = 128;
+/// Short tiles get their own code if they save a row in this many.
+constexpr int64_t kRowsPerSavedRow = 48;
+/// What one core fetches from memory while it multiplies.
+constexpr double kFetchedBytesPerCycle = 4;
+
 constexpr int64_t kMaxStreamedRows = 6;
 constexpr int64_t kMaxTransposedPanel = 32;
 /// Long lines are each a stream through memory. Zen 3 reads 8 at nearly its full rate, 16 at three
@@ -55,17 +65,22 @@ int64_t alignUp(int64_t value, int64_t multiple) {
 
 double pieces(double length, int64_t size) { return std::ceil(length / static_cast<double>(size)); }
 
-/// Works out both forms for one choice of the vector side.
+/// Works out the forms for one choice of the vector side.
 class Planner {
 public:
   Planner(const Body &body, const Schedule &schedule, const ProductSetting &setting, int64_t middle,
           bool isSwapped);
 
   Tiling packed() const;
+  std::optional<Tiling> prepacked() const;
   std::optional<Tiling> streamed() const;
   bool hasSplatSide() const { return common.splats.has_value(); }
+  bool hasPanels() const { return inPanels.has_value(); }
 
 private:
+  void chooseRegisterTile(Tiling &t) const;
+  double tileCycles(const Tiling &t) const;
+  double splatCycles(const Tiling &t) const;
   int64_t bandFor(const Tiling &tiling) const;
   bool hasLongLines() const;
   void transposeInRegisters(Tiling &t) const;
@@ -77,6 +92,7 @@ private:
   const Schedule &schedule;
   const ProductSetting &setting;
   Tiling common;
+  std::optional<VectorReading> inPanels;
   NodeId splatOperand = 0, vectorOperand = 0;
   /// The lanes of a register.
   int64_t lanes = 0, wordSize = 0;
@@ -116,6 +132,8 @@ Planner::Planner(const Body &body, const Schedule &schedule, const ProductSettin
     std::swap(rows, columns);
   areColumnsKnown =
       body.extentOf(common.columnAxes).isConstant() && !(isSwapped && setting.blockRows);
+  if (areColumnsKnown && common.splats && !setting.skips)
+    inPanels = VectorReading::ofPanels(body, vectorOperand, common.columnAxes, schedule.depth);
 }
 
 double Planner::stepCycles(int64_t tileRows, int64_t width) const {
@@ -152,10 +170,8 @@ int64_t Planner::bandFor(const Tiling &tiling) const {
   return alignUp(divideCeilSigned(columns, divideCeilSigned(columns, widest)), multiple);
 }
 
-Tiling Planner::packed() const {
-  Tiling t = common;
-  t.vectors = {VectorReading::of(body, vectorOperand, t.columnAxes, schedule.depth, true)};
-  // Three quarters of the registers hold sums: 6 rows of the widest panel, or 8 of a narrower one.
+/// Three quarters of the registers hold sums: 6 rows of the widest panel, or 8 of a narrower one.
+void Planner::chooseRegisterTile(Tiling &t) const {
   int64_t widest = setting.registers / 8 * lanes;
   t.panel = std::clamp<int64_t>(llvm::PowerOf2Ceil(columns), lanes, widest);
   t.tileRows = t.panel == widest ? 6 : 8;
@@ -165,6 +181,64 @@ Tiling Planner::packed() const {
   t.lastPanel = areColumnsKnown ? rest : std::max(lanes, t.panel / 2);
   if (areColumnsKnown && columns > kColumnsPerSavedLane * (t.panel - rest))
     t.lastPanel = t.panel;
+}
+
+/// For one tile of rows, across all columns and steps.
+double Planner::tileCycles(const Tiling &t) const {
+  auto k = static_cast<double>(depth);
+  double panels = pieces(static_cast<double>(columns), t.panel);
+  int64_t last = (columns - 1) % t.panel < t.lastPanel ? t.lastPanel : t.panel;
+  double perStep = (panels - 1) * stepCycles(t.tileRows, t.panel) + stepCycles(t.tileRows, last);
+  double overhead = pieces(k, kProductsPerBlock) * kTileCycles;
+  if (t.splats->kind == SplatReading::Kind::Runs && t.splats->run != schedule.depth)
+    overhead += k / std::max(1.0, estimate(body.extentOf(t.splats->run))) * kRunCycles;
+  return k * perStep + panels * overhead;
+}
+
+/// For reading all of the splat side once.
+double Planner::splatCycles(const Tiling &t) const {
+  double elements = static_cast<double>(rows) * static_cast<double>(depth);
+  return t.packsSplats() ? packingCycles(t.splats->packing, elements) : elements / kLanes / 2;
+}
+
+std::optional<Tiling> Planner::prepacked() const {
+  if (!inPanels)
+    return std::nullopt;
+  Tiling t = common;
+  t.form = Tiling::Form::Prepacked;
+  t.vectors = {*inPanels};
+  chooseRegisterTile(t);
+  t.lastPanel = static_cast<int64_t>(llvm::PowerOf2Ceil(t.lastPanel));
+  bool areRowsKnown = body.extentOf(t.rowAxes).isConstant() && !setting.blockRows;
+  int64_t idleRows = alignUp(rows, t.tileRows) - rows;
+  t.hasShortTiles = t.tileRows > kShortTileRows &&
+                    (!areRowsKnown || (idleRows > 1 && rows < kRowsPerSavedRow * idleRows));
+  t.chunk = kProductsPerBlock;
+  t.maxRows = t.isSwapped || depth <= kShallowDepth ? kGroupRows : kPrepackedRows;
+  t.unit = std::max(t.panel, columns >= 2 * kPrepackedBand ? kLongVector : kPanelWidth);
+  t.band =
+      std::min(alignUp(columns, t.unit), t.packsSplats() ? kBandForPackedSplats : kPrepackedBand);
+
+  auto m = static_cast<double>(rows);
+  auto n = static_cast<double>(columns);
+  double groups = pieces(m, t.maxRows);
+  t.tasks = copies * groups * pieces(n, t.unit);
+  double tiles = t.hasShortTiles ? m / static_cast<double>(t.tileRows) : pieces(m, t.tileRows);
+  double vectors = groups * n * static_cast<double>(depth) / kLanes;
+  double widening = inPanels->isPlainPanel() ? 0 : vectors * (inPanels->cycles + 1);
+  double fetching =
+      vectors *
+      static_cast<double>(kLanes * byteWidth(body.nodes[inPanels->panels.front().id].type)) /
+      kFetchedBytesPerCycle;
+  t.cycles = copies * (std::max(tiles * tileCycles(t), fetching) + widening +
+                       pieces(n, t.band) * splatCycles(t) + resultCycles());
+  return t;
+}
+
+Tiling Planner::packed() const {
+  Tiling t = common;
+  t.vectors = {VectorReading::of(body, vectorOperand, t.columnAxes, schedule.depth, true)};
+  chooseRegisterTile(t);
   t.band = bandFor(t);
   t.chunk = std::max<int64_t>(1, kMaxPackedBytes / wordSize / t.band / kProductsPerBlock) *
             kProductsPerBlock;
@@ -191,15 +265,7 @@ Tiling Planner::packed() const {
   if (!setting.blockRows && !setting.isSplit)
     packs = std::max(packs, std::min(pieces(m, t.unit), static_cast<double>(wanted) / 2));
 
-  const SplatReading &splats = *t.splats;
-  double panels = pieces(n, t.panel);
-  double perStep = (panels - 1) * stepCycles(t.tileRows, t.panel) +
-                   stepCycles(t.tileRows, rest <= t.lastPanel ? t.lastPanel : t.panel);
-  double overhead = pieces(k, kProductsPerBlock) * kTileCycles;
-  if (splats.kind == SplatReading::Kind::Runs && splats.run != schedule.depth)
-    overhead += k / std::max(1.0, estimate(body.extentOf(splats.run))) * kRunCycles;
-  double reading = t.packsSplats() ? packingCycles(splats.packing, m * k) : m * k / kLanes / 2;
-  t.cycles = copies * (pieces(m, t.tileRows) * (k * perStep + panels * overhead) + bands * reading +
+  t.cycles = copies * (pieces(m, t.tileRows) * tileCycles(t) + bands * splatCycles(t) +
                        packs * packingCycles(t.vectors.front(), n * k) + resultCycles());
   return t;
 }
@@ -246,7 +312,9 @@ std::optional<Tiling> Planner::streamed() const {
   Tiling t = common;
   t.form = Tiling::Form::Streamed;
   t.tileRows = t.maxRows = rows;
-  t.vectors = {VectorReading::of(body, vectorOperand, t.columnAxes, schedule.depth, false)};
+  t.vectors = {inPanels
+                   ? *inPanels
+                   : VectorReading::of(body, vectorOperand, t.columnAxes, schedule.depth, false)};
   if (!t.splats)
     t.vectors.push_back(VectorReading::of(body, splatOperand, t.columnAxes, schedule.depth, false));
   else if (t.splats->kind != SplatReading::Kind::Runs || t.splats->run != schedule.depth)
@@ -259,10 +327,10 @@ std::optional<Tiling> Planner::streamed() const {
   if (transposes && hasLongLines())
     widest = std::min(widest, kMaxStreams);
   t.panel = std::clamp<int64_t>(llvm::PowerOf2Ceil(columns), lanes, widest);
-  if (t.splats && (t.panel == lanes || hasLongLines()))
+  if (t.splats && !inPanels && (t.panel == lanes || hasLongLines()))
     transposeInRegisters(t);
   t.band = t.unit = t.lastPanel = t.panel;
-  if (!transposes && (columns > t.panel || !areColumnsKnown)) {
+  if (!transposes && !inPanels && (columns > t.panel || !areColumnsKnown)) {
     t.band = alignUp(kStreamedSums / rows, kLongestVector);
     if (areColumnsKnown)
       t.band = std::min(t.band, alignUp(columns, t.panel));
@@ -299,7 +367,9 @@ Tiling chooseFor(const Body &body, const Schedule &schedule, const ProductSettin
     Planner planner(body, schedule, setting, std::max<int64_t>(1, middle), isSwapped);
     if (std::optional<Tiling> streamed = planner.streamed())
       candidates.push_back(std::move(*streamed));
-    if (planner.hasSplatSide())
+    else if (std::optional<Tiling> prepacked = planner.prepacked())
+      candidates.push_back(std::move(*prepacked));
+    if (planner.hasSplatSide() && !planner.hasPanels())
       candidates.push_back(planner.packed());
   }
   return *llvm::min_element(candidates,

@@ -10,12 +10,16 @@ namespace opweld::codegen::cpu {
 
 /// The rows that are packed or transposed together. Whole register tiles and vectors fill them.
 constexpr int64_t kGroupRows = 48;
+/// The fewest rows whose sums keep the multipliers busy.
+constexpr int64_t kShortTileRows = 4;
 
 /// *Rows* are the results along the splat side, and *columns* those along the vector side.
 struct Tiling {
   enum class Form : uint8_t {
     /// The vector side is packed once, and then serves many rows.
     Packed,
+    /// It lies in panels already.
+    Prepacked,
     /// With few rows, each of its vectors is used straight from a register.
     Streamed
   };
@@ -33,10 +37,12 @@ struct Tiling {
   /// The sums in registers: `tileRows` × a *panel* of `panel` columns. The last panel may take a
   /// narrower tile.
   int64_t tileRows = 1, panel = 1, lastPanel = 1;
+  /// Whether the last rows of a prepacked group take tiles of `kShortTileRows`.
+  bool hasShortTiles = false;
   /// A *band* of columns is summed at a time. The packed form packs a *chunk* of the depth for it,
   /// and keeps the sums of up to `maxRows` between the chunks.
   int64_t band = 1, chunk = 1, maxRows = 1;
-  /// A task is that many rows of a band, or in the streamed form that many columns.
+  /// A task is that many rows of a band, or in the other forms that many columns.
   int64_t unit = 1;
   /// Above 0 where the streamed form transposes in registers. It then sums that many blocks side by
   /// side, since the steps of one wait for each other, and reads `stepsPerLine` from a cache line.
@@ -44,7 +50,11 @@ struct Tiling {
 
   bool packsSplats() const { return splats && splats->kind == SplatReading::Kind::Packed; }
   /// Where nothing is packed or transposed by groups, the sums of one tile of rows stay in L1.
-  int64_t groupRows() const { return isSwapped || packsSplats() ? kGroupRows : tileRows; }
+  int64_t groupRows() const {
+    if (form == Form::Prepacked)
+      return maxRows;
+    return isSwapped || packsSplats() ? kGroupRows : tileRows;
+  }
   /// Of the splat side.
   int64_t stepsAtOnce() const { return std::max<int64_t>(strands, 1) * gk::kProductsPerBlock; }
 

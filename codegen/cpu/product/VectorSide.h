@@ -57,12 +57,14 @@ private:
                    const Int &first);
   void enterLanes();
   Values vectorsAt(const Int &step, mlir::ValueRange ofTiles);
+  void readPanels(const Int &base, int64_t count, int64_t member);
   Int advance(const Tile &tile, const Int &step);
   Values readWindows(const Range &part, mlir::ValueRange carried, Step step);
 
   Emitter &e;
   llvm::SmallVector<gk::NodeId, 2> operands;
   llvm::SmallVector<Tile, 2> tiles;
+  llvm::SmallVector<PanelReader, 2> panels;
   Span lanes, steps;
   bool isWhole;
   int64_t width;

@@ -23,6 +23,28 @@ void emitResults(Emitter &e, const Tiling &tiling, const Span &rows, const Span 
               {rows, columns, Span::whole(e, depth), e.body.extentOf(depth), store, skipping});
 }
 
+/// A task is a panel of a group of rows.
+Size emitPrepackedTasks(Emitter &e, const Tiling &tiling) {
+  const AxisList &outer = e.schedule.outer;
+  Size rows = e.body.extentOf(tiling.rowAxes);
+  Size groups = ceilDiv(rows, tiling.maxRows);
+  int64_t granule = tiling.isSwapped ? kGroupRows : tiling.tileRows;
+  auto emitRun = [&](const Int &line, const Range &columns) {
+    Emitter::Scope scope(e);
+    auto [point, group] = e.divide(line, outer, groups);
+    e.enter(outer, point);
+    Int granules = e.size(ceilDiv(rows, granule));
+    auto startOf = [&](const Int &number) {
+      return min(number * granules / e.size(groups) * granule, e.size(rows));
+    };
+    Range own = groups == 1 ? Range{0, e.size(rows)} : Range{startOf(group), startOf(group + 1)};
+    emitResults(e, tiling, {tiling.rowAxes, own, granule},
+                {tiling.columnAxes, columns, tiling.unit}, Skipping::None);
+  };
+  return e.function.forTaskRuns(e.body.extentOf(outer) * groups, e.body.extentOf(tiling.columnAxes),
+                                tiling.unit, emitRun);
+}
+
 Size emitTasks(Emitter &e, const Tiling &tiling) {
   const AxisList &outer = e.schedule.outer;
   Size columns = e.body.extentOf(tiling.columnAxes);
@@ -35,6 +57,8 @@ Size emitTasks(Emitter &e, const Tiling &tiling) {
                                                 {tiling.columnAxes, range, tiling.unit},
                                                 Skipping::None);
                                   });
+  if (tiling.form == Tiling::Form::Prepacked)
+    return emitPrepackedTasks(e, tiling);
   Size bands = ceilDiv(columns, tiling.band);
   auto emitRun = [&](const Int &line, const Range &rows) {
     Emitter::Scope scope(e);
