@@ -72,8 +72,6 @@ PanelReader::PanelReader(Emitter &e, const PanelLoad &load, const Loop &firstCol
     Int column = min(firstColumn.counter + lane, last);
     starts.push_back(e.addressOfLoad(load.id, {{firstColumn.axes, column}, {steps, 0}}));
   }
-  Shape source = shapeOf(e.body.inputs[e.body.nodes[load.id].as<LoadNode>()->input]);
-  panelStride = source.empty() ? 0 : e.size(product(ArrayRef(source).drop_front()));
 }
 
 Int PanelReader::offsetOf(const Int &base, int64_t count, int64_t member) const {
@@ -102,7 +100,5 @@ void PanelReader::prefetch(const Int &offset) const {
   for (const Pointer &start : starts)
     (start + offset).prefetch(1);
 }
-
-Int PanelReader::offsetOfNext() const { return panelStride * std::ssize(starts); }
 
 } // namespace opweld::codegen::cpu

@@ -35,8 +35,6 @@ public:
   Values vectorsAt(const Int &offset, int64_t lanes) const;
   /// One cache line of each panel.
   void prefetch(const Int &offset) const;
-  /// How many elements the next `width` columns lie behind these.
-  Int offsetOfNext() const;
   int64_t elementBytes() const { return starts.front().elementBytes(); }
 
   PanelLoad load;
@@ -46,7 +44,6 @@ private:
   int64_t width;
   /// Step 0 of each panel.
   llvm::SmallVector<Pointer, 4> starts;
-  Int panelStride;
 };
 
 } // namespace opweld::codegen::cpu

@@ -20,7 +20,7 @@ namespace opweld::codegen::cpu {
 namespace {
 
 /// The first tiles each fetch a share of the next panel.
-constexpr int64_t kFetchingTiles = 4;
+constexpr int64_t kFetchingTiles = 2;
 
 class PrepackedProduct {
 public:
@@ -100,8 +100,9 @@ void PrepackedProduct::emitPanel(const Span &group, const Span &band, const Span
     Int fetched = next.offsetOf(nextStep) + share * block.length() * fetchedPerStep;
     RegisterTile tile(e, rows, width);
     auto vectors = [&](const Int &run, const Int &k, int64_t member) {
-      if (member == 0)
-        next.prefetch(fetched + run * fetchedPerStep + k * fetchedPerStep);
+      if (member * fetchedPerStep * next.elementBytes() % kCacheLine == 0)
+        next.prefetch(fetched + run * fetchedPerStep + k * fetchedPerStep +
+                      member * fetchedPerStep);
       if (!widened)
         return weights.vectorsAt(weights.offsetOf(block.range.begin + run) +
                                      weights.offsetOf(k, 1, 0) + member * kPanelWidth,

@@ -72,7 +72,7 @@ public:
           bool isSwapped);
 
   Tiling packed() const;
-  std::optional<Tiling> prepacked() const;
+  Tiling prepacked() const;
   std::optional<Tiling> streamed() const;
   bool hasSplatSide() const { return common.splats.has_value(); }
   bool hasPanels() const { return inPanels.has_value(); }
@@ -201,9 +201,7 @@ double Planner::splatCycles(const Tiling &t) const {
   return t.packsSplats() ? packingCycles(t.splats->packing, elements) : elements / kLanes / 2;
 }
 
-std::optional<Tiling> Planner::prepacked() const {
-  if (!inPanels)
-    return std::nullopt;
+Tiling Planner::prepacked() const {
   Tiling t = common;
   t.form = Tiling::Form::Prepacked;
   t.vectors = {*inPanels};
@@ -365,11 +363,12 @@ Tiling chooseFor(const Body &body, const Schedule &schedule, const ProductSettin
     if (isSwapped && !maySwap)
       continue;
     Planner planner(body, schedule, setting, std::max<int64_t>(1, middle), isSwapped);
-    if (std::optional<Tiling> streamed = planner.streamed())
+    std::optional<Tiling> streamed = planner.streamed();
+    if (planner.hasPanels())
+      return streamed ? *streamed : planner.prepacked();
+    if (streamed)
       candidates.push_back(std::move(*streamed));
-    else if (std::optional<Tiling> prepacked = planner.prepacked())
-      candidates.push_back(std::move(*prepacked));
-    if (planner.hasSplatSide() && !planner.hasPanels())
+    if (planner.hasSplatSide())
       candidates.push_back(planner.packed());
   }
   return *llvm::min_element(candidates,

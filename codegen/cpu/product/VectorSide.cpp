@@ -19,7 +19,6 @@ constexpr int64_t kTileWords = kWindowWords + 2 * kLanes;
 constexpr int64_t kMinUnrolling = 4, kMaxUnrolling = 8;
 /// How far along its line a word is prefetched.
 constexpr int64_t kWordsAhead = 128;
-constexpr int64_t kPanelLinesAhead = 32;
 /// The steps that a pack along the lanes looks ahead.
 constexpr int64_t kStepsAhead = 4;
 
@@ -220,21 +219,6 @@ Values VectorSide::vectorsAt(const Int &step, ValueRange ofTiles) {
   return llvm::map_to_vector(operands, [&](NodeId id) { return e.vector(id); });
 }
 
-/// Defines the loads from panels for step `base` + `member`, and fetches a line further on. After
-/// the last steps come the next lanes.
-void VectorSide::readPanels(const Int &base, int64_t count, int64_t member) {
-  for (const PanelReader &panel : panels) {
-    e.define(panel.load.id, panel.vectorsAt(panel.offsetOf(base, count, member), width).front());
-    int64_t stepsPerLine = kCacheLine * panel.load.repeats / (kPanelWidth * panel.elementBytes());
-    if (&panel != &panels.front() || member % std::max<int64_t>(stepsPerLine, 1) != 0)
-      continue;
-    Int later = base + min(kPanelLinesAhead * std::max<int64_t>(stepsPerLine, 1), steps.length());
-    Int wraps = min(max(later + 1 - steps.range.end, 0), 1);
-    panel.prefetch(panel.offsetOf(later - wraps * steps.length()) + wraps * panel.offsetOfNext() +
-                   member / panel.load.repeats * kPanelWidth);
-  }
-}
-
 /// Fills the tile if a window starts at `step`, and returns the start of the one that holds it.
 Int VectorSide::advance(const Tile &tile, const Int &step) {
   Range window = windowAround(tile, step);
@@ -253,7 +237,10 @@ Values VectorSide::readWindows(const Range &part, ValueRange carried, Step step)
   return forHotRange(e.b, groups, 1, carried, [&](const Int &group, ValueRange before) {
     Values values(before);
     for (int64_t member = 0; member < count; ++member) {
-      readPanels(group * count, count, member);
+      // Zen 3 follows these streams best by itself: with prefetches they are up to a sixth slower.
+      for (const PanelReader &panel : panels)
+        e.define(panel.load.id,
+                 panel.vectorsAt(panel.offsetOf(group * count, count, member), width).front());
       Values ofTiles;
       for (auto [tile, first] : llvm::zip(tiles, firsts))
         ofTiles.push_back(load(tile, group * count, count, member, first));

@@ -57,7 +57,6 @@ private:
                    const Int &first);
   void enterLanes();
   Values vectorsAt(const Int &step, mlir::ValueRange ofTiles);
-  void readPanels(const Int &base, int64_t count, int64_t member);
   Int advance(const Tile &tile, const Int &step);
   Values readWindows(const Range &part, mlir::ValueRange carried, Step step);
 
