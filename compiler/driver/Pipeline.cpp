@@ -44,6 +44,7 @@ void addPasses(OpPassManager &passes, const CompileOptions &options, Stage stage
   if (stage == Stage::Gk)
     return;
   passes.addPass(createExpandPass());
+  passes.addPass(createChooseLayoutsPass());
   // The last pass that may change a rounding, so it runs without fusion too.
   passes.addPass(createSimplifyPass());
   if (stage == Stage::Expanded)

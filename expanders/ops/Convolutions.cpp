@@ -1,6 +1,9 @@
-// Convolutions and their transposes. Each is made of `gk.dot`s of views of its operands.
+// Convolutions and their transposes. Each is made of `gk.dot`s of views of its operands. It sums
+// over the taps and within them over the channels, so all but a depthwise one turn the channels
+// last.
 
 #include "expanders/ElementTypes.h"
+#include "expanders/Images.h"
 #include "expanders/MatrixProduct.h"
 #include "expanders/Windows.h"
 #include "expanders/ops/Families.h"
@@ -20,10 +23,25 @@ public:
 protected:
   /// x must have `channels()` channels, and axis 0 of w must divide into the groups.
   bool checkShapes(function_ref<Size()> channels, StringRef firstAxisOfW);
+  /// x with `margins` around it. If the op has to turn, that and w then have the channels last.
+  Tensor padAndTurn(const Margins &margins, int64_t summedAxisOfW);
+  Tensor turnedBack(Tensor y) const { return hasTurned ? asImage(y) : y; }
 
   Tensor w = op.input(1);
   int64_t groups = op.integer("groups");
+  bool hasTurned = false;
 };
+
+Tensor GroupedOp::padAndTurn(const Margins &margins, int64_t summedAxisOfW) {
+  auto padded = [&](Tensor image) { return pad(image, margins.before, margins.around(x.shape())); };
+  if (isChannelsLast || op.builder.failed())
+    return padded(x);
+  if (groups > 1 && w.count(0) == groups && w.count(1) == 1)
+    return padded(asImage(channelsLast(x)));
+  hasTurned = isChannelsLast = true;
+  w = channelsLast(storedAsFilters(w, summedAxisOfW));
+  return channelsLast(padded(storedForProduct(x)));
+}
 
 bool GroupedOp::checkShapes(function_ref<Size()> channels, StringRef firstAxisOfW) {
   TensorBuilder &builder = op.builder;
@@ -53,8 +71,21 @@ public:
   Tensor run(Type element);
 
 private:
+  void checkWindows(const Shape &padded) const;
   Tensor windowsOf(Tensor image) const;
 };
+
+void Convolution::checkWindows(const Shape &padded) const {
+  for (auto [k, dilation] : llvm::zip(llvm::seq(spatial), lastPerAxis("dilation"))) {
+    Size kernel = w.count(firstSpatialAxis() + k);
+    Size reach = (kernel - 1) * dilation + 1;
+    Requirement(op.builder)
+        .atMost(1, kernel)
+        .atMost(reach, padded[firstSpatialAxis() + k])
+        .orRefuse("w has shape {0}, whose window of {1} does not fit the padded shape {2}", w.str(),
+                  reach.str(), gk::toString(padded));
+  }
+}
 
 /// [N, G, output position..., C/G, K...], or [N, output position..., G, K..., C/G].
 Tensor Convolution::windowsOf(Tensor image) const {
@@ -69,12 +100,6 @@ Tensor Convolution::windowsOf(Tensor image) const {
     int64_t axis = (isChannelsLast ? 1 : 3) + k;
     Size kernel = w.count(firstSpatialAxis() + k);
     Size reach = (kernel - 1) * dilation + 1;
-    if (!Requirement(op.builder)
-             .atMost(1, kernel)
-             .atMost(reach, shape[axis])
-             .orRefuse("w has shape {0}, whose window of {1} does not fit the padded shape {2}",
-                       w.str(), reach.str(), image.str()))
-      return op.builder.poison();
     positions.push_back({axis, gk::floorDiv(shape[axis] - reach, stride) + 1, stride});
     taps.push_back({axis, kernel, dilation});
   }
@@ -90,8 +115,9 @@ Tensor Convolution::run(Type element) {
   if (!checkShapes([&] { return w.count(channelAxis()) * groups; }, "filters"))
     return op.builder.poison();
   Margins margins = padList();
+  checkWindows(margins.around(x.shape()));
   // The image is padded before it is widened, so that a stored copy of it stays small.
-  Tensor image = castTo(pad(x, margins.before, margins.around(x.shape())), element);
+  Tensor image = castTo(padAndTurn(margins, 1), element);
   if (op.builder.failed())
     return image;
   Tensor windows = insertAxes(windowsOf(image), channelAxis() + 1);
@@ -104,7 +130,7 @@ Tensor Convolution::run(Type element) {
   shape = y.shape();
   shape.erase(shape.begin() + channelAxis());
   shape[channelAxis()] = w.count(0);
-  return reshape(y, shape);
+  return turnedBack(reshape(y, shape));
 }
 
 /// Consecutive phases of one axis that have equally many taps, and whose first pixels and first
@@ -312,7 +338,11 @@ Tensor TransposedConvolution::run(Type element) {
     shape.insert(shape.begin() + axis, groups);
     return reshape(castTo(t, element), shape);
   };
-  image = grouped(pad(x, margins.before, margins.around(x.shape())), channelAxis());
+  image = padAndTurn(margins, 0);
+  if (hasTurned)
+    for (Shape *shape : {&margins.before, &resultShape})
+      std::rotate(shape->begin() + 1, shape->begin() + 2, shape->end());
+  image = grouped(image, channelAxis());
   filters = grouped(w, 0);
   Tensor y = joined({});
   if (op.builder.failed())
@@ -322,7 +352,7 @@ Tensor TransposedConvolution::run(Type element) {
   Shape whole = resultShape;
   for (auto [k, axis, stride] : llvm::enumerate(axes, perAxis("stride")))
     whole[firstSpatialAxis() + k] = axis.positions * stride;
-  return box(reshape(y, whole), Shape(whole.size()), resultShape);
+  return turnedBack(box(reshape(y, whole), Shape(whole.size()), resultShape));
 }
 
 template <typename Op>

@@ -1,6 +1,7 @@
 // One walk in order of definition, so that each rule sees operands that are already simple.
 
 #include "ir/Graph.h"
+#include "ir/Images.h"
 #include "ir/MapKind.h"
 #include "passes/Passes.h"
 #include "passes/simplify/BlockMoments.h"
@@ -212,8 +213,11 @@ Value Simplifier::simplify(MapOp op) {
   MapKind kind = op.getKind();
   OperandRange inputs = op.getInputs();
   SmallVector<TypedAttr> constants = llvm::map_to_vector(inputs, splatOf);
-  if (kind == MapKind::Copy)
-    return inputs[0];
+  if (kind == MapKind::Copy) {
+    bool reorders =
+        op->hasAttr(kReordersAttr) && stripReshapes(inputs[0]).getDefiningOp<TransposeOp>();
+    return reorders ? Value() : inputs[0];
+  }
   if (kind == MapKind::Select && constants[0])
     return inputs[cast<IntegerAttr>(constants[0]).getValue().isZero() ? 2 : 1];
   if (!llvm::is_contained(constants, TypedAttr()))

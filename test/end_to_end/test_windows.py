@@ -155,15 +155,14 @@ def test_pooling(case):
     case.check()
 
 
-def in_order(x, w, stride, dilation, pads, layout):
+def in_order(x, w, stride, dilation, pads):
     """The float32 sums of a convolution in blocks of 256, if float32 holds each product exactly."""
     groups = x.shape[1] // w.shape[1]
     image = padded(x.astype("f4"), pads)
     counts = (image.shape[2:] - reach(w.shape[2:], dilation)) // stride + 1
     first_channels = np.arange(len(w)) // (len(w) // groups) * w.shape[1]
     taps = list(np.ndindex(w.shape[1:]))
-    if layout.endswith("C"):
-        taps.sort(key=lambda tap: tap[1:])
+    taps.sort(key=lambda tap: tap[1:])
     total = np.zeros([len(x), len(w), *counts], "f4")
     for start in range(0, len(taps), 256):
         block = np.zeros_like(total)
@@ -193,7 +192,7 @@ def test_narrow_groups_add_in_the_order_of_a_product(name, last):
     x, w = (data(*shape, dtype="bfloat16").astype("f4").astype(dtype) for shape in (x, w))
     attrs = {"stride": stride, "dilation": dilation, "pad_list": pads, "format": layout}
     attrs["groups"] = x.shape[1] // w.shape[1]
-    x, w, y = laid_out(layout, x, w, in_order(x, w, stride, dilation, pads, layout).astype(dtype))
+    x, w, y = laid_out(layout, x, w, in_order(x, w, stride, dilation, pads).astype(dtype))
     x, w, y = map(np.ascontiguousarray, (x, w, y))
 
     def graph(is_open):

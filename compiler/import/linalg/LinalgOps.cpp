@@ -2,6 +2,7 @@
 
 #include "compiler/import/linalg/Reductions.h"
 #include "expanders/Expand.h"
+#include "expanders/Images.h"
 #include "expanders/OpTable.h"
 
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
@@ -31,6 +32,7 @@ public:
 
 private:
   void findExtents();
+  std::optional<Axes> convolutionLoops();
   void orderLoops();
   Tensor read(unsigned operand);
   Axes axesOf(Value value);
@@ -47,6 +49,8 @@ private:
   /// By the op's own numbers of its loops.
   Shape extents;
   FunctionImporter::Loops loops;
+  /// Whether it is a channels-first convolution, whose loops have the channels last.
+  bool hasTurned = false;
 };
 
 void StructuredOpImporter::findExtents() {
@@ -69,6 +73,31 @@ void StructuredOpImporter::findExtents() {
   extents = builder.symbols.resolve(extents);
 }
 
+/// For the maps of a convolution of x [N, C, S...] with w [O, C, K...] into [N, O, S...], the loops
+/// in the order N, S..., O, K..., C.
+std::optional<Axes> StructuredOpImporter::convolutionLoops() {
+  if (op.getNumDpsInputs() < 2 || op->getNumResults() != 1)
+    return std::nullopt;
+  Axes x = loopsOf(maps[0]);
+  Axes w = loopsOf(maps[1]);
+  Axes y = loopsOf(maps.back());
+  if (y.size() < 3 || x.size() != y.size() || w.size() != y.size() || x[0] != y[0] ||
+      x[1] != w[1] || w[0] != y[1])
+    return std::nullopt;
+  std::rotate(y.begin() + 1, y.begin() + 2, y.end());
+  Axes order = y;
+  order.append(w.begin() + 2, w.end());
+  order.push_back(w[1]);
+  Axes all = axisRange(0, op.getNumLoops());
+  if (!std::ranges::is_permutation(order, all))
+    return std::nullopt;
+  for (size_t axis = 2; axis < w.size(); ++axis)
+    if (AffineExpr pixel = maps[0].getResult(axis);
+        !pixel.isFunctionOfDim(y[axis - 1]) || !pixel.isFunctionOfDim(w[axis]))
+      return std::nullopt;
+  return order;
+}
+
 /// The order of a sum follows the shape of what is summed, and is fastest along memory. So a
 /// reduction takes the order of an input that spans all loops. Otherwise the first result decides.
 void StructuredOpImporter::orderLoops() {
@@ -82,7 +111,13 @@ void StructuredOpImporter::orderLoops() {
   AffineMap leader = maps[op.getNumDpsInputs()];
   if (auto *wide = llvm::find_if(maps, spansAll); !spansAll(leader) && wide != maps.end())
     leader = *wide;
-  Axes order = loopsOf(leader);
+  std::optional<Axes> turned = convolutionLoops();
+  hasTurned = turned.has_value();
+  if (hasTurned) {
+    operands[0] = storedForProduct(operands[0]);
+    operands[1] = storedAsFilters(operands[1], 1);
+  }
+  Axes order = turned.value_or(loopsOf(leader));
   llvm::append_range(order, axisRange(0, op.getNumLoops()));
   loops.axes.assign(op.getNumLoops(), -1);
   for (int64_t loop : order)
@@ -181,6 +216,11 @@ DenseSet<Value> StructuredOpImporter::importBody(ArrayRef<Accumulator> accumulat
 void StructuredOpImporter::defineResult(unsigned result, Tensor y) {
   unsigned operand = op.getNumDpsInputs() + result;
   Shape shape = operands[operand].shape();
+  if (hasTurned && y.rank() != 0) {
+    std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+    y = reshape(y, y.sizes(axisRange(0, std::ssize(shape))));
+    return importer.define(op->getResult(result), asImage(broadcast(y, shape)));
+  }
   Axes targets(loops.axes.size());
   for (auto [target, loop] : llvm::enumerate(loopsOf(maps[operand])))
     if (loop >= 0)

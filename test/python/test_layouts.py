@@ -1,0 +1,149 @@
+"""The channels stay last between convolutions, and no size or neighbour changes a bit by that."""
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from products import assert_same_bits, compiled, normal, ordered_product, schedules
+
+C = 24
+
+
+def windows(x, size, fill=0):
+    margins = [(0, 0), (0, 0), (size // 2,) * 2, (size // 2,) * 2]
+    return sliding_window_view(np.pad(x, margins, constant_values=fill), (size, size), (2, 3))
+
+
+class InNumpy:
+    """The ops of a graph that are no methods of its tensors."""
+
+    def Conv2D(self, x, w, groups=1, **_):
+        taps = windows(x, w.shape[2])
+        taps = taps.reshape(len(x), groups, -1, *taps.shape[2:])
+        y = np.einsum("ngchwij,gocij->ngohw", taps, w.reshape(groups, -1, *w.shape[1:]))
+        return y.reshape(len(x), -1, *x.shape[2:])
+
+    def MaxPool(self, x, **_):
+        return windows(x, 3, -np.inf).max((4, 5))
+
+    def AvgPool(self, x, **_):
+        return windows(x, 3).mean((4, 5))
+
+    def Concat(self, *parts, axis):
+        return np.concatenate(parts, axis)
+
+    def Gather(self, x, indices, axis):
+        return np.take(x, indices, axis)
+
+    def CumSum(self, x, axis):
+        return np.cumsum(x, axis)
+
+    def Pad(self, x, paddings):
+        return np.pad(x, paddings)
+
+    def Tile(self, x, multiples):
+        return np.tile(x, multiples)
+
+
+def convolve(g, x, w, **attrs):
+    return g.Conv2D(x, w, pad_list=[w.shape[2] // 2] * 4, **attrs)
+
+
+def centred(x, axes):
+    centred = x - x.mean(axes, keepdims=True)
+    return centred / (1 + (centred * centred).mean(axes, keepdims=True))
+
+
+def in_groups(x, groups):
+    return x.reshape(x.shape[0], groups, C // groups, *x.shape[2:])
+
+
+def group_norm(g, x):
+    return centred(x.reshape(x.shape[0], 4, -1), 2).reshape(x.shape)
+
+
+def instance_norm(g, x):
+    return centred(x.reshape(1, -1, *x.shape[2:]), (0, 2, 3)).reshape(x.shape)
+
+
+def upsampled(g, x):
+    n, c, h, w = x.shape
+    return g.Tile(x.reshape(n, c, h, w, 1), multiples=[1, 1, 1, 1, 2]).reshape(n, c, h, -1)
+
+
+def pixel_shuffle(g, x):
+    n, _, h, w = x.shape
+    rows = x.reshape(n, C // 2, 2, h, w).transpose(0, 1, 3, 4, 2).reshape(n, C // 2, h, -1)
+    return g.Concat(rows, rows - rows.mean((2, 3), keepdims=True), axis=1)
+
+
+LAYERS = {
+    "residual": lambda g, x: abs(x) + x,
+    "batch norm": lambda g, x: centred(x, (0, 2, 3)),
+    "layer norm": lambda g, x: centred(x, 1),
+    "norm of all": lambda g, x: centred(x, (1, 2, 3)),
+    "group norm": group_norm,
+    "instance norm": instance_norm,
+    "squeeze and excite": lambda g, x: x.mean((2, 3), keepdims=True) * x,
+    "largest": lambda g, x: x.max((2, 3), keepdims=True) + x.max(1, keepdims=True) + x,
+    "max pool": lambda g, x: g.MaxPool(x, kernel_size=3, pad_list=[1] * 4),
+    "avg pool": lambda g, x: g.AvgPool(x, kernel_size=3, pad_list=[1] * 4),
+    "halves": lambda g, x: g.Concat(x[:, 16:], -x[:, :16], axis=1),
+    "pad and crop": lambda g, x: g.Pad(x, paddings=[[0, 0], [0, 0], [1, 2], [0, 1]])[:, :, 1::2],
+    "rows": lambda g, x: g.Gather(x, np.array([0, 0]), axis=2),
+    "running sum": lambda g, x: g.CumSum(x, axis=3),
+    "flip": lambda g, x: centred(x.transpose(0, 1, 3, 2), (2, 3)),
+    "permuted": lambda g, x: centred(x.transpose(0, 2, 3, 1), 3).transpose(0, 3, 1, 2) + x,
+    "upsampled": upsampled,
+    "shuffled": lambda g, x: in_groups(x, 3).transpose(0, 2, 1, 3, 4).reshape(x.shape),
+    "pixel shuffle": pixel_shuffle,
+}
+
+
+def network(layer):
+    return lambda g, x, first, last: convolve(g, layer(g, convolve(g, x, first)), last)
+
+
+@pytest.mark.parametrize("name", LAYERS)
+def test_a_layer_between_convolutions_has_the_same_bits_for_any_way_to_give_its_sizes(name):
+    build = network(LAYERS[name])
+    weights = normal(C, 3, 3, 3) / 5, normal(16, C, 1, 1)
+    images = normal(2, 3, 11, 13)
+    general = compiled(build, [images, *weights], {2: "n", 11: "h", 13: "w"}, fuse=False)
+    for x in images, images[:1, :, :1, :1].copy(), images[:1].copy():
+        (y,) = compiled(build, [x, *weights])(x, *weights)
+        expected = build(InNumpy(), *(array.astype("f8") for array in (x, *weights)))
+        np.testing.assert_allclose(y, expected, atol=4e-6 * (1 + abs(expected).max()))
+        assert_same_bits(general(x, *weights)[0], y)
+
+
+def test_only_the_borders_of_a_network_are_transposed():
+    def build(g, x, first, depthwise, last):
+        y = g.MaxPool(abs(convolve(g, x, first)), kernel_size=3, pad_list=[1] * 4)
+        y = y + centred(convolve(g, y, depthwise, groups=C), (0, 2, 3))
+        return convolve(g, y * y.mean((2, 3), keepdims=True), last).mean((2, 3))
+
+    arrays = normal(2, 3, 40, 40), normal(C, 3, 1, 1), normal(C, 1, 3, 3), normal(16, C, 1, 1)
+    assert "transpose" not in schedules(compiled(build, arrays, fuse=False))
+
+
+@pytest.mark.parametrize("channels", [3, 40])
+def test_a_convolution_adds_taps_and_within_them_channels_in_either_layout(channels):
+    x, w = normal(2, channels, 7, 9), normal(20, channels, 3, 3)
+    rows = windows(x, 3).transpose(0, 2, 3, 4, 5, 1).reshape(2, 7, 9, -1)
+    expected = ordered_product(rows.reshape(126, -1), w.transpose(2, 3, 1, 0).reshape(-1, 20))
+    expected = expected.reshape(2, 7, 9, 20)
+    assert_same_bits(compiled(convolve, [x, w])(x, w)[0], expected.transpose(0, 3, 1, 2))
+    last = [array.transpose(0, 2, 3, 1).copy() for array in (x, w)]
+    module = compiled(lambda g, x, w: convolve(g, x, w, format="NHWC"), last)
+    assert_same_bits(module(*last)[0], expected)
+
+
+def test_a_sum_of_an_image_adds_its_positions_and_then_its_channels():
+    def build(g, x, w):
+        y = convolve(g, x, w)
+        return y, y.sum((1, 2, 3))
+
+    x, w = normal(2, 3, 20, 30), normal(C, 3, 1, 1)
+    y, total = compiled(build, [x, w])(x, w)
+    y = y.transpose(0, 2, 3, 1).copy()
+    assert_same_bits(total, compiled(lambda g, y: y.sum((1, 2)).sum(1), [y])(y)[0])
