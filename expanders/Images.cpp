@@ -19,13 +19,6 @@ Tensor marked(Tensor x, StringRef mark) {
   return x;
 }
 
-Tensor reordered(Tensor view) {
-  Value source = view.value();
-  return marked(view.builder().create<gk::MapOp>(view.shape(), view.element(), gk::MapKind::Copy,
-                                                 ValueRange(source)),
-                gk::kReordersAttr);
-}
-
 Axes orderWithChannelsLast(Tensor x) {
   Axes order = x.axesFrom(2);
   order.insert(order.begin(), 0);
@@ -43,6 +36,19 @@ Tensor asImage(Tensor x) {
   if (x.builder().failed())
     return x.builder().poison();
   return marked(transpose(x, invertPermutationVector(orderWithChannelsLast(x))), gk::kImageAttr);
+}
+
+Tensor withGroupsAsChannels(Tensor product) {
+  if (!product.builder().failed())
+    marked({product.builder(), gk::stripReshapes(product.value())}, gk::kImageAttr);
+  return product;
+}
+
+Tensor reordered(Tensor view) {
+  Value source = view.value();
+  return marked(view.builder().create<gk::MapOp>(view.shape(), view.element(), gk::MapKind::Copy,
+                                                 ValueRange(source)),
+                gk::kReordersAttr);
 }
 
 Tensor storedForProduct(Tensor x) {

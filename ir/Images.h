@@ -7,7 +7,8 @@
 
 namespace opweld::gk {
 
-/// On a transpose from [N, S..., C] to [N, C, S...]: its result is an *image*.
+/// On a transpose from [N, S..., C] to [N, C, S...], or on a dot that gives [N, G, O/G, S...]: its
+/// result is an *image*.
 constexpr llvm::StringLiteral kImageAttr = "gk.image";
 /// On a copy: it stores its operand's elements in another order, so it stays while that is a
 /// transpose.

@@ -1,5 +1,5 @@
 // Convolutions and their transposes. Each is made of `gk.dot`s of views of its operands. It sums
-// over the taps and within them over the channels, so all but a depthwise one turn the channels
+// over the taps and within them over the channels, so all but narrow ones turn the channels
 // last.
 
 #include "expanders/ElementTypes.h"
@@ -15,6 +15,16 @@ using namespace mlir;
 namespace opweld::expanders {
 namespace {
 
+/// With so few results in a group, or in all, vectors may as well lie along the positions. Such a
+/// convolution is left in the layout of its image.
+constexpr int64_t kNarrowGroup = 16, kNarrowResult = 7;
+
+/// [N, C, S...] as [N, S..., C].
+Shape rotated(Shape shape) {
+  std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
+  return shape;
+}
+
 /// An image and its filters, whose channels are in groups.
 class GroupedOp : public WindowOp {
 public:
@@ -25,6 +35,10 @@ protected:
   bool checkShapes(function_ref<Size()> channels, StringRef firstAxisOfW);
   /// x with `margins` around it. If the op has to turn, that and w then have the channels last.
   Tensor padAndTurn(const Margins &margins, int64_t summedAxisOfW);
+  Tensor sumOfProducts(Tensor windows, Tensor filters) const {
+    Tensor y = dot(windows, filters, spatial + 1);
+    return isChannelsLast ? y : withGroupsAsChannels(y);
+  }
   Tensor turnedBack(Tensor y) const { return hasTurned ? asImage(y) : y; }
 
   Tensor w = op.input(1);
@@ -36,11 +50,17 @@ Tensor GroupedOp::padAndTurn(const Margins &margins, int64_t summedAxisOfW) {
   auto padded = [&](Tensor image) { return pad(image, margins.before, margins.around(x.shape())); };
   if (isChannelsLast || op.builder.failed())
     return padded(x);
-  if (groups > 1 && w.count(0) == groups && w.count(1) == 1)
+  Size results = summedAxisOfW == 0 ? w.count(1) : gk::floorDiv(w.count(0), groups);
+  if (results.isConstant() && results.constant() <= (groups > 1 ? kNarrowGroup : kNarrowResult))
     return padded(asImage(channelsLast(x)));
+  Shape unturned = x.shape();
   hasTurned = isChannelsLast = true;
   w = channelsLast(storedAsFilters(w, summedAxisOfW));
-  return channelsLast(padded(storedForProduct(x)));
+  if (gk::byteWidth(x.element()) >= 4 || margins.around(x.shape()) == x.shape())
+    return channelsLast(padded(storedForProduct(x)));
+  // A padded image that has to be widened is stored anyway.
+  x = channelsLast(x);
+  return pad(x, rotated(margins.before), rotated(margins.around(unturned)));
 }
 
 bool GroupedOp::checkShapes(function_ref<Size()> channels, StringRef firstAxisOfW) {
@@ -87,7 +107,7 @@ void Convolution::checkWindows(const Shape &padded) const {
   }
 }
 
-/// [N, G, output position..., C/G, K...], or [N, output position..., G, K..., C/G].
+/// [N, G, output position..., K..., C/G], or [N, output position..., G, K..., C/G].
 Tensor Convolution::windowsOf(Tensor image) const {
   Shape shape = image.shape();
   Size channels = shape[channelAxis()] = w.count(channelAxis());
@@ -104,7 +124,7 @@ Tensor Convolution::windowsOf(Tensor image) const {
     taps.push_back({axis, kernel, dilation});
   }
   positions.insert(isChannelsLast ? positions.end() : positions.begin(), {channelAxis(), groups});
-  taps.insert(isChannelsLast ? taps.end() : taps.begin(), {channelAxis() + 1, channels});
+  taps.push_back({channelAxis() + 1, channels});
   SmallVector<Walk> walks = {{0, shape[0]}};
   walks.append(positions);
   walks.append(taps);
@@ -123,8 +143,10 @@ Tensor Convolution::run(Type element) {
   Tensor windows = insertAxes(windowsOf(image), channelAxis() + 1);
   Shape shape = {groups, gk::floorDiv(w.count(0), groups)};
   shape.append(isChannelsLast ? 0 : spatial, 1);
+  if (!isChannelsLast)
+    w = reordered(channelsLast(w));
   shape.append(w.sizes(w.axesFrom(1)));
-  Tensor y = dot(windows, reshape(castTo(w, element), shape), spatial + 1);
+  Tensor y = sumOfProducts(windows, reshape(castTo(w, element), shape));
   if (op.builder.failed())
     return y;
   shape = y.shape();
@@ -294,8 +316,7 @@ Tensor TransposedConvolution::product(ArrayRef<PhaseRun> chosen) const {
               {{{channelAxis(), groups}, {0, groups}},
                {still, {channelAxis() + 1, w.count(channelAxis())}}});
   kept.insert(kept.begin(), {{0, x.count(0)}, still});
-  summed.insert(isChannelsLast ? summed.end() : summed.begin(),
-                {{channelAxis() + 1, channels}, {1, channels}});
+  summed.push_back({{channelAxis() + 1, channels}, {1, channels}});
 
   if (llvm::any_of(chosen, [](const PhaseRun &run) { return run.taps == 0; })) {
     auto sizeOf = [](const auto &both) {
@@ -306,7 +327,7 @@ Tensor TransposedConvolution::product(ArrayRef<PhaseRun> chosen) const {
   kept.append(summed);
   Tensor windows = slice(image, firstPixel, llvm::to_vector(llvm::make_first_range(kept)));
   Tensor weights = slice(filters, firstWeight, llvm::to_vector(llvm::make_second_range(kept)));
-  return dot(windows, weights, spatial + 1);
+  return sumOfProducts(windows, weights);
 }
 
 /// All phases of the axes for which no run is `chosen` yet.
@@ -339,9 +360,10 @@ Tensor TransposedConvolution::run(Type element) {
     return reshape(castTo(t, element), shape);
   };
   image = padAndTurn(margins, 0);
-  if (hasTurned)
-    for (Shape *shape : {&margins.before, &resultShape})
-      std::rotate(shape->begin() + 1, shape->begin() + 2, shape->end());
+  if (hasTurned) {
+    margins.before = rotated(margins.before);
+    resultShape = rotated(resultShape);
+  }
   image = grouped(image, channelAxis());
   filters = grouped(w, 0);
   Tensor y = joined({});

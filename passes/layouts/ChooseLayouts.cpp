@@ -29,7 +29,7 @@ constexpr int kMaxStepsToMemory = 8;
 
 struct Image {
   Channels channels;
-  /// A depthwise convolution is as fast with the channels first, and leaves them there if it finds
+  /// A narrow convolution is as fast with the channels first, and leaves them there if it finds
   /// them there. This changes no result.
   bool isStoredLast = true;
   /// Whether a slice has added the axes of a sliding window.
@@ -119,7 +119,7 @@ std::optional<Image> Walk::follow(Operation *op, Image image) const {
     image.isStatistic |= includesChannels(reduce.getAxes());
     image.hasWindows = false;
   } else if (auto dot = dyn_cast<DotOp>(op)) {
-    // Only pooling and depthwise convolutions carry channels through a product.
+    // Only pooling carries channels through a product.
     if (!image.hasWindows || includesChannels(dot.getAxes()) ||
         images.contains(dot.getLeft()) == images.contains(dot.getRight()))
       return std::nullopt;
@@ -134,8 +134,9 @@ std::optional<Image> Walk::follow(Operation *op, Image image) const {
 }
 
 void Walk::visit(Operation *op) {
+  bool isMarked = op->removeAttr(kImageAttr) != nullptr;
   if (auto transpose = dyn_cast<TransposeOp>(op);
-      op->removeAttr(kImageAttr) && transpose && transpose.getType().getRank() > 2)
+      isMarked && transpose && transpose.getType().getRank() > 2)
     return start(transpose);
   if (op->getNumResults() != 1 || elementCount(op->getResult(0)) == 0 ||
       llvm::any_of(op->getOperands(), [](Value operand) { return elementCount(operand) == 0; }))
@@ -147,6 +148,11 @@ void Walk::visit(Operation *op) {
 
   std::optional<Image> operand = imageAmong(op);
   std::optional<Image> result = operand ? follow(op, *operand) : std::nullopt;
+  if (auto dot = dyn_cast<DotOp>(op);
+      isMarked && dot && !dot.getAxes().empty() && dot.getAxes().front() > 2) {
+    result = Image{{1, 2}, operand && operand->isStoredLast};
+    operand = Image{{1, 2}, result->isStoredLast, /*hasWindows=*/true};
+  }
   if (!result)
     return;
   if (isa<BroadcastOp>(op) && result->channels.first != operand->channels.first) {

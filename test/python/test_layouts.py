@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
-from products import assert_same_bits, compiled, normal, ordered_product, schedules
+from products import assert_same_bits, compiled, normal, schedules
 
 C = 24
+NARROW = normal(C, 4, 3, 3) / 6
 
 
 def windows(x, size, fill=0):
@@ -95,6 +96,7 @@ LAYERS = {
     "permuted": lambda g, x: centred(x.transpose(0, 2, 3, 1), 3).transpose(0, 3, 1, 2) + x,
     "upsampled": upsampled,
     "shuffled": lambda g, x: in_groups(x, 3).transpose(0, 2, 1, 3, 4).reshape(x.shape),
+    "narrow groups": lambda g, x: centred(convolve(g, x, NARROW, groups=6), (1, 2, 3)),
     "pixel shuffle": pixel_shuffle,
 }
 
@@ -124,18 +126,6 @@ def test_only_the_borders_of_a_network_are_transposed():
 
     arrays = normal(2, 3, 40, 40), normal(C, 3, 1, 1), normal(C, 1, 3, 3), normal(16, C, 1, 1)
     assert "transpose" not in schedules(compiled(build, arrays, fuse=False))
-
-
-@pytest.mark.parametrize("channels", [3, 40])
-def test_a_convolution_adds_taps_and_within_them_channels_in_either_layout(channels):
-    x, w = normal(2, channels, 7, 9), normal(20, channels, 3, 3)
-    rows = windows(x, 3).transpose(0, 2, 3, 4, 5, 1).reshape(2, 7, 9, -1)
-    expected = ordered_product(rows.reshape(126, -1), w.transpose(2, 3, 1, 0).reshape(-1, 20))
-    expected = expected.reshape(2, 7, 9, 20)
-    assert_same_bits(compiled(convolve, [x, w])(x, w)[0], expected.transpose(0, 3, 1, 2))
-    last = [array.transpose(0, 2, 3, 1).copy() for array in (x, w)]
-    module = compiled(lambda g, x, w: convolve(g, x, w, format="NHWC"), last)
-    assert_same_bits(module(*last)[0], expected)
 
 
 def test_a_sum_of_an_image_adds_its_positions_and_then_its_channels():

@@ -147,18 +147,17 @@ def test_a_gathered_row_that_is_out_of_range_is_zeros(dtype):
     "channels, filters, window, stride, pad",
     [(3, 24, 7, 2, 3), (40, 56, 3, 1, 1), (300, 20, 1, 1, 0), (16, 5, 3, 2, 0)],
 )
-def test_convolutions_add_in_the_order_of_their_layout(
-    layout, channels, filters, window, stride, pad
-):
+def test_convolutions_add_in_one_order_in_any_layout(layout, channels, filters, window, stride, pad):
     x, w = normal(2, channels, 13, 22), normal(filters, channels, window, window)
     w[1, 0, 0, 0] = np.inf  # Padding is multiplied like any other zero.
     padded = np.pad(x, [(0, 0), (0, 0), (pad, pad), (pad, pad)])
     windows = sliding_window_view(padded, w.shape[2:], (2, 3))[:, :, ::stride, ::stride]
-    windows = np.moveaxis(windows, 1, -1 if layout == "NHWC" else 3)
+    windows = np.moveaxis(windows, 1, -1)
+    columns = np.moveaxis(w, 1, -1).reshape(filters, -1).T
     if layout == "NHWC":
         x, w = (np.moveaxis(t, 1, -1).copy() for t in (x, w))
     with np.errstate(invalid="ignore"):
-        y = ordered_product(windows.reshape(-1, w[0].size), w.reshape(filters, -1).T)
+        y = ordered_product(windows.reshape(-1, w[0].size), columns)
     y = y.reshape(*windows.shape[:3], filters)
 
     def build(g, x, w):

@@ -9,7 +9,6 @@
 // CHECK: gk.map abs {{.*}} : tensor<2x10x8xf32>
 // CHECK-NOT: gk.transpose
 // CHECK: gk.pad {{.*}} at <0, 1, 0> {{.*}} to tensor<2x12x8xf32>
-// CHECK-NOT: gk.transpose
 // CHECK: gk.reduce max {{.*}} over [3] : tensor<2x5x8x3xf32>
 // CHECK-NOT: gk.transpose
 // CHECK: gk.dot
