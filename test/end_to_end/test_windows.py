@@ -204,7 +204,8 @@ def test_narrow_groups_add_in_the_order_of_a_product(name, last):
         operands = [g.input(declared(x), dtype), g.input(list(w.shape), dtype)]
         g.output(*g.call(f"Conv{len(stride)}D", operands, [(declared(y), dtype, D)], **attrs))
         if TARGET == "cpu":
-            assert schedules(g.single_op_form()) == ["window"]
+            *of_filters, last_kernel = schedules(g.single_op_form())
+            assert last_kernel == "window" and len(of_filters) <= (name == "groups" and not last)
         return g.single_op_form()
 
     assert_same_bits(run_variants(graph(False), [x, w]).outputs[0], y)

@@ -22,9 +22,9 @@ func.func @a_tiled_product_is_computed_in_stored_order(%a: !tiles) {
 !filters = tensor<6x2x3x3xf16>
 
 // CHECK-LABEL: @a_convolution_slides_windows_over_the_padded_image
-// CHECK: gk.pad %arg0 {{.*}} to tensor<1x4x9x7xf16>
-// CHECK: gk.slice {{.*}} along [0, 1, 3, 4, 2, 3, 4] by [1, 1, 2, 2, 1, 1, 1]
-// CHECK: gk.dot %{{.*}} over [5, 6, 7] : tensor<1x2x3x4x3x2x3x3xf32> to
+// CHECK: gk.pad {{.*}} to tensor<1x4x9x7xf16>
+// CHECK: gk.slice {{.*}} along [0, 1, 3, 4, 3, 4, 2] by [1, 1, 2, 2, 1, 1, 1]
+// CHECK: gk.dot %{{.*}} over [5, 6, 7] {gk.image} : tensor<1x2x3x4x3x3x3x2xf32> to
 func.func @a_convolution_slides_windows_over_the_padded_image(%x: !image, %w: !filters) {
   %y = gk.composite "Conv2D"(%x, %w) with {groups = 2, stride = 2, pad_list = [1, 1, 0, 0]}
       : (!image, !filters) -> tensor<1x6x4x3xf16>

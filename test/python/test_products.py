@@ -147,7 +147,9 @@ def test_a_gathered_row_that_is_out_of_range_is_zeros(dtype):
     "channels, filters, window, stride, pad",
     [(3, 24, 7, 2, 3), (40, 56, 3, 1, 1), (300, 20, 1, 1, 0), (16, 5, 3, 2, 0)],
 )
-def test_convolutions_add_in_one_order_in_any_layout(layout, channels, filters, window, stride, pad):
+def test_convolutions_add_in_one_order_in_any_layout(
+    layout, channels, filters, window, stride, pad
+):
     x, w = normal(2, channels, 13, 22), normal(filters, channels, window, window)
     w[1, 0, 0, 0] = np.inf  # Padding is multiplied like any other zero.
     padded = np.pad(x, [(0, 0), (0, 0), (pad, pad), (pad, pad)])

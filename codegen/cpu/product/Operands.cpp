@@ -126,7 +126,8 @@ SplatReading SplatReading::of(const Body &body, NodeId operand, const AxisList &
   reading.run = AxisList(run);
   Size stride = index.strideOf(run.back());
   int64_t length = body.extentOf(run).estimate();
-  if (index.guard && stride != 1)
+  // Several runs with gaps would each go through the same lines.
+  if (stride != 1 && (index.guard || (run.size() < depth.size() && length >= kShortestRun)))
     return reading;
   if (run.size() == depth.size() || length >= kShortestRun) {
     if (std::abs(stride.estimate()) * byteWidth(node.type) <= kLongestStrideBytes ||
