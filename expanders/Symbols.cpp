@@ -88,7 +88,11 @@ bool Symbols::unify(const Size &a, const Size &b, Location location) {
   Size difference = resolve(a) - resolve(b);
   if (isNeverZero(difference))
     return false;
-  if (difference != 0 && !solve(difference))
+  // Each layer of a model asks for the same few again, and a builder copies the list at each step.
+  constexpr size_t kRecentChecks = 64;
+  auto isSame = [&](const Check &check) { return check.left == a && check.right == b; };
+  if (difference != 0 && !solve(difference) &&
+      llvm::none_of(ArrayRef(checks).take_back(kRecentChecks), isSame))
     checks.push_back({a, b, location});
   return true;
 }

@@ -1,5 +1,7 @@
 #include "ir/Graph.h"
 
+#include "ir/Parameters.h"
+
 #include "llvm/ADT/DenseSet.h"
 
 using namespace mlir;
@@ -131,7 +133,8 @@ LogicalResult verifyGraph(func::FuncOp graph) {
     if (!isa<SizesAttr>(pairs) || cast<SizesAttr>(pairs).getValues().size() % 2 != 0)
       return graph.emitError() << kEqualAttr << " must list pairs of sizes";
   return success(succeeded(verifyArguments(graph)) && succeeded(verifyUpdates(graph)) &&
-                 succeeded(verifyComplex(graph)) && succeeded(verifySymbols(graph)));
+                 succeeded(verifyParameters(graph)) && succeeded(verifyComplex(graph)) &&
+                 succeeded(verifySymbols(graph)));
 }
 
 func::ReturnOp returnOf(func::FuncOp graph) { return cast<func::ReturnOp>(graph.front().back()); }

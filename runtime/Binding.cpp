@@ -109,7 +109,8 @@ std::string describeRegion(const Signature &signature, size_t region) {
   size_t output = region - signature.inputs.size();
   if (output < signature.outputs.size())
     return describe("output ", output, signature.outputs[output]);
-  return output == signature.outputs.size() ? "the workspace" : "the constants";
+  size_t later = output - signature.outputs.size();
+  return later == 0 ? "the workspace" : later == 1 ? "the constants" : "the weights";
 }
 
 Error wrongCount(const char *what, size_t found, size_t expected) {

@@ -2,8 +2,10 @@
 
 #include "runtime/PerThread.h"
 #include "runtime/Validate.h"
+#include "runtime/cpu/CpuCount.h"
 #include "runtime/cpu/CpuExecutor.h"
 #include "runtime/cuda/CudaExecutor.h"
+#include "runtime/weights/Checksums.h"
 
 #include <numeric>
 
@@ -42,8 +44,15 @@ Result<std::unique_ptr<Executor>> makeExecutor(const Signature &signature, const
 
 } // namespace
 
-Result<Module> Module::open(ModuleImage image, bool withCode) {
+Result<Module> Module::open(ModuleImage image, const SharedBytes &weights, int threads,
+                            bool withCode) {
   if (Status status = validate(image); !status)
+    return status.error();
+  if (image.programs.empty())
+    return Error{"the module holds a graph and its weights, but no code; compile it first"};
+  if (threads == 0)
+    threads = image.weights.bytes == 0 ? 1 : availableCpus();
+  if (Status status = verifyWeights(image.weights, weights, threads); !status)
     return status.error();
   Module loaded;
   loaded.contents = std::make_unique<const ModuleImage>(std::move(image));
@@ -51,9 +60,16 @@ Result<Module> Module::open(ModuleImage image, bool withCode) {
     loaded.chosen = &loaded.contents->programs.front();
   else if (Status status = loaded.chooseProgram(); !status)
     return status.error();
+  if (withCode) {
+    auto ready = LoadedWeights::load(loaded.image(), *loaded.chosen, weights, threads);
+    if (!ready)
+      return ready.error();
+    loaded.weights = std::move(*ready);
+  }
   // The CPU takes inputs at any address, as weights that are mapped from a file may lie there.
   loaded.plan = writePlan(loaded.signature(), *loaded.chosen,
-                          /*alignsInputs=*/loaded.chosen->target != TargetKind::Cpu);
+                          /*alignsInputs=*/loaded.chosen->target != TargetKind::Cpu,
+                          withCode ? loaded.weights.layout() : layoutInFile(loaded.image()));
   if (loaded.signature().symbolCount == 0) {
     auto binding = loaded.bindSymbols({});
     if (!binding)
@@ -119,6 +135,7 @@ Status Module::launch(const Binding &binding, const Arguments &arguments,
           checkRegions(binding, inputs.data(), outputs.data(),
                        {reinterpret_cast<char *>(given.data()), used}, frame))
     return Error{describeFailure(signature(), binding, failure)};
+  weights.enter(*plan, frame);
   return executor->run(binding, frame, options);
 }
 

@@ -6,6 +6,7 @@
 #include "runtime/Executor.h"
 #include "runtime/InputLayout.h"
 #include "runtime/PlanWriter.h"
+#include "runtime/weights/LoadedWeights.h"
 
 #include <memory>
 
@@ -29,9 +30,15 @@ class Module {
 public:
   /// Takes the first program that this machine can run. A GPU program is loaded into the calling
   /// thread's CUDA context, or else the first device's primary context, and runs only there.
-  static Result<Module> load(ModuleImage image) { return open(std::move(image), true); }
+  /// Checks and prepares the weights, on up to `threads`; 0 means as for a launch.
+  static Result<Module> load(ModuleImage image, const SharedBytes &weights = {}, int threads = 0) {
+    return open(std::move(image), weights, threads, true);
+  }
   /// Takes the first program, whatever it needs, and loads none of its code. It cannot be launched.
-  static Result<Module> inspect(ModuleImage image) { return open(std::move(image), false); }
+  static Result<Module> inspect(ModuleImage image, const SharedBytes &weights = {},
+                                int threads = 0) {
+    return open(std::move(image), weights, threads, false);
+  }
 
   const ModuleImage &image() const { return *contents; }
   const Signature &signature() const { return contents->signature; }
@@ -50,7 +57,8 @@ public:
 
 private:
   Module() = default;
-  static Result<Module> open(ModuleImage image, bool withCode);
+  static Result<Module> open(ModuleImage image, const SharedBytes &weights, int threads,
+                             bool withCode);
   Status chooseProgram();
 
   /// On the heap, so that bindings and the executor can point into it while the module moves.
@@ -58,6 +66,7 @@ private:
   const Program *chosen = nullptr;
   PlanBytes plan;
   std::unique_ptr<Executor> executor;
+  LoadedWeights weights;
   std::shared_ptr<const Binding> onlyBinding;
 };
 

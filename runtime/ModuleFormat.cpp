@@ -23,6 +23,14 @@ struct Header {
 };
 static_assert(sizeof(Header) == 24 && std::endian::native == std::endian::little);
 constexpr size_t kChecksummedFrom = offsetof(Header, version);
+constexpr uint32_t kFirstVersionWithWeights = 2;
+/// Zeros after the body put the weights on such a boundary.
+constexpr uint64_t kWeightAlignment = 4096;
+
+uint64_t headBytes(const Header &header, const ModuleImage &image) {
+  uint64_t alignment = image.weights.bytes == 0 ? 1 : kWeightAlignment;
+  return (sizeof header + header.bodyBytes + alignment - 1) / alignment * alignment;
+}
 
 template <typename T, typename Record>
 concept Is = std::same_as<std::remove_const_t<T>, Record>;
@@ -94,12 +102,27 @@ void visitFields(Is<Program> auto &program, auto &&field) {
   field(8, program.workspaceBytes);
 }
 
+void visitFields(Is<ParameterSpec> auto &parameter, auto &&field) {
+  field(1, parameter.name);
+  field(2, parameter.offset);
+  field(3, parameter.bytes);
+}
+
+void visitFields(Is<WeightTable> auto &weights, auto &&field) {
+  field(1, weights.parameters);
+  field(2, weights.bytes);
+  field(3, weights.checksums);
+}
+
 void visitFields(Is<ModuleImage> auto &image, auto &&field) {
   field(1, image.signature);
   field(2, image.programs);
   field(3, image.source);
   field(4, image.ops);
   field(5, image.isUnfused);
+  field(6, image.weights);
+  field(7, image.preparations);
+  field(8, image.preparedBytes);
 }
 
 template <typename T>
@@ -222,10 +245,16 @@ bool decodeRecord(std::string_view in, T &record) {
   return ok;
 }
 
-Status checkHeader(std::string_view bytes) {
+Error wrongLength(const char *part, uint64_t found, uint64_t expected) {
+  return {std::string("the module is ") + (found < expected ? "cut short" : "too long") + ": " +
+          part + " has " + std::to_string(found) + " bytes, but its header says " +
+          std::to_string(expected)};
+}
+
+Result<Header> readHeader(std::string_view bytes) {
   if (!looksLikeModule(bytes))
     return Error{"not an opweld module"};
-  if (bytes.size() > kMaxFileBytes)
+  if (bytes.size() > kMaxFileBytes && !hasWeights(bytes, bytes.size()))
     return Error{kFileTooLong, Error::Kind::Unsupported};
   Header header{};
   if (bytes.size() < sizeof header)
@@ -237,14 +266,12 @@ Status checkHeader(std::string_view bytes) {
     return Error{"the module has format version " + std::to_string(header.version) +
                  ", but this opweld reads versions up to " + std::to_string(kModuleFormatVersion)};
   uint64_t found = bytes.size() - sizeof header;
-  if (found != header.bodyBytes)
-    return Error{std::string("the module is ") +
-                 (found < header.bodyBytes ? "cut short" : "too long") + ": its body has " +
-                 std::to_string(found) + " bytes, but its header says " +
-                 std::to_string(header.bodyBytes)};
-  if (moduleChecksum(bytes.substr(kChecksummedFrom)) != header.checksum)
+  if (found != header.bodyBytes && !hasWeights(bytes, bytes.size()))
+    return wrongLength("its body", found, header.bodyBytes);
+  if (moduleChecksum(bytes.substr(0, sizeof header + header.bodyBytes).substr(kChecksummedFrom)) !=
+      header.checksum)
     return Error{"the module is damaged: its checksum does not match"};
-  return Success{};
+  return header;
 }
 
 /// Table k gives the effect of a byte with k more bytes after it, so eight go in one step.
@@ -279,6 +306,15 @@ uint32_t moduleChecksum(std::string_view bytes) {
 
 bool looksLikeModule(std::string_view bytes) { return bytes.starts_with(kMagic.substr(0, 5)); }
 
+bool hasWeights(std::string_view start, uint64_t fileBytes) {
+  Header header{};
+  if (!looksLikeModule(start) || start.size() < sizeof header)
+    return false;
+  std::memcpy(&header, start.data(), sizeof header);
+  return header.version >= kFirstVersionWithWeights && header.bodyBytes <= kMaxFileBytes &&
+         sizeof header + header.bodyBytes < fileBytes;
+}
+
 std::string serializeModule(const ModuleImage &image) {
   std::string body = encode(image);
   Header header{.version = kModuleFormatVersion, .bodyBytes = body.size()};
@@ -286,17 +322,25 @@ std::string serializeModule(const ModuleImage &image) {
   std::string bytes = std::string(reinterpret_cast<const char *>(&header), sizeof header) + body;
   header.checksum = moduleChecksum(std::string_view(bytes).substr(kChecksummedFrom));
   std::memcpy(bytes.data(), &header, sizeof header);
+  bytes.resize(headBytes(header, image));
   return bytes;
 }
 
 Result<ModuleImage> parseModule(std::string_view bytes) {
-  if (Status status = checkHeader(bytes); !status)
-    return status.error();
+  Result<Header> header = readHeader(bytes);
+  if (!header)
+    return header.error();
   ModuleImage image;
-  if (!decode(bytes.substr(sizeof(Header)), image))
+  if (!decode(bytes.substr(sizeof(Header), header->bodyBytes), image))
     return Error{"the module is malformed: a field does not fit its record or its type"};
   if (Status status = validate(image); !status)
     return status.error();
+  uint64_t head = headBytes(*header, image);
+  if (bytes.size() != head + image.weights.bytes)
+    return wrongLength("it", bytes.size(), head + image.weights.bytes);
+  if (bytes.substr(0, head).find_first_not_of('\0', sizeof(Header) + header->bodyBytes) !=
+      std::string_view::npos)
+    return Error{"the module is damaged just before its weights"};
   return image;
 }
 

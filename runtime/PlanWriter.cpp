@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <unordered_map>
 
 namespace opweld {
@@ -13,6 +14,13 @@ using Access = launcher::Tensor::Access;
 
 class PlanWriter {
 public:
+  explicit PlanWriter(const WeightLayout &weights) {
+    plan.weightBytes = static_cast<int64_t>(weights.bytes);
+    plan.preparedBytes = static_cast<int64_t>(weights.preparedBytes);
+    for (uint64_t offset : weights.offsets)
+      parameterOffsets.push_back(SizeExpr::constant(static_cast<int64_t>(offset)));
+  }
+
   PlanBytes run(const Signature &signature, const Program &program, bool alignsInputs) {
     plan.symbolCount = signature.symbolCount;
     plan.inputCount = signature.inputs.size();
@@ -87,6 +95,10 @@ private:
     if (buffer.kind == Input || buffer.kind == Output)
       return {(buffer.kind == Input ? 0 : plan.inputCount) + *asConstant(buffer.position),
               idOf(zero)};
+    if (buffer.kind == Parameter)
+      return {plan.weightsRegion(), idOf(parameterOffsets.at(*asConstant(buffer.position)))};
+    if (buffer.kind == Prepared)
+      return {plan.preparedRegion(), idOf(buffer.position)};
     return {buffer.kind == Workspace ? plan.workspaceRegion() : plan.constantsRegion(),
             idOf(buffer.position)};
   }
@@ -105,6 +117,7 @@ private:
   }
 
   const SizeExpr zero = SizeExpr::constant(0);
+  std::vector<SizeExpr> parameterOffsets;
   launcher::Plan plan;
   std::vector<uint8_t> bytes = std::vector<uint8_t>(sizeof plan);
   std::vector<Array<SizeStep>> sizes;
@@ -113,8 +126,39 @@ private:
 
 } // namespace
 
-PlanBytes writePlan(const Signature &signature, const Program &program, bool alignsInputs) {
-  return PlanWriter().run(signature, program, alignsInputs);
+WeightLayout layoutInFile(const ModuleImage &image) {
+  WeightLayout layout{.bytes = image.weights.bytes, .preparedBytes = image.preparedBytes};
+  for (const ParameterSpec &parameter : image.weights.parameters)
+    layout.offsets.push_back(parameter.offset);
+  return layout;
+}
+
+PackedWeights layoutFor(const ModuleImage &image, std::span<const Program> programs) {
+  const std::vector<ParameterSpec> &parameters = image.weights.parameters;
+  PackedWeights layout{{std::vector<uint64_t>(parameters.size()), 0, image.preparedBytes}};
+  std::map<std::pair<uint64_t, uint64_t>, uint64_t> placed;
+  auto place = [&](size_t number) {
+    const ParameterSpec &parameter = parameters[number];
+    uint64_t to = (layout.bytes + kBufferAlignment - 1) / kBufferAlignment * kBufferAlignment;
+    auto [entry, isNew] = placed.try_emplace({parameter.offset, parameter.bytes}, to);
+    layout.offsets[number] = entry->second;
+    if (!isNew)
+      return;
+    layout.copies.push_back({parameter.offset, to, parameter.bytes});
+    layout.bytes = to + parameter.bytes;
+  };
+  for (const Program &program : programs)
+    for (const Launch &launch : program.launches)
+      for (const Call &call : launch.calls)
+        for (const BufferRef &buffer : call.buffers)
+          if (buffer.kind == BufferRef::Kind::Parameter)
+            place(*asConstant(buffer.position));
+  return layout;
+}
+
+PlanBytes writePlan(const Signature &signature, const Program &program, bool alignsInputs,
+                    const WeightLayout &weights) {
+  return PlanWriter(weights).run(signature, program, alignsInputs);
 }
 
 } // namespace opweld

@@ -1,5 +1,9 @@
 #include "runtime/Validate.h"
 
+#include "runtime/TensorLimit.h"
+#include "runtime/weights/Checksums.h"
+
+#include <algorithm>
 #include <set>
 
 namespace opweld {
@@ -8,16 +12,18 @@ namespace {
 /// Remembers the first rule that is broken, with its place.
 class Validator {
 public:
-  explicit Validator(const Signature &signature) : signature(signature) {}
+  Validator(const ModuleImage &image, const Signature &signature)
+      : image(image), signature(signature) {}
 
-  Status run(const ModuleImage &image) {
+  Status run() {
     checkEach("input", signature.inputs);
     checkEach("output", signature.outputs);
     checkEach("equality", signature.equalities);
     require(symbolSources.size() == signature.symbolCount,
             "a symbol is not a size or stride of any input");
-    require(!image.programs.empty(), "it holds no program");
+    require(!image.programs.empty() || !image.weights.parameters.empty(), "it holds no program");
     checkEach("program", image.programs);
+    checkWeights();
     if (problem.empty())
       return Success{};
     return Error{"the module is malformed: " + problem};
@@ -36,6 +42,32 @@ private:
       if (!problem.empty())
         problem.insert(0, noun + (" " + std::to_string(i)) + ": ");
     }
+  }
+
+  void checkWeights() {
+    const WeightTable &weights = image.weights;
+    require(std::max(weights.bytes, image.preparedBytes) <= kMaxTensorBytes,
+            "its weights are too large");
+    require(weights.checksums.size() == (weights.bytes + kWeightBlockBytes - 1) / kWeightBlockBytes,
+            "its weights have not one checksum for each block");
+    checkEach("parameter", weights.parameters);
+    for (const Program &program : image.programs) {
+      auto own = std::ranges::find(image.preparations, program.arch, &Program::arch);
+      require(own == image.preparations.end() ? image.preparedBytes == 0
+                                              : own->target == program.target,
+              "a program lacks its preparation");
+    }
+    Signature none;
+    Validator once(image, none);
+    once.checkEach("preparation", image.preparations);
+    require(once.problem.empty(), once.problem.c_str());
+  }
+
+  void check(const ParameterSpec &parameter) {
+    uint64_t bytes = image.weights.bytes;
+    require(parameter.offset <= bytes && parameter.bytes <= bytes - parameter.offset,
+            "it lies outside the weights");
+    require(parameter.offset % kBufferAlignment == 0, "it is not aligned");
   }
 
   void check(const SizeExpr &expr) {
@@ -104,17 +136,20 @@ private:
   }
 
   void check(const BufferRef &buffer) {
-    require(buffer.kind <= BufferRef::Kind::Constant, "its kind is unknown");
+    require(buffer.kind <= BufferRef::Kind::Prepared, "its kind is unknown");
     check(buffer.position);
     auto number = static_cast<uint64_t>(asConstant(buffer.position).value_or(-1));
     if (buffer.kind == BufferRef::Kind::Input)
       require(number < signature.inputs.size(), "its input does not exist");
+    if (buffer.kind == BufferRef::Kind::Parameter)
+      require(number < image.weights.parameters.size(), "its parameter does not exist");
     if (buffer.kind == BufferRef::Kind::Output)
       require(number < signature.outputs.size() &&
                   signature.outputs[number].kind == OutputSpec::Kind::Written,
               "its output does not exist or has no memory");
   }
 
+  const ModuleImage &image;
   const Signature &signature;
   std::set<int64_t> symbolSources;
   std::string problem;
@@ -122,6 +157,6 @@ private:
 
 } // namespace
 
-Status validate(const ModuleImage &image) { return Validator(image.signature).run(image); }
+Status validate(const ModuleImage &image) { return Validator(image, image.signature).run(); }
 
 } // namespace opweld

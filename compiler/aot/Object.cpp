@@ -52,9 +52,10 @@ std::unique_ptr<llvm::Module> loadLauncher(llvm::LLVMContext &context, llvm::Str
 
 class ObjectWriter {
 public:
-  ObjectWriter(llvm::Module &module, const Interface &interface)
-      : module(module), interface(interface), image(interface.image), builder(module.getContext()),
-        null(llvm::ConstantPointerNull::get(builder.getPtrTy())), object(addObject()) {}
+  ObjectWriter(llvm::Module &module, const Interface &interface, const ObjectWeights &weights)
+      : module(module), interface(interface), image(interface.image), weights(weights),
+        builder(module.getContext()), null(llvm::ConstantPointerNull::get(builder.getPtrTy())),
+        object(addObject()) {}
 
   /// The function takes the run-time sizes and then pointers. The entry point gets `count`
   /// pointers, of which the function's k-th is number `positions[k]` and the others are null.
@@ -65,6 +66,8 @@ private:
   Constant *addObject();
   Constant *programRecord(const Program &program, const PlanBytes &plan);
   Constant *addCode(const Program &program);
+  Constant *addParameters();
+  std::string moduleForGpu() const;
 
   Constant *addData(Constant *contents, size_t alignment = 8) {
     auto *data = new llvm::GlobalVariable(module, contents->getType(), /*isConstant=*/true,
@@ -82,6 +85,7 @@ private:
   llvm::Module &module;
   const Interface &interface;
   const ModuleImage &image;
+  const ObjectWeights &weights;
   llvm::IRBuilder<> builder;
   Constant *null;
   Constant *object;
@@ -120,18 +124,36 @@ Constant *ObjectWriter::programRecord(const Program &program, const PlanBytes &p
        isGpu ? null : addBytes(program.constants, kBufferAlignment)});
 }
 
+Constant *ObjectWriter::addParameters() {
+  std::vector<uint8_t> bytes(weights.layout.bytes);
+  for (auto [from, to, count] : weights.layout.copies)
+    llvm::copy(weights.all.view().substr(from, count), bytes.data() + to);
+  return bytes.empty() ? null : addBytes(bytes, kBufferAlignment);
+}
+
+std::string ObjectWriter::moduleForGpu() const {
+  ModuleImage withoutSource = image;
+  withoutSource.source.clear();
+  withoutSource.ops.clear();
+  return serializeModule(withoutSource).append(weights.all.view());
+}
+
 /// A `launcher::Object`.
 Constant *ObjectWriter::addObject() {
   std::vector<Constant *> programs;
   PlanBytes plan;
   for (const Program &program : image.programs) {
-    plan = writePlan(image.signature, program, /*alignsInputs=*/true);
+    plan = writePlan(image.signature, program, /*alignsInputs=*/true, weights.layout);
     programs.push_back(programRecord(program, plan));
   }
-  std::string weld = interface.isGpu() ? serializeModule({image.signature, image.programs}) : "";
+  std::string weld = interface.isGpu() ? moduleForGpu() : "";
   std::vector<Constant *> fields{addData(llvm::ConstantStruct::getAnon(programs)),
                                  builder.getInt64(programs.size()), addString(weld),
                                  builder.getInt64(weld.size())};
+  llvm::ArrayRef prepared(reinterpret_cast<const uint8_t *>(weights.prepared.data()),
+                          weights.prepared.data() ? image.preparedBytes : 0);
+  fields.push_back(interface.isGpu() ? null : addParameters());
+  fields.push_back(prepared.empty() ? null : addBytes(prepared, kBufferAlignment));
   for (const std::string &messages : interface.messages(*plan))
     fields.push_back(addString(messages));
   return addData(llvm::ConstantStruct::getAnon(fields));
@@ -160,7 +182,8 @@ void ObjectWriter::addExport(llvm::StringRef name, const llvm::Twine &entryName,
   builder.CreateRet(builder.CreateCall(entry, {object, array, at(symbolCount)}));
 }
 
-std::unique_ptr<llvm::Module> buildObject(llvm::LLVMContext &context, const Interface &interface) {
+std::unique_ptr<llvm::Module> buildObject(llvm::LLVMContext &context, const Interface &interface,
+                                          const ObjectWeights &weights) {
   llvm::StringRef suffix = interface.isGpu() ? "OnGpu" : "OnCpu";
   std::unique_ptr<llvm::Module> module = loadLauncher(context, "x86_64", suffix);
   module->setSourceFileName(interface.prefix);
@@ -168,7 +191,7 @@ std::unique_ptr<llvm::Module> buildObject(llvm::LLVMContext &context, const Inte
   size_t tensors = signature.inputs.size() + signature.outputs.size();
   auto positions = llvm::map_to_vector(interface.parameters, std::mem_fn(&Parameter::address));
   positions.push_back(tensors);
-  ObjectWriter writer(*module, interface);
+  ObjectWriter writer(*module, interface, weights);
   writer.addExport("_run", "run" + suffix, signature.symbolCount, positions, tensors + 1);
   writer.addExport("_infer_shapes", "inferShapes" + suffix, signature.symbolCount, {0, 1}, 2);
   writer.addExport("_arch", "arch" + suffix, 0, {}, 0);
@@ -180,12 +203,13 @@ std::unique_ptr<llvm::Module> buildObject(llvm::LLVMContext &context, const Inte
 
 namespace opweld {
 
-Result<ObjectFile> objectOf(const ModuleImage &image, std::string_view name) {
+Result<ObjectFile> objectOf(const ModuleImage &image, std::string_view name,
+                            const ObjectWeights &weights) {
   if (Status status = validate(image); !status)
     return status.error();
   object::Interface interface(image, name);
   llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> module = object::buildObject(context, interface);
+  std::unique_ptr<llvm::Module> module = object::buildObject(context, interface, weights);
   std::string faults;
   if (llvm::raw_string_ostream stream(faults); llvm::verifyModule(*module, &stream))
     return Error{"internal error in the object file: " + faults, Error::Kind::Internal};

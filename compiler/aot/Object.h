@@ -3,7 +3,7 @@
 #ifndef OPWELD_COMPILER_AOT_OBJECT_H
 #define OPWELD_COMPILER_AOT_OBJECT_H
 
-#include "compiler/driver/Compiler.h"
+#include "compiler/aot/ObjectWeights.h"
 
 namespace opweld {
 
@@ -14,7 +14,8 @@ struct ObjectFile {
 };
 
 /// The exported names start with `name`, after it has been made an identifier.
-Result<ObjectFile> objectOf(const ModuleImage &image, std::string_view name);
+Result<ObjectFile> objectOf(const ModuleImage &image, std::string_view name,
+                            const ObjectWeights &weights = {});
 
 } // namespace opweld
 

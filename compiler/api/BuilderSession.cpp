@@ -1,5 +1,6 @@
 #include "compiler/api/BuilderSession.h"
 
+#include "compiler/api/Modules.h"
 #include "compiler/builder/JsonSteps.h"
 #include "expanders/ElementTypes.h"
 #include "ir/Limits.h"
@@ -241,22 +242,46 @@ FailureOr<opweld_value> BuilderSession::input(const opweld_tensor *tensor) {
   return addInput(*entry, strides);
 }
 
-FailureOr<opweld_value> BuilderSession::constant(const opweld_tensor *tensor,
-                                                 std::string_view data) {
+FailureOr<TensorEntry> BuilderSession::readFixed(const opweld_tensor *tensor, size_t bytes,
+                                                 StringRef noun) {
   FailureOr<TensorEntry> entry = readTensor(tensor, 0);
   if (failed(entry))
     return failure();
   Shape shape(entry->shape.begin(), entry->shape.end());
-  Type element = entry->element;
-  if (isComplex(element))
-    return refuse() << "a constant is real; the op Complex joins two of them";
   if (llvm::is_contained(entry->shape, -1) || tensor->strides)
-    return refuse() << "a constant has fixed sizes, and no strides";
-  if (!hasSensibleSize(shape, element) ||
-      gk::product(shape) * gk::byteWidth(element) != std::ssize(data))
-    return refuse() << "a constant of " << expanders::nameOf(element) << " " << gk::toString(shape)
-                    << " cannot be made of " << data.size() << " bytes";
-  RankedTensorType type = gk::tensorType(shape, element);
+    return refuse() << noun << " has fixed sizes, and no strides";
+  if (!hasSensibleSize(shape, entry->element) ||
+      gk::product(shape).constant() * opweld_dtype_size(tensor->dtype) != bytes)
+    return refuse() << noun << " of " << expanders::nameOf(entry->element) << " "
+                    << gk::toString(shape) << " cannot be made of " << bytes << " bytes";
+  return entry;
+}
+
+FailureOr<opweld_value> BuilderSession::parameter(const opweld_tensor *tensor,
+                                                  std::string_view data) {
+  FailureOr<TensorEntry> entry = readFixed(tensor, data.size(), "a parameter");
+  if (failed(entry))
+    return failure();
+  std::string flags;
+  if (isBool(entry->element)) {
+    llvm::append_range(flags, llvm::map_range(data, [](char byte) { return byte != 0; }));
+    data = flags;
+  }
+  FailureOr<TensorEntry> completed = graph->parameter(*entry, data);
+  if (failed(completed))
+    return failure();
+  return add(*completed);
+}
+
+FailureOr<opweld_value> BuilderSession::constant(const opweld_tensor *tensor,
+                                                 std::string_view data) {
+  if (tensor && (tensor->dtype == OPWELD_COMPLEX64 || tensor->dtype == OPWELD_COMPLEX128))
+    return refuse() << "a constant is real; the op Complex joins two of them";
+  FailureOr<TensorEntry> entry = readFixed(tensor, data.size(), "a constant");
+  if (failed(entry))
+    return failure();
+  Type element = entry->element;
+  RankedTensorType type = gk::tensorType(Shape(entry->shape.begin(), entry->shape.end()), element);
   if (isBool(element))
     entry->value =
         DenseElementsAttr::get(type, ArrayRef(SmallVector<bool>(data.begin(), data.end())));
@@ -321,7 +346,7 @@ FailureOr<std::string> BuilderSession::jsonStep(std::string_view text) {
 }
 
 FailureOr<std::unique_ptr<opweld_graph>> BuilderSession::finish(const opweld_result *results,
-                                                                size_t count) {
+                                                                size_t count, bool keepsConstants) {
   if (failed(checkList(results, count, "results")))
     return failure();
   std::vector<imports::GraphResult> given;
@@ -337,12 +362,21 @@ FailureOr<std::unique_ptr<opweld_graph>> BuilderSession::finish(const opweld_res
     if (target)
       given.back().overwrites = target->name;
   }
-  FailureOr<imports::FinishedGraph> finished = graph->finish(given);
+  FailureOr<imports::FinishedGraph> finished = graph->finish(given, keepsConstants);
   if (failed(finished))
     return failure();
   auto made = std::make_unique<opweld_graph>(
-      Source{source.name, std::move(finished->text), std::move(finished->ir)}, options.ops);
-  made->view = {made->source.name.c_str(), made->source.text.data(), made->source.text.size()};
+      Source{source.name, std::move(finished->text), std::move(finished->ir), finished->weights},
+      options.ops);
+  const char *name = made->source.name.c_str();
+  made->whole = made->text = {name, made->source.text.data(), made->source.text.size()};
+  if (!finished->weights)
+    return made;
+  Result<SharedBytes> bytes = moduleWithoutCode(made->source, options.ops);
+  if (!bytes)
+    return refuse() << bytes.error().message;
+  made->module = *bytes;
+  made->whole = {name, bytes->view().data(), bytes->view().size()};
   return made;
 }
 

@@ -23,11 +23,13 @@ public:
   mlir::FailureOr<opweld_size> formula(opweld_size_operator op, opweld_size a, opweld_size b);
   mlir::FailureOr<opweld_value> input(const opweld_tensor *tensor);
   mlir::FailureOr<opweld_value> constant(const opweld_tensor *tensor, std::string_view data);
+  mlir::FailureOr<opweld_value> parameter(const opweld_tensor *tensor, std::string_view data);
   mlir::FailureOr<opweld_value> number(const opweld_literal *literal);
   /// Gives the first output. The others follow it, up to `lastValue`.
   mlir::FailureOr<opweld_value> op(const opweld_op &op);
   mlir::FailureOr<std::string> jsonStep(std::string_view text);
-  mlir::FailureOr<std::unique_ptr<opweld_graph>> finish(const opweld_result *results, size_t count);
+  mlir::FailureOr<std::unique_ptr<opweld_graph>> finish(const opweld_result *results, size_t count,
+                                                        bool keepsConstants);
 
   opweld_value lastValue() const { return values.size(); }
   const opweld_tensor *tensorOf(opweld_value value) const;
@@ -48,6 +50,8 @@ private:
   mlir::LogicalResult checkExtents(llvm::ArrayRef<opweld_size> ids, llvm::StringRef what);
   mlir::LogicalResult readShape(const opweld_tensor &tensor, imports::TensorEntry &entry);
   mlir::FailureOr<imports::TensorEntry> readTensor(const opweld_tensor *tensor, unsigned mayInfer);
+  mlir::FailureOr<imports::TensorEntry> readFixed(const opweld_tensor *tensor, size_t bytes,
+                                                  llvm::StringRef noun);
   mlir::FailureOr<imports::TensorEntry> readValue(opweld_value value);
   mlir::FailureOr<mlir::Attribute> readLiteral(const opweld_literal &literal, int listsAllowed);
   mlir::FailureOr<mlir::DictionaryAttr> readAttrs(const opweld_op &op);

@@ -110,6 +110,18 @@ opweld_status opweld_builder_constant(opweld_builder *builder, const opweld_tens
   });
 }
 
+opweld_status opweld_builder_parameter(opweld_builder *builder, const opweld_tensor *tensor,
+                                       const void *data, size_t bytes, opweld_value *value) {
+  return guard([&]() -> Status {
+    clear(value);
+    Result<std::string_view> elements = bytesOf(data, bytes, "data");
+    if (!elements)
+      return elements.error();
+    return take(builder, value,
+                [&](BuilderSession &session) { return session.parameter(tensor, *elements); });
+  });
+}
+
 const opweld_tensor *opweld_builder_tensor(const opweld_builder *builder, opweld_value value) {
   return builder && !builder->isBroken ? builder->session->tensorOf(value) : nullptr;
 }
@@ -158,15 +170,29 @@ opweld_status opweld_builder_finish(opweld_builder *builder, const opweld_result
     std::unique_ptr<opweld_graph> made;
     *graph = nullptr;
     Status status = take(builder, &made, [&](BuilderSession &session) {
-      return session.finish(results, result_count);
+      return session.finish(results, result_count, /*keepsConstants=*/false);
     });
     *graph = made.release();
     return status;
   });
 }
 
+opweld_status opweld_builder_text(opweld_builder *builder, const opweld_result *results,
+                                  size_t result_count, // NOLINT(*-naming)
+                                  opweld_buffer **text) {
+  return produce(text, [&]() -> Result<opweld_buffer> {
+    std::unique_ptr<opweld_graph> made;
+    Status status = take(builder, &made, [&](BuilderSession &session) {
+      return session.finish(results, result_count, /*keepsConstants=*/true);
+    });
+    if (!status)
+      return status.error();
+    return opweld_buffer{std::move(made->source.text)};
+  });
+}
+
 const opweld_source *opweld_graph_source(const opweld_graph *graph) {
-  return graph ? &graph->view : nullptr;
+  return graph ? &graph->whole : nullptr;
 }
 
 void opweld_graph_free(opweld_graph *graph) { delete graph; }

@@ -5,9 +5,11 @@
 #include "compiler/api/Handles.h"
 #include "compiler/api/HostRun.h"
 #include "compiler/api/Isolation.h"
+#include "compiler/api/Modules.h"
 #include "compiler/api/Requests.h"
 #include "compiler/cache/BuildId.h"
 #include "compiler/cache/Cache.h"
+#include "compiler/driver/Parameters.h"
 #include "compiler/driver/Trace.h"
 #include "compiler/explain/Explain.h"
 #include "compiler/mindspore/Expand.h"
@@ -63,24 +65,44 @@ opweld_status answer(const opweld_source *source, const opweld_compile_options *
   return produceBuffer(buffer, [&] { return with(readRequest(source, options), action); });
 }
 
-Result<std::string> moduleBytes(const Request &request) {
-  Result<ModuleImage> image = cache::compile(request.source, request.options);
-  if (!image)
-    return image.error();
-  return serializeModule(*image);
+/// Hands `action` the request's graph as it is compiled: with parameters for its large constants.
+template <typename Action>
+auto withGraph(const Request &request, Action &&action) -> decltype(action(request.source)) {
+  Result<std::optional<Source>> lighter = withoutLargeConstants(request.source, request.options);
+  if (!lighter)
+    return lighter.error();
+  return action(*lighter ? **lighter : request.source);
 }
 
-/// Loading goes through the runtime library, which has the process's one thread pool. It stays on
-/// the calling thread, for the sake of its CUDA context.
+/// Hands `action` the compiled graph, and the source that has its weights.
+template <typename Action>
+auto withImage(const Request &request, Action &&action) {
+  return withGraph(request, [&](const Source &source) {
+    Result<ModuleImage> image = cache::compile(source, request.options);
+    return image ? action(*image, source) : image.error();
+  });
+}
+
+Result<Report> reportOn(const Request &request, const CompileOptions &options,
+                        std::span<const int64_t> symbols = {}) {
+  return withGraph(request,
+                   [&](const Source &source) { return explain(source, options, symbols); });
+}
+
+/// Loading stays on the calling thread, for the sake of its CUDA context.
 Status compileAndLoad(const Result<Request> &request, opweld_module **module) {
-  Result<std::string> bytes = with(request, moduleBytes);
-  if (!bytes)
-    return bytes.error();
-  opweld_status status = opweld_module_load(bytes->data(), bytes->size(), nullptr, module);
-  if (status == OPWELD_OK)
-    return Success{};
-  Error error = lastError(status);
-  return Error{request->source.name + ": " + error.message, error.kind};
+  std::shared_ptr<const Weights> weights;
+  Result<std::string> head = with(request, [&](const Request &read) {
+    return withImage(read, [&](const ModuleImage &image, const Source &source) {
+      weights = source.weights;
+      return Result<std::string>(serializeModule(image));
+    });
+  });
+  if (!head)
+    return head.error();
+  if (Status status = loadModule(*head, weights.get(), module); !status)
+    return Error{request->source.name + ": " + status.error().message, status.error().kind};
+  return Success{};
 }
 
 /// Like loading, the launches stay on the calling thread.
@@ -96,7 +118,8 @@ Status checkRun(const char *name, const opweld_module *module, std::span<const i
   if (!image)
     return image.error();
   Result<HostRun> run = runOnCopies(module, symbols, inputs, threads);
-  Result<HostRun> trace = run ? runAlike(*image, *run, inputs, threads) : run.error();
+  Result<HostRun> trace =
+      run ? runAlike(*image, request->source.weights.get(), *run, inputs, threads) : run.error();
   if (!trace)
     return Error{request->source.name + ": " + trace.error().message, trace.error().kind};
   return with(request, [&](const Request &read) {
@@ -157,7 +180,7 @@ opweld_status opweld_check(const opweld_source *source, const opweld_compile_opt
   return guard([&] {
     return with(readRequest(source, options), [](const Request &request) -> Status {
       // A report needs every kernel's schedule, which is the last step that can refuse a graph.
-      Result<Report> report = explain(request.source, request.options);
+      Result<Report> report = reportOn(request, request.options);
       return report ? Status(Success{}) : report.error();
     });
   });
@@ -179,9 +202,10 @@ opweld_status opweld_compile_graph(const opweld_graph *graph, const opweld_compi
     if (!module)
       return isNull("the place for the result");
     *module = nullptr;
-    Result<Request> request = graph ? readRequest(&graph->view, options) : isNull("graph");
+    Result<Request> request = graph ? readRequest(&graph->text, options) : isNull("graph");
     if (request) {
       request->source.ir = graph->source.ir;
+      request->source.weights = graph->source.weights;
       request->options.ops = graph->ops;
     }
     return compileAndLoad(request, module);
@@ -206,8 +230,12 @@ opweld_status opweld_emit(const opweld_source *source, const opweld_compile_opti
     if (Status status = checkEnum(stage, OPWELD_STAGE_KERNELS, "stage"); !status)
       return status.error();
     if (stage == OPWELD_STAGE_MODULE)
-      return moduleBytes(request);
-    return emit(request.source, request.options, static_cast<Stage>(stage - OPWELD_STAGE_GK));
+      return withImage(request, wholeModule);
+    auto print = [&](const Source &graph) {
+      return emit(graph, request.options, static_cast<Stage>(stage - OPWELD_STAGE_GK));
+    };
+    // The earlier stages can be compiled again, so they keep their constants.
+    return stage < OPWELD_STAGE_FUSED ? print(request.source) : withGraph(request, print);
   });
 }
 
@@ -220,8 +248,12 @@ opweld_status opweld_emit_object(const opweld_source *source, const opweld_compi
     if (!name)
       return isNull("name");
     Result<ObjectFile> file = with(readRequest(source, options), [&](const Request &request) {
-      Result<ModuleImage> image = cache::compile(request.source, request.options);
-      return image ? objectOf(*image, name) : image.error();
+      return withImage(request, [&](const ModuleImage &image, const Source &graph) {
+        Result<SharedBytes> bytes = intactWeights(graph);
+        Result<ObjectWeights> weights =
+            bytes ? weightsForObject(image, *bytes, graph, request.options) : bytes.error();
+        return weights ? objectOf(image, name, *weights) : weights.error();
+      });
     });
     if (!file)
       return file.error();
@@ -260,7 +292,7 @@ opweld_status opweld_explain(const opweld_source *source, const opweld_compile_o
                                request.source.name, fmt::join(values, ", "))};
     CompileOptions asCompiled = request.options;
     asCompiled.fuse &= !request.isUnfusedModule;
-    Result<Report> made = explain(request.source, asCompiled, values);
+    Result<Report> made = reportOn(request, asCompiled, values);
     if (!made)
       return made.error();
     if (values.size() > made->assumedSymbols.size())

@@ -5,6 +5,7 @@
 
 #include "compiler/driver/Compiler.h"
 #include "opweld/compiler.h"
+#include "runtime/weights/SharedBytes.h"
 
 struct opweld_buffer {
   std::string bytes;
@@ -13,8 +14,10 @@ struct opweld_buffer {
 struct opweld_graph {
   opweld::Source source;
   std::vector<opweld::Source> ops;
-  /// Points into `source`.
-  opweld_source view{};
+  /// With parameters, the text and the weights as a module without code.
+  opweld::SharedBytes module;
+  /// These point into `source` or `module`.
+  opweld_source text{}, whole{};
 };
 
 #endif // OPWELD_COMPILER_API_HANDLES_H

@@ -1,5 +1,6 @@
 #include "compiler/api/HostRun.h"
 
+#include "compiler/api/Modules.h"
 #include "runtime/ModuleFormat.h"
 #include "runtime/api/Boundary.h"
 
@@ -127,12 +128,11 @@ Result<HostRun> runOnCopies(const opweld_module *module, std::span<const int64_t
   return launch(opweld_module_target(module), binding, inputs, threads);
 }
 
-Result<HostRun> runAlike(const ModuleImage &image, const HostRun &earlier,
+Result<HostRun> runAlike(const ModuleImage &image, const Weights *weights, const HostRun &earlier,
                          std::span<const void *const> inputs, int threads) {
-  std::string bytes = serializeModule(image);
   opweld_module *module = nullptr;
-  if (opweld_status status = opweld_module_load(bytes.data(), bytes.size(), nullptr, &module))
-    return lastError(status);
+  if (Status status = loadModule(serializeModule(image), weights, &module); !status)
+    return status.error();
   std::unique_ptr<opweld_module, void (*)(opweld_module *)> owner(module, opweld_module_free);
   std::vector<opweld_layout> layouts;
   while (const opweld_tensor_info *input =

@@ -3,6 +3,7 @@
 #ifndef OPWELD_COMPILER_API_HOSTRUN_H
 #define OPWELD_COMPILER_API_HOSTRUN_H
 
+#include "compiler/driver/Compiler.h"
 #include "opweld/runtime.h"
 #include "runtime/AlignedBuffer.h"
 #include "runtime/ModuleImage.h"
@@ -28,7 +29,7 @@ Result<HostRun> runOnCopies(const opweld_module *module, std::span<const int64_t
                             std::span<const void *const> inputs, int threads);
 
 /// The same for another module, with the inputs' layouts of an earlier run.
-Result<HostRun> runAlike(const ModuleImage &image, const HostRun &earlier,
+Result<HostRun> runAlike(const ModuleImage &image, const Weights *weights, const HostRun &earlier,
                          std::span<const void *const> inputs, int threads);
 
 } // namespace opweld::api

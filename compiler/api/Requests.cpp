@@ -1,5 +1,6 @@
 #include "compiler/api/Requests.h"
 
+#include "compiler/import/Weights.h"
 #include "runtime/FileLimit.h"
 #include "runtime/ModuleFormat.h"
 #include "runtime/api/Boundary.h"
@@ -15,6 +16,23 @@ Result<Source> readSource(const opweld_source &source, const std::string &defaul
   if (text->size() > kMaxFileBytes)
     return Error{name + ": " + kFileTooLong, Error::Kind::Unsupported};
   return Source{name, std::string(*text)};
+}
+
+/// A module is not copied, as it may have gigabytes of weights.
+Status readModule(std::string_view bytes, Request &request) {
+  Result<ModuleImage> image = parseModule(bytes);
+  if (!image)
+    return Error{request.source.name + ": " + image.error().message, image.error().kind};
+  request.source.text = std::move(image->source);
+  request.isUnfusedModule = image->isUnfused;
+  if (!image->weights.parameters.empty())
+    request.source.weights = std::make_shared<const Weights>(Weights{
+        .table = image->weights, .borrowed = bytes.substr(bytes.size() - image->weights.bytes)});
+  // Definitions that the caller gives take the place of the module's own.
+  if (request.options.ops.empty())
+    for (std::string &text : image->ops)
+      request.options.ops.push_back({request.source.name + " (its ops)", std::move(text)});
+  return Success{};
 }
 
 Status readArchs(const opweld_compile_options &given, CompileOptions &options) {
@@ -63,24 +81,21 @@ Result<CompileOptions> readCompileOptions(const opweld_compile_options *options)
 }
 
 Result<Request> readRequest(const opweld_source *source, const opweld_compile_options *options) {
-  Result<Source> text = source ? readSource(*source, "<graph>") : isNull("source");
+  if (!source)
+    return isNull("source");
+  bool isModule = opweld_is_module(source->data, source->size) != 0;
+  Result<Source> text = readSource(isModule ? opweld_source{source->name} : *source, "<graph>");
   Result<CompileOptions> read = text ? readCompileOptions(options) : text.error();
   if (!read)
     return read.error();
   opweld_compile_options given = *readOptions(options);
   Request request{
       std::move(*text), std::move(*read), {given.interrupted, given.interrupted_context}};
-  if (!looksLikeModule(request.source.text))
-    return request;
-  Result<ModuleImage> image = parseModule(request.source.text);
-  if (!image)
-    return Error{request.source.name + ": " + image.error().message};
-  request.source.text = std::move(image->source);
-  request.isUnfusedModule = image->isUnfused;
-  // Definitions that the caller gives take the place of the module's own.
-  if (request.options.ops.empty())
-    for (std::string &text : image->ops)
-      request.options.ops.push_back({request.source.name + " (its ops)", std::move(text)});
+  if (isModule)
+    if (Status status =
+            readModule({static_cast<const char *>(source->data), source->size}, request);
+        !status)
+      return status.error();
   return request;
 }
 

@@ -18,7 +18,7 @@ struct Request {
 
 Result<CompileOptions> readCompileOptions(const opweld_compile_options *options);
 
-/// A module stands for the graph inside it.
+/// A module stands for the graph inside it, and has to outlive the request.
 Result<Request> readRequest(const opweld_source *source, const opweld_compile_options *options);
 
 /// Of all the texts that a call reads.

@@ -6,6 +6,7 @@
 #include "expanders/Attrs.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/OpTable.h"
+#include "ir/Parameters.h"
 #include "ir/Unsupported.h"
 
 #include "mlir/Bytecode/BytecodeWriter.h"
@@ -23,6 +24,8 @@ namespace {
 
 /// No shorter description can pass the JSON reader's limits on values and ops.
 constexpr size_t kLongDescription = 32 << 20;
+/// On a graph with parameters, which has no description: what its symbols were called.
+constexpr StringLiteral kSizeNamesAttr = "opweld.size_names";
 
 bool hasOpenShape(const TensorEntry &entry) {
   return entry.shape.size() == 1 && entry.shape.front() == kOpenShape;
@@ -38,8 +41,13 @@ bool isOtherNan(const APFloat &x) {
 }
 
 bool hasOtherNan(const TensorEntry &entry) {
-  return entry.value && isFloat(entry.value.getElementType()) &&
-         llvm::any_of(entry.value.getValues<APFloat>(), isOtherNan);
+  if (!entry.value || !isFloat(entry.value.getElementType()))
+    return false;
+  // A constant may be a whole weight, and an APFloat for each of its elements would take seconds.
+  if (entry.value.getElementType().isF32() &&
+      llvm::none_of(entry.value.getValues<float>(), [](float x) { return std::isnan(x); }))
+    return false;
+  return llvm::any_of(entry.value.getValues<APFloat>(), isOtherNan);
 }
 
 } // namespace
@@ -201,6 +209,31 @@ FailureOr<TensorEntry> GraphBuilder::input(TensorEntry entry, ArrayRef<int64_t> 
   return steps.inputs.emplace_back(std::move(entry));
 }
 
+FailureOr<TensorEntry> GraphBuilder::parameter(TensorEntry entry, std::string_view bytes) {
+  Transaction transaction(*this);
+  builder.location = builder.ops.getUnknownLoc();
+  entry.place = placeOfNextInput();
+  if (!entry.name)
+    entry.name = unusedName("parameter_" + std::to_string(parameters.size()));
+  if (entry.format.empty())
+    entry.format = kDefaultFormat;
+  Shape shape = shapeOfInput(entry);
+  transaction.cover(entry);
+  if (builder.typeOf(shape, entry.element))
+    addArgument(entry, shape);
+  Result<ParameterSpec> added = builder.failed() ? Error() : weights.add(*entry.name, bytes);
+  if (!added)
+    builder.fail("{0}: {1}", quote(*entry.name), added.error().message);
+  if (failed(transaction.commit()))
+    return failure();
+  NamedAttrList attrs(argumentAttrs.back());
+  attrs.set(gk::kParameterAttr, builder.ops.getUnitAttr());
+  argumentAttrs.back() = attrs.getDictionary(context());
+  parameters.push_back(*added);
+  isDescribed = false;
+  return steps.inputs.emplace_back(std::move(entry));
+}
+
 //===--- Ops ---===//
 
 /// A description may hold attrs for other compilers, but here an unknown one is a slip.
@@ -276,6 +309,8 @@ void GraphBuilder::applyRow(OpEntry &entry, Transaction &transaction) {
         target.value ? std::nullopt : bindings.at(*target.name).argument;
     if (argument && argumentAttrs[*argument].contains(gk::kStridesAttr))
       builder.decline("{0} has strides and cannot be updated", quote(*target.name));
+    if (argument && argumentAttrs[*argument].contains(gk::kParameterAttr))
+      builder.fail("{0} is a parameter and cannot be updated", quote(*target.name));
     // In a description, a one-element result of assigning to any other shape is a placeholder.
     if (!builder.failed() && value.count() == 1)
       llvm::fill(target.shape, 1);
@@ -377,7 +412,8 @@ void GraphBuilder::addGivenResults(ArrayRef<GraphResult> given) {
   for (const GraphResult &result : given) {
     if (!result.overwrites || builder.failed())
       continue;
-    if (std::optional<unsigned> argument = bindings.at(*result.overwrites).argument)
+    if (std::optional<unsigned> argument = bindings.at(*result.overwrites).argument;
+        argument && !argumentAttrs[*argument].contains(gk::kParameterAttr))
       addResult(bindings.at(*result.value.name).value,
                 NamedAttribute(gk::kUpdatesAttr, builder.ops.getI64IntegerAttr(*argument)));
     else
@@ -386,8 +422,19 @@ void GraphBuilder::addGivenResults(ArrayRef<GraphResult> given) {
   }
 }
 
+void GraphBuilder::keepSizeNames() {
+  SmallVector<StringRef> names(gk::symbolCount(graph));
+  for (const TensorEntry &input : llvm::reverse(steps.inputs))
+    if (std::optional<unsigned> argument = bindings.lookup(*input.name).argument)
+      for (auto [name, size] : llvm::zip(input.symbols, gk::shapeOf(graph.getArgument(*argument))))
+        if (std::optional<unsigned> number = size.asSymbol(); number && !name.empty())
+          names[*number] = name;
+  if (!names.empty())
+    graph->setAttr(kSizeNamesAttr, builder.ops.getStrArrayAttr(names));
+}
+
 /// Solving the symbols rewrites a graph, so it is done to a copy.
-FailureOr<FinishedGraph> GraphBuilder::copyOut() {
+FailureOr<FinishedGraph> GraphBuilder::copyOut(bool keepsConstants) {
   OwningOpRef<ModuleOp> copy = module.clone();
   llvm::SaveAndRestore original(graph, cast<func::FuncOp>(copy->getBody()->front()));
   results = llvm::to_vector(gk::returnOf(graph).getOperands());
@@ -396,10 +443,18 @@ FailureOr<FinishedGraph> GraphBuilder::copyOut() {
     return failure();
   graph.setFunctionType(builder.ops.getFunctionType(graph.front().getArgumentTypes(),
                                                     ValueRange(results).getTypes()));
+  std::vector<ParameterSpec> all = parameters;
+  if (!keepsConstants && failed(turnConstantsIntoParameters(graph, weights, all)))
+    return failure();
+  if (!all.empty()) {
+    keepSizeNames();
+    gk::moveParametersLast(graph);
+    isDescribed = false;
+  }
   if (failed(gk::verifyGraph(graph)) || (!isDescribed && failed(verify(graph))))
     return failure();
 
-  FinishedGraph finished;
+  FinishedGraph finished{.weights = weights.finish(std::move(all))};
   llvm::raw_string_ostream ir(finished.ir);
   llvm::raw_string_ostream text(finished.text);
   if (isDescribed)
@@ -415,13 +470,13 @@ FailureOr<FinishedGraph> GraphBuilder::copyOut() {
   return finished;
 }
 
-FailureOr<FinishedGraph> GraphBuilder::finish(ArrayRef<GraphResult> given) {
+FailureOr<FinishedGraph> GraphBuilder::finish(ArrayRef<GraphResult> given, bool keepsConstants) {
   Transaction neverCommitted(*this);
   addGivenResults(given);
   if (failed(builder.report()))
     return failure();
   func::ReturnOp::create(builder.ops, builder.location, results);
-  return copyOut();
+  return copyOut(keepsConstants);
 }
 
 } // namespace opweld::imports

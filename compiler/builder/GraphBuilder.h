@@ -14,6 +14,7 @@
 #define OPWELD_COMPILER_BUILDER_GRAPHBUILDER_H
 
 #include "compiler/builder/SizeTable.h"
+#include "compiler/import/Weights.h"
 #include "compiler/import/json/Importer.h"
 
 namespace opweld::imports {
@@ -35,6 +36,8 @@ struct FinishedGraph {
   std::string text;
   /// MLIR bytecode, which takes the graph to the context of each compilation.
   std::string ir;
+  /// Null without parameters.
+  std::shared_ptr<const Weights> weights;
 };
 
 /// A step that fails has emitted one error, and has changed nothing.
@@ -45,10 +48,13 @@ public:
 
   /// An argument, or a constant if it has a value. `strides` has ids of `sizes`, or -1.
   mlir::FailureOr<TensorEntry> input(TensorEntry entry, llvm::ArrayRef<int64_t> strides = {});
+  /// `bytes` are its row-major elements, of which it takes a snapshot.
+  mlir::FailureOr<TensorEntry> parameter(TensorEntry entry, std::string_view bytes);
   /// `entry` needs no row or location. With an `origin`, reports call the op by that.
   mlir::FailureOr<OpEntry> op(llvm::StringRef name, OpEntry entry, llvm::StringRef origin = "");
-  /// Changes nothing either way.
-  mlir::FailureOr<FinishedGraph> finish(llvm::ArrayRef<GraphResult> given);
+  /// Changes nothing either way. Large constants become parameters, unless it `keepsConstants`.
+  mlir::FailureOr<FinishedGraph> finish(llvm::ArrayRef<GraphResult> given,
+                                        bool keepsConstants = false);
 
   mlir::MLIRContext *context() const { return builder.ops.getContext(); }
   llvm::ArrayRef<expanders::OpRow> userOps;
@@ -70,10 +76,13 @@ private:
   void listSizes(const TensorEntry &entry);
   std::string unusedName(std::string name) const;
   void addGivenResults(llvm::ArrayRef<GraphResult> given);
-  mlir::FailureOr<FinishedGraph> copyOut();
+  mlir::FailureOr<FinishedGraph> copyOut(bool keepsConstants);
+  void keepSizeNames();
 
   Description &steps;
   size_t opCount = 0;
+  WeightWriter weights;
+  std::vector<ParameterSpec> parameters;
   /// Whether `steps` says all that the builder was told.
   bool isDescribed = true;
 };

@@ -6,8 +6,10 @@
 #include "codegen/cuda/Backend.h"
 #include "codegen/cuda/Ptx.h"
 #include "codegen/cuda/sim/Retarget.h"
+#include "compiler/driver/Parameters.h"
 #include "compiler/driver/Pipeline.h"
 #include "compiler/driver/Signature.h"
+#include "compiler/import/Weights.h"
 #include "ir/kernel/Printer.h"
 
 #include "llvm/IR/LLVMContext.h"
@@ -88,15 +90,16 @@ OwningOpRef<ModuleOp> takePiece(ModuleOp code, int64_t ops) {
   return piece;
 }
 
-/// Takes the pipeline's graph to optimised LLVM IR, and hands each piece of that to `finish`.
+/// Takes one of the pipeline's graphs to optimised LLVM IR, and hands each piece of that to
+/// `finish`.
 template <typename Backend>
 Result<Program>
-generate(const Pipeline &pipeline, const typename Backend::Architecture &architecture,
-         int64_t pieceOps,
+generate(const Pipeline &pipeline, const gk::Kernels &kernels,
+         const typename Backend::Architecture &architecture, int64_t pieceOps,
          llvm::function_ref<Status(const typename Backend::Generator &, llvm::Module &, Program &)>
              finish) {
   codegen::loadCodeDialects(*pipeline.graph().getContext());
-  auto emitted = Backend::emit(pipeline.kernels(), architecture);
+  auto emitted = Backend::emit(kernels, architecture);
   if (failed(emitted))
     return pipeline.firstError();
   typename Backend::Generator generator(architecture);
@@ -135,11 +138,23 @@ Result<ModuleImage> compileFor(Pipeline &pipeline, const Source &source,
       return Error{source.name + ": " + status.error().message};
     return Success();
   };
+  ArgumentPlaces places(pipeline.graph());
+  places.describe(image);
+  if (image.preparedBytes != 0 && !pipeline.preparation())
+    return Error{source.name + ": the graph has prepared arguments, but not their preparation"};
   for (const auto &architecture : *architectures) {
-    Result<Program> program = generate<Backend>(pipeline, architecture, Backend::kPieceOps, finish);
+    auto programOf = [&](const gk::Kernels &kernels) {
+      return generate<Backend>(pipeline, kernels, architecture, Backend::kPieceOps, finish);
+    };
+    Result<Program> program = programOf(pipeline.kernels());
     if (!program)
       return program.error();
-    image.programs.push_back(std::move(*program));
+    places.applyToProgram(image.programs.emplace_back(std::move(*program)));
+    if (!pipeline.preparation())
+      continue;
+    if (program = programOf(pipeline.preparationKernels()); !program)
+      return program.error();
+    places.applyToPreparation(image.preparations.emplace_back(std::move(*program)));
   }
   return image;
 }
@@ -172,7 +187,9 @@ Result<std::string> emitFor(const Source &source, const CompileOptions &options,
       stream << generator.assembly(module);
     return Success();
   };
-  if (auto program = generate<Backend>(pipeline, architectures->front(), kWhole, print); !program)
+  if (auto program =
+          generate<Backend>(pipeline, pipeline.kernels(), architectures->front(), kWhole, print);
+      !program)
     return program.error();
   return text;
 }
@@ -193,6 +210,13 @@ Result<ModuleImage> withSource(Result<ModuleImage> image, const Source &source,
                                const CompileOptions &options) {
   if (!image)
     return image;
+  size_t given = source.weights ? source.weights->table.parameters.size() : 0;
+  if (size_t expected = image->weights.parameters.size(); given != expected)
+    return Error{source.name + ": the graph has " + std::to_string(expected) +
+                 " parameters, but values for " + std::to_string(given) +
+                 "; only a builder's graph or a module brings them"};
+  if (source.weights)
+    image->weights = source.weights->table;
   image->source = source.text;
   image->isUnfused = !options.fuse;
   for (const Source &file : options.ops)

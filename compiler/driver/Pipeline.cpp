@@ -7,9 +7,10 @@
 #include "compiler/import/mlir/MlirReader.h"
 #include "compiler/import/mlir/MlirText.h"
 #include "expanders/Passes.h"
-#include "ir/Graph.h"
+#include "ir/Parameters.h"
 #include "ir/Unsupported.h"
 #include "passes/Passes.h"
+#include "passes/prepare/Prepare.h"
 
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
@@ -39,16 +40,16 @@ struct KeepKernels : PassWrapper<KeepKernels, OperationPass<func::FuncOp>> {
   gk::Kernels &kept;
 };
 
-/// Every stage between import and code generation, in order.
-void addPasses(OpPassManager &passes, const CompileOptions &options, Stage stage) {
-  if (stage == Stage::Gk)
-    return;
+/// From import to `Stage::Expanded`.
+void addRewrites(OpPassManager &passes) {
   passes.addPass(createExpandPass());
   passes.addPass(createChooseLayoutsPass());
   // The last pass that may change a rounding, so it runs without fusion too.
   passes.addPass(createSimplifyPass());
-  if (stage == Stage::Expanded)
-    return;
+}
+
+/// From there to `Stage::Fused`, for a graph and for its preparation.
+void addPlanning(OpPassManager &passes, const CompileOptions &options) {
   passes.addPass(createFusePass({.merge = options.fuse,
                                  .stages = options.stages,
                                  .target = targetFor(options).name().str()}));
@@ -142,11 +143,26 @@ Status Pipeline::run(Stage stage) {
 }
 
 Status Pipeline::runOn(func::FuncOp graph, Stage stage) {
-  PassManager passes = PassManager::on<func::FuncOp>(&context);
-  addPasses(passes, options, stage);
-  if (stage >= Stage::Fused)
-    passes.addPass(std::make_unique<KeepKernels>(planned));
-  if (failed(passes.run(graph)))
+  if (stage == Stage::Gk)
+    return Success();
+  PassManager rewrites = PassManager::on<func::FuncOp>(&context);
+  addRewrites(rewrites);
+  if (failed(rewrites.run(graph)))
+    return firstError();
+  if (stage == Stage::Expanded)
+    return Success();
+
+  if (!gk::parametersOf(graph).empty()) {
+    targetFor(options).packWeights(graph);
+    prepared = splitOffPreparation(graph);
+  }
+  auto plan = [&](func::FuncOp part, gk::Kernels &kernels) {
+    PassManager passes = PassManager::on<func::FuncOp>(&context);
+    addPlanning(passes, options);
+    passes.addPass(std::make_unique<KeepKernels>(kernels));
+    return passes.run(part);
+  };
+  if (failed(plan(graph, planned)) || (prepared && failed(plan(*prepared, plannedOnce))))
     return firstError();
   return Success();
 }

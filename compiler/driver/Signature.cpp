@@ -1,7 +1,7 @@
 #include "compiler/driver/Signature.h"
 
 #include "codegen/common/Buffers.h"
-#include "ir/Graph.h"
+#include "ir/Parameters.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -46,7 +46,7 @@ Signature signatureOf(func::FuncOp graph) {
   auto name = graph->getAttrOfType<StringAttr>(kNameAttr);
   signature.name = name ? name.str() : graph.getName().str();
   signature.symbolCount = symbolCount(graph);
-  for (BlockArgument argument : graph.getArguments()) {
+  for (BlockArgument argument : inputsOf(graph)) {
     unsigned number = argument.getArgNumber();
     InputSpec input{specOf(argument, graph.getArgAttrDict(number), "input_" + Twine(number))};
     if (SizesAttr strides = stridesOf(argument))

@@ -1,9 +1,10 @@
 #include "compiler/driver/Trace.h"
 
 #include "compiler/driver/Pipeline.h"
+#include "compiler/import/Weights.h"
 #include "compiler/reference/Evaluator.h"
 #include "expanders/Passes.h"
-#include "ir/Graph.h"
+#include "ir/Parameters.h"
 
 #include "mlir/Pass/PassManager.h"
 
@@ -85,7 +86,7 @@ Result<ModuleImage> compileTrace(const Source &source, const CompileOptions &opt
   graph.removeResAttrsAttr();
   graph.setFunctionType(FunctionType::get(graph.getContext(), graph.getArgumentTypes(),
                                           ValueRange(*computed).getTypes()));
-  Source trace{source.name + " (op by op)"};
+  Source trace{.name = source.name + " (op by op)", .weights = source.weights};
   llvm::raw_string_ostream(trace.text) << *graph;
   return compile(trace,
                  {.target = options.target, .archs = options.archs, .fuse = false, .cache = "off"});
@@ -97,8 +98,14 @@ Status checkTrace(const Source &source, const CompileOptions &options, const Tra
   if (!computed)
     return computed.error();
   reference::Tensors tensors({run.symbols.data(), run.symbols.size()});
-  for (auto [argument, data] : llvm::zip_equal(pipeline.graph().getArguments(), run.inputs))
+  for (auto [argument, data] : llvm::zip_equal(inputsOf(pipeline.graph()), run.inputs))
     tensors.place(argument, data);
+  Result<SharedBytes> weights = source.weights ? source.weights->bytes() : SharedBytes();
+  if (!weights)
+    return weights.error();
+  for (auto [number, parameter] : llvm::enumerate(parametersOf(pipeline.graph())))
+    tensors.place(parameter,
+                  weights->view().data() + source.weights->table.parameters[number].offset);
   for (auto [value, data] : llvm::zip_equal(*computed, run.traceOutputs))
     tensors.place(value, data);
   if (failed(checkOps(*computed, tensors)) || failed(checkResults(pipeline.graph(), tensors, run)))

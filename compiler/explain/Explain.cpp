@@ -6,7 +6,7 @@
 #include "compiler/driver/Signature.h"
 #include "compiler/explain/Nodes.h"
 #include "expanders/Symbols.h"
-#include "ir/Graph.h"
+#include "ir/Parameters.h"
 #include "ir/kernel/Traffic.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -21,7 +21,8 @@ namespace {
 Size minimumBytes(func::FuncOp graph) {
   Size bytes;
   for (Value argument : graph.getArguments())
-    bytes += byteCount(argument);
+    if (!isParameter(argument) || !argument.use_empty())
+      bytes += byteCount(argument);
   for (auto [value, buffer] : llvm::zip(returnOf(graph).getOperands(), resultBuffers(graph)))
     if (buffer)
       bytes += byteCount(value);

@@ -3,7 +3,7 @@
 #include "compiler/driver/Formatting.h"
 #include "compiler/driver/Signature.h"
 #include "expanders/ElementTypes.h"
-#include "ir/Graph.h"
+#include "ir/Parameters.h"
 
 #include "llvm/ADT/SetVector.h"
 
@@ -114,6 +114,12 @@ std::vector<NodeReport> Tracer::run(func::FuncOp graph) {
   Signature signature = signatureOf(graph);
   for (auto [argument, input] : llvm::zip(graph.getArguments(), signature.inputs))
     producers[argument] = add({Kind::Input, input.name, typeText(input)});
+  for (BlockArgument parameter : graph.getArguments().drop_front(signature.inputs.size())) {
+    auto name = graph.getArgAttrOfType<StringAttr>(parameter.getArgNumber(), kNameAttr);
+    if (!parameter.use_empty())
+      producers[parameter] =
+          add({Kind::Constant, name ? name.str() : "prepared", typeText(parameter)});
+  }
   size_t kernels = 0;
   for (Operation &op : graph.front()) {
     if (auto kernel = dyn_cast<KernelOp>(op))

@@ -202,7 +202,7 @@ OPWELD_API opweld_status opweld_builder_input(opweld_builder *builder, const opw
 /// The next argument is a number that a caller passes, and is equal to `size`, such as a symbol.
 OPWELD_API opweld_status opweld_builder_size_input(opweld_builder *builder, const char *name,
                                                    opweld_size size);
-/// Copies row-major elements of a real type. A large constant becomes a parameter.
+/// Copies row-major elements of a real type. Large constants become parameters.
 OPWELD_API opweld_status opweld_builder_constant(opweld_builder *builder,
                                                  const opweld_tensor *tensor, const void *data,
                                                  size_t bytes, opweld_value *value);
@@ -301,15 +301,17 @@ typedef struct opweld_graph opweld_graph;
 OPWELD_API opweld_status opweld_builder_finish(opweld_builder *builder,
                                                const opweld_result *results, size_t result_count,
                                                opweld_graph **graph);
+/// The same graph as a JSON description if that can say all that the builder was told, and as MLIR
+/// otherwise. It holds all constants, but not the values of parameters.
+OPWELD_API opweld_status opweld_builder_text(opweld_builder *builder, const opweld_result *results,
+                                             size_t result_count, opweld_buffer **text);
 /// As `opweld_compile`, but reads no text. The builder's `ops` take the place of those in
 /// `options`.
 OPWELD_API opweld_status opweld_compile_graph(const opweld_graph *graph,
                                               const opweld_compile_options *options,
                                               opweld_module **module);
-/// A JSON description if that can say all that the builder was told, and MLIR text otherwise. It
-/// lacks the values of parameters, and lives as long as the graph.
-OPWELD_API const opweld_source *opweld_graph_text(const opweld_graph *graph);
-/// For the functions that take a source: the text, or with parameters, a module without code.
+/// For the functions that take a source: the builder's text, or if the graph has parameters, a
+/// module without code. It lives as long as the graph.
 OPWELD_API const opweld_source *opweld_graph_source(const opweld_graph *graph);
 OPWELD_API void opweld_graph_free(opweld_graph *graph);
 

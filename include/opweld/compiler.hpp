@@ -339,6 +339,10 @@ public:
                                              results.size());
   }
 
+  Result<std::string> text(Span<opweld_result> results) {
+    return detail::text(opweld_builder_text, handle.get(), results.data(), results.size());
+  }
+
   /// These two may give null, and else something that lives as long as the builder.
   const opweld_tensor *tensor(opweld_value value) const {
     return opweld_builder_tensor(handle.get(), value);

@@ -128,6 +128,18 @@ nb::bytes explain(const Source &source, const Options &options, const std::vecto
                                    static_cast<opweld_report_format>(format));
 }
 
+nb::bytes explainLoaded(const LoadedModule &module, const Options &options,
+                        const std::vector<int64_t> &symbols, int format) {
+  opweld_source input{};
+  input.data = opweld_module_bytes(module.get(), &input.size);
+  opweld_buffer *buffer = nullptr;
+  options.run([&](auto *polled) {
+    return opweld_explain(&input, polled, symbols.data(), symbols.size(),
+                          static_cast<opweld_report_format>(format), &buffer);
+  });
+  return takeOver(buffer);
+}
+
 LoadedModule *compileBuilt(const Graph &graph, const Options &options) {
   opweld_module *module = nullptr;
   options.run([&](auto *polled) { return opweld_compile_graph(graph.get(), polled, &module); });
@@ -197,13 +209,32 @@ nb::tuple describeValue(const Builder &builder, opweld_value value) {
   return nb::make_tuple(tensor->name, opweld_dtype_name(tensor->dtype), nb::tuple(shape));
 }
 
-Graph finish(Builder &builder,
-             const std::vector<std::tuple<opweld_value, std::string, opweld_value>> &given) {
+opweld_value addParameter(Builder &builder, const Declaration &tensor, nb::handle data) {
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(data.ptr(), &buffer, PyBUF_SIMPLE) != 0)
+    nb::raise_python_error();
+  std::unique_ptr<Py_buffer, decltype(&PyBuffer_Release)> owner(&buffer, PyBuffer_Release);
+  return valueOf(builder.parameter(tensorOf(tensor), buffer.buf, buffer.len));
+}
+
+/// Each has a value, a name, and the input that it overwrites.
+using Results = std::vector<std::tuple<opweld_value, std::string, opweld_value>>;
+
+std::vector<opweld_result> resultsOf(const Results &given) {
   std::vector<opweld_result> results;
   results.reserve(given.size());
   for (const auto &[value, name, target] : given)
     results.push_back({value, name.empty() ? nullptr : name.c_str(), target});
-  return valueOf(builder.finish(results));
+  return results;
+}
+
+Graph finish(Builder &builder, const Results &given) {
+  return valueOf(builder.finish(resultsOf(given)));
+}
+
+nb::bytes textOf(Builder &builder, const Results &given) {
+  std::string text = valueOf(builder.text(resultsOf(given)));
+  return nb::bytes(text.data(), text.size());
 }
 
 /// A step is quick, so it keeps the GIL, which lets one thread in at a time.
@@ -232,10 +263,12 @@ void defineBuilder(nb::module_ &scope) {
            [](Builder &self, const Declaration &tensor, const nb::bytes &data) {
              return valueOf(self.constant(tensorOf(tensor), data.data(), data.size()));
            })
+      .def("parameter", addParameter)
       .def("number",
            [](Builder &self, nb::handle number) { return valueOf(self.number(literalOf(number))); })
       .def("op", addOp)
       .def("describe", describeValue)
+      .def("text", textOf)
       .def("finish", finish);
 }
 
@@ -254,6 +287,7 @@ void defineCompiler(nb::module_ &scope) {
   scope.def("check", checkSupport);
   scope.def("emit", emit);
   scope.def("explain", explain);
+  scope.def("explain", explainLoaded);
   scope.def("expand", transform<opweld_expand>);
   scope.def("split", transform<opweld_split>);
   scope.def("describe_op", [](const char *name, const Options &options) {

@@ -96,8 +96,8 @@ void synchronize(uintptr_t stream) {
   });
 }
 
-LoadedModule *loadWith(auto function, const std::string &arch, auto... source) {
-  opweld_load_options options{sizeof options, arch.empty() ? nullptr : arch.c_str()};
+LoadedModule *loadWith(auto function, const std::string &arch, size_t threads, auto... source) {
+  opweld_load_options options{sizeof options, arch.empty() ? nullptr : arch.c_str(), threads};
   opweld_module *module = nullptr;
   checkWithoutGil([&] { return function(source..., &options, &module); });
   return new LoadedModule(module);
@@ -125,6 +125,7 @@ void defineLoaded(nb::module_ &scope) {
       .def_prop_ro("target", [](Self self) { return int(self.target); })
       .def_ro("gpu", &LoadedModule::gpu)
       .def_prop_ro("symbol_count", [](Self self) { return opweld_module_symbol_count(self.get()); })
+      .def_prop_ro("weight_bytes", [](Self self) { return opweld_module_weight_bytes(self.get()); })
       .def_prop_ro("inputs", [](Self self) { return describeTensors(self.inputs); })
       .def_prop_ro("outputs", [](Self self) { return describeTensors(self.outputs); })
       .def_prop_ro("data", bytesFrom<opweld_module_bytes>)
@@ -162,12 +163,18 @@ void defineRuntime(nb::module_ &scope) {
   scope.attr("version") = opweld_version();
   scope.attr("max_threads") = OPWELD_MAX_THREADS;
   scope.attr("workspace_alignment") = OPWELD_WORKSPACE_ALIGNMENT;
-  scope.def("load", [](const nb::bytes &bytes, const std::string &arch) {
-    return loadWith(opweld_module_load, arch, bytes.data(), bytes.size());
-  });
-  scope.def("load_file", [](const nb::bytes &path, const std::string &arch) {
-    return loadWith(opweld_module_load_file, arch, path.c_str());
-  });
+  scope.def(
+      "load",
+      [](const nb::bytes &bytes, const std::string &arch, size_t threads) {
+        return loadWith(opweld_module_load, arch, threads, bytes.data(), bytes.size());
+      },
+      "data"_a, "arch"_a, "threads"_a = 0);
+  scope.def(
+      "load_file",
+      [](const nb::bytes &path, const std::string &arch, size_t threads) {
+        return loadWith(opweld_module_load_file, arch, threads, path.c_str());
+      },
+      "path"_a, "arch"_a, "threads"_a = 0);
   scope.def("describe_array", describeArray, "array"_a.none());
   scope.def("relabel_as_bfloat16", relabelAsBFloat16);
   scope.def("empty", [](const Numbers &shape, const std::string &type) {

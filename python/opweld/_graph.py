@@ -17,6 +17,7 @@ from opweld import _native, _sources
 from opweld._errors import Error, UnsupportedError
 from opweld._float_mode import in_default_float_mode
 from opweld._literals import dtype_name, elements, literal, text
+from opweld._snapshots import Snapshots, Stored, elements_of
 from opweld._sources import Text
 from opweld._tensor import Operand, Size, Tensor
 
@@ -60,6 +61,8 @@ def _call(builder: _native.Builder, method: str, *arguments: object) -> Any:  # 
     """Each builder has its own numbers for the sizes, so a step holds their names."""
 
     def with_numbers(x: object) -> object:
+        if isinstance(x, Stored):
+            return x.open()
         if isinstance(x, _Declared) and x.shape:
             return x._replace(
                 shape=[builder.symbol(n) if isinstance(n, str) else n for n in x.shape]
@@ -84,6 +87,7 @@ class Graph:
         self._name, self._definitions = name, _sources.read_all(ops)
         # The calls of the builder, from which a copy of the graph makes its own.
         self._steps: list[tuple[Any, ...]] = []
+        self._snapshots = Snapshots()
         self._outputs: list[int] = []
         self._size_names: set[str] = set()
         self._op_names: set[str] = set()
@@ -112,7 +116,7 @@ class Graph:
 
     @in_default_float_mode
     def constant(self, value: ArrayLike, dtype: DTypeLike | None = None) -> Tensor:
-        """A tensor whose elements are compiled in."""
+        """A tensor whose elements are compiled in. Large ones are kept as parameters are."""
         try:
             array = np.asarray(value)
         except ValueError as error:
@@ -126,6 +130,18 @@ class Graph:
             return self._apply("Complex", *parts, out_dtype=element)
         declared = _Declared("", element, array.shape)
         return self._tensor(self._take("constant", declared, elements(array, element)))
+
+    def parameter(self, name: str, array: object) -> Tensor:
+        """A tensor that the module holds, such as a weight: a snapshot of `array` as it is now.
+
+        `array` is one of NumPy, or has DLPack and is in the host's memory.
+        """
+        try:
+            dtype, shape, data = elements_of(array)
+        except Error as error:
+            raise Error(f"the parameter {name!r} {error}") from None
+        declared = _Declared(text(name, "a name"), dtype, shape)
+        return self._tensor(self._take("parameter", declared, self._snapshots.take(data)))
 
     @in_default_float_mode
     def op(
@@ -182,7 +198,9 @@ class Graph:
     @in_default_float_mode
     def to_dict(self) -> dict[str, Any]:
         """The JSON description."""
-        description: dict[str, Any] = json.loads(self._finish().source)
+        if any(method == "parameter" for method, *_ in self._steps):
+            raise Error("a graph with parameters has no JSON description; save its module instead")
+        description: dict[str, Any] = json.loads(self._finish("text"))
         return description
 
     def __getattr__(self, name: str) -> Callable[..., Any]:
@@ -261,9 +279,9 @@ class Graph:
         self._builder = builder
         return result
 
-    def _finish(self) -> _native.Graph:
+    def _finish(self, method: str = "finish") -> Any:  # noqa: ANN401
         try:
-            return self._live_builder().finish([(value, "", 0) for value in self._outputs])
+            return _call(self._live_builder(), method, [(value, "", 0) for value in self._outputs])
         except Error:
             self._builder = None
             raise

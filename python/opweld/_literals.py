@@ -65,6 +65,8 @@ def _to_bfloat16(wide: NDArray[np.float64]) -> NDArray[np.uint16]:
 def elements(array: NDArray[Any], dtype: str) -> bytes:
     """The elements of a real array in the type `dtype`. An integer must fit."""
     flat = array.ravel()
+    if flat.dtype == np.float32 and dtype == "float32" and not np.isnan(flat).any():
+        return flat.tobytes()
     if re.fullmatch("u?int(8|16|32|64)", dtype):
         limits = np.iinfo(dtype)
         for number in (flat.min().item(), flat.max().item()) if flat.size else ():

@@ -87,6 +87,11 @@ class Module(_native.Callable):
         return _describe(self._loaded.outputs)
 
     @property
+    def weight_bytes(self) -> int:
+        """The size of all its parameters, with equal ones counted once."""
+        return self._loaded.weight_bytes
+
+    @property
     def size_names(self) -> tuple[str, ...]:
         """What the graph calls the run-time sizes s0, s1, ..., or else those names."""
         return self._sizes.names
@@ -127,9 +132,8 @@ class Module(_native.Callable):
             symbols = array.array("q", iter(sizes)).tolist()
         except (TypeError, OverflowError):
             raise Error(f"sizes is {sizes!r}, expected a sequence of 64-bit integers") from None
-        source = b"", self._loaded.data
         report = _native.explain(
-            source, _sources.options(self.target), symbols, _FORMATS.index(format)
+            self._loaded, _sources.options(self.target), symbols, _FORMATS.index(format)
         )
         text = report.decode(errors="backslashreplace")
         legend = self._sizes.legend(text) if format == "text" else ""
@@ -226,14 +230,16 @@ def load(
 ) -> Module:
     """Loads a `.weld` file, or the bytes of one. It is executable code: load only what you trust.
 
+    A file with weights is mapped: replace or delete it at will, but do not write to it in place.
+
     arch: one of the module's architectures. None means the best that this machine runs.
     """
     count = thread_count(threads)
     if arch is not None and not (isinstance(arch, str) and arch.isprintable()):
         raise Error(f"arch is {arch!r}, expected None or a name such as 'x86-64-v3'")
     if isinstance(source, bytes | bytearray | memoryview):
-        return Module(_native.load(bytes(source), arch or ""), count)
-    return Module(_native.load_file(_sources.encode_path(source), arch or ""), count)
+        return Module(_native.load(bytes(source), arch or "", count), count)
+    return Module(_native.load_file(_sources.encode_path(source), arch or "", count), count)
 
 
 # Pickles name this function, so it must be found where it will stay.

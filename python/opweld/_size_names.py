@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+from binascii import unhexlify
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -29,12 +30,21 @@ def _axes(declared_shape: str) -> list[str]:
     return text.split(", ")
 
 
+def _names_in_mlir(source: bytes) -> dict[int, str]:
+    """A builder lists them if the graph has parameters. MLIR escapes a byte as two hex digits."""
+    listed = re.search(rb'opweld\.size_names = \[((?:"[^"]*"(?:, )?)*)\]', source)
+    names = (
+        re.sub(rb"\\([0-9A-F]{2}|\\)", lambda m: unhexlify(m[1].replace(b"\\", b"5C")), name)
+        for name in re.findall(rb'"([^"]*)"', listed[1] if listed else b"")
+    )
+    return {k: name.decode(errors="backslashreplace") for k, name in enumerate(names) if name}
+
+
 def _given_names(module: _native.Loaded) -> dict[int, str]:
     try:
         entries = _arguments(json.loads(module.source).get("input_desc"))
     except (ValueError, RecursionError):
-        # MLIR has no other names.
-        return {}
+        return _names_in_mlir(module.source)
     names: dict[int, str] = {}
     for entry, (*_, shape) in zip(entries, module.inputs, strict=False):
         for name, size in zip(entry.get("symbolic_shape") or (), _axes(shape), strict=False):

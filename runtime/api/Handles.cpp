@@ -44,8 +44,8 @@ opweld_role roleOf(OutputSpec::Kind kind) {
 
 } // namespace
 
-SharedModule::SharedModule(Module module, std::string_view bytes)
-    : module(std::move(module)), bytes(bytes) {
+SharedModule::SharedModule(Module module, SharedBytes bytes)
+    : module(std::move(module)), bytes(std::move(bytes)) {
   const Signature &signature = this->module.signature();
   // The infos point into it, so it must not grow later.
   declared.reserve(signature.inputs.size() + signature.outputs.size());

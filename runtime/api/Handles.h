@@ -24,12 +24,12 @@ inline void setLayout(opweld_tensor_info &info, const BoundTensor &tensor) {
 /// Shared by a module's handle and its bindings, so that they can be freed in any order.
 class SharedModule {
 public:
-  SharedModule(Module module, std::string_view bytes);
+  SharedModule(Module module, SharedBytes bytes);
   SharedModule(const SharedModule &) = delete;
   SharedModule &operator=(const SharedModule &) = delete;
 
   const Module module;
-  const std::string bytes;
+  const SharedBytes bytes;
   TensorInfos inputs;
   TensorInfos outputs;
 

@@ -2,6 +2,7 @@
 
 #include "runtime/FileLimit.h"
 #include "runtime/ModuleFormat.h"
+#include "runtime/weights/Spool.h"
 
 #include <atomic>
 #include <cerrno>
@@ -25,9 +26,17 @@ Error cannot(const char *action, int code = errno) {
           Error::Kind::Io};
 }
 
-bool writeAndClose(File file, std::string_view bytes) {
-  return file && std::fwrite(bytes.data(), 1, bytes.size(), file.get()) == bytes.size() &&
-         std::fclose(file.release()) == 0;
+/// So much of a module may be in memory for the sake of copying it.
+constexpr size_t kPieceBytes = 8 << 20;
+
+bool writeAndClose(File file, const SharedBytes &bytes) {
+  for (size_t offset = 0; file && offset < bytes.view().size(); offset += kPieceBytes) {
+    std::string_view piece = bytes.view().substr(offset, kPieceBytes);
+    if (std::fwrite(piece.data(), 1, piece.size(), file.get()) != piece.size())
+      return false;
+    bytes.release(offset, kPieceBytes);
+  }
+  return file && std::fclose(file.release()) == 0;
 }
 
 /// Unlike `mkstemp`, this leaves the permissions to the umask, which no thread can read safely.
@@ -43,15 +52,15 @@ File createIn(const std::filesystem::path &folder, std::string &path) {
 
 } // namespace
 
-Result<std::string> readModuleFile(const char *path) {
+Result<SharedBytes> readModuleFile(const char *path) {
   constexpr size_t kBlockBytes = 1 << 16;
   File file(std::fopen(path, "rbe"));
   if (!file)
     return cannot("read");
   Error tooLong{kFileTooLong, Error::Kind::Unsupported};
-  if (struct stat facts{};
-      fstat(fileno(file.get()), &facts) == 0 && std::cmp_greater(facts.st_size, kMaxFileBytes))
-    return tooLong;
+  struct stat facts{};
+  size_t size =
+      fstat(fileno(file.get()), &facts) == 0 && S_ISREG(facts.st_mode) ? facts.st_size : 0;
   std::string bytes;
   do {
     size_t start = bytes.size();
@@ -61,11 +70,22 @@ Result<std::string> readModuleFile(const char *path) {
     bytes.resize(start + std::fread(&bytes[start], 1, kBlockBytes, file.get()));
     if (std::ferror(file.get()))
       return cannot("read");
+    if (start == 0 && hasWeights(bytes, size))
+      return SharedBytes::map(fileno(file.get()), size);
+    if (size > kMaxFileBytes)
+      return tooLong;
   } while (!std::feof(file.get()) && looksLikeModule(bytes));
-  return bytes;
+  return copyModule(bytes);
 }
 
-Status writeModuleFile(const char *path, std::string_view bytes) {
+Result<SharedBytes> copyModule(std::string_view bytes) {
+  if (Spool spool;
+      bytes.size() > kPieceBytes && hasWeights(bytes, bytes.size()) && spool.append(bytes))
+    return spool.map();
+  return SharedBytes::copyOf(bytes);
+}
+
+Status writeModuleFile(const char *path, const SharedBytes &bytes) {
   struct stat older{};
   bool exists = stat(path, &older) == 0;
   if (exists && !S_ISREG(older.st_mode))

@@ -3,6 +3,7 @@
 #include "runtime/ModuleFormat.h"
 #include "runtime/api/Boundary.h"
 #include "runtime/api/Handles.h"
+#include "runtime/api/Handover.h"
 #include "runtime/api/ModuleFile.h"
 
 using namespace opweld;
@@ -20,17 +21,40 @@ Result<ModuleImage> onlyFor(ModuleImage image, const std::string &arch) {
   return image;
 }
 
-Result<opweld_module> openWith(Result<Module> (*open)(ModuleImage), const void *data, size_t size,
-                               const opweld_load_options *options) {
+using Open = Result<Module> (*)(ModuleImage, const SharedBytes &, int);
+
+/// `keep` gives the module's own copy of `bytes`, once they have turned out to be a module.
+Result<opweld_module> openWith(Open open, const Result<std::string_view> &bytes,
+                               const opweld_load_options *options, auto keep) {
   Result<opweld_load_options> given = readOptions(options);
-  Result<std::string_view> bytes = given ? bytesOf(data, size, "bytes") : given.error();
+  if (!given)
+    return given.error();
   Result<ModuleImage> image = bytes ? parseModule(*bytes) : bytes.error();
   if (image && given->arch)
     image = onlyFor(std::move(*image), given->arch);
-  Result<Module> module = image ? open(std::move(*image)) : image.error();
+  Result<SharedBytes> kept = image ? keep() : image.error();
+  if (!kept)
+    return kept.error();
+  SharedBytes weights = kept->last(image->weights.bytes);
+  int threads = static_cast<int>(std::min<size_t>(given->threads, OPWELD_MAX_THREADS));
+  Result<Module> module = open(std::move(*image), weights, threads);
   if (!module)
     return module.error();
-  return opweld_module{std::make_shared<const SharedModule>(std::move(*module), *bytes)};
+  kept->release();
+  return opweld_module{std::make_shared<const SharedModule>(std::move(*module), *kept)};
+}
+
+Result<opweld_module> openCopy(Open open, const void *data, size_t size,
+                               const opweld_load_options *options) {
+  Result<std::string_view> bytes = bytesOf(data, size, "bytes");
+  return openWith(open, bytes, options, [&] { return copyModule(*bytes); });
+}
+
+Result<opweld_module> openShared(Open open, const Result<SharedBytes> &bytes,
+                                 const opweld_load_options *options) {
+  if (!bytes)
+    return bytes.error();
+  return openWith(open, bytes->view(), options, [&] { return bytes; });
 }
 
 template <typename T>
@@ -38,6 +62,12 @@ Result<T> naming(const char *path, Result<T> result) {
   if (result)
     return result;
   return Error{std::string(path) + ": " + result.error().message, result.error().kind};
+}
+
+Result<opweld_module> openFile(Open open, const char *path, const opweld_load_options *options) {
+  if (!path)
+    return isNull("path");
+  return naming(path, openShared(open, readModuleFile(path), options));
 }
 
 } // namespace
@@ -48,22 +78,29 @@ int opweld_is_module(const void *bytes, size_t size) {
 
 opweld_status opweld_module_load(const void *bytes, size_t size, const opweld_load_options *options,
                                  opweld_module **module) {
-  return produce(module, [&] { return openWith(Module::load, bytes, size, options); });
+  return produce(module, [&] { return openCopy(Module::load, bytes, size, options); });
 }
 
 opweld_status opweld_module_inspect(const void *bytes, size_t size,
                                     const opweld_load_options *options, opweld_module **module) {
-  return produce(module, [&] { return openWith(Module::inspect, bytes, size, options); });
+  return produce(module, [&] { return openCopy(Module::inspect, bytes, size, options); });
 }
 
 opweld_status opweld_module_load_file(const char *path, const opweld_load_options *options,
                                       opweld_module **module) {
-  return produce(module, [&]() -> Result<opweld_module> {
-    if (!path)
-      return isNull("path");
-    Result<std::string> bytes = readModuleFile(path);
-    return naming(path, bytes ? openWith(Module::load, bytes->data(), bytes->size(), options)
-                              : bytes.error());
+  return produce(module, [&] { return openFile(Module::load, path, options); });
+}
+
+opweld_status opweld_module_inspect_file(const char *path, const opweld_load_options *options,
+                                         opweld_module **module) {
+  return produce(module, [&] { return openFile(Module::inspect, path, options); });
+}
+
+opweld_status opweld_internal_load(const void *head, size_t size, int descriptor, size_t bytes,
+                                   opweld_module **module) {
+  return produce(module, [&] {
+    std::string_view start(static_cast<const char *>(head), size);
+    return openShared(Module::load, SharedBytes::map(descriptor, bytes, start), nullptr);
   });
 }
 
@@ -79,8 +116,8 @@ void opweld_module_free(opweld_module *module) { delete module; }
 
 const void *opweld_module_bytes(const opweld_module *module, size_t *size) {
   if (size)
-    *size = module ? module->shared->bytes.size() : 0;
-  return module ? module->shared->bytes.data() : nullptr;
+    *size = module ? module->shared->bytes.view().size() : 0;
+  return module ? module->shared->bytes.view().data() : nullptr;
 }
 
 const void *opweld_module_source(const opweld_module *module, size_t *size) {
@@ -102,6 +139,10 @@ opweld_target opweld_module_target(const opweld_module *module) {
 
 const char *opweld_module_arch(const opweld_module *module) {
   return module ? module->shared->module.program().arch.c_str() : "";
+}
+
+size_t opweld_module_weight_bytes(const opweld_module *module) {
+  return module ? module->shared->module.image().weights.bytes : 0;
 }
 
 size_t opweld_module_input_count(const opweld_module *module) {

@@ -22,6 +22,8 @@ struct ModuleHost {
   launcher::WorkQueue *queues(int threads) {
     if (!borrowed)
       borrowed.emplace();
+    if (hasSeveralLaunches && parallelFor == runOnThreadPool && !awake)
+      awake.emplace();
     (*borrowed)->resize(threads);
     caller = pthread_self();
     return (*borrowed)->data();
@@ -44,9 +46,11 @@ struct ModuleHost {
   void *scratch;
   int64_t scratchBytes;
   const void *owner;
-  // Both are set only when a launch takes several threads.
+  bool hasSeveralLaunches;
+  // These are set only when a launch takes several threads.
   pthread_t caller{};
   std::optional<Borrowed<std::vector<launcher::WorkQueue>>> borrowed;
+  std::optional<KeepWorkersAwake> awake;
 };
 
 Error outOfMemory(int64_t bytes, const char *purpose) {
@@ -76,7 +80,8 @@ public:
                     options.pool,
                     scratch.data(),
                     binding.scratchBytes,
-                    &code};
+                    &code,
+                    binding.launches.size > 1};
     runLaunches(binding, {code.data(), frame.addresses}, host);
     return Success{};
   }

@@ -27,6 +27,11 @@ using launcher::ParallelBody;
 /// bridges the gaps between a framework's calls; waking from sleep takes tens of microseconds.
 constexpr std::chrono::microseconds kSpinTime{20};
 constexpr std::chrono::microseconds kYieldTime{300};
+/// Between the launches of one call, for as long as a wake-up would be a noticeable part of a wait.
+constexpr std::chrono::microseconds kYieldTimeInCall{5000};
+
+/// The number of `KeepWorkersAwake`.
+alignas(128) constinit std::atomic<int> callsInProgress = 0;
 
 /// A caller takes a worker from Idle through Reserved to Offered. Either the worker goes on through
 /// Running to Done, or the caller takes the offer back. The caller then makes it Idle.
@@ -103,7 +108,9 @@ private:
     if (state == wanted)
       return true;
     Clock::time_point start = Clock::now();
-    for (Clock::duration waited{}; waited < kYieldTime; waited = Clock::now() - start) {
+    for (Clock::duration waited{};
+         waited < kYieldTime || (waited < kYieldTimeInCall && callsInProgress > 0);
+         waited = Clock::now() - start) {
       if (waited > kSpinTime)
         sched_yield();
       for (int i = 0; i < 32; ++i) {
@@ -131,6 +138,7 @@ void forgetWorkers() {
   for (std::atomic<Worker *> &worker : workers)
     worker = nullptr;
   cpus = 0;
+  callsInProgress = 0;
 }
 
 [[gnu::constructor]] void prepareForForks() { pthread_atfork(nullptr, nullptr, forgetWorkers); }
@@ -150,6 +158,9 @@ Worker *workerAt(int slot) {
 }
 
 } // namespace
+
+KeepWorkersAwake::KeepWorkersAwake() { ++callsInProgress; }
+KeepWorkersAwake::~KeepWorkersAwake() { --callsInProgress; }
 
 void runOnThreadPool(void * /*pool*/, int count, ParallelBody body, void *context) {
   if (cpus == 0)

@@ -156,10 +156,13 @@ private:
   }
 
   void bindBuffer(Buffer buffer) {
-    // A tensor's buffer has the offset 0, which is within either bound.
+    // A tensor's buffer has the offset 0, which is within any bound.
     int64_t offset = count(buffer.offset);
-    bool isConstant = buffer.region == plan.constantsRegion();
-    if (offset > (isConstant ? plan.constantBytes : binding.workspaceBytes))
+    int64_t bound = buffer.region == plan.constantsRegion()  ? plan.constantBytes
+                    : buffer.region == plan.weightsRegion()  ? plan.weightBytes
+                    : buffer.region == plan.preparedRegion() ? plan.preparedBytes
+                                                             : binding.workspaceBytes;
+    if (offset > bound)
       fail({Failure::OutOfBounds, buffer.region});
     binding.buffers[binding.buffers.size++] = {buffer.region, offset};
   }

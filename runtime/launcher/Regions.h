@@ -18,7 +18,7 @@ struct Region {
 struct Frame {
   /// Room for `Plan::regionCount`.
   Region *regions;
-  /// The numbers of all regions but the constants, in any order. They are left sorted by address,
+  /// The numbers of the regions up to the workspace, in any order. They are left sorted by address,
   /// which saves the sorting if a caller passes the same buffers again.
   uint32_t *order;
   /// One for each of `Binding::buffers`.
@@ -30,7 +30,8 @@ struct Frame {
 Failure checkRegions(const Binding &binding, void *const *inputs, void *const *outputs,
                      Span<char> workspace, const Frame &frame);
 
-/// Adds the last two regions to a frame that has been checked, and fills in its addresses.
+/// Adds these two regions to a frame that has been checked and has the last two, if the plan uses
+/// them. Then fills in its addresses.
 void resolveAddresses(const Binding &binding, void *workspace, const void *constants,
                       const Frame &frame);
 

@@ -177,7 +177,8 @@ struct ObjectHost {
   WorkQueue *allQueues = nullptr;
 };
 
-Failure run(const ObjectProgram &program, const int64_t *symbols, void *const *pointers) {
+Failure run(const Object &object, const ObjectProgram &program, const int64_t *symbols,
+            void *const *pointers) {
   const Plan &plan = *program.plan;
   Binding binding;
   if (Failure failure = bind(plan, symbols, __builtin_alloca(bindingBytes(plan)), binding))
@@ -217,6 +218,8 @@ Failure run(const ObjectProgram &program, const int64_t *symbols, void *const *p
   host.allQueues = OPWELD_ON_STACK(WorkQueue, maxThreads);
   host.scratch = workspace + layout.intermediates;
   host.scratchStride = layout.scratch;
+  frame.regions[plan.weightsRegion()].begin = const_cast<char *>(object.weights);
+  frame.regions[plan.preparedRegion()].begin = const_cast<char *>(object.prepared);
   resolveAddresses(binding, workspace, program.constants, frame);
   runLaunches(binding, {program.code, frame.addresses}, host);
   if (workspace != given.data)
@@ -243,7 +246,7 @@ opweld_module *loadedModule(const Object &object) {
 
 const char *runOnCpu(const Object &object, const int64_t *symbols, void *const *pointers) {
   const ObjectProgram *program = chooseProgram(object);
-  Failure failure = program ? run(*program, symbols, pointers) : Failure::UnsupportedCpu;
+  Failure failure = program ? run(object, *program, symbols, pointers) : Failure::UnsupportedCpu;
   return failure ? messageFor(object, failure) : nullptr;
 }
 

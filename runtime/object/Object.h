@@ -23,6 +23,8 @@ struct Object {
   Span<const ObjectProgram> programs;
   /// For a GPU, the bytes of a `.weld` file.
   Span<const uint8_t> module;
+  /// For a CPU, the parameters that its programs read, and what has been prepared from the others.
+  const char *weights, *prepared;
   /// For each cause, a string for each subject and then an empty one, end to end. The last text
   /// also serves all later subjects.
   const char *messages[Failure::CauseCount];

@@ -3,11 +3,31 @@
 #include "tools/opweld/Files.h"
 #include "tools/opweld/Npy.h"
 
+#include <array>
 #include <filesystem>
+#include <fstream>
 
 namespace opweld::cli {
+namespace {
+
+bool isModuleFile(const std::string &path) {
+  if (std::error_code error; path == "-" || !std::filesystem::is_regular_file(path, error))
+    return false;
+  std::array<char, 8> start{};
+  std::ifstream(path, std::ios::binary).read(start.data(), start.size());
+  return opweld_is_module(start.data(), start.size()) != 0;
+}
+
+} // namespace
 
 Result<GraphFile> readGraphFile(const std::string &path) {
+  if (isModuleFile(path)) {
+    Result<Module> module = Module::inspectFile(path);
+    if (!module)
+      return module.error();
+    auto kept = std::make_shared<const Module>(std::move(*module));
+    return GraphFile{{path, "", kept->bytes()}, kept->target(), kept};
+  }
   Result<std::string> bytes = readFile(path);
   if (!bytes)
     return bytes.error();
@@ -33,6 +53,8 @@ Result<Module> loadModule(const GraphFile &file, const CompileOptions &options) 
   if (file.target != options.target || !options.archs.empty() || !options.fuse ||
       !options.ops.empty())
     return compile(file.source, options);
+  if (file.inspected)
+    return Module::loadFile(file.source.name);
   Result<Module> loaded = Module::load(file.source.text);
   if (!loaded)
     return errorIn(file.source.name, loaded.error());

@@ -13,6 +13,8 @@ struct GraphFile {
   Source source;
   /// For a module, what it was compiled for.
   std::optional<opweld_target> target;
+  /// A module in a regular file, whose bytes `source` borrows.
+  std::shared_ptr<const Module> inspected;
 };
 
 Result<GraphFile> readGraphFile(const std::string &path);

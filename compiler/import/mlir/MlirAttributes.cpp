@@ -40,6 +40,8 @@ constexpr Known kKnown[] = {
     {gk::kNameAttr, OnFunction | OnArgument | OnResult, kText},
     {gk::kStridesAttr, OnArgument, kSizes},
     {gk::kComplexAttr, OnArgument | OnResult, kMark},
+    {gk::kParameterAttr, OnArgument, kMark},
+    {gk::kPreparedAttr, OnArgument, kMark},
     {gk::kUpdatesAttr, OnResult, kNumber},
     {gk::kAliasAttr, OnResult, kNumber},
     {gk::kEqualAttr, OnFunction, kSizes},
