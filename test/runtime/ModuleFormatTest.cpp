@@ -1,5 +1,6 @@
 #include "runtime/ModuleFormat.h"
 #include "runtime/Validate.h"
+#include "runtime/weights/Checksums.h"
 #include "test/runtime/Images.h"
 
 #include <cstring>
@@ -70,6 +71,11 @@ TEST_CASE("a module reads back as it was written") {
 }
 
 TEST_CASE("the checksum is CRC-32") { CHECK(moduleChecksum("123456789") == 0xcbf43926); }
+
+TEST_CASE("the weights' checksum is CRC-32C, in one piece or several") {
+  CHECK(weightChecksum("123456789") == 0xe3069283);
+  CHECK(weightChecksum("6789", weightChecksum("12345")) == 0xe3069283);
+}
 
 TEST_CASE("version 1 stays readable, with unknown fields skipped and absent ones defaulted") {
   std::string input = "\x01\x01x"

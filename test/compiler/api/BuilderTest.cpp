@@ -40,6 +40,17 @@ struct Building {
   opweld_size rows = builder.symbol("rows").value();
 };
 
+TEST_CASE_METHOD(Building, "a graph's source brings the values of its parameters") {
+  Floats values{1, 2};
+  opweld_value w = builder.parameter({"w", OPWELD_FLOAT32, {{2}}}, values.data(), 8).value();
+  checkRefused(builder.parameter({"v", OPWELD_FLOAT32, {{3}}}, values.data(), 8), OPWELD_INVALID,
+               "a parameter of float32 [3] cannot be made of 8 bytes");
+  values = {10, 20};
+  Graph graph = finish(op({"Add", {input("x", {2}), op({"Neg", {w}})}}));
+  CHECK(run(graph, {}, {values.data()}) == Floats{9, 18});
+  checkRefused(Module::load(graph.source().text), OPWELD_INVALID, "no code; compile it first");
+}
+
 TEST_CASE_METHOD(Building, "a builder infers an op's outputs, and names their run-time sizes") {
   opweld_value x = input("x", {rows, OPWELD_DYNAMIC, 8}, OPWELD_FLOAT16);
   opweld_value gamma = input("gamma", {8}, OPWELD_FLOAT16);
