@@ -204,7 +204,7 @@ DenseSet<Value> fixedValues(func::FuncOp graph) {
   for (Operation &op : graph.front()) {
     if (op.getNumResults() != 1 || isa<PlaceholderOp, KernelOp>(op))
       continue;
-    auto size = op.getAttrOfType<SizeAttr>("value");
+    auto size = op.getAttrOfType<SizeAttr>(isa<UpdateOp>(op) ? "length" : "value");
     auto offsets = op.getAttrOfType<SizesAttr>("offsets");
     if (llvm::all_of(shapeOf(op.getResult(0)), isConstant) &&
         (!size || isConstant(size.getValue())) &&
