@@ -10,7 +10,7 @@ import torch
 from opweld.torch._builder import Value
 from opweld.torch._call import Call, Rows
 from opweld.torch._moves import take
-from opweld.torch._sizes import Shape, Size, UnsupportedError, plain, product
+from opweld.torch._sizes import Shape, Size, plain, product
 
 aten = torch.ops.aten
 
@@ -55,11 +55,9 @@ def _sources(
     call: Call, fold: Callable[..., Value], old: Shape, new: Shape, amounts: Sequence[Size]
 ) -> Iterator[tuple[int, Value]]:
     """For each padded axis, where each of its elements comes from."""
-    if not all(isinstance(n, int) and n >= 0 for n in amounts):
-        raise UnsupportedError("it crops, or its amounts are known only at run time")
     for k, before in enumerate(amounts[::2]):
         axis = len(old) - 1 - k
-        if new[axis] != old[axis]:
+        if before != 0 or new[axis] != old[axis]:
             yield axis, fold(call.builder.iota((new[axis],), 0) - before, plain(old[axis] - 1))
 
 
