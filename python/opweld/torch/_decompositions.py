@@ -20,7 +20,7 @@ from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 from torch.fx.node import map_aggregate, map_arg
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from opweld.torch import _table
+from opweld.torch import _layers, _table
 from opweld.torch._builder import ELEMENT_TYPES, Builder, Value
 from opweld.torch._call import Call
 from opweld.torch._sizes import (
@@ -137,6 +137,8 @@ def _pytorch_decomposition(op: Any) -> Callable[..., Any]:
     """An overload that only forwards to another does so, rather than falling to `prims`."""
     if op in (aten.nll_loss_backward.default, aten.nll_loss2d_backward.default):
         return functools.partial(_nll_gradient, op)
+    if op in _layers.FORMULAS:
+        return _layers.FORMULAS[op]
     forwards = op._can_decompose() and not _table.is_in(_table.DECOMPOSED, op)
     function: Callable[..., Any] = op.decompose
     return function if forwards else decomposition_table.get(op, function)

@@ -305,6 +305,7 @@ ROWS: Rows = {
     **dict.fromkeys([aten.zero, aten.zeros, aten.zeros_like, aten.new_zeros], _fill(0)),
     **dict.fromkeys([aten.ones, aten.ones_like, aten.new_ones], _fill(1)),
     **dict.fromkeys([aten.empty, aten.empty_like, aten.new_empty], _fill(0)),
+    **dict.fromkeys([aten.empty_strided, aten.empty_permuted, aten.new_empty_strided], _fill(0)),
     aten.arange: _arange,
     prims.iota: lambda call, length, start, step, **options: _range(call, start, step),
 }

@@ -10,7 +10,7 @@ import torch
 from opweld.torch._builder import Value
 from opweld.torch._call import Call, Rows
 from opweld.torch._moves import take
-from opweld.torch._sizes import Shape, Size, plain, product
+from opweld.torch._sizes import Shape, Size, UnsupportedError, plain, product
 
 aten = torch.ops.aten
 
@@ -41,6 +41,16 @@ def _embedding_gradient(
     places = call.builder.iota((count,), 0).scatter("max", 0, indices, rows)
     own = ((indices >= 0) & (indices < rows)).where(places.gather(0, indices), -1)
     return take(add_slices(gradient, 0, own, count), 0, places)
+
+
+def _masked_scatter(call: Call, x: Value, mask: Value, source: Value) -> Value:
+    if mask.dtype != torch.bool or 0 in call.shape:
+        raise UnsupportedError("its mask is empty, or not of bools")
+    count, supply = product(call.shape), product(source.shape)
+    x, mask = (y.expand(call.shape).reshape([count]) for y in (x, mask))
+    taken = mask.to(torch.int64).running_sum(0)
+    call.builder.forbid(taken > supply)
+    return mask.where(source.reshape([supply]).gather(0, taken - 1), x)
 
 
 def _reflected(place: Value, last: Size) -> Value:
@@ -83,6 +93,7 @@ ROWS: Rows = {
     for name, fold in _FOLDS.items()
     for n in (1, 2, 3)
 }
+ROWS[aten.masked_scatter.default] = _masked_scatter
 GRADIENT_ROWS: Rows = {
     aten.embedding_dense_backward.default: _embedding_gradient,
     **{

@@ -86,6 +86,26 @@ def _unbind(call: Call, x: Value, dim: int = 0) -> list[Value]:
     return [_narrow(x, dim, index, 1) for index in range(len(call.results))]
 
 
+def _unfold(call: Call, x: Value, dim: int, size: Size, step: Size) -> Value:
+    if not isinstance(step, int):
+        raise UnsupportedError("its step is known only at run time")
+    if x.rank == 0:
+        return _narrow(x.reshape([1]), 0, 0, size)
+    walks = [(k, call.shape[k], step if k == dim % x.rank else 1) for k in range(x.rank)]
+    return x.walk([*walks, (dim, size, 1)])
+
+
+def _diagonal(call: Call, x: Value, offset: Size = 0, dim1: int = 0, dim2: int = 1) -> Value:
+    axes = [dim1 % x.rank, dim2 % x.rank]
+    x = x.permute([k for k in range(x.rank) if k not in axes] + axes)
+    if 0 in call.shape:
+        return call.cast(0).expand(call.shape)
+    width = x.shape[-1]
+    first = plain(maximum(offset, 0) + maximum(-offset, 0) * width)
+    places = call.builder.iota(call.shape[-1:], 0) * plain(width + 1) + first
+    return take(x.reshape([*x.shape[:-2], product(x.shape[-2:])]), -1, places)
+
+
 def _flip(call: Call, x: Value, dims: Sequence[int]) -> Value:
     for axis in dims if x.rank else ():
         x = _narrow(x, axis, plain(x.shape[axis] - 1), x.shape[axis], -1)
@@ -253,6 +273,8 @@ VIEW_ROWS: Rows = {
     **dict.fromkeys([aten.split.Tensor, aten.split_with_sizes], _split),
     **dict.fromkeys([aten.unsafe_split.Tensor, aten.unsafe_split_with_sizes.default], _split),
     aten.unbind.int: _unbind,
+    aten.unfold.default: _unfold,
+    aten.diagonal.default: _diagonal,
 }
 
 ROWS: Rows = {

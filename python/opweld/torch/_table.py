@@ -14,6 +14,7 @@ from opweld.torch import (
     _elementwise,
     _gathers,
     _interpolation,
+    _layers,
     _losses,
     _moves,
     _norms,
@@ -55,8 +56,9 @@ _DECOMPOSED = {
         _prelu_kernel _prelu_kernel_backward sigmoid_backward silu silu_backward softplus
         softplus_backward tanh_backward native_dropout_backward hardtanh""",
     "arithmetic": """
-        deg2rad rad2deg frac heaviside isneginf isposinf logaddexp logaddexp2 nan_to_num sinc""",
-    "reductions": "aminmax count_nonzero dist linalg_vector_norm logsumexp nansum norm",
+        deg2rad rad2deg frac heaviside isneginf isposinf logaddexp logaddexp2 nan_to_num sinc
+        addr linalg_cross""",
+    "reductions": "aminmax count_nonzero dist linalg_vector_norm logsumexp nansum norm trace",
     "softmax": """
         _softmax _log_softmax _log_softmax_backward_data _safe_softmax""",
     "norms": """
@@ -65,7 +67,9 @@ _DECOMPOSED = {
     "losses": """
         binary_cross_entropy_backward binary_cross_entropy_with_logits mse_loss mse_loss_backward
         nll_loss_forward nll_loss_backward nll_loss2d_forward nll_loss2d_backward""",
-    "moves": "stack slice_backward select_backward",
+    "moves": """
+        stack slice_backward select_backward pixel_shuffle pixel_unshuffle channel_shuffle im2col
+        diag_embed eye""",
 }
 
 
@@ -77,6 +81,7 @@ def _find(name: str) -> Any:
 
 
 DECOMPOSED = {op for names in _DECOMPOSED.values() for op in map(_find, names.split()) if op}
+DECOMPOSED |= _layers.FORMULAS.keys()
 
 
 def is_in(table: Container[Any], op: object) -> bool:

@@ -139,3 +139,19 @@ def test_bitwise_ops_and_shifts(dtype):
         return x & y | 5 ^ ~x, x << y, x >> y, x >> 3, 1 << y
 
     check(function, torch.randint(-99, 99, (80,)).to(dtype), torch.arange(-4, 76).to(dtype))
+
+
+@pytest.mark.parametrize("is_norm_first", [False, True])
+def test_the_fast_paths_of_pytorchs_own_layers(is_norm_first):
+    layer = torch.nn.TransformerEncoderLayer(
+        8, 2, 16, 0.0, "gelu" if is_norm_first else "relu", 1e-3, True, is_norm_first
+    ).eval()
+    is_padding, is_later = torch.arange(5) >= torch.tensor([[3], [5]]), torch.ones(5, 5).triu(1) > 0
+
+    def function(x):
+        y, weights = layer.self_attn(x, x, x, is_padding, not is_norm_first)
+        return y, weights, layer(x, is_later if is_norm_first else None, is_padding)
+
+    with torch.no_grad():
+        report = check(function, torch.randn(2, 5, 8), **SUMS)
+    assert {"aten._transformer_encoder_layer_fwd"} <= report.fused.keys()

@@ -105,9 +105,9 @@ def test_a_checkpoint_frees_and_reports_its_dropout(monkeypatch):
 def test_an_operand_that_is_still_needed_is_not_overwritten(mm_in_pytorch):
     def function(x):
         y, z = x @ x, x @ x.t()
-        return y.sin() @ y, z.diagonal(), z + 1
+        return y.sin() @ y, z.view(torch.int32), z + 1
 
-    check(function, torch.randn(6, 6), kept=["aten.mm", "aten.diagonal"])
+    check(function, torch.randn(6, 6), kept=["aten.mm", "aten.view"])
 
 
 @pytest.mark.parametrize("foreach", [False, True])
