@@ -3,13 +3,14 @@
 #include "compiler/import/mlir/UserOps.h"
 #include "expanders/TensorBuilder.h"
 #include "ir/Graph.h"
+#include "ir/Images.h"
 
 using namespace mlir;
 
 namespace opweld::imports {
 namespace {
 
-enum Place : uint8_t { OnOp = 0, OnFunction = 1, OnArgument = 2, OnResult = 4 };
+enum Place : uint8_t { OnFunction = 1, OnArgument = 2, OnResult = 4, OnOp = 8 };
 
 struct Kind {
   const char *description;
@@ -49,6 +50,8 @@ constexpr Known kKnown[] = {
     {gk::kEqualMessagesAttr, OnFunction, kList},
     {gk::kWorkspaceAttr, OnFunction, kSize},
     {gk::kTargetAttr, OnFunction, kText},
+    {gk::kImageAttr, OnOp, kMark},
+    {gk::kReordersAttr, OnOp, kMark},
     {kSummaryAttr, OnFunction, kText},
     {kTypesAttr, OnFunction, kList},
     {kAttrAttr, OnArgument, kAnything},
@@ -59,7 +62,8 @@ std::string describePlaces(unsigned places) {
   SmallVector<StringRef> names;
   for (auto [place, name] : {std::pair(OnFunction, "a function"),
                              {OnArgument, "an argument"},
-                             {OnResult, "a function's result"}})
+                             {OnResult, "a function's result"},
+                             {OnOp, "a primitive"}})
     if (places & place)
       names.push_back(name);
   return llvm::join(names, " or ");

@@ -11,7 +11,7 @@ from torch.utils._sympy.functions import FloorDiv
 from opweld.torch._builder import Value, widened
 from opweld.torch._call import Call, Rows
 from opweld.torch._sizes import Shape, Size, UnsupportedError, plain
-from opweld.torch._windows import channels_last, on_both_sides, over_windows, per_axis
+from opweld.torch._windows import on_both_sides, over_windows, per_axis
 
 aten = torch.ops.aten
 
@@ -63,7 +63,7 @@ class _Geometry:
             return _zeros(x, shape)
         batch, _, *lengths = x.shape
         (filters, channels, *taps), positions = shape, gradient.shape[2:]
-        order, spatial = channels_last(x.rank), list(range(1, x.rank - 1))
+        order, spatial = [0, *range(2, x.rank), 1], list(range(1, x.rank - 1))
         grown = [n + 2 * amount for n, amount in zip(lengths, self.padding, strict=True)]
         image = x.pad([0, 0, *self.padding], [*x.shape[:2], *grown], 0).widen()
         image = image.permute(order).reshape([batch, *map(plain, grown), self.groups, channels])

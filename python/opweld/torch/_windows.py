@@ -1,4 +1,4 @@
-"""What convolutions and pooling share: numbers for each spatial axis, and an image's format."""
+"""What convolutions and pooling share: numbers for each spatial axis."""
 
 from __future__ import annotations
 
@@ -6,9 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from opweld.torch._builder import Value, widened
-from opweld.torch._sizes import Order, Shape, Size, UnsupportedError
-
-_CHANNELS_LAST = {3: "NWC", 4: "NHWC", 5: "NDHWC"}
+from opweld.torch._sizes import Shape, Size, UnsupportedError
 
 
 def per_axis(numbers: Sequence[Size], count: int) -> list[int]:
@@ -22,18 +20,12 @@ def on_both_sides(padding: Sequence[int]) -> list[int]:
     return [amount for amount in padding for _ in range(2)]
 
 
-def channels_last(rank: int) -> Order:
-    return 0, *range(2, rank), 1
-
-
 def over_windows(op: str, operands: Sequence[Value], shape: Shape, /, **attrs: Any) -> Value:
-    """Adds one of opweld's ops on images [N, C, ...], in the format of the first operand.
+    """Adds one of opweld's ops on images [N, C, ...], whose layouts the compiler chooses.
 
     The result is not yet rounded to 16 bits.
     """
     image = operands[0]
     order = tuple(range(image.rank))
-    if image.order[-1] == 1:
-        order, attrs["format"] = channels_last(image.rank), _CHANNELS_LAST[image.rank]
     operands = [x.widen().reorder(order) for x in operands]
-    return image.builder.composite(op, operands, widened(image.dtype), shape, order, **attrs)
+    return image.builder.composite(op, operands, widened(image.dtype), shape, **attrs)
