@@ -13,9 +13,8 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
-/// A last panel may be filled up by an eighth of the columns, or by any number in a small tensor.
-constexpr int64_t kColumnsPerSpare = 8;
-constexpr int64_t kSmallBytes = 256 << 10;
+/// A last panel may be filled up by a third of the columns.
+constexpr int64_t kColumnsPerSpare = 3;
 /// Between a weight and its product.
 constexpr size_t kMaxOps = 32;
 
@@ -53,9 +52,8 @@ std::optional<Arrangement> Arrangement::of(const Body &body, const Node &load,
   AxisList batch = among(axes.kept, ofOtherOperand);
   AxisList depth = among(axes.reduced, load.axes);
   int64_t count = body.extentOf(columns).constant();
-  bool hasPanels =
-      count >= kPanelWidth && ((-count & (kPanelWidth - 1)) * kColumnsPerSpare <= count ||
-                               byteCount(body.inputs[input]).constant() <= kSmallBytes);
+  int64_t spare = alignUp(count, kPanelWidth).constant() - count;
+  bool hasPanels = count >= kPanelWidth && spare * kColumnsPerSpare <= count;
 
   Arrangement arrangement{.columns = hasPanels ? count : 0};
   for (Axis axis : stored)
@@ -251,9 +249,6 @@ void WeightPacker::redirect(GatherOp gather) {
 } // namespace
 
 void packWeights(func::FuncOp graph) {
-  unsigned arguments = graph.getNumArguments();
-  if (arguments == 0 || !graph.getArgAttr(arguments - 1, kParameterAttr))
-    return;
   WeightPacker packer(graph);
   for (DotOp dot : llvm::to_vector(graph.getOps<DotOp>()))
     for (unsigned side : {0, 1})
