@@ -19,6 +19,13 @@ Tensor marked(Tensor x, StringRef mark) {
   return x;
 }
 
+Tensor reordered(Tensor view) {
+  Value source = view.value();
+  return marked(view.builder().create<gk::MapOp>(view.shape(), view.element(), gk::MapKind::Copy,
+                                                 ValueRange(source)),
+                gk::kReordersAttr);
+}
+
 Axes orderWithChannelsLast(Tensor x) {
   Axes order = x.axesFrom(2);
   order.insert(order.begin(), 0);
@@ -42,13 +49,6 @@ Tensor withGroupsAsChannels(Tensor product) {
   if (!product.builder().failed())
     marked({product.builder(), gk::stripReshapes(product.value())}, gk::kImageAttr);
   return product;
-}
-
-Tensor reordered(Tensor view) {
-  Value source = view.value();
-  return marked(view.builder().create<gk::MapOp>(view.shape(), view.element(), gk::MapKind::Copy,
-                                                 ValueRange(source)),
-                gk::kReordersAttr);
 }
 
 Tensor storedForProduct(Tensor x) {

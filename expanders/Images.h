@@ -15,8 +15,6 @@ Tensor asImage(Tensor x);
 /// Marks the result [N, G, O/G, S...] of `dot` as an image.
 Tensor withGroupsAsChannels(Tensor product);
 
-/// A transposed view, stored in its own order.
-Tensor reordered(Tensor view);
 /// `x` [N, C, S...] itself, stored with the channels last unless they are too few to gain by it.
 Tensor storedForProduct(Tensor x);
 /// `w` itself, stored as [K..., summed channels, result channels]. `summed` is its axis 0 or 1.

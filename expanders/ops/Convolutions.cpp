@@ -144,7 +144,7 @@ Tensor Convolution::run(Type element) {
   Shape shape = {groups, gk::floorDiv(w.count(0), groups)};
   shape.append(isChannelsLast ? 0 : spatial, 1);
   if (!isChannelsLast)
-    w = reordered(channelsLast(w));
+    w = channelsLast(storedAsFilters(w, 1));
   shape.append(w.sizes(w.axesFrom(1)));
   Tensor y = sumOfProducts(windows, reshape(castTo(w, element), shape));
   if (op.builder.failed())

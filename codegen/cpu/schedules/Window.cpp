@@ -10,6 +10,7 @@
 #include "codegen/cpu/product/Operands.h"
 #include "codegen/cpu/schedules/Schedules.h"
 #include "codegen/cpu/window/Packer.h"
+#include "codegen/cpu/window/Sliding.h"
 #include "ir/SumOrder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -23,6 +24,7 @@ namespace {
 /// The rows of a tile on the nominal machine, and on any.
 constexpr int64_t kNominalRows = 7;
 constexpr int64_t kMaxRows = 14;
+constexpr int64_t kNominalRegisters = 16;
 /// The packed image of the smallest task.
 constexpr int64_t kMaxImageElements = 64 << 10;
 
@@ -350,6 +352,10 @@ struct WindowScheduler final : CpuScheduler {
 
     SmallVector<NodeId> consumers =
         nodesUnder(body, body.valuesOf(body.storesOver(body.nodes[plan.reduction].axes)));
+    if (std::optional<SlidingPlan> sliding = SlidingPlan::of(body, plan, kNominalRegisters))
+      return vectors * (estimate(plan.depth) + costOfNodes(body, consumers, schedule.inner)) +
+             estimate(sliding->tasks * body.extentOf(sliding->lines)) * kLoopStep *
+                 estimate(std::ssize(sliding->pixels));
     double perVector =
         tap * estimate(plan.depth) + kLoopStep + costOfNodes(body, consumers, schedule.inner);
 
@@ -378,6 +384,10 @@ struct WindowScheduler final : CpuScheduler {
     // One vector is left for the weights.
     int64_t rows = std::min(kMaxRows, e.b.set->registers / registers - 1);
     WindowPlan plan = llvm::cantFail(WindowPlan::of(e.body, rows));
+    if (std::optional<SlidingPlan> sliding = SlidingPlan::of(e.body, plan, e.b.set->registers)) {
+      emitSliding(e, plan, *sliding);
+      return sliding->tasks;
+    }
     Window(e, plan).emitTasks();
     return plan.tasks();
   }
