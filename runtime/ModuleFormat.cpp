@@ -336,6 +336,8 @@ Result<ModuleImage> parseModule(std::string_view bytes) {
   if (Status status = validate(image); !status)
     return status.error();
   uint64_t head = headBytes(*header, image);
+  if (bytes.size() - std::min<uint64_t>(bytes.size(), image.weights.bytes) > kMaxFileBytes)
+    return Error{kFileTooLong, Error::Kind::Unsupported};
   if (bytes.size() != head + image.weights.bytes)
     return wrongLength("it", bytes.size(), head + image.weights.bytes);
   if (bytes.substr(0, head).find_first_not_of('\0', sizeof(Header) + header->bodyBytes) !=

@@ -129,6 +129,8 @@ LogicalResult DictionaryChecker::close(size_t end) {
 
 void DictionaryChecker::readWord(size_t at) {
   Scope &scope = scopes.back();
+  if (!scope.owner && text.substr(at).starts_with("\"0x"))
+    return;
   StringRef word = keyAt(at);
   if (previous == '#' && scopes.size() == 1)
     if (StringRef rest = text.substr(at + word.size()).ltrim(); rest.consume_front("="))

@@ -27,6 +27,10 @@ inline size_t endOfToken(llvm::StringRef text, size_t at) {
     return std::min(text.find('\n', at), text.size());
   if (text[at] != '"')
     return at + 1;
+  // The digits of a constant may be hundreds of megabytes.
+  llvm::StringRef plain = text.slice(at + 1, text.find('"', at + 1));
+  if (!plain.contains('\\') && !plain.contains('\n'))
+    at += plain.size();
   for (++at; at < text.size() && text[at] != '"' && text[at] != '\n'; ++at)
     at += text[at] == '\\' ? 1 : 0;
   return std::min(at + 1, text.size());

@@ -1,4 +1,5 @@
 #include "runtime/cuda/Device.h"
+#include "runtime/weights/Checksums.h"
 #include "test/runtime/Images.h"
 #include "test/runtime/cuda/mock/MockDriver.h"
 
@@ -87,6 +88,34 @@ TEST_CASE_METHOD(Fixture, "a launch only queues kernels, on the caller's context
   CHECK(first.words[2] == cuda::addressOf(&memory[192]));
   CHECK(static_cast<int64_t>(first.words[3]) == -7);
   CHECK(second.words[0] == cuda::addressOf(&memory[64]));
+}
+
+TEST_CASE_METHOD(Fixture, "weights are uploaded and prepared once, at loading") {
+  using Kind = BufferRef::Kind;
+  std::string weights = std::string(64, 'p') + "read";
+  ModuleImage made = image();
+  made.weights.parameters = {{"packed", 0, 64}, {"plain", 64, 4}};
+  extend(made.weights, weights);
+  made.preparedBytes = 128;
+  Call &first = made.programs[0].launches[0].calls[0];
+  first.buffers = {{Kind::Parameter, number(1)}, {Kind::Prepared, number(64)}};
+  Call pack = first;
+  pack.buffers[0].position = number(0);
+  made.preparations = made.programs;
+  made.preparations[0].launches = {{{pack}}};
+  {
+    Module loaded = take(Module::load(made, SharedBytes::borrow(weights)));
+    REQUIRE(mock.launches.size() == 1);
+    // The code, the constants, one parameter and what is prepared.
+    CHECK(mock.liveObjects == 4);
+    mock.calls.clear();
+    take(launch(loaded));
+    CHECK(mock.calls == Calls{"cuCtxGetCurrent", "cuCtxPushCurrent", "cuLaunchKernel",
+                              "cuLaunchKernel", "cuCtxPopCurrent"});
+    CHECK(std::memcmp(cuda::pointerTo(mock.launches.at(1).words[0]), "read", 4) == 0);
+    CHECK(mock.launches[1].words[1] == mock.launches[0].words[1]);
+  }
+  CHECK(mock.liveObjects == 0);
 }
 
 TEST_CASE_METHOD(Fixture, "without a context the primary one is used, and nothing is left behind") {
