@@ -23,6 +23,8 @@ constexpr int64_t kFewestGoodRows = 64;
 constexpr int64_t kMaxHandoverBytes = 16 << 20;
 /// What a call reads before it is shared among threads.
 constexpr int64_t kSharedBytes = 256 << 10;
+/// With fewer, products do better apart, where threads can share their columns too.
+constexpr int64_t kTasksForEvenShares = 32;
 
 /// The time of the thread with the most tasks of `unit` rows, over that of an even share.
 double imbalanceOf(const SharedRows &rows, int64_t unit) {
@@ -171,6 +173,9 @@ llvm::Expected<double> nanosecondsOfStages(ArrayRef<Stage> stages, const SharedR
   if (!tasks.isConstant() && static_cast<double>(tasks.estimate(ones)) < kUsefulThreads &&
       traffic.read.estimate(ones) > kSharedBytes)
     return llvm::createStringError("a call with few rows would read the operands on one thread");
+  if (!tasks.isConstant() && tasks.estimate(ones) < kTasksForEvenShares &&
+      traffic.read.estimate(SmallVector<int64_t>(ones.size(), 0)) > kSharedBytes)
+    return llvm::createStringError("a call with few rows would share the weights out unevenly");
 
   int64_t blockRows = Handovers(stages, rows, stored).typicalRows(rows);
   double instructions = 0;

@@ -137,3 +137,19 @@ def test_a_sum_of_an_image_adds_its_positions_and_then_its_channels():
     y, total = compiled(build, [x, w])(x, w)
     y = y.transpose(0, 2, 3, 1).copy()
     assert_same_bits(total, compiled(lambda g, y: y.sum((1, 2)).sum(1), [y])(y)[0])
+
+
+@pytest.mark.parametrize("width, side, stride", [(400, 5, 1), (24, 19, 2), (43, 9, 1)])
+def test_an_inverted_residual_has_the_same_bits_with_fixed_weights(width, side, stride):
+    def build(g, x, *weights):
+        expand, depthwise, project, scale = weights or [g.parameter(*one) for one in named.items()]
+        y = g.Maximum(convolve(g, x, expand) * scale, 0.0)
+        y = convolve(g, y, depthwise, groups=width, stride=[stride]) * scale
+        return convolve(g, y, project) + x[:, :, ::stride, ::stride]
+
+    x = normal(2, C, side, side)
+    shapes = (width, C, 1, 1), (width, 1, 5, 5), (C, width, 1, 1), (width, 1, 1)
+    named = {f"w{k}": normal(*shape) for k, shape in enumerate(shapes)}
+    (expected,) = compiled(build, [x, *named.values()], fuse=False)(x, *named.values())
+    for open_axes in {}, {2: "batch", side: "side"}:
+        assert_same_bits(compiled(build, [x], open_axes, threads=3)(x)[0], expected)

@@ -5,8 +5,12 @@
 //       for each panel                             it stays in the first, while the next arrives
 //         for each tile of rows: multiply in registers, and add to the sums
 //     run the consumers on the sums
+//
+// A shallow product's few consumers run on each tile instead, while it is in registers.
 
 #include "codegen/common/Elementwise.h"
+#include "codegen/common/OpCost.h"
+#include "codegen/cpu/Shuffles.h"
 #include "codegen/cpu/product/Product.h"
 #include "codegen/cpu/product/RegisterTile.h"
 #include "codegen/cpu/product/VectorSide.h"
@@ -21,6 +25,25 @@ namespace {
 
 /// The first tiles each fetch a share of the next panel.
 constexpr int64_t kFetchingTiles = 2;
+/// Consumers that run on a tile are emitted for each of its rows, so they must be few instructions.
+constexpr int64_t kMaxInstructionsOnTile = 12;
+/// A deeper product gains more by writing whole rows.
+constexpr int64_t kMaxDepthOnTile = 192;
+
+bool usesTiles(const Emitter &e, const Tiling &tiling, const ProductPart &part) {
+  const Body &body = e.body;
+  Size columns = body.extentOf(tiling.columnAxes);
+  if (tiling.isSwapped || e.schedule.hasCombiningStep() ||
+      tiling.results.axes != tiling.columnAxes ||
+      !(kMaxDepthOnTile - part.maxDepth).isNonNegative() ||
+      !(columns.exactDiv(tiling.panel) || (columns - tiling.lastPanel).exactDiv(tiling.panel)))
+    return false;
+  int64_t instructions = 0;
+  for (NodeId id :
+       nodesUnder(body, body.valuesOf(body.storesOver(body.nodes[body.reductions().front()].axes))))
+    instructions += body.nodes[id].as<MapNode>() ? instructionsOf(body, body.nodes[id]) : 0;
+  return instructions <= kMaxInstructionsOnTile;
+}
 
 class PrepackedProduct {
 public:
@@ -31,6 +54,8 @@ private:
   Int rowsInTallTiles(const Int &rows) const;
   void emitPanel(const Span &group, const Span &band, const Span &block, const Int &column,
                  int64_t width);
+  void useTile(const Span &group, const Int &first, int64_t rows, const Int &column, int64_t width,
+               ValueRange registers);
   Int numberOf(const Span &block) const {
     return blocks.is(1) ? 0 : (block.range.begin - part.depth.range.begin) / kProductsPerBlock;
   }
@@ -47,6 +72,7 @@ private:
   Int blocks;
   /// For a block of a panel, unless the weights are multiplied as they lie.
   std::optional<Pointer> widened;
+  bool isUsedByTiles = usesTiles(e, tiling, part);
 };
 
 PrepackedProduct::PrepackedProduct(Emitter &e, const Tiling &tiling, const ProductPart &part)
@@ -67,6 +93,24 @@ Int PrepackedProduct::rowsInTallTiles(const Int &rows) const {
   Int rest = rows - tiles * tall;
   Int fitsTwoShort = min(max(min(rest, 2 * kShortTileRows + 1 - tall - rest), 0), 1);
   return max(tiles - fitsTwoShort, 0) * tall;
+}
+
+void PrepackedProduct::useTile(const Span &group, const Int &first, int64_t rows, const Int &column,
+                               int64_t width, ValueRange registers) {
+  size_t perRow = registers.size() / rows;
+  for (int64_t row = 0; row < rows; ++row)
+    ifPositive(e.b, row == 0 ? 1 : group.range.end - first - row, [&] {
+      Emitter::Scope scope(e);
+      e.b.lanes = width;
+      e.enter(group.axes, first + row);
+      e.enterVector(column, std::nullopt);
+      // As the root of a tree with one leaf, which turns -0 into +0.
+      Value zeros = emitConstant(e.b, e.b.getZeroAttr(element), width);
+      Value leaf = concatenate(e.b, registers.slice(row * perRow, perRow));
+      e.define(e.body.reductions().front(),
+               emitMap(e.b, MapKind::Add, {zeros, leaf}, element, element));
+      part.use(first + row, column);
+    });
 }
 
 void PrepackedProduct::emitPanel(const Span &group, const Span &band, const Span &block,
@@ -113,8 +157,10 @@ void PrepackedProduct::emitPanel(const Span &group, const Span &band, const Span
             (*widened + run * width + k * width + (member * width + lane)).loadVector());
       return registers;
     };
-    tile.addTo(sums, numberOf(block), down * pitch + (column - band.range.begin), pitch,
-               tile.multiply(splats, group.range.begin + down, e.options.isLarge, {}, vectors));
+    Values leaves = tile.multiply(splats, group.range.begin + down, e.options.isLarge, {}, vectors);
+    if (isUsedByTiles)
+      return useTile(group, group.range.begin + down, rows, column, width, leaves);
+    tile.addTo(sums, numberOf(block), down * pitch + (column - band.range.begin), pitch, leaves);
   };
   bool hasShortTiles =
       tiling.hasShortTiles && (width == tiling.panel || tiling.band == tiling.panel);
@@ -139,7 +185,8 @@ void PrepackedProduct::emitBand(const Span &group, const Span &band) {
     });
     sums.carry(numberOf(block), blocks, {0, group.length() * pitch});
   });
-  useSums(e, tiling, part, group, band, sums.root(), pitch);
+  if (!isUsedByTiles)
+    useSums(e, tiling, part, group, band, sums.root(), pitch);
 }
 
 } // namespace

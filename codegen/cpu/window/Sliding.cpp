@@ -18,7 +18,7 @@ constexpr int64_t kMaxTapsInLine = 32;
 /// With fewer, a task is mostly its list of pixels.
 constexpr int64_t kFewestChannels = 16;
 /// Few positions are made up for by blocks of channels, which are whole cache lines.
-constexpr int64_t kWantedTasks = 32;
+constexpr int64_t kWantedTasks = 16;
 constexpr int64_t kSmallestBlock = 192;
 
 bool isMap(const Node &node, MapKind kind) {
@@ -48,6 +48,7 @@ public:
 
 private:
   void listPixels(const Int &first);
+  SmallVector<std::pair<Pointer, int64_t>> streamsOf(const Int &first);
   Values addLine(const Int &line, const Int &channel, ValueRange before);
   void useResults(const Int &first, ValueRange totals);
   Value zero() { return emitConstant(e.b, e.b.getZeroAttr(element), e.b.lanes); }
@@ -94,6 +95,26 @@ void Sliding::listPixels(const Int &first) {
           .store((guard ? address.orElse(e.value(*guard), fill) : address).asInteger().get(e.b));
     }
   });
+}
+
+/// A tile goes through its pixels side by side, which the hardware does not see as a stream. So it
+/// fetches what the next one is the first to touch: these addresses, and that many pixels of each.
+SmallVector<std::pair<Pointer, int64_t>> Sliding::streamsOf(const Int &first) {
+  Size count = e.body.extents[plan.channel];
+  std::optional<Size> stride = load.as<LoadNode>()->index.strideOf(plan.position).exactDiv(count);
+  if (plan.blocks != 1 || !stride || (*stride != 1 && *stride != 2))
+    return {};
+  SmallVector<std::pair<Pointer, int64_t>> streams;
+  Emitter::Scope scope(e);
+  e.enter({plan.position}, first + plan.tile);
+  e.enter({plan.channel}, 0);
+  for (unsigned store : e.body.storesOver(e.body.nodes[windows.reduction].axes))
+    streams.emplace_back(e.addressOfStore(store), plan.tile);
+  int64_t lines = e.body.extentOf(plan.lines).constant();
+  for (int64_t line = std::max<int64_t>(0, lines - stride->constant()); line < lines; ++line)
+    streams.emplace_back(e.addressOfLoad(plan.load, {{plan.lines, line}, {{plan.tap}, 0}}),
+                         plan.tile * stride->constant());
+  return streams;
 }
 
 /// `channel` counts from the task's first.
@@ -149,9 +170,12 @@ void Sliding::emitTask(const Int &task) {
                  : Range::piece(row / rows, e.size(plan.block), e.extent(plan.channel));
   listPixels(first);
   int64_t lanes = e.b.set->registerBytes / wordBytes(element);
+  auto streams = streamsOf(first);
   forRunVectors(
       e, {{plan.channel}, channels, kLanes}, {{plan.channel}},
       [&](const Int &channel) {
+        for (const auto &[start, pixels] : streams)
+          (start + channel * pixels).prefetch(lanes * pixels);
         Values empty(plan.tile, windows.weights ? zero() : accumulator.emptyPartial(lanes));
         useResults(first, forRange(e.b, {0, e.extent(plan.lines)}, 1, empty,
                                    [&](const Int &line, ValueRange before) {
@@ -202,7 +226,8 @@ std::optional<SlidingPlan> SlidingPlan::of(const Body &body, const WindowPlan &w
   plan.tiles = ceilDiv(length, plan.tile);
   plan.tasks = body.extentOf(plan.outer) * plan.tiles;
   int64_t fewest = plan.tasks.estimate(SmallVector<int64_t>(plan.tasks.symbolCount(), 1));
-  Size parts = min(ceilDiv(kWantedTasks, max(fewest, 1)), max(floorDiv(channels, kSmallestBlock), 1));
+  Size parts =
+      min(ceilDiv(kWantedTasks, max(fewest, 1)), max(floorDiv(channels, kSmallestBlock), 1));
   plan.block = alignUp(ceilDiv(channels, parts), kLanes);
   plan.blocks = ceilDiv(channels, plan.block);
   plan.tasks *= plan.blocks;

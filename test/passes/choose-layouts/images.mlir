@@ -25,6 +25,8 @@ func.func @only_the_borders_turn(%x: tensor<2x8x10xf32>, %w: tensor<8x8x1xf32>)
 }
 
 // CHECK-LABEL: @a_lone_depthwise_convolution_keeps_its_layout
+// CHECK-NEXT: gk.reshape %arg0
+// CHECK: gk.dot {{.*}} to tensor<2x8x1x8x1x1xf32>
 // CHECK-NOT: gk.transpose
 // CHECK: return
 func.func @a_lone_depthwise_convolution_keeps_its_layout(%x: tensor<2x8x10xf32>,
