@@ -65,11 +65,28 @@ TypedAttr foldFloats(MapKind kind, ArrayRef<TypedAttr> operands, FloatType type)
   }
 }
 
+TypedAttr foldTruth(MapKind kind, ArrayRef<TypedAttr> operands, Type type) {
+  auto truth = [&](bool value) { return IntegerAttr::get(type, APInt(1, value)); };
+  auto holds = [](TypedAttr operand) { return !cast<IntegerAttr>(operand).getValue().isZero(); };
+  if (kind == MapKind::And || kind == MapKind::Or)
+    return truth(kind == MapKind::And ? llvm::all_of(operands, holds)
+                                      : llvm::any_of(operands, holds));
+  auto left = dyn_cast<FloatAttr>(operands.front());
+  if (!left || (kind != MapKind::Equal && kind != MapKind::NotEqual))
+    return {};
+  bool areEqual = left.getValue() == cast<FloatAttr>(operands.back()).getValue();
+  return truth(areEqual == (kind == MapKind::Equal));
+}
+
 } // namespace
 
 TypedAttr foldMap(MapKind kind, ArrayRef<TypedAttr> operands, Type result) {
   if (kind == MapKind::Cast)
     return foldCast(operands.front(), result);
+  if (kind == MapKind::Select)
+    return operands[cast<IntegerAttr>(operands[0]).getValue().isZero() ? 2 : 1];
+  if (result.isInteger(1))
+    return foldTruth(kind, operands, result);
   auto real = dyn_cast<FloatType>(result);
   return real ? foldFloats(kind, operands, real) : TypedAttr();
 }

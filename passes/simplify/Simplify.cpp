@@ -227,6 +227,10 @@ Value Simplifier::simplify(MapOp op) {
     return simplifyCast(inputs[0]);
   if (inputs.size() != 2)
     return {};
+  if ((kind == MapKind::And || kind == MapKind::Or) && element().isInteger(1))
+    for (size_t side : {0, 1})
+      if (constants[side] == b.getBoolAttr(kind == MapKind::And))
+        return inputs[1 - side];
   if (auto right = dyn_cast_or_null<FloatAttr>(constants[1]))
     return simplifyByConstant(kind, inputs[0], right.getValue());
   if (kind == MapKind::Pow && isa<FloatType>(element()) && foldsForFixedSizes(inputs[1]))

@@ -104,3 +104,12 @@ func.func @a_constant_condition_selects_now(%x: !f, %y: !f) -> !f {
   %z = gk.map select %no, %x, %y : (tensor<4xi1>, !f, !f) -> !f
   return %z : !f
 }
+
+// CHECK-LABEL: @a_constant_bound_needs_no_test_for_nan
+// CHECK-NEXT: return %arg0
+func.func @a_constant_bound_needs_no_test_for_nan(%is_above: tensor<i1>) -> tensor<i1> {
+  %bound = gk.constant dense<6.0> : tensor<f32>
+  %is_nan = gk.map ne %bound, %bound : (tensor<f32>, tensor<f32>) -> tensor<i1>
+  %y = gk.map or %is_above, %is_nan : tensor<i1>
+  return %y : tensor<i1>
+}
