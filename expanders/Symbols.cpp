@@ -197,6 +197,9 @@ LogicalResult Symbols::applyTo(func::FuncOp graph) {
     llvm::append_range(values, op.getResults());
     if (auto size = dyn_cast<gk::SizeOp>(op))
       size.setValueAttr(gk::SizeAttr::get(op.getContext(), resolve(size.getValue().getValue())));
+    if (auto update = dyn_cast<gk::UpdateOp>(op); update && update.getLengthAttr())
+      update.setLengthAttr(
+          gk::SizeAttr::get(op.getContext(), resolve(update.getLengthAttr().getValue())));
     for (NamedAttribute attr : op.getAttrDictionary())
       if (auto sizes = dyn_cast<gk::SizesAttr>(attr.getValue()))
         op.setAttr(attr.getName(), resolveAll(sizes.getValues()));

@@ -32,6 +32,12 @@ LogicalResult verifyArguments(func::FuncOp graph) {
       return graph.emitError() << "argument " << argument.getArgNumber() << " has type "
                                << argument.getType()
                                << ", but must be a ranked tensor with a size for each '?'";
+    if (Shape shape = shapeOf(argument);
+        graph.getArgAttr(argument.getArgNumber(), kSizeAttr) &&
+        (shape.size() != 2 || shape[1] != 0 || !elementOf(argument).isSignlessInteger(64) ||
+         stridesOf(argument)))
+      return graph.emitError() << "argument " << argument.getArgNumber()
+                               << " is a size n, so it must be row-major i64 of shape [n, 0]";
     if (!graph.getArgAttr(argument.getArgNumber(), kStridesAttr))
       continue;
     SizesAttr strides = stridesOf(argument);
@@ -52,6 +58,8 @@ LogicalResult verifyUpdates(func::FuncOp graph) {
       return graph.emitError() << "result " << result << " must update an argument of its type";
     if (stridesOf(graph.getArgument(*number)))
       return graph.emitError() << "argument " << *number << " has strides and cannot be updated";
+    if (graph.getArgAttr(*number, kSizeAttr))
+      return graph.emitError() << "argument " << *number << " is a size and cannot be updated";
     if (!updated.insert(*number).second)
       return graph.emitError() << "argument " << *number << " is updated twice";
   }
@@ -63,6 +71,17 @@ LogicalResult verifyUpdates(func::FuncOp graph) {
       return graph.emitError() << "result " << result
                                << " must alias an updated argument with the same elements";
   }
+  return success();
+}
+
+LogicalResult verifyChecks(func::FuncOp graph) {
+  for (auto [result, value] : llvm::enumerate(returnOf(graph).getOperands()))
+    if (messageOfCheck(graph, result) &&
+        (elementCount(value) != 1 || !elementOf(value).isInteger(1) ||
+         value.getDefiningOp<PlaceholderOp>() || updatedArgument(graph, result) ||
+         aliasedArgument(graph, result)))
+      return graph.emitError() << "result " << result
+                               << " is a check, so it must be one i1 and nothing else";
   return success();
 }
 
@@ -103,6 +122,8 @@ LogicalResult verifySymbols(func::FuncOp graph) {
         llvm::append_range(used, sizes.getValues());
     if (auto size = dyn_cast<SizeOp>(op))
       used.push_back(size.getValue().getValue());
+    if (auto length = op->getAttrOfType<SizeAttr>("length"))
+      used.push_back(length.getValue());
     if (auto offsets = op->getAttrOfType<SizesAttr>("offsets"))
       llvm::append_range(used, offsets.getValues());
   });
@@ -134,7 +155,7 @@ LogicalResult verifyGraph(func::FuncOp graph) {
       return graph.emitError() << kEqualAttr << " must list pairs of sizes";
   return success(succeeded(verifyArguments(graph)) && succeeded(verifyUpdates(graph)) &&
                  succeeded(verifyParameters(graph)) && succeeded(verifyComplex(graph)) &&
-                 succeeded(verifySymbols(graph)));
+                 succeeded(verifyChecks(graph)) && succeeded(verifySymbols(graph)));
 }
 
 func::ReturnOp returnOf(func::FuncOp graph) { return cast<func::ReturnOp>(graph.front().back()); }
@@ -157,6 +178,10 @@ SmallVector<BufferAttr> resultBuffers(func::FuncOp graph) {
   for (auto [result, value] : llvm::enumerate(returnOf(graph).getOperands())) {
     if (std::optional<unsigned> argument = updatedArgument(graph, result)) {
       buffers.push_back(BufferAttr::get(graph.getContext(), BufferKind::Input, *argument));
+      continue;
+    }
+    if (messageOfCheck(graph, result)) {
+      buffers.push_back(BufferAttr::get(graph.getContext(), BufferKind::Workspace, 0));
       continue;
     }
     bool isStored = !aliasedArgument(graph, result) && !value.getDefiningOp<PlaceholderOp>();

@@ -79,6 +79,8 @@ std::string describeFailure(const Signature &signature, const Binding &binding, 
   }
   case Failure::BrokenEquality:
     return describeEquality(signature.equalities[subject], binding.symbols);
+  case Failure::FailedCheck:
+    return withEscapes(signature.checks[subject]);
   case Failure::TooLarge:
     return region() + ": shape " + listToString(boundTensor(binding, subject).shape) + " " +
            kTensorTooLarge;

@@ -61,6 +61,10 @@ private:
     const InputSpec &spec = signature.inputs[number];
     const InputLayout &input = inputs[number];
     auto isNegative = [](int64_t size) { return size < 0; };
+    if (spec.isSize && input.shape.size() != 1)
+      return refuse(number, "shape " + listToString(input.shape), "one axis, as it is a size");
+    if (spec.isSize && input.shape.front() < 0)
+      return refuse(number, "the value " + std::to_string(input.shape.front()), "0 or more");
     if (input.type != spec.type)
       return refuse(number, "type " + std::string(nameOf(input.type)),
                     std::string(nameOf(spec.type)));
@@ -111,6 +115,9 @@ private:
     const InputSpec &spec = signature.inputs[number];
     const InputLayout &input = inputs[number];
     std::vector<int64_t> shape = evaluateAll(spec.shape);
+    if (spec.isSize && shape.front() != input.shape.front())
+      return refuse(number, "the value " + std::to_string(input.shape.front()),
+                    std::to_string(shape.front()) + blame(number, shape));
     if (!std::ranges::equal(shape, input.shape))
       return refuse(number, "shape " + listToString(input.shape),
                     listToString(shape) + blame(number, shape));

@@ -43,6 +43,7 @@ void visitFields(Is<InputSpec> auto &input, auto &&field) {
   field(3, input.shape);
   field(4, input.strides);
   field(5, input.updated);
+  field(6, input.isSize);
 }
 
 void visitFields(Is<OutputSpec> auto &output, auto &&field) {
@@ -66,6 +67,7 @@ void visitFields(Is<Signature> auto &signature, auto &&field) {
   field(3, signature.inputs);
   field(4, signature.outputs);
   field(5, signature.equalities);
+  field(6, signature.checks);
 }
 
 void visitFields(Is<BufferRef> auto &buffer, auto &&field) {
@@ -80,9 +82,18 @@ void visitFields(Is<Call> auto &call, auto &&field) {
   field(4, call.tasks);
   field(5, call.work);
   field(6, call.scratchBytes);
+  field(7, call.kernel);
 }
 
-void visitFields(Is<Launch> auto &launch, auto &&field) { field(1, launch.calls); }
+void visitFields(Is<Check> auto &check, auto &&field) {
+  field(1, check.number);
+  field(2, check.offset);
+}
+
+void visitFields(Is<Launch> auto &launch, auto &&field) {
+  field(1, launch.calls);
+  field(2, launch.checks);
+}
 
 void visitFields(Is<Function> auto &function, auto &&field) {
   field(1, function.name);

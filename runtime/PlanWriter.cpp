@@ -32,9 +32,12 @@ public:
     std::vector<launcher::Tensor> tensors;
     tensors.reserve(signature.inputs.size() + signature.outputs.size());
     for (const InputSpec &input : signature.inputs)
-      tensors.push_back({add(input.shape), add(input.strides), byteSize(input.type),
-                         alignsInputs ? scalarSize(input.type) : 1,
-                         input.updated ? Access::Write : Access::Read});
+      if (input.isSize)
+        tensors.push_back({add(input.shape)});
+      else
+        tensors.push_back({add(input.shape), add(input.strides), byteSize(input.type),
+                           alignsInputs ? scalarSize(input.type) : 1,
+                           input.updated ? Access::Write : Access::Read});
     for (const OutputSpec &output : signature.outputs)
       tensors.push_back({add(output.shape), Array<SizeId>(), byteSize(output.type),
                          scalarSize(output.type),
@@ -46,6 +49,12 @@ public:
     plan.launches = add(program.launches, [&](const Launch &launch) {
       return add(launch.calls, [&](const Call &call) { return flatten(call, program); });
     });
+    std::vector<launcher::Check> checks;
+    for (size_t launch = 0; launch < program.launches.size(); ++launch)
+      for (const Check &check : program.launches[launch].checks)
+        checks.push_back({launch, check.number, idOf(check.offset)});
+    plan.checks = append(checks);
+    plan.bufferCount += checks.size();
     plan.workspaceBytes = idOf(program.workspaceBytes);
     plan.sizes = append(sizes);
     std::memcpy(bytes.data(), &plan, sizeof plan);
@@ -113,7 +122,8 @@ private:
             add(call.parameters),
             idOf(call.tasks),
             idOf(call.work),
-            idOf(call.scratchBytes)};
+            idOf(call.scratchBytes),
+            call.kernel};
   }
 
   const SizeExpr zero = SizeExpr::constant(0);

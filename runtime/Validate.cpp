@@ -84,6 +84,9 @@ private:
     checkEach("stride", input.strides);
     require(input.strides.empty() || input.strides.size() == input.shape.size(),
             "it has not one stride for each axis");
+    require(!input.isSize || (input.type == DataType::Int64 && input.shape.size() == 1 &&
+                              input.strides.empty() && !input.updated),
+            "it is a size, but has another form");
     for (const std::vector<SizeExpr> *exprs : {&input.shape, &input.strides})
       for (const SizeExpr &expr : *exprs)
         if (std::optional<int64_t> symbol = asSymbol(expr))
@@ -121,6 +124,12 @@ private:
 
   void check(const Launch &launch, const Program &program) {
     checkEach("call", launch.calls, program);
+    checkEach("check", launch.checks);
+  }
+
+  void check(const Check &made) {
+    require(made.number < signature.checks.size(), "it has no message");
+    check(made.offset);
   }
 
   void check(const Call &call, const Program &program) {
@@ -140,7 +149,8 @@ private:
     check(buffer.position);
     auto number = static_cast<uint64_t>(asConstant(buffer.position).value_or(-1));
     if (buffer.kind == BufferRef::Kind::Input)
-      require(number < signature.inputs.size(), "its input does not exist");
+      require(number < signature.inputs.size() && !signature.inputs[number].isSize,
+              "its input does not exist");
     if (buffer.kind == BufferRef::Kind::Parameter)
       require(number < image.weights.parameters.size(), "its parameter does not exist");
     if (buffer.kind == BufferRef::Kind::Output)

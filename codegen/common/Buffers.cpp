@@ -84,8 +84,20 @@ std::vector<BufferRef> BufferTable::buffersOf(const Kernel &kernel) {
   return buffers;
 }
 
+void addChecks(const Kernels &kernels, std::vector<Launch> &launches) {
+  uint32_t number = 0;
+  for (auto [result, value] : llvm::enumerate(returnOf(kernels.graph()).getOperands()))
+    if (messageOfCheck(kernels.graph(), result)) {
+      Value stored = stripReshapes(value);
+      launches[kernels[stored.getDefiningOp<KernelOp>()].lastLaunch()].checks.push_back(
+          {number++, toSizeExpr(bufferOf(stored).getPosition())});
+    }
+}
+
 bool storesInPlace(KernelOp kernel, const Body &body, unsigned number) {
   BufferAttr buffer = bufferOf(kernel.getResult(number));
+  if (!body.stores.empty() && body.stores.front().isUpdate)
+    return true;
   return buffer.getKind() == BufferKind::Input && llvm::any_of(body.inputs, [&](Value input) {
            auto argument = dyn_cast<BlockArgument>(input);
            return argument && buffer.getPosition() == argument.getArgNumber();

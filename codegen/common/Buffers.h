@@ -25,7 +25,10 @@ private:
   llvm::DenseMap<mlir::Attribute, int64_t> constantOffsets;
 };
 
-/// Whether `kernel` stores result `number` over a tensor that it loads.
+/// Lets each of the graph's checks follow the launch that makes its value.
+void addChecks(const gk::Kernels &kernels, std::vector<Launch> &launches);
+
+/// Whether `kernel` stores result `number` over a tensor that it loads or updates.
 bool storesInPlace(gk::KernelOp kernel, const gk::Body &body, unsigned number);
 
 } // namespace opweld::codegen

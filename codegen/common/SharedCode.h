@@ -11,7 +11,8 @@ namespace opweld::codegen {
 
 /// Whether the body has one axis, and would be the same for any extent of it.
 inline bool isFlat(const gk::Body &body) {
-  return body.extents.size() == 1 && llvm::all_of(body.nodes, [](const gk::Node &node) {
+  return body.extents.size() == 1 && !body.stores.front().isUpdate &&
+         llvm::all_of(body.nodes, [](const gk::Node &node) {
            const auto *load = node.as<gk::LoadNode>();
            return !node.as<gk::IndexNode>() && !node.as<gk::SerialNode>() &&
                   (!load || load->index == gk::Index() || load->index == gk::Index{0, {{0, 1}}});

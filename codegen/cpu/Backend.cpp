@@ -208,6 +208,7 @@ void ProgramEmitter::addCalls(Unit &kernel, ArrayRef<Step> steps) {
     call.tasks = bound(step.tasks);
     call.work = toSizeExpr(kernel.work[step.number]);
     call.scratchBytes = bound(step.scratchBytes);
+    call.kernel = &kernel - kernels.data();
     launches[kernel.planned->firstLaunch() + step.number].calls.push_back(std::move(call));
   }
 }
@@ -229,6 +230,7 @@ EmittedProgram ProgramEmitter::run() {
       steps = emitSteps(kernel);
     addCalls(kernel, steps);
   }
+  addChecks(planned, result.program.launches);
   result.program.arch = architecture.name;
   result.program.features = architecture.features;
   // Only a module that rounds to bfloat16 needs the feature for it.

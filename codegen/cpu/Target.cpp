@@ -17,8 +17,8 @@ struct CpuTarget final : Target {
   ArrayRef<const Scheduler *> schedulers() const override {
     static const auto all = std::to_array<const Scheduler *>(
         {&kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kTransposedStrip, &kColumn, &kRowColumn,
-         &kContraction, &kSplitContraction, &kScan, &kScatter, &kSegment, &kTopK, &kWindowProduct,
-         &kWindowReduction});
+         &kContraction, &kSplitContraction, &kScan, &kScatter, &kSegment, &kTopK, &kUpdate,
+         &kWindowProduct, &kWindowReduction});
     return all;
   }
 

@@ -169,6 +169,7 @@ FailureOr<EmittedProgram> ProgramEmitter::run() {
   for (auto [kernel, numbers] : llvm::zip(kernels, result.gridsOfKernels))
     for (auto [step, number] : llvm::enumerate(numbers))
       number += firstGrids[kernel.planned->firstLaunch() + step];
+  addChecks(planned, result.program.launches);
   result.program.workspaceBytes =
       toSizeExpr(graph->getAttrOfType<SizeAttr>(kWorkspaceAttr).getValue());
   return std::move(result);

@@ -269,6 +269,9 @@ int64_t Emitter::batchFor(const Point &point, ArrayRef<NodeId> roots, int64_t la
 
 bool fitsNarrowIndices(const Stage &stage) {
   const Body &body = stage.body;
+  // The loops do not tell how large the target is.
+  if (body.kind() == BodyKind::Update)
+    return false;
   // Threads past the end count a little further than the loops go.
   auto fits = [](const Size &size) {
     return size.isConstant() && std::abs(size.constant()) < INT32_MAX - (1 << 20);

@@ -15,7 +15,7 @@ struct GpuTarget final : Target {
   ArrayRef<const Scheduler *> schedulers() const override {
     static const auto all = std::to_array<const Scheduler *>(
         {&kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kColumn, &kRowColumn, &kContraction, &kScan,
-         &kScatter, &kSegment, &kTopK});
+         &kScatter, &kSegment, &kTopK, &kUpdate});
     return all;
   }
 

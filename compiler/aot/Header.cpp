@@ -103,6 +103,10 @@ std::string_view representationOf(DataType type) {
 }
 
 std::string meaningOfSymbol(const Interface &interface, int64_t number) {
+  const Signature &signature = interface.image.signature;
+  for (auto [position, input] : llvm::enumerate(signature.inputs))
+    if (input.isSize && asSymbol(input.shape.front()) == number)
+      return commented(describeRegion(signature, position)) + ", a number";
   for (const Parameter &parameter : interface.parameters)
     for (auto [noun, sizes] : {std::pair("size", std::span(parameter.tensor->shape)),
                                std::pair("stride", parameter.strides)})
@@ -130,7 +134,10 @@ std::string documentationOf(const Interface &interface) {
       text += fmt::format("/// - {} has no parameter, as it is {}\n",
                           commented(describeRegion(signature, signature.inputs.size() + number)),
                           output.kind == OutputSpec::Kind::Alias
-                              ? "the new value of " + interface.parameters[output.input].identifier
+                              ? "the new value of " + std::ranges::find(interface.parameters,
+                                                                        output.input,
+                                                                        &Parameter::address)
+                                                          ->identifier
                               : "never written");
   for (const Signature::Equality &equality : signature.equalities)
     text += fmt::format("/// - {}\n", commented(requirementText(equality)));

@@ -45,9 +45,10 @@ Interface::Interface(const ModuleImage &image, std::string_view name)
   const Signature &signature = image.signature;
   llvm::StringMap<int> taken{{prefix + "_options", 1}, {prefix + "_shapes", 1}};
   for (auto [number, input] : llvm::enumerate(signature.inputs))
-    parameters.push_back({identifierOf(input.updated ? "inout" : "in", input.name, number, taken),
-                          printable(describeRegion(signature, number)), &input, input.strides,
-                          input.updated, number});
+    if (!input.isSize)
+      parameters.push_back({identifierOf(input.updated ? "inout" : "in", input.name, number, taken),
+                            printable(describeRegion(signature, number)), &input, input.strides,
+                            input.updated, number});
   for (auto [number, output] : llvm::enumerate(signature.outputs))
     if (size_t address = signature.inputs.size() + number; output.kind == OutputSpec::Kind::Written)
       parameters.push_back({.identifier = identifierOf("out", output.name, number, taken),
@@ -73,6 +74,8 @@ std::array<std::string, Failure::CauseCount> Interface::messages(const launcher:
     add(cause, "with these run-time sizes, a size is negative or does not fit in 64 bits");
   for (const Signature::Equality &equality : signature.equalities)
     add(Failure::BrokenEquality, refusalText(equality));
+  for (const std::string &message : signature.checks)
+    add(Failure::FailedCheck, printable(message));
 
   auto nameOf = [&](size_t region) { return printable(describeRegion(signature, region)); };
   for (auto [region, tensor] :

@@ -290,6 +290,26 @@ FailureOr<opweld_value> BuilderSession::constant(const opweld_tensor *tensor,
   return addInput(*entry);
 }
 
+LogicalResult BuilderSession::sizeInput(const char *name, opweld_size size) {
+  FailureOr<std::string> text = readText(name ? name : "", "a tensor's name");
+  FailureOr<Size> value = readSize(size);
+  return failed(text) || failed(value) ? failure() : graph->sizeInput(*text, *value);
+}
+
+LogicalResult BuilderSession::forbid(opweld_value condition, const char *message) {
+  FailureOr<std::string> text = readText(message, "a message");
+  FailureOr<TensorEntry> value = readValue(condition);
+  return failed(text) || failed(value) ? failure() : graph->forbid(*value, *text);
+}
+
+LogicalResult BuilderSession::require(opweld_size low, opweld_size high, const char *message) {
+  FailureOr<std::string> text = readText(message, "a message");
+  FailureOr<Size> left = readSize(low);
+  FailureOr<Size> right = readSize(high);
+  return failed(text) || failed(left) || failed(right) ? failure()
+                                                       : graph->require(*left, *right, *text);
+}
+
 FailureOr<opweld_value> BuilderSession::number(const opweld_literal *literal) {
   if (!literal || literal->kind == OPWELD_LITERAL_TEXT || literal->kind == OPWELD_LITERAL_LIST)
     return refuse() << "a bare number is a bool, an integer or a real";
@@ -331,7 +351,8 @@ FailureOr<opweld_value> BuilderSession::op(const opweld_op &op) {
   if (failed(attrs))
     return failure();
   open.settings = *attrs;
-  auto completed = graph->op(op.name, std::move(open), op.origin ? op.origin : "");
+  auto completed =
+      graph->op(op.name, std::move(open), {op.place ? op.place : "", op.origin ? op.origin : ""});
   if (failed(completed))
     return failure();
   return add(completed->outputs);

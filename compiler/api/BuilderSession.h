@@ -24,6 +24,9 @@ public:
   mlir::FailureOr<opweld_value> input(const opweld_tensor *tensor);
   mlir::FailureOr<opweld_value> constant(const opweld_tensor *tensor, std::string_view data);
   mlir::FailureOr<opweld_value> parameter(const opweld_tensor *tensor, std::string_view data);
+  mlir::LogicalResult sizeInput(const char *name, opweld_size size);
+  mlir::LogicalResult forbid(opweld_value condition, const char *message);
+  mlir::LogicalResult require(opweld_size low, opweld_size high, const char *message);
   mlir::FailureOr<opweld_value> number(const opweld_literal *literal);
   /// Gives the first output. The others follow it, up to `lastValue`.
   mlir::FailureOr<opweld_value> op(const opweld_op &op);

@@ -44,6 +44,19 @@ Status take(opweld_builder *builder, T *result, Step &&step, size_t textBytes = 
   return isolated ? outcome : isolated;
 }
 
+/// The same for a step that gives nothing.
+template <typename Step>
+opweld_status takeOnly(opweld_builder *builder, Step &&step) {
+  return guard([&] {
+    bool unused = false;
+    return take(builder, &unused, [&](BuilderSession &session) -> mlir::FailureOr<bool> {
+      if (mlir::failed(step(session)))
+        return mlir::failure();
+      return true;
+    });
+  });
+}
+
 } // namespace
 
 opweld_status opweld_builder_create(const char *name, const opweld_compile_options *options,
@@ -98,6 +111,11 @@ opweld_status opweld_builder_input(opweld_builder *builder, const opweld_tensor 
   });
 }
 
+opweld_status opweld_builder_size_input(opweld_builder *builder, const char *name,
+                                        opweld_size size) {
+  return takeOnly(builder, [&](BuilderSession &session) { return session.sizeInput(name, size); });
+}
+
 opweld_status opweld_builder_constant(opweld_builder *builder, const opweld_tensor *tensor,
                                       const void *data, size_t bytes, opweld_value *value) {
   return guard([&]() -> Status {
@@ -147,6 +165,18 @@ opweld_status opweld_builder_op(opweld_builder *builder, const opweld_op *op, op
       *count = builder->session->lastValue() + 1 - *first;
     return status;
   });
+}
+
+opweld_status opweld_builder_forbid(opweld_builder *builder, opweld_value condition,
+                                    const char *message) {
+  return takeOnly(builder,
+                  [&](BuilderSession &session) { return session.forbid(condition, message); });
+}
+
+opweld_status opweld_builder_require(opweld_builder *builder, opweld_size low, opweld_size high,
+                                     const char *message) {
+  return takeOnly(builder,
+                  [&](BuilderSession &session) { return session.require(low, high, message); });
 }
 
 opweld_status opweld_builder_add(opweld_builder *builder, const char *step, size_t size,

@@ -5,6 +5,7 @@
 #include "compiler/api/Handles.h"
 #include "compiler/api/HostRun.h"
 #include "compiler/api/Isolation.h"
+#include "compiler/api/KernelTimes.h"
 #include "compiler/api/Modules.h"
 #include "compiler/api/Requests.h"
 #include "compiler/cache/BuildId.h"
@@ -126,6 +127,48 @@ Status checkRun(const char *name, const opweld_module *module, std::span<const i
     return checkTrace(read.source, read.options,
                       {trace->symbols(), inputs, trace->outputs, run->updatedInputs, run->outputs});
   });
+}
+
+/// Whether the report, which this build made from a module's source, is about that module's code.
+bool describes(const Report &report, const Program &program) {
+  std::vector<bool> isCalled(report.kernels.size());
+  for (auto [number, launch] : llvm::enumerate(program.launches))
+    for (const Call &call : launch.calls) {
+      if (call.kernel >= report.kernels.size())
+        return false;
+      const KernelReport &kernel = report.kernels[call.kernel];
+      if (!llvm::is_contained({kernel.launch, kernel.combiningLaunch}, int64_t(number)) ||
+          !llvm::StringRef(program.functions[call.function].name).contains(kernel.schedule))
+        return false;
+      isCalled[call.kernel] = true;
+    }
+  return !llvm::is_contained(isCalled, false);
+}
+
+/// The launches stay on the calling thread.
+Result<Report> timedReport(const opweld_module *module, const TimedCall &call, double seconds) {
+  if (opweld_module_target(module) != OPWELD_CPU)
+    return Error{"only the kernels of a CPU module can be timed one by one",
+                 Error::Kind::Unsupported};
+  opweld_source source{.name = opweld_module_name(module)};
+  source.data = opweld_module_bytes(module, &source.size);
+  size_t count = 0;
+  const int64_t *symbols = opweld_binding_symbols(call.binding, &count);
+  Result<Report> report = with(readRequest(&source, nullptr), [&](const Request &request) {
+    CompileOptions asCompiled = request.options;
+    asCompiled.fuse = !request.isUnfusedModule;
+    return explain(request.source, asCompiled, {symbols, count});
+  });
+  Result<ModuleImage> image =
+      report ? parseModule({static_cast<const char *>(source.data), source.size}) : report.error();
+  if (!image)
+    return image.error();
+  if (!describes(*report, image->programs.front()))
+    return Error{"another version of opweld has compiled the module; compile it again to time its "
+                 "kernels",
+                 Error::Kind::Unsupported};
+  Status status = addTimes(*report, call, seconds);
+  return status ? std::move(report) : status.error();
 }
 
 } // namespace
@@ -306,6 +349,22 @@ opweld_status opweld_explain(const opweld_source *source, const opweld_compile_o
     Result<Request> request = readRequest(source, options);
     Result<std::string> text = with(request, write);
     return text && format == OPWELD_REPORT_SVG ? renderSvg(*text, request->interrupted) : text;
+  });
+}
+
+opweld_status opweld_time_kernels(const opweld_module *module, const opweld_binding *binding,
+                                  void *const *inputs, void *const *outputs, int threads,
+                                  double seconds, opweld_report_format format,
+                                  opweld_buffer **report) {
+  return produceBuffer(report, [&]() -> Result<std::string> {
+    if (!module || !binding)
+      return isNull(module ? "binding" : "module");
+    if (Status status = checkEnum(format, OPWELD_REPORT_JSON, "format"); !status)
+      return status.error();
+    Result<Report> made = timedReport(module, {binding, inputs, outputs, threads}, seconds);
+    if (!made)
+      return made.error();
+    return format == OPWELD_REPORT_JSON ? toJson(*made) : toText(*made);
   });
 }
 

@@ -6,6 +6,7 @@
 #include "expanders/Attrs.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/OpTable.h"
+#include "expanders/Requirement.h"
 #include "ir/Parameters.h"
 #include "ir/Unsupported.h"
 
@@ -234,6 +235,54 @@ FailureOr<TensorEntry> GraphBuilder::parameter(TensorEntry entry, std::string_vi
   return steps.inputs.emplace_back(std::move(entry));
 }
 
+LogicalResult GraphBuilder::sizeInput(StringRef name, const Size &size) {
+  Transaction transaction(*this);
+  builder.location = builder.ops.getUnknownLoc();
+  TensorEntry entry{.element = builder.ops.getI64Type()};
+  entry.place = placeOfNextInput();
+  entry.name =
+      name.empty() ? unusedName("input_" + std::to_string(argumentAttrs.size())) : name.str();
+  transaction.cover(entry);
+  if (size.isConstant() && size.constant() < 0)
+    builder.fail("{0} is {1}, but a size is not negative", quote(*entry.name), size.str());
+  if (Shape shape{size, 0}; builder.typeOf(shape, entry.element)) {
+    addArgument(entry, shape);
+    NamedAttrList attrs(argumentAttrs.back());
+    attrs.set(gk::kSizeAttr, builder.ops.getUnitAttr());
+    argumentAttrs.back() = attrs.getDictionary(context());
+  }
+  isDescribed = false;
+  return transaction.commit();
+}
+
+//===--- Checks ---===//
+
+/// Its ops count as parts of the op that made the condition.
+LogicalResult GraphBuilder::forbid(const TensorEntry &condition, StringRef message) {
+  if (!condition.element || !isBool(condition.element))
+    return emitError(builder.ops.getUnknownLoc(), "a condition must be a tensor of bools");
+  Transaction transaction(*this);
+  Tensor x = bindings.at(*condition.name).value;
+  builder.location = x.value().getLoc();
+  Tensor all = reshape(x, {x.count()});
+  Tensor any = builder.create<gk::ReduceOp>({1}, x.element(), gk::ReduceKind::Max, all.value(),
+                                            ArrayRef<int64_t>{0});
+  isDescribed = false;
+  if (failed(transaction.commit()))
+    return failure();
+  checks.emplace_back(any, builder.ops.getStringAttr(message));
+  return success();
+}
+
+LogicalResult GraphBuilder::require(const Size &low, const Size &high, StringRef message) {
+  Transaction transaction(*this);
+  // As an origin, the text is never searched for symbols.
+  builder.location = gk::Origin{"", message}.toLocation(context());
+  Requirement(builder).atMost(low, high).orRefuse("{0} is more than {1}", low.str(), high.str());
+  isDescribed = false;
+  return transaction.commit();
+}
+
 //===--- Ops ---===//
 
 /// A description may hold attrs for other compilers, but here an unknown one is a slip.
@@ -344,7 +393,7 @@ LogicalResult GraphBuilder::applyPrimitive(StringRef name, OpEntry &entry) {
   return success();
 }
 
-FailureOr<OpEntry> GraphBuilder::op(StringRef name, OpEntry entry, StringRef origin) {
+FailureOr<OpEntry> GraphBuilder::op(StringRef name, OpEntry entry, gk::Origin origin) {
   bool isPrimitive = name.starts_with("gk.");
   std::string place = placeOfNextOp();
   entry.row = findOp(name, OpKind::Primitive, userOps);
@@ -354,7 +403,7 @@ FailureOr<OpEntry> GraphBuilder::op(StringRef name, OpEntry entry, StringRef ori
 
   Transaction transaction(*this);
   builder.location = entry.location =
-      (origin.empty() ? gk::Origin{place, name} : gk::Origin{"", origin}).toLocation(context());
+      (origin.name.empty() ? gk::Origin{place, name} : origin).toLocation(context());
   if (entry.outputs.empty())
     entry.outputs.push_back({.shape = {kOpenShape}});
   if (TensorEntry &first = entry.outputs.front(); !first.name)
@@ -380,7 +429,7 @@ FailureOr<OpEntry> GraphBuilder::op(StringRef name, OpEntry entry, StringRef ori
     transaction.cover(output);
     nameSizes(output, y);
   }
-  isDescribed &= entry.row && origin.empty() && llvm::none_of(entry.inputs, hasOtherNan);
+  isDescribed &= entry.row && origin.name.empty() && llvm::none_of(entry.inputs, hasOtherNan);
   entry.settings.walk([&](FloatAttr real) { isDescribed &= !isOtherNan(real.getValue()); });
   if (failed(transaction.commit()))
     return failure();
@@ -420,6 +469,8 @@ void GraphBuilder::addGivenResults(ArrayRef<GraphResult> given) {
       builder.fail("{0} is no input, so no result can overwrite it", quote(*result.overwrites));
     isDescribed = false;
   }
+  for (auto [value, message] : checks)
+    addResult(value, NamedAttribute(gk::kFailsAttr, message));
 }
 
 void GraphBuilder::keepSizeNames() {

@@ -50,8 +50,12 @@ public:
   mlir::FailureOr<TensorEntry> input(TensorEntry entry, llvm::ArrayRef<int64_t> strides = {});
   /// `bytes` are its row-major elements, of which it takes a snapshot.
   mlir::FailureOr<TensorEntry> parameter(TensorEntry entry, std::string_view bytes);
-  /// `entry` needs no row or location. With an `origin`, reports call the op by that.
-  mlir::FailureOr<OpEntry> op(llvm::StringRef name, OpEntry entry, llvm::StringRef origin = "");
+  /// `entry` needs no row or location. If `origin` has a name, reports call the op by that.
+  mlir::FailureOr<OpEntry> op(llvm::StringRef name, OpEntry entry, gk::Origin origin = {});
+  /// An argument that is a number, equal to `size`.
+  mlir::LogicalResult sizeInput(llvm::StringRef name, const gk::Size &size);
+  mlir::LogicalResult forbid(const TensorEntry &condition, llvm::StringRef message);
+  mlir::LogicalResult require(const gk::Size &low, const gk::Size &high, llvm::StringRef message);
   /// Changes nothing either way. Large constants become parameters, unless it `keepsConstants`.
   mlir::FailureOr<FinishedGraph> finish(llvm::ArrayRef<GraphResult> given,
                                         bool keepsConstants = false);
@@ -83,6 +87,8 @@ private:
   size_t opCount = 0;
   WeightWriter weights;
   std::vector<ParameterSpec> parameters;
+  /// Each scalar that fails a call, and its message.
+  llvm::SmallVector<std::pair<Tensor, mlir::StringAttr>> checks;
   /// Whether `steps` says all that the builder was told.
   bool isDescribed = true;
 };

@@ -2,7 +2,7 @@
 
 #include "expanders/Attrs.h"
 #include "expanders/ElementTypes.h"
-#include "expanders/Indexing.h"
+#include "expanders/Update.h"
 
 #include "mlir/IR/Verifier.h"
 #include "llvm/ADT/StringExtras.h"
@@ -33,7 +33,7 @@ public:
       return fill(given);
     if (name == "axis")
       return builder.ops.getI64IntegerAttr(as<int64_t>(name, AttrType::Integer, given));
-    if (name == "value")
+    if (name == "value" || name == "length")
       return builder.ops.getAttr<gk::SizeAttr>(size(as<int64_t>(name, AttrType::Integer, given)));
     if (name == "exclusive" || name == "reverse")
       return as<bool>(name, AttrType::Flag, given) ? builder.ops.getUnitAttr() : Attribute();
@@ -113,6 +113,8 @@ std::optional<Shape> inferShape(const PrimitiveCall &call, const NamedAttrList &
   StringRef name = call.name.drop_front(3);
   if (name == "size")
     return Shape();
+  if (name == "update")
+    return call.operands.empty() ? Shape() : gk::shapeOf(call.operands[0]);
   if (!llvm::is_contained({"map", "scan", "gather", "concat", "transpose", "reduce", "dot"}, name))
     return std::nullopt;
   if (call.operands.empty())
@@ -148,10 +150,10 @@ void requireEqual(func::FuncOp graph, const Size &a, const Size &b) {
   graph->setAttr(gk::kEqualAttr, gk::SizesAttr::get(graph.getContext(), pairs));
 }
 
-/// A verifier refuses only what is out of bounds for all run-time sizes. The expanders' own slice
-/// and pad make each call check the rest, so they take the place of `op`.
+/// A verifier refuses only what is out of bounds for all run-time sizes. The expanders' own slice,
+/// pad and update make each call check the rest, so they take the place of `op`.
 Value withBoundsChecked(TensorBuilder &builder, Operation *op) {
-  if (!isa<gk::SliceOp, gk::PadOp>(op))
+  if (!isa<gk::SliceOp, gk::PadOp, gk::UpdateOp>(op))
     return op->getResult(0);
   Tensor x(builder, op->getOperand(0));
   Shape shape = gk::shapeOf(op->getResult(0));
@@ -161,6 +163,10 @@ Value withBoundsChecked(TensorBuilder &builder, Operation *op) {
     for (auto [axis, size, step] : llvm::zip(part.getAxes(), shape, part.getSteps()))
       walks.push_back({axis, size, step});
     checked = slice(x, part.getOffsets().getValues(), walks);
+  } else if (auto partial = dyn_cast<gk::UpdateOp>(op)) {
+    auto operands =
+        llvm::map_to_vector(op->getOperands(), [&](Value value) { return Tensor(builder, value); });
+    checked = updateLike(partial, operands, [](const Size &size) { return size; });
   } else {
     auto padding = cast<gk::PadOp>(op);
     checked = pad(x, padding.getOffsets().getValues(), shape, padding.getFill());

@@ -36,6 +36,8 @@ TensorSpec specOf(Value tensor, DictionaryAttr attrs, const Twine &fallback) {
     type = type == DataType::Float32 ? DataType::Complex64 : DataType::Complex128;
     shape.pop_back();
   }
+  if (attrs && attrs.contains(kSizeAttr))
+    shape.pop_back();
   return {name ? name.str() : fallback.str(), type, toSizeExprs(shape)};
 }
 
@@ -51,11 +53,16 @@ Signature signatureOf(func::FuncOp graph) {
     InputSpec input{specOf(argument, graph.getArgAttrDict(number), "input_" + Twine(number))};
     if (SizesAttr strides = stridesOf(argument))
       input.strides = toSizeExprs(strides.getValues());
+    input.isSize = bool(graph.getArgAttr(number, kSizeAttr));
     signature.inputs.push_back(std::move(input));
   }
   for (auto [number, value] : llvm::enumerate(returnOf(graph).getOperands())) {
     if (std::optional<unsigned> argument = updatedArgument(graph, number)) {
       signature.inputs[*argument].updated = true;
+      continue;
+    }
+    if (StringAttr message = messageOfCheck(graph, number)) {
+      signature.checks.push_back(message.str());
       continue;
     }
     OutputSpec output{specOf(value, graph.getResultAttrDict(number),

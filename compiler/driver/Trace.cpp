@@ -58,7 +58,7 @@ LogicalResult checkResults(func::FuncOp graph, const reference::Tensors &tensors
   DenseMap<Operation *, SmallVector<std::pair<Value, BufferAttr>, 1>> resultsOf;
   for (auto [value, buffer] : llvm::zip(returnOf(graph).getOperands(), resultBuffers(graph))) {
     Operation *maker = value.getDefiningOp();
-    if (buffer)
+    if (buffer && buffer.getKind() != BufferKind::Workspace)
       resultsOf[maker ? maker : returnOf(graph)].emplace_back(value, buffer);
   }
   for (Operation &op : graph.front())

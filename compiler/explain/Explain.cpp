@@ -7,6 +7,7 @@
 #include "compiler/explain/Nodes.h"
 #include "expanders/Symbols.h"
 #include "ir/Parameters.h"
+#include "ir/Updates.h"
 #include "ir/kernel/Traffic.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -17,14 +18,22 @@ using namespace opweld::gk;
 namespace opweld {
 namespace {
 
-/// Each input and output once, and each updated input twice.
+/// Each input and output once, and each updated input twice, unless only parts of it are updated.
 Size minimumBytes(func::FuncOp graph) {
   Size bytes;
+  DenseSet<Value> inPlace = versionsOfInputs(graph);
   for (Value argument : graph.getArguments())
     if (!isParameter(argument) || !argument.use_empty())
       bytes += byteCount(argument);
+  for (Value version : inPlace) {
+    Value earlier = earlierVersion(version);
+    Operation &yield = version.getDefiningOp<KernelOp>().getBody()->back();
+    bytes += byteCount(yield.getOperand(0).getDefiningOp<UpdateOp>().getValues());
+    bytes = bytes - (isa<BlockArgument>(earlier) ? byteCount(earlier) : 0);
+  }
   for (auto [value, buffer] : llvm::zip(returnOf(graph).getOperands(), resultBuffers(graph)))
-    if (buffer)
+    if (buffer && buffer.getKind() != BufferKind::Workspace &&
+        !inPlace.contains(stripReshapes(value)))
       bytes += byteCount(value);
   return bytes;
 }
@@ -55,6 +64,33 @@ std::vector<std::string> opNames(KernelOp kernel, const ShownOps &shown) {
   return names;
 }
 
+/// That of its first product, or else its first reduction, or else its last op.
+std::string placeOf(KernelOp kernel) {
+  StringRef place;
+  int best = 0;
+  for (Operation &op : *kernel.getBody()) {
+    std::optional<Origin> origin = Origin::of(op.getLoc());
+    int weight = isa<DotOp>(op) ? 2 : isa<ReduceOp>(op) ? 1 : 0;
+    // A position in a description's list of ops says nothing about layers.
+    if (isComputation(&op) && origin && !origin->place.starts_with("op_desc[") &&
+        (weight > best || best == 0)) {
+      place = origin->place;
+      best = weight;
+    }
+  }
+  return place.str();
+}
+
+Size multiplyAddsOf(const Kernel &kernel) {
+  Size count;
+  for (const gk::Stage &stage : kernel.stages)
+    if (stage.body.kind() == BodyKind::Contraction) {
+      Type element = stage.body.nodes[stage.body.reductions().front()].type;
+      count += product(stage.body.extents) * (byteWidth(element) == 8 ? 2 : 1);
+    }
+  return count;
+}
+
 /// For several stages, those around them: the batches, and the rows of each.
 std::vector<std::string> loopsOf(const Kernel &kernel) {
   if (kernel.stages.size() > 1) {
@@ -80,6 +116,8 @@ KernelReport describe(const Kernel &kernel, const Size &partials, ArrayRef<int64
   Traffic traffic(kernel.stages, kernel.stored);
   report.bytesRead = (traffic.read + partials).estimate(symbols);
   report.bytesWritten = (traffic.written + partials).estimate(symbols);
+  report.place = placeOf(kernel.op);
+  report.multiplyAdds = multiplyAddsOf(kernel).estimate(symbols);
   return report;
 }
 

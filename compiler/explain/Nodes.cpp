@@ -101,6 +101,8 @@ void Tracer::addResults(func::FuncOp graph, const Signature &signature) {
   for (auto [number, value] : llvm::enumerate(returnOf(graph).getOperands())) {
     if (std::optional<unsigned> argument = updatedArgument(graph, number))
       connect(value, add({Kind::Output, signature.inputs[*argument].name, "updated in place"}));
+    else if (StringAttr message = messageOfCheck(graph, number))
+      connect(value, add({Kind::Output, "check", message.str()}));
     else if (const OutputSpec &spec = *output++; spec.kind == OutputSpec::Kind::Placeholder)
       add({Kind::Output, spec.name, "never written"});
     else if (spec.kind == OutputSpec::Kind::Alias)

@@ -28,6 +28,12 @@ struct KernelReport {
   int64_t bytesRead = 0;
   int64_t bytesWritten = 0;
   std::vector<Cut> cuts;
+  /// The place in a model of its weightiest op, such as "encoder.layer.3.attention". May be empty.
+  std::string place;
+  /// Those of its products. One of 64 bits counts twice.
+  int64_t multiplyAdds = 0;
+  /// Only in a report with `Timing`.
+  double seconds = 0;
 };
 
 /// An input, an output, or the part of an op of the description that lies in one kernel.
@@ -43,6 +49,18 @@ struct NodeReport {
   std::vector<size_t> operands;
 };
 
+/// How long a module took, and what the machine can do on as many threads.
+struct Timing {
+  int threads = 0;
+  /// Of a whole call, in which kernels may share a launch.
+  double seconds = 0;
+  double multiplyAddsPerSecond = 0;
+  double bytesPerSecond = 0;
+
+  /// The longer of its multiply-adds at the peak rate and its bytes at the memory's.
+  double floorOf(const KernelReport &kernel) const;
+};
+
 struct Report {
   std::string name;
   std::vector<KernelReport> kernels;
@@ -53,6 +71,7 @@ struct Report {
   int64_t workspaceBytes = 0;
   /// The value of each symbol that the byte counts assume.
   std::vector<int64_t> assumedSymbols;
+  std::optional<Timing> timing;
 };
 
 /// Such as "softmax: 2 kernels in 1 launch".

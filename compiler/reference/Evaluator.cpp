@@ -6,6 +6,7 @@
 #include "ir/MapKind.h"
 #include "ir/SumOrder.h"
 
+#include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 #include <cmath>
@@ -59,6 +60,7 @@ public:
   void check(ScatterOp op);
   void check(SegmentSumOp op);
   void check(TopKOp op);
+  void check(UpdateOp op);
 
   std::optional<Difference> difference;
 
@@ -256,6 +258,35 @@ void Checker::check(TopKOp) {
   });
 }
 
+/// All the values are put in place, in order. The elements that they leave alone may be a sample.
+void Checker::check(UpdateOp op) {
+  const Tensor &values = operands[1];
+  Extents strides = rowMajorStrides(result.shape);
+  Extents box = tensors.evaluate(op.boxShape());
+  Extents offsets = tensors.evaluate(op.getOffsets().getValues());
+  llvm::MapVector<int64_t, int64_t> sources;
+  for (int64_t number = 0, count = countOf(values.shape); number < count; ++number) {
+    Extents at = coordinatesOf(number, values.shape);
+    if (std::optional<uint64_t> axis = op.getAxis()) {
+      Number index = operands[2][number];
+      if (index < 0 || index >= box[*axis])
+        continue;
+      at[*axis] = static_cast<int64_t>(index);
+    }
+    int64_t position =
+        std::inner_product(offsets.begin(), offsets.end(), strides.begin(), int64_t{0});
+    for (auto [coordinate, axis, step] : llvm::zip(at, op.getAxes(), op.getSteps()))
+      position += coordinate * step * strides[axis];
+    sources[position] = number;
+  }
+  for (auto [position, number] : sources)
+    expect(position, {values[number]});
+  forElements([&](int64_t number) {
+    if (!sources.contains(number))
+      expect(number, {operands[0][number]});
+  });
+}
+
 } // namespace
 
 std::optional<Difference> checkOp(Operation *op, const Tensors &tensors) {
@@ -264,7 +295,7 @@ std::optional<Difference> checkOp(Operation *op, const Tensors &tensors) {
   Checker checker(op, tensors);
   llvm::TypeSwitch<Operation *>(op)
       .Case<MapOp, PadOp, ConcatOp, GatherOp, ReduceOp, DotOp, ScanOp, ScatterOp, SegmentSumOp,
-            TopKOp>([&](auto computation) { checker.check(computation); })
+            TopKOp, UpdateOp>([&](auto computation) { checker.check(computation); })
       .DefaultUnreachable("a computation has no reference");
   return checker.difference;
 }

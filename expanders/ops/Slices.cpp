@@ -1,7 +1,7 @@
 // The ops that take a regular part of a tensor, or replace one.
 
 #include "expanders/ElementTypes.h"
-#include "expanders/Indexing.h"
+#include "expanders/Update.h"
 #include "expanders/ops/Families.h"
 
 using namespace mlir;
@@ -201,21 +201,6 @@ Results split(OpCall &op) {
   return splitInto(op, count);
 }
 
-/// The adjoint of picking along `axis`: `x` at the picked positions among `size` zeros.
-Tensor unpick(Tensor x, int64_t axis, const Picked &picked, const Size &size) {
-  Size extent = picked.count;
-  if (int64_t gap = std::abs(picked.step); gap > 1 && extent != 0 && extent != 1) {
-    Shape shape = x.shape();
-    shape[axis] *= gap;
-    extent = gk::max(shape[axis] - (gap - 1), 0);
-    x = reshape(padAlong(insertAxes(x, axis + 1), axis + 1, 0, gap), shape);
-    x = sliceAlong(x, axis, 0, extent);
-  }
-  if (picked.step > 0)
-    return padAlong(x, axis, picked.start, size);
-  return padAlong(reverse(x, axis), axis, picked.start + 1 - extent, size);
-}
-
 Results copySlices(OpCall &op) {
   auto [x, value] = op.inputs<2>();
   auto [begin, end, strides] = boundsOf(op);
@@ -229,24 +214,16 @@ Results copySlices(OpCall &op) {
     return op.refuse("strides holds 0");
 
   Shape shape = x.shape();
-  SmallVector<Picked, 4> picks;
-  for (auto [size, from, to, step] : llvm::zip(shape, begin, end, strides)) {
-    picks.push_back(pick(size, from, to, step));
-    size = picks.back().count;
+  Shape offsets(x.rank());
+  SmallVector<Walk, 4> walks;
+  for (auto [axis, size] : llvm::enumerate(shape)) {
+    Picked picked =
+        axis < begin.size() ? pick(size, begin[axis], end[axis], strides[axis]) : Picked{0, size};
+    offsets[axis] = picked.start;
+    size = picked.count;
+    walks.push_back({static_cast<int64_t>(axis), size, picked.step});
   }
-  value = broadcast(value, shape);
-  Tensor yes = op.builder.scalar(1, op.builder.ops.getI1Type());
-  Tensor isReplaced = yes;
-  for (auto [position, picked] : llvm::enumerate(picks)) {
-    auto axis = static_cast<int64_t>(position);
-    if (op.builder.failed())
-      return {};
-    value = unpick(value, axis, picked, x.count(axis));
-    Tensor isPicked = unpick(broadcast(yes, {picked.count}), 0, picked, x.count(axis));
-    isPicked = insertAxes(isPicked, 1, x.rank() - axis - 1);
-    isReplaced = axis == 0 ? isPicked : map(gk::MapKind::And, {isReplaced, isPicked});
-  }
-  return {select(isReplaced, value, x)};
+  return {update(x, broadcast(value, shape), offsets, walks)};
 }
 
 } // namespace

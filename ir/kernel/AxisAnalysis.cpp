@@ -30,6 +30,7 @@ private:
   Layout visitReduction(Operation *op, const Layout &source);
   Layout visitMove(Operation *op);
   Layout visitSerial(Operation *op);
+  Layout visitUpdate(UpdateOp op);
   SmallVector<Layout> partsOf(const Layout &layout, ArrayRef<Size> sizes);
   Layout through(SliceOp op, const Layout &source);
   Layout layoutOfUse(Value operand);
@@ -178,7 +179,25 @@ Layout AxisAnalysis::visitSerial(Operation *op) {
   return concatenate({parts[0], serials.back().results, parts[2]});
 }
 
+/// The loops count through the values alone.
+Layout AxisAnalysis::visitUpdate(UpdateOp op) {
+  SmallVector<Layout> parts = partsOf(layoutOfUse(op.getValues()), shapeOf(op.getValues()));
+  if (op.getIndices()) {
+    factors.tie(concatenate(parts), layoutOfUse(op.getIndices()));
+    ArrayRef<Layout> all = parts;
+    size_t axis = *op.getAxis();
+    serials.push_back({op,
+                       concatenate(all.take_front(axis)),
+                       all[axis],
+                       {},
+                       concatenate(all.drop_front(axis + 1))});
+  }
+  return concatenate(parts);
+}
+
 Layout AxisAnalysis::visit(Operation *op) {
+  if (auto update = dyn_cast<UpdateOp>(op))
+    return visitUpdate(update);
   if (isMove(op))
     return visitMove(op);
   if (isSerial(op))

@@ -45,6 +45,8 @@ private:
   NodeId pad(PadOp op, const Index &index);
   NodeId concatenate(ConcatOp op, const Index &index);
   NodeId gather(GatherOp op, const Index &index);
+  Store update(UpdateOp op, const AxisList &layout);
+  NodeId loadedPosition(Value indices, const Index &index, const Size &bound);
   NodeId elementOr(Value source, ArrayRef<Index> coordinates, ArrayRef<size_t> checked,
                    std::optional<NodeId> guard, NodeId otherwise);
   NodeId constant(TypedAttr value) { return add({ConstantNode{value}, value.getType()}); }
@@ -318,11 +320,38 @@ NodeId BodyBuilder::concatenate(ConcatOp op, const Index &index) {
   return result;
 }
 
-NodeId BodyBuilder::gather(GatherOp op, const Index &index) {
-  // A node of its own, as the bound holds only under this gather's guard.
-  Index loaded{0, {}, {{element(op.getIndices(), index), 1}}};
+/// A node of its own, as the bound holds only under its user's guard.
+NodeId BodyBuilder::loadedPosition(Value indices, const Index &index, const Size &bound) {
+  Index loaded{0, {}, {{element(indices, index), 1}}};
   NodeId position = addIndexed({IndexNode{loaded}, indexType}, loaded);
-  bounds[position] = shapeOf(op.getSource())[op.getAxis()];
+  bounds[position] = bound;
+  return position;
+}
+
+Store BodyBuilder::update(UpdateOp op, const AxisList &layout) {
+  Index index = Index::rowMajor(layout, body.extents);
+  Store store{element(op.getValues(), index), layout, {}, /*isUpdate=*/true};
+  SmallVector<Index> coordinates = digits(index, shapeOf(op.getValues()));
+  if (op.getIndices()) {
+    Size length = op.getLengthAttr().getValue();
+    Index &position = coordinates[*op.getAxis()];
+    position = {0, {}, {{loadedPosition(op.getIndices(), index, length), 1}}};
+    store.index.guard = addIndexed({IndexNode{position, IndexNode::Part::InRange, length},
+                                    IntegerType::get(op.getContext(), 1)},
+                                   position);
+    store.ordered = space.serials.find(op)->second.along;
+  }
+  Shape whole = shapeOf(op.getTarget());
+  auto strideOf = [&](size_t axis) { return product(ArrayRef(whole).drop_front(axis + 1)); };
+  for (auto [axis, offset] : llvm::enumerate(op.getOffsets().getValues()))
+    store.index.offset += offset * strideOf(axis);
+  for (auto [coordinate, axis, step] : llvm::zip(coordinates, op.getAxes(), op.getSteps()))
+    store.index.add(coordinate, strideOf(axis) * step);
+  return store;
+}
+
+NodeId BodyBuilder::gather(GatherOp op, const Index &index) {
+  NodeId position = loadedPosition(op.getIndices(), index, shapeOf(op.getSource())[op.getAxis()]);
   SmallVector<Index> coordinates = digits(index, shapeOf(op.getResult()));
   coordinates[op.getAxis()] = {0, {}, {{position, 1}}};
   return elementOr(op.getSource(), coordinates, op.getAxis(), index.guard,
@@ -383,12 +412,30 @@ NodeId BodyBuilder::element(Value value, const Index &index) {
 llvm::Expected<Body> BodyBuilder::run(ArrayRef<Value> stored) {
   indexType = IntegerType::get(stored.front().getContext(), 64);
   for (auto [value, layout] : llvm::zip(stored, space.stores)) {
+    if (auto partial = value.getDefiningOp<UpdateOp>()) {
+      body.stores.push_back(update(partial, layout));
+      continue;
+    }
     Index index = Index::rowMajor(layout, body.extents);
     body.stores.push_back({element(value, index), layout, index});
   }
   if (!failure.empty())
     return llvm::createStringError(failure);
   return std::move(body);
+}
+
+/// An update stores only its values, so its kernel can do no more than compute those.
+llvm::Error checkUpdates(ArrayRef<Operation *> computations, ArrayRef<Value> stored) {
+  const auto *found = llvm::find_if(computations, llvm::IsaPred<UpdateOp>);
+  if (found == computations.end())
+    return llvm::Error::success();
+  auto update = cast<UpdateOp>(*found);
+  if (stored.size() != 1 || stored.front() != update.getResult() ||
+      llvm::is_contained(computations, stripViews(update.getTarget()).getDefiningOp()) ||
+      llvm::any_of(computations, [&](Operation *op) { return op != *found && !isPointwise(op); }))
+    return llvm::createStringError("an update shares its loops only with the elementwise ops that "
+                                   "make its values");
+  return llvm::Error::success();
 }
 
 } // namespace
@@ -415,6 +462,8 @@ SmallVector<NodeId> Body::reductions() const { return idsOf<ReduceNode>(nodes); 
 SmallVector<NodeId> Body::serials() const { return idsOf<SerialNode>(nodes); }
 
 BodyKind Body::kind() const {
+  if (!stores.empty() && stores.front().isUpdate)
+    return BodyKind::Update;
   if (SmallVector<NodeId> ids = serials(); !ids.empty())
     return nodes[ids.front()].as<SerialNode>()->op;
   bool rows = false;
@@ -447,6 +496,8 @@ llvm::Expected<Body> buildBody(ArrayRef<Operation *> computations, ArrayRef<Valu
   if (llvm::any_of(computations,
                    [](Operation *op) { return elementCount(op->getOperand(0)) == 0; }))
     return llvm::createStringError("an op has no elements; simplify the graph first");
+  if (llvm::Error error = checkUpdates(computations, stored))
+    return error;
   llvm::Expected<IterationSpace> space = analyseAxes(computations, stored);
   if (!space)
     return space.takeError();

@@ -120,6 +120,26 @@ llvm::Expected<Schedule> serialLoops(const Body &body) {
   return Schedule{serial.axes.outer, serial.axes.along, serial.axes.inner};
 }
 
+llvm::Expected<Schedule> updateLoops(const Body &body) {
+  const Store &store = body.stores.front();
+  AxisSet fixed = setOf(store.ordered);
+  if (store.index.guard)
+    fixed |= body.nodes[*store.index.guard].axes;
+  AxisList inner;
+  for (Axis axis : llvm::reverse(store.layout)) {
+    AxisList longer{axis};
+    llvm::append_range(longer, inner);
+    bool isOneRun = true;
+    forEachAccess(body, setOf(longer), [&](const Index &index, Type) {
+      isOneRun &= digitsOf(body, index, longer).size() == 1;
+    });
+    if ((setOf(axis) & fixed) || !isOneRun)
+      break;
+    inner = longer;
+  }
+  return Schedule{without(store.layout, setOf(store.ordered) | setOf(inner)), store.ordered, inner};
+}
+
 llvm::Error checkStores(const Body &body) {
   SmallVector<AxisSet, 4> spaces{body.allAxes()};
   for (NodeId id : llvm::concat<NodeId>(body.reductions(), body.serials()))

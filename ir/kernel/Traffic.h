@@ -23,8 +23,10 @@ struct Traffic {
     llvm::SmallVector<mlir::Value> inputs = inputsOf(stages);
     for (const Stage &stage : stages)
       addLoads(stage.body, inputs);
-    for (mlir::Value result : stored)
-      written += byteCount(result);
+    for (const Stage &stage : stages)
+      for (auto [store, result] : llvm::zip(stage.body.stores, stage.results))
+        if (llvm::is_contained(stored, result))
+          written += stage.body.extentOf(store.layout) * byteWidth(elementOf(result));
   }
 
 private:

@@ -1,6 +1,7 @@
 // Turns the fuser's groups into `gk.kernel` ops.
 
 #include "ir/Graph.h"
+#include "ir/Updates.h"
 #include "passes/Passes.h"
 #include "passes/fuse/Fuser.h"
 
@@ -37,15 +38,40 @@ void breakViewChains(Block &block) {
   }
 }
 
+/// Whether `value` is computed, or is a reshape of what is, for one use alone.
+bool isComputedForOneUse(Value value) {
+  for (; value.hasOneUse(); value = value.getDefiningOp()->getOperand(0))
+    if (!value.getDefiningOp<ReshapeOp>())
+      return isComputation(value.getDefiningOp());
+  return false;
+}
+
+/// Gives each update a target whose memory it can take, and values that lie elsewhere.
+void isolateUpdates(func::FuncOp graph) {
+  DenseSet<Value> inPlace = versionsOfInputs(graph);
+  for (UpdateOp update : graph.getOps<UpdateOp>()) {
+    if (!inPlace.contains(update) && !isComputedForOneUse(update.getTarget()))
+      update.getTargetMutable().set(copyOf(update.getTarget(), OpBuilder(update)));
+    for (OpOperand &operand : update->getOpOperands().drop_front())
+      if (firstVersion(stripViews(operand.get())) == firstVersion(update))
+        operand.set(copyOf(operand.get(), OpBuilder(update)));
+  }
+}
+
 /// Makes every result that needs storing a computed value of its own, and returns those values.
 DenseSet<Value> separateResults(func::FuncOp graph) {
   DenseSet<Value> results;
+  DenseSet<Value> inPlace = versionsOfInputs(graph);
   func::ReturnOp end = returnOf(graph);
   for (auto [result, buffer] : llvm::zip(end->getOpOperands(), resultBuffers(graph))) {
     if (!needsStoring(graph, result.get(), buffer))
       continue;
     Value source = stripReshapes(result.get());
-    if (isComputation(source.getDefiningOp()) && results.insert(source).second)
+    bool isOtherInputs =
+        inPlace.contains(source) &&
+        (buffer.getKind() != BufferKind::Input ||
+         firstVersion(source) != graph.getArgument(buffer.getPosition().constant()));
+    if (isComputation(source.getDefiningOp()) && !isOtherInputs && results.insert(source).second)
       continue;
     result.set(copyOf(result.get(), OpBuilder(end)));
     results.insert(result.get());
@@ -178,6 +204,7 @@ struct FusePass : impl::FusePassBase<FusePass> {
     breakViewChains(graph.front());
     DenseSet<Value> results = separateResults(graph);
     eraseDeadOps(graph.front());
+    isolateUpdates(graph);
     Fuser fuser(*plannedFor, graph.front(), std::move(results));
     if (failed(fuser.run(merge)))
       return signalPassFailure();

@@ -139,6 +139,15 @@ SmallVector<Value> Fuser::storedBy(Pair pair) const {
   return stored;
 }
 
+llvm::Error Fuser::checkOrder(Pair pair) const {
+  if (graph.wouldCloseCycle(*pair.earlier, *pair.later))
+    return llvm::createStringError("another kernel must run between them");
+  if (!early.empty() &&
+      !llvm::all_equal(llvm::map_range(storedBy(pair), [&](Value x) { return early.contains(x); })))
+    return llvm::createStringError("one is part of a check, which comes before any update");
+  return llvm::Error::success();
+}
+
 llvm::Expected<Contents> Fuser::merged(Pair pair) const {
   auto [earlier, later] = pair;
   SmallPtrSet<Group *, 8> largeProducers;
@@ -149,8 +158,8 @@ llvm::Expected<Contents> Fuser::merged(Pair pair) const {
   if (largeProducers.size() >= kCollectorProducers && largeProducers.contains(earlier))
     return llvm::createStringError("it collects from several large kernels, which would then have "
                                    "to wait for each other");
-  if (graph.wouldCloseCycle(*earlier, *later))
-    return llvm::createStringError("another kernel must run between them");
+  if (llvm::Error error = checkOrder(pair))
+    return error;
 
   SmallVector<Operation *> computations = earlier->computations;
   llvm::append_range(computations, later->computations);
@@ -166,8 +175,8 @@ llvm::Expected<Contents> Fuser::merged(Pair pair) const {
 
 llvm::Expected<Contents> Fuser::staged(Pair pair) const {
   auto [earlier, later] = pair;
-  if (graph.wouldCloseCycle(*earlier, *later))
-    return llvm::createStringError("another kernel must run between them");
+  if (llvm::Error error = checkOrder(pair))
+    return error;
   if (!reads(*later, *earlier))
     return llvm::createStringError("neither would hand anything to the other");
   Contents contents;

@@ -18,6 +18,7 @@
 #ifndef OPWELD_PASSES_FUSE_FUSER_H
 #define OPWELD_PASSES_FUSE_FUSER_H
 
+#include "ir/Updates.h"
 #include "passes/fuse/GroupGraph.h"
 
 namespace opweld {
@@ -32,7 +33,8 @@ public:
 
   /// `results` are the computed values that must reach memory.
   Fuser(const gk::Target &target, mlir::Block &block, llvm::DenseSet<mlir::Value> results)
-      : target(target), block(block), results(std::move(results)) {}
+      : target(target), block(block), results(std::move(results)),
+        early(gk::neededByEarlyChecks(mlir::cast<mlir::func::FuncOp>(block.getParentOp()))) {}
 
   /// Without `merge`, each computation is a group of its own.
   mlir::LogicalResult run(bool merge);
@@ -50,6 +52,7 @@ private:
   /// Replaces each pair for which `combine` gives contents, until there is none.
   void mergeGreedily(llvm::function_ref<llvm::Expected<Contents>(Pair)> combine);
   llvm::SmallVector<mlir::Value> storedBy(Pair pair) const;
+  llvm::Error checkOrder(Pair pair) const;
   llvm::Expected<Contents> merged(Pair pair) const;
   llvm::Expected<Contents> staged(Pair pair) const;
   bool recomputeWhereCheaper();
@@ -58,6 +61,8 @@ private:
   const gk::Target &target;
   mlir::Block &block;
   llvm::DenseSet<mlir::Value> results;
+  /// No kernel stores both one of these and another value, or a check could wait for an update.
+  llvm::DenseSet<mlir::Value> early;
   GroupGraph graph;
   /// By the versions of the two groups.
   llvm::DenseMap<std::pair<unsigned, unsigned>, std::string> refusals;

@@ -1,5 +1,6 @@
 #include "passes/fuse/Plan.h"
 
+#include "ir/Updates.h"
 #include "ir/kernel/Traffic.h"
 
 using namespace mlir;
@@ -12,6 +13,15 @@ constexpr size_t kMaxComputations = 256;
 constexpr size_t kMaxBuffers = 160;
 constexpr size_t kMaxStages = 6;
 
+/// A kernel that needs two versions of one tensor keeps them from sharing their memory.
+static llvm::Error checkVersions(ArrayRef<Value> tensors) {
+  llvm::SmallDenseSet<Value, 16> firsts;
+  for (Value tensor : tensors)
+    if (!firsts.insert(firstVersion(tensor)).second)
+      return llvm::createStringError("they read a tensor before and after it is updated");
+  return llvm::Error::success();
+}
+
 llvm::Expected<Plan> plan(const Target &target, ArrayRef<Operation *> computations,
                           ArrayRef<Value> stored) {
   if (computations.size() > kMaxComputations)
@@ -23,6 +33,13 @@ llvm::Expected<Plan> plan(const Target &target, ArrayRef<Operation *> computatio
     return llvm::createStringError("the kernel would have more than %zu buffers", kMaxBuffers);
   if (llvm::Error error = target.checkLimits(*body))
     return error;
+
+  SmallVector<Value> inputs = body->inputs;
+  if (Value updated = earlierVersion(stored.front()))
+    inputs.push_back(updated);
+  if (computations.size() > 1)
+    if (llvm::Error error = checkVersions(inputs))
+      return error;
 
   BodyKind kind = body->kind();
   std::optional<Plan> best;
@@ -39,7 +56,7 @@ llvm::Expected<Plan> plan(const Target &target, ArrayRef<Operation *> computatio
     }
     double nanoseconds = scheduler->nanoseconds(*body, *schedule);
     if (!best || nanoseconds < best->nanoseconds)
-      best = Plan{scheduler, nanoseconds, body->inputs, product(body->extents).estimate()};
+      best = Plan{scheduler, nanoseconds, inputs, product(body->extents).estimate()};
   }
   if (!best)
     return llvm::createStringError(firstRefusal);
@@ -72,6 +89,8 @@ llvm::Expected<Plan> planStages(const Target &target, MutableArrayRef<StageConte
   SmallVector<Value> inputs = inputsOf(stages);
   if (inputs.size() + stored.size() > kMaxBuffers)
     return llvm::createStringError("the kernel would have more than %zu buffers", kMaxBuffers);
+  if (llvm::Error error = checkVersions(inputs))
+    return error;
   llvm::Expected<SharedRows> rows = findSharedRows(stages);
   if (!rows)
     return rows.takeError();

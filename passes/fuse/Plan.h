@@ -11,7 +11,7 @@ struct Plan {
   /// Null for several stages.
   const gk::Scheduler *scheduler = nullptr;
   double nanoseconds = 0;
-  /// The tensors that the kernel loads.
+  /// The tensors that the kernel loads or updates.
   llvm::SmallVector<mlir::Value> inputs;
   /// The points of its iteration space.
   int64_t points = 0;

@@ -1,6 +1,7 @@
 // The workspace is a row of slots. A buffer takes a free slot for the launches that it lives in.
 // Slots need only compare sizes, not addresses, so run-time sizes share memory too.
 
+#include "ir/Updates.h"
 #include "ir/kernel/Kernel.h"
 #include "passes/Passes.h"
 #include "passes/memory/Dependences.h"
@@ -105,16 +106,25 @@ struct PlanWorkspacePass : impl::PlanWorkspacePassBase<PlanWorkspacePass> {
         return kernel.emitOpError("must have its results placed, and its launch assigned");
       launch = kernel.getLaunchAttr().getInt();
     }
+    // The versions of a tensor share the slot of the first.
     Dependences dependences(getOperation());
+    DenseMap<Value, int64_t> lastUses;
+    for (KernelOp kernel : getOperation().getOps<KernelOp>())
+      for (Value result : kernel.getResults()) {
+        int64_t &last = lastUses[firstVersion(result)];
+        last = std::max(last, kernels[kernel].lastLaunch());
+        for (KernelOp reader : dependences.readersOf(result))
+          last = std::max(last, kernels[reader].lastLaunch());
+      }
     for (KernelOp kernel : getOperation().getOps<KernelOp>()) {
       launch = kernel.getLaunchAttr().getInt();
       for (OpResult result : kernel.getResults()) {
         if (bufferOf(result).getKind() != BufferKind::Workspace)
           continue;
-        int64_t last = kernels[kernel].lastLaunch();
-        for (KernelOp reader : dependences.readersOf(result))
-          last = std::max(last, kernels[reader].lastLaunch());
-        resultSlots[result] = slots.take(byteCount(result), launch, last);
+        Value earlier = earlierVersion(result);
+        unsigned slot = earlier ? resultSlots.lookup(earlier)
+                                : slots.take(byteCount(result), launch, lastUses[result]);
+        resultSlots[result] = slot;
       }
       if (kernels[kernel].hasCombiningStep())
         partialSlots[kernel] =

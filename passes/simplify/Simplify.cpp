@@ -6,6 +6,7 @@
 #include "passes/Passes.h"
 #include "passes/simplify/BlockMoments.h"
 #include "passes/simplify/Fold.h"
+#include "passes/simplify/Updates.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/Dominance.h"
@@ -38,6 +39,7 @@ private:
   Value simplify(SliceOp op);
   Value simplify(PadOp op);
   Value simplify(ConcatOp op);
+  Value simplify(UpdateOp op);
   Value simplifyCast(Value source);
   Value simplifyByConstant(MapKind kind, Value x, const APFloat &constant);
   Value simplifyPower(Value x, double n);
@@ -145,6 +147,15 @@ Value Simplifier::simplify(ConcatOp op) {
                                                : Value();
 }
 
+Value Simplifier::simplify(UpdateOp op) {
+  if (elementCount(op.getValues()) == 0)
+    return op.getTarget();
+  bool isWhole = !op.getIndices() && op.getValues().getType() == type &&
+                 llvm::equal(op.getAxes(), llvm::seq<int64_t>(op.getType().getRank())) &&
+                 llvm::all_of(op.getSteps(), [](int64_t step) { return step == 1; });
+  return isWhole ? op.getValues() : Value();
+}
+
 /// A float that was widened and is now cast back never changed.
 Value Simplifier::simplifyCast(Value source) {
   if (source.getType() == type)
@@ -247,7 +258,7 @@ Value Simplifier::simplify(Operation *op) {
   if (isView(op))
     return simplifyView(op);
   return llvm::TypeSwitch<Operation *, Value>(op)
-      .Case<MapOp, ReduceOp, DotOp, PadOp, ConcatOp>(
+      .Case<MapOp, ReduceOp, DotOp, PadOp, ConcatOp, UpdateOp>(
           [&](auto computation) { return simplify(computation); })
       .Case<GatherOp, SegmentSumOp>([&](auto reader) {
         return elementCount(reader.getSource()) == 0 ? splat(b.getZeroAttr(element())) : Value();
@@ -268,11 +279,32 @@ Value Simplifier::simplify(Operation *op) {
       .Default([](Operation *) { return Value(); });
 }
 
+/// Drops the checks that cannot fail, and all but the first of those on one value.
+void eraseIdleChecks(func::FuncOp graph) {
+  llvm::BitVector isIdle(graph.getNumResults());
+  DenseSet<Value> checked;
+  for (auto [result, value] : llvm::enumerate(returnOf(graph).getOperands())) {
+    auto constant = dyn_cast_or_null<IntegerAttr>(splatOf(value));
+    isIdle[result] = messageOfCheck(graph, result) &&
+                     ((constant && constant.getValue().isZero()) || !checked.insert(value).second);
+  }
+  if (isIdle.none())
+    return;
+  returnOf(graph)->eraseOperands(isIdle);
+  (void)graph.eraseResults(isIdle);
+  eraseDeadOps(graph.front());
+}
+
 struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
   void runOnOperation() override {
     applyRules();
     if (mergeBlockMoments(getOperation().front()))
       applyRules();
+    if (joinUpdates(getOperation().front()))
+      applyRules();
+    if (settleUpdates(getOperation()))
+      applyRules();
+    eraseIdleChecks(getOperation());
   }
 
   void applyRules() {

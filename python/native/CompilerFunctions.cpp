@@ -140,6 +140,17 @@ nb::bytes explainLoaded(const LoadedModule &module, const Options &options,
   return takeOver(buffer);
 }
 
+nb::bytes timeKernels(const LoadedModule &module, const Binding &binding,
+                      const std::vector<uintptr_t> &inputs, const std::vector<uintptr_t> &outputs,
+                      int threads, double seconds, int format) {
+  if (inputs.size() != binding.inputs.size() || outputs.size() != binding.outputs.size())
+    fail(OPWELD_INVALID, "a launch takes one address for each input and each output");
+  return produce(opweld_time_kernels, module.get(), binding.get(),
+                 reinterpret_cast<void *const *>(inputs.data()),
+                 reinterpret_cast<void *const *>(outputs.data()), threads, seconds,
+                 static_cast<opweld_report_format>(format));
+}
+
 LoadedModule *compileBuilt(const Graph &graph, const Options &options) {
   opweld_module *module = nullptr;
   options.run([&](auto *polled) { return opweld_compile_graph(graph.get(), polled, &module); });
@@ -190,8 +201,10 @@ Tensor tensorOf(const Declaration &declaration, std::vector<opweld_size> strides
 std::vector<opweld_value> addOp(Builder &builder, std::string name,
                                 std::vector<opweld_value> operands, const nb::dict &attrs,
                                 const std::vector<Declaration> &outputs,
-                                std::vector<std::string> formats, std::string origin) {
-  Op op{std::move(name), std::move(operands), {}, {}, std::move(formats), std::move(origin)};
+                                std::vector<std::string> formats, std::string origin,
+                                std::string place) {
+  Op op{std::move(name),   std::move(operands), {}, {}, std::move(formats),
+        std::move(origin), std::move(place)};
   for (auto [key, value] : attrs)
     op.attrs.emplace_back(nb::cast<std::string>(key), literalOf(value));
   for (const Declaration &output : outputs)
@@ -239,6 +252,7 @@ nb::bytes textOf(Builder &builder, const Results &given) {
 
 /// A step is quick, so it keeps the GIL, which lets one thread in at a time.
 void defineBuilder(nb::module_ &scope) {
+  using namespace nb::literals;
   nb::class_<Graph>(scope, "Graph").def_prop_ro("source", [](const Graph &graph) {
     const opweld_source *source = opweld_graph_source(graph.get());
     return nb::bytes(source->data, source->size);
@@ -266,7 +280,14 @@ void defineBuilder(nb::module_ &scope) {
       .def("parameter", addParameter)
       .def("number",
            [](Builder &self, nb::handle number) { return valueOf(self.number(literalOf(number))); })
-      .def("op", addOp)
+      .def("size_input", [](Builder &self, const char *name,
+                            opweld_size size) { valueOf(self.sizeInput(name, size)); })
+      .def("forbid", [](Builder &self, opweld_value condition,
+                        const char *message) { valueOf(self.forbid(condition, message)); })
+      .def("require", [](Builder &self, opweld_size low, opweld_size high,
+                         const char *message) { valueOf(self.require(low, high, message)); })
+      .def("op", addOp, "name"_a, "operands"_a, "attrs"_a, "outputs"_a, "formats"_a, "origin"_a,
+           "place"_a = "")
       .def("describe", describeValue)
       .def("text", textOf)
       .def("finish", finish);
@@ -288,6 +309,7 @@ void defineCompiler(nb::module_ &scope) {
   scope.def("emit", emit);
   scope.def("explain", explain);
   scope.def("explain", explainLoaded);
+  scope.def("time_kernels", timeKernels);
   scope.def("expand", transform<opweld_expand>);
   scope.def("split", transform<opweld_split>);
   scope.def("describe_op", [](const char *name, const Options &options) {

@@ -1,6 +1,7 @@
 #include "python/native/DirectCall.h"
 
 #include <algorithm>
+#include <utility>
 #include <xmmintrin.h>
 
 namespace opweld::python {
@@ -37,7 +38,7 @@ float nearestFloat(double value) {
 
 DirectCall::DirectCall(LoadedModule &module, int threads)
     : module(module), threads(threads), layouts(module.inputs.size()), inputs(module.inputs.size()),
-      outputs(module.outputs.size()), numbers(module.inputs.size()) {}
+      outputs(module.outputs.size()), numbers(module.inputs.size()), sizes(module.inputs.size()) {}
 
 bool DirectCall::readInput(size_t number, PyObject *object, ArrayView &view) {
   const opweld_tensor_info &tensor = *module.inputs[number];
@@ -58,14 +59,29 @@ bool DirectCall::readInput(size_t number, PyObject *object, ArrayView &view) {
   return true;
 }
 
+bool DirectCall::readSize(size_t number, PyObject *object) {
+  int overflows = 0;
+  if (!PyLong_CheckExact(object))
+    return false;
+  sizes[number] = PyLong_AsLongLongAndOverflow(object, &overflows);
+  layouts[number] = {OPWELD_INT64, 1, &sizes[number]};
+  return overflows == 0;
+}
+
 bool DirectCall::readInputs(std::span<PyObject *const> arguments) {
   kind = nullptr;
   device = kHost;
+  bool isFirst = true;
   for (size_t i = 0; i < arguments.size(); ++i) {
+    if (module.inputs[i]->role == OPWELD_SIZE) {
+      if (!readSize(i, arguments[i]))
+        return false;
+      continue;
+    }
     ArrayView view;
     if (!readInput(i, arguments[i], view))
       return false;
-    if (i == 0) {
+    if (std::exchange(isFirst, false)) {
       kind = view.exchange;
       isTorch = view.isTorch;
       device = view.device;

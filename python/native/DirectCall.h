@@ -27,6 +27,7 @@ public:
 private:
   bool readInputs(std::span<PyObject *const> arguments);
   bool readInput(size_t number, PyObject *object, ArrayView &view);
+  bool readSize(size_t number, PyObject *object);
   bool readTarget(PyObject *object, ArrayView &view);
   bool readOutput(PyObject *object, const opweld_tensor_info &tensor, void *&data);
   bool chooseStream(PyObject *stream, opweld_launch_options &options) const;
@@ -47,8 +48,10 @@ private:
   std::vector<PyObject *> overwritten;
   /// A place for each input that is a Python float.
   std::vector<double> numbers;
+  /// And for each that is a size.
+  std::vector<int64_t> sizes;
   StrideStore strides;
-  /// Those of the first argument.
+  /// Those of the first argument that is no size.
   const DLPackExchangeAPI *kind = nullptr;
   bool isTorch = false;
   DLDevice device = kHost;

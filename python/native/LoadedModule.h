@@ -17,6 +17,7 @@ class Binding {
 public:
   Binding(const opweld_module *module, opweld_binding *handle);
 
+  const opweld_binding *get() const { return handle.get(); }
   bool fits(std::span<const opweld_layout> layouts) const {
     return opweld_binding_fits(handle.get(), layouts.data(), layouts.size()) != 0;
   }

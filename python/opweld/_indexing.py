@@ -131,3 +131,38 @@ def subscript(x: Tensor, key: Index | tuple[Index, ...]) -> Tensor:
         return result
     picked = range(axis, axis + positions.ndim)
     return result.transpose([*picked, *(k for k in range(result.ndim) if k not in picked)])
+
+
+def with_slice(x: Tensor, key: Basic | tuple[Basic, ...], value: Tensor) -> Tensor:
+    """`x`, with `value` in place of `x[key]`."""
+    indices: list[Any] = list(key) if isinstance(key, tuple) else [key]
+    if any(isinstance(k, type(x) | list | tuple | range) or getattr(k, "ndim", 0) for k in indices):
+        raise Error("only integers, slices, ... and None can say what is assigned")
+    # The part itself is not used, but it checks the indices.
+    part = _slice(x, indices)
+    value = value if value.shape == part.shape else value.broadcast_to(part.shape)
+    if x.ndim == 0:
+        return value.reshape(())
+
+    def takes_axis(index: Basic) -> bool:
+        return index is not None and index is not ...
+
+    whole = [slice(None)] * (x.ndim - sum(map(takes_axis, indices)))
+    at = next((k for k, index in enumerate(indices) if index is ...), len(indices))
+    indices[at : at + 1] = whole
+    sizes = iter(part.shape)
+    shape, bounds = [], []
+    for index in indices:
+        size = next(sizes) if index is None or isinstance(index, slice) else 1
+        if index is None:
+            continue
+        if not isinstance(index, slice):
+            index = slice(operator.index(index), operator.index(index) + 1 or None)
+        step = 1 if index.step is None else _clamped(index.step)
+        first, last = (0, sys.maxsize) if step > 0 else (sys.maxsize, -sys.maxsize)
+        begin = first if index.start is None else _clamped(index.start)
+        bounds.append((begin, last if index.stop is None else _clamped(index.stop), step))
+        shape.append(size)
+    begins, ends, steps = map(list, zip(*bounds, strict=True))
+    value = value.reshape(shape)
+    return x.graph._apply("TensorCopySlices", x, value, begin=begins, end=ends, strides=steps)

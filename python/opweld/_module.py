@@ -47,8 +47,8 @@ def _describe(tensors: Sequence[_native._Tensor]) -> tuple[TensorInfo, ...]:
         TensorInfo(
             name,
             dtype,
-            known(shape),
-            known(strides),
+            () if ROLES[role] == "size" else known(shape),
+            () if ROLES[role] == "size" else known(strides),
             ROLES[role],
             number if ROLES[role] == "alias" else None,
         )
@@ -60,7 +60,9 @@ class Module(_native.Callable):
     """A compiled graph, from `compile` or `load`. Many threads may call it at once.
 
     `module(*inputs, out=None, stream=None, workspace=None)` returns a tuple of the outputs. The
-    inputs are NumPy arrays or have DLPack, and the outputs are of the first one's kind.
+    inputs are NumPy arrays or have DLPack, and the outputs are of the first one's kind. An input
+    whose role is "size" is an int. On a GPU, a call makes checks on the data, such as that of an
+    index's range, only with `wait_for_checks=True`.
     """
 
     __module__ = "opweld"
@@ -139,14 +141,30 @@ class Module(_native.Callable):
         legend = self._sizes.legend(text) if format == "text" else ""
         return f"{text}{legend}\n" if legend else text
 
+    def bench(
+        self, *inputs: object, format: Literal["text", "json"] = "text", seconds: float = 1.0
+    ) -> str:
+        """As `explain`, with each kernel's time beside its floor, for a CPU module.
+
+        It calls the module on `inputs` for about `seconds`, and leaves them as they are.
+        """
+        if format not in _FORMATS[:2]:
+            raise Error(f"the format is {format!r}, expected text or json")
+        if not isinstance(seconds, int | float) or not seconds >= 0:
+            raise Error(f"seconds is {seconds!r}, expected a number from 0 up")
+        call = self._stage(inputs)
+        report = call.time_kernels(self._threads, seconds, _FORMATS.index(format))
+        return report.decode(errors="backslashreplace")
+
     def _call_staged(
         self,
         *inputs: object,
         out: Sequence[object] | None = None,
         stream: object = None,
         workspace: object = None,
+        wait_for_checks: bool = False,
     ) -> tuple[Any, ...]:
-        return self._stage(inputs, stream).run(self._threads, out, workspace)
+        return self._stage(inputs, stream).run(self._threads, out, workspace, bool(wait_for_checks))
 
     # Python's message for a wrong keyword names the function by this.
     _call_staged.__qualname__ = "Module.__call__"
@@ -171,8 +189,10 @@ class Module(_native.Callable):
     def __repr__(self) -> str:
         def listed(tensors: Sequence[_native._Tensor]) -> str:
             return ", ".join(
-                f"{name}: {dtype}{self._sizes.with_names(shape)}"
-                for name, dtype, *_, shape in tensors
+                f"{name}: int = {self._sizes.with_names(shape)[1:-1]}"
+                if ROLES[role] == "size"
+                else f"{name}: {dtype}{self._sizes.with_names(shape)}"
+                for name, dtype, role, *_, shape in tensors
             )
 
         inputs, outputs = listed(self._loaded.inputs), listed(self._loaded.outputs)

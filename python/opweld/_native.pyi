@@ -35,6 +35,7 @@ class Binding:
         openmp: bool = False,
         stream: int = 0,
         workspace: int = 0,
+        wait_for_checks: bool = False,
     ) -> None:
         """Runs on addresses, one for each input and output; 0 does for an alias or placeholder.
 
@@ -83,6 +84,7 @@ class Callable:
         out: Sequence[object] | None = None,
         stream: object = None,
         workspace: object = None,
+        wait_for_checks: bool = False,
     ) -> tuple[Any, ...]: ...
 
 @final
@@ -120,6 +122,9 @@ class Builder:
     def input(self, tensor: _Declaration, strides: Sequence[int], /) -> int: ...
     def constant(self, tensor: _Declaration, data: bytes, /) -> int: ...
     def parameter(self, tensor: _Declaration, data: bytes | NDArray[Any], /) -> int: ...
+    def size_input(self, name: str, size: int, /) -> None: ...
+    def forbid(self, condition: int, message: str, /) -> None: ...
+    def require(self, low: int, high: int, message: str, /) -> None: ...
     def number(self, number: float, /) -> int: ...
     def op(
         self,
@@ -129,6 +134,7 @@ class Builder:
         outputs: Sequence[_Declaration],
         formats: Sequence[str],
         origin: str,
+        place: str = "",
         /,
     ) -> list[int]: ...
     def describe(self, value: int, /) -> tuple[str, str, tuple[int | str, ...]]:
@@ -145,6 +151,16 @@ def check(source: _Source, options: Options, /) -> None: ...
 def emit(source: _Source, options: Options, stage: int, /) -> bytes: ...
 def explain(
     source: _Source | Loaded, options: Options, symbols: Sequence[int], form: int, /
+) -> bytes: ...
+def time_kernels(
+    module: Loaded,
+    binding: Binding,
+    inputs: Sequence[int],
+    outputs: Sequence[int],
+    threads: int,
+    seconds: float,
+    form: int,
+    /,
 ) -> bytes: ...
 def expand(source: _Source, options: Options, /) -> bytes: ...
 def split(source: _Source, options: Options, /) -> bytes: ...

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import math
+import operator
 from collections.abc import Sequence
-from typing import Literal, TypeAlias, get_args
+from typing import Any, Literal, TypeAlias, get_args
 
 from opweld import _native
 from opweld._arrays import Array, View, choose_library, note_writes, numpy_dtype, row_major
@@ -14,7 +15,7 @@ from opweld._overlap import Argument, overlaps_itself, refuse_overlaps
 from opweld._sources import TARGETS
 
 # In the order of opweld_role.
-Role: TypeAlias = Literal["read", "updated", "written", "alias", "placeholder"]
+Role: TypeAlias = Literal["read", "updated", "written", "alias", "placeholder", "size"]
 ROLES: tuple[Role, ...] = get_args(Role)
 
 
@@ -27,6 +28,19 @@ def _as_scalar(view: View, shape: Sequence[int]) -> View:
     if view.shape in ((), (1,)) and shape in ((), (1,)):
         return dataclasses.replace(view, shape=tuple(shape), strides=tuple(shape))
     return view
+
+
+def _number(label: str, given: Any) -> int:  # noqa: ANN401
+    """An integer, or an array of just one."""
+    try:
+        is_single = getattr(given, "shape", None) in ((), (1,))
+        number = given.item() if is_single else given
+        if not isinstance(number, bool) and abs(operator.index(number)) < 2**63:
+            return operator.index(number)
+    except TypeError:
+        pass
+    found = given if isinstance(given, int | float) else f"of type {type(given).__name__}"
+    raise Error(f"{label} is {found}, expected a size as an integer of 64 bits")
 
 
 class StagedCall:
@@ -44,13 +58,22 @@ class StagedCall:
                 f"{len(declared)} ({names})" if any(t[0] for t in declared) else len(declared)
             )
             raise Error(f"found {len(inputs)} inputs, expected {expected}")
-        self._views: list[View] = []
+        # None for a size.
+        self._views: list[View | None] = []
         # The caller's own arrays, of which none that is written may overlap another.
         self._given: list[tuple[str, View, bool]] = []
-        if inputs:
-            self._library = choose_library(module.gpu, inputs[0], stream)
-            self._views = [self._read_input(k, tensor) for k, tensor in enumerate(declared)]
-        self.binding = module.bind([(x.dtype, x.shape, x.strides) for x in self._views])
+        arrays = [x for x, t in zip(inputs, declared, strict=True) if ROLES[t[2]] != "size"]
+        if arrays:
+            self._library = choose_library(module.gpu, arrays[0], stream)
+        layouts: list[tuple[str, tuple[int, ...], tuple[int, ...]]] = []
+        for k, tensor in enumerate(declared):
+            if ROLES[tensor[2]] == "size":
+                self._views.append(None)
+                layouts.append(("int64", (_number(_label("input", k, tensor[0]), inputs[k]),), ()))
+            else:
+                self._views.append(view := self._read_input(k, tensor))
+                layouts.append((view.dtype, view.shape, view.strides))
+        self.binding = module.bind(layouts)
         # Copies that the kernels write, and where they go afterwards.
         self._pending: list[tuple[View, View]] = []
 
@@ -92,6 +115,10 @@ class StagedCall:
             self._pending.append((copy, view))
         return copy
 
+    def _stage_inputs(self) -> list[View | None]:
+        pairs = zip(self._views, self.binding.inputs, strict=True)
+        return [view and self._stage(view, tensor) for view, tensor in pairs]
+
     def _place_output(self, number: int, tensor: _native._Tensor, given: object) -> View | None:
         name, dtype, role, aliased, shape, strides, _ = tensor
         label = _label("output", number, name)
@@ -131,7 +158,11 @@ class StagedCall:
         return view
 
     def run(
-        self, threads: int, out: Sequence[object] | None, workspace: object
+        self,
+        threads: int,
+        out: Sequence[object] | None,
+        workspace: object,
+        wait_for_checks: bool = False,
     ) -> tuple[Array, ...]:
         declared = self.binding.outputs
         if out is not None and not isinstance(out, list | tuple):
@@ -139,28 +170,45 @@ class StagedCall:
         given = [None] * len(declared) if out is None else list(out)
         if len(given) != len(declared):
             raise Error(f"found {len(given)} outputs in out, expected {len(declared)}")
-        if not self._arguments:
+        if not any(self._views):
             first = next((x for x in given if x is not None), None)
             self._library = choose_library(self._module.gpu, first, self._stream)
 
         with self._library.working():
-            inputs = list(map(self._stage, self._views, self.binding.inputs))
+            inputs = self._stage_inputs()
             outputs = [self._place_output(k, x, given[k]) for k, x in enumerate(declared)]
             scratch = self._place_workspace(workspace)
             if any(is_written for *_, is_written in self._given):
                 refuse_overlaps(Argument(k, x.as_numpy(), written) for k, x, written in self._given)
             self.binding.launch(
-                [x.address for x in inputs],
+                [x.address if x else 0 for x in inputs],
                 [x.address if x else 0 for x in outputs],
                 threads,
                 stream=self._library.stream,
                 workspace=scratch.address if scratch else 0,
+                wait_for_checks=wait_for_checks,
             )
             for copy, target in self._pending:
                 self._library.copy(copy, target)
         tensors = zip((*self._arguments, *given), (*self.binding.inputs, *declared), strict=True)
         note_writes(x for x, (_, _, role, *_) in tensors if ROLES[role] in ("updated", "written"))
         return tuple(map(self._result, declared, given, outputs))
+
+    def time_kernels(self, threads: int, seconds: float, form: int) -> bytes:
+        """It runs on copies of the updated inputs, so the caller's stay as they are."""
+        if not any(self._views):
+            self._library = choose_library(self._module.gpu, None, self._stream)
+        with self._library.working():
+            inputs = self._stage_inputs()
+            for k, (_, dtype, role, _, shape, strides, _) in enumerate(self.binding.inputs):
+                if ROLES[role] == "updated" and (view := inputs[k]):
+                    inputs[k] = copy = self._library.empty(dtype, shape, strides)
+                    self._library.copy(view, copy)
+            outputs = [self._place_output(k, x, None) for k, x in enumerate(self.binding.outputs)]
+            reads, writes = ([x.address if x else 0 for x in xs] for xs in (inputs, outputs))
+            return _native.time_kernels(
+                self._module, self.binding, reads, writes, threads, seconds, form
+            )
 
     def _result(self, tensor: _native._Tensor, given: object, view: View | None) -> Array:
         _, _, role, aliased, *_ = tensor

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from types import EllipsisType
 from typing import TYPE_CHECKING, NoReturn, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from opweld._errors import Error
-from opweld._indexing import Index, subscript
+from opweld._indexing import Basic, Index, subscript, with_slice
 
 if TYPE_CHECKING:
     from opweld._graph import Graph
@@ -75,13 +74,15 @@ class Tensor:
 
     def assign(self, value: Operand) -> Tensor:
         """Overwrites it, and for an input the caller's array. Later ops read the new value."""
-        if not isinstance(value, Tensor):
-            value = self._graph.constant(value, self.dtype)
-        if value.dtype != self.dtype:
-            value = value.astype(self.dtype)
+        value = self._of_own_type(value)
         if value.shape != self.shape and not (self.ndim == 0 and value.shape == (1,)):
             value = value.broadcast_to(self.shape)
         return self._graph._apply("Assign", self, value)
+
+    def _of_own_type(self, value: Operand) -> Tensor:
+        if not isinstance(value, Tensor):
+            value = self._graph.constant(value, self.dtype)
+        return value if value.dtype == self.dtype else value.astype(self.dtype)
 
     def astype(self, dtype: DTypeLike) -> Tensor:
         return self._graph._apply("Cast", self, dst_type=dtype)
@@ -146,9 +147,10 @@ class Tensor:
         """NumPy's basic indexing, in which one index may be a tensor or an array of integers."""
         return subscript(self, key)
 
-    def __setitem__(self, key: slice | EllipsisType, value: Operand) -> None:
+    def __setitem__(self, key: Basic | tuple[Basic, ...], value: Operand) -> None:
+        """As `assign`, for what basic indexing picks. Only that part of an input is written."""
         if key is not ... and not (isinstance(key, slice) and key == slice(None)):
-            raise Error("only a whole tensor can be assigned, as in x[...] = value")
+            value = with_slice(self, key, self._of_own_type(value))
         self.assign(value)
 
     def __bool__(self) -> NoReturn:

@@ -165,6 +165,11 @@ opweld_status opweld_launch(const opweld_binding *binding, void *const *inputs,
     return binding->shared->module.launch(
         *binding->bound,
         {{inputs, binding->inputs.size()}, {outputs, binding->outputs.size()}, workspace},
-        {given->threads, given->parallel_for, given->pool, given->stream});
+        {given->threads,
+         given->parallel_for,
+         given->pool,
+         given->stream,
+         given->wait_for_checks != 0,
+         {given->kernel_seconds, given->kernel_seconds ? given->kernel_count : 0}});
   });
 }

@@ -52,6 +52,10 @@ SharedModule::SharedModule(Module module, SharedBytes bytes)
   for (const InputSpec &spec : signature.inputs) {
     inputs.push_back(describe(spec, spec.strides));
     inputs.back().role = spec.updated ? OPWELD_UPDATED : OPWELD_READ;
+    if (spec.isSize) {
+      inputs.back().role = OPWELD_SIZE;
+      inputs.back().bytes = 0;
+    }
   }
   for (const OutputSpec &spec : signature.outputs) {
     outputs.push_back(describe(spec, {}));

@@ -8,6 +8,7 @@
 #include "runtime/cpu/ThreadPool.h"
 
 #include <algorithm>
+#include <chrono>
 #include <optional>
 
 namespace opweld {
@@ -53,6 +54,24 @@ struct ModuleHost {
   std::optional<KeepWorkersAwake> awake;
 };
 
+/// As `runLaunches`, but each call is a launch of its own, whose time goes to its kernel's entry.
+launcher::Failure runTimed(const Binding &binding, const launcher::Kernels &kernels,
+                           ModuleHost &host, std::span<double> seconds) {
+  using Clock = std::chrono::steady_clock;
+  for (const launcher::BoundLaunch &launch : binding.launches) {
+    for (launcher::BoundCall call : launch.calls) {
+      call.workBefore = 0;
+      Clock::time_point start = Clock::now();
+      runLaunch({{&call, 1}, call.tasks, call.work}, kernels, host);
+      if (call.call->kernel < seconds.size())
+        seconds[call.call->kernel] += std::chrono::duration<double>(Clock::now() - start).count();
+    }
+    if (launcher::Failure failure = kernels.check(launch))
+      return failure;
+  }
+  return {};
+}
+
 Error outOfMemory(int64_t bytes, const char *purpose) {
   return {"out of memory for " + std::to_string(bytes) + " bytes of " + purpose,
           Error::Kind::OutOfMemory};
@@ -60,8 +79,8 @@ Error outOfMemory(int64_t bytes, const char *purpose) {
 
 class CpuExecutor final : public Executor {
 public:
-  CpuExecutor(LoadedCode code, AlignedBuffer constants)
-      : code(std::move(code)), constants(std::move(constants)) {}
+  CpuExecutor(const Signature &signature, LoadedCode code, AlignedBuffer constants)
+      : signature(signature), code(std::move(code)), constants(std::move(constants)) {}
   ~CpuExecutor() override { PooledBuffer::freeAllOf(&code); }
 
   Status run(const Binding &binding, const launcher::Frame &frame,
@@ -82,11 +101,16 @@ public:
                     binding.scratchBytes,
                     &code,
                     binding.launches.size > 1};
-    runLaunches(binding, {code.data(), frame.addresses}, host);
+    launcher::Kernels kernels{code.data(), frame.addresses};
+    if (launcher::Failure failure = options.kernelSeconds.empty()
+                                        ? runLaunches(binding, kernels, host)
+                                        : runTimed(binding, kernels, host, options.kernelSeconds))
+      return Error{describeFailure(signature, binding, failure)};
     return Success{};
   }
 
 private:
+  const Signature &signature;
   LoadedCode code;
   AlignedBuffer constants;
   int defaultThreads = availableCpus();
@@ -104,7 +128,7 @@ Result<std::unique_ptr<Executor>> makeCpuExecutor(const Signature &signature,
     return Error{"has more constants than fit in memory"};
   std::ranges::copy(std::as_bytes(std::span(program.constants)), constants.data());
   return std::unique_ptr<Executor>(
-      std::make_unique<CpuExecutor>(std::move(*code), std::move(constants)));
+      std::make_unique<CpuExecutor>(signature, std::move(*code), std::move(constants)));
 }
 
 } // namespace opweld

@@ -54,7 +54,7 @@ public:
       return status;
     auto launch = [&] {
       Status status = checkDevices(*binding.plan, frame);
-      return status ? launchAll(binding, frame, static_cast<Stream>(options.stream)) : status;
+      return status ? launchAll(binding, frame, options) : status;
     };
     if (!current)
       return device.within(launch);
@@ -119,10 +119,11 @@ private:
     return Success{};
   }
 
-  Status launchAll(const Binding &binding, const Frame &frame, Stream stream) const {
+  Status launchAll(const Binding &binding, const Frame &frame, const LaunchOptions &options) const {
+    auto *stream = static_cast<Stream>(options.stream);
     std::array<uint64_t, kMaxGpuArguments> words{};
     void *parameter = words.data();
-    for (const BoundLaunch &launch : binding.launches)
+    for (const BoundLaunch &launch : binding.launches) {
       for (const BoundCall &bound : launch.calls) {
         const launcher::Call &call = *bound.call;
         std::span addresses(frame.addresses + bound.firstBuffer, call.buffers.size);
@@ -137,7 +138,24 @@ private:
         if (code != Code::Success)
           return errorIn(function, api.failure("cuLaunchKernel", code));
       }
+      if (options.waitsForChecks && launch.checks.size != 0)
+        if (Status status = waitForChecks(binding, launch, frame, stream); !status)
+          return status;
+    }
     return Success{};
+  }
+
+  Status waitForChecks(const Binding &binding, const BoundLaunch &launch, const Frame &frame,
+                       Stream stream) const {
+    Status status = device.synchronize(stream);
+    for (size_t i = 0; i < launch.checks.size && status; ++i) {
+      uint8_t hasFailed = 0;
+      status = device.download(&hasFailed, frame.addresses[launch.firstCheck + i], 1);
+      if (hasFailed != 0)
+        return Error{describeFailure(signature, binding,
+                                     {launcher::Failure::FailedCheck, launch.checks[i].number})};
+    }
+    return status;
   }
 
   /// A module does not say where an intermediate or a constant ends, so each reaches to the end of

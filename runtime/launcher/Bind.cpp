@@ -48,8 +48,13 @@ public:
     for (size_t i = 0; i < plan.tensors.size; ++i)
       binding.tensorBytes[i] = measureTensor(i);
     binding.workspaceBytes = count(plan.workspaceBytes);
-    for (Array<Call> calls : plan[plan.launches])
-      bindLaunch(plan[calls]);
+    Span<const Check> checks = plan[plan.checks];
+    for (size_t number = 0, first = 0, end = 0; number < plan.launches.size;
+         ++number, first = end) {
+      while (end < checks.size && checks[end].launch == number)
+        ++end;
+      bindLaunch(plan[plan[plan.launches][number]], {checks.data + first, end - first});
+    }
     return failure;
   }
 
@@ -132,7 +137,7 @@ private:
     return false;
   }
 
-  void bindLaunch(Span<const Call> calls) {
+  void bindLaunch(Span<const Call> calls, Span<const Check> checks) {
     BoundLaunch launch{{nextCall}};
     for (const Call &call : calls) {
       int64_t tasks = count(call.tasks);
@@ -150,6 +155,13 @@ private:
         bindBuffer(buffer);
       for (SizeId id : plan[call.parameters])
         *nextParameter++ = value(id);
+    }
+    launch.checks = checks;
+    launch.firstCheck = binding.buffers.size;
+    for (const Check &check : checks) {
+      if (count(check.offset) >= binding.workspaceBytes)
+        fail({Failure::OutOfBounds, plan.workspaceRegion()});
+      bindBuffer({plan.workspaceRegion(), check.offset});
     }
     if (launch.calls.size != 0)
       binding.launches[binding.launches.size++] = launch;

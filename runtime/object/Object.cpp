@@ -221,10 +221,10 @@ Failure run(const Object &object, const ObjectProgram &program, const int64_t *s
   frame.regions[plan.weightsRegion()].begin = const_cast<char *>(object.weights);
   frame.regions[plan.preparedRegion()].begin = const_cast<char *>(object.prepared);
   resolveAddresses(binding, workspace, program.constants, frame);
-  runLaunches(binding, {program.code, frame.addresses}, host);
+  Failure failure = runLaunches(binding, {program.code, frame.addresses}, host);
   if (workspace != given.data)
     free(workspace);
-  return {};
+  return failure;
 }
 
 /// A GPU object hands its module to the runtime library. Null after a failure, and the next call

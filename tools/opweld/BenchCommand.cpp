@@ -160,6 +160,21 @@ Result<Measurement> measure(const GraphFile &file, const Options &options) {
   return result;
 }
 
+Result<std::string> timeEachKernel(const GraphFile &file, const Options &options) {
+  CompileOptions compiled = compileOptionsFor(file, options);
+  Result<Module> loaded = loadModule(file, compiled);
+  if (!loaded)
+    return loaded.error();
+  Measurement unused;
+  Result<BoundTensors> bound = prepareInputs(*loaded, file.source, compiled, options, unused);
+  if (!bound)
+    return bound.error();
+  Result<std::string> report =
+      timeKernels(*loaded, bound->binding, bound->tensors.inputs, bound->tensors.outputs,
+                  options.json ? OPWELD_REPORT_JSON : OPWELD_REPORT_TEXT, options.threads);
+  return report ? std::move(report) : errorIn(file.source.name, report.error());
+}
+
 std::string formatJson(const Measurement &result) {
   nlohmann::ordered_json json = {
       {"name", result.name},
@@ -212,6 +227,10 @@ Status benchCommand(const Options &options) {
   Result<GraphFile> file = readGraphFile(options.operands.front());
   if (!file)
     return file.error();
+  if (options.kernels) {
+    Result<std::string> report = timeEachKernel(*file, options);
+    return report ? printText(*report) : report.error();
+  }
   Result<Measurement> result = measure(*file, options);
   if (!result)
     return result.error();

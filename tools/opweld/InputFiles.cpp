@@ -5,6 +5,8 @@
 #include "tools/opweld/Npy.h"
 
 #include <algorithm>
+#include <charconv>
+#include <cstring>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -25,8 +27,11 @@ Error wrongInputCount(std::span<const TensorInfo> inputs, size_t found) {
   std::string text =
       fmt::format("found {} .npy file{}, expected {}", found, found == 1 ? "" : "s", inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i)
-    text += fmt::format("\n  {}: {} {}", describeInput(i, inputs[i]),
-                        opweld_dtype_name(inputs[i].dtype), inputs[i].declaredShape);
+    if (inputs[i].role == OPWELD_SIZE)
+      text += fmt::format("\n  {}: a number", describeInput(i, inputs[i]));
+    else
+      text += fmt::format("\n  {}: {} {}", describeInput(i, inputs[i]),
+                          opweld_dtype_name(inputs[i].dtype), inputs[i].declaredShape);
   return {text};
 }
 
@@ -39,10 +44,41 @@ void matchRank(NpyArray &array, size_t rank) {
   }
 }
 
+/// Of a size, as a binding takes it: as many elements as the number says, but no memory.
+InputFile sizeInput(const std::string &name, int64_t number) {
+  InputFile file{name};
+  file.array.type = OPWELD_INT64;
+  file.array.shape = {number};
+  return file;
+}
+
+std::optional<int64_t> numberIn(std::string_view word) {
+  int64_t number = 0;
+  auto [end, error] = std::from_chars(word.begin(), word.end(), number);
+  return error == std::errc() && end == word.end() ? std::optional(number) : std::nullopt;
+}
+
+std::optional<int64_t> numberIn(const NpyArray &array) {
+  auto read = [&](auto number) {
+    std::memcpy(&number, array.elements.data(), sizeof number);
+    return std::optional<int64_t>(number);
+  };
+  if (array.shape != std::vector<int64_t>{1})
+    return std::nullopt;
+  if (array.type == OPWELD_INT32)
+    return read(int32_t{});
+  return array.type == OPWELD_INT64 ? read(int64_t{}) : std::nullopt;
+}
+
 Result<std::vector<InputFile>> readInputs(const Module &loaded,
                                           std::span<const std::string> paths) {
   std::vector<InputFile> files;
   for (const std::string &path : paths) {
+    bool isSize = loaded.inputs()[files.size()].role == OPWELD_SIZE;
+    if (std::optional<int64_t> number = numberIn(path); isSize && number) {
+      files.push_back(sizeInput("", *number));
+      continue;
+    }
     Result<std::string> bytes = readFile(path, npyLimit);
     if (!bytes)
       return bytes.error();
@@ -50,7 +86,14 @@ Result<std::vector<InputFile>> readInputs(const Module &loaded,
     if (!array)
       return errorIn(displayName(path), array.error());
     matchRank(*array, loaded.inputs()[files.size()].shape.size());
-    files.push_back({displayName(path), std::move(*array)});
+    if (!isSize)
+      files.push_back({displayName(path), std::move(*array)});
+    else if (std::optional<int64_t> number = numberIn(*array))
+      files.push_back(sizeInput(displayName(path), *number));
+    else
+      return errorIn(displayName(path),
+                     {describeInput(files.size(), loaded.inputs()[files.size()]) +
+                      " is a size, so it takes a number, or a file of one int32 or int64"});
   }
   return files;
 }
@@ -74,6 +117,8 @@ Result<HostTensors> placeInputs(const Binding &binding, std::vector<InputFile> f
   for (size_t i = 0; i < files.size(); ++i) {
     NpyArray array = std::move(files[i].array);
     const TensorInfo &input = binding.inputs()[i];
+    if (input.role == OPWELD_SIZE)
+      continue;
     copyStrided(array.type, array.shape, array.elements.data(), array.strides, tensors->inputs[i],
                 input.strides);
     // Strides may let elements share memory, and then the file's must agree with each other.

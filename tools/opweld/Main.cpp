@@ -55,7 +55,7 @@ std::vector<Command> commandTable() {
        .summary = "Time it on given or random inputs, beside the unfused graph and a plain copy",
        .example = "examples/masked_softmax.json --sizes 4096,512 --threads 2",
        .run = benchCommand,
-       .flags = {Flag::Json, Flag::Sizes},
+       .flags = {Flag::Json, Flag::Sizes, Flag::Kernels},
        .takesManyFiles = true},
       {.name = "check",
        .synopsis = "FILE...",

@@ -32,6 +32,7 @@ constexpr auto kFlags = std::to_array<FlagSpec>({
     {"markdown", 0, "", "Print the reference of all ops"},
     {"run", 0, "", "Also run it on random inputs, and compare each op with a float64 evaluation"},
     {"sizes", 0, "N,N,...", "Values for the run-time sizes s0, s1, ..."},
+    {"kernels", 0, "", "Instead, time each kernel of a CPU module beside its floor"},
     {"threads", 0, "N", "Threads to run on (default: the CPUs that the process may use)"},
     {"target", 0, "TARGET", "cpu (default), cuda, or cuda-sim to run the GPU kernels on the host"},
     {"arch", 0, "ARCH", "native, x86-64-v3, x86-64-v4, sm_80, sm_90, ...; repeat it for several"},
@@ -156,6 +157,9 @@ Status setFlag(Flag flag, std::string_view value, Options &options) {
     break;
   case Flag::Run:
     options.run = true;
+    break;
+  case Flag::Kernels:
+    options.kernels = true;
     break;
   case Flag::NoFuse:
     options.compile.fuse = false;

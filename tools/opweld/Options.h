@@ -21,6 +21,7 @@ enum class Flag : uint8_t {
   Markdown,
   Run,
   Sizes,
+  Kernels,
   Threads,
   Target,
   Arch,
@@ -41,6 +42,7 @@ struct Options {
   bool names = false;
   bool markdown = false;
   bool run = false;
+  bool kernels = false;
   /// The values of the first symbols.
   std::vector<int64_t> sizes;
   /// 0 is the runtime's default.

@@ -3,6 +3,7 @@
 #include "compiler/import/linalg/FunctionImporter.h"
 #include "expanders/Expand.h"
 #include "expanders/OpTable.h"
+#include "expanders/Update.h"
 
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -99,6 +100,9 @@ Tensor importPrimitive(FunctionImporter &importer, Operation *op) {
         for (auto [axis, size, step] : llvm::zip(part.getAxes(), shape, part.getSteps()))
           walks.push_back({axis, size, step});
         return slice(x[0], translate(importer, part.getOffsets().getValues()), walks);
+      })
+      .Case([&](gk::UpdateOp partial) {
+        return updateLike(partial, x, [&](const Size &size) { return importer.translate(size); });
       })
       .Default([&](Operation *) { return copy(builder, op, x, shape); });
 }

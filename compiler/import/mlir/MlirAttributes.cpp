@@ -44,6 +44,8 @@ constexpr Known kKnown[] = {
     {gk::kParameterAttr, OnArgument, kMark},
     {gk::kPreparedAttr, OnArgument, kMark},
     {gk::kUpdatesAttr, OnResult, kNumber},
+    {gk::kFailsAttr, OnResult, kText},
+    {gk::kSizeAttr, OnArgument, kMark},
     {gk::kAliasAttr, OnResult, kNumber},
     {gk::kEqualAttr, OnFunction, kSizes},
     {gk::kEqualForAttr, OnFunction, kList},
@@ -144,7 +146,8 @@ StringRef whyWithoutEffect(StringRef name, Roles roles) {
     return "";
   if (roles.isCalled)
     return "a func.call does not honour; it belongs on the caller";
-  return roles.isUserOp && name == gk::kAliasAttr ? "a definition does not support" : "";
+  bool isOfGraphs = name == gk::kAliasAttr || name == gk::kFailsAttr || name == gk::kSizeAttr;
+  return roles.isUserOp && isOfGraphs ? "a definition does not support" : "";
 }
 
 LogicalResult checkRole(func::FuncOp function, Roles roles) {

@@ -92,7 +92,7 @@ class _Launcher:
 def _compile(module: GraphModule, report: GraphReport) -> Script:
     graph = copy.deepcopy(module.graph)
     decomposer = Decomposer(find_symbols(graph).keys(), has_libraries=True)
-    write_in_place(graph)
+    write_in_place(graph, decomposer)
     split_ops(graph, decomposer)
     flow = Dataflow(graph, decomposer)
     *schedule, output = partition(flow)

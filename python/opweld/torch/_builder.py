@@ -198,6 +198,35 @@ class Value:
         like = dataclasses.replace(self, shape=indices.shape, is_broadcast=False)
         return self.builder.primitive("gather", [self, indices], like, axis=self.position(axis))
 
+    def _update(
+        self, operands: Sequence[Value], starts: Shape, steps: Shape, **attrs: Any
+    ) -> Value:
+        return self.builder.primitive(
+            "update",
+            [self, *operands],
+            dataclasses.replace(self, is_broadcast=False),
+            offsets=self.builder.sizes.of_all(self.in_order(starts)),
+            axes=list(range(self.rank)),
+            steps=[int(step) for step in self.in_order(steps)],
+            **attrs,
+        )
+
+    def update(
+        self, values: Value, starts: Sequence[Size], steps: Sequence[int] | None = None
+    ) -> Value:
+        """This tensor, with `values` in place of the slice of their shape."""
+        values = values.to(self.dtype).reorder(self.order)
+        if self.rank == 0:
+            return values
+        return self._update([values], tuple(starts), tuple(steps or [1] * self.rank))
+
+    def put(self, axis: int, indices: Value, values: Value) -> Value:
+        """As `scatter`. An index out of range is dropped, and of equal ones the last counts."""
+        values = values.to(self.dtype).reorder(self.order)
+        indices = indices.to(torch.int64).expand(values.shape, self.order)
+        attrs = {"axis": self.position(axis), "length": self.builder.sizes.of(self.shape[axis])}
+        return self._update([values, indices], (0,) * self.rank, (1,) * self.rank, **attrs)
+
     def walk(self, walks: Sequence[tuple[int, Size, int]]) -> Value:
         """A view from the first element on. Each of its axes is an axis here, a size and a step."""
         axes, shape, steps = zip(*walks, strict=True)
@@ -271,13 +300,20 @@ def _broadcast_shape(values: Sequence[Value]) -> Shape:
 class Builder:
     """One graph. Equal calls give it an equal source, which is the key for compiling once."""
 
-    def __init__(self) -> None:
-        self._native = _native.Builder("main", _sources.options())
+    def __init__(self, checks: bool = False, name: str = "main") -> None:
+        """With `checks`, what PyTorch would refuse fails the call, and adds nothing to `faults`."""
+        self._native = _native.Builder(name, _sources.options())
+        self._checks = checks
         self.sizes = SizeNumbers(self._native)
         self.origin = ""
         """The ATen op that is being built, for `explain`."""
+        self.place = ""
+        """Where that op is in a model, such as "encoder.layer.3.attention"."""
         self.sources: list[object] = []
-        """What to pass for each argument. An expression stands for a float64 tensor of it."""
+        """What to pass for each argument. An expression stands for a scalar tensor of it.
+
+        None stands for a size that `finish` has added.
+        """
         self.faults: list[Value] = []
         """Scalars that are true where PyTorch would raise an error."""
         self._argument_sizes: list[int] = []
@@ -289,7 +325,9 @@ class Builder:
     def primitive(self, op: str, operands: Sequence[Value], like: Value, /, **attrs: Any) -> Value:
         """Its result has the type, shape and order of `like`."""
         numbers, outputs = [x.number for x in operands], [self._declare(like)]
-        (number,) = self._native.op(f"gk.{op}", numbers, attrs, outputs, (), self.origin)
+        (number,) = self._native.op(
+            f"gk.{op}", numbers, attrs, outputs, (), self.origin, self.place
+        )
         return Value(self, number, like.dtype, like.shape, like.order, like.is_broadcast)
 
     def composite(
@@ -308,7 +346,7 @@ class Builder:
         """
         numbers, outputs = [x.number for x in operands], [("", ELEMENT_TYPES[dtype], None, "")]
         try:
-            (number,) = self._native.op(op, numbers, attrs, outputs, (), self.origin)
+            (number,) = self._native.op(op, numbers, attrs, outputs, (), self.origin, self.place)
         except _errors.UnsupportedError as error:
             raise UnsupportedError(str(error).partition(f"{self.origin}: ")[2] or error) from None
         y = Value(self, number, dtype, shape, order or tuple(range(len(shape))))
@@ -333,6 +371,13 @@ class Builder:
         self._argument_sizes += declared[2]
         self.sources.append(source)
         return dataclasses.replace(like, number=number)
+
+    def size_argument(self, source: object, size: Size, name: str = "") -> None:
+        """The next argument is a number, which is equal to `size`."""
+        number = self.sizes.of(size)
+        self._native.size_input(name, number)
+        self._argument_sizes.append(number)
+        self.sources.append(source)
 
     def iota(self, shape: Shape, axis: int) -> Value:
         """Each element's index along `axis`, with a size of 1 on the other axes."""
@@ -396,9 +441,23 @@ class Builder:
         like = dataclasses.replace(first, shape=first.resized(axis, total), is_broadcast=False)
         return self.primitive("concat", parts, like, axis=first.position(axis))
 
-    def forbid(self, condition: Value) -> None:
-        """PyTorch raises an error if any element of `condition` is true."""
-        self.faults.append(condition.reduce("max", range(condition.rank)).reshape(()))
+    def _at_origin(self, message: str) -> str:
+        origin = f"{self.place} ({self.origin})" if self.place else self.origin
+        return f"{origin}: {message}" if origin else message
+
+    def forbid(self, condition: Value, message: str = "") -> None:
+        """PyTorch raises an error if any element of `condition` is true.
+
+        Without a message it raises none, but its result is then not to be matched.
+        """
+        if not self._checks:
+            self.faults.append(condition.reduce("max", range(condition.rank)).reshape(()))
+        elif message:
+            self._native.forbid(condition.number, self._at_origin(message))
+
+    def require(self, low: Size, high: Size, message: str) -> None:
+        """A call is refused unless `low` is at most `high`."""
+        self._native.require(self.sizes.of(low), self.sizes.of(high), self._at_origin(message))
 
     def finish(
         self, results: Sequence[tuple[Value, Value | None]]
@@ -408,10 +467,10 @@ class Builder:
         Gives the graph, and its symbols in the order in which a launch takes their values.
         """
         symbols = self.sizes.symbols
-        # Every symbol must be the size of an argument, so each gets an empty one.
-        for number in symbols:
-            self._native.input(("", "int8", (number, 0), ""), ())
-        in_order = dict.fromkeys(n for n in [*self._argument_sizes, *symbols] if n in symbols)
+        for number, symbol in symbols.items():
+            if number not in self._argument_sizes:
+                self.size_argument(None, symbol)
+        in_order = dict.fromkeys(n for n in self._argument_sizes if n in symbols)
         graph = self._native.finish(
             [
                 (value.number, f"output_{k}", target.number if target else 0)

@@ -19,6 +19,10 @@ from opweld.torch._sizes import SYMBOLIC, symbols_in
 
 aten = torch.ops.aten
 
+# On the `copy_` that stores a tensor of which one op has replaced a part. It belongs in that op's
+# group, even one that may fail and be run again.
+WRITES_PART = "opweld_writes_part"
+
 
 def find_symbols(graph: Graph) -> dict[str, tuple[Node, str]]:
     """For each symbol's name, its first node and what to append to that in Python for the value."""

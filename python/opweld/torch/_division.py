@@ -30,5 +30,5 @@ def divide_integers(call: Call, kind: str, x: Value, divisor: Value) -> Value:
     is_zero, result = divisor.map("eq", 0), x.map(kind, divisor)
     if call.results[0].is_cuda:
         return is_zero.where(_by_zero_on_gpu(kind, x), result)
-    call.builder.forbid(is_zero)
+    call.builder.forbid(is_zero, "an integer is divided by zero")
     return result

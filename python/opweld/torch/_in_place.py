@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import operator
+
 import torch
 from torch._dispatch.python import enable_python_dispatcher
 from torch.fx import Graph, GraphModule, Node
 
-from opweld.torch._dataflow import makes_new_memory, storages
-from opweld.torch._decompositions import leaves, op_name, tensors_in, traced
+from opweld.torch._dataflow import WRITES_PART, makes_new_memory, storages
+from opweld.torch._decompositions import Decomposer, leaves, op_name, tensors_in, traced
 from opweld.torch._rewrites import insert
-from opweld.torch._sizes import plain, strides_of
+from opweld.torch._sizes import is_dense, plain, strides_of
 
 aten = torch.ops.aten
 
@@ -56,14 +58,46 @@ def _can_write_in_place(changed: Node, update: Node, position: dict[Node, int]) 
     )
 
 
-def write_in_place(graph: Graph) -> None:
-    """AOTAutograd traces a write to a key-value cache as a changed copy, which it copies back."""
+def _last_of_pytorchs(graph: Graph, decomposer: Decomposer) -> Node | None:
+    """The last op that may end a group."""
+    for node in reversed(graph.nodes):
+        if node.op != "call_function" or node.target is operator.getitem:
+            continue
+        if node.target is aten.copy_.default:
+            is_ours = node.all_input_nodes[0].op == "placeholder"
+        else:
+            is_size = isinstance(traced(node), torch.SymInt)
+            is_ours = is_size or not isinstance(decomposer.find(node), str)
+        if not is_ours:
+            return node
+    return None
+
+
+def _is_only_reader(changed: Node, update: Node) -> bool:
+    """Then running its group again gives the same results, even after the update."""
+    target = changed.all_input_nodes[0]
+    readers = {user for alias in _aliases(target) for user in alias.users}
+    return all(x in (changed, update) or isinstance(traced(x), torch.SymInt) for x in readers)
+
+
+def write_in_place(graph: Graph, decomposer: Decomposer) -> None:
+    """AOTAutograd traces a write to a key-value cache as a changed copy, which it copies back.
+
+    opweld makes that write in place if both are in one group. Otherwise it is left to PyTorch.
+    """
     position = {node: k for k, node in enumerate(graph.nodes)}
-    for update in graph.find_nodes(op="call_function", target=aten.copy_.default):
+    updates = graph.find_nodes(op="call_function", target=aten.copy_.default)
+    last_break = _last_of_pytorchs(graph, decomposer) if updates else None
+    first_unbroken = position[last_break] + 1 if last_break else 0
+    for update in updates:
         changed = update.all_input_nodes[-1]
         if changed.target not in _IN_PLACE and changed.target not in _WRITTEN_VIEW:
             continue
         if not _can_write_in_place(changed, update, position):
+            continue
+        is_unbroken = position[changed] >= first_unbroken
+        if is_unbroken and is_dense(traced(changed)) and _is_only_reader(changed, update):
+            update.meta[WRITES_PART] = True
             continue
         graph.erase_node(update)
         if changed.target in _IN_PLACE:

@@ -42,7 +42,7 @@ def _binary_cross_entropy(
     """PyTorch's decomposition lacks the check of the range."""
     x, target = x.widen(), target.widen()
     for y in (x, target):
-        call.builder.forbid(~((y >= 0) & (y <= 1)))
+        call.builder.forbid(~((y >= 0) & (y <= 1)), "a probability is not between 0 and 1")
     of_false, of_true = (log.map("max", -100) for log in ((-x).map("log1p"), x.map("log")))
     loss = (target - 1) * of_false - target * of_true
     return _reduced(call, loss if weight is None else loss * weight.to(loss.dtype), reduction)

@@ -41,8 +41,8 @@ class Address:
 class Lowered:
     group: Group
     source: Source
-    arguments: list[Address | sympy.Basic]
-    """An expression stands for a scalar tensor of its value."""
+    arguments: list[Address | sympy.Basic | None]
+    """An expression stands for a scalar tensor of its value, and None for a size."""
     symbols: list[sympy.Symbol]
     outputs: list[Node]
     """The tensors to allocate."""

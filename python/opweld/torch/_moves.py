@@ -39,7 +39,7 @@ def _broadcast_in_dim(call: Call, x: Value, shape: object, axes: Sequence[int]) 
     return x.reshape(kept).expand(call.shape)
 
 
-def _from_start(index: Size, length: Size) -> Size:
+def from_start(index: Size, length: Size) -> Size:
     """A negative index counts from the end."""
     is_negative = index < 0 if isinstance(index, int) else index.is_negative
     if is_negative is None:
@@ -47,8 +47,8 @@ def _from_start(index: Size, length: Size) -> Size:
     return plain(index + length) if is_negative else index
 
 
-def _slice_start(start: Size | None, length: Size) -> Size:
-    start = _from_start(start or 0, length)
+def slice_start(start: Size | None, length: Size) -> Size:
+    start = from_start(start or 0, length)
     if isinstance(start, int) and isinstance(length, int):
         return min(max(start, 0), length)
     # A start beyond the end needs no clamping, as nothing is read then.
@@ -66,11 +66,11 @@ def _narrow(x: Value, axis: int, start: Size, size: Size, step: int = 1) -> Valu
 def _slice(
     call: Call, x: Value, dim: int = 0, start: Size = None, end: Size = None, step: int = 1
 ) -> Value:
-    return _narrow(x, dim, _slice_start(start, x.shape[dim]), call.shape[dim], step)
+    return _narrow(x, dim, slice_start(start, x.shape[dim]), call.shape[dim], step)
 
 
 def _select(call: Call, x: Value, dim: int, index: Size) -> Value:
-    return _narrow(x, dim, _from_start(index, x.shape[dim]), 1)
+    return _narrow(x, dim, from_start(index, x.shape[dim]), 1)
 
 
 def _split(call: Call, x: Value, sizes: object, dim: int = 0) -> list[Value]:
@@ -155,47 +155,14 @@ def _pad(call: Call, x: Value, amounts: Sequence[Size], fill: Operand = 0) -> Va
     return x.pad(starts, call.shape, fill)
 
 
-def _embed(x: Value, part: Value, axis: int, start: Size, step: int) -> Value:
-    """`x`, with `part` in place of a slice."""
-    size = part.shape[axis]
-    if size == 0:
-        return x
-    part, offset = part.to(x.dtype), x.builder.iota(x.shape, axis).map("sub", start)
-    inside: Value = (offset >= 0) & (offset < plain(size * step))
-    if step != 1:
-        inside = inside & offset.map("floor_mod", step).map("eq", 0)
-        placed = part.gather(axis, offset.map("floor_div", step).expand(x.shape))
-    elif size == 1:
-        placed = part
-    else:
-        starts = [start if k == axis % x.rank else 0 for k in range(x.rank)]
-        placed = part.pad(starts, x.shape, 0)
-    return inside.where(placed, x)
-
-
-def _slice_scatter(
-    call: Call,
-    x: Value,
-    part: Value,
-    dim: int = 0,
-    start: Size = None,
-    end: Size = None,
-    step: int = 1,
-) -> Value:
-    return _embed(x, part, dim, _slice_start(start, x.shape[dim]), step)
-
-
-def _select_scatter(call: Call, x: Value, part: Value, dim: int, index: Size) -> Value:
-    return _embed(x, part.reshape(x.resized(dim, 1)), dim, _from_start(index, x.shape[dim]), 1)
-
-
-def _checked(indices: Value, length: Size, wraps: bool = False) -> Value:
+def checked(indices: Value, length: Size, wraps: bool = False) -> Value:
     if indices.dtype not in (torch.int32, torch.int64):
         raise UnsupportedError(f"its indices are of type {indices.dtype}")
     indices = indices.to(torch.int64)
     if wraps:
         indices = (indices < 0).where(indices + length, indices)
-    indices.builder.forbid((indices < 0) | (indices >= length))
+    limit = f" for a size of {length}" if isinstance(length, int) else ""
+    indices.builder.forbid((indices < 0) | (indices >= length), f"an index is out of range{limit}")
     return indices
 
 
@@ -208,7 +175,7 @@ def take(x: Value, axis: int, indices: Value) -> Value:
 
 def _index_select(call: Call, x: Value, dim: int, indices: Value) -> Value:
     x = x if x.rank else x.reshape([1])
-    return take(x, dim, _checked(indices, x.shape[dim]))
+    return take(x, dim, checked(indices, x.shape[dim]))
 
 
 def _gather(call: Call, x: Value, dim: int, indices: Value, sparse_grad: bool = False) -> Value:
@@ -217,7 +184,7 @@ def _gather(call: Call, x: Value, dim: int, indices: Value, sparse_grad: bool = 
     x, indices = (y if y.rank else y.reshape([1]) for y in (x, indices))
     if (covered := indices.resized(dim, x.shape[dim])) != x.shape:
         x = x.slice([0] * x.rank, covered, [1] * x.rank)
-    return x.gather(dim, _checked(indices, x.shape[dim]))
+    return x.gather(dim, checked(indices, x.shape[dim]))
 
 
 def _index(call: Call, x: Value, indices: Sequence[Value | None]) -> Value:
@@ -226,23 +193,13 @@ def _index(call: Call, x: Value, indices: Sequence[Value | None]) -> Value:
     axes = list(given)
     flat = call.builder.cast(0, torch.int64)
     for axis, index in given.items():
-        flat = flat * x.shape[axis] + _checked(index, x.shape[axis], wraps=True)
+        flat = flat * x.shape[axis] + checked(index, x.shape[axis], wraps=True)
     first = axes[0]
     if axes[-1] - first >= len(axes):
         x, first = x.permute(axes + [k for k in range(x.rank) if k not in axes]), 0
     last = first + len(axes)
     merged = [*x.shape[:first], product(x.shape[first:last]), *x.shape[last:]]
     return take(x.reshape(merged), first, flat)
-
-
-def _scatter(call: Call, x: Value, dim: int, indices: Value, source: Operand) -> Value:
-    """Only the form that sets one element of each row, as the gradient of a loss does."""
-    if x.rank == 0 or indices.shape != x.resized(dim, 1):
-        raise UnsupportedError("it does not set exactly one element of each row")
-    if isinstance(source, Value):
-        source = source.slice([0] * x.rank, indices.shape, [1] * x.rank)
-    is_named = call.builder.iota(x.shape, dim).map("eq", _checked(indices, x.shape[dim]))
-    return is_named.where(call.cast(source), x)
 
 
 def _triangle(kind: str) -> Row:
@@ -254,7 +211,7 @@ def _triangle(kind: str) -> Row:
 
 
 def _embedding(call: Call, table: Value, indices: Value, *_: Any) -> Value:
-    return take(table, 0, _checked(indices, table.shape[0]))
+    return take(table, 0, checked(indices, table.shape[0]))
 
 
 # Their results share the memory of their first argument.
@@ -283,15 +240,11 @@ ROWS: Rows = {
     aten.repeat: _repeat,
     aten.roll: _roll,
     aten.constant_pad_nd: _pad,
-    aten.slice_scatter: _slice_scatter,
-    aten.select_scatter: _select_scatter,
     aten.embedding: _embedding,
     aten.index_select.default: _index_select,
     aten.gather.default: _gather,
     aten.index.Tensor: _index,
     aten._unsafe_index.Tensor: _index,
-    aten.scatter.value: _scatter,
-    aten.scatter.src: _scatter,
     aten.tril: _triangle("le"),
     aten.triu: _triangle("ge"),
 }

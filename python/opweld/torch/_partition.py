@@ -15,7 +15,7 @@ from typing import TypeAlias
 import torch
 from torch.fx import Node
 
-from opweld.torch._dataflow import Dataflow, has_effects
+from opweld.torch._dataflow import WRITES_PART, Dataflow, has_effects
 from opweld.torch._decompositions import tensors_in, traced
 from opweld.torch._pieces import cut
 from opweld.torch._sizes import typical_bytes
@@ -141,7 +141,8 @@ class _Partitioner:
         can_fail = any(flow.decompositions[step].can_fail for step in members)
         groups: dict[tuple[bool, str], list[Node]] = collections.defaultdict(list)
         for step in sorted(members, key=flow.position.__getitem__):
-            groups[can_fail and flow.is_update(step), str(device_of(step))].append(step)
+            is_later = can_fail and flow.is_update(step) and WRITES_PART not in step.meta
+            groups[is_later, str(device_of(step))].append(step)
             self._waiting.pop(step, None)
         for key in sorted(groups):
             self.schedule += cut(flow, groups[key], self._done, self._size)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence, Set
 
 from torch.fx import Node
 
-from opweld.torch._dataflow import Dataflow
+from opweld.torch._dataflow import WRITES_PART, Dataflow
 
 # A piece may hold this share of the graph's saved activations too long, or else this many bytes.
 _SHARE_HELD, _BYTES_HELD = 1 / 32, 1 << 20
@@ -30,12 +30,15 @@ def cut(
     ran: set[Node] = set()
     piece: dict[Node, None] = {}
     dead = made = 0
+    # A part of an input is written in place only within one piece.
+    written = {step.all_input_nodes[-1] for step in steps if WRITES_PART in step.meta}
 
     def is_needed(root: Node) -> bool:
         return any(x not in ran and x not in done for x in reversed(flow.readers[root]))
 
     for step in steps:
-        if min(dead, made) > allowed and flow.decompositions[step].is_product:
+        is_due = min(dead, made) > allowed and flow.decompositions[step].is_product
+        if is_due and written.isdisjoint(piece):
             yield tuple(piece)
             piece, dead, made = {}, 0, 0
         piece[step] = None

@@ -243,6 +243,8 @@ class Program:
         )
 
     def _address(self, number: int, argument: Any, device: torch.device) -> str:
+        if argument is None:
+            return "0"
         if isinstance(argument, Address):
             offset = f" + {to_python(argument.offset)}" if argument.offset != 0 else ""
             return f"{self._name(argument.root)}.data_ptr(){offset}"
@@ -276,7 +278,6 @@ class Program:
         results = [*lowered.outputs, *lowered.donors, *updates]
 
         inputs = [self._address(k, x, device) for k, x in enumerate(lowered.arguments)]
-        inputs += ["0"] * len(lowered.symbols)
         lists = ", ".join(map(_tuple, (inputs, outputs, map(str, lowered.symbols))))
         failed = f"not {self._profiled(launcher, ops)}({lists})"
         # On a GPU, eager too reports bad operands by an assertion, to avoid waiting for the device.

@@ -21,6 +21,7 @@ from opweld.torch import (
     _pooling,
     _products,
     _reductions,
+    _writes,
 )
 from opweld.torch._call import Row, Rows
 
@@ -34,6 +35,7 @@ FOR_CPU: Rows = PRODUCTS | _pooling.ROWS | _gathers.GRADIENT_ROWS | _interpolati
 MOVES: Rows = (
     _moves.ROWS
     | _gathers.ROWS
+    | _writes.ROWS
     | _reductions.SCAN_ROWS
     | _interpolation.ROWS
     | _pooling.MAX_ROWS

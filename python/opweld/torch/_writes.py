@@ -1,0 +1,125 @@
+"""The ATen ops that give a tensor with some of its elements replaced.
+
+Each is one `gk.update`, which touches only those elements if it is the new value of an input.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import torch
+
+from opweld.torch._builder import Operand, Value
+from opweld.torch._call import Call, Rows
+from opweld.torch._moves import checked, from_start, slice_start
+from opweld.torch._sizes import Size, UnsupportedError, product
+
+aten = torch.ops.aten
+
+
+def _embed(x: Value, part: Value, axis: int, start: Size, step: int = 1) -> Value:
+    if not isinstance(step, int):
+        raise UnsupportedError("its step is known only at run time")
+    if 0 in part.shape:
+        return x
+    starts, steps = [0] * x.rank, [1] * x.rank
+    starts[axis], steps[axis] = start, step
+    return x.update(part.expand(x.resized(axis, part.shape[axis])), starts, steps)
+
+
+def _slice_scatter(
+    call: Call,
+    x: Value,
+    part: Value,
+    dim: int = 0,
+    start: Size = None,
+    end: Size = None,
+    step: int = 1,
+) -> Value:
+    return _embed(x, part, dim, slice_start(start, x.shape[dim]), step)
+
+
+def _select_scatter(call: Call, x: Value, part: Value, dim: int, index: Size) -> Value:
+    return _embed(x, part.reshape(x.resized(dim, 1)), dim, from_start(index, x.shape[dim]))
+
+
+def _put_slices(x: Value, axis: int, indices: Value, values: Value) -> Value:
+    """Whole slices of `x`, by indices of any shape that have been checked."""
+    count = product(indices.shape)
+    vector = indices.reshape([count if k == axis % x.rank else 1 for k in range(x.rank)])
+    return x.put(axis, vector, values.reshape(x.resized(axis, count)))
+
+
+def _index_copy(call: Call, x: Value, dim: int, indices: Value, source: Value) -> Value:
+    x = x if x.rank else x.reshape([1])
+    return _put_slices(x, dim, checked(indices, x.shape[dim]), source)
+
+
+def _fitted(values: Value, shape: Sequence[Size]) -> Value:
+    """They may have more axes than `shape`, of size 1."""
+    return values.reshape(values.shape[max(values.rank - len(shape), 0) :]).expand(shape)
+
+
+def _fill_masked(x: Value, axis: int, mask: Value, value: Value) -> Value:
+    if product(value.shape) != 1:
+        raise UnsupportedError("a mask says where its values go")
+    mask = mask.to(torch.bool).reshape(mask.shape + (1,) * (x.rank - axis - mask.rank))
+    return mask.where(value.reshape(()).to(x.dtype), x)
+
+
+def _index_put(
+    call: Call, x: Value, indices: Sequence[Value | None], values: Value, accumulate: bool = False
+) -> Value:
+    """The axes from the first indexed one to the last become one, so `x` stays where it is."""
+    if accumulate:
+        raise UnsupportedError("it accumulates")
+    given = {axis: index for axis, index in enumerate(indices) if index is not None}
+    first, last = min(given), max(given)
+    if first == last and given[first].dtype in (torch.bool, torch.uint8):
+        return _fill_masked(x, first, given[first], values)
+    wrapped = [checked(index, x.shape[axis], wraps=True) for axis, index in given.items()]
+    picked = dict(zip(given, call.builder.align(wrapped), strict=True))
+    named = picked[first].shape
+    before, after = x.shape[:first], x.shape[last + 1 :]
+    between = tuple(x.shape[axis] for axis in range(first, last) if axis not in given)
+    if between:
+        # As in NumPy, the axes of the indices then come first.
+        values = _fitted(values, named + before + between + after)
+        axes, cut = range(values.rank), len(named) + len(before)
+        values = values.permute([*axes[len(named) : cut], *axes[: len(named)], *axes[cut:]])
+    else:
+        values = _fitted(values, before + named + after)
+    flat, free = call.builder.cast(0, torch.int64), len(named)
+    for axis in range(first, last + 1):
+        if axis in picked:
+            coordinate = picked[axis].reshape(named + (1,) * len(between))
+        else:
+            coordinate, free = call.builder.iota(named + between, free), free + 1
+        flat = coordinate if axis == first else flat * x.shape[axis] + coordinate
+    merged = x.reshape([*before, product(x.shape[first : last + 1]), *after])
+    return _put_slices(merged, first, flat, values)
+
+
+def _scatter(call: Call, x: Value, dim: int, indices: Value, source: Operand) -> Value:
+    if 0 in indices.shape:
+        return x
+    x, indices = (y if y.rank else y.reshape([1]) for y in (x, indices))
+    indices = checked(indices, x.shape[dim])
+    if isinstance(source, Value):
+        source = source if source.rank else source.reshape([1])
+        return x.put(dim, indices, source.slice([0] * x.rank, indices.shape, [1] * x.rank))
+    if indices.shape == x.resized(dim, 1):
+        # One number in each row, as in the gradient of a loss, is a select that fuses.
+        return call.builder.iota(x.shape, dim).map("eq", indices).where(call.cast(source), x)
+    return x.put(dim, indices, call.cast(source).expand(indices.shape))
+
+
+ROWS: Rows = {
+    aten.slice_scatter: _slice_scatter,
+    aten.select_scatter: _select_scatter,
+    aten.index_copy.default: _index_copy,
+    aten.index_put.default: _index_put,
+    aten._unsafe_index_put.default: _index_put,
+    aten.scatter.value: _scatter,
+    aten.scatter.src: _scatter,
+}
