@@ -170,7 +170,7 @@ llvm::Expected<double> nanosecondsOfStages(ArrayRef<Stage> stages, const SharedR
   Traffic traffic(stages, stored);
   Size tasks = tasksOf(rows);
   SmallVector<int64_t> ones(std::max(tasks.symbolCount(), traffic.read.symbolCount()), 1);
-  if (!tasks.isConstant() && static_cast<double>(tasks.estimate(ones)) < kUsefulThreads &&
+  if (static_cast<double>(tasks.estimate(ones)) < kUsefulThreads &&
       traffic.read.estimate(ones) > kSharedBytes)
     return llvm::createStringError("a call with few rows would read the operands on one thread");
   if (!tasks.isConstant() && tasks.estimate(ones) < kTasksForEvenShares &&

@@ -106,6 +106,11 @@ llvm::Expected<Schedule> contractionLoops(const Body &body) {
   // Vectors lie along the operand that the result is contiguous in.
   if (schedule.inner.empty() || llvm::is_contained(schedule.middle, layout.back()))
     std::swap(schedule.middle, schedule.inner);
+  // Rows keep the order of the operand, which an earlier stage may have made, however they are
+  // stored.
+  for (AxisList *rows : {&schedule.outer, &schedule.middle})
+    if (!schedule.inner.empty())
+      *rows = without(axes.kept, ~setOf(*rows));
   return schedule;
 }
 
