@@ -27,9 +27,15 @@ bool runsThrough(const Body &body, const Index &index, const AxisList &axes) {
 }
 
 bool rowsFollowEachOther(const Body &body, const Schedule &schedule, const RowGroups &groups) {
+  bool hasWholeVectors = body.extentOf(schedule.inner).exactDiv(kLanes).has_value();
   for (const Node &node : body.nodes) {
     if (!groups.variesFully(node))
       continue;
+    // A guard that holds for whole rows would become a mask, where it now picks an address.
+    if (const auto *load = node.as<LoadNode>();
+        load && load->index.guard && hasWholeVectors &&
+        !(body.nodes[*load->index.guard].axes & setOf(schedule.inner)))
+      return false;
     if (const auto *load = node.as<LoadNode>(); load &&
                                                 !isTransposed(body, schedule, load->index) &&
                                                 !runsThrough(body, load->index, groups.flat))

@@ -21,8 +21,8 @@ constexpr int64_t kSharedCacheBytes = 4 << 20;
 /// Fewer rows would wait for those operands, so only very long ones get fewer.
 constexpr int64_t kFewestGoodRows = 64;
 constexpr int64_t kMaxHandoverBytes = 16 << 20;
-/// What a call reads before it is shared among threads.
-constexpr int64_t kSharedBytes = 256 << 10;
+/// From here on, products that are apart give work to a second thread.
+constexpr int64_t kSharedBytes = 128 << 10;
 /// With fewer, products do better apart, where threads can share their columns too.
 constexpr int64_t kTasksForEvenShares = 32;
 

@@ -20,6 +20,8 @@ constexpr size_t kLongestChain = 640;
 constexpr int64_t kMaxPickedValues = 4;
 /// Beyond any position in a tensor.
 constexpr int64_t kUnbounded = int64_t(1) << 50;
+/// The ids from here on are no nodes, but stand for guarded coordinates while a body is built.
+constexpr NodeId kFirstGuarded = 1U << 30;
 
 Index flatten(ArrayRef<Index> coordinates, ArrayRef<Size> shape) {
   Index index;
@@ -55,8 +57,10 @@ private:
   Index sourceIndex(Operation *view, const Index &index);
   SmallVector<Index> digits(Index index, ArrayRef<Size> sizes);
   Index divide(Index &index, const Size &divisor, const Size &quotientBound);
+  Index guarded(const Index &coordinate, const Size &bound);
+  Index spelledOut(Index index) const;
   bool isNonNegative(Size stride) const;
-  NodeId addIndexed(Node node, const Index &index);
+  NodeId addIndexed(Node node);
   NodeId add(Node node);
   NodeId fail(const Twine &reason);
   NodeId failOnOrder(Operation *op) {
@@ -69,6 +73,7 @@ private:
   DenseMap<Value, SmallVector<std::pair<Index, NodeId>, 1>> known;
   /// For each node that an index uses, a value that it stays below.
   DenseMap<NodeId, Size> bounds;
+  SmallVector<Index> guardedCoordinates;
   Type indexType;
   size_t depth = 0;
   std::string failure;
@@ -88,7 +93,30 @@ NodeId BodyBuilder::add(Node node) {
   return body.nodes.size() - 1;
 }
 
-NodeId BodyBuilder::addIndexed(Node node, const Index &index) {
+/// Under its guard, a coordinate is known to lie below `bound`, whatever its terms could reach. So
+/// it goes through views as one term, and the upper half of a row stays linear in concat(−x₂, x₁).
+Index BodyBuilder::guarded(const Index &coordinate, const Size &bound) {
+  if (spelledOut(coordinate).axes.empty())
+    return coordinate;
+  NodeId id = kFirstGuarded + guardedCoordinates.size();
+  guardedCoordinates.push_back(spelledOut(coordinate));
+  bounds[id] = bound;
+  return {0, {}, {{id, 1}}};
+}
+
+Index BodyBuilder::spelledOut(Index index) const {
+  while (!index.nodes.empty() && index.nodes.back().id >= kFirstGuarded) {
+    auto [id, stride] = index.nodes.pop_back_val();
+    index.add(guardedCoordinates[id - kFirstGuarded], stride);
+  }
+  return index;
+}
+
+/// For a load or an index.
+NodeId BodyBuilder::addIndexed(Node node) {
+  auto *load = std::get_if<LoadNode>(&node.op);
+  Index &index = load ? load->index : std::get<IndexNode>(node.op).index;
+  index = spelledOut(index);
   for (const Index::Term &term : index.axes)
     node.axes |= setOf(term.id);
   for (const Index::Term &term : index.nodes)
@@ -110,6 +138,7 @@ bool BodyBuilder::isNonNegative(Size stride) const {
 /// Replaces `index` with its quotient and returns the remainder. Both stay linear if the terms
 /// that `divisor` does not divide can never carry.
 Index BodyBuilder::divide(Index &index, const Size &divisor, const Size &quotientBound) {
+  const Index whole = index;
   Index quotient;
   Index rest{index.offset};
   Size lowest = index.offset;
@@ -143,9 +172,11 @@ Index BodyBuilder::divide(Index &index, const Size &divisor, const Size &quotien
     if (rest == Index() || (divisor - 1 - (highest - carried)).isNonNegative())
       return rest;
   }
+  if (Index spelled = spelledOut(whole); spelled != whole)
+    return divide(index = spelled, divisor, quotientBound);
 
   auto part = [&](IndexNode::Part which, const Size &bound) {
-    NodeId id = addIndexed({IndexNode{rest, which, divisor}, indexType}, rest);
+    NodeId id = addIndexed({IndexNode{rest, which, divisor}, indexType});
     bounds[id] = bound;
     return Index{0, {}, {{id, 1}}};
   };
@@ -220,8 +251,7 @@ NodeId BodyBuilder::pick(DenseIntElementsAttr values, Index index) {
   NodeId result = constant(elements[values.size() - 1]);
   for (int64_t count = values.size() - 1; count > 0; --count) {
     Type boolean = IntegerType::get(values.getContext(), 1);
-    NodeId isBelow =
-        addIndexed({IndexNode{index, IndexNode::Part::InRange, count}, boolean}, index);
+    NodeId isBelow = addIndexed({IndexNode{index, IndexNode::Part::InRange, count}, boolean});
     NodeId last = constant(elements[count - 1]);
     result = add({MapNode{MapKind::Select}, values.getElementType(), {isBelow, last, result}});
   }
@@ -238,7 +268,7 @@ NodeId BodyBuilder::load(Value tensor, const Index &index) {
   unsigned input = llvm::find(body.inputs, tensor) - body.inputs.begin();
   if (input == body.inputs.size())
     body.inputs.push_back(tensor);
-  return addIndexed({LoadNode{input, address}, elementOf(tensor)}, address);
+  return addIndexed({LoadNode{input, address}, elementOf(tensor)});
 }
 
 NodeId BodyBuilder::reduce(Operation *op, ReduceKind kind, const Index &index) {
@@ -280,9 +310,9 @@ NodeId BodyBuilder::elementOr(Value source, ArrayRef<Index> coordinates, ArrayRe
   std::optional<NodeId> readable = guard;
   for (size_t dim : checked) {
     NodeId isInside =
-        addIndexed({IndexNode{coordinates[dim], IndexNode::Part::InRange, shape[dim]}, boolean},
-                   coordinates[dim]);
+        addIndexed({IndexNode{coordinates[dim], IndexNode::Part::InRange, shape[dim]}, boolean});
     guard = guard ? add({MapNode{MapKind::And}, boolean, {*guard, isInside}}) : isInside;
+    read[dim] = guarded(coordinates[dim], shape[dim]);
     // The only position along a size of 1 can always be read, so stacked values share their loads.
     if (shape[dim] == 1 && checked.size() == 1)
       read[dim] = {};
@@ -323,7 +353,7 @@ NodeId BodyBuilder::concatenate(ConcatOp op, const Index &index) {
 /// A node of its own, as the bound holds only under its user's guard.
 NodeId BodyBuilder::loadedPosition(Value indices, const Index &index, const Size &bound) {
   Index loaded{0, {}, {{element(indices, index), 1}}};
-  NodeId position = addIndexed({IndexNode{loaded}, indexType}, loaded);
+  NodeId position = addIndexed({IndexNode{loaded}, indexType});
   bounds[position] = bound;
   return position;
 }
@@ -337,8 +367,7 @@ Store BodyBuilder::update(UpdateOp op, const AxisList &layout) {
     Index &position = coordinates[*op.getAxis()];
     position = {0, {}, {{loadedPosition(op.getIndices(), index, length), 1}}};
     store.index.guard = addIndexed({IndexNode{position, IndexNode::Part::InRange, length},
-                                    IntegerType::get(op.getContext(), 1)},
-                                   position);
+                                    IntegerType::get(op.getContext(), 1)});
     store.ordered = space.serials.find(op)->second.along;
   }
   Shape whole = shapeOf(op.getTarget());
@@ -373,7 +402,7 @@ NodeId BodyBuilder::compute(Value value, const Index &index) {
       .Case([&](SizeOp size) { return add({IndexNode{{size.getValue().getValue()}}, indexType}); })
       .Case([&](IotaOp) {
         Index position{index.offset, index.axes, index.nodes};
-        return addIndexed({IndexNode{position}, indexType}, position);
+        return addIndexed({IndexNode{position}, indexType});
       })
       .Case([&](ReduceOp reduction) { return reduce(op, reduction.getKind(), index); })
       .Case([&](DotOp) { return reduce(op, ReduceKind::Sum, index); })
@@ -393,7 +422,7 @@ NodeId BodyBuilder::compute(Value value, const Index &index) {
 NodeId BodyBuilder::element(Value value, const Index &index) {
   // A reduction is computed where it is made, whether or not a gather then takes its result.
   if (auto reduction = value.getDefiningOp<ReduceOp>(); index.guard && inside.contains(reduction))
-    return element(value, {index.offset, index.axes, index.nodes});
+    return element(value, spelledOut({index.offset, index.axes, index.nodes}));
   if (auto found = known.find(value); found != known.end())
     for (const auto &[position, node] : found->second)
       if (position == index)
