@@ -138,7 +138,8 @@ def test_an_update_in_place_waits_for_all_stages():
 @pytest.mark.parametrize(
     "build, shapes, open_axes, reason",
     [
-        (mlp, [(1, 900), (3000, 900), (900, 3000)], {}, "as stages, they would take an estimated"),
+        (mlp, [(1, 900), (3000, 900), (900, 3000)], {}, "on one thread"),
+        (mlp, [(32, 900), (3000, 900), (900, 3000)], {}, "as stages, they would take an estimated"),
         (mlp, [(7, 900), (3000, 900), (900, 3000)], {7: "rows"}, "on one thread"),
         (lambda g, a, b: a @ (a @ b), [(300, 300), (300, 300)], {}, "needs other rows"),
     ],
