@@ -170,8 +170,9 @@ llvm::Expected<double> nanosecondsOfStages(ArrayRef<Stage> stages, const SharedR
   Traffic traffic(stages, stored);
   Size tasks = tasksOf(rows);
   SmallVector<int64_t> ones(std::max(tasks.symbolCount(), traffic.read.symbolCount()), 1);
-  if (static_cast<double>(tasks.estimate(ones)) < kUsefulThreads &&
-      traffic.read.estimate(ones) > kSharedBytes)
+  bool isFew =
+      tasks.isConstant() ? tasks == 1 : static_cast<double>(tasks.estimate(ones)) < kUsefulThreads;
+  if (isFew && traffic.read.estimate(ones) > kSharedBytes)
     return llvm::createStringError("a call with few rows would read the operands on one thread");
   if (!tasks.isConstant() && tasks.estimate(ones) < kTasksForEvenShares &&
       traffic.read.estimate(SmallVector<int64_t>(ones.size(), 0)) > kSharedBytes)
