@@ -10,8 +10,9 @@ from pages import anchors, links, run_examples
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["OPWELD_BUILD"])
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
-# test/python/torch/test_example.py runs it, so that these tests need no PyTorch.
-PYTORCH_GUIDE = ROOT / "docs/guide/pytorch.md"
+# test/python/torch/test_example.py and export/test_shipping.py run these, so that the tests here
+# need no PyTorch.
+PYTORCH_GUIDES = ROOT / "docs/guide/pytorch.md", ROOT / "docs/guide/ship-a-model.md"
 
 
 def each(pages):
@@ -29,7 +30,7 @@ def checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@each([x for x in PAGES if x != PYTORCH_GUIDE])
+@each([x for x in PAGES if x not in PYTORCH_GUIDES])
 def test_the_examples_print_what_the_page_shows(page, checkout):
     count = run_examples(page)
     assert count or page.parent.name != "guide", "a guide needs an example that runs"

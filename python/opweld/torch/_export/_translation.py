@@ -1,0 +1,50 @@
+"""From an exported program to a graph for the compiler."""
+
+from __future__ import annotations
+
+import torch
+from torch._guards import detect_fake_mode
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.export import ExportedProgram
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
+
+import opweld
+from opweld import _native
+from opweld.torch._decompositions import tensors_in
+from opweld.torch._export._conditions import Conditions
+from opweld.torch._export._interpreter import Interpreter
+from opweld.torch._export._module_builder import ModuleBuilder
+from opweld.torch._export._progress import Progress
+from opweld.torch._export._signature import Signature
+from opweld.torch._export._small_sizes import exclude_wrong_small_sizes
+from opweld.torch._export._steps import eager_formulas
+from opweld.torch._sizes import UnsupportedError
+
+
+def _fake_mode(program: ExportedProgram) -> FakeTensorMode:
+    values = (node.meta.get("val") for node in reversed(program.graph.nodes))
+    modes = (detect_fake_mode(tensors_in(x)[:1]) for x in values)
+    return next(filter(None, modes), None) or FakeTensorMode(shape_env=ShapeEnv())
+
+
+def translate(
+    program: ExportedProgram, model: torch.nn.Module | None, progress: Progress
+) -> _native.Graph:
+    """`model` is what the program was traced from, if that is at hand."""
+    fake_mode = _fake_mode(program)
+    builder = ModuleBuilder("model" if model is None else type(model).__name__)
+    conditions = Conditions(program, fake_mode.shape_env, builder)
+    signature = Signature(program, builder, conditions)
+    try:
+        with eager_formulas():
+            interpreter = Interpreter(builder, conditions, fake_mode, progress)
+            results = interpreter.run(program.graph_module, signature.declare_arguments())
+        builder.origin = builder.place = ""
+        outputs = signature.outputs(results)
+        conditions.require_ranges_and_guards(signature.traced_inputs())
+        if conditions.sizes:
+            progress.begin("trying sizes of 1")
+            exclude_wrong_small_sizes(signature, model, conditions)
+    except UnsupportedError as error:
+        raise opweld.UnsupportedError(f"the model cannot be exported: {error}") from None
+    return builder.finish_module(outputs, signature.updates())

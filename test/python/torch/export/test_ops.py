@@ -1,0 +1,125 @@
+"""The graph that PyTorch exports has composite ops, views and writes, all with eager's meaning."""
+
+import pytest
+import torch
+from exporting import assert_runs_as, check
+from torch import nn
+from torch.nn import functional as F
+
+VIEWS = {
+    "slice": lambda x: x[1:, ::2],
+    "select": lambda x: x[:, -1],
+    "transpose": lambda x: x.transpose(0, 2)[1:],
+    "permute": lambda x: x.permute(1, -1, 0)[0],
+    "flatten": lambda x: x.flatten(1)[:, 3:9],
+    "chunk": lambda x: x.chunk(2, -1)[1],
+    "unbind": lambda x: x.unbind(1)[2],
+    "diagonal": lambda x: x.diagonal(1, 2, 1),
+    "unfold": lambda x: x.unfold(2, 2, 3),
+    "same type": lambda x: x.float().contiguous(),
+    "dropout": lambda x: F.dropout(x, training=False),
+    "copied by reshape": lambda x: x.transpose(0, 1).reshape(-1),
+    "copied by contiguous": lambda x: x.mT.contiguous(),
+    "view of a transpose": lambda x: x.mT.mT.reshape(-1),
+}
+
+
+def test_a_write_shows_in_all_that_shares_its_memory_and_nowhere_else():
+    def model(*tensors):
+        results = []
+        for x, view_of in zip(tensors, VIEWS.values(), strict=True):
+            before, earlier, view = x + 0, x[1], view_of(x)
+            view.mul_(2).add_(torch.arange(view.shape[-1]))
+            x += 1
+            results += [before, earlier * 1, view * 1]
+        return results
+
+    check(model, *(torch.randn(3, 4, 6) for _ in VIEWS))
+
+
+def test_ops_in_place_keep_the_type_and_shape_of_their_target():
+    def model(x, counts, index):
+        y = x.clone()
+        y[y < 0] = 0.5
+        y[0], y[:, 1] = 3, counts[:3]
+        y[index] += x[:2]
+        counts &= 6
+        counts.index_add_(0, index, index)
+        torch.mul(x, 2, out=x)
+        z = y.half().add_(x).unsqueeze_(0).transpose_(0, 1)
+        return y.pow_(2).masked_fill_(x > 1, -1), z
+
+    check(model, torch.randn(3, 4), torch.arange(4), torch.tensor([2, 0]))
+
+
+def test_regions_of_autocast_and_no_grad_are_inlined():
+    def model(x, w):
+        with torch.autocast("cpu"):
+            low = x @ w
+            with torch.autocast("cpu", enabled=False), torch.enable_grad():
+                high = x @ w
+        return low, high
+
+    check(model, torch.randn(3, 4), torch.randn(4, 5))
+
+
+def test_cond_computes_both_branches_but_checks_only_the_one_taken():
+    def model(x, index):
+        return torch.cond(index.max() < 3, lambda: x[index] * 2, lambda: x[:2] + 1)
+
+    x = torch.randn(3)
+    module = check(model, x, torch.tensor([2, 0]))
+    torch.testing.assert_close(module(x, torch.tensor([7, 0]))[0], x[:2] + 1)
+
+
+def test_a_number_that_is_read_from_a_tensor_can_be_an_operand():
+    def model(x, n):
+        return x * x.max().item() + (n.sum().item() + 1)
+
+    module = check(model, torch.randn(3), torch.tensor([2, 3]))
+    assert_runs_as(module, model, torch.randn(3), torch.tensor([-9, 1]))
+
+
+def test_sorting_keeps_the_order_of_ties_and_puts_nan_above_infinity():
+    def model(x, n):
+        orders = [y.sort(dim=0, descending=d, stable=True) for y in (x, n) for d in (False, True)]
+        return [order.indices for order in orders], n.sort().values, x[:3].topk(2, largest=False)
+
+    x = torch.tensor([2, -1, 0.5, torch.nan, torch.inf, 2, 0.0, -0.0, -torch.inf])
+    check(model, x, torch.tensor([3, -(2**63), 3, 2**63 - 1, 2**63 - 2]))
+
+
+def test_scatters_that_accumulate_count_every_equal_index():
+    def model(x, rows, places):
+        kinds = [(kind, k % 2 == 0) for k, kind in enumerate(["prod", "amax", "amin", "mean"])]
+        return (
+            x.index_add(0, rows, x, alpha=2),
+            x.scatter_add(1, places, x),
+            x.index_put((rows, rows), x[:, 0], accumulate=True),
+            x.index_put((rows,), x[0], accumulate=True),
+            [x.scatter_reduce(0, places, x, kind, include_self=has) for kind, has in kinds],
+        )
+
+    check(model, torch.randn(3, 4), torch.tensor([2, 0, 2]), torch.tensor([[1, 1, 0], [1, 2, 2]]))
+
+
+def test_a_batch_norm_costs_one_step_for_each_element():
+    model = nn.BatchNorm2d(4)
+    model(torch.randn(8, 4, 3, 3) * 3 + 1)
+    nn.init.normal_(model.weight)
+    module = check(model.eval(), torch.randn(2, 4, 3, 3))
+    assert "1 kernel in 1 launch" in module.explain()
+
+
+@pytest.mark.parametrize(
+    ("make", "shape"),
+    [
+        (lambda: nn.LSTM(4, 4, bidirectional=True), (2, 2, 4)),
+        (lambda: nn.GRU(4, 4), (2, 2, 4)),
+        (lambda: nn.TransformerEncoderLayer(4, 2, 8, batch_first=True), (2, 3, 4)),
+        (lambda: nn.Sequential(nn.Conv2d(2, 4, 3), nn.Upsample(scale_factor=2)), (1, 2, 4, 4)),
+    ],
+    ids=["lstm", "gru", "encoder", "upsample"],
+)
+def test_pytorchs_own_layers(make, shape):
+    check(make().eval(), torch.randn(shape))

@@ -1,0 +1,99 @@
+"""A call with other sizes than the examples' gives the model's result, or an error."""
+
+import io
+
+import pytest
+import torch
+from exporting import assert_runs_as, check
+from torch import nn
+from torch.export import Dim
+
+import opweld.torch
+
+
+class Function(nn.Module):
+    def __init__(self, function):
+        super().__init__()
+        self.function = function
+
+    def forward(self, x):
+        return self.function(x)
+
+
+def test_sizes_of_one_and_zero_run_in_the_same_module():
+    def model(x):
+        rows, length = x.shape
+        y = x.cumsum(1) * length**-0.5 if length > 1 else x
+        return y[:, -1] + rows / length, x.t().reshape(-1), length + 1
+
+    module = check(model, torch.randn(3, 4), dynamic_shapes=[{0: Dim("rows"), 1: Dim("length")}])
+    for shape in (1, 1), (1, 9), (5, 1), (0, 2):
+        assert_runs_as(module, model, torch.randn(shape))
+
+
+def test_an_example_may_have_a_size_of_one():
+    model = nn.Sequential(nn.Linear(4, 4), nn.Flatten(), nn.LayerNorm(8))
+    module = check(model, torch.randn(1, 2, 4), dynamic_shapes=[{0: Dim("batch")}])
+    assert_runs_as(module, model, torch.randn(5, 2, 4))
+
+
+@pytest.mark.parametrize(
+    ("model", "reason"),
+    [
+        (lambda x: x * (2 if x.shape[0] == 1 else 3), "takes another branch"),
+        (lambda x: x.squeeze(0) + 1, "aten.squeeze in the model at .* gives another shape"),
+    ],
+)
+def test_a_size_of_one_is_refused_where_the_trace_is_wrong_for_it(model, reason):
+    with pytest.warns(UserWarning, match=f"when rows is 1, .*{reason}"):
+        module = check(model, torch.randn(3, 2), dynamic_shapes=[{0: Dim("rows")}])
+    assert_runs_as(module, model, torch.randn(2, 2))
+    with pytest.raises(opweld.Error, match=f"rows >= 2: .*{reason}"):
+        module(torch.randn(1, 2))
+
+
+def test_a_branch_on_two_sizes_of_one_is_found():
+    def model(x):
+        return x + (1 if x.numel() == 1 else 2)
+
+    with pytest.warns(UserWarning, match="when a is 1 and b is 1"):
+        module = check(model, torch.randn(3, 2), dynamic_shapes=[{0: Dim("a"), 1: Dim("b")}])
+    assert_runs_as(module, model, torch.randn(1, 2))
+    with pytest.raises(opweld.Error, match="takes another branch"):
+        module(torch.randn(1, 1))
+
+
+def test_a_call_checks_the_declared_range():
+    module = check(lambda x: -x, torch.randn(4), dynamic_shapes=[{0: Dim("n", min=2, max=6)}])
+    for size, bound in (1, "n >= 2"), (7, "n <= 6"):
+        with pytest.raises(opweld.Error, match=bound):
+            module(torch.randn(size))
+
+
+@pytest.mark.parametrize("is_saved", [False, True])
+def test_a_call_checks_what_the_models_code_asked_about_a_size(is_saved):
+    model = Function(lambda x: x + 1 if x.shape[0] % 2 == 0 and x.shape[0] != 6 else x)
+    program = torch.export.export(model, (torch.randn(4),), dynamic_shapes=[{0: Dim.AUTO}])
+    if is_saved:
+        if not hasattr(program, "_guards_code"):
+            pytest.skip("this release of PyTorch saves no guards")
+        torch.export.save(program, file := io.BytesIO())
+        program = torch.export.load(file)
+    module = opweld.torch.export(program)
+    assert_runs_as(module, model, torch.randn(8))
+    for size in 5, 6:
+        with pytest.raises(opweld.Error, match="exported for"):
+            module(torch.randn(size))
+
+
+def test_derived_sizes_are_solved_and_checked():
+    def model(x, y, z):
+        return x + y[1:], z.view(-1, 2).sum(1)
+
+    n, half = Dim("n"), Dim("half")
+    sizes = {0: n}, {0: n + 1}, {0: 2 * half}
+    module = check(model, *map(torch.randn, (3, 4, 8)), dynamic_shapes=sizes)
+    assert_runs_as(module, model, *map(torch.randn, (1, 2, 2)))
+    for lengths in (3, 5, 8), (3, 4, 7):
+        with pytest.raises(opweld.Error):
+            module(*map(torch.randn, lengths))
