@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from benchmarks.harness.results import BEST_PEER, FLOOR, OPWELD, Result, Timing
+from benchmarks.harness.results import BEST_PEER, EXPORTED, FLOOR, NOT_PEERS, OPWELD, Result, Timing
 
 _UNITS = {"s": 1, "ms": 1e3, "µs": 1e6}
 _PAGE_FAULT_LIMIT = 16
@@ -32,11 +32,12 @@ def table(rows: Sequence[Sequence[str]], labels: int = 1) -> str:
 def times(results: Sequence[Result], unit: str) -> str:
     names = _contestants(results)
     facts = list(dict.fromkeys(key for result in results for key in result.facts))
-    rows = [["Case", *names, f"{BEST_PEER} ÷ {OPWELD}", "Spread, %", *facts]]
+    ours = _ours(results)
+    rows = [["Case", *names, *(f"{BEST_PEER} ÷ {name}" for name in ours), "Spread, %", *facts]]
     for r in results:
         cells = ["FAIL" if x in r.failures else number(r.seconds(x), _UNITS[unit]) for x in names]
         spread = max((timing.spread for timing in r.timings.values()), default=0)
-        cells += [number(r.ratio(BEST_PEER, OPWELD)), f"{100 * spread:.0f}"]
+        cells += [*(number(r.ratio(BEST_PEER, name)) for name in ours), f"{100 * spread:.0f}"]
         rows.append([r.case, *cells, *(number(r.facts.get(key)) for key in facts)])
     return f"Median time of one call, in {unit}:\n\n{table(rows)}"
 
@@ -58,10 +59,11 @@ def first_results(results: Sequence[Result]) -> str:
 
 
 def means(results: Sequence[Result]) -> str:
-    peers = [name for name in _contestants(results) if name not in (FLOOR, OPWELD)]
-    pairs = [(name, OPWELD) for name in (peers + [BEST_PEER] if len(peers) > 1 else peers)]
+    peers = [name for name in _contestants(results) if name not in NOT_PEERS]
+    peers += [BEST_PEER] if len(peers) > 1 else []
+    pairs = [pair for x in _ours(results) for pair in (*((y, x) for y in peers), (x, FLOOR))]
     rows = [["Ratio of times", "Geometric mean", "Least", "Cases"]]
-    for top, bottom in (*pairs, (OPWELD, FLOOR)):
+    for top, bottom in pairs:
         if ratios := [ratio for r in results if (ratio := r.ratio(top, bottom))]:
             cells = map(number, (statistics.geometric_mean(ratios), min(ratios)))
             rows.append([f"{top} ÷ {bottom}", *cells, f"{len(ratios)} of {len(results)}"])
@@ -76,6 +78,10 @@ def conclude(results: Sequence[Result], *sections: str) -> int:
 
 def _contestants(results: Iterable[Result]) -> list[str]:
     return list(dict.fromkeys(name for r in results for name in (*r.timings, *r.failures)))
+
+
+def _ours(results: Iterable[Result]) -> list[str]:
+    return [OPWELD, EXPORTED] if EXPORTED in _contestants(results) else [OPWELD]
 
 
 def _warnings(results: Iterable[Result]) -> Iterator[str]:

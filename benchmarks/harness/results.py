@@ -9,9 +9,12 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 OPWELD = "opweld"
+# A whole model as one module, where `OPWELD` goes through torch.compile.
+EXPORTED = "opweld-export"
 # The time that the machine needs for the bytes or the arithmetic alone.
 FLOOR = "floor"
 BEST_PEER = "best peer"
+NOT_PEERS = FLOOR, OPWELD, EXPORTED
 
 _PACKAGES = ("opweld", "torch", "jax", "onnxruntime", "openvino", "numpy", "scipy")
 
@@ -46,7 +49,7 @@ class Result:
 
     @property
     def best_peer(self) -> str | None:
-        peers = [name for name in self.timings if name not in (FLOOR, OPWELD)]
+        peers = [name for name in self.timings if name not in NOT_PEERS]
         return min(peers, key=lambda name: self.timings[name].seconds, default=None)
 
     def seconds(self, name: str) -> float | None:

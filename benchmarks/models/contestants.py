@@ -27,6 +27,10 @@ def from_pytorch(name: str, module: torch.nn.Module, inputs: Inputs) -> Run:
         run = torch.compile(module, dynamic=False)
     elif name == "opweld":
         run = torch.compile(module, dynamic=False, backend="opweld")
+    elif name == "opweld-export":
+        import opweld.torch
+
+        run = opweld.torch.export(module, inputs, threads=torch.get_num_threads())
     return lambda: run(*inputs)[0]
 
 

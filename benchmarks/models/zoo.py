@@ -15,7 +15,7 @@ _MINILM = {
     "num_attention_heads": 12,
     "intermediate_size": 1536,
 }
-_SMOLLM = {
+SMOLLM = {
     "vocab_size": 49152,
     "hidden_size": 576,
     "intermediate_size": 1536,
@@ -70,7 +70,7 @@ def image(make: Callable[[], torch.nn.Module]) -> Built:
 
 
 def llm(length: int, context: int) -> Built:
-    model = hf.LlamaForCausalLM(hf.LlamaConfig(**_SMOLLM))
+    model = hf.LlamaForCausalLM(hf.LlamaConfig(**SMOLLM))
     past = [torch.randn(1, 3, context, 64) for _ in range(60 if context else 0)]
     return Decoder(model), (torch.randint(49152, (1, length)), *past)
 
