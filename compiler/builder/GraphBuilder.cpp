@@ -480,6 +480,11 @@ void GraphBuilder::keepSizeNames() {
       for (auto [name, size] : llvm::zip(input.symbols, gk::shapeOf(graph.getArgument(*argument))))
         if (std::optional<unsigned> number = size.asSymbol(); number && !name.empty())
           names[*number] = name;
+  for (BlockArgument argument : graph.getArguments())
+    if (unsigned k = argument.getArgNumber(); graph.getArgAttr(k, gk::kSizeAttr))
+      if (std::optional<unsigned> number = gk::shapeOf(argument).front().asSymbol();
+          number && names[*number].empty())
+        names[*number] = graph.getArgAttrOfType<StringAttr>(k, gk::kNameAttr);
   if (!names.empty())
     graph->setAttr(kSizeNamesAttr, builder.ops.getStrArrayAttr(names));
 }

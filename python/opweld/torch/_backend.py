@@ -23,6 +23,7 @@ from torch.fx import GraphModule, Node
 import opweld
 from opweld._float_mode import in_default_float_mode
 from opweld.torch import _draws, _kernels, _layouts, _table, _trace_cache, _tracing
+from opweld.torch._builder import FAULT
 from opweld.torch._dataflow import Dataflow, find_symbols, gives_tensors
 from opweld.torch._decompositions import Decomposer, op_name
 from opweld.torch._foreach import updating_in_order
@@ -82,7 +83,7 @@ class _Launcher:
         try:
             self.kernel.launch(inputs, outputs, symbols)
         except opweld.Error as error:
-            if not self.has_failed:
+            if not self.has_failed and str(error) != FAULT:
                 self.has_failed, reason = True, f"in some calls, {_describe(error)}"
                 self.report.kept += [(op, reason) for op in self.ops]
             return False

@@ -32,6 +32,7 @@ ELEMENT_TYPES = {
     torch.float32: "float32",
     torch.float64: "float64",
 }
+FAULT = "PyTorch would refuse an operand"
 _PREDICATES = {"eq", "ne", "lt", "le", "gt", "ge", "is_nan", "is_inf", "is_finite"}
 _ON_BOOLS = {"add": "or", "mul": "and"}
 _MAX_CONCAT_OPERANDS = 8
@@ -454,6 +455,11 @@ class Builder:
             self.faults.append(condition.reduce("max", range(condition.rank)).reshape(()))
         elif message:
             self._native.forbid(condition.number, self._at_origin(message))
+
+    def fail_on_faults(self) -> None:
+        """A fault then fails the call with `FAULT`, before the updates that it does not need."""
+        for fault in self.faults:
+            self._native.forbid(fault.number, FAULT)
 
     def require(self, low: Size, high: Size, message: str) -> None:
         """A call is refused unless `low` is at most `high`."""

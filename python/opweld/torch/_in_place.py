@@ -27,6 +27,8 @@ _WRITTEN_VIEW = {
     aten.slice_scatter.default: aten.slice.Tensor,
     aten.select_scatter.default: aten.select.int,
 }
+# What they write does not depend on what was there, unless `index_put` accumulates.
+_REPLACING = {*_IN_PLACE, *_WRITTEN_VIEW} - {aten.index_add.default, aten.scatter_add.default}
 
 
 def _aliases(node: Node) -> set[Node]:
@@ -73,11 +75,28 @@ def _last_of_pytorchs(graph: Graph, decomposer: Decomposer) -> Node | None:
     return None
 
 
-def _is_only_reader(changed: Node, update: Node) -> bool:
-    """Then running its group again gives the same results, even after the update."""
-    target = changed.all_input_nodes[0]
-    readers = {user for alias in _aliases(target) for user in alias.users}
-    return all(x in (changed, update) or isinstance(traced(x), torch.SymInt) for x in readers)
+def _replaces(node: Node) -> bool:
+    accumulates = node.target is aten.index_put.default and any(
+        [*node.args[3:], *node.kwargs.values()]
+    )
+    return node.target in _REPLACING and not accumulates
+
+
+def _is_repeatable(changed: Node, update: Node) -> bool:
+    """Whether its group gives the same results if it is run again, after the update.
+
+    It does if the old value only goes into the writes, as what they leave alone.
+    """
+    old = _aliases(changed.all_input_nodes[0])
+    readers = {user for alias in old for user in alias.users if tensors_in(traced(user))}
+    readers -= {*old, changed, update}
+
+    def is_written_back(node: Node) -> bool:
+        is_whole = node.target is aten.copy.default
+        is_inner = _replaces(node) and node.users.keys() <= {*readers, changed}
+        return (is_whole or is_inner) and old.isdisjoint(leaves((node.args[1:], node.kwargs)))
+
+    return _replaces(changed) and all(map(is_written_back, readers))
 
 
 def write_in_place(graph: Graph, decomposer: Decomposer) -> None:
@@ -96,7 +115,7 @@ def write_in_place(graph: Graph, decomposer: Decomposer) -> None:
         if not _can_write_in_place(changed, update, position):
             continue
         is_unbroken = position[changed] >= first_unbroken
-        if is_unbroken and is_dense(traced(changed)) and _is_only_reader(changed, update):
+        if is_unbroken and is_dense(traced(changed)) and _is_repeatable(changed, update):
             update.meta[WRITES_PART] = True
             continue
         graph.erase_node(update)

@@ -13,7 +13,7 @@ import torch
 from torch.fx import Node
 
 from opweld.torch._builder import Builder, Value
-from opweld.torch._dataflow import Dataflow, makes_new_memory
+from opweld.torch._dataflow import WRITES_PART, Dataflow, makes_new_memory
 from opweld.torch._decompositions import leaves, op_name, traced
 from opweld.torch._kernels import Source
 from opweld.torch._partition import Group, device_of
@@ -193,6 +193,8 @@ def lower(flow: Dataflow, group: Group, dying: Set[Node]) -> Lowered:
     returned = [writer.stored(root, None) for root in outputs]
     if can_fail:
         returned.append((functools.reduce(operator.or_, builder.faults), None))
+        if any(WRITES_PART in step.meta for step in updates):
+            builder.fail_on_faults()
     returned += [writer.stored(node, target) for node, target in (donors | updates).items()]
     graph, symbols = builder.finish(returned)
     source = Source(graph, graph.source, device_of(group[0]))

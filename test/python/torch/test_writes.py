@@ -49,8 +49,25 @@ def test_a_cache_is_written_in_place_within_its_group():
     report = check(step, *args, torch.tensor([7, 3]), atol=1e-4, rtol=1e-5)
     (module,) = report.modules
     assert bytes_written(module) < args[0].nbytes / 10
+    (run, report), before = compiled(step), args[0].clone()
     with pytest.raises(IndexError):
-        compiled(step)[0](*args, torch.tensor([7, 500]))
+        run(*args, torch.tensor([8, 500]))
+    assert torch.equal(args[0], before)
+    assert not report.kept
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_slice_of_a_cache_is_written_in_place_within_its_group(dynamic):
+    def step(cache, table, ids, start):
+        end = start + len(ids)
+        cache[1, :3, start:end] = table[ids]
+        return cache[1, :, :end].amax(1)
+
+    args = torch.randn(2, 4, 5000, 8), torch.randn(9, 8), torch.tensor([7, 3, 0, 1, 1]), 6
+    (module,) = check(step, *args, dynamic=dynamic).modules
+    kernels = json.loads(module.explain("json"))["kernels"]
+    assert [x["schedule"] for x in kernels if "slice_scatter" in x["ops"]] == ["update"]
+    assert not any("still needed" in cut["reason"] for x in kernels for cut in x["cuts"])
 
 
 def random_view(draw, shape):
