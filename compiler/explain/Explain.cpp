@@ -18,12 +18,21 @@ using namespace opweld::gk;
 namespace opweld {
 namespace {
 
+/// Whether ops only pick elements of `value`, as from an embedding table, or ignore it.
+bool isOnlyGathered(Value value) {
+  return llvm::all_of(value.getUses(), [](OpOperand &use) {
+    Operation *user = use.getOwner();
+    return isView(user) ? isOnlyGathered(user->getResult(0))
+                        : isa<GatherOp>(user) && use.getOperandNumber() == 0;
+  });
+}
+
 /// Each input and output once, and each updated input twice, unless only parts of it are updated.
 Size minimumBytes(func::FuncOp graph) {
   Size bytes;
   DenseSet<Value> inPlace = versionsOfInputs(graph);
   for (Value argument : graph.getArguments())
-    if (!isParameter(argument) || !argument.use_empty())
+    if (!isParameter(argument) || !isOnlyGathered(argument))
       bytes += byteCount(argument);
   for (Value version : inPlace) {
     Value earlier = earlierVersion(version);

@@ -18,6 +18,8 @@ std::string sealed(std::string bytes) {
   if (bytes.size() < kBodyAt)
     return bytes;
   uint64_t length = bytes.size() - kBodyAt;
+  if (hasWeights(bytes, bytes.size()) && parseModule(bytes))
+    return bytes;
   std::memcpy(&bytes[kLengthAt], &length, sizeof length);
   uint32_t checksum = moduleChecksum(std::string_view(bytes).substr(kVersionAt));
   std::memcpy(&bytes[kChecksumAt], &checksum, sizeof checksum);
@@ -59,7 +61,8 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (!image)
     return 0;
   std::string written = serializeModule(*image);
-  Result<ModuleImage> again = parseModule(written);
+  std::string weights = bytes.substr(bytes.size() - image->weights.bytes);
+  Result<ModuleImage> again = parseModule(written + weights);
   test::require(again && serializeModule(*again) == written,
                 "the module changes when it is written and read");
 
