@@ -67,22 +67,32 @@ class _Geometry:
         grown = [n + 2 * amount for n, amount in zip(lengths, self.padding, strict=True)]
         image = x.pad([0, 0, *self.padding], [*x.shape[:2], *grown], 0).widen()
         image = image.permute(order).reshape([batch, *map(plain, grown), self.groups, channels])
-        # [G, K..., C/G, N, positions...]
+        # Both are [N, positions..., K..., G, C/G, O/G].
         windows = image.walk(
             [
-                (x.rank - 1, self.groups, 1),
-                *zip(spatial, taps, self.dilation, strict=True),
-                (x.rank, channels, 1),
                 (0, batch, 1),
                 *zip(spatial, positions, self.stride, strict=True),
+                *zip(spatial, taps, self.dilation, strict=True),
+                (x.rank - 1, self.groups, 1),
+                (x.rank, channels, 1),
+                (0, 1, 1),
             ]
         )
-        windows = windows.reshape([self.groups, 1, *windows.shape[1:]])
         in_group = plain(FloorDiv(filters, self.groups))
-        gradient = gradient.widen().permute([1, 0, *range(2, x.rank)])
-        gradient = gradient.reshape([self.groups, in_group, *[1] * (x.rank - 1), batch, *positions])
-        summed = x.builder.dot(gradient, windows, x.rank - 1).reshape([filters, *taps, channels])
-        return summed.permute([0, x.rank - 1, *spatial])
+        gradient = gradient.widen().permute(order)
+        gradient = gradient.reshape([batch, *positions, *[1] * len(taps), self.groups, 1, in_group])
+        summed = list(range(x.rank - 1))
+        *window, group, channel, result = range(x.rank - 1, windows.rank)
+        if channels == in_group == 1:
+            # No operand serves two channels, so vectors lie along those, as in a column sum. Each
+            # line of the image is summed first, so that all taps find it in cache.
+            axes = [*summed[:-1], *window, summed[-1], group, channel, result]
+            a, b = (y.permute(axes).reorder(tuple(range(y.rank))) for y in (windows, gradient))
+            total = (a * b).reduce("sum", [a.rank - 4]).reduce("sum", summed[:-1])
+            return total.reshape([*taps, filters, 1]).permute([-2, -1, *range(len(taps))])
+        axes = [group, *window, channel, result, *summed]
+        total = x.builder.dot(gradient.permute(axes), windows.permute(axes), len(summed))
+        return total.permute([0, -1, -2, *spatial]).reshape(shape)
 
 
 def _convolution(
