@@ -28,6 +28,27 @@ std::vector<KernelOp> inOrder(func::FuncOp graph, const Dependences &dependences
   return order;
 }
 
+/// Whether it makes a large intermediate of arguments alone, such as a reordered copy of weights.
+/// If all of those ran first, the workspace would hold them at once, and the caches none.
+bool isBetterLate(const Kernel &kernel) {
+  constexpr int64_t kLargeBytes = 64 << 10;
+  auto isArgument = [](Value input) { return !stripViews(input).getDefiningOp<KernelOp>(); };
+  auto isIntermediate = [](OpResult result) {
+    return bufferOf(result).getKind() == BufferKind::Workspace;
+  };
+  auto isLarge = [](Value result) { return byteCount(result).estimate() >= kLargeBytes; };
+  return kernel.op.getBuffers() && llvm::all_of(kernel.inputs, isArgument) &&
+         llvm::all_of(kernel.op->getOpResults(), isIntermediate) &&
+         llvm::any_of(kernel.op.getResults(), isLarge);
+}
+
+/// Moves it up to the first kernel that waits for it.
+void delay(const Kernel &kernel, ArrayRef<KernelOp> successors) {
+  auto launches = llvm::map_range(successors, [](KernelOp next) { return *next.getLaunch(); });
+  if (!successors.empty())
+    kernel.op.setLaunch(*llvm::min_element(launches) - 1 - kernel.hasCombiningStep());
+}
+
 struct AssignLaunchesPass : impl::AssignLaunchesPassBase<AssignLaunchesPass> {
   using AssignLaunchesPassBase::AssignLaunchesPassBase;
 
@@ -53,6 +74,9 @@ struct AssignLaunchesPass : impl::AssignLaunchesPassBase<AssignLaunchesPass> {
       for (KernelOp successor : dependences.successorsOf(kernel))
         earliest[successor] = std::max(earliest[successor], end);
     }
+    for (KernelOp kernel : llvm::reverse(order))
+      if (share && isBetterLate(kernels[kernel]))
+        delay(kernels[kernel], dependences.successorsOf(kernel));
 
     llvm::sort(order, [](KernelOp a, KernelOp b) {
       return std::pair(a.getLaunch(), a.getId()) < std::pair(b.getLaunch(), b.getId());

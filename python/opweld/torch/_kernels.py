@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import dataclasses
+import threading
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 
@@ -13,8 +14,27 @@ import opweld
 from opweld._interrupts import map_in_threads
 from opweld._native import Binding, Graph
 
-# The runtime keeps a workspace between calls. A large one comes from PyTorch, and goes at once.
-_LARGEST_KEPT_WORKSPACE = 1 << 20
+# Touching fresh pages takes longer than most kernels, so each thread keeps one workspace for all
+# modules. A larger one than this goes at once.
+_LARGEST_KEPT_WORKSPACE = 64 << 20
+
+
+class _Kept(threading.local):
+    workspace: torch.Tensor | None = None
+    size = 0
+
+
+_kept = _Kept()
+
+
+def _host_workspace(size: int) -> torch.Tensor:
+    if _kept.workspace is not None and size <= _kept.size:
+        return _kept.workspace
+    _kept.workspace = None
+    workspace = torch.empty(size, dtype=torch.uint8, device="cpu")
+    if size <= _LARGEST_KEPT_WORKSPACE:
+        _kept.workspace, _kept.size = workspace, size
+    return workspace
 
 
 class Kernel(abc.ABC):
@@ -37,11 +57,8 @@ class HostKernel(Kernel):
         self.module = opweld.compile(graph, self.target)
 
     def _launch(self, binding: Binding, inputs: Sequence[int], outputs: Sequence[int]) -> None:
-        if binding.workspace_bytes <= _LARGEST_KEPT_WORKSPACE:
-            binding.launch(inputs, outputs, torch.get_num_threads(), True)
-        else:
-            workspace = torch.empty(binding.workspace_bytes, dtype=torch.uint8, device="cpu")
-            binding.launch(inputs, outputs, torch.get_num_threads(), True, 0, workspace.data_ptr())
+        workspace = _host_workspace(binding.workspace_bytes)
+        binding.launch(inputs, outputs, torch.get_num_threads(), True, 0, workspace.data_ptr())
 
 
 class CudaKernel(Kernel):

@@ -222,7 +222,8 @@ class Program:
         """Has PyTorch run an op."""
         self._assign(node)
         self._read_symbols()
-        self._conform(node)
+        if node.op != "get_attr":
+            self._conform(node)
         parts = [user for user in node.users if user in self._flow.parts]
         for part in parts:
             self.call(part)

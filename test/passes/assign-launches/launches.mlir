@@ -37,3 +37,16 @@ func.func @an_update_waits_for_the_readers_of_the_old_value(%w: !x) -> (!x {gk.u
   %y = gk.map exp %w : !x
   return %new, %y : !x, !x
 }
+
+// CHECK-LABEL: @a_large_intermediate_of_arguments_is_made_just_in_time
+// CHECK: gk.kernel 2 {{.*}}launch = 0
+// CHECK: gk.kernel 1 {{.*}}launch = 1
+// CHECK: gk.kernel 3 {{.*}}launch = 1
+// CHECK: gk.kernel 4 {{.*}}launch = 2
+func.func @a_large_intermediate_of_arguments_is_made_just_in_time(%x: !x, %w: !x) -> !x {
+  %late = gk.map neg %w : !x
+  %a = gk.map exp %x : !x
+  %b = gk.map abs %a : !x
+  %y = gk.map mul %b, %late : !x
+  return %y : !x
+}
