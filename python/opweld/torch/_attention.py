@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from collections.abc import Callable
 
 import torch
 from torch.utils._sympy.functions import FloorDiv
@@ -15,7 +16,7 @@ from torch.utils._sympy.functions import FloorDiv
 from opweld.torch._builder import Operand, Value, widened
 from opweld.torch._call import Call, Rows
 from opweld.torch._products import multiply, transposed
-from opweld.torch._sizes import Shape, Size, UnsupportedError, memory_order, plain
+from opweld.torch._sizes import Size, UnsupportedError, memory_order, plain
 
 aten = torch.ops.aten
 
@@ -49,8 +50,8 @@ class _Heads:
 
 @dataclasses.dataclass(frozen=True)
 class _Scores:
-    query: Value
-    key: Value
+    """What becomes of the products of queries and keys."""
+
     mask: Value | None
     is_causal: bool
     scale: Value
@@ -60,7 +61,6 @@ class _Scores:
         cls,
         heads: _Heads,
         query: Value,
-        key: Value,
         mask: Value | None,
         is_causal: bool,
         scale: Operand,
@@ -70,24 +70,20 @@ class _Scores:
             scale = 1 / cast(width or 1, torch.float64).map("sqrt")
         if mask is not None:
             mask = heads.split(mask.reshape((1,) * (2 - mask.rank) + mask.shape))
-        scale = cast(scale, widened(query.dtype))
-        return cls(heads.split(query), heads.split(key, True), mask, is_causal, scale)
+        return cls(mask, is_causal, cast(scale, widened(query.dtype)))
 
-    def compute(self, by_keys: bool = False) -> Value:
-        """With a row for each query, or `by_keys` for each key."""
-        rows, columns = (self.key, self.query) if by_keys else (self.query, self.key)
-        scores = multiply(rows, transposed(columns)) * self.scale
+    def from_products(self, products: Value) -> Value:
+        scores = products * self.scale
         if self.is_causal:
-            row, column = (scores.builder.iota(scores.shape, axis) for axis in (-2, -1))
-            scores = _like(scores, row <= column if by_keys else row >= column).where(
-                scores, -math.inf
-            )
+            # As large as the scores, so that storing the comparison never looks cheap.
+            places = (scores.builder.iota(scores.shape, axis).to(torch.int32) for axis in (-2, -1))
+            query, key = (_like(scores, x) for x in places)
+            scores = query.map("ge", key).where(scores, -math.inf)
         if self.mask is None:
             return scores
-        mask = transposed(self.mask) if by_keys else self.mask
-        if mask.dtype == torch.bool:
-            return _like(scores, mask).where(scores, -math.inf)
-        return scores + mask.to(scores.dtype)
+        if self.mask.dtype == torch.bool:
+            return _like(scores, self.mask).where(scores, -math.inf)
+        return scores + self.mask.to(scores.dtype)
 
 
 def _like(x: Value, other: Value) -> Value:
@@ -114,14 +110,16 @@ def _flash(
     heads = _Heads.of(query, key)
     if heads.share != 1 and value.rank >= 3 and value.shape[-3] not in (1, heads.count):
         raise UnsupportedError("its keys and values have different numbers of heads")
-    scores = _Scores.of(heads, query, key, attn_mask, is_causal, scale).compute()
+    form = _Scores.of(heads, query, attn_mask, is_causal, scale)
+    products = multiply(heads.split(query), transposed(heads.split(key, True)))
+    scores = form.from_products(products)
     last = [scores.rank - 1]
     largest = scores.reduce("max", last)
     largest = largest.map("eq", -math.inf).where(0, largest)
     weights = _exp(scores - largest)
     # The largest score has a weight of 1, unless it is masked.
     total = weights.reduce("sum", last).map("max", 1)
-    mixed = multiply(weights, heads.split(value, True), weights.dtype)
+    mixed = multiply(weights, heads.split(value, True))
     share = _like(mixed, 1 / total).reshape(call.shape)
     # The last step stores the heads in eager's order, in which the next product reads them.
     result = mixed.reshape(call.shape).reorder(memory_order(call.results[0])) * share
@@ -158,29 +156,28 @@ def _flash_gradients(
     """The queries' gradient sums along the scores' rows, and the other two along their columns."""
     _refuse_dropout(dropout_p)
     heads = _Heads.of(query, key)
-    scores = _Scores.of(heads, query, key, attn_mask, is_causal, scale)
+    form = _Scores.of(heads, query, attn_mask, is_causal, scale)
     along = heads.split((gradient.widen() * result.widen()).reduce("sum", [3]))
     log_total = heads.split(log_total.reshape([*log_total.shape, 1]))
-    gradient, value = heads.split(gradient), heads.split(value, True)
+    shape = along.resized(-1, key.shape[2])
 
-    weights = _exp(scores.compute() - log_total)
-    of_scores = (multiply(gradient, transposed(value)) - along) * weights * scores.scale
-    of_query = multiply(of_scores, scores.key, weights.dtype)
+    def stacked(x: Value) -> Value:
+        """The heads that share keys as one matrix."""
+        return x.reshape([*key.shape[:2], plain(heads.share * query.shape[2]), x.shape[-1]])
 
-    # Both ways give the same bits.
-    if isinstance(key.shape[2], int) and key.shape[2] <= _MAX_STORED_KEYS:
-        weights, of_scores = transposed(weights), transposed(of_scores)
-    else:
-        weights = _exp(scores.compute(by_keys=True) - transposed(log_total))
-        of_weights = multiply(value, transposed(gradient))
-        of_scores = (of_weights - transposed(along)) * weights * scores.scale
+    def weights_and_gradient(product: Callable[[Value, Value], Value]) -> tuple[Value, Value]:
+        weights = _exp(form.from_products(product(query, key).reshape(shape)) - log_total)
+        return weights, (product(gradient, value).reshape(shape) - along) * weights * form.scale
 
-    def over_queries(a: Value, b: Value, shape: Shape) -> Value:
-        y = multiply(a, b, a.dtype)
-        return (y if heads.share == 1 else y.reduce("sum", [2])).reshape(shape)
-
-    of_key = over_queries(of_scores, scores.query, key.shape)
-    return [of_query, of_key, over_queries(weights, gradient, key.shape)]
+    weights, of_scores = weights_and_gradient(lambda a, b: multiply(stacked(a), transposed(b)))
+    of_query = multiply(stacked(of_scores), key)
+    if not isinstance(key.shape[2], int) or key.shape[2] > _MAX_STORED_KEYS:
+        # The same bits again, but now with a row in memory for each key.
+        weights, of_scores = weights_and_gradient(
+            lambda a, b: transposed(multiply(b, transposed(stacked(a))))
+        )
+    pairs = (of_scores, query), (weights, gradient)
+    return [of_query, *(multiply(transposed(stacked(a)), stacked(b)) for a, b in pairs)]
 
 
 ROWS: Rows = {

@@ -117,10 +117,11 @@ def test_attention_with_masks_and_shared_heads():
 
 def test_attention_never_stores_the_square_of_a_long_sequence():
     def function(q, k, v):
-        return F.scaled_dot_product_attention(q, k, v, is_causal=True)
+        return F.scaled_dot_product_attention(q, k, v, is_causal=True, enable_gqa=True)
 
     length = 1024
-    report = check_outcome(function, *leaves(*[(1, 2, length, 16)] * 3), **SUMS)
+    args = [x.transpose(1, 2) for x in leaves(*((1, length, heads, 16) for heads in (4, 2, 2)))]
+    report = check_outcome(function, *args, **SUMS)
     assert len(report.modules) == 2
     assert all(x._loaded.bind_symbols([]).workspace_bytes < length**2 for x in report.modules)
 
