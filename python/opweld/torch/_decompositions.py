@@ -300,7 +300,7 @@ class Decomposer:
         )
         if self._has_libraries and any(x.is_cuda for x in tensors_in(result)):
             for step in decomposition.steps:
-                if _table.is_in(_table.FOR_CPU, step.op):
+                if _table.is_for_cpu(step.op, step.args):
                     raise UnsupportedError(_table.why_not_on_gpu(step.op))
 
         # A trial shows what the rows refuse.

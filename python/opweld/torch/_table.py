@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Mapping
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import torch
@@ -30,7 +30,13 @@ aten = torch.ops.aten
 VIEWS: Rows = _moves.VIEW_ROWS
 PRODUCTS: Rows = _products.ROWS | _convolutions.ROWS | _attention.ROWS
 # On a GPU, torch.compile leaves these to PyTorch, whose libraries have tensor cores and atomics.
-FOR_CPU: Rows = PRODUCTS | _pooling.ROWS | _gathers.GRADIENT_ROWS | _interpolation.GRADIENT_ROWS
+FOR_CPU: Rows = (
+    PRODUCTS
+    | _pooling.ROWS
+    | _gathers.GRADIENT_ROWS
+    | _interpolation.GRADIENT_ROWS
+    | _writes.SUM_ROWS
+)
 # An element of their results comes from other positions than its own.
 MOVES: Rows = (
     _moves.ROWS
@@ -115,6 +121,11 @@ def library_of(op: object) -> str | None:
     if "attention" in name:
         return "attention is left to PyTorch's kernels"
     return None
+
+
+def is_for_cpu(op: object, args: Sequence[object]) -> bool:
+    is_put = op in (aten.index_put.default, aten._unsafe_index_put.default)
+    return is_in(FOR_CPU, op) or (is_put and any(args[3:]))
 
 
 def why_not_on_gpu(op: object) -> str:

@@ -1,6 +1,6 @@
-"""The ATen ops that give a tensor with some of its elements replaced.
+"""The ATen ops that give a tensor with some of its elements replaced, or added to.
 
-Each is one `gk.update`, which touches only those elements if it is the new value of an input.
+A replacement is one `gk.update`, which touches only those elements if it gives an input its value.
 """
 
 from __future__ import annotations
@@ -12,6 +12,7 @@ import torch
 from opweld.torch._builder import Operand, Value
 from opweld.torch._call import Call, Rows
 from opweld.torch._moves import checked, from_start, slice_start
+from opweld.torch._promotion import promote
 from opweld.torch._sizes import Size, UnsupportedError, product
 
 aten = torch.ops.aten
@@ -50,9 +51,47 @@ def _put_slices(x: Value, axis: int, indices: Value, values: Value) -> Value:
     return x.put(axis, vector, values.reshape(x.resized(axis, count)))
 
 
+def _added(x: Value, axis: int, indices: Value, values: Value) -> Value:
+    """What reaches one element is summed in its own order, and then added to that element."""
+    if x.dtype == torch.bool:
+        return x | values.to(x.dtype).scatter("max", axis, indices, x.shape[axis])
+    return x.widen().map("add", values.widen().scatter("sum", axis, indices, x.shape[axis]))
+
+
+def _add_slices(x: Value, axis: int, indices: Value, values: Value) -> Value:
+    count = product(indices.shape)
+    vector = indices.reshape([count if k == axis % x.rank else 1 for k in range(x.rank)])
+    return _added(x, axis, vector, values.reshape(x.resized(axis, count)))
+
+
+def _index_add(
+    call: Call, x: Value, dim: int, indices: Value, source: Value, alpha: Operand = 1
+) -> Value:
+    x = x if x.rank else x.reshape([1])
+    source = source if alpha == 1 else source.widen() * promote(call, alpha)
+    return _add_slices(x, dim, checked(indices, x.shape[dim]), source)
+
+
+def _scatter_add(call: Call, x: Value, dim: int, indices: Value, source: Value) -> Value:
+    if 0 in indices.shape:
+        return x
+    x, indices, source = (y if y.rank else y.reshape([1]) for y in (x, indices, source))
+    origin, steps = [0] * x.rank, [1] * x.rank
+    covered = x.slice(origin, indices.resized(dim, x.shape[dim]), steps)
+    source = source.slice(origin, indices.shape, steps)
+    total = _added(covered, dim, checked(indices, x.shape[dim]), source)
+    return total if total.shape == x.shape else x.update(total.to(x.dtype), origin)
+
+
 def _index_copy(call: Call, x: Value, dim: int, indices: Value, source: Value) -> Value:
     x = x if x.rank else x.reshape([1])
     return _put_slices(x, dim, checked(indices, x.shape[dim]), source)
+
+
+def _index_fill(call: Call, x: Value, dim: int, indices: Value, value: Operand) -> Value:
+    x = x if x.rank else x.reshape([1])
+    values = call.cast(value).expand(x.resized(dim, product(indices.shape)))
+    return _put_slices(x, dim, checked(indices, x.shape[dim], wraps=True), values)
 
 
 def _fitted(values: Value, shape: Sequence[Size]) -> Value:
@@ -60,23 +99,22 @@ def _fitted(values: Value, shape: Sequence[Size]) -> Value:
     return values.reshape(values.shape[max(values.rank - len(shape), 0) :]).expand(shape)
 
 
-def _fill_masked(x: Value, axis: int, mask: Value, value: Value) -> Value:
+def _fill_masked(x: Value, axis: int, mask: Value, value: Value, adds: bool) -> Value:
     if product(value.shape) != 1:
         raise UnsupportedError("a mask says where its values go")
     mask = mask.to(torch.bool).reshape(mask.shape + (1,) * (x.rank - axis - mask.rank))
-    return mask.where(value.reshape(()).to(x.dtype), x)
+    value = value.reshape(()).to(x.dtype)
+    return mask.where(x + value if adds else value, x)
 
 
 def _index_put(
     call: Call, x: Value, indices: Sequence[Value | None], values: Value, accumulate: bool = False
 ) -> Value:
     """The axes from the first indexed one to the last become one, so `x` stays where it is."""
-    if accumulate:
-        raise UnsupportedError("it accumulates")
     given = {axis: index for axis, index in enumerate(indices) if index is not None}
     first, last = min(given), max(given)
     if first == last and given[first].dtype in (torch.bool, torch.uint8):
-        return _fill_masked(x, first, given[first], values)
+        return _fill_masked(x, first, given[first], values, accumulate)
     wrapped = [checked(index, x.shape[axis], wraps=True) for axis, index in given.items()]
     picked = dict(zip(given, call.builder.align(wrapped), strict=True))
     named = picked[first].shape
@@ -97,7 +135,7 @@ def _index_put(
             coordinate, free = call.builder.iota(named + between, free), free + 1
         flat = coordinate if axis == first else flat * x.shape[axis] + coordinate
     merged = x.reshape([*before, product(x.shape[first : last + 1]), *after])
-    return _put_slices(merged, first, flat, values)
+    return (_add_slices if accumulate else _put_slices)(merged, first, flat, values)
 
 
 def _scatter(call: Call, x: Value, dim: int, indices: Value, source: Operand) -> Value:
@@ -118,8 +156,10 @@ ROWS: Rows = {
     aten.slice_scatter: _slice_scatter,
     aten.select_scatter: _select_scatter,
     aten.index_copy.default: _index_copy,
+    aten.index_fill.int_Scalar: _index_fill,
     aten.index_put.default: _index_put,
     aten._unsafe_index_put.default: _index_put,
     aten.scatter.value: _scatter,
     aten.scatter.src: _scatter,
 }
+SUM_ROWS: Rows = {aten.index_add.default: _index_add, aten.scatter_add.default: _scatter_add}

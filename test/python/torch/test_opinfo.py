@@ -38,7 +38,7 @@ class CalledOps(TorchDispatchMode):
 
     def __torch_dispatch__(self, op, types, args=(), kwargs=None):
         # Indexing by a mask is a `nonzero` too.
-        masks = args[1] if op is aten.index.Tensor else ()
+        masks = args[1] if functional(op) in (aten.index.Tensor, aten.index_put.default) else ()
         is_masked = any(x is not None and x.element_size() == 1 for x in masks)
         self.ops.add(aten.nonzero.default if is_masked else op)
         return op(*args, **(kwargs or {}))

@@ -156,3 +156,24 @@ def test_the_fast_paths_of_pytorchs_own_layers(is_norm_first):
     with torch.no_grad():
         report = check(function, torch.randn(2, 5, 8), **SUMS)
     assert {"aten._transformer_encoder_layer_fwd"} <= report.fused.keys()
+
+
+def test_the_gradients_of_indexing_add_up_repeated_indices():
+    rows, places = torch.tensor([3, 0, 3, -1]), torch.randint(4, (3, 7))
+    functions = [
+        lambda x: x[rows] + x[rows, rows.flip(0)][:, None],
+        lambda x: x.index_select(1, places[0]),
+        lambda x: x.gather(1, places),
+        lambda x: x.index_add(0, rows % 5, x[:4], alpha=2),
+    ]
+    check_fused(functions, *leaves((5, 4)))
+
+
+def test_a_sum_into_an_input_is_made_once_even_if_its_group_runs_again():
+    def function(counts, indices, x):
+        counts.index_put_((indices,), torch.ones(3), accumulate=True)
+        # PyTorch takes over where a sum overflows float32.
+        return x.std()
+
+    args = torch.zeros(4), torch.tensor([1, 1, 2]), torch.full((9,), 3e38)
+    check(function, *args, kept=["aten.index_put_"])

@@ -4,16 +4,14 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Sequence
 
 import torch
 
 from opweld.torch import _table
 from opweld.torch._builder import Operand, Value
 from opweld.torch._call import Call, Rows
-from opweld.torch._gathers import add_slices
 from opweld.torch._moves import checked
-from opweld.torch._sizes import Size, UnsupportedError, product, shape_of
+from opweld.torch._sizes import Size, UnsupportedError, shape_of
 
 aten = torch.ops.aten
 
@@ -75,15 +73,6 @@ def _sort(
     return _top(call, x, x.shape[dim] if x.rank else 1, dim, descending)
 
 
-def _index_add(
-    call: Call, x: Value, dim: int, indices: Value, source: Value, alpha: Operand = 1
-) -> Value:
-    x, source = (y.widen().reshape(y.shape or [1]) for y in (x, source))
-    source = source if alpha == 1 else source * alpha
-    indices = checked(indices, x.shape[dim]).reshape([source.shape[dim]])
-    return x.map("add", add_slices(source, dim, indices, x.shape[dim]))
-
-
 def _scatter_reduce(
     call: Call,
     x: Value,
@@ -112,35 +101,11 @@ def _scatter_reduce(
     return new if new.shape == x.shape else x.update(new, origin)
 
 
-def _index_put(
-    call: Call, x: Value, indices: Sequence[Value | None], values: Value, accumulate: bool = False
-) -> Value | Sequence[Value]:
-    """To accumulate, the same indices pick from the elements' positions."""
-    if not accumulate:
-        return _table.row_of(aten.index_put.default)(call, x, indices, values)
-    given = [index for index in indices if index is not None]
-    axes = [axis for axis, index in enumerate(indices) if index is not None]
-    named, count = call.builder.align(given)[0].shape, product(x.shape)
-    first = axes[0] if axes[-1] - axes[0] < len(axes) else 0
-    others = [size for axis, size in enumerate(x.shape) if axis not in axes]
-    shape = (*others[:first], *named, *others[first:])
-    numbered = call.builder.iota((count,), 0).reshape(x.shape)
-    positions = _table.row_of(aten.index.Tensor)(call, numbered, indices)
-    assert isinstance(positions, Value)
-    flat = [product(shape)]
-    values = values.reshape(values.shape[max(values.rank - len(shape), 0) :])
-    values = values.widen().expand(shape).reshape(flat)
-    sums = values.scatter("sum", 0, positions.reshape(flat), count)
-    return x.widen().map("add", sums.reshape(x.shape))
-
-
 ROWS: Rows = {
     **_table.ROWS,
     aten._native_batch_norm_legit_no_training.default: _frozen_batch_norm,
     aten._batch_norm_no_update.default: _frozen_batch_norm,
     aten.topk.default: _top,
-    aten.index_add.default: _index_add,
-    aten.index_put.default: _index_put,
-    **dict.fromkeys([aten.scatter_add.default, aten.scatter_reduce.two], _scatter_reduce),
+    aten.scatter_reduce.two: _scatter_reduce,
     **dict.fromkeys([aten.sort.default, aten.sort.stable], _sort),
 }
