@@ -216,7 +216,7 @@ def test_a_tied_embedding_has_eagers_gradient(padding):
     table, indices = torch.randn(6, 4, requires_grad=True), torch.tensor([[2, 5, 2], [5, 0, 5]])
     run, report = compiled(loss)
     assert_same(*(torch.autograd.grad(f(table, indices), table) for f in (run, loss)))
-    assert "aten.add" not in report.fused
+    assert not report.kept
 
 
 @pytest.mark.parametrize("order", [1, -1], ids=["apart first", "overlapping first"])
