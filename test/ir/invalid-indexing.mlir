@@ -156,3 +156,11 @@ func.func @top_k_type(%f: !f) {
   %0 = gk.top_k %f : !f to !f
   return
 }
+
+// -----
+
+func.func @too_few_panels(%panels: tensor<2x5x16xf32>) {
+  // expected-error @+1 {{cannot find [33, 5] in the panels [2, 5, 16]}}
+  %0 = gk.unpack %panels : tensor<2x5x16xf32> to tensor<33x5xf32>
+  return
+}
