@@ -5,7 +5,7 @@
 #include "codegen/cpu/GroupLoops.h"
 #include "codegen/cpu/Scheduler.h"
 #include "codegen/cpu/Stages.h"
-#include "ir/Graph.h"
+#include "ir/Updates.h"
 #include "ir/kernel/Traffic.h"
 
 #include "llvm/ADT/StringMap.h"
@@ -25,15 +25,18 @@ struct Unit {
   /// A copy of the only stage, whose length may become a parameter. Empty if there are several.
   Stage stage;
   CodeOptions options;
-  /// What the symbols after the graph's stand for: whether to stream, and a flat kernel's length.
+  /// What the symbols after the graph's stand for: whether to stream, and then a flat kernel's
+  /// length or the offsets into tensors that are updated in parts.
   Shape symbols;
   /// For each step.
   Shape work;
+  /// Where there are several stages, a copy of them, whose offsets may become parameters.
+  std::optional<Kernel> staged;
 
   bool isStaged() const { return planned->stages.size() > 1; }
   std::string keyWith(const Stage &code) const {
     std::string key =
-        (isStaged() ? toString(*planned) : toString(code)) + '|' + options.streams.str();
+        (isStaged() ? toString(*staged) : toString(code)) + '|' + options.streams.str();
     for (bool flag : options.isInPlace)
       key += flag ? 'y' : 'n';
     return key + (options.isLarge ? 'y' : 'n') + (options.prefetches ? 'y' : 'n');
@@ -60,6 +63,7 @@ public:
 
 private:
   void chooseOptions();
+  void shareAcrossOffsets();
   void shareAcrossLengths();
   SmallVector<Step, 2> emitSteps(const Unit &kernel);
   void addCalls(Unit &kernel, ArrayRef<Step> steps);
@@ -139,6 +143,29 @@ void ProgramEmitter::chooseOptions() {
   }
 }
 
+/// Layers whose caches are parts of one tensor differ only in where they read and write it.
+void ProgramEmitter::shareAcrossOffsets() {
+  DenseMap<Value, int> updates;
+  for (Value version : versionsOfInputs(graph))
+    ++updates[firstVersion(version)];
+  for (Unit &kernel : kernels) {
+    auto generalise = [&](Index &index, Value tensor) {
+      if (updates.lookup(firstVersion(tensor)) < 2 || !index.offset.isNonNegative())
+        return;
+      Size parameter = Size::symbol(symbols + kernel.symbols.size());
+      kernel.symbols.push_back(std::exchange(index.offset, parameter));
+    };
+    for (Stage &stage : kernel.staged ? MutableArrayRef<Stage>(kernel.staged->stages)
+                                      : MutableArrayRef<Stage>(kernel.stage)) {
+      for (Node &node : stage.body.nodes)
+        if (auto *load = std::get_if<LoadNode>(&node.op))
+          generalise(load->index, stage.body.inputs[load->input]);
+      if (Store &store = stage.body.stores.front(); store.isUpdate)
+        generalise(store.index, stage.results.front());
+    }
+  }
+}
+
 /// The updates of an optimizer differ only in length, which then becomes a parameter.
 void ProgramEmitter::shareAcrossLengths() {
   Size length = Size::symbol(symbols + 1);
@@ -168,7 +195,7 @@ SmallVector<Step, 2> ProgramEmitter::emitSteps(const Unit &kernel) {
   };
   if (kernel.isStaged()) {
     addFunction("", 0, [&](KernelFunction &function) {
-      return emitStages(function, *kernel.planned, kernel.options);
+      return emitStages(function, *kernel.staged, kernel.options);
     });
     return steps;
   }
@@ -219,8 +246,10 @@ EmittedProgram ProgramEmitter::run() {
                        kernel.stages.size() == 1 ? kernel.stages.front() : Stage(),
                        {},
                        {},
-                       workOf(kernel)});
+                       workOf(kernel),
+                       kernel.stages.size() == 1 ? std::nullopt : std::optional(kernel)});
   chooseOptions();
+  shareAcrossOffsets();
   shareAcrossLengths();
 
   llvm::StringMap<SmallVector<Step, 2>> emitted;

@@ -189,7 +189,7 @@ class Module(_native.Callable):
     def __repr__(self) -> str:
         def listed(tensors: Sequence[_native._Tensor]) -> str:
             return ", ".join(
-                f"{name}: int = {self._sizes.with_names(shape)[1:-1]}"
+                f"{name}: int = {self._sizes.with_names(shape)[1:-1]}".removesuffix(f" = {name}")
                 if ROLES[role] == "size"
                 else f"{name}: {dtype}{self._sizes.with_names(shape)}"
                 for name, dtype, role, *_, shape in tensors
