@@ -63,7 +63,8 @@ Tensor storedAsFilters(Tensor w, int64_t summed) {
   if (w.builder().failed() || w.count(order) == 1)
     return w;
   order.append({summed, 1 - summed});
-  return transpose(reordered(transpose(w, order)), invertPermutationVector(order));
+  Tensor stored = marked(reordered(transpose(w, order)), gk::kFiltersAttr);
+  return transpose(stored, invertPermutationVector(order));
 }
 
 } // namespace opweld::expanders

@@ -13,6 +13,8 @@ constexpr llvm::StringLiteral kImageAttr = "gk.image";
 /// On a copy: it stores its operand's elements in another order, so it stays while that is a
 /// transpose.
 constexpr llvm::StringLiteral kReordersAttr = "gk.reorders";
+/// Beside that on a copy of a convolution's filters, which a target may store in any order.
+constexpr llvm::StringLiteral kFiltersAttr = "gk.filters";
 
 } // namespace opweld::gk
 

@@ -152,10 +152,9 @@ Status Pipeline::runOn(func::FuncOp graph, Stage stage) {
   if (stage == Stage::Expanded)
     return Success();
 
-  if (!gk::parametersOf(graph).empty()) {
-    targetFor(options).packWeights(graph);
+  targetFor(options).packWeights(graph);
+  if (!gk::parametersOf(graph).empty())
     prepared = splitOffPreparation(graph);
-  }
   auto plan = [&](func::FuncOp part, gk::Kernels &kernels) {
     PassManager passes = PassManager::on<func::FuncOp>(&context);
     addPlanning(passes, options);

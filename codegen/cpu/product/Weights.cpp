@@ -2,6 +2,8 @@
 
 #include "codegen/cpu/product/Panels.h"
 #include "ir/Graph.h"
+#include "ir/Images.h"
+#include "ir/Parameters.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "mlir/IR/IRMapping.h"
@@ -136,6 +138,12 @@ Value Mover::throughCopy(Value weight, const Arrangement &arrangement, Location 
   return reshape(transpose(stored, invertPermutationVector(permutation)), sizesOf(weight));
 }
 
+bool isCopyOfFilters(Value value) {
+  Operation *op = value.getDefiningOp();
+  return isa_and_nonnull<MapOp>(op) && op->hasAttr(kFiltersAttr) &&
+         cast<MapOp>(op).getKind() == MapKind::Copy && elementCount(value).isConstant();
+}
+
 /// The ops from some weights to an operand that is made of them alone.
 struct Chain {
   SmallVector<Operation *> ops;
@@ -144,7 +152,9 @@ struct Chain {
 
 class WeightPacker {
 public:
-  explicit WeightPacker(func::FuncOp graph) : fixed(fixedValues(graph)) {}
+  /// Without parameters, nothing is prepared, so not even constants are packed.
+  explicit WeightPacker(func::FuncOp graph)
+      : fixed(parametersOf(graph).empty() ? DenseSet<Value>() : fixedValues(graph)) {}
 
   void pack(DotOp dot, unsigned side);
   void redirect(GatherOp gather);
@@ -162,6 +172,10 @@ bool WeightPacker::trace(Value value, Chain &chain) const {
   Operation *op = value.getDefiningOp();
   if (splatOf(value) || llvm::is_contained(chain.ops, op))
     return true;
+  if (isCopyOfFilters(value)) {
+    chain.weights.insert(value);
+    return true;
+  }
   Chain below = chain;
   bool isTraced =
       isa_and_nonnull<ReshapeOp, BroadcastOp, TransposeOp, MapOp>(op) && chain.ops.size() < kMaxOps;
@@ -189,7 +203,13 @@ Value WeightPacker::packed(Value weight, const Arrangement &arrangement, Locatio
   for (const auto &[known, copy] : copies[weight])
     if (known == arrangement)
       return copy;
-  Value copy = Mover(weight).throughCopy(weight, arrangement, location);
+  Value source = weight;
+  if (isCopyOfFilters(weight)) {
+    if (arrangement.columns == 0 || arrangement.columns % kPanelWidth != 0)
+      return weight;
+    source = weight.getDefiningOp()->getOperand(0);
+  }
+  Value copy = Mover(source).throughCopy(source, arrangement, location);
   return copies[weight].emplace_back(arrangement, copy).second;
 }
 

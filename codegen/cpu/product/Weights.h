@@ -10,6 +10,7 @@ namespace opweld::codegen::cpu {
 /// Lets each `gk.dot` read its fixed operand from a copy in panels (`Panels.h`), through views that
 /// undo the packing. So no meaning changes, and a kernel that knows nothing of panels is still
 /// right. Narrow weights and their scales are packed as they are, before any cast.
+/// Filters that are copied in each call anyway are copied into panels too.
 void packWeights(mlir::func::FuncOp graph);
 
 } // namespace opweld::codegen::cpu

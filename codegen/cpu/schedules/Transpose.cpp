@@ -14,6 +14,17 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
+/// How many rows ahead the copy of a panel prefetches.
+constexpr int64_t kPanelLead = 96;
+
+/// Whether each row is one vector that is only copied, so that the body would be all overhead.
+bool copiesPanels(const Body &body, const Schedule &schedule) {
+  const AxisList &layout = body.stores.front().layout;
+  return body.nodes.size() == 1 && body.stores.size() == 1 && layout.size() > 1 &&
+         body.extents[layout.back()] == kLanes &&
+         llvm::is_contained(schedule.middle, layout.end()[-2]);
+}
+
 class Tile {
 public:
   explicit Tile(Emitter &e);
@@ -31,6 +42,7 @@ private:
   void compute(const Int &row, const TilePrefetcher &prefetcher);
   void prefetchTarget(unsigned store, const Int &position);
   void transposeOut(const Transposed &store);
+  void copyPanel();
 
   Emitter &e;
   int64_t minRows, minColumns;
@@ -116,6 +128,30 @@ void Tile::transposeOut(const Transposed &store) {
                         .finishesLines = true});
 }
 
+void Tile::copyPanel() {
+  NodeId id = loads.front().id;
+  auto source = [&](const Int &column) {
+    return e.addressOfLoad(id, {{e.schedule.middle, rows.begin}, {e.schedule.inner, column}});
+  };
+  auto target = [&](const Int &row) {
+    Emitter::Scope scope(e);
+    e.enter(e.schedule.middle, rows.begin + row);
+    e.enter(e.schedule.inner, 0);
+    return e.addressOfStore(0);
+  };
+  // The hardware follows neither so many lines of the source, nor the jumps of the target.
+  auto prefetch = [&](const Int &position, int64_t count) {
+    for (int64_t k = 0; k < count / kLanes; ++k) {
+      Int row = position / kLanes + k;
+      (source(row % kLanes) + (row + kPanelLead)).prefetch(1);
+      target(row + kPanelLead).prefetch(1);
+    }
+  };
+  emitTransposition(e, {.from = {kLanes, source, kLanes},
+                        .to = {rows.end - rows.begin, target, minRows},
+                        .progress = prefetch});
+}
+
 void Tile::compute(const Int &row, const TilePrefetcher &prefetcher) {
   Emitter::Scope scope(e);
   e.enter(e.schedule.middle, row);
@@ -144,6 +180,9 @@ void Tile::compute(const Int &row, const TilePrefetcher &prefetcher) {
 void Tile::emit(const Range &tileRows, const Range &tileColumns, const TilePrefetcher &prefetcher) {
   rows = tileRows;
   columns = tileColumns;
+  if (loads.size() == 1 && stores.empty() && e.schedule.inner.size() == 1 &&
+      copiesPanels(e.body, e.schedule))
+    return copyPanel();
   TileView view{rows, columns, minRows, minColumns};
   for (const auto &[id, tile] : loads)
     transposeLoad(e, id, view, prefetcher, tile, stride);
@@ -156,7 +195,11 @@ struct TransposeScheduler final : CpuScheduler {
   constexpr TransposeScheduler() : CpuScheduler("transpose", BodyKind::Elementwise) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
-    return withBestInnerLoop(body, transposeLoops(body));
+    llvm::Expected<Schedule> loops = transposeLoops(body);
+    if (!loops || !copiesPanels(body, *loops))
+      return withBestInnerLoop(body, std::move(loops));
+    loops->inner = {loops->outer.pop_back_val()};
+    return loops;
   }
 
   std::optional<RowGroups> groups(const Body &body, const Schedule &schedule) const override {

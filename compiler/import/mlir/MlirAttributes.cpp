@@ -54,6 +54,7 @@ constexpr Known kKnown[] = {
     {gk::kTargetAttr, OnFunction, kText},
     {gk::kImageAttr, OnOp, kMark},
     {gk::kReordersAttr, OnOp, kMark},
+    {gk::kFiltersAttr, OnOp, kMark},
     {kSummaryAttr, OnFunction, kText},
     {kTypesAttr, OnFunction, kList},
     {kAttrAttr, OnArgument, kAnything},
