@@ -1,6 +1,7 @@
 #include "passes/fuse/Fuser.h"
 
 #include "ir/Unsupported.h"
+#include "ir/Updates.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -63,6 +64,28 @@ Fuser::Pair ordered(Group *a, Group *b) {
 
 } // namespace
 
+Fuser::Fuser(const Target &target, Block &block, DenseSet<Value> results)
+    : target(target), block(block), results(std::move(results)) {
+  auto function = cast<func::FuncOp>(block.getParentOp());
+  early = neededByEarlyChecks(function);
+  for (Value version : versionsOfInputs(function))
+    updates[earlierVersion(version)] = version.getDefiningOp();
+}
+
+llvm::Expected<Contents> Fuser::contentsOf(SmallVector<Operation *> computations,
+                                           SmallVector<Value> stored) const {
+  llvm::Expected<Contents> contents =
+      Contents::of(target, std::move(computations), std::move(stored));
+  if (!contents || updates.empty())
+    return contents;
+  ArrayRef<Operation *> ops = contents->computations;
+  for (Value input : contents->plan.inputs)
+    if (Operation *update = updates.lookup(input);
+        update && ops.front()->isBeforeInBlock(update) && update->isBeforeInBlock(ops.back()))
+      return llvm::createStringError("one reads a tensor that is updated before the other");
+  return contents;
+}
+
 /// An elementwise op that only one group uses, element for element, is always better inside it.
 LogicalResult Fuser::seed(size_t maxOps) {
   constexpr unsigned kSeveral = ~0U;
@@ -89,7 +112,7 @@ LogicalResult Fuser::seed(size_t maxOps) {
   while (!seeds.empty()) {
     SmallVector<Operation *> ops = std::move(seeds.back());
     seeds.pop_back();
-    llvm::Expected<Contents> contents = Contents::of(target, ops, {ops.front()->getResult(0)});
+    llvm::Expected<Contents> contents = contentsOf(ops, {ops.front()->getResult(0)});
     if (contents) {
       graph.add(std::move(*contents));
       continue;
@@ -163,7 +186,7 @@ llvm::Expected<Contents> Fuser::merged(Pair pair) const {
 
   SmallVector<Operation *> computations = earlier->computations;
   llvm::append_range(computations, later->computations);
-  llvm::Expected<Contents> contents = Contents::of(target, std::move(computations), storedBy(pair));
+  llvm::Expected<Contents> contents = contentsOf(std::move(computations), storedBy(pair));
   double apart = earlier->plan.nanoseconds + later->plan.nanoseconds;
   if (contents && !inflatesOperand(*earlier, *later) &&
       contents->plan.nanoseconds > apart * (1 + kCostNoise))
@@ -271,7 +294,7 @@ bool Fuser::recompute(Value value) {
     return inflatesOperand(*producer, *reader);
   });
   auto change = [&](Group *group, SmallVector<Operation *> ops, ArrayRef<Value> kept) {
-    llvm::Expected<Contents> contents = Contents::of(target, std::move(ops), llvm::to_vector(kept));
+    llvm::Expected<Contents> contents = contentsOf(std::move(ops), llvm::to_vector(kept));
     if (!contents) {
       llvm::consumeError(contents.takeError());
       return false;

@@ -18,7 +18,6 @@
 #ifndef OPWELD_PASSES_FUSE_FUSER_H
 #define OPWELD_PASSES_FUSE_FUSER_H
 
-#include "ir/Updates.h"
 #include "passes/fuse/GroupGraph.h"
 
 namespace opweld {
@@ -32,9 +31,7 @@ public:
   };
 
   /// `results` are the computed values that must reach memory.
-  Fuser(const gk::Target &target, mlir::Block &block, llvm::DenseSet<mlir::Value> results)
-      : target(target), block(block), results(std::move(results)),
-        early(gk::neededByEarlyChecks(mlir::cast<mlir::func::FuncOp>(block.getParentOp()))) {}
+  Fuser(const gk::Target &target, mlir::Block &block, llvm::DenseSet<mlir::Value> results);
 
   /// Without `merge`, each computation is a group of its own.
   mlir::LogicalResult run(bool merge);
@@ -47,6 +44,9 @@ public:
 
 private:
   mlir::LogicalResult seed(size_t maxOps);
+  /// As `Contents::of`, unless the kernel could keep an update from being made in place.
+  llvm::Expected<Contents> contentsOf(llvm::SmallVector<mlir::Operation *> computations,
+                                      llvm::SmallVector<mlir::Value> stored) const;
   /// Those that share the most bytes come first.
   std::vector<Pair> candidates();
   /// Replaces each pair for which `combine` gives contents, until there is none.
@@ -63,6 +63,8 @@ private:
   llvm::DenseSet<mlir::Value> results;
   /// No kernel stores both one of these and another value, or a check could wait for an update.
   llvm::DenseSet<mlir::Value> early;
+  /// For each version of an input, the update that overwrites it.
+  llvm::DenseMap<mlir::Value, mlir::Operation *> updates;
   GroupGraph graph;
   /// By the versions of the two groups.
   llvm::DenseMap<std::pair<unsigned, unsigned>, std::string> refusals;

@@ -81,3 +81,33 @@ func.func @unbound_offset(%x: tensor<8xf32>) {
   %0 = gk.slice %x from <s0> along [0] by [1] : tensor<8xf32> to tensor<2xf32>
   return
 }
+
+// -----
+
+// expected-error @+1 {{argument 0 is a size n, so it must be row-major i64 of shape [n, 0]}}
+func.func @size_with_elements(%n: tensor<3xi64> {gk.is_size}) {
+  return
+}
+
+// -----
+
+// expected-error @+1 {{result 0 is a check, so it must be one i1 and nothing else}}
+func.func @check_of_many(%x: tensor<3xi1>) -> (tensor<3xi1> {gk.fails = "no"}) {
+  return %x : tensor<3xi1>
+}
+
+// -----
+
+func.func @update_outside(%x: tensor<8xf32>, %v: tensor<3xf32>) {
+  // expected-error @+1 {{leaves its source along axis 0}}
+  %0 = gk.update %x with %v from <6> along [0] by [1] : (tensor<8xf32>, tensor<3xf32>) -> tensor<8xf32>
+  return
+}
+
+// -----
+
+func.func @update_twice(%x: tensor<8xf32>, %v: tensor<3xf32>) {
+  // expected-error @+1 {{may reach an element twice along axis 0}}
+  %0 = gk.update %x with %v from <0> along [0] by [0] : (tensor<8xf32>, tensor<3xf32>) -> tensor<8xf32>
+  return
+}

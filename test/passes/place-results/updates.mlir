@@ -44,6 +44,22 @@ func.func @old_value_is_needed_afterwards(%cache: !cache, %x: !new)
   return %change, %all : !cache, !cache
 }
 
+// CHECK-LABEL: @a_reader_of_the_old_value_stays_before_the_update
+// CHECK: gk.kernel {{[0-9]}} map {{.*}}launch = 0{{.*}} -> tensor<1x2x8xf32>
+// CHECK: gk.kernel {{[0-9]}} update {{.*}}buffers = [#gk.buffer<input 0>]{{.*}}launch = 1
+// CHECK: gk.kernel {{.*}}buffers = [#gk.buffer<output 0>]
+func.func @a_reader_of_the_old_value_stays_before_the_update(%cache: !cache, %x: !new)
+    -> (!new, !cache {gk.updates = 0}) {
+  %before = gk.slice %cache from <0, 0, 0> along [0, 1, 2] by [1, 1, 1] : !cache to !new
+  %old = gk.map exp %before : !new
+  %all = gk.update %cache with %x from <0, 0, 0> along [0, 1, 2] by [1, 1, 1]
+      : (!cache, !new) -> !cache
+  %after = gk.slice %all from <0, 1, 0> along [0, 1, 2] by [1, 1, 1] : !cache to !new
+  %new = gk.map tanh %after : !new
+  %y = gk.map add %old, %new : !new
+  return %y, %all : !new, !cache
+}
+
 // CHECK-LABEL: @a_box_of_no_input_is_a_select
 // CHECK: gk.kernel 1 map {{.*}}buffers = [#gk.buffer<output 0>]
 // CHECK: gk.map select
