@@ -166,6 +166,12 @@ def _weighted_gradient(find: Callable[[Value, Size], Taps]) -> Row:
         call: Call, gradient: Value, new: object, old: object, align_corners: bool, *scales: Any
     ) -> Value:
         x = gradient.widen()
+        if find is _cubic_taps and any(scales):
+            # If the size stays, eager copies this gradient, although it interpolated the image.
+            if x.shape == call.shape:
+                return x
+            changes = (plain((a - b) ** 2) for a, b in zip(x.shape, call.shape, strict=True))
+            call.builder.forbid(call.builder.cast(plain(sum(changes)), torch.int64).map("eq", 0))
         # Where a weight is 0 or tiny depends on eager's kernel, and decides how far a NaN spreads.
         call.builder.forbid(~x.map("is_finite"))
         for axis, scale in reversed(_spatial_axes(x, scales)):

@@ -148,7 +148,7 @@ def test_interpolate_takes_eagers_pixels(rank):
 
     x = torch.randn([2, 3, 4, 9, 5][: 2 + rank], requires_grad=True)
     report = check_outcome(function, x, rtol=1e-5, atol=1e-5)
-    assert all("backward" in op or "nearest" in op for op in kept_ops(report))
+    assert all("nearest" in op for op in kept_ops(report))
     assert any("nearest" in op for op in report.fused)
 
 
