@@ -28,8 +28,8 @@ std::optional<Channels> Channels::reshaped(ArrayRef<Size> from, ArrayRef<Size> t
   if (Size total = product(to); total != product(from)) {
     if (std::optional<Size> rest = total.exactDiv(before * *count))
       after = *rest;
-    else if ((rest = total.exactDiv(*count * after)))
-      before = *rest;
+    else if (std::optional<Size> others = total.exactDiv(*count * after))
+      before = *others;
     else if (first == last && lead * trail == 1 && from.size() == to.size() &&
              from.take_front(first) == to.take_front(first) &&
              from.drop_front(last + 1) == to.drop_front(last + 1))

@@ -119,12 +119,13 @@ def test_a_layer_between_convolutions_has_the_same_bits_for_any_way_to_give_its_
 
 
 def test_only_the_borders_of_a_network_are_transposed():
-    def build(g, x, first, depthwise, last):
+    def build(g, x, first, last):
+        depthwise = g.parameter("depthwise", normal(C, 1, 3, 3))
         y = g.MaxPool(abs(convolve(g, x, first)), kernel_size=3, pad_list=[1] * 4)
         y = y + centred(convolve(g, y, depthwise, groups=C), (0, 2, 3))
         return convolve(g, y * y.mean((2, 3), keepdims=True), last).mean((2, 3))
 
-    arrays = normal(2, 3, 40, 40), normal(C, 3, 1, 1), normal(C, 1, 3, 3), normal(16, C, 1, 1)
+    arrays = normal(2, 3, 40, 40), normal(C, 3, 1, 1), normal(16, C, 1, 1)
     assert "transpose" not in schedules(compiled(build, arrays, fuse=False))
 
 
@@ -153,3 +154,17 @@ def test_an_inverted_residual_has_the_same_bits_with_fixed_weights(width, side, 
     (expected,) = compiled(build, [x, *named.values()], fuse=False)(x, *named.values())
     for open_axes in {}, {2: "batch", side: "side"}:
         assert_same_bits(compiled(build, [x], open_axes, threads=3)(x)[0], expected)
+
+
+@pytest.mark.parametrize("filters", [1, 5, C])
+def test_sums_of_an_image_are_the_same_for_a_run_time_number_of_channels(filters):
+    def build(g, x, w):
+        y = convolve(g, x, w)
+        return y.sum(), y.sum((2, 3)), y.reshape(y.shape[0], -1).sum(1), centred(y, 1).sum(3)
+
+    x, w = normal(2, 9, 11, 40), normal(filters, 9, 3, 3)
+    general = compiled(build, [x, w], {filters: "filters", 9: "channels", 2: "batch"})
+    for batch in x, x[:1]:
+        fixed = compiled(build, [batch, w])
+        for actual, expected in zip(general(batch, w), fixed(batch, w), strict=True):
+            assert_same_bits(actual, expected)
