@@ -60,19 +60,25 @@ def _can_write_in_place(changed: Node, update: Node, position: dict[Node, int]) 
     )
 
 
-def _last_of_pytorchs(graph: Graph, decomposer: Decomposer) -> Node | None:
-    """The last op that may end a group."""
-    for node in reversed(graph.nodes):
-        if node.op != "call_function" or node.target is operator.getitem:
-            continue
-        if node.target is aten.copy_.default:
-            is_ours = node.all_input_nodes[0].op == "placeholder"
-        else:
-            is_size = isinstance(traced(node), torch.SymInt)
-            is_ours = is_size or not isinstance(decomposer.find(node), str)
-        if not is_ours:
-            return node
-    return None
+def _ends_groups(node: Node, decomposer: Decomposer) -> bool:
+    if node.op != "call_function" or node.target is operator.getitem:
+        return node.op == "output"
+    if node.target is aten.copy_.default:
+        return node.all_input_nodes[0].op != "placeholder"
+    return not isinstance(traced(node), torch.SymInt) and isinstance(decomposer.find(node), str)
+
+
+def _joins_group(changed: Node, update: Node, decomposer: Decomposer) -> bool:
+    """Moves `update` into the group of `changed`, if nothing after that group reads its value."""
+    end = changed
+    while not _ends_groups(end, decomposer):
+        end = end.next
+    readers = {user for alias in _aliases(changed) for user in alias.users} - {update}
+    if end is changed or not all(reader < end for reader in readers):
+        return False
+    if end < update:
+        end.prepend(update)
+    return True
 
 
 def _replaces(node: Node) -> bool:
@@ -106,16 +112,15 @@ def write_in_place(graph: Graph, decomposer: Decomposer) -> None:
     """
     position = {node: k for k, node in enumerate(graph.nodes)}
     updates = graph.find_nodes(op="call_function", target=aten.copy_.default)
-    last_break = _last_of_pytorchs(graph, decomposer) if updates else None
-    first_unbroken = position[last_break] + 1 if last_break else 0
-    for update in updates:
+    # The last comes first, as one that is left to PyTorch ends the group before it.
+    for update in sorted(updates, key=lambda x: -position[x.all_input_nodes[-1]]):
         changed = update.all_input_nodes[-1]
         if changed.target not in _IN_PLACE and changed.target not in _WRITTEN_VIEW:
             continue
         if not _can_write_in_place(changed, update, position):
             continue
-        is_unbroken = position[changed] >= first_unbroken
-        if is_unbroken and is_dense(traced(changed)) and _is_repeatable(changed, update):
+        can_stay = is_dense(traced(changed)) and _is_repeatable(changed, update)
+        if can_stay and _joins_group(changed, update, decomposer):
             update.meta[WRITES_PART] = True
             continue
         graph.erase_node(update)

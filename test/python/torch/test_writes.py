@@ -56,6 +56,17 @@ def test_a_cache_is_written_in_place_within_its_group():
     assert not report.kept
 
 
+def test_pytorch_writes_a_cache_only_if_it_reads_it():
+    def step(keys, values, new, positions):
+        keys.index_copy_(0, positions, new)
+        best = keys.amax(0).sort().values
+        values[positions] = new + best
+        return values.sort().values
+
+    args = torch.randn(9, 8), torch.randn(9, 8), torch.randn(2, 8), torch.tensor([7, 3])
+    check(step, *args, kept=["aten.sort", "aten.index_put_"])
+
+
 @pytest.mark.parametrize("dynamic", [False, True])
 def test_a_slice_of_a_cache_is_written_in_place_within_its_group(dynamic):
     def step(cache, table, ids, start):
