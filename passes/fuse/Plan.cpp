@@ -1,5 +1,6 @@
 #include "passes/fuse/Plan.h"
 
+#include "ir/Images.h"
 #include "ir/Updates.h"
 #include "ir/kernel/Traffic.h"
 
@@ -22,10 +23,22 @@ static llvm::Error checkVersions(ArrayRef<Value> tensors) {
   return llvm::Error::success();
 }
 
+/// Such a product would transpose each pixel for each tap, under masks, which no cost foresees.
+static bool turnsPaddedImage(ArrayRef<Operation *> computations) {
+  return llvm::any_of(computations, llvm::IsaPred<DotOp>) &&
+         llvm::any_of(computations, [&](Operation *op) {
+           Operation *source = stripViews(op->getOperand(0)).getDefiningOp();
+           return isa<PadOp>(op) && source && source->hasAttr(kReordersAttr) &&
+                  llvm::is_contained(computations, source);
+         });
+}
+
 llvm::Expected<Plan> plan(const Target &target, ArrayRef<Operation *> computations,
                           ArrayRef<Value> stored) {
   if (computations.size() > kMaxComputations)
     return llvm::createStringError("the kernel would have more than %zu ops", kMaxComputations);
+  if (turnsPaddedImage(computations))
+    return llvm::createStringError("a padded image is read from a copy with the channels last");
   llvm::Expected<Body> body = buildBody(computations, stored);
   if (!body)
     return body.takeError();

@@ -142,8 +142,10 @@ void Walk::visit(Operation *op) {
       llvm::any_of(op->getOperands(), [](Value operand) { return elementCount(operand) == 0; }))
     return;
   Value value = op->getResult(0);
-  // Fixed weights are packed once, straight from where they lie.
-  if (op->hasAttr(kReordersAttr) && fixed.contains(value))
+  // Fixed weights are packed once, straight from where they lie, and strides may suit as they are.
+  if (int64_t rank = std::ssize(shapeOf(value));
+      op->hasAttr(kReordersAttr) && isa<MapOp>(op) &&
+      (rank == 0 || fixed.contains(value) || liesAlong(op->getOperand(0), rank - 1)))
     op->removeAttr(kReordersAttr);
 
   std::optional<Image> operand = imageAmong(op);

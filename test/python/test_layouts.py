@@ -168,3 +168,10 @@ def test_sums_of_an_image_are_the_same_for_a_run_time_number_of_channels(filters
         fixed = compiled(build, [batch, w])
         for actual, expected in zip(general(batch, w), fixed(batch, w), strict=True):
             assert_same_bits(actual, expected)
+
+
+def test_a_padded_image_is_turned_once_and_not_for_each_tap():
+    def build(g, x):
+        return g.Conv1D(x, g.parameter("w", normal(384, 80, 3)), pad_list=[1, 1])
+
+    assert schedules(compiled(build, [normal(2, 80, 1500)])) == ["transpose", "contraction"]
