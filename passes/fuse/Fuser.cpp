@@ -1,5 +1,6 @@
 #include "passes/fuse/Fuser.h"
 
+#include "ir/MapKind.h"
 #include "ir/Unsupported.h"
 #include "ir/Updates.h"
 #include "llvm/ADT/MapVector.h"
@@ -20,6 +21,10 @@ constexpr int64_t kMainOperandShare = 4;
 /// A consumer with this many producers, and this many times fewer elements, is a collector.
 constexpr size_t kCollectorProducers = 3;
 constexpr int64_t kCollectorShrink = 16;
+
+/// No more readers than this each compute a function of so many instructions again.
+constexpr size_t kMaxReadersOfMath = 3;
+constexpr unsigned kMathFunctionCost = 12;
 
 /// A merge that costs this share more is made too: the model is no finer, and the next merge often
 /// pays for it.
@@ -282,6 +287,14 @@ bool Fuser::recompute(Value value) {
       else
         slice.insert(op);
     }
+
+  // Each reader seems to have time to spare for a sine, though all layers of a model have not.
+  auto isMathFunction = [](Operation *op) {
+    auto map = dyn_cast<MapOp>(op);
+    return map && infoOf(map.getKind()).cost >= kMathFunctionCost;
+  };
+  if (graph.readersOf(value).size() > kMaxReadersOfMath && llvm::any_of(slice, isMathFunction))
+    return false;
 
   // A product keeps what follows it, such as a mask, unless it then stores less.
   if (producer->plan.scheduler->accepts == BodyKind::Contraction &&

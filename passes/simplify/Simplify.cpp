@@ -6,6 +6,7 @@
 #include "passes/Passes.h"
 #include "passes/simplify/BlockMoments.h"
 #include "passes/simplify/Fold.h"
+#include "passes/simplify/Slices.h"
 #include "passes/simplify/Updates.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
@@ -303,6 +304,8 @@ struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
     if (joinUpdates(getOperation().front()))
       applyRules();
     if (settleUpdates(getOperation()))
+      applyRules();
+    if (joinSlices(getOperation().front()))
       applyRules();
     eraseIdleChecks(getOperation());
   }

@@ -53,3 +53,17 @@ func.func @reducing_one_element_gives_it(%x: tensor<3x1xf32>) -> tensor<3x1xf32>
   %y = gk.reduce max %x over [1] : tensor<3x1xf32> to tensor<3x1xf32>
   return %y : tensor<3x1xf32>
 }
+
+// CHECK-LABEL: @slices_of_run_time_length_become_one
+// CHECK-NEXT: %[[part:.*]] = gk.slice %arg0 from <2, 1, 0> along [1, 2] by [1, 1]
+// CHECK-NEXT: return %[[part]]
+func.func @slices_of_run_time_length_become_one(
+    %cache: tensor<4x?x8xf32, #gk.sizes<s0>>, %length: tensor<?xf32, #gk.sizes<s1>>)
+    -> tensor<?x8xf32, #gk.sizes<s1>> {
+  %a = gk.slice %cache from <2, 0, 0> along [0, 1, 2] by [1, 1, 1]
+      : tensor<4x?x8xf32, #gk.sizes<s0>> to tensor<1x?x8xf32, #gk.sizes<s0>>
+  %b = gk.reshape %a : tensor<1x?x8xf32, #gk.sizes<s0>> to tensor<?x8xf32, #gk.sizes<s0>>
+  %c = gk.slice %b from <1, 0> along [0, 1] by [1, 1]
+      : tensor<?x8xf32, #gk.sizes<s0>> to tensor<?x8xf32, #gk.sizes<s1>>
+  return %c : tensor<?x8xf32, #gk.sizes<s1>>
+}
