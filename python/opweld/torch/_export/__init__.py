@@ -16,7 +16,7 @@ from opweld._float_mode import in_default_float_mode
 from opweld._module import thread_count
 from opweld.torch._export._caches import caches_as_trees
 from opweld.torch._export._progress import Progress
-from opweld.torch._export._trace import as_module, trace
+from opweld.torch._export._trace import Trace, trace
 from opweld.torch._export._translation import translate
 
 _OBJECTS_BETWEEN_COLLECTIONS = 200_000
@@ -67,12 +67,11 @@ def export(
         if isinstance(model, ExportedProgram):
             if any(x is not None for x in (example_inputs, dynamic_shapes, kwargs)):
                 raise opweld.Error("an ExportedProgram has its own examples and dynamic shapes")
-            program, module = model, None
+            traced = Trace(model)
         else:
-            module = as_module(model)
             progress.begin("tracing")
-            program = trace(module, example_inputs, kwargs, dynamic_shapes)
+            traced = trace(model, example_inputs, kwargs, dynamic_shapes)
         with torch.no_grad():
-            graph = translate(program, module, progress)
+            graph = translate(traced, progress)
         progress.begin("compiling")
         return opweld.compile(graph, **compile_options)

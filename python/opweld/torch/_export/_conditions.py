@@ -16,7 +16,7 @@ import torch
 from torch.export import ExportedProgram
 from torch.fx.experimental import _config as shapes_config
 from torch.utils._sympy.numbers import int_oo
-from torch.utils._sympy.value_ranges import ValueRanges
+from torch.utils._sympy.value_ranges import ValueRanges, bound_sympy
 
 from opweld.torch._export._module_builder import ModuleBuilder
 from opweld.torch._export._places import is_models_code
@@ -119,8 +119,8 @@ class Conditions:
         if not is_relation or builder.unless or not all(map(builder.is_size, sides)):
             builder.forbid(~builder.holds(condition), message)
         elif isinstance(condition, sympy.Eq):
-            builder.require(*sides, message)
-            builder.require(*reversed(sides), message)
+            builder.require(sides[0], sides[1], message)
+            builder.require(sides[1], sides[0], message)
         elif isinstance(condition, sympy.Ne):
             builder.require(1, plain(maximum(sides[0] - sides[1], sides[1] - sides[0])), message)
         else:
@@ -153,21 +153,48 @@ class Conditions:
         """`inputs` are the model's own, as they were traced."""
         if not self.sizes and not self._builder.numbers:
             return
-        for symbol, bounds in self._program.range_constraints.items():
-            size = self.sizes.get(getattr(symbol, "name", ""))
-            if size is None:
-                continue
-            if bounds.lower > 0 and (bounds.lower != _ASSUMED_LOWEST or size.is_named):
-                self.require(size.symbol >= bounds.lower)
-            if bounds.upper.is_Integer:
-                self.require(size.symbol <= bounds.upper)
         is_loaded = self._recover_guards(inputs)
+        guards = [_tidy(self.own(guard.expr)) for guard in self._environment.guards]
+        for symbol, bounds in self._program.range_constraints.items():
+            if (size := self.sizes.get(getattr(symbol, "name", ""))) is None:
+                continue
+            low, high = bounds.lower, bounds.upper
+            is_assumed = low == _ASSUMED_LOWEST or self._is_excluded(size, low - 1, guards)
+            if low > 0 and (size.is_named or not is_assumed):
+                self.require(size.symbol >= low)
+            if high.is_Integer and (size.is_named or not self._is_excluded(size, high + 1, guards)):
+                self.require(size.symbol <= high)
         for guard in list(self._environment.guards):
             condition = self.own(guard.expr)
             file = getattr(guard.sloc.framework_loc, "filename", inspect.getfile(torch))
             is_of_op = not (is_loaded or is_models_code(file))
             if not (is_of_op and _is_about_strides(condition)):
                 self._require_guard(condition)
+
+    def assumed_range(self, size: RunTimeSize) -> Any:
+        ranges = self._environment.var_to_range
+        return next(ranges[symbol] for symbol in ranges if symbol.name == size.symbol.name)
+
+    def _is_excluded(self, size: RunTimeSize, value: Any, guards: Sequence[sympy.Basic]) -> bool:
+        """Whether a guard has set this bound, as `past + count <= 16` gives `past <= 14`.
+
+        That takes every other size to be at least 2, so a call had better check the guard itself.
+        """
+
+        def fails(guard: sympy.Basic) -> bool:
+            rest = guard.xreplace({size.symbol: value})
+            others = [self.sizes.get(symbol.name) for symbol in rest.free_symbols]
+            if not hasattr(rest, "lts") or None in others:
+                return bool(rest == sympy.false)
+            ranges = {x.symbol: self.assumed_range(x) for x in others if x}
+            return bool(bound_sympy(rest.gts - rest.lts, ranges).upper < 0)
+
+        return bool(value.is_Integer) and any(
+            fails(part)
+            for guard in guards
+            if size.symbol in guard.free_symbols
+            for part in map(_tidy, sympy.And.make_args(guard))
+        )
 
     def _require_guard(self, condition: sympy.Basic) -> None:
         is_of_sizes = all(x.name in self.sizes for x in condition.free_symbols)

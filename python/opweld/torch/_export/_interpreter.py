@@ -194,8 +194,9 @@ class Interpreter:
             return number
         x = x.reshape(()).to(torch.float64 if x.dtype.is_floating_point else torch.int64)
         # The traced expression may since have been replaced, by the program's own assertion.
-        for symbol in number.node._expr.free_symbols:
-            if symbol not in number.node.expr.free_symbols:
+        node: Any = number.node
+        for symbol in node._expr.free_symbols:
+            if symbol not in node.expr.free_symbols:
                 is_other = x.map("ne", plain(number))
                 self._builder.forbid(is_other, "a number is not what the program asserts")
             elif symbol.name not in self._builder.sizes.given:

@@ -149,9 +149,26 @@ class ModuleBuilder(Builder):
         super().forbid(condition & ~self.unless if self.unless else condition, message)
 
     def finish_module(
-        self, outputs: Sequence[tuple[str, Value]], updates: Sequence[tuple[Value, Value]]
+        self, outputs: Sequence[tuple[str, Value | int]], updates: Sequence[tuple[Value, Value]]
     ) -> _native.Graph:
-        """An update is the new value of an input, and the input."""
-        results = [(value.number, self.unused(name), 0) for name, value in outputs]
-        results += [(value.number, "", target.number) for value, target in updates]
-        return self._native.finish(results)
+        """An update is an input's new value and the input. An output may be the number of one."""
+        returned = sorted({x for _, x in outputs if isinstance(x, int)})
+        if returned:
+            # After an `Assign`, its operands stand for the updated input. No other result may.
+            outputs = [(name, x if isinstance(x, int) else x.map("copy")) for name, x in outputs]
+            inputs = {target for _, target in updates}
+            values = [x for x, _ in updates]
+            updates = [
+                (x.map("copy") if x in inputs or values.count(x) > 1 else x, target)
+                for x, target in updates
+            ]
+        assigned = {
+            k: self._native.op("Assign", [x.number for x in updates[k][::-1]], {}, (), (), "")[0]
+            for k in returned
+        }
+        results = [
+            (assigned[x] if isinstance(x, int) else x.number, self.unused(name), 0)
+            for name, x in outputs
+        ]
+        others = [update for k, update in enumerate(updates) if k not in assigned]
+        return self._native.finish(results + [(x.number, "", y.number) for x, y in others])

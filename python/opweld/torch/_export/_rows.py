@@ -10,10 +10,13 @@ import torch
 from opweld.torch import _table
 from opweld.torch._builder import Operand, Value
 from opweld.torch._call import Call, Rows
-from opweld.torch._moves import checked
-from opweld.torch._sizes import Size, UnsupportedError, shape_of
+from opweld.torch._moves import checked, take
+from opweld.torch._sizes import Size, UnsupportedError, plain, product, shape_of
 
 aten = torch.ops.aten
+
+# ATen's numbers for the modes of an embedding bag.
+_SUM_OF_BAG, _MEAN_OF_BAG = 0, 1
 
 # The kind of a scatter, and the function that joins its result with the old one.
 _SCATTER_KINDS = {
@@ -23,6 +26,11 @@ _SCATTER_KINDS = {
     "amax": ("max", "max"),
     "amin": ("min", "min"),
 }
+
+
+def _unused(call: Call) -> list[Value]:
+    """Zeros for all results but the first."""
+    return [call.cast(0).expand(shape_of(result)) for result in call.results[1:]]
 
 
 def _frozen_batch_norm(
@@ -44,7 +52,7 @@ def _frozen_batch_norm(
     shift = (shift if bias is None else shift + bias.to(torch.float64)).to(x.dtype)
     per_channel = [size if axis == 1 else 1 for axis, size in enumerate(x.shape)]
     y = x.map("fma", scale.reshape(per_channel), shift.reshape(per_channel))
-    return [y, *(call.cast(0).expand(shape_of(unused)) for unused in call.results[1:])]
+    return [y, *_unused(call)]
 
 
 def _top(
@@ -71,6 +79,82 @@ def _sort(
     call: Call, x: Value, dim: int = -1, descending: bool = False, stable: bool = False
 ) -> tuple[Value, Value]:
     return _top(call, x, x.shape[dim] if x.rank else 1, dim, descending)
+
+
+def _kth(call: Call, x: Value, k: Size, dim: int = -1, keepdim: bool = False) -> list[Value]:
+    smallest = _top(call, x, k, dim, largest=False)
+    starts = [0] * smallest[0].rank
+    starts[dim] = plain(k - 1)
+    return [y.slice(starts, y.resized(dim, 1), [1] * y.rank) for y in smallest]
+
+
+def _search(
+    call: Call,
+    bounds: Value,
+    x: Value,
+    out_int32: bool = False,
+    right: bool = False,
+    side: str | None = None,
+    sorter: Value | None = None,
+) -> Value:
+    """By bisection. NaN comes after every bound."""
+    count = bounds.shape[-1]
+    if not isinstance(count, int):
+        raise UnsupportedError("its number of bounds is known only at run time")
+    dtype = torch.promote_types(bounds.dtype, x.dtype)
+    bounds = bounds if sorter is None else bounds.gather(-1, checked(sorter, count))
+    x = x.reshape([product(x.shape)]) if bounds.rank == 1 else x
+    bounds, x = bounds.to(dtype), x.to(dtype)
+    passed = call.builder.cast(0, torch.int64).expand(x.shape)
+    for bit in reversed(range(count.bit_length())):
+        further = passed + (1 << bit)
+        bound = bounds.gather(-1, further - 1)
+        is_beyond = bound > x if right or side == "right" else bound >= x
+        passed = (is_beyond | (further > count)).where(passed, further)
+    return passed
+
+
+def _distances(call: Call, x: Value, y: Value, p: float, mode: int | None) -> Value:
+    x = x.widen().reshape([*x.shape[:-1], 1, x.shape[-1]])
+    gaps: Value = (x - y.widen().reshape([*y.shape[:-2], 1, *y.shape[-2:]])).map("abs")
+    last = [gaps.rank - 1]
+    if p == math.inf:
+        return gaps.reduce("max", last).map("max", 0)
+    if p == 0:
+        return gaps.map("ne", 0).to(gaps.dtype).reduce("sum", last)
+    return gaps.map("pow", p).reduce("sum", last).map("pow", 1 / p)
+
+
+def _bags(
+    call: Call,
+    table: Value,
+    indices: Value,
+    offsets: Value,
+    scale_grad_by_freq: bool = False,
+    mode: int = 0,
+    sparse: bool = False,
+    weights: Value | None = None,
+    include_last_offset: bool = False,
+    padding_idx: int | None = None,
+) -> list[Value]:
+    """The other results serve only the gradient."""
+    if mode not in (_SUM_OF_BAG, _MEAN_OF_BAG):
+        raise UnsupportedError("opweld has only the sum and the mean of a bag")
+    count, bags, offsets = indices.shape[0], call.shape[:1], offsets.to(torch.int64)
+    rows = take(table, 0, checked(indices, table.shape[0])).widen()
+    rows = rows if weights is None else rows * weights.widen().reshape([count, 1])
+    is_counted = call.builder.cast(True, torch.bool).expand([count, 1])
+    if padding_idx is not None:
+        is_counted = indices.map("ne", padding_idx % table.shape[0]).reshape([count, 1])
+    offsets = call.builder.concat([offsets, call.builder.cast(count, torch.int64).reshape([1])], 0)
+    begins, ends = (offsets.slice([k], bags, [1]) for k in (0, 1))
+    call.builder.forbid(
+        (begins < 0) | (begins > ends) | (ends > count), "an offset is out of range"
+    )
+    total = is_counted.where(rows, 0).segment_sums(0, begins, ends)
+    if mode == _MEAN_OF_BAG:
+        total = total / is_counted.to(total.dtype).segment_sums(0, begins, ends).map("max", 1)
+    return [total, *_unused(call)]
 
 
 def _scatter_reduce(
@@ -106,6 +190,10 @@ ROWS: Rows = {
     aten._native_batch_norm_legit_no_training.default: _frozen_batch_norm,
     aten._batch_norm_no_update.default: _frozen_batch_norm,
     aten.topk.default: _top,
+    aten.kthvalue.default: _kth,
+    aten.searchsorted.Tensor: _search,
+    aten._cdist_forward.default: _distances,
+    aten.embedding_bag: _bags,
     aten.scatter_reduce.two: _scatter_reduce,
     **dict.fromkeys([aten.sort.default, aten.sort.stable], _sort),
 }

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Sequence, Set
 from typing import Any
 
 import sympy
@@ -16,6 +16,7 @@ from torch.utils import _pytree as pytree
 from torch.utils._sympy.functions import FloorDiv
 
 import opweld
+from opweld import _native
 from opweld.torch import _table
 from opweld.torch._builder import Value
 from opweld.torch._decompositions import check_tensor, leaves, traced
@@ -25,6 +26,13 @@ from opweld.torch._export._memory import Storage, Tensor, Weight
 from opweld.torch._export._module_builder import ModuleBuilder
 from opweld.torch._releases import size_hint, source_name
 from opweld.torch._sizes import Size, UnsupportedError, plain, shape_of, symbols_in
+
+_NO_STATE = "a module has no state, so call model.eval(), or pass that tensor as an input"
+
+
+def _type_of(number: Any) -> torch.dtype:
+    is_integer = number.is_integer if isinstance(number, sympy.Basic) else isinstance(number, int)
+    return torch.int64 if is_integer else torch.float64
 
 
 def _symbols_of_sizes(program: ExportedProgram) -> set[str]:
@@ -71,9 +79,14 @@ def _output_names(program: ExportedProgram) -> list[str]:
 
 class Signature:
     def __init__(
-        self, program: ExportedProgram, builder: ModuleBuilder, conditions: Conditions
+        self,
+        program: ExportedProgram,
+        builder: ModuleBuilder,
+        conditions: Conditions,
+        replaced: Set[str],
     ) -> None:
-        self.program = program
+        """The model gives the attributes named in `replaced` a new tensor at each call."""
+        self.program, self._replaced = program, replaced
         self._builder, self._conditions = builder, conditions
         self._specs = dict(
             zip(
@@ -146,7 +159,7 @@ class Signature:
                 self._builder.sizes.given.add(symbol.name)
         return size
 
-    def _solve(self, number: torch.SymInt, place: str) -> Size:
+    def _solve(self, number: Any, place: str) -> Size:
         """For a size such as 2·n + 1 of which no input has n itself, a symbol that gives n."""
         size, builder = plain(number), self._builder
         symbols = sympy.sympify(size).free_symbols
@@ -195,8 +208,7 @@ class Signature:
         x = plain(x)
         if isinstance(x, bool) or not isinstance(x, int | float | sympy.Basic):
             return x
-        is_integer = isinstance(x, int) or getattr(x, "is_integer", False)
-        value = builder.input(name, torch.int64 if is_integer else torch.float64, ())
+        value = builder.input(name, _type_of(x), ())
         if isinstance(x, sympy.Symbol) and x.name not in builder.numbers:
             builder.numbers[x.name] = value
         elif x == x:
@@ -213,14 +225,13 @@ class Signature:
         key = (tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride()) if is_plain else name
 
         def declare() -> Value:
+            if name in self._replaced:
+                raise UnsupportedError(f"it reads {name}, which the model replaces; {_NO_STATE}")
             if spec.kind == InputKind.CONSTANT_TENSOR and tensor.numel() == 1:
                 return self._builder.cast(tensor.item(), tensor.dtype).reshape(tensor.shape)
             return self._builder.parameter(name, tensor)
 
-        refusal = (
-            f"it updates {name}, but a module's weights never change; call model.eval(), or pass "
-            "that tensor as an input"
-        )
+        refusal = f"it updates {name}; {_NO_STATE}"
         return self._weights.setdefault(key, Weight(declare, refusal))
 
     def declare_arguments(self) -> list[Any]:
@@ -251,11 +262,10 @@ class Signature:
             return x.read()
         if isinstance(x, bool | sympy.logic.boolalg.Boolean) and not isinstance(x, sympy.Expr):
             return self._builder.holds(x)
-        is_integer = isinstance(x, int) or getattr(x, "is_integer", False)
-        return self._builder.cast(x, torch.int64 if is_integer else torch.float64)
+        return self._builder.cast(x, _type_of(x))
 
-    def outputs(self, results: Sequence[Any]) -> list[tuple[str, Value]]:
-        """Also makes the updates that a functional program returns."""
+    def finish(self, results: Sequence[Any]) -> _native.Graph:
+        """Among the graph's results are the updates, if the program is functional."""
         own = []
         for spec, x in zip(self.program.graph_signature.output_specs, results, strict=True):
             if spec.kind == OutputKind.USER_OUTPUT:
@@ -263,13 +273,12 @@ class Signature:
             elif spec.kind == OutputKind.USER_INPUT_MUTATION:
                 self._known[str(spec.target)].write(x.read())
             elif spec.kind != OutputKind.TOKEN:
-                raise opweld.UnsupportedError(
-                    f"the program updates {spec.target}, but a module's weights never change; call "
-                    "model.eval(), or pass that tensor as an input"
-                )
-        named = zip(_output_names(self.program), own, strict=True)
-        return [(name, self._as_value(x)) for name, x in named if not isinstance(x, str | None)]
-
-    def updates(self) -> list[tuple[Value, Value]]:
-        """The new value of each input that has been written to, with the input."""
-        return [(x.read(), argument) for argument, x in self._arguments if x.read() is not argument]
+                raise UnsupportedError(f"it updates {spec.target}; {_NO_STATE}")
+        updated = [(argument, x) for argument, x in self._arguments if x.read() is not argument]
+        numbers = {id(x): k for k, (_, x) in enumerate(updated)}
+        outputs = [
+            (name, numbers[id(x)] if id(x) in numbers else self._as_value(x))
+            for name, x in zip(_output_names(self.program), own, strict=True)
+            if not isinstance(x, str | None)
+        ]
+        return self._builder.finish_module(outputs, [(x.read(), y) for y, x in updated])

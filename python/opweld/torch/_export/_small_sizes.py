@@ -188,6 +188,10 @@ def exclude_wrong_small_sizes(
             small = others if others and trials.objection(others) else small
         trials.exclude(small)
 
+    for size in sizes:
+        # From `n - 1 != 1`, which only concerned strides, PyTorch concludes that n is at least 3.
+        if conditions.assumed_range(size).lower > 2:
+            try_out({size.symbol: 2})
     for group in *parts, *groups:
         try_out(dict.fromkeys(group, 1))
     ones = {size.symbol: 1 for size in sizes if conditions.admit({size.symbol: 1})}

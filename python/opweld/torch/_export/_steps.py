@@ -30,7 +30,7 @@ from opweld.torch._export._rows import ROWS
 from opweld.torch._formulas import FORMULAS, traced_as
 from opweld.torch._sizes import UnsupportedError, shape_of
 
-aten = torch.ops.aten
+aten, prims = torch.ops.aten, torch.ops.prims
 
 WRITE = aten.copy_.default
 """The only step that changes a tensor."""
@@ -65,15 +65,15 @@ def as_view(op: Any) -> Any:
     return next((x for x in overloads if [y.name for y in x._schema.arguments] == names), op)
 
 
-class _WriteRecorder(Recorder):
+class _WriteRecorder(Recorder):  # type: ignore[no-untyped-call]
     """An op in place becomes its pure form and a write."""
 
     rows = ROWS
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if op is WRITE:
-            self.steps.append(Step(op, self.slots(args[:2]), {}, ()))
+        if op in (WRITE, prims.copy_to.default):
+            self.steps.append(Step(WRITE, self.slots(args[:2]), {}, ()))
             return args[0]
         is_seeded = torch.Tag.nondeterministic_seeded in op.tags
         if is_seeded and not (op._can_decompose() or _table.is_in(ROWS, op)):

@@ -2,21 +2,40 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
+import re
 import types
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
 from torch._dynamo.exc import UserError, UserErrorType
-from torch.export import ExportedProgram
+from torch._subclasses.fake_tensor import DataDependentOutputException, DynamicOutputShapeException
+from torch.export import ExportedProgram, _trace
 from torch.fx.experimental import _config as shapes_config
-from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
+from torch.fx.experimental.symbolic_shapes import (
+    ConstraintViolationError,
+    GuardOnDataDependentSymNode,
+)
 from torch.utils import _pytree as pytree
 
 import opweld
 from opweld.torch._export._places import place_of_error
+
+_UNCERTAIN_GUARD = re.compile("Not all values of .* satisfy the generated guard")
+
+
+@dataclasses.dataclass(frozen=True)
+class Trace:
+    program: ExportedProgram
+    model: torch.nn.Module | None = None
+    """What it was traced from, if that is at hand."""
+    replaced: frozenset[str] = frozenset()
+    """The buffers and attributes to which a call assigns another tensor."""
 
 
 def _named_forward(function: types.FunctionType) -> types.FunctionType:
@@ -30,7 +49,7 @@ def _named_forward(function: types.FunctionType) -> types.FunctionType:
     return copy
 
 
-def as_module(model: Callable[..., Any]) -> torch.nn.Module:
+def _as_module(model: Callable[..., Any]) -> torch.nn.Module:
     if isinstance(model, torch._dynamo.OptimizedModule):
         return model._orig_mod
     if isinstance(model, torch.nn.Module):
@@ -47,10 +66,9 @@ def as_module(model: Callable[..., Any]) -> torch.nn.Module:
     return module
 
 
-def _examples(given: object, keywords: Mapping[str, Any] | None) -> Any:
-    """Each tensor is an object of its own, since the tracer takes one given twice for one input."""
+def _arguments(given: object, keywords: Mapping[str, Any] | None) -> Any:
     if isinstance(given, Mapping) and keywords is None:
-        given, keywords = (), given
+        return (), dict(given)
     if given is None and keywords is not None:
         given = ()
     if not isinstance(given, tuple):
@@ -58,48 +76,114 @@ def _examples(given: object, keywords: Mapping[str, Any] | None) -> Any:
             f"example_inputs is of type {type(given).__name__}, expected a tuple of the model's "
             "arguments or a dict of its keyword arguments"
         )
+    return given, dict(keywords or {})
+
+
+def _separate(examples: Any) -> Any:
+    """The tracer would take a tensor that is given twice for one input, and keep odd strides."""
     seen: set[int] = set()
 
     def own(x: Any) -> Any:
         x = torch.tensor(x) if isinstance(x, np.ndarray) else x
         if isinstance(x, torch.Tensor):
-            memory = x.untyped_storage()._cdata if x.layout == torch.strided else id(x)
-            x = x.detach().clone() if memory in seen else x
-            seen.add(memory)
+            if x.layout != torch.strided:
+                raise opweld.UnsupportedError(f"an example has the layout {x.layout}")
+            if x.untyped_storage()._cdata in seen or not x.is_contiguous():
+                x = x.detach().clone(memory_format=torch.contiguous_format)
+            seen.add(x.untyped_storage()._cdata)
         return x
 
-    return pytree.tree_map(own, (given, dict(keywords or {})))
+    return pytree.tree_map(own, examples)
+
+
+@contextlib.contextmanager
+def _leaving_guards_to_calls() -> Iterator[None]:
+    """PyTorch refuses a `Dim` if a guard might fail within its range. Here each call checks that.
+
+    A cache would otherwise need ranges in which no prompt can fill it.
+    """
+    solve = _trace.produce_guards_and_solve_constraints  # type: ignore[attr-defined]
+
+    def solve_leniently(*args: Any, **kwargs: Any) -> None:
+        try:
+            solve(*args, **kwargs)
+        except ConstraintViolationError as error:
+            faults = re.findall(r"^ +- (.*)", str(error), re.M)
+            if not faults or not all(map(_UNCERTAIN_GUARD.match, faults)):
+                raise
+
+    with mock.patch.object(_trace, "produce_guards_and_solve_constraints", solve_leniently):
+        yield
+
+
+@contextlib.contextmanager
+def _noting_replaced(model: torch.nn.Module, replaced: set[str]) -> Iterator[None]:
+    """The tracer drops an assignment to a buffer or an attribute, such as `self.n = self.n + 1`."""
+    before: dict[str, Any] = {}
+
+    def tensors() -> dict[str, Any]:
+        return {
+            f"{path}.{name}" if path else name: x
+            for path, module in model.named_modules()
+            for name, x in (vars(module) | module._buffers).items()
+            if isinstance(x, torch.Tensor)
+        }
+
+    def compare(*_: object) -> None:
+        after = tensors()
+        replaced.update(name for name, x in before.items() if after.get(name) is not x)
+
+    with (
+        model.register_forward_pre_hook(lambda *_: before.update(tensors())),
+        model.register_forward_hook(compare),
+    ):
+        yield
 
 
 def trace(
-    model: torch.nn.Module, given: object, keywords: Mapping[str, Any] | None, dynamic_shapes: Any
-) -> ExportedProgram:
-    args, kwargs = _examples(given, keywords)
+    function: Callable[..., Any],
+    given: object,
+    keywords: Mapping[str, Any] | None,
+    dynamic_shapes: Any,
+) -> Trace:
+    model = _as_module(function)
+    args, kwargs = _arguments(given, keywords)
+    if isinstance(dynamic_shapes, torch.export.ShapesCollection):
+        # It knows the tensors by identity.
+        collection: Any = dynamic_shapes
+        dynamic_shapes = collection.dynamic_shapes(model, args, kwargs)
+    args, kwargs = _separate((args, kwargs))
 
-    def run() -> ExportedProgram:
-        try:
-            with torch.no_grad(), warnings.catch_warnings():
-                # A recurrent layer only keeps a second list of its parameters there.
-                warnings.filterwarnings(
-                    "ignore", r"The tensor attributes (\S*_flat_weights\S* )+were"
-                )
-                return torch.export.export(
+    def run() -> Trace:
+        replaced: set[str] = set()
+        with _noting_replaced(model, replaced), warnings.catch_warnings(), torch.no_grad():
+            # A recurrent layer only keeps a second list of its parameters there.
+            warnings.filterwarnings("ignore", r"The tensor attributes (\S*_flat_weights\S* )+were")
+            with _leaving_guards_to_calls():
+                program = torch.export.export(
                     model, args, kwargs, dynamic_shapes=dynamic_shapes, strict=False
                 )
-        except GuardOnDataDependentSymNode as error:
-            raise opweld.UnsupportedError(
-                f"the model cannot be exported: {place_of_error(model, error)}, Python code "
-                "decides by the contents of a tensor; use torch.where or torch.cond"
-            ) from error
+        return Trace(program, model, frozenset(replaced))
 
     try:
         return run()
+    except GuardOnDataDependentSymNode as error:
+        raise opweld.UnsupportedError(
+            f"the model cannot be exported: {place_of_error(model, error)}, Python code decides by "
+            "the contents of a tensor; use torch.where or torch.cond"
+        ) from error
+    except (DataDependentOutputException, DynamicOutputShapeException) as error:
+        raise opweld.UnsupportedError(
+            f"the model cannot be exported: PyTorch cannot trace {error.func} "
+            f"{place_of_error(model, error)}, which depends on the contents of a tensor"
+        ) from error
     except UserError as error:
         if error.error_type != UserErrorType.CONSTRAINT_VIOLATION:
             raise
-        # PyTorch fixes a size that is 1 in the example, or excludes values for the sake of strides.
-        try:
-            with shapes_config.patch(backed_size_oblivious=True):  # type: ignore[attr-defined]
-                return run()
-        except UserError:
-            raise error from None
+        # Without this setting, PyTorch fixes a size that is 0 or 1 in the examples.
+        with (
+            shapes_config.patch(backed_size_oblivious=True),  # type: ignore[attr-defined]
+            contextlib.suppress(UserError, GuardOnDataDependentSymNode),
+        ):
+            return run()
+        raise

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-import torch
+from typing import Any
+
 from torch._guards import detect_fake_mode
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.export import ExportedProgram
@@ -18,33 +19,31 @@ from opweld.torch._export._progress import Progress
 from opweld.torch._export._signature import Signature
 from opweld.torch._export._small_sizes import exclude_wrong_small_sizes
 from opweld.torch._export._steps import eager_formulas
+from opweld.torch._export._trace import Trace
 from opweld.torch._sizes import UnsupportedError
 
 
-def _fake_mode(program: ExportedProgram) -> FakeTensorMode:
+def _fake_mode(program: ExportedProgram) -> Any:
     values = (node.meta.get("val") for node in reversed(program.graph.nodes))
     modes = (detect_fake_mode(tensors_in(x)[:1]) for x in values)
     return next(filter(None, modes), None) or FakeTensorMode(shape_env=ShapeEnv())
 
 
-def translate(
-    program: ExportedProgram, model: torch.nn.Module | None, progress: Progress
-) -> _native.Graph:
-    """`model` is what the program was traced from, if that is at hand."""
+def translate(trace: Trace, progress: Progress) -> _native.Graph:
+    program, model = trace.program, trace.model
     fake_mode = _fake_mode(program)
     builder = ModuleBuilder("model" if model is None else type(model).__name__)
     conditions = Conditions(program, fake_mode.shape_env, builder)
-    signature = Signature(program, builder, conditions)
+    signature = Signature(program, builder, conditions, trace.replaced)
     try:
         with eager_formulas():
             interpreter = Interpreter(builder, conditions, fake_mode, progress)
             results = interpreter.run(program.graph_module, signature.declare_arguments())
         builder.origin = builder.place = ""
-        outputs = signature.outputs(results)
         conditions.require_ranges_and_guards(signature.traced_inputs())
         if conditions.sizes:
             progress.begin("trying sizes of 1")
             exclude_wrong_small_sizes(signature, model, conditions)
+        return signature.finish(results)
     except UnsupportedError as error:
         raise opweld.UnsupportedError(f"the model cannot be exported: {error}") from None
-    return builder.finish_module(outputs, signature.updates())

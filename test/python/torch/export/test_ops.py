@@ -103,6 +103,20 @@ def test_scatters_that_accumulate_count_every_equal_index():
     check(model, torch.randn(3, 4), torch.tensor([2, 0, 2]), torch.tensor([[1, 1, 0], [1, 2, 2]]))
 
 
+def test_searches_distances_and_bags():
+    def model(x, bounds, indices, offsets):
+        return (
+            [torch.searchsorted(bounds, x.round(), right=right) for right in (False, True)],
+            [torch.cdist(x, x[:2] + 1, p) for p in (0, 1, 2, 3, torch.inf)],
+            x.kthvalue(2, 0),
+            F.embedding_bag(indices, x, offsets, padding_idx=1),
+            F.embedding_bag(indices, x, offsets, mode="sum", per_sample_weights=bounds),
+        )
+
+    bounds, indices = torch.tensor([-1.0, 0, 0, 1, 2]), torch.tensor([2, 1, 0, 2, 2])
+    check(model, torch.randn(3, 4) * 2, bounds, indices, torch.tensor([0, 3, 3]))
+
+
 def test_a_batch_norm_costs_one_step_for_each_element():
     model = nn.BatchNorm2d(4)
     model(torch.randn(8, 4, 3, 3) * 3 + 1)

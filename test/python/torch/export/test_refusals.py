@@ -49,6 +49,23 @@ def test_training_mode_is_refused_with_advice():
     assert model[1].num_batches_tracked == 0
 
 
+@pytest.mark.filterwarnings("ignore:The tensor attribute")
+@pytest.mark.parametrize("is_buffer", [False, True])
+def test_state_that_a_layer_assigns_anew_is_refused(is_buffer):
+    class Counter(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.count = nn.Buffer(torch.zeros(1)) if is_buffer else torch.zeros(1)
+
+        def forward(self, x):
+            self.count = self.count + 1
+            return x + self.count
+
+    # Older releases of PyTorch refuse the attribute themselves.
+    with pytest.raises((opweld.UnsupportedError, ValueError), match=r"0\.count"):
+        opweld.torch.export(nn.Sequential(Counter()), (torch.ones(2),))
+
+
 def test_a_branch_on_data_is_refused_with_its_place():
     class Branch(nn.Module):
         def forward(self, x):

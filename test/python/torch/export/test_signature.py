@@ -36,6 +36,19 @@ def test_nested_inputs_and_outputs_are_flattened_and_keep_their_names():
     assert total.flags.c_contiguous and low == total.min() and (same == x.numpy()).all()
 
 
+def test_an_updated_input_that_is_returned_is_not_copied():
+    def model(x, y):
+        old = x.clone()
+        x[0] = 1
+        y.copy_(old)
+        return x, x.clone(), old
+
+    x, y = torch.randn(2, 2, 3)
+    module = check(model, x, y)
+    assert [output.role for output in module.outputs] == ["alias", "written", "written"]
+    assert module(x, y)[0] is x
+
+
 def test_an_example_that_is_given_twice_is_two_inputs():
     x, y = torch.randn(2, 3)
     assert_runs_as(opweld.torch.export(lambda a, b: a - b, (x, x)), torch.sub, x, y)
@@ -75,10 +88,10 @@ def test_a_number_is_an_input_that_must_keep_its_value_unless_it_is_dynamic():
         return x * fixed + free
 
     x = torch.randn(3)
-    module = check(model, x, 2, 3, dynamic_shapes=(None, None, torch.export.Dim.DYNAMIC))
-    assert_runs_as(module, model, x, 2, -7)
-    with pytest.raises(opweld.Error, match="exported for fixed == 2"):
-        module(x, 4, 3)
+    module = check(model, x, 2.5, 3, dynamic_shapes=(None, None, torch.export.Dim.DYNAMIC))
+    assert_runs_as(module, model, x, 2.5, -7)
+    with pytest.raises(opweld.Error, match="exported for fixed == 2.5"):
+        module(x, 4.0, 3)
 
 
 def test_wrong_arguments_are_refused_before_any_tracing():

@@ -86,6 +86,22 @@ def test_a_call_checks_what_the_models_code_asked_about_a_size(is_saved):
             module(torch.randn(size))
 
 
+@pytest.mark.parametrize("is_named", [False, True])
+def test_the_last_place_of_a_fixed_cache_can_be_written(is_named):
+    def model(cache, new, past):
+        start = past.shape[0]
+        cache[:, start : start + new.shape[1]] = new
+        return cache[:, : start + new.shape[1]].sum(1), new[:, 1:]
+
+    count, past = (Dim("count", max=8), Dim("past", max=7)) if is_named else [Dim.DYNAMIC] * 2
+    examples = torch.randn(2, 8), torch.randn(2, 4), torch.ones(3)
+    module = check(model, *examples, dynamic_shapes=[None, {1: count}, {0: past}])
+    for count, past in (1, 7), (8, 0), (2, 1):
+        assert_runs_as(module, model, torch.randn(2, 8), torch.randn(2, count), torch.ones(past))
+    with pytest.raises(opweld.Error):
+        module(torch.randn(2, 8), torch.randn(2, 2), torch.ones(7))
+
+
 def test_derived_sizes_are_solved_and_checked():
     def model(x, y, z):
         return x + y[1:], z.view(-1, 2).sum(1)
