@@ -34,7 +34,7 @@ def _multi_head_attention(
     """Any number but 0 in the mask hides a key, and a row that is all hidden is NaN."""
     projections = zip((query, key, value), qkv_weight.chunk(3), qkv_bias.chunk(3), strict=True)
     q, k, v = (
-        functional.linear(*x).unflatten(-1, (heads, -1)).transpose(1, 2) for x in projections
+        torch.unflatten(functional.linear(*x), -1, (heads, -1)).transpose(1, 2) for x in projections
     )
     scores = (q * (width // heads) ** -0.5) @ k.mT
     if mask is not None:
@@ -53,8 +53,8 @@ def _encoder_layer(x: Tensor, width: int, heads: int, *rest: Any) -> Tensor:
     mask, mask_type = (*rest[15:], None, None)[:2]
 
     def attend(y: Tensor) -> Tensor:
-        settings = mask, False, False, mask_type
-        return _multi_head_attention(y, y, y, width, heads, *projections, *settings)[0]  # type: ignore[arg-type, call-arg]
+        arguments: Any = y, y, y, width, heads, *projections, mask, False, False, mask_type
+        return _multi_head_attention(*arguments)[0]
 
     def feed(y: Tensor) -> Tensor:
         hidden = functional.linear(y, *up)

@@ -46,7 +46,8 @@ def _linear(call: Call, x: Value, weight: Value, bias: Value | None = None) -> V
     y = _matmul(call, x, transposed(weight) if weight.rank > 1 else weight)
     if bias is None:
         return y
-    return (y if bias.rank == 1 and weight.rank == 2 else y.reshape(call.shape)) + bias.to(y.dtype)
+    y = y if bias.rank == 1 and weight.rank == 2 else y.reshape(call.shape)
+    return y.map("add", bias.to(y.dtype))
 
 
 def _summed_over_batch(call: Call, a: Value, b: Value) -> Value:
@@ -66,7 +67,7 @@ def _added(multiplied: Row) -> Row:
         y, x = y.reshape(call.shape), x.to(y.dtype)
         y = y if alpha == 1 else y * alpha
         if isinstance(beta, int | float):
-            return y if beta == 0 else y + (x if beta == 1 else x * beta)
+            return y if beta == 0 else call.builder.map("add", y, x if beta == 1 else x * beta)
         beta = call.builder.cast(beta, y.dtype)
         return beta.map("eq", 0).where(y, y + x * beta)
 

@@ -55,7 +55,7 @@ class _Pickler(pickle.Pickler):
         if isinstance(x, torch._ops.OpOverload):
             return _find_op, (x.namespace, x.__name__)
         if isinstance(x, torch._ops.HigherOrderOperator):
-            return _find_op, ("higher_order", x.name())
+            return _find_op, ("higher_order", x.__name__)
         if isinstance(x, opweld.Module) and x.target == "cuda":
             return _kernels.load_on_gpu, (bytes(x), x._loaded.gpu)
         if isinstance(x, torch.nn.Module):
@@ -81,7 +81,7 @@ def _own_code() -> str:
 
 def _settings() -> str:
     """What a translation depends on, beyond PyTorch's own key."""
-    choices = torch.backends.cuda
+    choices: Any = torch.backends.cuda
     return repr(
         [
             torch.compiler.config.cache_key_tag,
@@ -145,7 +145,7 @@ def answering(restore: Callable[[Translation], Runner]) -> Iterator[None]:
         return run, {}
 
     with (
-        torch.compiler.config.patch(cache_key_tag=_settings()),
+        torch.compiler.config.patch(cache_key_tag=_settings()),  # type: ignore[attr-defined]
         aot_config.patch(enable_remote_autograd_cache=False),
         mock.patch.object(AOTAutogradCache, "_lookup", staticmethod(look_up_whole)),
         mock.patch.object(FxGraphCache, "load_with_key", staticmethod(load)),
