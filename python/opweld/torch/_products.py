@@ -69,7 +69,7 @@ def _added(multiplied: Row) -> Row:
         if isinstance(beta, int | float):
             return y if beta == 0 else call.builder.map("add", y, x if beta == 1 else x * beta)
         beta = call.builder.cast(beta, y.dtype)
-        return beta.map("eq", 0).where(y, y + x * beta)
+        return call.builder.map("select", beta.map("eq", 0), y, y + x * beta)
 
     return row
 
