@@ -23,8 +23,8 @@ from opweld.torch._export._memory import Storage, Tensor, View, apply_row, row_m
 from opweld.torch._export._module_builder import ModuleBuilder
 from opweld.torch._export._places import module_path, place_of
 from opweld.torch._export._progress import Progress
-from opweld.torch._export._rows import ROWS
-from opweld.torch._export._steps import WRITE, Decompositions, as_view, autocast_state
+from opweld.torch._export._rows import ROWS, has_shortcut
+from opweld.torch._export._steps import WRITE, Decompositions, as_view, autocast_state, pure_row
 from opweld.torch._sizes import SYMBOLIC, UnsupportedError, plain, shape_of, symbols_in
 
 aten, higher_order = torch.ops.aten, torch.ops.higher_order
@@ -140,8 +140,12 @@ class Interpreter:
         if op is WRITE:
             self._write(*args[:2])
             return [args[0]]
-        if _table.is_in(ROWS, op) and not autocast_state():
-            return self._step(op, args, kwargs, fakes[0], tensors_in(result))
+        if not autocast_state():
+            if _table.is_in(ROWS, op) or has_shortcut(op, fakes[0]):
+                return self._step(op, args, kwargs, fakes[0], tensors_in(result))
+            if pure := pure_row(op, fakes):
+                self._write(args[0], self._step(pure, args, kwargs, fakes[0], [result])[0])
+                return [args[0]]
         if torch.Tag.inplace_view in op.tags:
             # The graph's later nodes all name this one, and the operand's old shape is kept.
             op = as_view(op)

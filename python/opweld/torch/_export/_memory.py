@@ -13,7 +13,7 @@ from opweld.torch import _table
 from opweld.torch._builder import Value
 from opweld.torch._call import Call
 from opweld.torch._decompositions import fit
-from opweld.torch._export._rows import ROWS
+from opweld.torch._export._rows import ROWS, SHORTCUTS
 from opweld.torch._sizes import UnsupportedError, plain, product, shape_of
 
 aten = torch.ops.aten
@@ -25,7 +25,7 @@ def row_major(x: Value) -> Value:
 
 
 def apply_row(op: Any, call: Call, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Value]:
-    made = _table.row_of(op, ROWS)(call, *args, **kwargs)
+    made = (SHORTCUTS.get(op) or _table.row_of(op, ROWS))(call, *args, **kwargs)
     values = [made] if isinstance(made, Value) else made
     return [row_major(fit(x, fake)) for x, fake in zip(values, call.results, strict=False)]
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import math
+from collections.abc import Sequence
+from typing import Any
 
 import torch
 
@@ -197,3 +199,36 @@ ROWS: Rows = {
     aten.scatter_reduce.two: _scatter_reduce,
     **dict.fromkeys([aten.sort.default, aten.sort.stable], _sort),
 }
+
+
+def _convolution(
+    call: Call,
+    x: Value,
+    weight: Value,
+    bias: Value | None = None,
+    stride: Sequence[int] = (1,),
+    padding: Sequence[int] = (0,),
+    dilation: Sequence[int] = (1,),
+    groups: int = 1,
+) -> Value | Sequence[Value]:
+    row = _table.row_of(aten.convolution.default)
+    return row(call, x, weight, bias, stride, padding, dilation, False, [0], groups)
+
+
+# Rows for the usual form of an op. A network has many shapes, and each would be taken apart anew.
+SHORTCUTS: Rows = {
+    **dict.fromkeys([aten.conv1d.default, aten.conv2d.default, aten.conv3d.default], _convolution),
+    aten.batch_norm.default: lambda call, *args: _frozen_batch_norm(call, *args[:5], *args[6:8]),
+    aten.pad.default: lambda call, x, amounts, mode="", value=None: ROWS[aten.constant_pad_nd](
+        call, x, amounts, 0 if value is None else value
+    ),
+}
+
+
+def has_shortcut(op: object, args: Sequence[Any]) -> bool:
+    """The arguments are as they were traced."""
+    if op is aten.batch_norm.default:
+        return not args[5]
+    if op is aten.pad.default:
+        return tuple(args[2:3]) in ((), ("constant",))
+    return op in SHORTCUTS and args[0].dim() == args[1].dim()

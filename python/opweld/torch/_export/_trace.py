@@ -6,7 +6,6 @@ import contextlib
 import dataclasses
 import re
 import types
-import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from unittest import mock
@@ -120,6 +119,8 @@ def _leaving_guards_to_calls() -> Iterator[None]:
 def _noting_replaced(model: torch.nn.Module, replaced: set[str]) -> Iterator[None]:
     """The tracer drops an assignment to a buffer or an attribute, such as `self.n = self.n + 1`."""
     before: dict[str, Any] = {}
+    # A recurrent layer makes a new list of its parameters, which the tracer would take for state.
+    recurrent = [(x, dict(vars(x))) for x in model.modules() if isinstance(x, torch.nn.RNNBase)]
 
     def tensors() -> dict[str, Any]:
         return {
@@ -130,6 +131,8 @@ def _noting_replaced(model: torch.nn.Module, replaced: set[str]) -> Iterator[Non
         }
 
     def compare(*_: object) -> None:
+        for layer, attributes in recurrent:
+            vars(layer).update(attributes)
         after = tensors()
         replaced.update(name for name, x in before.items() if after.get(name) is not x)
 
@@ -156,13 +159,10 @@ def trace(
 
     def run() -> Trace:
         replaced: set[str] = set()
-        with _noting_replaced(model, replaced), warnings.catch_warnings(), torch.no_grad():
-            # A recurrent layer only keeps a second list of its parameters there.
-            warnings.filterwarnings("ignore", r"The tensor attributes (\S*_flat_weights\S* )+were")
-            with _leaving_guards_to_calls():
-                program = torch.export.export(
-                    model, args, kwargs, dynamic_shapes=dynamic_shapes, strict=False
-                )
+        with _noting_replaced(model, replaced), _leaving_guards_to_calls(), torch.no_grad():
+            program = torch.export.export(
+                model, args, kwargs, dynamic_shapes=dynamic_shapes, strict=False
+            )
         return Trace(program, model, frozenset(replaced))
 
     try:
@@ -170,7 +170,7 @@ def trace(
     except GuardOnDataDependentSymNode as error:
         raise opweld.UnsupportedError(
             f"the model cannot be exported: {place_of_error(model, error)}, Python code decides by "
-            "the contents of a tensor; use torch.where or torch.cond"
+            "the contents of a tensor; use torch.where, torch.cond or torch._check"
         ) from error
     except (DataDependentOutputException, DynamicOutputShapeException) as error:
         raise opweld.UnsupportedError(

@@ -22,6 +22,7 @@ class FromTensor(Decoder):
     def forward(self, tokens, cache, past):
         start = past.item()
         torch._check(start >= 0)
+        torch._check(start <= cache.shape[4])
         torch._check(start + tokens.shape[1] <= cache.shape[4])
         return super().forward(tokens, cache, start)
 

@@ -75,7 +75,7 @@ def test_an_exported_program_needs_no_examples(is_functional):
             total[1:] += super().forward(x).relu_() + torch.tensor([1.0, 2.0])
             return total.sum(0)
 
-    model, inputs = Model(4, 2), (torch.randn(3, 4), torch.randn(4, 2))
+    model, inputs = Model(4, 2).requires_grad_(False), (torch.randn(3, 4), torch.randn(4, 2))
     program = torch.export.export(model, inputs)
     program = program.run_decompositions() if is_functional else program
     assert_runs_as(opweld.torch.export(program, threads=1), model, *inputs)
