@@ -18,8 +18,11 @@ torch._functorch.config.enable_autograd_cache = False
 
 
 def pytest_collection_modifyitems(items):
-    """The ranks are forked, which some releases of PyTorch refuse after a backward pass."""
-    items.sort(key=lambda item: item.path.name != "test_distributed.py")
+    """The ranks are forked, which some releases of PyTorch refuse after a backward pass.
+
+    An exported module starts opweld's own threads, which the backend's tests must not find.
+    """
+    items.sort(key=lambda x: (x.path.name != "test_distributed.py", x.path.parent.name == "export"))
 
 
 @pytest.fixture(autouse=True)

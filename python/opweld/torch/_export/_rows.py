@@ -217,7 +217,9 @@ def _convolution(
 
 # Rows for the usual form of an op. A network has many shapes, and each would be taken apart anew.
 SHORTCUTS: Rows = {
-    **dict.fromkeys([aten.conv1d.default, aten.conv2d.default, aten.conv3d.default], _convolution),
+    aten.conv1d.default: _convolution,
+    aten.conv2d.default: _convolution,
+    aten.conv3d.default: _convolution,
     aten.batch_norm.default: lambda call, *args: _frozen_batch_norm(call, *args[:5], *args[6:8]),
     aten.pad.default: lambda call, x, amounts, mode="", value=None: ROWS[aten.constant_pad_nd](
         call, x, amounts, 0 if value is None else value

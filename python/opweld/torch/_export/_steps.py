@@ -68,8 +68,10 @@ def as_view(op: Any) -> Any:
 def pure_row(op: Any, operands: Any) -> Any:
     """For an op such as `add_`, the row that gives the new value, if no type is promoted."""
     packet = _without_writes(op) if op._schema.is_mutable else None
-    pure = getattr(packet, op._overloadname or 'default', None) if packet else None
-    is_plain = pure and torch.Tag.pointwise in pure.tags and op._overloadname in ("", "default", "Tensor")
+    pure = getattr(packet, op._overloadname or "default", None) if packet else None
+    is_plain = (
+        pure and torch.Tag.pointwise in pure.tags and op._overloadname in ("", "default", "Tensor")
+    )
     types = {x.dtype for x in tensors_in(operands)}
     return pure if is_plain and len(types) == 1 and _table.is_in(ROWS, pure) else None
 

@@ -1,5 +1,6 @@
 import os
 import runpy
+import shutil
 from pathlib import Path
 
 import torch
@@ -16,8 +17,8 @@ def test_the_guide_takes_a_checkpoint_to_a_c_program(tmp_path, monkeypatch):
     model = transformers.DistilBertForSequenceClassification(config)
     model.classifier.bias.data = torch.tensor([0.0, 1.0])
     model.save_pretrained(tmp_path / "distilbert/distilbert-base-uncased-finetuned-sst-2-english")
-    (tmp_path / "cc").symlink_to(os.environ["CC"])
-    folders = f"{tmp_path}{os.pathsep}{os.environ['OPWELD_BUILD']}/bin"
+    (tmp_path / "cc").symlink_to(shutil.which(os.environ.get("CC", "cc")))
+    folders = f"{tmp_path}{os.pathsep}{os.environ.get('OPWELD_BUILD', ROOT / 'build')}/bin"
     monkeypatch.setenv("PATH", folders, prepend=os.pathsep)
     monkeypatch.chdir(tmp_path)
     run_examples = runpy.run_path(str(ROOT / "test/docs/pages.py"))["run_examples"]
