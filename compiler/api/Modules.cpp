@@ -3,7 +3,6 @@
 #include "compiler/import/Weights.h"
 #include "runtime/ModuleFormat.h"
 #include "runtime/api/Boundary.h"
-#include "runtime/api/Handover.h"
 #include "runtime/weights/Checksums.h"
 
 namespace opweld::api {
@@ -41,10 +40,11 @@ Status loadModule(std::string_view head, const Weights *weights, opweld_module *
   if (weights && !weights->borrowed.empty())
     if (Status status = spool.append(weights->borrowed); !status)
       return status;
-  opweld_status status = spool.size() == 0
-                             ? opweld_module_load(head.data(), head.size(), nullptr, module)
-                             : opweld_internal_load(head.data(), head.size(), spool.descriptor(),
-                                                    spool.size(), module);
+  opweld_status status =
+      spool.size() == 0
+          ? opweld_module_load(head.data(), head.size(), nullptr, module)
+          : opweld_module_load_descriptor(head.data(), head.size(), spool.descriptor(),
+                                          spool.size(), nullptr, module);
   return status == OPWELD_OK ? Status(Success{}) : lastError(status);
 }
 

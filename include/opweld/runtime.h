@@ -105,6 +105,13 @@ OPWELD_API opweld_status opweld_module_load(const void *bytes, size_t size,
 OPWELD_API opweld_status opweld_module_load_file(const char *path,
                                                  const opweld_load_options *options,
                                                  opweld_module **module);
+/// The same for a module that is the `size` bytes of `head`, and then the first `length` bytes of
+/// an open file. The head is empty, or ends where the weights begin. The file may be closed at
+/// once.
+OPWELD_API opweld_status opweld_module_load_descriptor(const void *head, size_t size,
+                                                       int descriptor, size_t length,
+                                                       const opweld_load_options *options,
+                                                       opweld_module **module);
 /// Loads no code, so this machine need not be able to run the module. It stands for `arch` or else
 /// its first architecture, and serves for everything but a launch.
 OPWELD_API opweld_status opweld_module_inspect(const void *bytes, size_t size,

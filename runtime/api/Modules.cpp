@@ -3,7 +3,6 @@
 #include "runtime/ModuleFormat.h"
 #include "runtime/api/Boundary.h"
 #include "runtime/api/Handles.h"
-#include "runtime/api/Handover.h"
 #include "runtime/api/ModuleFile.h"
 
 using namespace opweld;
@@ -96,11 +95,12 @@ opweld_status opweld_module_inspect_file(const char *path, const opweld_load_opt
   return produce(module, [&] { return openFile(Module::inspect, path, options); });
 }
 
-opweld_status opweld_internal_load(const void *head, size_t size, int descriptor, size_t bytes,
-                                   opweld_module **module) {
+opweld_status opweld_module_load_descriptor(const void *head, size_t size, int descriptor,
+                                            size_t length, const opweld_load_options *options,
+                                            opweld_module **module) {
   return produce(module, [&] {
-    std::string_view start(static_cast<const char *>(head), size);
-    return openShared(Module::load, SharedBytes::map(descriptor, bytes, start), nullptr);
+    std::string_view start(static_cast<const char *>(head), head ? size : 0);
+    return openShared(Module::load, SharedBytes::map(descriptor, length, start), options);
   });
 }
 

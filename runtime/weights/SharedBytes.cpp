@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <system_error>
 #include <unistd.h>
+#include <utility>
 
 namespace opweld {
 namespace {
@@ -38,6 +40,11 @@ Result<SharedBytes> SharedBytes::copyOf(std::string_view bytes) {
 }
 
 Result<SharedBytes> SharedBytes::map(int descriptor, size_t bytes, std::string_view head) {
+  struct stat status{};
+  if (fstat(descriptor, &status) != 0)
+    return cannotMap();
+  if (std::cmp_less(status.st_size, bytes))
+    return Error{"the file is cut short"};
   size_t before = (head.size() + pageBytes() - 1) / pageBytes() * pageBytes();
   size_t total = before + bytes;
   // The file alone lets the kernel choose an address that suits its huge pages.
