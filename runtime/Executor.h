@@ -17,8 +17,8 @@ struct LaunchOptions {
   void *pool = nullptr;
   /// The `CUstream` that a GPU program's kernels are queued on. Null is the default stream.
   void *stream = nullptr;
-  /// Whether a GPU program waits for each check, and so can fail it.
-  bool waitsForChecks = false;
+  /// Whether a GPU program leaves out its checks, for each of which it has to wait.
+  bool skipsChecks = false;
   /// If not empty, a CPU program runs one kernel at a time, and adds the time of each here.
   std::span<double> kernelSeconds;
 };

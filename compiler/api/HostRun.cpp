@@ -53,7 +53,7 @@ public:
       if (status == OPWELD_OK && k < inputCount)
         status = opweld_device_upload(device, address, host[k], tensors[k].bytes);
     }
-    opweld_launch_options options{.size = sizeof options, .wait_for_checks = 1};
+    opweld_launch_options options{.size = sizeof options};
     options.workspace_bytes = opweld_binding_workspace_bytes(binding);
     options.workspace = allocate(options.workspace_bytes);
     if (status == OPWELD_OK)

@@ -260,9 +260,9 @@ typedef struct opweld_launch_options {
   /// They are in the order of `opweld_explain`. Kernels past `kernel_count` are not timed.
   double *kernel_seconds;
   size_t kernel_count;
-  /// If not 0, a GPU module waits for the stream at each check, such as that of an index's range,
-  /// and fails as a CPU module does. Otherwise it makes no checks on the data.
-  size_t wait_for_checks;
+  /// A GPU module waits for the stream at each check on the data, such as that of an index's range.
+  /// If this is not 0, it makes none, so that a CUDA graph can capture the launch.
+  size_t skip_gpu_checks;
 } opweld_launch_options;
 
 /// One address for each input and each output; those of aliases and placeholders are ignored.

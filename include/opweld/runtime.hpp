@@ -216,7 +216,7 @@ struct LaunchOptions {
   void *stream = nullptr;
   void *workspace = nullptr;
   size_t workspaceBytes = 0;
-  bool waitForChecks = false;
+  bool skipGpuChecks = false;
 
   /// `own(count, task)` must call `task(i)` for each i in [0, count), and return when all have.
   template <typename Pool>
@@ -265,7 +265,7 @@ public:
     plain.stream = options.stream;
     plain.workspace = options.workspace;
     plain.workspace_bytes = options.workspaceBytes;
-    plain.wait_for_checks = options.waitForChecks;
+    plain.skip_gpu_checks = options.skipGpuChecks;
     return detail::statusOf(
         opweld_launch(get(), const_cast<void *const *>(in.data()), out.data(), &plain));
   }

@@ -71,7 +71,7 @@ void *pointerTo(uintptr_t address) { return std::bit_cast<void *>(address); }
 
 void launchOnAddresses(const Binding &binding, const std::vector<uintptr_t> &inputs,
                        const std::vector<uintptr_t> &outputs, int threads, bool onOpenMp,
-                       uintptr_t stream, uintptr_t workspace, bool waits) {
+                       uintptr_t stream, uintptr_t workspace, bool skipsChecks) {
   if (inputs.size() != binding.inputs.size() || outputs.size() != binding.outputs.size())
     fail(OPWELD_INVALID, "a launch takes one address for each input and each output");
   opweld_launch_options options{.size = sizeof(options),
@@ -79,7 +79,7 @@ void launchOnAddresses(const Binding &binding, const std::vector<uintptr_t> &inp
                                 .stream = pointerTo(stream),
                                 .workspace = pointerTo(workspace),
                                 .workspace_bytes = workspace ? binding.workspaceBytes : 0,
-                                .wait_for_checks = waits};
+                                .skip_gpu_checks = skipsChecks};
   if (onOpenMp)
     runOnOpenMp(options);
   binding.launch(reinterpret_cast<void *const *>(inputs.data()),
@@ -117,7 +117,7 @@ void defineLoaded(nb::module_ &scope) {
       .def_prop_ro("outputs", [](const Binding &self) { return describeTensors(self.outputs); })
       .def_ro("workspace_bytes", &Binding::workspaceBytes)
       .def("launch", launchOnAddresses, "inputs"_a, "outputs"_a, "threads"_a = 0,
-           "openmp"_a = false, "stream"_a = 0, "workspace"_a = 0, "wait_for_checks"_a = false);
+           "openmp"_a = false, "stream"_a = 0, "workspace"_a = 0, "skip_gpu_checks"_a = false);
 
   using Self = LoadedModule &;
   nb::class_<LoadedModule>(scope, "Loaded")

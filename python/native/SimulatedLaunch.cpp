@@ -61,7 +61,6 @@ opweld_status launchSimulated(const opweld_binding *binding, void *const *inputs
   std::vector<void *> deviceInputs = addAll(opweld_binding_input, inputs);
   std::vector<void *> deviceOutputs = addAll(opweld_binding_output, outputs);
   opweld_launch_options onDevice = *options;
-  onDevice.wait_for_checks = 1;
   onDevice.workspace_bytes = opweld_binding_workspace_bytes(binding);
   onDevice.workspace = mirror.add(options->workspace, onDevice.workspace_bytes, OPWELD_WRITTEN);
   if (mirror.status == OPWELD_OK)

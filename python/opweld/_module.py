@@ -61,8 +61,8 @@ class Module(_native.Callable):
 
     `module(*inputs, out=None, stream=None, workspace=None)` returns a tuple of the outputs. The
     inputs are NumPy arrays or have DLPack, and the outputs are of the first one's kind. An input
-    whose role is "size" is an int. On a GPU, a call makes checks on the data, such as that of an
-    index's range, only with `wait_for_checks=True`.
+    whose role is "size" is an int. On a GPU, a call waits for each check on the data, such as that
+    of an index's range, unless `skip_gpu_checks=True`.
     """
 
     __module__ = "opweld"
@@ -162,9 +162,9 @@ class Module(_native.Callable):
         out: Sequence[object] | None = None,
         stream: object = None,
         workspace: object = None,
-        wait_for_checks: bool = False,
+        skip_gpu_checks: bool = False,
     ) -> tuple[Any, ...]:
-        return self._stage(inputs, stream).run(self._threads, out, workspace, bool(wait_for_checks))
+        return self._stage(inputs, stream).run(self._threads, out, workspace, bool(skip_gpu_checks))
 
     # Python's message for a wrong keyword names the function by this.
     _call_staged.__qualname__ = "Module.__call__"

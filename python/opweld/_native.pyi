@@ -35,7 +35,7 @@ class Binding:
         openmp: bool = False,
         stream: int = 0,
         workspace: int = 0,
-        wait_for_checks: bool = False,
+        skip_gpu_checks: bool = False,
     ) -> None:
         """Runs on addresses, one for each input and output; 0 does for an alias or placeholder.
 
@@ -84,7 +84,7 @@ class Callable:
         out: Sequence[object] | None = None,
         stream: object = None,
         workspace: object = None,
-        wait_for_checks: bool = False,
+        skip_gpu_checks: bool = False,
     ) -> tuple[Any, ...]: ...
 
 @final

@@ -162,7 +162,7 @@ class StagedCall:
         threads: int,
         out: Sequence[object] | None,
         workspace: object,
-        wait_for_checks: bool = False,
+        skip_gpu_checks: bool = False,
     ) -> tuple[Array, ...]:
         declared = self.binding.outputs
         if out is not None and not isinstance(out, list | tuple):
@@ -186,7 +186,7 @@ class StagedCall:
                 threads,
                 stream=self._library.stream,
                 workspace=scratch.address if scratch else 0,
-                wait_for_checks=wait_for_checks,
+                skip_gpu_checks=skip_gpu_checks,
             )
             for copy, target in self._pending:
                 self._library.copy(copy, target)

@@ -169,7 +169,7 @@ opweld_status opweld_launch(const opweld_binding *binding, void *const *inputs,
          given->parallel_for,
          given->pool,
          given->stream,
-         given->wait_for_checks != 0,
+         given->skip_gpu_checks != 0,
          {given->kernel_seconds, given->kernel_seconds ? given->kernel_count : 0}});
   });
 }

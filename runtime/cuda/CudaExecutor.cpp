@@ -138,7 +138,7 @@ private:
         if (code != Code::Success)
           return errorIn(function, api.failure("cuLaunchKernel", code));
       }
-      if (options.waitsForChecks && launch.checks.size != 0)
+      if (!options.skipsChecks && launch.checks.size != 0)
         if (Status status = waitForChecks(binding, launch, frame, stream); !status)
           return status;
     }

@@ -53,10 +53,9 @@ Status launchOnDevice(opweld_target target, const Binding &binding, const HostTe
   Result<Device::Buffer> workspace = device->allocate(binding.workspaceBytes());
   if (!workspace)
     return workspace.error();
-  Status status = binding.launch(tensors->inputs, tensors->outputs,
-                                 {.workspace = workspace->get(),
-                                  .workspaceBytes = binding.workspaceBytes(),
-                                  .waitForChecks = true});
+  Status status =
+      binding.launch(tensors->inputs, tensors->outputs,
+                     {.workspace = workspace->get(), .workspaceBytes = binding.workspaceBytes()});
   return status ? copyToHost(*device, binding, *tensors, host) : status;
 }
 
