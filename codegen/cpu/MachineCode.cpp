@@ -138,8 +138,11 @@ std::string MachineCode::assembly(llvm::Module &module) const {
   return emitFile(*machine, module, CodeGenFileType::AssemblyFile).str().str();
 }
 
-Status MachineCode::link(llvm::Module &module, Program &program) const {
-  SmallString<0> object = emitFile(*machine, module, CodeGenFileType::ObjectFile);
+std::string MachineCode::objectFile(llvm::Module &module) const {
+  return emitFile(*machine, module, CodeGenFileType::ObjectFile).str().str();
+}
+
+Status link(const InstructionSet &set, std::string_view object, Program &program) {
   return Linker(set, object, program).run();
 }
 

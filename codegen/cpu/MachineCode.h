@@ -27,14 +27,16 @@ public:
   /// Adopts and optimises it.
   void prepare(llvm::Module &module) const;
   std::string assembly(llvm::Module &module) const;
-  /// Fills in `program.code`, and the place of each of `program.functions`.
-  Status link(llvm::Module &module, Program &program) const;
+  std::string objectFile(llvm::Module &module) const;
 
 private:
   const InstructionSet &set;
   std::string tuning;
   std::unique_ptr<llvm::TargetMachine> machine;
 };
+
+/// Appends an object file to `program.code`, and fills in the place of its `program.functions`.
+Status link(const InstructionSet &set, std::string_view object, Program &program);
 
 } // namespace opweld::codegen::cpu
 

@@ -4,6 +4,7 @@
 #include "compiler/api/FatalErrors.h"
 #include "compiler/api/SharedState.h"
 #include "compiler/api/Stack.h"
+#include "compiler/driver/SideThread.h"
 #include "runtime/cpu/FloatMode.h"
 
 namespace opweld::api {
@@ -11,6 +12,10 @@ namespace opweld::api {
 Status runIsolated(size_t textBytes, Interruption::Callback callback,
                    const std::function<void()> &work) {
   throwOnFatalErrors();
+  SideThread::setGuard([](const std::function<void()> &part) {
+    Interruption never({});
+    return runUnlessAbandoned(never, part);
+  });
   Interruption interruption(callback);
   bool hasEnded = false;
   runWithEnoughStack(textBytes, interruption, [&] {

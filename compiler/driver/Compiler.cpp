@@ -7,6 +7,7 @@
 #include "codegen/cuda/Ptx.h"
 #include "codegen/cuda/sim/Retarget.h"
 #include "compiler/driver/Parameters.h"
+#include "compiler/driver/Pieces.h"
 #include "compiler/driver/Pipeline.h"
 #include "compiler/driver/Signature.h"
 #include "compiler/import/Weights.h"
@@ -20,22 +21,29 @@ using namespace mlir;
 namespace opweld {
 namespace {
 
-constexpr int64_t kWhole = std::numeric_limits<int64_t>::max();
+/// Hands all of `code` to `use`, as optimised LLVM IR.
+template <typename Generator>
+Status withLlvmIr(ModuleOp code, const Generator &generator, auto use) {
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> module = codegen::toLlvmIr(code, context);
+  if (!module)
+    return Error{"internal error: the generated code has no form in LLVM"};
+  generator.prepare(*module);
+  return use(*module);
+}
 
 /// What the driver needs of a back end. `Generator` takes LLVM IR the rest of the way.
 struct CpuBackend {
   using Architecture = codegen::cpu::Architecture;
   using Generator = codegen::cpu::MachineCode;
   static constexpr std::string_view kDefault = "native";
-  /// Machine code is appended piece by piece, so a large graph's LLVM IR never exists all at once.
-  static constexpr int64_t kPieceOps = 50'000;
 
   static auto rank(const Architecture &architecture) { return architecture.name; }
   static auto emit(const gk::Kernels &kernels, const Architecture &architecture) {
     return FailureOr<codegen::cpu::EmittedProgram>(emitProgram(kernels, architecture));
   }
-  static Status finish(const Generator &generator, llvm::Module &module, Program &program) {
-    return generator.link(module, program);
+  static Status finish(ModuleOp code, const Architecture &architecture, Program &program) {
+    return compileInPieces(code, architecture, program);
   }
 };
 
@@ -43,7 +51,6 @@ struct CudaBackend {
   using Architecture = codegen::cuda::Architecture;
   using Generator = codegen::cuda::PtxWriter;
   static constexpr std::string_view kDefault = "sm_80";
-  static constexpr int64_t kPieceOps = kWhole;
 
   static auto rank(const Architecture &architecture) { return architecture.capability; }
   static auto emit(const gk::Kernels &kernels, const Architecture &architecture) {
@@ -52,11 +59,14 @@ struct CudaBackend {
       emitted->program.arch = architecture.name();
     return emitted;
   }
-  static Status finish(const Generator &generator, llvm::Module &module, Program &program) {
-    if (program.target == TargetKind::CudaSim)
-      return codegen::sim::compileForHost(module, program);
-    llvm::append_range(program.code, generator.assembly(module));
-    return Success();
+  static Status finish(ModuleOp code, const Architecture &architecture, Program &program) {
+    Generator generator(architecture);
+    return withLlvmIr(code, generator, [&](llvm::Module &module) -> Status {
+      if (program.target == TargetKind::CudaSim)
+        return codegen::sim::compileForHost(module, program);
+      llvm::append_range(program.code, generator.assembly(module));
+      return Success();
+    });
   }
 };
 
@@ -79,40 +89,17 @@ architecturesOf(std::vector<std::string> names) {
   return architectures;
 }
 
-/// Moves functions from the front of `code` into a new module, until that has `ops` ops.
-OwningOpRef<ModuleOp> takePiece(ModuleOp code, int64_t ops) {
-  OwningOpRef<ModuleOp> piece = ModuleOp::create(code.getLoc());
-  while (ops > 0 && !code.getBody()->empty()) {
-    Operation &function = code.getBody()->front();
-    function.moveBefore(piece->getBody(), piece->getBody()->end());
-    function.walk([&](Operation *) { --ops; });
-  }
-  return piece;
-}
-
-/// Takes one of the pipeline's graphs to optimised LLVM IR, and hands each piece of that to
-/// `finish`.
+/// Emits one of the pipeline's graphs, and hands its code and program to `finish`.
 template <typename Backend>
-Result<Program>
-generate(const Pipeline &pipeline, const gk::Kernels &kernels,
-         const typename Backend::Architecture &architecture, int64_t pieceOps,
-         llvm::function_ref<Status(const typename Backend::Generator &, llvm::Module &, Program &)>
-             finish) {
+Result<Program> generate(const Pipeline &pipeline, const Source &source, const gk::Kernels &kernels,
+                         const typename Backend::Architecture &architecture,
+                         llvm::function_ref<Status(ModuleOp, Program &)> finish) {
   codegen::loadCodeDialects(*pipeline.graph().getContext());
   auto emitted = Backend::emit(kernels, architecture);
   if (failed(emitted))
     return pipeline.firstError();
-  typename Backend::Generator generator(architecture);
-  do {
-    llvm::LLVMContext context;
-    std::unique_ptr<llvm::Module> module =
-        codegen::toLlvmIr(*takePiece(*emitted->code, pieceOps), context);
-    if (!module)
-      return pipeline.firstError();
-    generator.prepare(*module);
-    if (Status status = finish(generator, *module, emitted->program); !status)
-      return status.error();
-  } while (!emitted->code->getBody()->empty());
+  if (Status status = finish(*emitted->code, emitted->program); !status)
+    return Error{source.name + ": " + status.error().message};
   return std::move(emitted->program);
 }
 
@@ -132,19 +119,17 @@ Result<ModuleImage> compileFor(Pipeline &pipeline, const Source &source,
     return status.error();
 
   ModuleImage image{signatureOf(pipeline.graph())};
-  auto finish = [&](const auto &generator, llvm::Module &module, Program &program) -> Status {
-    program.target = options.target;
-    if (Status status = Backend::finish(generator, module, program); !status)
-      return Error{source.name + ": " + status.error().message};
-    return Success();
-  };
   ArgumentPlaces places(pipeline.graph());
   places.describe(image);
   if (image.preparedBytes != 0 && !pipeline.preparation())
     return Error{source.name + ": the graph has prepared arguments, but not their preparation"};
   for (const auto &architecture : *architectures) {
     auto programOf = [&](const gk::Kernels &kernels) {
-      return generate<Backend>(pipeline, kernels, architecture, Backend::kPieceOps, finish);
+      auto finish = [&](ModuleOp code, Program &program) {
+        program.target = options.target;
+        return Backend::finish(code, architecture, program);
+      };
+      return generate<Backend>(pipeline, source, kernels, architecture, finish);
     };
     Result<Program> program = programOf(pipeline.kernels());
     if (!program)
@@ -180,15 +165,18 @@ Result<std::string> emitFor(const Source &source, const CompileOptions &options,
     gk::print(stream, pipeline.kernels());
     return text;
   }
-  auto print = [&](const auto &generator, llvm::Module &module, Program &) -> Status {
-    if (stage == Stage::Llvm)
-      stream << module;
-    else
-      stream << generator.assembly(module);
-    return Success();
+  auto print = [&](ModuleOp code, Program &) {
+    typename Backend::Generator generator(architectures->front());
+    return withLlvmIr(code, generator, [&](llvm::Module &module) -> Status {
+      if (stage == Stage::Llvm)
+        stream << module;
+      else
+        stream << generator.assembly(module);
+      return Success();
+    });
   };
   if (auto program =
-          generate<Backend>(pipeline, pipeline.kernels(), architectures->front(), kWhole, print);
+          generate<Backend>(pipeline, source, pipeline.kernels(), architectures->front(), print);
       !program)
     return program.error();
   return text;

@@ -142,7 +142,7 @@ Status compileForHost(llvm::Module &module, Program &program) {
   machine.adopt(module);
   program.code.clear();
   program.features = architecture.features;
-  return machine.link(module, program);
+  return cpu::link(*architecture.set, machine.objectFile(module), program);
 }
 
 } // namespace opweld::codegen::sim
