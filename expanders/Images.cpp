@@ -11,7 +11,7 @@ namespace opweld::expanders {
 namespace {
 
 /// Fewer channels, such as a picture's three, are read where they lie.
-constexpr int64_t kFewestMovedChannels = 8;
+constexpr int64_t kMinMovedChannels = 8;
 
 Tensor marked(Tensor x, StringRef mark) {
   if (!x.builder().failed())
@@ -53,7 +53,7 @@ Tensor withGroupsAsChannels(Tensor product) {
 
 Tensor storedForProduct(Tensor x) {
   Size channels = x.count(1);
-  if (channels.isConstant() && channels.constant() < kFewestMovedChannels)
+  if (channels.isConstant() && channels.constant() < kMinMovedChannels)
     return x;
   return asImage(reordered(channelsLast(x)));
 }

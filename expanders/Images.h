@@ -1,5 +1,5 @@
-// Turns the operands and the result of a channels-first convolution, which is computed with the
-// channels last. `gk-choose-layouts` then cancels the turns between layers.
+// Transposes the operands and the result of a channels-first convolution, which is computed with
+// the channels last. `gk-choose-layouts` then cancels those between layers.
 
 #ifndef OPWELD_EXPANDERS_IMAGES_H
 #define OPWELD_EXPANDERS_IMAGES_H

@@ -10,7 +10,7 @@ namespace opweld {
 namespace {
 
 /// Code reaches its data by offsets of 32 bits, and the program around it needs room too.
-constexpr uint64_t kMostBytes = uint64_t{15} << 27;
+constexpr uint64_t kMaxWeightBytes = uint64_t{15} << 27;
 
 /// A graph is planned alike for every CPU, and all give the same bits, so any will do.
 Result<Program> preparationForHost(const ModuleImage &image, const Source &source,
@@ -32,10 +32,10 @@ Result<ObjectWeights> weightsForObject(const ModuleImage &image, const SharedByt
   ObjectWeights made{weights, layoutFor(image, image.programs)};
   bool isCpu = options.target == TargetKind::Cpu;
   uint64_t bytes = isCpu ? made.layout.bytes + image.preparedBytes : image.weights.bytes;
-  if (bytes > kMostBytes)
+  if (bytes > kMaxWeightBytes)
     return Error{source.name + ": found " + std::to_string(bytes) +
                      " bytes of weights, but an object file holds at most " +
-                     std::to_string(kMostBytes) + "; a .weld file has no such limit",
+                     std::to_string(kMaxWeightBytes) + "; a .weld file has no such limit",
                  Error::Kind::Unsupported};
   if (!isCpu || image.preparations.empty())
     return made;

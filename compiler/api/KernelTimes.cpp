@@ -9,8 +9,8 @@
 namespace opweld::api {
 namespace {
 
-constexpr size_t kFewestRounds = 3;
-constexpr size_t kMostRounds = 1001;
+constexpr size_t kMinRounds = 3;
+constexpr size_t kMaxRounds = 1001;
 
 double medianOf(std::vector<double> samples) {
   auto middle = samples.begin() + std::ssize(samples) / 2;
@@ -34,8 +34,8 @@ Status addTimes(Report &report, const TimedCall &call, double seconds) {
   std::vector<double> calls;
   std::vector<std::vector<double>> kernels(report.kernels.size());
   for (Clock::time_point first = Clock::now();
-       status == OPWELD_OK && calls.size() < kMostRounds &&
-       (calls.size() < kFewestRounds || since(first) < seconds);) {
+       status == OPWELD_OK && calls.size() < kMaxRounds &&
+       (calls.size() < kMinRounds || since(first) < seconds);) {
     Clock::time_point start = Clock::now();
     status = launch(whole);
     calls.push_back(since(start));

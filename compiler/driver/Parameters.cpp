@@ -14,7 +14,7 @@ namespace {
 
 /// Spares other texts from being read twice. Two characters may stand for eight bytes.
 bool mayHaveLargeConstants(StringRef text) {
-  constexpr size_t kEnough = kMostConstantBytes / 4;
+  constexpr size_t kEnough = kMaxConstantBytes / 4;
   if (text.size() < kEnough)
     return false;
   size_t length = 0;

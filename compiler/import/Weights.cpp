@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t kEndBytes = 4096;
 /// Smaller constants may stand for attrs, such as a list of axes.
-constexpr int64_t kLeastParameterBytes = 1024;
+constexpr int64_t kMinParameterBytes = 1024;
 
 Result<ParameterSpec> addElements(WeightWriter &writer, std::string name, DenseElementsAttr value) {
   if (!value.getElementType().isInteger(1))
@@ -59,12 +59,12 @@ LogicalResult turnConstantsIntoParameters(func::FuncOp graph, WeightWriter &writ
   int64_t total = 0;
   for (auto constant : graph.getOps<gk::ConstantOp>()) {
     int64_t bytes = gk::byteCount(constant).constant();
-    if (bytes < kLeastParameterBytes || gk::splatOf(constant) || constant->use_empty())
+    if (bytes < kMinParameterBytes || gk::splatOf(constant) || constant->use_empty())
       continue;
     total += large.contains(constant.getValue()) ? 0 : bytes;
     large[constant.getValue()].push_back(constant);
   }
-  if (total <= kMostConstantBytes)
+  if (total <= kMaxConstantBytes)
     return success();
 
   Builder builder(graph.getContext());

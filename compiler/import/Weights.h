@@ -38,7 +38,7 @@ private:
 };
 
 /// Up to this total, a graph's dense constants are compiled in.
-constexpr int64_t kMostConstantBytes = 64 << 10;
+constexpr int64_t kMaxConstantBytes = 64 << 10;
 
 /// Beyond that, all but the smallest become further parameters, and are added to `parameters`. A
 /// failure has emitted an error.

@@ -1,6 +1,5 @@
 // Convolutions and their transposes. Each is made of `gk.dot`s of views of its operands. It sums
-// over the taps and within them over the channels, so all but narrow ones turn the channels
-// last.
+// over the taps and within them over the channels, so all but narrow ones put the channels last.
 
 #include "expanders/ElementTypes.h"
 #include "expanders/Images.h"
@@ -33,34 +32,35 @@ public:
 protected:
   /// x must have `channels()` channels, and axis 0 of w must divide into the groups.
   bool checkShapes(function_ref<Size()> channels, StringRef firstAxisOfW);
-  /// x with `margins` around it. If the op has to turn, that and w then have the channels last.
-  Tensor padAndTurn(const Margins &margins, int64_t summedAxisOfW);
+  /// x with `margins` around it. If the op has to transpose, that and w then have the channels
+  /// last.
+  Tensor padAndTranspose(const Margins &margins, int64_t summedAxisOfW);
   Tensor sumOfProducts(Tensor windows, Tensor filters) const {
     Tensor y = dot(windows, filters, spatial + 1);
     return isChannelsLast ? y : withGroupsAsChannels(y);
   }
-  Tensor turnedBack(Tensor y) const { return hasTurned ? asImage(y) : y; }
+  Tensor transposedBack(Tensor y) const { return hasTransposed ? asImage(y) : y; }
 
   Tensor w = op.input(1);
   int64_t groups = op.integer("groups");
-  bool hasTurned = false;
+  bool hasTransposed = false;
 };
 
-Tensor GroupedOp::padAndTurn(const Margins &margins, int64_t summedAxisOfW) {
+Tensor GroupedOp::padAndTranspose(const Margins &margins, int64_t summedAxisOfW) {
   auto padded = [&](Tensor image) { return pad(image, margins.before, margins.around(x.shape())); };
   if (isChannelsLast || op.builder.failed())
     return padded(x);
   Size results = summedAxisOfW == 0 ? w.count(1) : gk::floorDiv(w.count(0), groups);
   if (results.isConstant() && results.constant() <= (groups > 1 ? kNarrowGroup : kNarrowResult))
     return padded(asImage(channelsLast(x)));
-  Shape unturned = x.shape();
-  hasTurned = isChannelsLast = true;
+  Shape declared = x.shape();
+  hasTransposed = isChannelsLast = true;
   w = channelsLast(storedAsFilters(w, summedAxisOfW));
   if (gk::byteWidth(x.element()) >= 4 || margins.around(x.shape()) == x.shape())
     return channelsLast(padded(storedForProduct(x)));
   // A padded image that has to be widened is stored anyway.
   x = channelsLast(x);
-  return pad(x, rotated(margins.before), rotated(margins.around(unturned)));
+  return pad(x, rotated(margins.before), rotated(margins.around(declared)));
 }
 
 bool GroupedOp::checkShapes(function_ref<Size()> channels, StringRef firstAxisOfW) {
@@ -137,7 +137,7 @@ Tensor Convolution::run(Type element) {
   Margins margins = padList();
   checkWindows(margins.around(x.shape()));
   // The image is padded before it is widened, so that a stored copy of it stays small.
-  Tensor image = castTo(padAndTurn(margins, 1), element);
+  Tensor image = castTo(padAndTranspose(margins, 1), element);
   if (op.builder.failed())
     return image;
   Tensor windows = insertAxes(windowsOf(image), channelAxis() + 1);
@@ -152,7 +152,7 @@ Tensor Convolution::run(Type element) {
   shape = y.shape();
   shape.erase(shape.begin() + channelAxis());
   shape[channelAxis()] = w.count(0);
-  return turnedBack(reshape(y, shape));
+  return transposedBack(reshape(y, shape));
 }
 
 /// Consecutive phases of one axis that have equally many taps, and whose first pixels and first
@@ -359,8 +359,8 @@ Tensor TransposedConvolution::run(Type element) {
     shape.insert(shape.begin() + axis, groups);
     return reshape(castTo(t, element), shape);
   };
-  image = padAndTurn(margins, 0);
-  if (hasTurned) {
+  image = padAndTranspose(margins, 0);
+  if (hasTransposed) {
     margins.before = rotated(margins.before);
     resultShape = rotated(resultShape);
   }
@@ -374,7 +374,7 @@ Tensor TransposedConvolution::run(Type element) {
   Shape whole = resultShape;
   for (auto [k, axis, stride] : llvm::enumerate(axes, perAxis("stride")))
     whole[firstSpatialAxis() + k] = axis.positions * stride;
-  return turnedBack(box(reshape(y, whole), Shape(whole.size()), resultShape));
+  return transposedBack(box(reshape(y, whole), Shape(whole.size()), resultShape));
 }
 
 template <typename Op>

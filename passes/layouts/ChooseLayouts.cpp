@@ -13,7 +13,7 @@
 #include "ir/Images.h"
 #include "ir/kernel/DimensionGroups.h"
 #include "passes/Passes.h"
-#include "passes/layouts/Turner.h"
+#include "passes/layouts/Transposer.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -68,15 +68,15 @@ private:
 
 void Walk::start(TransposeOp op) {
   Image image;
-  if (auto turn = op.getSource().getDefiningOp<TransposeOp>()) {
-    auto known = images.find(turn.getSource());
+  if (auto before = op.getSource().getDefiningOp<TransposeOp>()) {
+    auto known = images.find(before.getSource());
     image.isStoredLast = (known != images.end() && known->second.isStoredLast) ||
-                         liesAlong(turn, op.getType().getRank() - 1);
+                         liesAlong(before, op.getType().getRank() - 1);
   }
   images[op] = image;
 }
 
-/// The operand that the others are turned like.
+/// The operand that the others are transposed like.
 std::optional<Image> Walk::imageAmong(Operation *op) const {
   std::optional<Image> chosen;
   bool isStoredLast = false;
@@ -166,19 +166,19 @@ void Walk::visit(Operation *op) {
     operand->channels = result->channels;
   }
 
-  Turner turner(op, operand->channels, result->channels);
+  Transposer transposer(op, operand->channels, result->channels);
   auto reduce = dyn_cast<ReduceOp>(op);
-  Value turned = value;
+  Value rebuilt = value;
   if (reduce && dependsOnOrder(reduce))
-    turned = turner.turnSum(reduce);
+    rebuilt = transposer.rebuildSum(reduce);
   else if (operand->isStoredLast && isa<ReduceOp, DotOp>(op))
-    turned = turner.turnReduction(reduce ? reduce.getAxes() : cast<DotOp>(op).getAxes(),
-                                  operand->hasWindows);
+    rebuilt = transposer.rebuildReduction(reduce ? reduce.getAxes() : cast<DotOp>(op).getAxes(),
+                                          operand->hasWindows);
   else if (operand->isStoredLast && !isa<TransposeOp>(op))
-    turned = turner.turn();
-  if (turned != value)
-    value.replaceAllUsesWith(turned);
-  images[turned] = *result;
+    rebuilt = transposer.rebuild();
+  if (rebuilt != value)
+    value.replaceAllUsesWith(rebuilt);
+  images[rebuilt] = *result;
 }
 
 struct ChooseLayoutsPass : impl::ChooseLayoutsPassBase<ChooseLayoutsPass> {

@@ -24,7 +24,7 @@ namespace opweld {
 namespace {
 
 /// A value may be this much larger than the weights that it stands for, as by padding.
-constexpr double kMostGrowth = 1.5;
+constexpr double kMaxGrowth = 1.5;
 /// Beyond that it must be small, or a *table*: one that is made from little or nothing.
 constexpr int64_t kSmallBytes = 64 << 10;
 constexpr int64_t kTableBytes = 4 << 20;
@@ -32,7 +32,7 @@ constexpr int64_t kTableSourceBytes = 4 << 10;
 /// For all of those together.
 constexpr int64_t kSpareBytes = 16 << 20;
 /// How far back a value's sources are looked for, which keeps the search near-linear.
-constexpr size_t kMostAncestors = 512;
+constexpr size_t kMaxAncestors = 512;
 
 int64_t countOf(Value value) { return elementCount(value).constant(); }
 int64_t bytesOf(Value value) { return byteCount(value).constant(); }
@@ -43,7 +43,7 @@ struct Sources {
     llvm::SetVector<Value> ancestors;
     ancestors.insert(value);
     int64_t largest = 0;
-    for (size_t k = 0; k < std::min(ancestors.size(), kMostAncestors); ++k) {
+    for (size_t k = 0; k < std::min(ancestors.size(), kMaxAncestors); ++k) {
       Value next = ancestors[k];
       if (Operation *op = next.getDefiningOp(); op && (!isa<ConstantOp>(op) || splatOf(next))) {
         ancestors.insert_range(op->getOperands());
@@ -65,7 +65,7 @@ struct Sources {
 
 /// Whether a map only repeats the few elements of one operand.
 bool isBroadcast(Value value) {
-  for (size_t steps = 0; steps < kMostAncestors; ++steps) {
+  for (size_t steps = 0; steps < kMaxAncestors; ++steps) {
     Operation *op = value.getDefiningOp();
     if (isa_and_nonnull<BroadcastOp>(op))
       return true;
@@ -107,7 +107,7 @@ private:
     if (bytes == 0)
       return false;
     if (byteWidth(elementOf(value)) <= sources.width &&
-        static_cast<double>(countOf(value)) <= kMostGrowth * static_cast<double>(sources.count))
+        static_cast<double>(countOf(value)) <= kMaxGrowth * static_cast<double>(sources.count))
       return true;
     bool isTable = bytes <= kTableBytes && sources.bytes <= kTableSourceBytes;
     if (bytes > spare || (bytes > kSmallBytes && (!isTable || isBroadcast(value))))

@@ -20,7 +20,7 @@ namespace {
 
 constexpr uint64_t kPieceBytes = 12 << 20;
 /// A piece that reads columns maps all of its weight, so there must not be too many.
-constexpr int64_t kMostPieces = 32;
+constexpr int64_t kMaxPieces = 32;
 /// Each thread holds a piece in memory, which has to stay a small part of the weights.
 constexpr uint64_t kWeightBytesPerThread = 128 << 20;
 constexpr uint64_t kFewWeightBytes = 4 << 20;
@@ -43,7 +43,7 @@ public:
     for (const launcher::BoundCall &call : launch.calls) {
       uint64_t read = 0;
       forEachWeight(call, [&](uint64_t, uint64_t bytes) { read += bytes; });
-      int64_t count = std::min<int64_t>(read / kPieceBytes + 1, kMostPieces);
+      int64_t count = std::min<int64_t>(read / kPieceBytes + 1, kMaxPieces);
       int64_t each = (call.tasks - 1) / count + 1;
       for (int64_t begin = 0; begin < call.tasks; begin += each)
         pieces.push_back({&call, begin, std::min(call.tasks, begin + each)});

@@ -15,7 +15,7 @@ namespace {
 /// A thread maps and checks so many blocks at a time.
 constexpr size_t kBlocksInPiece = 4;
 /// More would not be faster, and each holds a piece in memory.
-constexpr size_t kMostThreads = 8;
+constexpr size_t kMaxThreads = 8;
 
 [[gnu::target("sse4.2")]] uint32_t addWords(uint32_t start, std::string_view &bytes) {
   const char *next = bytes.data();
@@ -79,7 +79,7 @@ Status verifyWeights(const WeightTable &table, const SharedBytes &weights, int t
       weights.release(first * kWeightBlockBytes, kBlocksInPiece * kWeightBlockBytes);
     }
   };
-  runOnEachThread(std::min<size_t>({blocks / kBlocksInPiece, kMostThreads, size_t(threads)}),
+  runOnEachThread(std::min<size_t>({blocks / kBlocksInPiece, kMaxThreads, size_t(threads)}),
                   [&](int) { work(); });
   weights.release();
   if (auto damaged = std::ranges::find(isIntact, 0); damaged != isIntact.end())

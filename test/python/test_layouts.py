@@ -170,7 +170,7 @@ def test_sums_of_an_image_are_the_same_for_a_run_time_number_of_channels(filters
             assert_same_bits(actual, expected)
 
 
-def test_a_padded_image_is_turned_once_and_not_for_each_tap():
+def test_a_padded_image_is_transposed_once_and_not_for_each_tap():
     def build(g, x):
         return g.Conv1D(x, g.parameter("w", normal(384, 80, 3)), pad_list=[1, 1])
 

@@ -16,7 +16,7 @@ namespace {
 /// A line of taps is unrolled for the whole tile.
 constexpr int64_t kMaxTapsInLine = 32;
 /// With fewer, a task is mostly its list of pixels.
-constexpr int64_t kFewestChannels = 16;
+constexpr int64_t kMinChannels = 16;
 /// Few positions are made up for by blocks of channels, which are whole cache lines.
 constexpr int64_t kWantedTasks = 16;
 constexpr int64_t kSmallestBlock = 192;
@@ -205,7 +205,7 @@ std::optional<SlidingPlan> SlidingPlan::of(const Body &body, const WindowPlan &w
     return packed.axis == plan.position && packed.tap == plan.tap;
   });
   if (slide == windows.packedAxes.end() || windows.lanesPerGroup > 1 || taps > kMaxTapsInLine ||
-      !channels.isConstant() || channels.constant() < kFewestChannels ||
+      !channels.isConstant() || channels.constant() < kMinChannels ||
       !findLoad(body, windows.image, plan))
     return std::nullopt;
   if (windows.weights && ((body.nodes[*windows.weights].axes & setOf(plan.position)) ||

@@ -50,7 +50,7 @@ private:
   Shape extents;
   FunctionImporter::Loops loops;
   /// Whether it is a channels-first convolution, whose loops have the channels last.
-  bool hasTurned = false;
+  bool hasTransposed = false;
 };
 
 void StructuredOpImporter::findExtents() {
@@ -111,13 +111,13 @@ void StructuredOpImporter::orderLoops() {
   AffineMap leader = maps[op.getNumDpsInputs()];
   if (auto *wide = llvm::find_if(maps, spansAll); !spansAll(leader) && wide != maps.end())
     leader = *wide;
-  std::optional<Axes> turned = convolutionLoops();
-  hasTurned = turned.has_value();
-  if (hasTurned) {
+  std::optional<Axes> transposed = convolutionLoops();
+  hasTransposed = transposed.has_value();
+  if (hasTransposed) {
     operands[0] = storedForProduct(operands[0]);
     operands[1] = storedAsFilters(operands[1], 1);
   }
-  Axes order = turned.value_or(loopsOf(leader));
+  Axes order = transposed.value_or(loopsOf(leader));
   llvm::append_range(order, axisRange(0, op.getNumLoops()));
   loops.axes.assign(op.getNumLoops(), -1);
   for (int64_t loop : order)
@@ -216,7 +216,7 @@ DenseSet<Value> StructuredOpImporter::importBody(ArrayRef<Accumulator> accumulat
 void StructuredOpImporter::defineResult(unsigned result, Tensor y) {
   unsigned operand = op.getNumDpsInputs() + result;
   Shape shape = operands[operand].shape();
-  if (hasTurned && y.rank() != 0) {
+  if (hasTransposed && y.rank() != 0) {
     std::rotate(shape.begin() + 1, shape.begin() + 2, shape.end());
     y = reshape(y, y.sizes(axisRange(0, std::ssize(shape))));
     return importer.define(op->getResult(result), asImage(broadcast(y, shape)));

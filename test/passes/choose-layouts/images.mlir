@@ -1,6 +1,6 @@
 // RUN: opweld-opt --gk-expand --gk-choose-layouts --gk-simplify %s | FileCheck %s
 
-// CHECK-LABEL: @only_the_borders_turn
+// CHECK-LABEL: @only_the_borders_are_transposed
 // CHECK: %[[X:.*]] = gk.transpose %arg0 [0, 2, 1]
 // CHECK-NEXT: gk.map copy %[[X]] {gk.reorders} : tensor<2x10x8xf32>
 // CHECK-NOT: gk.transpose
@@ -14,7 +14,7 @@
 // CHECK: gk.dot
 // CHECK: %[[Y:.*]] = gk.transpose {{.*}} [0, 2, 1] : tensor<2x5x8xf32>
 // CHECK-NEXT: return %[[Y]]
-func.func @only_the_borders_turn(%x: tensor<2x8x10xf32>, %w: tensor<8x8x1xf32>)
+func.func @only_the_borders_are_transposed(%x: tensor<2x8x10xf32>, %w: tensor<8x8x1xf32>)
     -> tensor<2x8x5xf32> {
   %a = gk.composite "Conv1D"(%x, %w) : (tensor<2x8x10xf32>, tensor<8x8x1xf32>) -> tensor<2x8x10xf32>
   %b = gk.map abs %a : tensor<2x8x10xf32>

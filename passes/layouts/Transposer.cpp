@@ -1,4 +1,4 @@
-#include "passes/layouts/Turner.h"
+#include "passes/layouts/Transposer.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
@@ -13,47 +13,47 @@ static Shape collapsed(Shape shape, ArrayRef<int64_t> axes) {
   return shape;
 }
 
-Turner::Turner(Operation *op, Channels from, const Channels &to)
+Transposer::Transposer(Operation *op, Channels from, const Channels &to)
     : op(op), b(op->getLoc(), op), from(std::move(from)), result(shapeOf(op->getResult(0)), to) {}
 
-Value Turner::reshape(Value x, ArrayRef<Size> shape) {
+Value Transposer::reshape(Value x, ArrayRef<Size> shape) {
   Type type = tensorType(shape, elementOf(x));
   return x.getType() == type ? x : ReshapeOp::create(b, type, x);
 }
 
-Value Turner::transpose(Value x, ArrayRef<int64_t> order) {
+Value Transposer::transpose(Value x, ArrayRef<int64_t> order) {
   if (llvm::is_sorted(order))
     return x;
   Type type = tensorType(applyPermutation(ArrayRef<Size>(shapeOf(x)), order), elementOf(x));
   return TransposeOp::create(b, type, x, order);
 }
 
-Value Turner::cast(Value x, Type element) {
+Value Transposer::cast(Value x, Type element) {
   return elementOf(x) == element
              ? x
              : MapOp::create(b, tensorType(shapeOf(x), element), MapKind::Cast, x);
 }
 
-Value Turner::reduce(ReduceKind kind, Value x, ArrayRef<int64_t> axes) {
+Value Transposer::reduce(ReduceKind kind, Value x, ArrayRef<int64_t> axes) {
   return ReduceOp::create(b, tensorType(collapsed(shapeOf(x), axes), elementOf(x)), kind, x, axes);
 }
 
-Value Turner::turned(Value operand) {
+Value Transposer::transposed(Value operand) {
   ChannelsLast layout(shapeOf(operand), from);
   return transpose(reshape(operand, layout.pieces), layout.order);
 }
 
-Value Turner::turnedBack(Value x) {
+Value Transposer::transposedBack(Value x) {
   x = reshape(x, applyPermutation(ArrayRef<Size>(result.pieces), result.order));
   return reshape(transpose(x, invertPermutationVector(result.order)), shapeOf(op->getResult(0)));
 }
 
-Value Turner::turn() {
+Value Transposer::rebuild() {
   Value source = op->getOperand(0);
   if (isa<ReshapeOp>(op)) {
-    // Where nothing has to be turned, the result must not become its operand, which is another
+    // Where nothing has to be transposed, the result must not become its operand, which is another
     // image.
-    Value same = turnedBack(turned(source));
+    Value same = transposedBack(transposed(source));
     return same == source ? op->getResult(0) : same;
   }
   Type type = tensorType(applyPermutation(ArrayRef<Size>(result.pieces), result.order),
@@ -63,7 +63,7 @@ Value Turner::turn() {
   SmallVector<Value> operands(op->getOperands());
   // The bounds of segments are vectors.
   for (Value &operand : MutableArrayRef(operands).drop_back(isa<SegmentSumOp>(op) ? 2 : 0))
-    operand = turned(operand);
+    operand = transposed(operand);
 
   Operation *twin = b.clone(*op);
   twin->setOperands(operands);
@@ -78,10 +78,10 @@ Value Turner::turn() {
                                       [&](int64_t axis) { return places[slice.getAxes()[axis]]; }));
     slice.setSteps(applyPermutation(slice.getSteps(), result.order));
   }
-  return turnedBack(twin->getResult(0));
+  return transposedBack(twin->getResult(0));
 }
 
-Value Turner::turnReduction(ArrayRef<int64_t> axes, bool reducesLast) {
+Value Transposer::rebuildReduction(ArrayRef<int64_t> axes, bool reducesLast) {
   ChannelsLast layout(shapeOf(op->getOperand(0)), from);
   auto isReduced = [&](int64_t piece) { return llvm::is_contained(axes, layout.axes[piece]); };
   SmallVector<int64_t> order = layout.order;
@@ -96,16 +96,16 @@ Value Turner::turnReduction(ArrayRef<int64_t> axes, bool reducesLast) {
     return transpose(reshape(operand, layout.pieces), order);
   });
   if (auto reduction = dyn_cast<ReduceOp>(op))
-    return turnedBack(reduce(reduction.getKind(), operands[0], reduced));
+    return transposedBack(reduce(reduction.getKind(), operands[0], reduced));
   Type type = tensorType(collapsed(shapeOf(operands[0]), reduced), elementOf(operands[0]));
-  return turnedBack(DotOp::create(b, type, operands[0], operands[1], reduced));
+  return transposedBack(DotOp::create(b, type, operands[0], operands[1], reduced));
 }
 
 /// First over the positions, as columns, and then over the channels, as rows. A step over one
 /// element is exact, so it does not matter which sizes are fixed at 1, nor what they stand for.
-Value Turner::turnSum(ReduceOp sum) {
+Value Transposer::rebuildSum(ReduceOp sum) {
   ChannelsLast layout(shapeOf(sum.getSource()), from);
-  Value x = turned(sum.getSource());
+  Value x = transposed(sum.getSource());
   // A kept first axis keeps `mergeBlockMoments` away, which would tell a batch of 1 from others.
   Shape shape = shapeOf(x);
   shape.insert(shape.begin(), 1);
@@ -128,7 +128,7 @@ Value Turner::turnSum(ReduceOp sum) {
     others.append(channels);
     x = reduce(sum.getKind(), transpose(x, others), rows);
   }
-  return turnedBack(cast(x, element));
+  return transposedBack(cast(x, element));
 }
 
 } // namespace opweld

@@ -1,7 +1,7 @@
-// Builds an op again with the channels last, between views that turn its operands and its result.
+// Builds an op again with the channels last, between transposes of its operands and its result.
 
-#ifndef OPWELD_PASSES_LAYOUTS_TURNER_H
-#define OPWELD_PASSES_LAYOUTS_TURNER_H
+#ifndef OPWELD_PASSES_LAYOUTS_TRANSPOSER_H
+#define OPWELD_PASSES_LAYOUTS_TRANSPOSER_H
 
 #include "passes/layouts/Channels.h"
 
@@ -10,26 +10,26 @@
 namespace opweld {
 
 /// Each function returns what replaces its op.
-class Turner {
+class Transposer {
 public:
   /// `from` are the channels of the op's operands, and `to` those of its result.
-  Turner(mlir::Operation *op, Channels from, const Channels &to);
+  Transposer(mlir::Operation *op, Channels from, const Channels &to);
 
   /// A reshape, broadcast, slice, map, move or serial op.
-  mlir::Value turn();
+  mlir::Value rebuild();
   /// A dot, or a reduction in no particular order. With `reducesLast`, as for windows, the reduced
   /// axes come even after the channels.
-  mlir::Value turnReduction(llvm::ArrayRef<int64_t> axes, bool reducesLast);
+  mlir::Value rebuildReduction(llvm::ArrayRef<int64_t> axes, bool reducesLast);
   /// A sum or product of floats, in the order that images have.
-  mlir::Value turnSum(gk::ReduceOp sum);
+  mlir::Value rebuildSum(gk::ReduceOp sum);
 
 private:
   mlir::Value reshape(mlir::Value x, llvm::ArrayRef<gk::Size> shape);
   mlir::Value transpose(mlir::Value x, llvm::ArrayRef<int64_t> order);
   mlir::Value cast(mlir::Value x, mlir::Type element);
   mlir::Value reduce(gk::ReduceKind kind, mlir::Value x, llvm::ArrayRef<int64_t> axes);
-  mlir::Value turned(mlir::Value operand);
-  mlir::Value turnedBack(mlir::Value x);
+  mlir::Value transposed(mlir::Value operand);
+  mlir::Value transposedBack(mlir::Value x);
 
   mlir::Operation *op;
   mlir::ImplicitLocOpBuilder b;
@@ -39,4 +39,4 @@ private:
 
 } // namespace opweld
 
-#endif // OPWELD_PASSES_LAYOUTS_TURNER_H
+#endif // OPWELD_PASSES_LAYOUTS_TRANSPOSER_H
