@@ -40,10 +40,14 @@ class Case:
     def values(self, shape):
         return [self.value(size) for size in shape]
 
-    def replay(self):
+    def replay(self, parameters=()):
+        """`parameters` maps the names of some inputs to arrays, which the module is to hold."""
         replay = Replay(self)
         for entry in self.inputs:
-            replay.add_input(entry)
+            if (name := entry["name"]) in parameters:
+                replay.tensors[name] = replay.graph.parameter(name, parameters[name])
+            else:
+                replay.add_input(entry)
         for step in self.steps:
             replay.add_step(step)
         replay.graph.output(*(replay.tensors[name] for name in self.outputs))

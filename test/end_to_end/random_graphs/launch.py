@@ -202,7 +202,7 @@ class Program:
         return self._run(place, lambda addresses: self.launch(addresses, threads))
 
     def run_shuffled(self, place, seed):
-        """The same by ShuffledTasks.cpp, which also guards scratch, constants and intermediates."""
+        """The same by ShuffledTasks.cpp, which also guards all that the runtime would own."""
         buffers = []
 
         @Allocate

@@ -4,6 +4,7 @@ import dataclasses
 import functools
 import math
 import multiprocessing
+import random
 import signal
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
@@ -14,8 +15,8 @@ from harness import assert_same_bits
 
 import opweld
 
-from .case import BATCH, BYSTANDER
-from .launch import Failure, Place, Program, compile_for, libc
+from .case import BATCH, BYSTANDER, names_in
+from .launch import READ, Failure, Place, Program, compile_for, libc
 
 # The simulator takes about a second for this many.
 MAX_SIMULATED_ELEMENTS = 1 << 20
@@ -63,6 +64,31 @@ def _check_row_alone(case, module, arrays, results, compile_alike):
     found = Program(module, inputs).run(Place.END)
     expected = {name: y.reshape(rows, y.size // rows)[row] for name, y in results.items()}
     _expect_same({name: y.ravel() for name, y in found.items()}, expected)
+
+
+def _check_parameters(case, program, results, compile_alike):
+    """The first input is the likeliest to stay one, as a model's data does."""
+    chance = random.Random(case.seed).random
+    held = [
+        k
+        for k, tensor in enumerate(program.inputs)
+        if tensor.role == READ and chance() < (0.8 if k else 0.2)
+    ]
+    sizes = {name for k in held for size in case.inputs[k]["shape"] for name in names_in(size)}
+    fixed = dataclasses.replace(case, fixed=sorted(sizes | set(case.fixed)))
+    graph = fixed.replay({case.inputs[k]["name"]: program.arrays[k] for k in held}).graph
+    passed = [k for k in range(len(case.inputs)) if k not in held]
+    holder = Program(compile_alike(graph), [program.arrays[k] for k in passed])
+    names = {f"input {new}": f"input {old}" for new, old in enumerate(passed)}
+    runs = [holder.run(Place.END)]
+    if program.target == "cpu":
+        runs += [holder.run_shuffled(place, case.seed) for place in (Place.END, Place.START)]
+    for found in runs:
+        _expect_same({names.get(name, name): y for name, y in found.items()}, results)
+
+
+def _has_products(case):
+    return any("MatMul" in step["op"] or "Conv" in step["op"] for step in case.steps)
 
 
 def _cpu_archs(seed):
@@ -128,6 +154,9 @@ def check(case, target):
         yield "fixed sizes give the bits of run-time ones"
         fixed = dataclasses.replace(case, fixed=list(case.sizes))
         _expect_same(Program(compile_alike(fixed.description()), arrays).run(Place.END), results())
+    if case.seed % 5 == 2 or (target == "cpu" and _has_products(case)):
+        yield "parameters give the bits of inputs"
+        _check_parameters(case, program, results(), compile_alike)
     if BATCH in case.sizes:
         yield "a row alone has its bits in a batch"
         _check_row_alone(case, module, arrays, results(), compile_alike)
