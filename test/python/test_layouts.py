@@ -175,3 +175,22 @@ def test_a_padded_image_is_transposed_once_and_not_for_each_tap():
         return g.Conv1D(x, g.parameter("w", normal(384, 80, 3)), pad_list=[1, 1])
 
     assert schedules(compiled(build, [normal(2, 80, 1500)])) == ["transpose", "contraction"]
+
+
+@pytest.mark.parametrize(
+    "filters, groups, stride, dtype", [(3, 1, 1, "f4"), (4, 2, 2, "f4"), (6, 1, 1, "f8")]
+)
+def test_a_narrow_convolution_has_the_bits_of_its_filters_alone(filters, groups, stride, dtype):
+    def build(g, x, w, bias):
+        return convolve(g, x, w, groups=groups, stride=[stride]) + bias
+
+    x = normal(2, 40 * groups, 13, 37, dtype=dtype)
+    w, bias = normal(filters, 40, 3, 3, dtype=dtype), normal(filters, 1, 1, dtype=dtype)
+    each = filters // groups
+    alone = compiled(build, [x, w[::each], bias[::each]])
+    for open_axes in {}, {13: "h", 37: "w"}:
+        module = compiled(build, [x, w, bias], open_axes)
+        assert open_axes or "window" in schedules(module)
+        (y,) = module(x, w, bias)
+        for k in range(each):
+            assert_same_bits(y[:, k::each], alone(x, w[k::each], bias[k::each])[0])

@@ -37,7 +37,9 @@ private:
   void emitTask(ValueRange blocks);
   void listTaps(ArrayRef<Axis> axes, const Int &number, const Int &offset);
   void forTiles(size_t number, const Pointer &pixels, const Pointer &factors, const Int &vector);
+  void useRow(const Pointer &totals, const Int &vector);
   void reduceTile(int64_t rows, const Pointer &pixels, const Pointer &factors);
+  void reduceLanes(int64_t rows, const Pointer &pixels, const Pointer &factors, const Pointer &to);
   void reduceInPlace(const Int &first, const Pointer &factors);
   Values addTaps(ArrayRef<Axis> axes, const Int &tap, ArrayRef<Int> starts, const Pointer &factors,
                  ValueRange before);
@@ -49,7 +51,7 @@ private:
   Value accumulate(Value partial, Value pixels, Value weights);
   Value add(Value x, Value y) { return emitMap(e.b, MapKind::Add, {x, y}, element, element); }
   Value empty() {
-    return plan.weights ? emitConstant(e.b, e.b.getZeroAttr(element), kLanes)
+    return plan.weights ? emitConstant(e.b, e.b.getZeroAttr(element), e.b.lanes)
                         : accumulator.emptyPartial(kLanes);
   }
 
@@ -67,10 +69,13 @@ private:
   /// The iterations of the current task, and how many tiles they make along their loop.
   SmallVector<Interval, 4> box;
   Int tiles;
+  /// The first iteration of the filters' loop in the current tile.
+  Int firstFilter;
 };
 
 Window::Window(Emitter &e, const WindowPlan &plan)
-    : e(e), plan(plan), results(e.scratch((plan.maxRows + 1) * kLanes, packedType) + kLanes),
+    : e(e), plan(plan),
+      results(e.scratch((plan.maxRows * plan.filters + 1) * kLanes, packedType) + kLanes),
       taps(e.scratch(plan.depth, e.b.getI64Type())) {
   e.avoidsMaskedStores = true;
   listTaps(e.schedule.depth, 0, 0);
@@ -91,6 +96,8 @@ void Window::listTaps(ArrayRef<Axis> axes, const Int &number, const Int &offset)
 }
 
 Value Window::loadPixels(const Pointer &from) {
+  if (plan.filterLoop)
+    return from.loadVector();
   int64_t last = plan.laneOffset(kLanes - 1);
   if (last == 0)
     return splat(e.b, from.load());
@@ -117,31 +124,51 @@ Value Window::loadFactor(const Pointer &factors, const Int &tap) {
 Values Window::reduceBlock(int64_t rows, const Range &range, const Pointer &pixels,
                            const Pointer &factors) {
   int64_t rowStride = plan.loops[plan.tileLoop].imageStride;
-  return forRange(e.b, range, 1, Values(rows, empty()), [&](const Int &tap, ValueRange before) {
+  int64_t filterStride = plan.filterLoop ? plan.loops[*plan.filterLoop].weightStride : 0;
+  Values zeros(rows * plan.filters, empty());
+  return forRange(e.b, range, 1, zeros, [&](const Int &tap, ValueRange before) {
     Pointer first = (pixels.as(e.b.getI8Type()) + Int(e.b, (taps + tap).load())).as(packedType);
     Emitter::Scope scope(e);
-    Value factor = loadFactor(factors, tap);
+    Values weights;
+    for (int64_t filter = 0; filter < plan.filters; ++filter)
+      weights.push_back(loadFactor(factors + filter * filterStride, tap));
     Values after;
-    for (int64_t row = 0; row < rows; ++row)
-      after.push_back(accumulate(before[row], loadPixels(first + row * rowStride), factor));
+    for (int64_t row = 0; row < rows; ++row) {
+      Value line = loadPixels(first + row * rowStride);
+      for (Value factor : weights)
+        after.push_back(accumulate(before[after.size()], line, factor));
+    }
     return after;
   });
 }
 
-/// Leaves the results in `results`.
+/// Leaves the results in `results`, as [row, filter].
 void Window::reduceTile(int64_t rows, const Pointer &pixels, const Pointer &factors) {
+  if (!plan.filterLoop)
+    return reduceLanes(rows, pixels, factors, results);
+  int64_t lanes = std::min(kLanes, e.b.set->registerBytes / wordBytes(element));
+  forRange(e.b, {0, kLanes}, lanes, [&](const Int &lane) {
+    Emitter::Scope scope(e);
+    e.b.lanes = lanes;
+    reduceLanes(rows, pixels + lane, factors, results + lane);
+  });
+}
+
+void Window::reduceLanes(int64_t rows, const Pointer &pixels, const Pointer &factors,
+                         const Pointer &to) {
+  int64_t count = rows * plan.filters;
   auto keep = [&](ValueRange partials) {
-    for (int64_t row = 0; row < rows; ++row)
-      (results + row * kLanes).store(partials[row]);
+    for (int64_t k = 0; k < count; ++k)
+      (to + k * kLanes).store(partials[k]);
   };
   if (!plan.weights || plan.depth <= kProductsPerBlock)
     return keep(reduceBlock(rows, {0, plan.depth}, pixels, factors));
-  keep(Values(rows, empty()));
+  keep(Values(count, empty()));
   forRange(e.b, {0, plan.depth}, kProductsPerBlock, [&](const Int &tap) {
     Values sums =
         reduceBlock(rows, {tap, min(tap + kProductsPerBlock, plan.depth)}, pixels, factors);
-    for (int64_t row = 0; row < rows; ++row)
-      sums[row] = add((results + row * kLanes).loadVector(), sums[row]);
+    for (int64_t k = 0; k < count; ++k)
+      sums[k] = add((to + k * kLanes).loadVector(), sums[k]);
     keep(sums);
   });
 }
@@ -211,6 +238,25 @@ void Window::reduceStreamed(const Int &first, const Int &count) {
   });
 }
 
+/// Runs the consumers on each filter's vector. `vector` is the iteration of the last loop.
+void Window::useRow(const Pointer &totals, const Int &vector) {
+  auto use = [&](const Int &filter) {
+    atLanes(e, plan, vector, [&] {
+      Value total = (totals + filter * kLanes).loadVector();
+      // A block that underflows to -0 still gives +0.
+      e.define(plan.reduction, plan.weights ? add(empty(), total) : accumulator.finish(total));
+      e.store(e.body.storesOver(e.body.nodes[plan.reduction].axes));
+    });
+  };
+  if (!plan.filterLoop)
+    return use(0);
+  forRange(e.b, {0, plan.filters}, 1, [&](const Int &filter) {
+    Emitter::Scope scope(e);
+    e.enter(plan.loops[*plan.filterLoop].axes, firstFilter + filter);
+    use(filter);
+  });
+}
+
 /// The loops from `number` on, with that of the tile innermost. `vector` is the iteration of the
 /// last loop, once that is entered.
 void Window::forTiles(size_t number, const Pointer &pixels, const Pointer &factors,
@@ -227,13 +273,17 @@ void Window::forTiles(size_t number, const Pointer &pixels, const Pointer &facto
     return vector;
   };
   Int rows = isTile ? e.size(plan.rows) : 1;
-  forRange(e.b, {0, isTile ? tiles : interval.count}, 1, [&](const Int &piece) {
+  bool hasFilters = number == plan.filterLoop;
+  int64_t step = hasFilters ? plan.filters : 1;
+  forRange(e.b, {0, isTile ? tiles : interval.count}, step, [&](const Int &piece) {
     Emitter::Scope scope(e);
     Int at = piece * rows;
     Pointer ownPixels = pixels + at * loop.imageStride;
     Pointer ownFactors = factors + at * loop.weightStride;
+    if (hasFilters)
+      firstFilter = interval.begin + at;
     if (!isTile)
-      return forTiles(number + 1, ownPixels, ownFactors, enter(at));
+      return forTiles(number + 1, ownPixels, ownFactors, hasFilters ? vector : enter(at));
 
     std::function<void(int64_t)> reduceUpTo = [&](int64_t most) {
       auto reduce = [&] { reduceTile(most, ownPixels, ownFactors); };
@@ -248,12 +298,7 @@ void Window::forTiles(size_t number, const Pointer &pixels, const Pointer &facto
     else
       reduceUpTo(plan.maxRows);
     forRange(e.b, {0, count}, 1, [&](const Int &row) {
-      atLanes(e, plan, enter(at + row), [&] {
-        Value total = (results + row * kLanes).loadVector();
-        // A block that underflows to -0 still gives +0.
-        e.define(plan.reduction, plan.weights ? add(empty(), total) : accumulator.finish(total));
-        e.store(e.body.storesOver(e.body.nodes[plan.reduction].axes));
-      });
+      useRow(results + row * plan.filters * kLanes, enter(at + row));
     });
   });
 }
@@ -345,7 +390,7 @@ struct WindowScheduler final : CpuScheduler {
     double vectors = 1;
     for (const WindowLoop &loop : plan.loops)
       vectors *= estimate(loop.iterations());
-    double rows = estimate(plan.rows);
+    double rows = estimate(plan.rows * plan.filters);
     double tap = kTap * std::max(rows + 1, kRowsToHideLatency) / rows;
     if (plan.needsShuffles())
       tap += kShuffle * estimate(plan.laneOffset(kLanes - 1) / kLanes + 1);

@@ -35,6 +35,8 @@ constexpr int64_t kMaxStreamedVectors = 128;
 constexpr int64_t kPositionsInPlace = 128;
 constexpr int64_t kTilesInPlace = 4;
 constexpr double kMaxRereads = 2.5;
+/// From here on, a tile spans several filters.
+constexpr int64_t kMinDepthForFilters = 32;
 /// What a sliding loop of run-time length is planned for: if it is the only one, and if not.
 constexpr int64_t kTypicalLine = 4096;
 constexpr int64_t kTypicalSide = 64;
@@ -72,6 +74,7 @@ private:
   void choosePackedAxes();
   int64_t plannedIterations(const WindowLoop &loop) const;
   WindowPlan::Reading chooseReading() const;
+  void chooseFilters();
   void chooseTile(int64_t maxRows);
   void setRows(int64_t maxRows);
   void layOut(bool spreadsLines = false);
@@ -82,6 +85,10 @@ private:
   AxisSet imageAxes() const { return body.nodes[plan.image].axes; }
   AxisSet weightAxes() const { return plan.weights ? body.nodes[*plan.weights].axes : 0; }
   bool isTile(const WindowLoop &loop) const { return &loop == &plan.loops[plan.tileLoop]; }
+  /// A task has whole tiles, and each takes this many iterations of a loop that is not the tile's.
+  int64_t filtersAlong(const WindowLoop &loop) const {
+    return plan.filterLoop && &loop == &plan.loops[*plan.filterLoop] ? plan.filters : 1;
+  }
   bool changesWeights(const WindowLoop &loop) const {
     return (weightAxes() & setOf(loop.axes.front())) != 0;
   }
@@ -308,12 +315,30 @@ int64_t Planner::plannedIterations(const WindowLoop &loop) const {
   return (open == setOf(loop.axes.front()) ? kTypicalLine : kTypicalSide) / loop.step;
 }
 
+/// The taps of a window come before its channels, so with many channels a pixel has left the first
+/// cache before the next filter would meet it.
+void Planner::chooseFilters() {
+  if (plan.weightLanes != 1 || plan.groupStride != 1 || plan.needsShuffles() ||
+      plan.depth < kMinDepthForFilters)
+    return;
+  for (auto [number, loop] : llvm::enumerate(ArrayRef(plan.loops).drop_back()))
+    for (int64_t filters : {2, 3})
+      if (changesWeights(loop) && !(imageAxes() & setOf(loop.axes)) && loop.extent.isConstant() &&
+          loop.extent.exactDiv(filters)) {
+        plan.filterLoop = number;
+        plan.filters = filters;
+      }
+}
+
 /// The tile goes along the last of the loops that fill it best, and along the vectors only if they
 /// fill it better.
 void Planner::chooseTile(int64_t maxRows) {
   // A shuffle or a splat needs a register of its own.
   if (plan.needsShuffles() || plan.groupStride == 0)
     maxRows = std::max<int64_t>(1, maxRows - 1);
+  // Each filter's weight takes a register, but the sums take only one for each vector.
+  if (plan.filterLoop)
+    maxRows = std::max<int64_t>(1, (maxRows - 1) / (plan.filters - 1));
   int64_t fullest = 0;
   for (auto [number, loop] : llvm::enumerate(plan.loops)) {
     int64_t filled = std::min(plannedIterations(loop), (maxRows + 1) / 2);
@@ -375,6 +400,8 @@ void Planner::chooseLengths() {
     return packedBytes();
   };
   plan.loops[plan.tileLoop].maxLength = plan.maxRows;
+  if (plan.filterLoop)
+    plan.loops[*plan.filterLoop].maxLength = plan.filters;
   layOut();
   int64_t bytes = packedBytes();
   const int64_t budget = std::clamp(bytes * kLargeWindowGrowth, kPackedBytes, kMaxPackedBytes);
@@ -384,7 +411,7 @@ void Planner::chooseLengths() {
     int64_t bestLength = 0;
     double lowest = std::numeric_limits<double>::infinity();
     for (WindowLoop &loop : llvm::reverse(plan.loops)) {
-      int64_t unit = isTile(loop) ? plan.maxRows : 1;
+      int64_t unit = isTile(loop) ? plan.maxRows : filtersAlong(loop);
       int64_t whole = alignUp(plannedIterations(loop), unit).constant();
       int64_t length = std::min(whole, alignUp(loop.maxLength * 9 / 8 + 1, unit).constant());
       int64_t grown = bytesWith(loop, length);
@@ -419,9 +446,9 @@ void Planner::chooseLengthsInPlace() {
 /// The blocks of a loop become as equal as whole tiles allow.
 void Planner::evenOutLengths() {
   for (WindowLoop &loop : plan.loops) {
-    Size unit = isTile(loop) ? plan.rows : 1;
+    Size unit = isTile(loop) ? plan.rows : filtersAlong(loop);
     Size units = ceilDiv(loop.iterations(), unit);
-    int64_t most = loop.maxLength / (isTile(loop) ? plan.maxRows : 1);
+    int64_t most = loop.maxLength / (isTile(loop) ? plan.maxRows : filtersAlong(loop));
     loop.length = most == 1 ? unit : ceilDiv(units, ceilDiv(units, most)) * unit;
     if (loop.length.isConstant())
       loop.maxLength = loop.length.constant();
@@ -444,6 +471,7 @@ llvm::Error Planner::run(int64_t maxRows) {
     return createStringError("the windows of neighbouring results lie far apart");
   plan.reading = chooseReading();
   if (plan.reading == WindowPlan::Reading::Packed) {
+    chooseFilters();
     chooseTile(maxRows);
     chooseLengths();
     return llvm::Error::success();

@@ -74,6 +74,10 @@ struct WindowPlan {
   size_t tileLoop = 0;
   gk::Size rows = 1;
   int64_t minRows = 1, maxRows = 1;
+  /// The tile may also span `filters` iterations of this loop, which all meet the same pixels. It
+  /// then goes through the lanes of its vectors a register at a time.
+  std::optional<size_t> filterLoop;
+  int64_t filters = 1;
 
   /// A packed task reads a few channels of many pixels, which is slower than reading whole rows.
   /// So where pixels are seldom used twice, the tile goes along the channels instead.
