@@ -27,13 +27,21 @@ bool isOnlyGathered(Value value) {
   });
 }
 
+/// Of a weight in panels, the columns that fill up the last one do not count.
+Size unpaddedBytes(Value argument) {
+  for (Operation *user : argument.getUsers())
+    if (isa<UnpackOp>(user))
+      return byteCount(user->getResult(0));
+  return byteCount(argument);
+}
+
 /// Each input and output once, and each updated input twice, unless only parts of it are updated.
 Size minimumBytes(func::FuncOp graph) {
   Size bytes;
   DenseSet<Value> inPlace = versionsOfInputs(graph);
   for (Value argument : graph.getArguments())
     if (!isParameter(argument) || !isOnlyGathered(argument))
-      bytes += byteCount(argument);
+      bytes += unpaddedBytes(argument);
   for (Value version : inPlace) {
     Value earlier = earlierVersion(version);
     Operation &yield = version.getDefiningOp<KernelOp>().getBody()->back();

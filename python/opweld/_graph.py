@@ -57,19 +57,17 @@ def _sizes(shape: Sequence[Size | None]) -> list[Size]:
     return [-1 if size == "" else size for size in sizes]
 
 
-def _call(builder: _native.Builder, method: str, *arguments: object) -> Any:  # noqa: ANN401
+def _with_numbers(builder: _native.Builder, x: object) -> object:
     """Each builder has its own numbers for the sizes, so a step holds their names."""
+    if isinstance(x, Stored):
+        return x.open()
+    if isinstance(x, _Declared) and x.shape:
+        return x._replace(shape=[builder.symbol(n) if isinstance(n, str) else n for n in x.shape])
+    return [_with_numbers(builder, item) for item in x] if isinstance(x, list) else x
 
-    def with_numbers(x: object) -> object:
-        if isinstance(x, Stored):
-            return x.open()
-        if isinstance(x, _Declared) and x.shape:
-            return x._replace(
-                shape=[builder.symbol(n) if isinstance(n, str) else n for n in x.shape]
-            )
-        return list(map(with_numbers, x)) if isinstance(x, list) else x
 
-    return getattr(builder, method)(*map(with_numbers, arguments))
+def _call(builder: _native.Builder, method: str, *arguments: object) -> Any:  # noqa: ANN401
+    return getattr(builder, method)(*(_with_numbers(builder, x) for x in arguments))
 
 
 class Graph:

@@ -2,6 +2,7 @@
 
 import copy
 import ctypes
+import gc
 import json
 import os
 import pickle
@@ -85,6 +86,25 @@ def test_a_call_does_not_compute_what_depends_on_parameters_alone(saved):
     kernels = json.loads(opweld.load(saved).explain("json"))["kernels"]
     ops = {op for kernel in kernels for op in kernel["ops"]}
     assert "MatMul" in ops and "Rsqrt" not in ops
+
+
+def test_the_least_traffic_counts_a_packed_weight_without_its_padding():
+    g = opweld.Graph()
+    g.output(g.input("x", [7, 30]) @ g.parameter("w", normal(0, 30, 100)))
+    report = json.loads(opweld.compile(g).explain("json"))
+    assert report["bytes_minimum"] == report["bytes_moved"] == 4 * (7 * 30 + 30 * 100 + 7 * 100)
+
+
+def test_a_dropped_graph_closes_the_file_of_its_weights_at_once():
+    gc.collect()
+    gc.disable()
+    try:
+        before = set(Path("/proc/self/fd").iterdir())
+        for _ in range(3):
+            opweld.compile(layer(weights_of(0)))
+        assert set(Path("/proc/self/fd").iterdir()) == before
+    finally:
+        gc.enable()
 
 
 @pytest.mark.parametrize(
