@@ -37,16 +37,23 @@ if(NOT nanobind_FOUND OR NOT OPWELD_DLPACK_DIR)
 endif()
 
 set(package ${CMAKE_CURRENT_BINARY_DIR}/opweld)
+function(opweld_extension target name library)
+  nanobind_add_module(${target} NOMINSIZE NB_SUPPRESS_WARNINGS ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
+  target_compile_features(${target} PRIVATE cxx_std_20)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/..)
+  target_include_directories(${target} SYSTEM PRIVATE ${OPWELD_DLPACK_DIR})
+  target_link_libraries(${target} PRIVATE ${library} Python::NumPy ${CMAKE_DL_LIBS})
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wno-missing-field-initializers $<$<NOT:$<CONFIG:Debug>>:-O2>)
+endfunction()
+
 file(GLOB sources CONFIGURE_DEPENDS native/*.cpp)
-nanobind_add_module(opweld-python NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
-set_target_properties(opweld-python PROPERTIES
-  OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
-target_compile_features(opweld-python PRIVATE cxx_std_20)
-target_include_directories(opweld-python PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/..)
-target_include_directories(opweld-python SYSTEM PRIVATE ${OPWELD_DLPACK_DIR})
-target_link_libraries(opweld-python PRIVATE opweld::compiler Python::NumPy ${CMAKE_DL_LIBS})
-target_compile_options(opweld-python PRIVATE
-  -Wall -Wextra -Wno-missing-field-initializers $<$<NOT:$<CONFIG:Debug>>:-O2>)
+list(FILTER sources EXCLUDE REGEX "/CompilerFunctions.cpp$")
+opweld_extension(opweld-python _native opweld::runtime ${sources})
+opweld_extension(opweld-python-compiler _compiler opweld::compiler native/CompilerFunctions.cpp)
+add_dependencies(opweld-python opweld-python-compiler)
 
 if(NOT SKBUILD)
   file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/opweld
@@ -65,7 +72,7 @@ if(NOT SKBUILD)
 endif()
 
 # A wheel holds no links, so each library goes in once, under the name that it is loaded by.
-install(TARGETS opweld-python LIBRARY DESTINATION opweld COMPONENT python)
+install(TARGETS opweld-python opweld-python-compiler LIBRARY DESTINATION opweld COMPONENT python)
 if(TARGET opweld_compiler)
   add_dependencies(opweld-python opweld)
   install(TARGETS opweld_runtime opweld_compiler opweld

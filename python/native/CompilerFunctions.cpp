@@ -1,5 +1,7 @@
+// `opweld._compiler`. It is an extension of its own, so that a process that only runs modules does
+// not load the compiler's library.
+
 #include "opweld/compiler.hpp"
-#include "python/native/Extension.h"
 #include "python/native/LoadedModule.h"
 
 #include <nanobind/stl/optional.h>
@@ -106,11 +108,14 @@ nb::bytes transform(const Source &source, const Options &options, Rest... rest) 
   return takeOver(buffer);
 }
 
-LoadedModule *compile(const Source &source, const Options &options) {
+/// `opweld._native` takes the module over.
+nb::object loaded(opweld_module *module) { return nb::type<LoadedModule>()(nb::capsule(module)); }
+
+nb::object compile(const Source &source, const Options &options) {
   opweld_source input = sourceOf(source);
   opweld_module *module = nullptr;
   options.run([&](auto *polled) { return opweld_compile(&input, polled, &module); });
-  return new LoadedModule(module);
+  return loaded(module);
 }
 
 void checkSupport(const Source &source, const Options &options) {
@@ -151,10 +156,10 @@ nb::bytes timeKernels(const LoadedModule &module, const Binding &binding,
                  static_cast<opweld_report_format>(format));
 }
 
-LoadedModule *compileBuilt(const Graph &graph, const Options &options) {
+nb::object compileBuilt(const Graph &graph, const Options &options) {
   opweld_module *module = nullptr;
   options.run([&](auto *polled) { return opweld_compile_graph(graph.get(), polled, &module); });
-  return new LoadedModule(module);
+  return loaded(module);
 }
 
 template <typename T>
@@ -293,8 +298,6 @@ void defineBuilder(nb::module_ &scope) {
       .def("finish", finish);
 }
 
-} // namespace
-
 void defineCompiler(nb::module_ &scope) {
   using namespace nb::literals;
   nb::class_<Options>(scope, "Options")
@@ -323,4 +326,8 @@ void defineCompiler(nb::module_ &scope) {
   });
 }
 
+} // namespace
 } // namespace opweld::python
+
+// NOLINTNEXTLINE: the macro takes the module by value.
+NB_MODULE(_compiler, scope) { opweld::python::defineCompiler(scope); }

@@ -8,7 +8,6 @@
 namespace opweld::python {
 
 void defineRuntime(nb::module_ &scope);
-void defineCompiler(nb::module_ &scope);
 void defineTorch(nb::module_ &scope);
 
 } // namespace opweld::python

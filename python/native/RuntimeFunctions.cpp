@@ -121,6 +121,10 @@ void defineLoaded(nb::module_ &scope) {
 
   using Self = LoadedModule &;
   nb::class_<LoadedModule>(scope, "Loaded")
+      .def("__init__",
+           [](LoadedModule *self, const nb::capsule &module) {
+             new (self) LoadedModule(static_cast<opweld_module *>(module.data()));
+           })
       .def_prop_ro("name", [](Self self) { return decode(opweld_module_name(self.get())); })
       .def_prop_ro("arch", [](Self self) { return opweld_module_arch(self.get()); })
       .def_prop_ro("target", [](Self self) { return int(self.target); })
@@ -152,6 +156,13 @@ void defineFloatMode(nb::module_ &scope) {
              std::fesetenv(FE_DFL_ENV);
            })
       .def("__exit__", [](Scope &self, const nb::args &) { std::fesetenv(&self.saved); });
+}
+
+/// The names of `opweld._compiler` count as this extension's. The first use of one loads it.
+nb::object findInCompiler(const std::string &name) {
+  if (name.starts_with('_'))
+    throw nb::attribute_error(name.c_str());
+  return nb::module_::import_("opweld._compiler").attr(name.c_str());
 }
 
 } // namespace
@@ -192,6 +203,7 @@ NB_MODULE(_native, scope) {
   // A module that lives until the interpreter ends is no leak.
   nanobind::set_leak_warnings(false);
   opweld::python::defineRuntime(scope);
-  opweld::python::defineCompiler(scope);
   opweld::python::defineTorch(scope);
+  // It comes last, since each `def` first looks its name up.
+  scope.def("__getattr__", opweld::python::findInCompiler);
 }

@@ -1,4 +1,7 @@
-"""The extension that python/native builds. It is private: the C interfaces, thinly wrapped."""
+"""The extension that python/native builds. It is private: the C interfaces, thinly wrapped.
+
+What needs the compiler is in a second extension, `_compiler`, which its first use here loads.
+"""
 
 from collections.abc import Callable as Function
 from collections.abc import Sequence

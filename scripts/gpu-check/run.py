@@ -106,8 +106,7 @@ def unpack_opweld(scratch: Path) -> Path:
 def lacking_package(job: Job) -> Outcome | None:
     """Compiles the package's extension, if the wheel's is for another Python."""
     package, sources = job.opweld.parents[1], job.scratch / "extension"
-    extension = package / f"_native{EXTENSION_SUFFIXES[0]}"
-    if extension.exists():
+    if (package / f"_native{EXTENSION_SUFFIXES[0]}").exists():
         return None
     import numpy
 
@@ -120,8 +119,12 @@ def lacking_package(job: Job) -> Outcome | None:
     files = [*sources.glob("python/native/*.cpp"), sources / "src/nb_combined.cpp"]
     with ThreadPoolExecutor(job.options.jobs) as pool:
         steps = list(pool.map(lambda x: job.run(*compiler, "-c", x, "-o", f"{x}.o"), files))
-    linked = [*(f"{file}.o" for file in files), *package.glob("lib/*"), "-Wl,-rpath,$ORIGIN/lib"]
-    steps.append(job.run(*compiler, "-shared", *map(str, linked), "-o", extension))
+    apart = sources / "python/native/CompilerFunctions.cpp"
+    parts = {"_compiler": [apart, files[-1]], "_native": [x for x in files if x != apart]}
+    for name, own in parts.items():
+        linked = [*(f"{file}.o" for file in own), *package.glob("lib/*"), "-Wl,-rpath,$ORIGIN/lib"]
+        output = package / f"{name}{EXTENSION_SUFFIXES[0]}"
+        steps.append(job.run(*compiler, "-shared", *map(str, linked), "-o", output))
     if all(step.status == 0 for step in steps):
         return None
     print(*(step.output for step in steps if step.status), sep="")

@@ -19,6 +19,18 @@ SOFTMAX = Path(__file__).resolve().parents[2] / "examples/softmax.json"
 X = np.float32([[1, 2, 3], [4, 5, 6]])
 
 
+def test_running_a_saved_module_leaves_the_compiler_unloaded(tmp_path):
+    opweld.compile(graph_of(lambda x: x * 2, x=[2])).save(tmp_path / "a.weld")
+    program = """if True:
+        import numpy, opweld
+        module = opweld.load("a.weld")
+        assert module(numpy.float32([1, 2]))[0].tolist() == [2, 4] and repr(module)
+        assert "libopweld_compiler" not in open("/proc/self/maps").read()
+        assert "kernel" in module.explain()
+    """
+    subprocess.run([sys.executable, "-c", program], cwd=tmp_path, check=True)
+
+
 def test_a_source_may_come_in_any_form(tmp_path):
     graph = graph_of(lambda x: x * 2, x=[2, 3])
     text = json.dumps(graph.to_dict())
