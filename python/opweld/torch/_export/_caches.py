@@ -1,11 +1,13 @@
 """Lets `torch.export` take the caches of Hugging Face's models apart, as inputs and as outputs.
 
-A cache stands for the flat list of its tensors: the keys and then the values of each layer.
+A cache stands for the flat list of its tensors: the keys and then the values of each layer, or
+the states of a recurrent one.
 """
 
 from __future__ import annotations
 
 import contextlib
+import copy
 import dataclasses
 import sys
 from collections.abc import Iterator
@@ -29,6 +31,13 @@ class _Instance:
     fields: dict[str, Any]
 
 
+def _with_values(old: dict[Any, Any], values: dict[Any, Any]) -> dict[Any, Any]:
+    """It keeps its class, such as `defaultdict`."""
+    new = copy.copy(old)
+    new.update(values)
+    return new
+
+
 def _outline(x: Any, path: tuple[str, ...], found: list[tuple[Any, Any]]) -> Any:
     """`x` without its tensors, which go to `found` with their names."""
     module = sys.modules["transformers.cache_utils"]
@@ -36,8 +45,10 @@ def _outline(x: Any, path: tuple[str, ...], found: list[tuple[Any, Any]]) -> Any
     if is_tensor or (path[-1:] == (_COUNTER,) and x is not None) or _is_stand_in(x):
         found.append((pytree.GetAttrKey("_".join(path)), x))
         return _Leaf()
-    if isinstance(x, list):
-        return [_outline(item, (*path, str(k)), found) for k, item in enumerate(x)]
+    if type(x) in (list, tuple):
+        return type(x)(_outline(item, (*path, str(k)), found) for k, item in enumerate(x))
+    if isinstance(x, dict):
+        return _with_values(x, {k: _outline(y, (*path, str(k)), found) for k, y in x.items()})
     if isinstance(x, module.Cache) or (path[-2:-1] == ("layers",) and hasattr(x, "__dict__")):
         fields = {name: _outline(y, (*path, name), found) for name, y in vars(x).items()}
         return _Instance(type(x), fields)
@@ -52,8 +63,10 @@ def _is_stand_in(x: object) -> bool:
 def _filled(outline: Any, leaves: Iterator[Any]) -> Any:
     if isinstance(outline, _Leaf):
         return next(leaves)
-    if isinstance(outline, list):
-        return [_filled(item, leaves) for item in outline]
+    if type(outline) in (list, tuple):
+        return type(outline)(_filled(item, leaves) for item in outline)
+    if isinstance(outline, dict):
+        return _with_values(outline, {k: _filled(y, leaves) for k, y in outline.items()})
     if isinstance(outline, _Instance):
         x: object = object.__new__(outline.kind)
         vars(x).update({name: _filled(y, leaves) for name, y in outline.fields.items()})

@@ -45,6 +45,21 @@ def _is_about_strides(guard: sympy.Basic) -> bool:
     return isinstance(guard, sympy.Ne)
 
 
+def _is_of_op_on_strides(guard: Any) -> bool:
+    place = guard.sloc.framework_loc
+    if is_models_code(getattr(place, "filename", inspect.getfile(torch))):
+        return False
+    return "contiguous" in getattr(place, "name", "") or _is_about_strides(guard.expr)
+
+
+def with_values(expression: sympy.Basic, values: Mapping[sympy.Symbol, Any]) -> Any:
+    """NaN where it has no meaning, as after a division by zero."""
+    try:
+        return sympy.sympify(expression.xreplace(values))
+    except (AssertionError, ZeroDivisionError):
+        return sympy.nan
+
+
 def _only_excludes_small_sizes(guard: sympy.Basic) -> bool:
     large = {x: sympy.Dummy(integer=True, nonnegative=True) + 2 for x in guard.free_symbols}
     return bool(guard.xreplace(large) == sympy.true)
@@ -66,6 +81,8 @@ class Conditions:
         """By the name of the symbol."""
         self._program, self._environment, self._builder = program, environment, builder
         self._required: dict[sympy.Basic, None] = {}
+        # PyTorch may have concluded them from another assertion.
+        self._asserted_bounds: list[sympy.Le] = []
 
     @contextlib.contextmanager
     def keeping_sizes_open(self) -> Iterator[None]:
@@ -139,22 +156,31 @@ class Conditions:
 
     def assert_(self, condition: sympy.Basic, message: str) -> None:
         """An assertion in the graph."""
-        condition = self.own(condition)
+        condition = _tidy(self.own(condition))
+        is_bound = isinstance(condition, sympy.Le) and condition.gts.is_Integer
         if any(x.name in self._builder.numbers for x in condition.free_symbols):
             self._builder.forbid(~self._builder.holds(condition), message)
+        elif is_bound and str(condition.lts) in self.sizes and not self._builder.unless:
+            self._asserted_bounds.append(condition)
         else:
             self.require(condition)
 
     def admit(self, values: Mapping[sympy.Symbol, int]) -> bool:
         """Whether a call with these sizes meets all that has been required so far."""
-        return all(x.xreplace(values) != sympy.false for x in self._required)
+        return all(with_values(x, values) not in (sympy.false, sympy.nan) for x in self._required)
 
-    def require_ranges_and_guards(self, inputs: Sequence[Any]) -> None:
-        """`inputs` are the model's own, as they were traced."""
+    def require_ranges_and_guards(
+        self, inputs: Sequence[Any], branches: Sequence[sympy.Basic]
+    ) -> None:
+        """`inputs` are the model's own, as they were traced. `branches` are its `Trace`'s."""
         if not self.sizes and not self._builder.numbers:
             return
         is_loaded = self._recover_guards(inputs)
         guards = [_tidy(self.own(guard.expr)) for guard in self._environment.guards]
+        guards += self._required
+        for bound in self._asserted_bounds:
+            if not self._is_excluded(self.sizes[bound.lts.name], bound.gts + 1, guards):
+                self.require(bound)
         for symbol, bounds in self._program.range_constraints.items():
             if (size := self.sizes.get(getattr(symbol, "name", ""))) is None:
                 continue
@@ -164,11 +190,11 @@ class Conditions:
                 self.require(size.symbol >= low)
             if high.is_Integer and (size.is_named or not self._is_excluded(size, high + 1, guards)):
                 self.require(size.symbol <= high)
+        # A guard names only the first who asked.
+        asked = set(map(self.own, branches))
         for guard in list(self._environment.guards):
             condition = self.own(guard.expr)
-            file = getattr(guard.sloc.framework_loc, "filename", inspect.getfile(torch))
-            is_of_op = not (is_loaded or is_models_code(file))
-            if not (is_of_op and _is_about_strides(condition)):
+            if is_loaded or condition in asked or not _is_of_op_on_strides(guard):
                 self._require_guard(condition)
 
     def assumed_range(self, size: RunTimeSize) -> Any:
@@ -182,7 +208,7 @@ class Conditions:
         """
 
         def fails(guard: sympy.Basic) -> bool:
-            rest = guard.xreplace({size.symbol: value})
+            rest = with_values(guard, {size.symbol: value})
             others = [self.sizes.get(symbol.name) for symbol in rest.free_symbols]
             if not hasattr(rest, "lts") or None in others:
                 return bool(rest == sympy.false)

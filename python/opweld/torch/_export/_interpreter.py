@@ -18,6 +18,7 @@ from opweld.torch import _table
 from opweld.torch._builder import Value
 from opweld.torch._call import Call
 from opweld.torch._decompositions import Slot, check_tensor, leaves, op_name, tensors_in, traced
+from opweld.torch._export._complex import Complex, call_complex
 from opweld.torch._export._conditions import Conditions
 from opweld.torch._export._memory import Storage, Tensor, View, apply_row, row_major
 from opweld.torch._export._module_builder import ModuleBuilder
@@ -59,7 +60,7 @@ def _live_nodes(module: GraphModule) -> list[Node]:
 
 
 class Interpreter:
-    """What is known of a node is a `Tensor`, a number, an expression, or a list of those."""
+    """What is known of a node is a `Tensor` or `Complex`, a number or expression, or a list."""
 
     def __init__(
         self, builder: ModuleBuilder, conditions: Conditions, fake_mode: Any, progress: Progress
@@ -108,9 +109,10 @@ class Interpreter:
         def stand_in(x: Any) -> Any:
             if not isinstance(x, torch.Tensor):
                 return plain(x)
+            value = self._builder.cast(0, torch.float32)
             with contextlib.suppress(UnsupportedError, KeyError, opweld.Error):
-                return Storage(self._builder.input("missing", x.dtype, shape_of(x)))
-            return Storage(self._builder.cast(0, torch.float32))
+                value = self._builder.input("missing", x.dtype.to_real(), shape_of(x))
+            return Complex(Storage(value), Storage(value)) if x.is_complex() else Storage(value)
 
         return map_aggregate(traced(node), stand_in)
 
@@ -129,9 +131,12 @@ class Interpreter:
         if not isinstance(op, torch._ops.OpOverload):
             raise UnsupportedError("it is not in the op table")
         fakes = traced((node.args, node.kwargs))
-        for tensor in tensors_in((fakes, result) if self._problems else result):
-            check_tensor(tensor)
-        results = self._call_op(op, args, kwargs, fakes, result)
+        if any(x.is_complex() for x in tensors_in((fakes, result))):
+            results = call_complex(self._builder, self._call_op, op, (args, kwargs), fakes, result)
+        else:
+            for tensor in tensors_in((fakes, result) if self._problems else result):
+                check_tensor(tensor)
+            results = self._call_op(op, args, kwargs, fakes, result)
         return results if isinstance(result, list | tuple) else next(iter(results), None)
 
     def _call_op(self, op: Any, args: Any, kwargs: Any, fakes: Any, result: Any) -> list[Any]:
@@ -140,6 +145,8 @@ class Interpreter:
         if op is WRITE:
             self._write(*args[:2])
             return [args[0]]
+        if op.overloadpacket in (aten.squeeze, aten.squeeze_):
+            self._require_kept(fakes[0][0], *args[1:])
         if not autocast_state():
             if _table.is_in(ROWS, op) or has_shortcut(op, fakes[0]):
                 return self._step(op, args, kwargs, fakes[0], tensors_in(result))
@@ -165,6 +172,14 @@ class Interpreter:
             tensors += self._step(step.op, args, kwargs, as_traced, step.results)
         results = map(operand, decomposition.results)
         return list(map(self._as_traced, results, leaves(result)))
+
+    def _require_kept(self, squeezed: torch.Tensor, dims: int | list[int] | None = None) -> None:
+        """An axis that `squeeze` has kept must not be 1. A plain symbol gets a trial instead."""
+        shape = shape_of(squeezed)
+        axes = range(len(shape)) if dims is None else leaves(dims)
+        for size in (shape[axis] for axis in axes if shape):
+            if not isinstance(size, int | sympy.Symbol):
+                self._conditions.require(sympy.Ne(size, 1))
 
     def _as_traced(self, x: Any, fake: Any) -> Any:
         """A decomposition may have other formulas for the same sizes."""

@@ -122,4 +122,50 @@ class View:
         return written.reshape(whole.shape)
 
 
-Tensor: TypeAlias = Storage | Weight | View
+@dataclasses.dataclass
+class Part:
+    """One position on the last axis."""
+
+    source: Tensor
+    index: int
+
+    def _starts(self, whole: Value) -> list[int]:
+        return [0] * (whole.rank - 1) + [self.index]
+
+    def read(self) -> Value:
+        whole = self.source.read()
+        part = whole.slice(self._starts(whole), whole.resized(-1, 1), [1] * whole.rank)
+        return part.reshape(whole.shape[:-1])
+
+    def write(self, value: Value) -> None:
+        whole = self.source.read()
+        self.source.write(whole.update(value.reshape(whole.resized(-1, 1)), self._starts(whole)))
+
+
+@dataclasses.dataclass
+class Stacked:
+    """Tensors of one shape, side by side on a new last axis."""
+
+    parts: Sequence[Tensor]
+
+    def read(self) -> Value:
+        values = [x.read() for x in self.parts]
+        return values[0].builder.concat([x.reshape([*x.shape, 1]) for x in values], -1)
+
+    def write(self, value: Value) -> None:
+        for index, part in enumerate(self.parts):
+            part.write(Part(Storage(value), index).read())
+
+
+@dataclasses.dataclass
+class Negated:
+    source: Tensor
+
+    def read(self) -> Value:
+        return -self.source.read()
+
+    def write(self, value: Value) -> None:
+        self.source.write(-value)
+
+
+Tensor: TypeAlias = Storage | Weight | View | Part | Stacked | Negated

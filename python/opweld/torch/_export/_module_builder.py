@@ -71,7 +71,9 @@ class _GivenSizes(SizeNumbers):
 
     def _make(self, size: Size) -> int:
         if isinstance(size, sympy.Symbol) and size.name not in self.given:
-            raise UnsupportedError("a size or position depends on the contents of a tensor")
+            raise UnsupportedError(
+                "a size or position depends on a tensor's contents, other than an input's item()"
+            )
         return super()._make(size)
 
 

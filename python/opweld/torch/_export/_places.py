@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import traceback
 from pathlib import Path
@@ -14,6 +15,7 @@ _OPWELD = Path(__file__).parents[2]
 _FRAME = re.compile(r'File "(.*)", line (\d+)')
 
 
+@functools.cache
 def is_models_code(file: str) -> bool:
     return not any(map(Path(file).is_relative_to, (_PYTORCH, _OPWELD)))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import math
 from collections.abc import Sequence
@@ -12,8 +13,17 @@ import torch
 from opweld.torch import _table
 from opweld.torch._builder import Operand, Value
 from opweld.torch._call import Call, Rows
+from opweld.torch._export import _scans
 from opweld.torch._moves import checked, take
-from opweld.torch._sizes import Size, UnsupportedError, plain, product, shape_of
+from opweld.torch._sizes import (
+    Size,
+    UnsupportedError,
+    is_dense,
+    memory_order,
+    plain,
+    product,
+    shape_of,
+)
 
 aten = torch.ops.aten
 
@@ -187,8 +197,27 @@ def _scatter_reduce(
     return new if new.shape == x.shape else x.update(new, origin)
 
 
+def _as_strided(
+    call: Call, x: Value, shape: object, strides: Sequence[Size], offset: Size = None
+) -> Value | Sequence[Value]:
+    """Only the memory of `x` itself is known, and not what lies around it."""
+    with contextlib.suppress(UnsupportedError):
+        return _table.row_of(aten.as_strided.default)(call, x, shape, strides, offset)
+    source = call.traced[0]
+    if not is_dense(source):
+        raise UnsupportedError("its operand has gaps or overlaps in memory")
+    first = 0 if offset is None else plain(offset - plain(source.storage_offset()))
+    places = call.builder.cast(first, torch.int64)
+    for axis, stride in enumerate(strides):
+        places = places + call.builder.iota(call.shape, axis) * stride
+    count = product(x.shape)
+    return take(x.permute(memory_order(source)).reshape([count]), 0, checked(places, count))
+
+
 ROWS: Rows = {
     **_table.ROWS,
+    **_scans.ROWS,
+    aten.as_strided.default: _as_strided,
     aten._native_batch_norm_legit_no_training.default: _frozen_batch_norm,
     aten._batch_norm_no_update.default: _frozen_batch_norm,
     aten.topk.default: _top,

@@ -10,7 +10,7 @@ from typing import Any
 import sympy
 import torch
 from torch.export import ExportedProgram
-from torch.export.graph_signature import InputKind, OutputKind
+from torch.export.graph_signature import InputKind, InputSpec, OutputKind
 from torch.fx import Node
 from torch.utils import _pytree as pytree
 from torch.utils._sympy.functions import FloorDiv
@@ -20,6 +20,7 @@ from opweld import _native
 from opweld.torch import _table
 from opweld.torch._builder import Value
 from opweld.torch._decompositions import check_tensor, leaves, traced
+from opweld.torch._export._complex import Complex
 from opweld.torch._export._conditions import Conditions, RunTimeSize
 from opweld.torch._export._interpreter import ITEMS
 from opweld.torch._export._memory import Storage, Tensor, Weight
@@ -220,6 +221,12 @@ class Signature:
         tensor, spec = self._weight_of(node), self._specs[node]
         if not isinstance(tensor, torch.Tensor):
             return None
+        if tensor.is_complex():
+            tensor = tensor.detach().resolve_conj()
+            return Complex(self._weight(spec, tensor.real), self._weight(spec, tensor.imag))
+        return self._weight(spec, tensor)
+
+    def _weight(self, spec: InputSpec, tensor: torch.Tensor) -> Weight:
         name = str(spec.target)
         is_plain = tensor.layout == torch.strided and type(tensor.data) is torch.Tensor
         key = (tensor.data_ptr(), tensor.dtype, tensor.shape, tensor.stride()) if is_plain else name
@@ -260,6 +267,8 @@ class Signature:
     def _as_value(self, x: Any) -> Value:
         if isinstance(x, Tensor):
             return x.read()
+        if isinstance(x, Complex):
+            raise UnsupportedError("an output is complex; return torch.view_as_real of it")
         if isinstance(x, bool | sympy.logic.boolalg.Boolean) and not isinstance(x, sympy.Expr):
             return self._builder.holds(x)
         return self._builder.cast(x, _type_of(x))

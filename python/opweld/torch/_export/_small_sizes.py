@@ -2,11 +2,13 @@
 
 It leaves no record of a branch on such a size, nor of a shape that is different then. So PyTorch
 runs the graph at those sizes, and the model too if it is at hand. A call fails where they disagree.
+Such a trial also finds state in a model's Python attributes.
 """
 
 from __future__ import annotations
 
 import collections
+import itertools
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -18,10 +20,11 @@ from torch.fx import Node
 from torch.utils import _pytree as pytree
 
 from opweld.torch._decompositions import op_name, tensors_in, traced
-from opweld.torch._export._conditions import Conditions, RunTimeSize
+from opweld.torch._export._conditions import Conditions, RunTimeSize, with_values
 from opweld.torch._export._places import place_of
 from opweld.torch._export._signature import Signature
-from opweld.torch._sizes import plain, shape_of
+from opweld.torch._export._trace import Trace, keeping_attributes
+from opweld.torch._sizes import UnsupportedError, plain, shape_of
 
 Sizes: TypeAlias = Mapping[sympy.Symbol, int]
 
@@ -33,7 +36,7 @@ def _evaluate(size: Any, sizes: Sizes) -> Any:
     """None if it depends on data."""
     if not isinstance(size, sympy.Basic):
         return size
-    value = sympy.sympify(size.xreplace(sizes))
+    value = with_values(size, sizes)
     return int(value) if value.is_Integer else None
 
 
@@ -94,6 +97,10 @@ def _agree(x: Any, y: Any) -> bool:
     return bool((x - y).norm() <= tolerance * y.norm())
 
 
+def _all_agree(xs: list[Any], ys: list[Any]) -> bool:
+    return len(xs) == len(ys) and all(map(_agree, xs, ys))
+
+
 def _attempt(run: Callable[[list[Any]], Any], inputs: list[Any]) -> list[Any] | None:
     """The outputs and the inputs afterwards, or None if these inputs are refused."""
     inputs = [x.clone() if isinstance(x, torch.Tensor) else x for x in inputs]
@@ -124,19 +131,33 @@ class _Trials:
             self._objections[key] = self._compare(sizes)
         return self._objections[key]
 
-    def _compare(self, sizes: Sizes) -> str:
+    def _inputs(self, sizes: Sizes) -> list[Any]:
         signature = self._signature
         known = zip(
             signature.examples(), signature.traced_inputs(), signature.numbers(), strict=True
         )
-        inputs = [_cut(*x, sizes) for x in known]
+        return [_cut(*x, sizes) for x in known]
+
+    def _run_model(self, inputs: list[Any]) -> Any:
+        args, kwargs = pytree.tree_unflatten(inputs, self._program.call_spec.in_spec)
+        return self._model(*args, **kwargs)  # type: ignore[misc]
+
+    def _attempt_model(self, inputs: list[Any], count: int = 1) -> list[list[Any] | None]:
+        assert self._model is not None
+        with keeping_attributes(self._model):
+            return [_attempt(self._run_model, inputs) for _ in range(count)]
+
+    def has_state(self) -> bool:
+        """Whether a second call of the model on the examples differs from the first."""
+        sizes = {x: n for x, n in self._examples.items() if n is not None}
+        first, second = self._attempt_model(self._inputs(sizes), 2)
+        return first is not None and (second is None or not _all_agree(first, second))
+
+    def _compare(self, sizes: Sizes) -> str:
+        inputs = self._inputs(sizes)
 
         def run_graph(inputs: list[Any]) -> Any:
             return _ShapeChecker(self._program, sizes).run(*self._signature.with_weights(inputs))
-
-        def run_model(inputs: list[Any]) -> Any:
-            args, kwargs = pytree.tree_unflatten(inputs, self._program.call_spec.in_spec)
-            return self._model(*args, **kwargs)  # type: ignore[misc]
 
         try:
             found = _attempt(run_graph, inputs)
@@ -145,16 +166,35 @@ class _Trials:
         # What the graph refuses, the module refuses too.
         if found is None or self._model is None:
             return ""
-        if (expected := _attempt(run_model, inputs)) is None:
+        if (expected := self._attempt_model(inputs)[0]) is None:
             return "the model raises an error"
-        if len(found) == len(expected) and all(map(_agree, found, expected)):
+        if _all_agree(found, expected):
             return ""
         return "the model's code takes another branch than it did for the examples"
 
-    def exclude(self, small: Sizes) -> None:
+    def try_other_side(self, branch: sympy.Basic) -> None:
+        """A call must take the examples' side of a branch, if the other side makes a difference."""
+        examples = {x: n for x, n in self._examples.items() if n}
+        symbols = list(filter(branch.has, examples))
+        if set(symbols) != branch.free_symbols or len(symbols) > _MAX_SINGLE_TRIALS:
+            return
+        ones = {x: 1 for x in examples if self._conditions.admit({x: 1})}
+        choices = [(1, min(2, examples[x]), examples[x]) for x in symbols]
+        for values in itertools.product(*choices):
+            small = dict(zip(symbols, values, strict=True))
+            is_admitted = self._conditions.admit(small)
+            if is_admitted and with_values(branch, small) == sympy.false:
+                if found := next(filter(self.objection, (small, ones | small)), None):
+                    self.exclude(found, branch)
+                return
+
+    def exclude(self, small: Sizes, condition: sympy.Basic | None = None) -> None:
+        """Without a `condition`, a call is refused for just these sizes."""
         values = " and ".join(f"{self._conditions.describe(x)} is {n}" for x, n in small.items())
         reason = f"when {values}, {self.objection(small)}"
-        self._conditions.require(sympy.Add(*small) >= sum(small.values()) + 1, f": {reason}")
+        if condition is None:
+            condition = sympy.Add(*small) >= sum(small.values()) + 1
+        self._conditions.require(condition, f": {reason}")
         if 0 not in small.values():
             warnings.warn(f"opweld: a call will be refused {reason}", stacklevel=7)
 
@@ -172,10 +212,17 @@ def _groups(sizes: Sequence[RunTimeSize]) -> list[list[sympy.Symbol]]:
     return list(groups.values())
 
 
-def exclude_wrong_small_sizes(
-    signature: Signature, model: torch.nn.Module | None, conditions: Conditions
-) -> None:
-    trials = _Trials(signature, model, conditions)
+def refuse_state(signature: Signature, trace: Trace, conditions: Conditions) -> None:
+    """An attribute that a call assigns may only spare the next one some work."""
+    if trace.assigned and _Trials(signature, trace.model, conditions).has_state():
+        names = ", ".join(sorted(trace.assigned))
+        raise UnsupportedError(
+            f"a call assigns to {names}, and the next gives other results; a module has no state"
+        )
+
+
+def exclude_wrong_small_sizes(signature: Signature, trace: Trace, conditions: Conditions) -> None:
+    trials = _Trials(signature, trace.model, conditions)
     sizes = [size for size in conditions.sizes.values() if size.example]
     groups = _groups(sizes)
     parts = [[size.symbol] for size in sizes] if len(sizes) <= _MAX_SINGLE_TRIALS else groups
@@ -188,6 +235,8 @@ def exclude_wrong_small_sizes(
             small = others if others and trials.objection(others) else small
         trials.exclude(small)
 
+    for branch in trace.branches:
+        trials.try_other_side(conditions.own(branch))
     for size in sizes:
         # From `n - 1 != 1`, which only concerned strides, PyTorch concludes that n is at least 3.
         if conditions.assumed_range(size).lower > 2:

@@ -5,12 +5,14 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import re
+import sys
 import types
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 from unittest import mock
 
 import numpy as np
+import sympy
 import torch
 from torch._dynamo.exc import UserError, UserErrorType
 from torch._subclasses.fake_tensor import DataDependentOutputException, DynamicOutputShapeException
@@ -23,9 +25,10 @@ from torch.fx.experimental.symbolic_shapes import (
 from torch.utils import _pytree as pytree
 
 import opweld
-from opweld.torch._export._places import place_of_error
+from opweld.torch._export._places import is_models_code, place_of_error
+from opweld.torch._export._slices import slicing_without_guards
 
-_UNCERTAIN_GUARD = re.compile("Not all values of .* satisfy the generated guard")
+_UNCERTAIN_GUARD = re.compile("Not all values of .* satisfy the generated guard|solving the guards")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,6 +38,10 @@ class Trace:
     """What it was traced from, if that is at hand."""
     replaced: frozenset[str] = frozenset()
     """The buffers and attributes to which a call assigns another tensor."""
+    assigned: frozenset[str] = frozenset()
+    """The other attributes that a call sets to a tensor or to another number."""
+    branches: tuple[sympy.Basic, ...] = ()
+    """What the model's code has found to hold of its sizes."""
 
 
 def _named_forward(function: types.FunctionType) -> types.FunctionType:
@@ -116,28 +123,59 @@ def _leaving_guards_to_calls() -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _noting_replaced(model: torch.nn.Module, replaced: set[str]) -> Iterator[None]:
+def _noting_branches(branches: dict[sympy.Basic, None]) -> Iterator[None]:
+    """PyTorch makes no guard of an answer that follows from all sizes being at least 2."""
+    decide = torch.SymBool.__bool__
+
+    def note(condition: Any) -> bool:
+        answer = decide(condition)
+        if is_models_code(sys._getframe(1).f_code.co_filename):
+            branches[condition.node.expr if answer else sympy.Not(condition.node.expr)] = None
+        return answer
+
+    with mock.patch.object(torch.SymBool, "__bool__", note):
+        yield
+
+
+@contextlib.contextmanager
+def keeping_attributes(model: torch.nn.Module) -> Iterator[None]:
+    """Undoes what a call assigns to the attributes of the model and its layers."""
+    saved = [(vars(x), dict(vars(x))) for x in model.modules()]
+    try:
+        yield
+    finally:
+        for attributes, old in saved:
+            attributes.clear()
+            attributes.update(old)
+
+
+@contextlib.contextmanager
+def _noting_replaced(
+    model: torch.nn.Module, replaced: set[str], assigned: set[str]
+) -> Iterator[None]:
     """The tracer drops an assignment to a buffer or an attribute, such as `self.n = self.n + 1`."""
     before: dict[str, Any] = {}
     # A recurrent layer makes a new list of its parameters, which the tracer would take for state.
     recurrent = [(x, dict(vars(x))) for x in model.modules() if isinstance(x, torch.nn.RNNBase)]
 
-    def tensors() -> dict[str, Any]:
+    def state() -> dict[str, Any]:
         return {
             f"{path}.{name}" if path else name: x
             for path, module in model.named_modules()
             for name, x in (vars(module) | module._buffers).items()
-            if isinstance(x, torch.Tensor)
+            if isinstance(x, torch.Tensor | torch.SymInt | int | float)
         }
 
     def compare(*_: object) -> None:
         for layer, attributes in recurrent:
             vars(layer).update(attributes)
-        after = tensors()
-        replaced.update(name for name, x in before.items() if after.get(name) is not x)
+        after = state()
+        for name in before.keys() | after.keys():
+            if after.get(name) is not before.get(name):
+                (replaced if isinstance(before.get(name), torch.Tensor) else assigned).add(name)
 
     with (
-        model.register_forward_pre_hook(lambda *_: before.update(tensors())),
+        model.register_forward_pre_hook(lambda *_: before.update(state())),
         model.register_forward_hook(compare),
     ):
         yield
@@ -159,11 +197,19 @@ def trace(
 
     def run() -> Trace:
         replaced: set[str] = set()
-        with _noting_replaced(model, replaced), _leaving_guards_to_calls(), torch.no_grad():
+        assigned: set[str] = set()
+        branches: dict[sympy.Basic, None] = {}
+        with (
+            _noting_replaced(model, replaced, assigned),
+            _leaving_guards_to_calls(),
+            _noting_branches(branches),
+            slicing_without_guards(),
+            torch.no_grad(),
+        ):
             program = torch.export.export(
                 model, args, kwargs, dynamic_shapes=dynamic_shapes, strict=False
             )
-        return Trace(program, model, frozenset(replaced))
+        return Trace(program, model, frozenset(replaced), frozenset(assigned), tuple(branches))
 
     try:
         return run()

@@ -17,7 +17,7 @@ from opweld.torch._export._interpreter import Interpreter
 from opweld.torch._export._module_builder import ModuleBuilder
 from opweld.torch._export._progress import Progress
 from opweld.torch._export._signature import Signature
-from opweld.torch._export._small_sizes import exclude_wrong_small_sizes
+from opweld.torch._export._small_sizes import exclude_wrong_small_sizes, refuse_state
 from opweld.torch._export._steps import eager_formulas
 from opweld.torch._export._trace import Trace
 from opweld.torch._sizes import UnsupportedError
@@ -40,10 +40,11 @@ def translate(trace: Trace, progress: Progress) -> _native.Graph:
             interpreter = Interpreter(builder, conditions, fake_mode, progress)
             results = interpreter.run(program.graph_module, signature.declare_arguments())
         builder.origin = builder.place = ""
-        conditions.require_ranges_and_guards(signature.traced_inputs())
+        conditions.require_ranges_and_guards(signature.traced_inputs(), trace.branches)
+        refuse_state(signature, trace, conditions)
         if conditions.sizes:
             progress.begin("trying sizes of 1")
-            exclude_wrong_small_sizes(signature, model, conditions)
+            exclude_wrong_small_sizes(signature, trace, conditions)
         return signature.finish(results)
     except UnsupportedError as error:
         raise opweld.UnsupportedError(f"the model cannot be exported: {error}") from None

@@ -11,6 +11,7 @@ from torch.export import Dim
 from torch.utils import _pytree as pytree
 
 import opweld.torch
+from opweld.torch._export._caches import caches_as_trees
 
 EXAMPLE = Path(__file__).resolve().parents[4] / "examples/generate.py"
 SIZES = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2, "vocab_size": 50}
@@ -39,6 +40,18 @@ def test_a_cache_is_its_keys_and_values_as_an_input_and_as_an_output(llama):
         results = module(given["input_ids"], layer.keys, layer.values)
         expected = llama(**given).logits, layer.keys, layer.values
         torch.testing.assert_close(results, expected, rtol=1e-4, atol=1e-4)
+
+
+def test_the_states_of_a_recurrent_layer_are_inputs_too():
+    config = transformers.MambaConfig(hidden_size=8, vocab_size=50, num_hidden_layers=1)
+    model, tokens = transformers.MambaForCausalLM(config).eval(), torch.randint(50, (1, 6))
+    given = {"input_ids": tokens[:, 4:5], "cache": model.requires_grad_(False)(tokens[:, :4]).cache}
+    module = opweld.torch.export(model, given)
+    with caches_as_trees():
+        states = [x.clone() for x in pytree.tree_leaves(given["cache"])]
+    for token in tokens[:, 4:5], tokens[:, 5:]:
+        expected = model(token, cache=given["cache"]).logits
+        torch.testing.assert_close(module(token, *states)[0], expected, rtol=1e-4, atol=1e-4)
 
 
 def test_the_example_generates_eagers_tokens_for_each_prompt_of_a_padded_batch(llama):

@@ -141,3 +141,41 @@ def test_pytorchs_own_layers(make, shape):
     # PyTorch 2.8 traces an LSTM's states with a further axis.
     model.register_forward_hook(lambda *call: [x.flatten() for x in pytree.tree_leaves(call[2])])
     check(model, torch.randn(shape))
+
+
+def test_running_products_and_extremes_of_any_length():
+    def model(x):
+        products = x.cumprod(1), x.cumprod(0), (x > 0).cumprod(1)
+        return products, x.cummax(1), x.cummin(0), x.logcumsumexp(1)
+
+    module = check(model, torch.randn(3, 5), dynamic_shapes=[{1: torch.export.Dim("n")}])
+    inf, nan = torch.inf, torch.nan
+    x = torch.tensor([[2, -3, 0, inf], [-inf, -inf, 5, 5], [1, -2, nan, 1]])
+    torch.testing.assert_close(list(module(x)), pytree.tree_leaves(model(x)), equal_nan=True)
+
+
+def test_as_strided_reads_and_writes_its_operands_memory():
+    def model(x):
+        x.as_strided((3,), (6,)).mul_(2)
+        return x.as_strided((3, 4, 2), (5, 1, 1)), x.t().as_strided((2, 2), (1, 2), 1)
+
+    check(model, torch.randn(3, 5))
+
+
+def test_complex_numbers_rotate_pairs_and_share_their_memory():
+    class Rotary(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.turns = torch.polar(torch.ones(8, 2), torch.randn(8, 2))
+
+        def forward(self, x):
+            z = torch.view_as_complex(x.unflatten(-1, (2, 2)))
+            later = z[1:].conj()
+            x.mul_(2)
+            torch.view_as_real(z)[0] += 1
+            turned = z * self.turns[: x.shape[0]] + torch.exp(1j * x[:, :2])
+            return torch.view_as_real(turned).flatten(1), later.angle()
+
+    model = Rotary()
+    module = check(model, torch.randn(5, 4), dynamic_shapes=[{0: torch.export.Dim("n")}])
+    assert_runs_as(module, model, torch.randn(8, 4))

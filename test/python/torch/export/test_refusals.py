@@ -66,6 +66,21 @@ def test_state_that_a_layer_assigns_anew_is_refused(is_buffer):
         opweld.torch.export(nn.Sequential(Counter()), (torch.ones(2),))
 
 
+def test_an_attribute_that_a_call_sets_is_refused_only_if_it_changes_the_next_result():
+    class Counter(nn.Module):
+        def __init__(self, weight):
+            super().__init__()
+            self.calls, self.weight = 0, weight
+
+        def forward(self, x):
+            self.calls += 1
+            return x + self.calls * self.weight
+
+    model = Counter(1)
+    assert "assigns to calls" in refusal(model, torch.ones(2)) and model.calls == 0
+    check(Counter(0), torch.ones(2))
+
+
 def test_a_branch_on_data_is_refused_with_its_place():
     class Branch(nn.Module):
         def forward(self, x):

@@ -6,6 +6,7 @@ import pytest
 import torch
 from exporting import assert_runs_as, check
 from torch import nn
+from torch._subclasses import fake_impls
 from torch.export import Dim
 
 import opweld.torch
@@ -48,7 +49,7 @@ def test_a_size_of_one_is_refused_where_the_trace_is_wrong_for_it(model, reason)
     with pytest.warns(UserWarning, match=f"when rows is 1, .*{reason}"):
         module = check(model, torch.randn(3, 2), dynamic_shapes=[{0: Dim("rows")}])
     assert_runs_as(module, model, torch.randn(2, 2))
-    with pytest.raises(opweld.Error, match=f"rows >= 2: .*{reason}"):
+    with pytest.raises(opweld.Error, match=f"rows (>= 2|!= 1): .*{reason}"):
         module(torch.randn(1, 2))
 
 
@@ -113,3 +114,69 @@ def test_derived_sizes_are_solved_and_checked():
     for lengths in (3, 5, 8), (3, 4, 7):
         with pytest.raises(opweld.Error):
             module(*map(torch.randn, lengths))
+
+
+def test_a_branch_that_only_sizes_of_one_can_take_is_refused_at_all_of_them():
+    def model(x):
+        return x + (1 if x.numel() > 3 else 2)
+
+    with pytest.warns(UserWarning, match="takes another branch"):
+        module = check(model, torch.randn(3, 5), dynamic_shapes=[{0: Dim("a"), 1: Dim("b")}])
+    assert_runs_as(module, model, torch.randn(1, 4))
+    with pytest.raises(opweld.Error, match=r"a\*b >= 4"):
+        module(torch.randn(1, 3))
+
+
+def test_an_axis_that_squeeze_would_drop_is_refused():
+    def model(x):
+        return nn.functional.avg_pool1d(x, 4).squeeze(-1).softmax(-1)
+
+    module = check(model, torch.randn(2, 12), dynamic_shapes=[{1: Dim("n")}])
+    assert_runs_as(module, model, torch.randn(2, 8))
+    with pytest.raises(opweld.Error, match="squeeze"):
+        module(torch.randn(2, 7))
+
+
+def test_a_length_can_be_padded_to_a_multiple():
+    def model(x):
+        return nn.functional.pad(x, (0, (4 - x.shape[1] % 4) % 4)).view(2, -1, 4).sum(-1)
+
+    module = check(model, torch.randn(2, 6), dynamic_shapes=[{1: Dim("n")}])
+    for length in 3, 8, 13:
+        assert_runs_as(module, model, torch.randn(2, length))
+
+
+needs_slice_rule = pytest.mark.skipif(
+    torch.ops.aten.slice.Tensor not in fake_impls.op_implementations_dict,
+    reason="this release of PyTorch guards every slice",
+)
+
+
+@needs_slice_rule
+@pytest.mark.parametrize("example", [3, 7])
+def test_a_sliding_window_takes_lengths_on_both_sides_of_its_own(example):
+    def model(x):
+        return x[:, -5:] * 2
+
+    module = check(model, torch.randn(2, example), dynamic_shapes=[{1: Dim("n")}])
+    for length in 1, 4, 5, 9:
+        assert_runs_as(module, model, torch.randn(2, length))
+
+
+@needs_slice_rule
+@pytest.mark.parametrize("is_checked", [False, True])
+def test_a_position_from_item_reaches_the_last_place_of_a_fixed_cache(is_checked):
+    def model(cache, new, past):
+        start = past.item()
+        end = start + new.shape[1]
+        if is_checked:
+            torch._check(end <= 8)
+        cache[:, start:end] = new
+        return cache[:, :end].sum(1)
+
+    examples = torch.randn(2, 8), torch.randn(2, 3), torch.tensor(2)
+    module = check(model, *examples, dynamic_shapes=[None, {1: Dim("count")}, None])
+    for count, past in (1, 7), (8, 0):
+        assert_runs_as(module, model, torch.randn(2, 8), torch.randn(2, count), torch.tensor(past))
+    with pytest.raises(opweld.Error):
+        module(torch.randn(2, 8), torch.randn(2, 2), torch.tensor(7))
