@@ -170,3 +170,32 @@ def test_an_assignment_to_a_slice_of_an_input_writes_only_that():
     assert (kernel["schedule"], kernel["bytes_written"]) == ("update", 2 * 8 * 4)
     with pytest.raises(opweld.Error, match="only integers, slices"):
         x[[1, 2]] = 0
+
+
+BOX = """
+func.func @f(%x: !x, %n: tensor<?x0xi64, #gk.sizes<s0>> {gk.is_size}, %v: !v) -> (RESULT) {
+  %y = BODY
+}
+"""
+
+
+@pytest.mark.parametrize(
+    "noun, result, body",
+    [
+        ("a slice", "!v", "gk.slice %x from <s0> along [0] by [1] : !x to !v  return %y : !v"),
+        (
+            "an update",
+            "!x {gk.updates = 0}",
+            "gk.update %x with %v from <s0> along [0] by [1] : (!x, !v) -> !x  return %y : !x",
+        ),
+    ],
+)
+def test_a_graph_of_gk_ops_refuses_a_box_that_leaves_its_tensor(noun, result, body):
+    text = BOX.replace("RESULT", result).replace("BODY", body)
+    module = opweld.compile(text.replace("!x", "tensor<8xf32>").replace("!v", "tensor<3xf32>"))
+    memory, values = np.zeros(16, "f4"), np.ones(3, "f4")
+    with pytest.raises(opweld.Error, match=rf"line 3.*{noun} of shape \[3\] from \[6\] does not"):
+        module(memory[:8], 6, values)
+    assert not memory.any()
+    module(memory[:8], 5, values)
+    assert memory.sum() == (3 if noun == "an update" else 0)

@@ -6,6 +6,7 @@
 #include "compiler/import/mlir/MlirAttributes.h"
 #include "compiler/import/mlir/MlirText.h"
 #include "expanders/Expand.h"
+#include "expanders/Indexing.h"
 #include "expanders/OpTable.h"
 #include "ir/Unsupported.h"
 
@@ -75,6 +76,33 @@ LogicalResult checkLimits(func::FuncOp graph) {
     for (Value result : op->getResults())
       check(result, op->getLoc());
   });
+  return builder.report();
+}
+
+/// The verifier cannot tell whether a box with run-time bounds lies inside its tensor, so each call
+/// checks it, as for other graphs.
+LogicalResult requireBoxesInside(func::FuncOp graph) {
+  TensorBuilder builder(graph.getContext());
+  Block unused;
+  builder.ops.setInsertionPointToEnd(&unused);
+  auto require = [&](auto op, ArrayRef<Size> shape, StringRef noun) {
+    builder.location = originOf(op, op->getName().getStringRef());
+    SmallVector<Walk> walks;
+    for (auto [axis, size, step] : llvm::zip(op.getAxes(), shape, op.getSteps()))
+      walks.push_back({axis, size, step});
+    Tensor whole(builder, op->getOperand(0));
+    ArrayRef<Size> offsets = op.getOffsets().getValues();
+    Requirement inside(builder);
+    slice(whole, offsets, walks);
+    inside.orRefuse("{0} of shape {1} from {2} does not lie inside the shape {3}", noun,
+                    gk::toString(shape), gk::toString(offsets), whole.str());
+  };
+  for (Operation &op : graph.front())
+    if (auto part = dyn_cast<gk::SliceOp>(op))
+      require(part, gk::shapeOf(part), "a slice");
+    else if (auto update = dyn_cast<gk::UpdateOp>(op))
+      require(update, update.boxShape(), "an update");
+  builder.symbols.recordChecks(graph);
   return builder.report();
 }
 
@@ -161,6 +189,7 @@ LogicalResult importModule(ModuleOp module, ArrayRef<OpRow> userOps) {
     source->remove();
     graph = source;
     if (failed(gk::verifyGraph(source)) || failed(checkLimits(source)) ||
+        failed(requireBoxesInside(source)) ||
         (!userOps.empty() && failed(expandUserOps(source, userOps))))
       return failure();
   } else {
