@@ -11,7 +11,8 @@ from harness import OPWELD
 import opweld
 from opweld._sources import TARGETS
 
-# The package has loaded both, so their names find the same copies.
+# Once the package has loaded both, their names find the same copies.
+opweld.list_ops()
 runtime, compiler = c.CDLL("libopweld_runtime.so.0"), c.CDLL("libopweld_compiler.so.0")
 libc = c.CDLL(None)
 shuffler = c.CDLL(Path(OPWELD).parents[1] / "lib/libshuffled-tasks.so")
