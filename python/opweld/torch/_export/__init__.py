@@ -14,7 +14,7 @@ import opweld
 from opweld import _sources
 from opweld._float_mode import in_default_float_mode
 from opweld._module import thread_count
-from opweld.torch._export._caches import caches_as_trees
+from opweld.torch._export._caches import caches_as_trees, check_caches
 from opweld.torch._export._progress import Progress
 from opweld.torch._export._trace import Trace, trace
 from opweld.torch._export._translation import translate
@@ -69,6 +69,7 @@ def export(
                 raise opweld.Error("an ExportedProgram has its own examples and dynamic shapes")
             traced = Trace(model)
         else:
+            check_caches((example_inputs, kwargs))
             progress.begin("tracing")
             traced = trace(model, example_inputs, kwargs, dynamic_shapes)
         with torch.no_grad():

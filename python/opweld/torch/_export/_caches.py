@@ -16,6 +16,8 @@ from typing import Any
 import torch
 from torch.utils import _pytree as pytree
 
+import opweld
+
 # A sliding window counts its tokens in this number, which must not be compiled in unchecked.
 _COUNTER = "cumulative_length"
 
@@ -86,6 +88,27 @@ def _flatten(cache: object) -> tuple[list[Any], Any]:
 
 def _family(kind: type) -> set[type]:
     return {kind}.union(*map(_family, kind.__subclasses__()))
+
+
+def _is_unallocated(outline: Any) -> bool:
+    if isinstance(outline, _Instance):
+        fields = outline.fields
+        is_empty = "max_cache_len" in fields and fields.get("is_initialized") is False
+        return is_empty or any(map(_is_unallocated, fields.values()))
+    return type(outline) in (list, tuple) and any(map(_is_unallocated, outline))
+
+
+def check_caches(inputs: Any) -> None:
+    """A static cache that allocates itself while it is traced would start empty at every call."""
+    module = sys.modules.get("transformers.cache_utils")
+    if not module:
+        return
+    for x in pytree.tree_leaves(inputs, is_leaf=lambda x: isinstance(x, module.Cache)):
+        if isinstance(x, module.Cache) and _is_unallocated(_flatten(x)[1]):
+            raise opweld.Error(
+                f"the example's {type(x).__name__} has no keys and values yet, so they could not "
+                "be inputs; call its early_initialization first"
+            )
 
 
 @contextlib.contextmanager

@@ -61,3 +61,13 @@ def test_the_example_generates_eagers_tokens_for_each_prompt_of_a_padded_batch(l
     for prompt, row in zip(prompts, rows.tolist(), strict=True):
         expected = llama.generate(torch.tensor([prompt]), max_new_tokens=6, do_sample=False)
         assert prompt + row == expected[0].tolist()
+
+
+def test_a_static_cache_without_memory_is_refused():
+    config = transformers.GPT2Config(n_layer=1, n_embd=8, n_head=2)
+    inputs = {
+        "input_ids": torch.ones(1, 3, dtype=torch.int64),
+        "past_key_values": transformers.StaticCache(config, max_cache_len=8),
+    }
+    with pytest.raises(opweld.Error, match="call its early_initialization"):
+        opweld.torch.export(transformers.GPT2Model(config).eval(), inputs)
