@@ -39,6 +39,8 @@ constexpr unsigned kAllocationsPerPoll = 64;
 struct Escape {
   Interruption &interruption;
   unsigned allocations = 0;
+  /// Memory ran out in shared state, so the work ends at its first allocation outside that.
+  bool isDue = false;
   std::jmp_buf target;
 };
 
@@ -69,9 +71,18 @@ void runOutOfMemory() {
 }
 
 void *allocateOrAbandon(size_t bytes, auto allocate) {
-  if (Escape *escape = currentEscape(); escape && ++escape->allocations % kAllocationsPerPoll == 0)
+  Escape *escape = currentEscape();
+  if (escape && escape->isDue && !isInSharedState())
+    abandon();
+  if (escape && ++escape->allocations % kAllocationsPerPoll == 0)
     pollInterruption(*escape);
   void *memory = allocate();
+  // Leaving here would break shared state for good, so the spare memory carries the work out of it.
+  if (!memory && bytes != 0 && escape && isInSharedState()) {
+    std::free(spare.exchange(nullptr));
+    escape->isDue = true;
+    memory = allocate();
+  }
   if (!memory && bytes != 0)
     runOutOfMemory();
   return memory;

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <malloc.h>
 #include <thread>
+#include <utility>
 
 namespace {
 /// Counts down, and the allocation that finds it at 0 fails.
@@ -15,13 +16,20 @@ std::function<void()> beforeFailing;
 extern "C" void *glibcMalloc(size_t bytes) __asm__("__libc_malloc");
 extern "C" [[gnu::visibility("default")]] void *countedMalloc(size_t bytes) __asm__("malloc");
 
+/// Whether the allocation fails again if it is repeated at once.
+static constinit thread_local bool failsTwice = false;
+static constinit thread_local size_t justFailed = 0;
+
 void *countedMalloc(size_t bytes) {
+  if (failsTwice && std::exchange(justFailed, 0) == bytes && bytes != 0)
+    return nullptr;
   if (allocationsLeft < 0)
     return glibcMalloc(bytes);
   if (--allocationsLeft >= 0)
     return glibcMalloc(bytes);
   if (beforeFailing)
     beforeFailing();
+  justFailed = bytes;
   return nullptr;
 }
 
@@ -70,7 +78,7 @@ TEST_CASE("a small allocation that fails only once leaves no compilation half se
             allocationsLeft = count;
             compileInC(graph, OPWELD_CPU);
             allocationsLeft = -1;
-            return compilesOrIsRefused(graph, OPWELD_CPU) ? 0 : 1;
+            return compileInC(graph, OPWELD_CPU);
           }) == 0);
   }
 }
@@ -89,6 +97,7 @@ TEST_CASE("a thread that waits for a failing compilation ends too, and both thre
       };
       opweld_status firstStatus = OPWELD_INTERNAL;
       std::thread([&] {
+        failsTwice = true;
         allocationsLeft = count;
         firstStatus = compileInC(graph, OPWELD_CPU);
       }).join();
