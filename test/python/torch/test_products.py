@@ -101,6 +101,12 @@ def test_padding_upsampling_and_embeddings_have_gradients():
     check_fused(functions, *leaves((1, 2, 6, 4)))
 
 
+def has_flash_for_shared_heads():
+    """PyTorch 2.8 takes such attention apart before a backend sees it."""
+    queries, keys = torch.ones(1, 4, 8, 16), torch.ones(1, 2, 8, 16)
+    return torch._fused_sdp_choice(queries, keys, keys, enable_gqa=True) != 0
+
+
 def test_attention_with_masks_and_shared_heads():
     is_seen = torch.rand(2, 1, 5, 7) < 0.6
     is_seen[1, 0, 2] = False
@@ -112,15 +118,16 @@ def test_attention_with_masks_and_shared_heads():
         lambda q, k, v: attend(q, k[:, :1], v[:, :1], is_causal=True, enable_gqa=True),
     ]
     report = check_fused(functions, *leaves((2, 4, 5, 8), (2, 4, 7, 8), (2, 4, 7, 8)))
-    assert report.fused["aten._scaled_dot_product_flash_attention_for_cpu_backward"] == 3
+    count = report.fused["aten._scaled_dot_product_flash_attention_for_cpu_backward"]
+    assert count == (3 if has_flash_for_shared_heads() else 1)
 
 
 def test_attention_never_stores_the_square_of_a_long_sequence():
     def function(q, k, v):
         return F.scaled_dot_product_attention(q, k, v, is_causal=True, enable_gqa=True)
 
-    length = 1024
-    args = [x.transpose(1, 2) for x in leaves(*((1, length, heads, 16) for heads in (4, 2, 2)))]
+    length, counts = 1024, (4, 2, 2) if has_flash_for_shared_heads() else (4, 4, 4)
+    args = [x.transpose(1, 2) for x in leaves(*((1, length, heads, 16) for heads in counts))]
     report = check_outcome(function, *args, **SUMS)
     assert len(report.modules) == 2
     assert all(x._loaded.bind_symbols([]).workspace_bytes < length**2 for x in report.modules)
