@@ -1,4 +1,4 @@
-# Each folder holds the modules and the clients of one release. Nothing in it ever changes.
+# Each folder holds the modules and the clients of one release or format. Nothing in it ever changes.
 
 find_program(OPWELD_TEST_PYTHON NAMES python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin REQUIRED)
 # The GPU modules go to the mock driver.
