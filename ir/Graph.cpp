@@ -223,7 +223,7 @@ SizesAttr stridesOf(Value value) {
 DenseSet<Value> fixedValues(func::FuncOp graph) {
   DenseSet<Value> fixed;
   for (BlockArgument argument : graph.getArguments())
-    if (graph.getArgAttr(argument.getArgNumber(), kParameterAttr))
+    if (isParameter(argument))
       fixed.insert(argument);
   auto isConstant = [](const Size &size) { return size.isConstant(); };
   for (Operation &op : graph.front()) {

@@ -57,6 +57,19 @@ opweld_status takeOnly(opweld_builder *builder, Step &&step) {
   });
 }
 
+/// And for one that makes a tensor of the caller's bytes.
+opweld_status takeElements(opweld_builder *builder, auto step, const opweld_tensor *tensor,
+                           const void *data, size_t bytes, opweld_value *value) {
+  return guard([&]() -> Status {
+    clear(value);
+    Result<std::string_view> elements = bytesOf(data, bytes, "data");
+    if (!elements)
+      return elements.error();
+    return take(builder, value,
+                [&](BuilderSession &session) { return (session.*step)(tensor, *elements); });
+  });
+}
+
 } // namespace
 
 opweld_status opweld_builder_create(const char *name, const opweld_compile_options *options,
@@ -118,26 +131,12 @@ opweld_status opweld_builder_size_input(opweld_builder *builder, const char *nam
 
 opweld_status opweld_builder_constant(opweld_builder *builder, const opweld_tensor *tensor,
                                       const void *data, size_t bytes, opweld_value *value) {
-  return guard([&]() -> Status {
-    clear(value);
-    Result<std::string_view> elements = bytesOf(data, bytes, "data");
-    if (!elements)
-      return elements.error();
-    return take(builder, value,
-                [&](BuilderSession &session) { return session.constant(tensor, *elements); });
-  });
+  return takeElements(builder, &BuilderSession::constant, tensor, data, bytes, value);
 }
 
 opweld_status opweld_builder_parameter(opweld_builder *builder, const opweld_tensor *tensor,
                                        const void *data, size_t bytes, opweld_value *value) {
-  return guard([&]() -> Status {
-    clear(value);
-    Result<std::string_view> elements = bytesOf(data, bytes, "data");
-    if (!elements)
-      return elements.error();
-    return take(builder, value,
-                [&](BuilderSession &session) { return session.parameter(tensor, *elements); });
-  });
+  return takeElements(builder, &BuilderSession::parameter, tensor, data, bytes, value);
 }
 
 const opweld_tensor *opweld_builder_tensor(const opweld_builder *builder, opweld_value value) {

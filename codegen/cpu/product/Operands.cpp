@@ -16,18 +16,10 @@ constexpr int64_t kShortestRun = 8;
 constexpr int64_t kLongestStrideBytes = 512;
 constexpr int64_t kShortDepth = 32;
 
-/// The steps for which `load` stays on one element, if it then goes on to the next.
 std::optional<int64_t> repeatsOf(const Body &body, const LoadNode &load, const AxisList &steps) {
   if (load.index.guard || !load.index.nodes.empty())
     return std::nullopt;
-  SmallVector<Digit, 2> digits = digitsOf(body, load.index, steps);
-  if (digits.empty() || digits.size() > 2 || digits.back().stride != 1)
-    return std::nullopt;
-  if (digits.size() == 1)
-    return 1;
-  const Digit &lowest = digits.front();
-  return lowest.stride == 0 && lowest.extent.isConstant() ? std::optional(lowest.extent.constant())
-                                                          : std::nullopt;
+  return repeatsAlong(body, load.index, steps, 1);
 }
 
 VectorReading acrossRuns(const Body &body, NodeId operand, const AxisList &lanes,

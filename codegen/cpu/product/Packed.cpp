@@ -79,12 +79,8 @@ void PackedProduct::emitTile(const Int &row, const Pointer &panel, int64_t width
                              ArrayRef<Pointer> ahead, const Int &number, const Int &offset) {
   RegisterTile tile(e, tiling.tileRows, width);
   auto vectors = [&](const Int &run, const Int &k, int64_t member) {
-    Values registers;
-    for (int64_t lane = 0; lane < width; lane += tile.lanes())
-      registers.push_back((panel + run * panels.stepStride + k * panels.stepStride +
-                           (member * panels.stepStride + lane))
-                              .loadVector());
-    return registers;
+    return tile.loadStep(panel + run * panels.stepStride + k * panels.stepStride,
+                         member * panels.stepStride);
   };
   // A narrower last panel takes too little of the time to be worth more code.
   bool unrolls = e.options.isLarge && (width == tiling.panel || tiling.band == tiling.panel);

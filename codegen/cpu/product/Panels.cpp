@@ -50,17 +50,11 @@ bool hasPanelsAcross(const Body &body, const Index &index, const AxisList &lanes
 std::optional<PanelLoad> PanelLoad::of(const Body &body, NodeId id, const AxisList &lanes,
                                        const AxisList &steps) {
   const auto *load = body.nodes[id].as<LoadNode>();
-  if (!load || load->index.guard || lanes.empty() || steps.empty() ||
-      !body.extentOf(lanes).isConstant() || !hasPanelsAcross(body, load->index, lanes))
+  if (!load || load->index.guard || lanes.empty() || !body.extentOf(lanes).isConstant() ||
+      !hasPanelsAcross(body, load->index, lanes))
     return std::nullopt;
-  SmallVector<Digit, 2> digits = digitsOf(body, load->index, steps);
-  if (digits.size() > 2 || digits.back().stride != kPanelWidth)
-    return std::nullopt;
-  if (digits.size() == 1)
-    return PanelLoad{id};
-  if (digits.front().stride != 0 || !digits.front().extent.isConstant())
-    return std::nullopt;
-  return PanelLoad{id, digits.front().extent.constant()};
+  std::optional<int64_t> repeats = repeatsAlong(body, load->index, steps, kPanelWidth);
+  return repeats ? std::optional(PanelLoad{id, *repeats}) : std::nullopt;
 }
 
 PanelReader::PanelReader(Emitter &e, const PanelLoad &load, const Loop &firstColumn, int64_t width,

@@ -148,14 +148,10 @@ void PrepackedProduct::emitPanel(const Span &group, const Span &band, const Span
         next.prefetch(fetched + run * fetchedPerStep + k * fetchedPerStep +
                       member * fetchedPerStep);
       if (!widened)
-        return weights.vectorsAt(weights.offsetOf(block.range.begin + run) +
-                                     weights.offsetOf(k, 1, 0) + member * kPanelWidth,
+        return weights.vectorsAt(weights.offsetOf(block.range.begin + run) + weights.offsetOf(k) +
+                                     member * kPanelWidth,
                                  tile.lanes());
-      Values registers;
-      for (int64_t lane = 0; lane < width; lane += tile.lanes())
-        registers.push_back(
-            (*widened + run * width + k * width + (member * width + lane)).loadVector());
-      return registers;
+      return tile.loadStep(*widened + run * width + k * width, member * width);
     };
     Values leaves = tile.multiply(splats, group.range.begin + down, e.options.isLarge, {}, vectors);
     if (isUsedByTiles)
@@ -195,7 +191,7 @@ void emitPrepacked(Emitter &e, const Tiling &tiling, const ProductPart &part) {
   PrepackedProduct product(e, tiling, part);
   Int rows = part.rows.length();
   Int count = ceilDiv(rows, tiling.maxRows);
-  int64_t granule = tiling.isSwapped ? kGroupRows : tiling.tileRows;
+  int64_t granule = tiling.groupGranule();
   Int even = ceilDiv(ceilDiv(rows, count), granule) * granule;
   forRange(e.b, {0, count}, 1, [&](const Int &number) {
     Range own = Range::piece(number, even, rows);

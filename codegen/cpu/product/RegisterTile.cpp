@@ -14,6 +14,13 @@ Values RegisterTile::zeros() const {
   return Values(rows * width / lanes(), emitConstant(e.b, e.b.getZeroAttr(element), lanes()));
 }
 
+Values RegisterTile::loadStep(const Pointer &start, int64_t offset) const {
+  Values registers;
+  for (int64_t lane = 0; lane < width; lane += lanes())
+    registers.push_back((start + (offset + lane)).loadVector());
+  return registers;
+}
+
 Values RegisterTile::multiply(SplatSide &splats, const Int &row, bool unrolls,
                               ArrayRef<Pointer> ahead, Vectors vectors) const {
   Emitter::Scope scope(e);

@@ -16,6 +16,8 @@ public:
   RegisterTile(Emitter &e, int64_t rows, int64_t width);
 
   Values zeros() const;
+  /// The registers of a step whose columns lie side by side, `offset` elements behind `start`.
+  Values loadStep(const Pointer &start, int64_t offset) const;
   /// The sums of the current block, row by row from `row` on.
   Values multiply(SplatSide &splats, const Int &row, bool unrolls, llvm::ArrayRef<Pointer> ahead,
                   Vectors vectors) const;

@@ -55,6 +55,18 @@ bool isScattered(const Body &body, const Index &index, ArrayRef<Axis> axes) {
   return access.isPiecewise || access.pattern == Access::Pattern::Scattered;
 }
 
+std::optional<int64_t> repeatsAlong(const Body &body, const Index &index, const AxisList &steps,
+                                    int64_t stride) {
+  SmallVector<Digit, 2> digits = digitsOf(body, index, steps);
+  if (digits.empty() || digits.size() > 2 || digits.back().stride != stride)
+    return std::nullopt;
+  if (digits.size() == 1)
+    return 1;
+  const Digit &lowest = digits.front();
+  return lowest.stride == 0 && lowest.extent.isConstant() ? std::optional(lowest.extent.constant())
+                                                          : std::nullopt;
+}
+
 double cyclesOf(const Body &body, const Node &node, ArrayRef<Axis> axes) {
   if (!(node.axes & setOf(axes)))
     return 0;

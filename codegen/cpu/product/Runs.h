@@ -54,6 +54,9 @@ llvm::SmallVector<gk::NodeId> nodesUnder(const gk::Body &body, llvm::ArrayRef<gk
 
 /// Whether lanes along `axes` need a gather for `index`, wherever the vector starts.
 bool isScattered(const gk::Body &body, const gk::Index &index, llvm::ArrayRef<gk::Axis> axes);
+/// The steps for which `index` stays on one element, if it then goes on by `stride`.
+std::optional<int64_t> repeatsAlong(const gk::Body &body, const gk::Index &index,
+                                    const gk::AxisList &steps, int64_t stride);
 /// What `kLanes` of `node` cost along `axes`, in cycles of a nominal core.
 double cyclesOf(const gk::Body &body, const gk::Node &node, llvm::ArrayRef<gk::Axis> axes);
 

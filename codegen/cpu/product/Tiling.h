@@ -55,6 +55,8 @@ struct Tiling {
       return maxRows;
     return isSwapped || packsSplats() ? kGroupRows : tileRows;
   }
+  /// A prepacked group starts on a multiple of this.
+  int64_t groupGranule() const { return isSwapped ? kGroupRows : tileRows; }
   /// Of the splat side.
   int64_t stepsAtOnce() const { return std::max<int64_t>(strands, 1) * gk::kProductsPerBlock; }
 

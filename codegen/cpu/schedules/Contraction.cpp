@@ -28,7 +28,7 @@ Size emitPrepackedTasks(Emitter &e, const Tiling &tiling) {
   const AxisList &outer = e.schedule.outer;
   Size rows = e.body.extentOf(tiling.rowAxes);
   Size groups = ceilDiv(rows, tiling.maxRows);
-  int64_t granule = tiling.isSwapped ? kGroupRows : tiling.tileRows;
+  int64_t granule = tiling.groupGranule();
   auto emitRun = [&](const Int &line, const Range &columns) {
     Emitter::Scope scope(e);
     auto [point, group] = e.divide(line, outer, groups);

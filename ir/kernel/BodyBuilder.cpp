@@ -1,0 +1,487 @@
+// Builds a body by asking, from each store backwards, for one element of each value.
+
+#include "ir/kernel/Body.h"
+
+#include "ir/Graph.h"
+#include "ir/kernel/DimensionGroups.h"
+
+#include "llvm/ADT/SmallPtrSet.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+
+namespace opweld::gk {
+namespace {
+
+/// Bounds recomputation, and with it the time to compile one kernel.
+constexpr size_t kMaxNodes = 1024;
+/// Bounds the recursion through a kernel's longest chain of ops and views to about 1 MB of stack.
+constexpr size_t kLongestChain = 640;
+constexpr int64_t kMaxPickedValues = 4;
+/// Beyond any position in a tensor.
+constexpr int64_t kUnbounded = int64_t(1) << 50;
+/// The ids from here on are no nodes, but stand for guarded coordinates while a body is built.
+constexpr NodeId kFirstGuarded = 1U << 30;
+
+Index flatten(ArrayRef<Index> coordinates, ArrayRef<Size> shape) {
+  Index index;
+  for (auto [dim, coordinate] : llvm::enumerate(coordinates))
+    index.add(coordinate, product(shape.drop_front(dim + 1)));
+  return index;
+}
+
+/// The position in its first operand of an element of the box that a slice or an update walks.
+Index positionInBox(auto op, ArrayRef<Index> coordinates) {
+  Shape whole = shapeOf(op->getOperand(0));
+  auto strideOf = [&](size_t axis) { return product(ArrayRef(whole).drop_front(axis + 1)); };
+  Index position;
+  for (auto [axis, offset] : llvm::enumerate(op.getOffsets().getValues()))
+    position.offset += offset * strideOf(axis);
+  for (auto [coordinate, axis, step] : llvm::zip(coordinates, op.getAxes(), op.getSteps()))
+    position.add(coordinate, strideOf(axis) * step);
+  return position;
+}
+
+class BodyBuilder {
+public:
+  BodyBuilder(ArrayRef<Operation *> computations, IterationSpace space)
+      : inside(computations.begin(), computations.end()), space(std::move(space)) {
+    body.extents = this->space.extents;
+  }
+
+  llvm::Expected<Body> run(ArrayRef<Value> stored);
+
+private:
+  NodeId element(Value value, const Index &index);
+  NodeId compute(Value value, const Index &index);
+  NodeId reduce(Operation *op, ReduceKind kind, const Index &index);
+  NodeId serial(Operation *op, const Index &index);
+  NodeId pad(PadOp op, const Index &index);
+  NodeId concatenate(ConcatOp op, const Index &index);
+  NodeId gather(GatherOp op, const Index &index);
+  Store update(UpdateOp op, const AxisList &layout);
+  NodeId loadedPosition(Value indices, const Index &index, const Size &bound);
+  NodeId elementOr(Value source, ArrayRef<Index> coordinates, ArrayRef<size_t> checked,
+                   std::optional<NodeId> guard, NodeId otherwise);
+  NodeId constant(TypedAttr value) { return add({ConstantNode{value}, value.getType()}); }
+  NodeId pick(DenseIntElementsAttr values, Index index);
+  NodeId load(Value tensor, const Index &index);
+  Index sourceIndex(Operation *view, const Index &index);
+  SmallVector<Index> digits(Index index, ArrayRef<Size> sizes);
+  Index divide(Index &index, const Size &divisor, const Size &quotientBound);
+  Index guarded(const Index &coordinate, const Size &bound);
+  Index spelledOut(Index index) const;
+  bool isNonNegative(Size stride) const;
+  NodeId addIndexed(Node node);
+  NodeId add(Node node);
+  NodeId fail(const Twine &reason);
+  NodeId failOnOrder(Operation *op) {
+    return fail("the result of " + userNameOf(op) + " is used in another order than it is made");
+  }
+
+  SmallPtrSet<Operation *, 16> inside;
+  IterationSpace space;
+  Body body;
+  DenseMap<Value, SmallVector<std::pair<Index, NodeId>, 1>> known;
+  /// For each node that an index uses, a value that it stays below.
+  DenseMap<NodeId, Size> bounds;
+  SmallVector<Index> guardedCoordinates;
+  Type indexType;
+  size_t depth = 0;
+  std::string failure;
+};
+
+NodeId BodyBuilder::fail(const Twine &reason) {
+  if (failure.empty())
+    failure = reason.str();
+  return add({ConstantNode{}, indexType});
+}
+
+NodeId BodyBuilder::add(Node node) {
+  if (!node.as<ReduceNode>() && !node.as<SerialNode>())
+    for (NodeId operand : node.operands)
+      node.axes |= body.nodes[operand].axes;
+  body.nodes.push_back(std::move(node));
+  return body.nodes.size() - 1;
+}
+
+/// Under its guard, a coordinate is known to lie below `bound`, whatever its terms could reach. So
+/// it goes through views as one term, and the upper half of a row stays linear in concat(−x₂, x₁).
+Index BodyBuilder::guarded(const Index &coordinate, const Size &bound) {
+  Index terms = spelledOut(coordinate);
+  if (terms.axes.empty())
+    return coordinate;
+  NodeId id = kFirstGuarded + guardedCoordinates.size();
+  guardedCoordinates.push_back(std::move(terms));
+  bounds[id] = bound;
+  return {0, {}, {{id, 1}}};
+}
+
+Index BodyBuilder::spelledOut(Index index) const {
+  while (!index.nodes.empty() && index.nodes.back().id >= kFirstGuarded) {
+    auto [id, stride] = index.nodes.pop_back_val();
+    index.add(guardedCoordinates[id - kFirstGuarded], stride);
+  }
+  return index;
+}
+
+/// For a load or an index.
+NodeId BodyBuilder::addIndexed(Node node) {
+  auto *load = std::get_if<LoadNode>(&node.op);
+  Index &index = load ? load->index : std::get<IndexNode>(node.op).index;
+  index = spelledOut(index);
+  for (const Index::Term &term : index.axes)
+    node.axes |= setOf(term.id);
+  for (const Index::Term &term : index.nodes)
+    node.operands.push_back(term.id);
+  if (index.guard)
+    node.operands.push_back(*index.guard);
+  return add(std::move(node));
+}
+
+/// An extent such as s0 − 2 is positive whenever the body runs, though its formula does not show
+/// it.
+bool BodyBuilder::isNonNegative(Size stride) const {
+  for (const Size &extent : body.extents)
+    if (!extent.isConstant() && !stride.isConstant() && !stride.isNonNegative())
+      stride = stride.exactDiv(extent).value_or(stride);
+  return stride.isNonNegative();
+}
+
+/// Replaces `index` with its quotient and returns the remainder. Both stay linear if the terms
+/// that `divisor` does not divide can never carry.
+Index BodyBuilder::divide(Index &index, const Size &divisor, const Size &quotientBound) {
+  const Index whole = index;
+  Index quotient;
+  Index rest{index.offset};
+  Size lowest = index.offset;
+  Size highest = index.offset;
+  auto distribute = [&](Index::Terms Index::*terms, auto boundOf) {
+    for (const Index::Term &term : index.*terms) {
+      if (std::optional<Size> stride = term.stride.exactDiv(divisor)) {
+        (quotient.*terms).push_back({term.id, *stride});
+        continue;
+      }
+      (rest.*terms).push_back(term);
+      Size reach = (boundOf(term.id) - 1) * term.stride;
+      bool ascends = isNonNegative(term.stride);
+      bool descends = !ascends && isNonNegative(0 - term.stride);
+      if (!ascends)
+        lowest += descends ? reach : min(reach, 0);
+      if (!descends)
+        highest += ascends ? reach : max(reach, 0);
+    }
+  };
+  distribute(&Index::axes, [&](Axis axis) -> Size { return body.extents[axis]; });
+  distribute(&Index::nodes, [&](NodeId node) { return bounds.lookup(node); });
+  quotient.offset = lowest.exactDiv(divisor).value_or(
+      lowest.isConstant() && divisor.isConstant() ? floorDiv(lowest, divisor) : 0);
+  Size carried = quotient.offset * divisor;
+  rest.offset = rest.offset - carried;
+  if (!(lowest - carried).isNonNegative()) {
+    rest = std::exchange(index, {});
+  } else {
+    index = std::move(quotient);
+    if (rest == Index() || (divisor - 1 - (highest - carried)).isNonNegative())
+      return rest;
+  }
+  if (Index spelled = spelledOut(whole); spelled != whole)
+    return divide(index = spelled, divisor, quotientBound);
+
+  auto part = [&](IndexNode::Part which, const Size &bound) {
+    NodeId id = addIndexed({IndexNode{rest, which, divisor}, indexType});
+    bounds[id] = bound;
+    return Index{0, {}, {{id, 1}}};
+  };
+  // The rest is never negative, but the linear part may be, and then the rest makes up for it.
+  bool mayBorrow =
+      !index.offset.isNonNegative() ||
+      llvm::any_of(llvm::concat<Index::Term>(index.axes, index.nodes),
+                   [](const Index::Term &term) { return !term.stride.isNonNegative(); });
+  index.add(part(IndexNode::Part::Quotient, mayBorrow ? kUnbounded : quotientBound));
+  return part(IndexNode::Part::Remainder, divisor);
+}
+
+/// The coordinates of a row-major position in a tensor of shape `sizes`.
+SmallVector<Index> BodyBuilder::digits(Index index, ArrayRef<Size> sizes) {
+  index.guard.reset();
+  SmallVector<Index> coordinates(sizes.size());
+  for (size_t dim = sizes.size(); dim-- > 0;) {
+    Size above = product(sizes.take_front(dim));
+    coordinates[dim] = above == 1 ? std::exchange(index, {}) : divide(index, sizes[dim], above);
+  }
+  return coordinates;
+}
+
+Index BodyBuilder::sourceIndex(Operation *view, const Index &index) {
+  Index source{.guard = index.guard};
+  if (auto slice = dyn_cast<SliceOp>(view)) {
+    source.add(positionInBox(slice, digits(index, shapeOf(slice.getResult()))));
+    return source;
+  }
+  if (auto broadcast = dyn_cast<BroadcastOp>(view)) {
+    if (elementCount(broadcast.getSource()) == 1)
+      return {};
+    DimensionGroups groups(broadcast);
+    SmallVector<Index> coordinates = digits(index, groups.sizes);
+    Size stride = 1;
+    for (size_t group = coordinates.size(); group-- > 0;)
+      if (!groups.isCollapsed[group]) {
+        source.add(coordinates[group], stride);
+        stride *= groups.sizes[group];
+      }
+    return source;
+  }
+  if (auto transpose = dyn_cast<TransposeOp>(view)) {
+    Shape from = shapeOf(transpose.getSource());
+    for (auto [coordinate, dim] :
+         llvm::zip(digits(index, shapeOf(transpose.getResult())), transpose.getPermutation()))
+      source.add(coordinate, product(ArrayRef(from).drop_front(dim + 1)));
+    return source;
+  }
+  if (auto unpack = dyn_cast<UnpackOp>(view)) {
+    Shape from = shapeOf(unpack.getSource());
+    SmallVector<Index> coordinates = digits(index, shapeOf(unpack.getResult()));
+    Index lane = divide(coordinates[0], from[2], from[0]);
+    source.add(flatten({coordinates[0], coordinates[1], lane}, from));
+    return source;
+  }
+  return index;
+}
+
+/// A few bytes, such as the shifts that unpack int4, become selects, which fold once a loop over
+/// them is unrolled.
+NodeId BodyBuilder::pick(DenseIntElementsAttr values, Index index) {
+  index.guard.reset();
+  auto elements = values.getValues<IntegerAttr>();
+  NodeId result = constant(elements[values.size() - 1]);
+  for (int64_t count = values.size() - 1; count > 0; --count) {
+    Type boolean = IntegerType::get(values.getContext(), 1);
+    NodeId isBelow = addIndexed({IndexNode{index, IndexNode::Part::InRange, count}, boolean});
+    NodeId last = constant(elements[count - 1]);
+    result = add({MapNode{MapKind::Select}, values.getElementType(), {isBelow, last, result}});
+  }
+  return result;
+}
+
+NodeId BodyBuilder::load(Value tensor, const Index &index) {
+  Index address = index;
+  if (SizesAttr strides = stridesOf(tensor)) {
+    address = {.guard = index.guard};
+    for (auto [coordinate, stride] : llvm::zip(digits(index, shapeOf(tensor)), strides.getValues()))
+      address.add(coordinate, stride);
+  }
+  unsigned input = llvm::find(body.inputs, tensor) - body.inputs.begin();
+  if (input == body.inputs.size())
+    body.inputs.push_back(tensor);
+  return addIndexed({LoadNode{input, address}, elementOf(tensor)});
+}
+
+NodeId BodyBuilder::reduce(Operation *op, ReduceKind kind, const Index &index) {
+  const ReductionAxes &axes = space.reductions.find(op)->second;
+  if (axes.reduced.empty())
+    return fail(userNameOf(op) + " reduces nothing; simplify the graph first");
+  if (index != Index::rowMajor(axes.kept, body.extents))
+    return failOnOrder(op);
+  Node node{ReduceNode{kind, axes}, elementOf(op->getResult(0)), {}, setOf(axes.kept)};
+  for (Value operand : op->getOperands())
+    node.operands.push_back(element(operand, Index::rowMajor(axes.all, body.extents)));
+  return add(std::move(node));
+}
+
+NodeId BodyBuilder::serial(Operation *op, const Index &index) {
+  const SerialAxes &axes = space.serials.find(op)->second;
+  if (index != Index::rowMajor(axes.ofResult(), body.extents))
+    return failOnOrder(op);
+  SerialNode serial{isa<SegmentSumOp>(op) ? BodyKind::Segment : BodyKind::TopK, axes};
+  if (auto scan = dyn_cast<ScanOp>(op))
+    serial = {BodyKind::Scan, axes, ReduceKind::Sum, scan.getExclusive(), scan.getReverse()};
+  else if (auto scatter = dyn_cast<ScatterOp>(op))
+    serial = {BodyKind::Scatter, axes, scatter.getKind()};
+  Node node{serial, elementOf(op->getResult(0)), {}, setOf(axes.ofResult())};
+  for (auto [number, operand] : llvm::enumerate(op->getOperands())) {
+    bool isBound = number > 0 && isa<SegmentSumOp>(op);
+    node.operands.push_back(
+        element(operand, Index::rowMajor(isBound ? axes.results : axes.ofSource(), body.extents)));
+  }
+  return add(std::move(node));
+}
+
+/// The element of `source` at `coordinates`, or `otherwise` if one of the `checked` is outside it.
+NodeId BodyBuilder::elementOr(Value source, ArrayRef<Index> coordinates, ArrayRef<size_t> checked,
+                              std::optional<NodeId> guard, NodeId otherwise) {
+  Shape shape = shapeOf(source);
+  Type boolean = IntegerType::get(source.getContext(), 1);
+  SmallVector<Index> read(coordinates);
+  std::optional<NodeId> readable = guard;
+  for (size_t dim : checked) {
+    NodeId isInside =
+        addIndexed({IndexNode{coordinates[dim], IndexNode::Part::InRange, shape[dim]}, boolean});
+    guard = guard ? add({MapNode{MapKind::And}, boolean, {*guard, isInside}}) : isInside;
+    read[dim] = guarded(coordinates[dim], shape[dim]);
+    // The only position along a size of 1 can always be read, so stacked values share their loads.
+    if (shape[dim] == 1 && checked.size() == 1)
+      read[dim] = {};
+    else
+      readable = guard;
+  }
+  Index index = flatten(read, shape);
+  index.guard = readable;
+  NodeId value = element(source, index);
+  return guard ? add({MapNode{MapKind::Select}, elementOf(source), {*guard, value, otherwise}})
+               : value;
+}
+
+NodeId BodyBuilder::pad(PadOp op, const Index &index) {
+  Shape from = shapeOf(op.getSource());
+  Shape to = shapeOf(op.getResult());
+  SmallVector<Index> coordinates = digits(index, to);
+  SmallVector<size_t> padded;
+  for (auto [dim, offset] : llvm::enumerate(op.getOffsets().getValues())) {
+    coordinates[dim].offset = coordinates[dim].offset - offset;
+    if (from[dim] != to[dim] || offset != 0)
+      padded.push_back(dim);
+  }
+  return elementOr(op.getSource(), coordinates, padded, index.guard, constant(op.getFill()));
+}
+
+NodeId BodyBuilder::concatenate(ConcatOp op, const Index &index) {
+  SmallVector<Index> coordinates = digits(index, shapeOf(op.getResult()));
+  Size &offset = coordinates[op.getAxis()].offset;
+  NodeId result = constant(Builder(op).getZeroAttr(elementOf(op)));
+  for (Value input : op.getInputs()) {
+    result = elementOr(input, coordinates, op.getAxis(), index.guard, result);
+    offset = offset - shapeOf(input)[op.getAxis()];
+  }
+  return result;
+}
+
+/// A node of its own, as the bound holds only under its user's guard.
+NodeId BodyBuilder::loadedPosition(Value indices, const Index &index, const Size &bound) {
+  Index loaded{0, {}, {{element(indices, index), 1}}};
+  NodeId position = addIndexed({IndexNode{loaded}, indexType});
+  bounds[position] = bound;
+  return position;
+}
+
+Store BodyBuilder::update(UpdateOp op, const AxisList &layout) {
+  Index index = Index::rowMajor(layout, body.extents);
+  Store store{element(op.getValues(), index), layout, {}, /*isUpdate=*/true};
+  SmallVector<Index> coordinates = digits(index, shapeOf(op.getValues()));
+  if (op.getIndices()) {
+    Size length = op.getLengthAttr().getValue();
+    Index &position = coordinates[*op.getAxis()];
+    position = {0, {}, {{loadedPosition(op.getIndices(), index, length), 1}}};
+    store.index.guard = addIndexed({IndexNode{position, IndexNode::Part::InRange, length},
+                                    IntegerType::get(op.getContext(), 1)});
+    store.ordered = space.serials.find(op)->second.along;
+  }
+  store.index.add(positionInBox(op, coordinates));
+  return store;
+}
+
+NodeId BodyBuilder::gather(GatherOp op, const Index &index) {
+  NodeId position = loadedPosition(op.getIndices(), index, shapeOf(op.getSource())[op.getAxis()]);
+  SmallVector<Index> coordinates = digits(index, shapeOf(op.getResult()));
+  coordinates[op.getAxis()] = {0, {}, {{position, 1}}};
+  return elementOr(op.getSource(), coordinates, op.getAxis(), index.guard,
+                   constant(Builder(op).getZeroAttr(elementOf(op))));
+}
+
+NodeId BodyBuilder::compute(Value value, const Index &index) {
+  Operation *op = value.getDefiningOp();
+  if (!op || (isComputation(op) && !inside.contains(op)))
+    return load(value, index);
+  if (TypedAttr splat = splatOf(value))
+    return constant(splat);
+  if (auto table = dyn_cast<ConstantOp>(op);
+      table && elementOf(value).isInteger(8) && table.getValue().size() <= kMaxPickedValues)
+    return pick(cast<DenseIntElementsAttr>(table.getValue()), index);
+  if (isView(op))
+    return element(op->getOperand(0), sourceIndex(op, index));
+  return llvm::TypeSwitch<Operation *, NodeId>(op)
+      .Case([&](SizeOp size) { return add({IndexNode{{size.getValue().getValue()}}, indexType}); })
+      .Case([&](IotaOp) {
+        Index position{index.offset, index.axes, index.nodes};
+        return addIndexed({IndexNode{position}, indexType});
+      })
+      .Case([&](ReduceOp reduction) { return reduce(op, reduction.getKind(), index); })
+      .Case([&](DotOp) { return reduce(op, ReduceKind::Sum, index); })
+      .Case<ScanOp, ScatterOp, SegmentSumOp, TopKOp>([&](auto) { return serial(op, index); })
+      .Case([&](PadOp move) { return pad(move, index); })
+      .Case([&](ConcatOp move) { return concatenate(move, index); })
+      .Case([&](GatherOp move) { return gather(move, index); })
+      .Case([&](MapOp map) {
+        Node node{MapNode{map.getKind()}, elementOf(value)};
+        for (Value input : map.getInputs())
+          node.operands.push_back(element(input, index));
+        return map.getKind() == MapKind::Copy ? node.operands.front() : add(std::move(node));
+      })
+      .Default([&](Operation *) { return load(value, index); });
+}
+
+NodeId BodyBuilder::element(Value value, const Index &index) {
+  // A reduction is computed where it is made, whether or not a gather then takes its result.
+  if (auto reduction = value.getDefiningOp<ReduceOp>(); index.guard && inside.contains(reduction))
+    return element(value, spelledOut({index.offset, index.axes, index.nodes}));
+  if (auto found = known.find(value); found != known.end())
+    for (const auto &[position, node] : found->second)
+      if (position == index)
+        return node;
+  if (body.nodes.size() > kMaxNodes)
+    return fail("the kernel would have more than " + Twine(kMaxNodes) + " operations");
+  if (depth == kLongestChain)
+    return fail("the kernel would have a chain of more than " + Twine(depth) + " ops and views");
+  ++depth;
+  NodeId node = compute(value, index);
+  --depth;
+  known[value].emplace_back(index, node);
+  return node;
+}
+
+llvm::Expected<Body> BodyBuilder::run(ArrayRef<Value> stored) {
+  indexType = IntegerType::get(stored.front().getContext(), 64);
+  for (auto [value, layout] : llvm::zip(stored, space.stores)) {
+    if (auto partial = value.getDefiningOp<UpdateOp>()) {
+      body.stores.push_back(update(partial, layout));
+      continue;
+    }
+    Index index = Index::rowMajor(layout, body.extents);
+    body.stores.push_back({element(value, index), layout, index});
+  }
+  if (!failure.empty())
+    return llvm::createStringError(failure);
+  return std::move(body);
+}
+
+/// An update stores only its values, so its kernel can do no more than compute those.
+llvm::Error checkUpdates(ArrayRef<Operation *> computations, ArrayRef<Value> stored) {
+  const auto *found = llvm::find_if(computations, llvm::IsaPred<UpdateOp>);
+  if (found == computations.end())
+    return llvm::Error::success();
+  auto update = cast<UpdateOp>(*found);
+  if (stored.size() != 1 || stored.front() != update.getResult() ||
+      llvm::is_contained(computations, stripViews(update.getTarget()).getDefiningOp()) ||
+      llvm::any_of(computations, [&](Operation *op) { return op != *found && !isPointwise(op); }))
+    return llvm::createStringError("an update shares its loops only with the elementwise ops that "
+                                   "make its values");
+  return llvm::Error::success();
+}
+
+} // namespace
+
+llvm::Expected<Body> buildBody(ArrayRef<Operation *> computations, ArrayRef<Value> stored) {
+  if (computations.size() > kMaxNodes)
+    return llvm::createStringError("the kernel would have more than %zu operations", kMaxNodes);
+  if (llvm::any_of(computations,
+                   [](Operation *op) { return elementCount(op->getOperand(0)) == 0; }))
+    return llvm::createStringError("an op has no elements; simplify the graph first");
+  if (llvm::Error error = checkUpdates(computations, stored))
+    return error;
+  llvm::Expected<IterationSpace> space = analyseAxes(computations, stored);
+  if (!space)
+    return space.takeError();
+  return BodyBuilder(computations, std::move(*space)).run(stored);
+}
+
+} // namespace opweld::gk
