@@ -166,11 +166,16 @@ def checked(indices: Value, length: Size, wraps: bool = False) -> Value:
     return indices
 
 
+def along_axis(indices: Value, axis: int, rank: int) -> Value:
+    """All of them on one axis, with a size of 1 on the others."""
+    count = product(indices.shape)
+    return indices.reshape([count if k == axis % rank else 1 for k in range(rank)])
+
+
 def take(x: Value, axis: int, indices: Value) -> Value:
     """Whole slices of `x`, by indices of any shape that have been checked."""
-    count = product(indices.shape)
-    vector = indices.reshape([count if k == axis % x.rank else 1 for k in range(x.rank)])
-    return x.gather(axis, vector.expand(x.resized(axis, count), x.order))
+    vector = along_axis(indices, axis, x.rank)
+    return x.gather(axis, vector.expand(x.resized(axis, vector.shape[axis]), x.order))
 
 
 def _index_select(call: Call, x: Value, dim: int, indices: Value) -> Value:

@@ -11,7 +11,7 @@ import torch
 
 from opweld.torch._builder import Operand, Value
 from opweld.torch._call import Call, Rows
-from opweld.torch._moves import checked, from_start, slice_start
+from opweld.torch._moves import along_axis, checked, from_start, slice_start
 from opweld.torch._promotion import promote
 from opweld.torch._sizes import Size, UnsupportedError, product
 
@@ -46,9 +46,8 @@ def _select_scatter(call: Call, x: Value, part: Value, dim: int, index: Size) ->
 
 def _put_slices(x: Value, axis: int, indices: Value, values: Value) -> Value:
     """Whole slices of `x`, by indices of any shape that have been checked."""
-    count = product(indices.shape)
-    vector = indices.reshape([count if k == axis % x.rank else 1 for k in range(x.rank)])
-    return x.put(axis, vector, values.reshape(x.resized(axis, count)))
+    vector = along_axis(indices, axis, x.rank)
+    return x.put(axis, vector, values.reshape(x.resized(axis, vector.shape[axis])))
 
 
 def _added(x: Value, axis: int, indices: Value, values: Value) -> Value:
@@ -59,9 +58,8 @@ def _added(x: Value, axis: int, indices: Value, values: Value) -> Value:
 
 
 def _add_slices(x: Value, axis: int, indices: Value, values: Value) -> Value:
-    count = product(indices.shape)
-    vector = indices.reshape([count if k == axis % x.rank else 1 for k in range(x.rank)])
-    return _added(x, axis, vector, values.reshape(x.resized(axis, count)))
+    vector = along_axis(indices, axis, x.rank)
+    return _added(x, axis, vector, values.reshape(x.resized(axis, vector.shape[axis])))
 
 
 def _index_add(
@@ -94,7 +92,7 @@ def _index_fill(call: Call, x: Value, dim: int, indices: Value, value: Operand) 
     return _put_slices(x, dim, checked(indices, x.shape[dim], wraps=True), values)
 
 
-def _fitted(values: Value, shape: Sequence[Size]) -> Value:
+def fitted(values: Value, shape: Sequence[Size]) -> Value:
     """They may have more axes than `shape`, of size 1."""
     return values.reshape(values.shape[max(values.rank - len(shape), 0) :]).expand(shape)
 
@@ -122,11 +120,11 @@ def _index_put(
     between = tuple(x.shape[axis] for axis in range(first, last) if axis not in given)
     if between:
         # As in NumPy, the axes of the indices then come first.
-        values = _fitted(values, named + before + between + after)
+        values = fitted(values, named + before + between + after)
         axes, cut = range(values.rank), len(named) + len(before)
         values = values.permute([*axes[len(named) : cut], *axes[: len(named)], *axes[cut:]])
     else:
-        values = _fitted(values, before + named + after)
+        values = fitted(values, before + named + after)
     flat, free = call.builder.cast(0, torch.int64), len(named)
     for axis in range(first, last + 1):
         if axis in picked:

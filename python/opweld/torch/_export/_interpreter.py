@@ -27,6 +27,7 @@ from opweld.torch._export._progress import Progress
 from opweld.torch._export._rows import ROWS, has_shortcut
 from opweld.torch._export._steps import WRITE, Decompositions, as_view, autocast_state, pure_row
 from opweld.torch._sizes import SYMBOLIC, UnsupportedError, plain, shape_of, symbols_in
+from opweld.torch._writes import fitted
 
 aten, higher_order = torch.ops.aten, torch.ops.higher_order
 
@@ -205,8 +206,7 @@ class Interpreter:
     def _write(self, target: Tensor, source: Any) -> None:
         old = target.read()
         new = self._builder.cast(_value(source), old.dtype)
-        new = new.reshape(new.shape[max(new.rank - old.rank, 0) :])
-        target.write(row_major(new.expand(old.shape)))
+        target.write(row_major(fitted(new, old.shape)))
 
     def _read_number(self, x: Value, number: Any) -> Any:
         if not isinstance(number, SYMBOLIC):
