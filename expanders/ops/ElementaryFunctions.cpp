@@ -1,0 +1,7 @@
+#include "expanders/ops/Families.h"
+
+namespace opweld::expanders {
+
+OpRows elementaryFunctionOps() { return {}; }
+
+} // namespace opweld::expanders

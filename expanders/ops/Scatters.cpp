@@ -1,0 +1,7 @@
+#include "expanders/ops/Families.h"
+
+namespace opweld::expanders {
+
+OpRows scatterOps() { return {}; }
+
+} // namespace opweld::expanders

@@ -1,0 +1,7 @@
+#include "expanders/ops/Families.h"
+
+namespace opweld::expanders {
+
+OpRows sortingOps() { return {}; }
+
+} // namespace opweld::expanders
