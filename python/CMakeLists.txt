@@ -57,7 +57,7 @@ add_dependencies(opweld-python opweld-python-compiler)
 
 if(NOT SKBUILD)
   file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/opweld
-       opweld/[!_.]* opweld/*.py*)
+       opweld/[!_.]* opweld/_[!_]* opweld/*.py*)
   file(MAKE_DIRECTORY ${package}/bin)
   foreach(entry IN LISTS entries)
     file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/opweld/${entry} ${package}/${entry} SYMBOLIC)

@@ -274,6 +274,7 @@ void defineBuilder(nb::module_ &scope) {
            [](Builder &self, int op, opweld_size left, opweld_size right) {
              return valueOf(self.formula(static_cast<opweld_size_operator>(op), left, right));
            })
+      .def("size_name", &Builder::sizeName)
       .def("input",
            [](Builder &self, const Declaration &tensor, std::vector<opweld_size> strides) {
              return valueOf(self.input(tensorOf(tensor, std::move(strides))));

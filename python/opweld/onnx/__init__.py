@@ -1,0 +1,1 @@
+"""Compiles ONNX models. `opweld.compile` takes their files."""

@@ -1,0 +1,31 @@
+"""What a row of the table of ONNX's ops is, and what it is told."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import onnx
+
+from opweld._frontend import Builder, Value
+
+
+@dataclasses.dataclass(frozen=True)
+class Node:
+    builder: Builder
+    proto: onnx.NodeProto
+    opset: int
+    """The version of its domain that the model imports."""
+
+    def wants(self, output: int) -> bool:
+        """Whether the model names this optional output."""
+        return output < len(self.proto.output) and self.proto.output[output] != ""
+
+
+# `def row(node, x, optional=None, *, attribute=default)`. An input that is left out is None. A text
+# is a str, a list a list, and a tensor a NumPy array. A node with an input or attribute that its
+# row does not take is refused, and so is one that names an output which its row does not give.
+Row: TypeAlias = Callable[..., Value | Sequence[Value | None]]
+# By the op's name, after its domain and a dot unless that is ONNX's own.
+Rows: TypeAlias = dict[str, Row]
