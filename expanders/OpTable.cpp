@@ -31,6 +31,7 @@ struct Table {
                         lossOps,
                         optimizerOps,
                         quantizationOps,
+                        rectifierOps,
                         softmaxOps,
                         specialFunctionOps,
                         statisticOps,

@@ -1,25 +1,12 @@
 // Normalisation over the last axes.
 
 #include "expanders/ops/Families.h"
+#include "expanders/ops/Standardize.h"
 
 using namespace mlir;
 
 namespace opweld::expanders {
 namespace {
-
-struct Standardized {
-  Tensor unit;
-  Tensor mean;
-  Tensor variance;
-};
-
-/// x̂ = (x − μ)/√(v + ε). The variance comes from centred values, so a large mean does no harm.
-Standardized standardize(Tensor x, ArrayRef<int64_t> axes, double epsilon) {
-  Tensor mu = mean(x, axes);
-  Tensor centred = x - mu;
-  Tensor variance = mean(square(centred), axes);
-  return {centred * rsqrt(variance + epsilon), mu, variance};
-}
 
 std::string withAttr(const OpCall &op, Tensor x, StringRef attr) {
   return llvm::formatv("x {0} with {1} = {2}", x.str(), attr, op.integer(attr));

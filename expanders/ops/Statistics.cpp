@@ -57,6 +57,20 @@ Results clipByNorm(OpCall &op) {
   return {x * (limit / maximum(norm, limit))};
 }
 
+Results l2Normalize(OpCall &op) {
+  Tensor x = op.input(0);
+  return {x * rsqrt(maximum(sum(square(x), op.axes("axis", x)), op.real("epsilon")))};
+}
+
+/// m + ln Σ e^(x − m) with m = max x. An infinite m would give ∞ − ∞, and is not needed.
+Results logSumExp(OpCall &op) {
+  Tensor x = op.input(0);
+  Axes axes = op.axes("axis", x);
+  Tensor most = largest(x, axes);
+  Tensor shift = select(map(gk::MapKind::IsFinite, most), most, 0);
+  return {keepOrDrop(log(sum(exp(x - shift), axes)) + shift, axes, op.flag("keep_dims"))};
+}
+
 /// The extreme, then the lowest position that holds it. If it is NaN, so are those elements.
 Results extremeAndPosition(const OpCall &op, ReduceKind kind, bool keepsAxis) {
   Tensor x = op.input(0);
@@ -144,6 +158,17 @@ OpRows statisticOps() {
        .outputs = {{"y", Float32}},
        .expand = clipByNorm,
        .summary = "x·c/max(√Σx², c), with the sum over axis"},
+      {.names = {"L2Normalize"},
+       .inputs = {{"x"}},
+       .attrs = {{"axis", AttrType::Integers, Integers{0}}, {"epsilon", AttrType::Real, 1e-4}},
+       .expand = l2Normalize,
+       .summary = "x/√max(Σ x², ε), with the sum over axis"},
+      {.names = {"LogSumExp"},
+       .inputs = {{"x"}},
+       .attrs = {{"axis", AttrType::Integers, std::nullopt, {"dim"}},
+                 {"keep_dims", AttrType::Flag, false, {"keepdim"}}},
+       .expand = logSumExp,
+       .summary = "ln Σ eˣ over axis, in which nothing overflows"},
       positionRow("Argmax", position<ReduceKind::Max>,
                   "The int32 index of the first NaN, or else of the first maximum"),
       positionRow("Argmin", position<ReduceKind::Min>,
