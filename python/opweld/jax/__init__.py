@@ -1,0 +1,12 @@
+"""Compiles StableHLO, which JAX and other frameworks export."""
+
+from opweld._errors import Error
+
+try:
+    import jax as _jax  # noqa: F401
+except ImportError as error:
+    raise Error(f"StableHLO is read with jax: pip install opweld[jax] ({error})") from error
+
+from opweld.jax._compile import compile, graph_of
+
+__all__ = ["compile", "graph_of"]

@@ -1,0 +1,132 @@
+"""Reads StableHLO in any of its forms with jaxlib's bindings."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, TypeAlias
+
+import jax
+from jax.interpreters import mlir
+from jaxlib.mlir import ir
+from jaxlib.mlir.dialects import stablehlo
+
+from opweld import _sources
+from opweld._errors import Error, UnsupportedError
+from opweld.jax._attributes import read_attributes, read_type
+from opweld.jax._program import Block, Operation, Program, Variable
+
+Source: TypeAlias = _sources.Text | ir.Module | jax.stages.Lowered | jax.export.Exported
+
+_BYTECODE = b"ML\xefR"
+
+
+def read(source: Source) -> Program:
+    if isinstance(source, jax.stages.Lowered):
+        source = source.compiler_ir("stablehlo")
+    if isinstance(source, ir.Module):
+        return _Reader("").program(source)
+    if isinstance(source, jax.export.Exported):
+        source = source.mlir_module_serialized
+    if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
+        raise Error(
+            f"expected StableHLO as a path, text or bytes, but found {type(source).__name__}"
+        )
+    path, content = _sources.read(source)
+    file = os.fsdecode(path)
+    return _Reader(file).program(_parse(content, file))
+
+
+def _parse(content: bytes, file: str) -> ir.Module:
+    context = mlir.make_ir_context()
+    # An op of another dialect is then refused by name, together with the rest.
+    context.allow_unregistered_dialects = True
+    complaints: list[str] = []
+
+    def note(diagnostic: ir.Diagnostic) -> bool:
+        complaints.append(str(diagnostic.message))
+        return True
+
+    try:
+        with context.attach_diagnostic_handler(note):
+            if content.startswith(_BYTECODE) and b"StableHLO_v" in content[:32]:
+                return stablehlo.deserialize_portable_artifact(context, content)
+            return ir.Module.parse(content, context)
+    except ir.MLIRError as error:
+        complaints += [
+            f"{_Reader('').locate(x.location)[1]}: {x.message}".removeprefix(": ")
+            for x in error.error_diagnostics
+        ]
+    except ValueError as error:
+        complaints.append(str(error))
+    cause = complaints[0] if complaints else "it cannot be parsed"
+    raise Error(f"{file or 'the source'} is no valid StableHLO: {cause}")
+
+
+class _Reader:
+    def __init__(self, file: str) -> None:
+        self._file = file
+        self._variables: dict[ir.Value, Variable] = {}
+        self._types: dict[ir.Type, Any] = {}
+        self._locations: dict[ir.Location, tuple[str, str]] = {}
+
+    def program(self, module: ir.Module) -> Program:
+        title = read_attributes(module.operation).get("sym_name", "").removeprefix("jit_")
+        name = self._file or title or "main"
+        functions = {
+            op.attributes["sym_name"].value: op
+            for op in module.body.operations
+            if op.operation.name == "func.func" and op.regions[0].blocks
+        }
+        if "main" not in functions and len(functions) != 1:
+            raise Error(f"{name}: the module has no function called main")
+        entry = "main" if "main" in functions else next(iter(functions))
+        blocks = {key: self._block(op.regions[0]) for key, op in functions.items()}
+        arguments = functions[entry].regions[0].blocks[0].arguments
+        inputs = [self.locate(x.location)[0] or f"input{k}" for k, x in enumerate(arguments)]
+        outputs = [f"output{k}" for k in range(len(blocks[entry].results))]
+        return Program(name, blocks, blocks[entry], inputs, outputs)
+
+    def _define(self, value: ir.Value, source: Operation | None = None) -> Variable:
+        if (given := value.type) not in self._types:
+            self._types[given] = read_type(given)
+        variable = self._variables[value] = Variable(self._types[given], source)
+        return variable
+
+    def _block(self, region: ir.Region) -> Block:
+        if not region.blocks:
+            return Block([], [], [])
+        if len(region.blocks) > 1:
+            raise UnsupportedError("a region has several blocks, which StableHLO does not allow")
+        arguments = [self._define(x) for x in region.blocks[0].arguments]
+        operations = [self._operation(op.operation) for op in region.blocks[0].operations]
+        returns = operations and operations[-1].name.endswith(".return")
+        return Block(arguments, operations, operations.pop().operands if returns else [])
+
+    def _operation(self, op: ir.Operation) -> Operation:
+        operands = [self._variables[x] for x in op.operands]
+        blocks = [self._block(region) for region in op.regions]
+        scope, place = self.locate(op.location)
+        operation = Operation(op.name, operands, [], read_attributes(op), blocks, scope, place)
+        operation.results = [self._define(x, operation) for x in op.results]
+        return operation
+
+    def locate(self, location: ir.Location) -> tuple[str, str]:
+        """The outermost name, and the innermost place in a file."""
+        if location not in self._locations:
+            self._locations[location] = self._decode(location)
+        return self._locations[location]
+
+    def _decode(self, location: ir.Location) -> tuple[str, str]:
+        if isinstance(location, ir.NameLoc):
+            scope, place = self.locate(location.child_loc)
+            # JAX wraps an op's name in one more that says its kind, as in "add:".
+            return scope if location.name_str.endswith(":") else location.name_str, place
+        if isinstance(location, ir.CallSiteLoc):
+            return "", self.locate(location.callee)[1] or self.locate(location.caller)[1]
+        if isinstance(location, ir.FusedLoc):
+            return next(map(self.locate, location.locations), ("", ""))
+        if isinstance(location, ir.FileLineColLoc):
+            line = location.start_line
+            # The parser calls its text "-".
+            return "", f"line {line}" if location.filename == "-" else f"{location.filename}:{line}"
+        return "", ""
