@@ -24,7 +24,6 @@ OpRows maskOps();
 OpRows paddingOps();
 OpRows poolingOps();
 OpRows positionOps();
-OpRows recurrenceOps();
 OpRows resamplingOps();
 OpRows scanOps();
 OpRows scatterOps();
