@@ -1,5 +1,6 @@
 #include "expanders/Complex.h"
 
+#include "expanders/ComplexFunctions.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/TensorBuilder.h"
 
@@ -10,7 +11,12 @@ namespace {
 
 using gk::MapKind;
 
-std::pair<Tensor, Tensor> partsOf(Tensor z) { return {realPart(z), imaginaryPart(z)}; }
+constexpr std::pair<MapKind, Tensor (*)(Tensor)> kFunctions[] = {
+    {MapKind::Sign, complexSign},   {MapKind::Sqrt, complexSqrt},  {MapKind::Exp, complexExp},
+    {MapKind::Expm1, complexExpm1}, {MapKind::Log, complexLog},    {MapKind::Log1p, complexLog1p},
+    {MapKind::Sin, complexSin},     {MapKind::Cos, complexCos},    {MapKind::Tanh, complexTanh},
+    {MapKind::Asin, complexAsin},   {MapKind::Acos, complexAcos},  {MapKind::Atan, complexAtan},
+    {MapKind::Asinh, complexAsinh}, {MapKind::Acosh, complexAcosh}};
 
 Tensor multiply(Tensor x, Tensor y) {
   if (!x.isComplex())
@@ -24,6 +30,8 @@ Tensor multiply(Tensor x, Tensor y) {
 
 /// Smith's method: both sides are divided by the divisor's larger part, so no square overflows.
 Tensor divide(Tensor x, Tensor y) {
+  if (x.isLiteral())
+    x = y.builder().scalar(x.literal(), partOf(y.element()));
   auto [a, b] = partsOf(x);
   if (!y.isComplex())
     return makeComplex(a / y, b / y);
@@ -82,6 +90,9 @@ Tensor deinterleave(Tensor pairs) {
 }
 
 Tensor mapComplex(MapKind kind, ArrayRef<Tensor> operands) {
+  for (auto [known, function] : kFunctions)
+    if (kind == known)
+      return function(operands[0]);
   auto onParts = [&] {
     auto reals = llvm::map_to_vector(operands, realPart);
     auto imaginaries = llvm::map_to_vector(operands, imaginaryPart);
@@ -103,6 +114,10 @@ Tensor mapComplex(MapKind kind, ArrayRef<Tensor> operands) {
     return multiply(operands[0], operands[1]);
   case MapKind::Div:
     return divide(operands[0], operands[1]);
+  case MapKind::Pow:
+    return complexPow(operands[0], operands[1]);
+  case MapKind::Rsqrt:
+    return divide(1, complexSqrt(operands[0]));
   case MapKind::Abs:
     return map(MapKind::Hypot, {realPart(operands[0]), imaginaryPart(operands[0])});
   default:

@@ -77,7 +77,7 @@ void Expander::checkInputCount() {
 }
 
 void Expander::checkMainInput() {
-  if (!gk::contains(row.types, mainInput().element()))
+  if (!gk::contains(row.types, partOf(mainInput().element())))
     builder.decline("{0} is {1}, but must be {2}", label("input", row.inputs, row.mainInput),
                     nameOf(mainInput().element()), gk::describe(row.types));
   StringRef format = request.formats[row.mainInput];

@@ -1,5 +1,6 @@
 // Activations that are built on a sigmoid, be it smooth or hard, and their gradients.
 
+#include "expanders/ComplexFunctions.h"
 #include "expanders/ops/Families.h"
 #include "expanders/ops/Pointwise.h"
 
@@ -92,7 +93,10 @@ Results siluGrad(OpCall &op) {
   return {dy * gateSlope(x, decay(op, abs(x)), 1)};
 }
 
-Results sigmoidOp(OpCall &op) { return {1 / (1 + decay(op, op.input(0)))}; }
+Results sigmoidOp(OpCall &op) {
+  Tensor x = op.input(0);
+  return {x.isComplex() ? complexSigmoid(x) : 1 / (1 + decay(op, x))};
+}
 
 Results sigmoidGrad(OpCall &op) {
   auto [y, dy] = op.inputs<2>();
@@ -199,7 +203,7 @@ OpRows activationOps() {
       gradientRow({"FastGeLUGrad", "FastGeluGrad"}, dyAndX, fastGeluGrad, "dy·FastGeLU′(x)"),
       functionRow({"SiLU"}, silu, "x·σ(x)"),
       gradientRow({"SiLUGrad"}, dyAndX, siluGrad, "dy·SiLU′(x)"),
-      functionRow({"Sigmoid"}, sigmoidOp, "σ(x) = 1/(1 + e^−x)"),
+      orComplex(functionRow({"Sigmoid"}, sigmoidOp, "σ(x) = 1/(1 + e^−x)")),
       gradientRow({"SigmoidGrad"}, yAndDy, sigmoidGrad, "dy·y(1 − y)"),
       gradientRow({"TanhGrad"}, yAndDy, tanhGrad, "dy·(1 − y²)"),
       functionRow({"Softplus"}, softplus, "ln(1 + eˣ)"),

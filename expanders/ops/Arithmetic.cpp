@@ -65,7 +65,7 @@ OpRows arithmeticOps() {
        .expand = addN,
        .summary = "The sum of inputs of one shape"},
       {.names = {"Square"},
-       .inputs = {{"x"}},
+       .inputs = {{"x", OrComplex}},
        .types = gk::Domain::Number,
        .expand = squareOp,
        .summary = "x²"},

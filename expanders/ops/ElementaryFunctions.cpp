@@ -1,5 +1,6 @@
 // The rest of C's elementary functions, beside those that are primitives.
 
+#include "expanders/ComplexFunctions.h"
 #include "expanders/ElementTypes.h"
 #include "expanders/Elementary.h"
 #include "expanders/ops/Families.h"
@@ -15,6 +16,15 @@ using enum gk::MapKind;
 template <gk::MapKind Kind>
 Tensor mapped(Tensor x) {
   return map(Kind, x);
+}
+
+template <Tensor (*Real)(Tensor), Tensor (*Complex)(Tensor)>
+OpRow twofoldRow(StringRef name, StringRef summary) {
+  auto expand = [](OpCall &op) {
+    Tensor x = op.input(0);
+    return Results{x.isComplex() ? Complex(x) : Real(x)};
+  };
+  return orComplex(functionRow({name}, expand, summary));
 }
 
 /// Integers are whole already.
@@ -52,13 +62,13 @@ OpRows elementaryFunctionOps() {
   return {
       roundingRow<roundUp>("Ceil", "⌈x⌉"),
       roundingRow<roundTowardZero>("Trunc", "x, rounded toward zero"),
-      functionRow({"Log1p"}, ofInput<log1p>, "ln(1 + x)"),
+      orComplex(functionRow({"Log1p"}, ofInput<log1p>, "ln(1 + x)")),
       functionRow({"Log2"}, ofInput<mapped<Log2>>, "log₂ x"),
       functionRow({"Log10"}, ofInput<mapped<Log10>>, "log₁₀ x"),
-      functionRow({"Tan"}, ofInput<tangent>, "tan x"),
-      functionRow({"Sinh"}, ofInput<hyperbolicSine>, "sinh x"),
-      functionRow({"Cosh"}, ofInput<hyperbolicCosine>, "cosh x"),
-      functionRow({"Atanh"}, ofInput<inverseHyperbolicTangent>, "artanh x"),
+      twofoldRow<tangent, complexTan>("Tan", "tan x"),
+      twofoldRow<hyperbolicSine, complexSinh>("Sinh", "sinh x"),
+      twofoldRow<hyperbolicCosine, complexCosh>("Cosh", "cosh x"),
+      twofoldRow<inverseHyperbolicTangent, complexAtanh>("Atanh", "artanh x"),
       functionRow({"Cbrt"}, ofInput<cubeRoot>, "∛x"),
       {.names = {"NextAfter"},
        .inputs = {{"x"}, {"y"}},

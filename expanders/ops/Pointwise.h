@@ -16,6 +16,12 @@ inline OpRow functionRow(std::vector<llvm::StringRef> names, Results (*expand)(O
           .summary = summary};
 }
 
+/// `row`, whose input may now be complex.
+inline OpRow orComplex(OpRow row) {
+  row.inputs.front().traits |= Operand::OrComplex;
+  return row;
+}
+
 inline OpRow gradientRow(std::vector<llvm::StringRef> names, std::vector<Operand> inputs,
                          Results (*expand)(OpCall &), llvm::StringRef summary,
                          std::vector<Attr> attrs = {}) {
