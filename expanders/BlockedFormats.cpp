@@ -137,6 +137,8 @@ Tensor StoredOrder::twinOf(Operation *op) {
   auto function = dyn_cast<gk::MapOp>(op);
   if (!function)
     return broadcast(inputs[0], splitIntoTiles(Tensor(builder, result), groups).shape());
+  if (function.getKind() == gk::MapKind::Bitcast)
+    return bitcast(inputs[0], gk::elementOf(result));
   return function.getKind() == gk::MapKind::Cast ? castTo(inputs[0], gk::elementOf(result))
                                                  : map(function.getKind(), inputs);
 }

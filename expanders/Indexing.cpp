@@ -246,7 +246,11 @@ Tensor take(Tensor x, Tensor indices, int64_t axis) {
 }
 
 Tensor scan(Tensor x, int64_t axis, bool isExclusive, bool isReversed) {
-  return x.builder().create<gk::ScanOp>(x.shape(), x.element(), x.value(), uint64_t(axis),
+  return scan(gk::ReduceKind::Sum, x, axis, isExclusive, isReversed);
+}
+
+Tensor scan(gk::ReduceKind kind, Tensor x, int64_t axis, bool isExclusive, bool isReversed) {
+  return x.builder().create<gk::ScanOp>(x.shape(), x.element(), kind, x.value(), uint64_t(axis),
                                         isExclusive, isReversed);
 }
 

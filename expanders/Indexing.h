@@ -70,7 +70,10 @@ Tensor take(Tensor x, Tensor indices, int64_t axis);
 
 //===--- Serial ops ---===//
 
+/// Running sums.
 Tensor scan(Tensor x, int64_t axis, bool isExclusive = false, bool isReversed = false);
+Tensor scan(gk::ReduceKind kind, Tensor x, int64_t axis, bool isExclusive = false,
+            bool isReversed = false);
 /// Reduces x[a, i, b] into y[a, indices[a, i, b], b], where y has `size` elements along `axis`.
 /// `indices` is broadcast to `x`, and those out of range are dropped.
 Tensor scatter(gk::ReduceKind kind, Tensor x, Tensor indices, int64_t axis, const Size &size);

@@ -199,6 +199,14 @@ Tensor castTo(Tensor x, Type element) {
   return x.builder().create<gk::MapOp>(x.shape(), element, gk::MapKind::Cast, ValueRange(source));
 }
 
+Tensor bitcast(Tensor x, Type element) {
+  if (x.element() == element || x.builder().failed())
+    return x;
+  Value source = x.value();
+  return x.builder().create<gk::MapOp>(x.shape(), element, gk::MapKind::Bitcast,
+                                       ValueRange(source));
+}
+
 Tensor addAll(ArrayRef<Tensor> terms) {
   Tensor total = terms.front();
   for (const Tensor &term : terms.drop_front())

@@ -78,6 +78,8 @@ Tensor expectShape(Tensor x, llvm::ArrayRef<Size> shape, const llvm::Twine &name
 
 Tensor map(gk::MapKind kind, llvm::ArrayRef<Tensor> operands);
 Tensor castTo(Tensor x, mlir::Type element);
+/// The same bits as a number of another type of their width.
+Tensor bitcast(Tensor x, mlir::Type element);
 
 inline Tensor operator+(Tensor a, Tensor b) { return map(gk::MapKind::Add, {a, b}); }
 inline Tensor operator-(Tensor a, Tensor b) { return map(gk::MapKind::Sub, {a, b}); }

@@ -39,7 +39,8 @@ def Gk_MapKind : Gk_Enum<"MapKind", "elementwise function", [
   ["GreaterEqual", "ge"], ["IsNan", "is_nan"], ["IsInf", "is_inf"], ["IsFinite", "is_finite"],
   ["And", "and"], ["Or", "or"], ["Not", "not"],
   ["Log2", "log2"], ["Log10", "log10"], ["Hypot", "hypot"], ["CopySign", "copysign"],
-  ["Xor", "xor"], ["ShiftLeft", "shift_left"], ["ShiftRight", "shift_right"]]>;
+  ["Xor", "xor"], ["ShiftLeft", "shift_left"], ["ShiftRight", "shift_right"],
+  ["Bitcast", "bitcast"]]>;
 
 def Gk_ReduceKind : Gk_Enum<"ReduceKind", "reduction", [
   ["Sum", "sum"], ["Prod", "prod"], ["Max", "max"], ["Min", "min"]]>;

@@ -125,8 +125,11 @@ LogicalResult GatherOp::verify() {
 }
 
 LogicalResult ScanOp::verify() {
+  if (getLogarithmic() && getKind() != ReduceKind::Sum)
+    return emitOpError("can be logarithmic only as a sum");
+  Domain domain = getLogarithmic() ? Domain::Float : infoOf(combinerOf(getKind())).domain;
   return success(succeeded(expectSameBut(*this, getSource(), getAxis())) &&
-                 succeeded(expectElements(*this, Domain::Number)));
+                 succeeded(expectElements(*this, domain)));
 }
 
 LogicalResult ScatterOp::verify() {

@@ -11,6 +11,8 @@ MapInfo infoOf(MapKind kind) {
     return {1, Domain::Any, false, 0};
   case Cast:
     return {1, Domain::Any, false, 2};
+  case Bitcast:
+    return {1, Domain::Number, false, 1};
   case Select:
     return {3, Domain::Any, false, 1};
   case Add:

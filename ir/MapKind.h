@@ -14,13 +14,15 @@ struct MapInfo {
   unsigned arity = 1;
   /// All operands have one type from this domain, but for the bool condition of `select`.
   Domain domain = Domain::Any;
-  /// The result is bool. Otherwise it has the operands' type, or for `cast` any type.
+  /// The result is bool. Otherwise it has the operands' type, but see `converts`.
   bool isPredicate = false;
   /// Roughly the vector instructions that it takes in f32.
   unsigned cost = 1;
 };
 
 MapInfo infoOf(MapKind kind);
+/// Whether the result's type is declared: any for `cast`, and for `bitcast` one of the same width.
+inline bool converts(MapKind kind) { return kind == MapKind::Cast || kind == MapKind::Bitcast; }
 bool contains(Domain domain, mlir::Type element);
 /// Such as "floating-point".
 llvm::StringRef describe(Domain domain);

@@ -193,8 +193,13 @@ LogicalResult MapOp::verify() {
     return emitOpError() << name << " takes " << describe(info.domain) << " operands, not "
                          << element;
   Type expected = info.isPredicate ? IntegerType::get(getContext(), 1) : element;
-  if (getKind() != MapKind::Cast && elementOf(getResult()) != expected)
-    return emitOpError() << name << " gives " << expected << ", not " << elementOf(getResult());
+  Type result = elementOf(getResult());
+  if (!converts(getKind()) && result != expected)
+    return emitOpError() << name << " gives " << expected << ", not " << result;
+  if (unsigned bits = element.getIntOrFloatBitWidth();
+      getKind() == MapKind::Bitcast && result.getIntOrFloatBitWidth() != bits)
+    return emitOpError() << "bitcast of " << element << " gives " << bits << " bits, not "
+                         << result;
   return success();
 }
 

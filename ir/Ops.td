@@ -115,11 +115,18 @@ def Gk_GatherOp : Gk_Primitive<"gather"> {
 //===--- Serial ops: one owner goes along `axis` in order, for each position on the others ---===//
 
 def Gk_ScanOp : Gk_Primitive<"scan", [AllTypesMatch<["source", "result"]>]> {
-  let summary = "Running sums; floats are added in f64 and each is rounded once";
-  let arguments = (ins Gk_Tensor:$source, I64Attr:$axis, UnitAttr:$exclusive, UnitAttr:$reverse);
+  let summary = "Running sums, products or extremes";
+  let description = [{
+    Floats are added or multiplied in f64, and each result is rounded once. Booleans take only `max`
+    and `min`. An `exclusive` scan starts with the identity. A `logarithmic` one is a sum of floats
+    whose terms and results are given by their logarithms: log(exp(a) + exp(b) + ...).
+  }];
+  let arguments = (ins DefaultValuedAttr<Gk_ReduceKind, "::opweld::gk::ReduceKind::Sum">:$kind,
+                       Gk_Tensor:$source, I64Attr:$axis, UnitAttr:$exclusive, UnitAttr:$reverse,
+                       UnitAttr:$logarithmic);
   let assemblyFormat = [{
-    $source `along` $axis (`exclusive` $exclusive^)? (`reverse` $reverse^)? attr-dict
-    `:` type($source)
+    ($kind^)? $source `along` $axis (`exclusive` $exclusive^)? (`reverse` $reverse^)?
+    (`logarithmic` $logarithmic^)? attr-dict `:` type($source)
   }];
 }
 
@@ -151,7 +158,7 @@ def Gk_TopKOp : Gk_Primitive<"top_k"> {
   let summary = "The i64 positions of the largest elements along the last axis, descending";
   let description = [{
     The result's last axis says how many, and is at most the source's. NaN counts as the largest,
-    and of equal elements the earlier comes first.
+    and of equal elements the earlier comes first, so with all of them it is a stable sort.
   }];
   let arguments = (ins Gk_Tensor:$source);
   let assemblyFormat = "$source attr-dict `:` type($source) `to` type($result)";

@@ -1,7 +1,9 @@
 #include "codegen/common/Accumulator.h"
 
 #include "codegen/common/Elementwise.h"
-#include "codegen/common/math/Lanes.h"
+#include "codegen/common/math/Exponential.h"
+#include "codegen/common/math/Logarithm.h"
+#include "codegen/common/math/Ordering.h"
 #include "ir/MapKind.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -31,7 +33,8 @@ Type Accumulator::partialType() const {
 }
 
 Value Accumulator::emptyPartial(int64_t lanes) const {
-  return lift(emitConstant(b, gk::identityOf(kind, element), lanes));
+  return lift(
+      emitConstant(b, gk::identityOf(isLogarithmic ? ReduceKind::Max : kind, element), lanes));
 }
 
 /// Maps a float's bits to an integer of the same order, and back.
@@ -67,7 +70,14 @@ Value Accumulator::toTotal(Value partial) const {
   return arith::ExtFOp::create(b, shapedLike(partial, b.getF64Type()), partial);
 }
 
+/// log(eˣ + eʸ). The difference of two equal infinities would be NaN.
+static Lanes addLogarithms(Lanes x, Lanes y) {
+  return maximum(x, y) + log1p(exp(select(x == y, 0, -abs(x - y))));
+}
+
 Value Accumulator::combine(Value x, Value y) const {
+  if (isLogarithmic)
+    return addLogarithms({b, x}, {b, y}).value();
   bool isReal = isa<FloatType>(element);
   switch (kind) {
   case ReduceKind::Sum:

@@ -20,6 +20,8 @@ public:
       : b(b), kind(kind), element(element) {}
   Accumulator(Builder &b, const gk::Node &reduction)
       : Accumulator(b, reduction.as<gk::ReduceNode>()->kind, reduction.type) {}
+  Accumulator(Builder &b, const gk::SerialNode &serial, mlir::Type element)
+      : b(b), kind(serial.kind), element(element), isLogarithmic(serial.isLogarithmic) {}
 
   /// Whether nothing is rounded, so that any order gives the same result.
   bool isExact() const { return isExtreme() || !mlir::isa<mlir::FloatType>(element); }
@@ -44,6 +46,8 @@ private:
   Builder &b;
   gk::ReduceKind kind;
   mlir::Type element;
+  /// Terms and sums are given by their logarithms.
+  bool isLogarithmic = false;
 };
 
 /// An i64 that orders scalars as `gk.top_k` does: NaN above all, and -0 equal to +0.

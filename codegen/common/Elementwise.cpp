@@ -9,6 +9,7 @@
 #include "codegen/common/math/Trigonometry.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 
@@ -34,15 +35,35 @@ Value emitDecode(Builder &b, Value stored, Type element) {
 }
 
 Value emitEncode(Builder &b, Value value, Type element) {
+  // Widening makes a signalling NaN quiet, so an f16 that was only decoded goes back as it came.
+  if (auto widening = value.getDefiningOp<arith::ExtFOp>();
+      widening && getElementTypeOrSelf(widening.getIn()) == element)
+    return widening.getIn();
   Lanes x(b, value);
   if (element.isBF16())
     x = x.bits().asUnsigned() >> 16;
   return x.to(storageType(element)).value();
 }
 
+/// The register form of the `element` that has the bits of `stored`.
+static Value decodeBits(Builder &b, Value stored, Type element) {
+  Type type = storageType(element);
+  if (auto vector = dyn_cast<VectorType>(stored.getType()))
+    type = vector.clone(type);
+  if (type != stored.getType())
+    stored = arith::BitcastOp::create(b, type, stored);
+  return emitDecode(b, stored, element);
+}
+
 Value emitConstant(Builder &b, TypedAttr value, int64_t lanes) {
   Type type = registerType(value.getType());
-  if (auto real = dyn_cast<FloatAttr>(value))
+  auto real = dyn_cast<FloatAttr>(value);
+  if (real && real.getValue().isSignaling()) { // A double would make it quiet.
+    APInt bits = real.getValue().bitcastToAPInt();
+    auto pattern = IntegerAttr::get(b.getIntegerType(bits.getBitWidth()), bits);
+    return decodeBits(b, emitConstant(b, pattern, lanes), real.getType());
+  }
+  if (real)
     value = FloatAttr::get(type, real.getValueAsDouble());
   else
     value = IntegerAttr::get(type, cast<IntegerAttr>(value).getValue());
@@ -75,6 +96,7 @@ static Lanes apply(gk::MapKind kind, const LanesList &operands) {
   switch (kind) {
   case Copy:
   case Cast:
+  case Bitcast:
     return x;
   case Select:
     return select(x, operands[1], y);
@@ -186,6 +208,8 @@ static Lanes apply(gk::MapKind kind, const LanesList &operands) {
 
 Value emitMap(Builder &b, gk::MapKind kind, ValueRange operands, Type element, Type result,
               Nans nans) {
+  if (kind == gk::MapKind::Bitcast)
+    return decodeBits(b, emitEncode(b, operands.front(), element), result);
   LanesList lanes;
   for (Value operand : operands)
     lanes.emplace_back(b, operand, element.isUnsignedInteger());

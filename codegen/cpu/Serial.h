@@ -12,7 +12,7 @@ namespace opweld::codegen::cpu {
 struct Serial {
   explicit Serial(Emitter &e)
       : e(e), id(e.body.serials().front()), node(e.body.nodes[id]), op(*node.as<gk::SerialNode>()),
-        sum(e.b, op.kind, node.type), stores(e.body.storesOver(node.axes)) {
+        sum(e.b, op, node.type), stores(e.body.storesOver(node.axes)) {
     e.limitLanes(kLanes);
   }
 

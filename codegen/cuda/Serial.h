@@ -13,7 +13,7 @@ namespace opweld::codegen::cuda {
 struct Serial {
   explicit Serial(Emitter &e)
       : e(e), id(e.body.serials().front()), node(e.body.nodes[id]), op(*node.as<gk::SerialNode>()),
-        sum(e.b, gk::ReduceKind::Sum, node.type), length(e.extent(op.axes.along)) {}
+        sum(e.b, op, node.type), length(e.extent(op.axes.along)) {}
 
   /// The outer and the inner loop.
   gk::AxisList owners() const {

@@ -1,4 +1,5 @@
 #include "codegen/cuda/Backend.h"
+#include "codegen/cuda/Ranking.h"
 #include "codegen/cuda/schedules/Schedules.h"
 
 using namespace mlir;
@@ -10,7 +11,10 @@ namespace {
 struct GpuTarget final : Target {
   StringRef name() const override { return "gpu"; }
 
-  void normalise(Block &block) const override { keepRunsOfOneAsRows(block); }
+  void normalise(Block &block) const override {
+    keepRunsOfOneAsRows(block);
+    widenToSorts(block);
+  }
 
   ArrayRef<const Scheduler *> schedulers() const override {
     static const auto all = std::to_array<const Scheduler *>(

@@ -35,7 +35,7 @@ public:
       return builder.ops.getI64IntegerAttr(as<int64_t>(name, AttrType::Integer, given));
     if (name == "value" || name == "length")
       return builder.ops.getAttr<gk::SizeAttr>(size(as<int64_t>(name, AttrType::Integer, given)));
-    if (name == "exclusive" || name == "reverse")
+    if (name == "exclusive" || name == "reverse" || name == "logarithmic")
       return as<bool>(name, AttrType::Flag, given) ? builder.ops.getUnitAttr() : Attribute();
     auto list = as<Integers>(name, AttrType::Integers, given);
     if (name != "offsets")

@@ -79,7 +79,7 @@ private:
   TensorEntry describe(Operation *op);
   std::vector<TensorEntry> operandsOf(gk::MapOp op);
   TensorEntry valueOf(const Size &size);
-  TensorEntry logOfOnePlus(const TensorEntry &x);
+  TensorEntry logOfOnePlus(const TensorEntry &x, bool mayBeInfinite);
   TensorEntry powerOfTwo(gk::MapOp op);
   TensorEntry reshape(const TensorEntry &x, const TensorEntry &result);
   TensorEntry broadcast(const TensorEntry &x, const TensorEntry &result);
@@ -263,9 +263,8 @@ std::vector<TensorEntry> Describer::operandsOf(gk::MapOp op) {
   return described;
 }
 
-/// With w = 1 + x as rounded, ln(w)·x/(w − 1) makes up for that rounding. Only a user's op may
-/// pass an infinity.
-TensorEntry Describer::logOfOnePlus(const TensorEntry &x) {
+/// With w = 1 + x as rounded, ln(w)·x/(w − 1) makes up for that rounding.
+TensorEntry Describer::logOfOnePlus(const TensorEntry &x, bool mayBeInfinite) {
   TensorEntry like = retyped(x, x.element);
   TensorEntry one = scalarEntry(scalarOf(1, x.element), x.element);
   TensorEntry w = add("Add", {x, one}, like);
@@ -273,7 +272,7 @@ TensorEntry Describer::logOfOnePlus(const TensorEntry &x) {
   TensorEntry corrected = add("Mul", {add("Log", {w}, like), correction}, like);
   TensorEntry condition = retyped(x, builder.getI1Type());
   TensorEntry isItself = add("Equal", {w, one}, condition);
-  if (request.row->kind == OpKind::User) {
+  if (mayBeInfinite) {
     TensorEntry infinity =
         scalarEntry(scalarOf(std::numeric_limits<double>::infinity(), x.element), x.element);
     isItself = add("LogicalOr", {isItself, add("Equal", {x, infinity}, condition)}, condition);
@@ -284,6 +283,17 @@ TensorEntry Describer::logOfOnePlus(const TensorEntry &x) {
 static bool isNumber(Value tensor, double number) {
   auto constant = dyn_cast_or_null<FloatAttr>(gk::splatOf(tensor));
   return constant && constant == FloatAttr::get(constant.getType(), number);
+}
+
+/// Whether `tensor` is e^−|x|, as in Softplus.
+static bool isDecay(Value tensor) {
+  for (MapKind kind : {MapKind::Exp, MapKind::Neg, MapKind::Abs}) {
+    auto op = tensor.getDefiningOp<gk::MapOp>();
+    if (!op || op.getKind() != kind)
+      return false;
+    tensor = op.getInputs()[0];
+  }
+  return true;
 }
 
 /// 2^t is e^(t·ln 2), since other compilers have a quick Exp and a slow Pow.
@@ -304,12 +314,13 @@ TensorEntry Describer::describe(gk::MapOp op) {
   case MapKind::Copy:
     return inputs[0];
   case MapKind::Cast:
-    return add("Cast", inputs, result,
+  case MapKind::Bitcast:
+    return add(primitiveOf(op), inputs, result,
                NamedAttribute("dst_type", builder.getStringAttr(nameOf(result.element))));
   case MapKind::Fma:
     return add("Add", {add("Mul", {inputs[0], inputs[1]}, result), inputs[2]}, result);
   case MapKind::Log1p:
-    return logOfOnePlus(inputs[0]);
+    return logOfOnePlus(inputs[0], !isDecay(op.getInputs()[0]));
   default:
     return add(primitiveOf(op), inputs, result);
   }

@@ -64,7 +64,8 @@ constexpr StringLiteral kMapNames[] = {"Reshape",
                                        "",
                                        "BitwiseXor",
                                        "LeftShift",
-                                       "RightShift"};
+                                       "RightShift",
+                                       "Bitcast"};
 static_assert(std::size(kMapNames) == gk::getMaxEnumValForMapKind() + 1);
 
 /// Other compilers of the format have the logical ops, but not all have the bitwise ones.

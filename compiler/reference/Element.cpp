@@ -1,5 +1,6 @@
 #include "compiler/reference/Element.h"
 
+#include "llvm/ADT/APFloat.h"
 #include "llvm/Support/Format.h"
 
 #include <bit>
@@ -83,6 +84,19 @@ Number ElementType::wrap(uint64_t pattern) const {
   return pattern >> (64 - bits);
 }
 
+uint64_t ElementType::bitsOf(Number x) const {
+  if (!isFloat())
+    return patternOf(x);
+  APFloat value(static_cast<double>(x));
+  bool losesInfo = false;
+  if (!isDouble())
+    value.convert(bits == 32       ? APFloat::IEEEsingle()
+                  : precision == 8 ? APFloat::BFloat()
+                                   : APFloat::IEEEhalf(),
+                  APFloat::rmNearestTiesToEven, &losesInfo);
+  return value.bitcastToAPInt().getZExtValue();
+}
+
 Number ElementType::ulp(Number x) const {
   int exponent = std::clamp(std::ilogb(static_cast<double>(x)), minExponent, 1 - minExponent);
   return std::ldexp(1.0, exponent + 1 - precision);
@@ -103,7 +117,7 @@ bool isSame(Number x, Number y) {
 
 bool Expected::admits(Number actual, const ElementType &type) const {
   if (!type.isFloat())
-    return actual == value;
+    return actual == value || leeway == Leeway::Any;
   if (leeway == Leeway::Any || (leeway == Leeway::Overflow && !std::isfinite(actual)))
     return true;
   if (!std::isfinite(value) || (error == 0 && leeway == Leeway::None))

@@ -17,6 +17,7 @@ static_assert(std::numeric_limits<Number>::digits >= 64);
 class ElementType {
 public:
   explicit ElementType(mlir::Type type);
+  static ElementType ofDouble() { return {64, std::numeric_limits<double>::digits}; }
 
   bool isFloat() const { return precision != 0; }
   bool isBool() const { return bits == 1; }
@@ -29,6 +30,8 @@ public:
   Number convert(Number x) const;
   /// The integer that has the low bits of `pattern`.
   Number wrap(uint64_t pattern) const;
+  /// The bits of `x`, which is a number of this type.
+  uint64_t bitsOf(Number x) const;
 
   /// The distance between the floats around `x`.
   Number ulp(Number x) const;
@@ -67,7 +70,8 @@ struct Expected {
     SignOfZero,
     /// In some orders the sum overflows on its way, so infinities and NaN are right too.
     Overflow,
-    /// In some orders the product leaves the type's range on its way, so any result is right.
+    /// Any result is right: in some orders the product leaves the type's range on its way, or the
+    /// result depends on the bits of a NaN, which a `Number` does not keep.
     Any
   };
   Number value = 0;

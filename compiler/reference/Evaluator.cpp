@@ -70,6 +70,7 @@ private:
   void forElements(Visit visit) { forPieces(countOf(result.shape), 1, visit); }
   void expect(int64_t number, const Expected &expected);
   void reduce(ReduceKind kind, ArrayRef<int64_t> axes);
+  void scan(ScanOp op, const auto &empty);
 
   const Tensors &tensors;
   SmallVector<Tensor, 3> operands;
@@ -174,11 +175,18 @@ void Checker::reduce(ReduceKind kind, ArrayRef<int64_t> axes) {
 }
 
 void Checker::check(ScanOp op) {
+  if (op.getLogarithmic())
+    scan(op, LogarithmicTotal());
+  else
+    scan(op, Total(op.getKind(), element, Total::Order::OneByOneInDouble));
+}
+
+void Checker::scan(ScanOp op, const auto &empty) {
   Lines lines(result.shape, op.getAxis());
   bool isReversed = op.getReverse();
   bool isExclusive = op.getExclusive();
   forPieces(lines.count, lines.length, [&](int64_t line) {
-    Total total(ReduceKind::Sum, element, Total::Order::OneByOneInDouble);
+    auto total = empty;
     for (int64_t k = 0; k < lines.length; ++k) {
       int64_t number = lines.element(line, isReversed ? lines.length - 1 - k : k);
       if (isExclusive)

@@ -225,6 +225,11 @@ Expected apply(MapKind kind, ArrayRef<Number> operands, const ElementType &type,
   if (kind == Cast)
     return {type.isFloat() || result.isFloat() || result.isBool() ? result.convert(x)
                                                                   : result.wrap(patternOf(x))};
+  if (kind == Bitcast) {
+    uint64_t bits = type.bitsOf(x);
+    return {result.load(&bits, 0), 0,
+            std::isnan(x) ? Expected::Leeway::Any : Expected::Leeway::None};
+  }
   if (std::optional<Number> exact = applyToAny(kind, operands))
     return {*exact};
   if (!type.isFloat())
@@ -287,7 +292,7 @@ Expected Total::sum() const {
 }
 
 Expected Total::product() const {
-  ElementType wide = type.widened();
+  ElementType wide = order == Order::OneByOneInDouble ? ElementType::ofDouble() : type.widened();
   Number share = count * wide.ulp(1);
   if (furthest * (1 + share) > wide.highest() || nearest * (1 - share) < wide.smallestNormal())
     return {value, 0, Expected::Leeway::Any};
@@ -298,6 +303,15 @@ Expected Total::result() const {
   if (type.isFloat() && kind == ReduceKind::Sum)
     return sum();
   return type.isFloat() && kind == ReduceKind::Prod ? product() : Expected{value};
+}
+
+/// log(eᵃ + eᵇ) = max(a, b) + log(1 + e^−|a − b|), whose slopes add up to 1: no error grows.
+void LogarithmicTotal::add(Number term) {
+  Number largest = larger(value, term);
+  value =
+      std::isfinite(largest) ? largest + std::log1p(std::exp(-std::abs(value - term))) : largest;
+  if (std::isfinite(value))
+    error += 2 * kFunctionUlps * ElementType::ofDouble().ulp(std::max<Number>(std::abs(value), 1));
 }
 
 } // namespace opweld::reference

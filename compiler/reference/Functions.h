@@ -38,6 +38,17 @@ private:
   Number nearest = 1;
 };
 
+/// The logarithm of a sum of exponentials, taken one by one in f64.
+class LogarithmicTotal {
+public:
+  void add(Number term);
+  Expected result() const { return {value, error}; }
+
+private:
+  Number value = -std::numeric_limits<Number>::infinity();
+  Number error = 0;
+};
+
 } // namespace opweld::reference
 
 #endif // OPWELD_COMPILER_REFERENCE_FUNCTIONS_H

@@ -1,8 +1,8 @@
 // The ops that read or add at positions that a tensor gives. One out of range reads zero and adds
 // nothing.
 
+#include "expanders/Coordinates.h"
 #include "expanders/ElementTypes.h"
-#include "expanders/Indexing.h"
 #include "expanders/ops/Families.h"
 
 using namespace mlir;
@@ -12,26 +12,6 @@ namespace {
 
 using gk::ReduceKind;
 
-/// `x` with its first `count` axes as one.
-Tensor asRows(Tensor x, int64_t count) {
-  Shape shape = x.sizes(x.axesFrom(count));
-  shape.insert(shape.begin(), x.count(axisRange(0, count)));
-  return reshape(x, shape);
-}
-
-/// `x` as one row for each of `indices`, whose shape it must start with.
-Tensor rowsAt(Tensor x, Tensor indices, ArrayRef<Size> row, const Twine &name) {
-  Shape shape = indices.shape();
-  shape.append(row.begin(), row.end());
-  return asRows(expectShape(x, shape, name, "a slice for each index"), indices.rank());
-}
-
-/// `count` rows, each the sum of those of `rows` whose index names it.
-Tensor sumRows(Tensor rows, Tensor indices, const Size &count) {
-  return scatter(ReduceKind::Sum, rows,
-                 insertAxes(asRows(indices, indices.rank()), 1, rows.rank() - 1), 0, count);
-}
-
 Results gatherOp(OpCall &op) {
   Tensor x = atLeastVector(op.input(0));
   if (op.integer("batch_dims") != 0)
@@ -39,41 +19,10 @@ Results gatherOp(OpCall &op) {
   return {take(x, asIndices(op.input(1), "input 1 (indices)"), op.axis("axis", x))};
 }
 
-/// Coordinates on the leading `depth` axes of a tensor, as positions in `asRows(x, depth)`.
-struct Rows {
-  Tensor indices;
-  int64_t depth = 0;
-};
-
-Rows rowsNamedBy(Tensor coordinates, Tensor x) {
-  TensorBuilder &builder = x.builder();
-  coordinates = asIndices(atLeastVector(coordinates), "input 1 (indices)");
-  int64_t last = coordinates.rank() - 1;
-  Size depth = coordinates.count(last);
-  if (builder.failed() || !depth.isConstant() || depth == 0 || depth.constant() > x.rank())
-    return {builder.fail("indices has shape {0}, but its last size must lie between 1 and the rank "
-                         "of x {1}",
-                         coordinates.str(), x.str())};
-  Axes axes = axisRange(0, depth.constant());
-  auto column = [&](int64_t k) { return dropAxes(sliceAlong(coordinates, last, k, 1), last); };
-  return {flatIndex(llvm::map_to_vector(axes, column), x.sizes(axes)), depth.constant()};
-}
-
 Results gatherNd(OpCall &op) {
   Tensor x = atLeastVector(op.input(0));
-  auto [indices, depth] = rowsNamedBy(op.input(1), x);
+  auto [indices, depth] = rowsNamedBy(asIndices(op.input(1), "input 1 (indices)"), x.shape());
   return {take(asRows(x, depth), indices, 0)};
-}
-
-/// Subtracting the negated updates leaves an untouched −0 as it is.
-Results tensorScatterAdd(OpCall &op) {
-  Type element =
-      sumType(promote(op.input(0).element(), op.input(2).element()), op.declared().element);
-  Tensor x = castTo(atLeastVector(op.input(0)), element);
-  auto [indices, depth] = rowsNamedBy(op.input(1), x);
-  Tensor updates =
-      rowsAt(-castTo(op.input(2), element), indices, x.sizes(x.axesFrom(depth)), "updates");
-  return {x - reshape(sumRows(updates, indices, x.count(axisRange(0, depth))), x.shape())};
 }
 
 Results unsortedSegmentSum(OpCall &op) {
@@ -82,29 +31,8 @@ Results unsortedSegmentSum(OpCall &op) {
   int64_t count = op.integer("num_segments");
   if (count < 0)
     return op.refuse("num_segments is {0}, but must not be negative", count);
-  return {sumRows(rowsAt(x, ids, x.sizes(x.axesFrom(ids.rank())), "x"), ids, count)};
-}
-
-Results cumulativeSum(OpCall &op) {
-  Tensor x = atLeastVector(op.input(0));
-  int64_t axis = op.axis("axis", x);
-  x = castTo(x, sumType(x.element(), op.declared().element));
-  return {scan(x, axis, op.flag("exclusive"), op.flag("reverse"))};
-}
-
-/// The part of `whole` that `index` can reach: all along `dim`, and as much as it covers elsewhere.
-Shape reachedShape(Tensor index, ArrayRef<Size> whole, int64_t dim) {
-  Shape shape = index.shape();
-  bool fits = shape.size() == whole.size() && !index.builder().failed();
-  if (fits)
-    shape[dim] = whole[dim];
-  Requirement inside(index.builder());
-  inside.that(fits);
-  for (auto [size, room] : llvm::zip(shape, whole))
-    inside.atMost(size, room);
-  inside.orRefuse("index has shape {0}, which does not fit into {1} on the axes besides {2}",
-                  index.str(), gk::toString(whole), dim);
-  return shape;
+  Tensor rows = rowsAt(x, ids, x.sizes(x.axesFrom(ids.rank())), "x");
+  return {scatter(ReduceKind::Sum, rows, alongRows(ids, rows), 0, count)};
 }
 
 Results gatherD(OpCall &op) {
@@ -159,14 +87,6 @@ Results dynamicStitch(OpCall &op) {
   return {take(concat(data, 0), winners, 0)};
 }
 
-Results topKOp(OpCall &op) {
-  Tensor x = op.input(0);
-  Tensor positions = topK(x, op.integer("k"));
-  if (op.builder.failed())
-    return {};
-  return {gather(x, positions, x.rank() - 1), castTo(positions, op.builder.ops.getI32Type())};
-}
-
 } // namespace
 
 // NOLINTNEXTLINE(readability-function-size): a table.
@@ -187,25 +107,12 @@ OpRows gatherOps() {
        .expand = gatherNd,
        .summary = "The slices of x at the coordinates in the last axis of indices, or zeros",
        .fusion = Fusion::Index},
-      {.names = {"TensorScatterAdd"},
-       .kind = OpKind::Primitive,
-       .inputs = {{"x", ByParts}, {"indices"}, {"updates", ByParts}},
-       .expand = tensorScatterAdd,
-       .summary = "A copy of x with updates added at the coordinates in the last axis of indices",
-       .fusion = Fusion::Serial},
       {.names = {"UnsortedSegmentSum"},
        .kind = OpKind::Primitive,
        .inputs = {{"x", ByParts}, {"ids"}, {"num_segments", Setting}},
        .attrs = {{"num_segments", Integer}},
        .expand = unsortedSegmentSum,
        .summary = "Row s sums the slices of x whose id is s; an id out of range is dropped",
-       .fusion = Fusion::Serial},
-      {.names = {"CumSum"},
-       .kind = OpKind::Primitive,
-       .inputs = {{"x", ByParts}, {"axis", Setting}},
-       .attrs = {{"axis", Integer}, {"exclusive", Flag, false}, {"reverse", Flag, false}},
-       .expand = cumulativeSum,
-       .summary = "The running sum along axis",
        .fusion = Fusion::Serial},
       {.names = {"GatherD"},
        .inputs = {{"x", OwnType | ByParts}, {"dim", Setting}, {"index", OwnType}},
@@ -246,16 +153,6 @@ OpRows gatherOps() {
        .expand = dynamicStitch,
        .summary =
            "y[indexᵢ[p]] = dataᵢ[p] in the declared rows; later writes win, other rows are 0",
-       .fusion = Fusion::Serial,
-       .isExpandable = false},
-      {.names = {"TopK"},
-       .inputs = {{"x", OwnType}, {"k", Setting}},
-       .attrs = {{"k", Integer}},
-       .outputs = {{"values", OwnType}, {"indices", OwnType}},
-       .types = gk::Domain::Number,
-       .formats = {kDefaultFormat},
-       .expand = topKOp,
-       .summary = "The k largest of the last axis, descending, ties by lower index; int32 indices",
        .fusion = Fusion::Serial,
        .isExpandable = false},
   };

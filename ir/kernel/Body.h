@@ -61,6 +61,7 @@ struct SerialNode {
   ReduceKind kind = ReduceKind::Sum;
   bool isExclusive = false;
   bool isReversed = false;
+  bool isLogarithmic = false;
 };
 
 struct Node {

@@ -295,7 +295,8 @@ NodeId BodyBuilder::serial(Operation *op, const Index &index) {
     return failOnOrder(op);
   SerialNode serial{isa<SegmentSumOp>(op) ? BodyKind::Segment : BodyKind::TopK, axes};
   if (auto scan = dyn_cast<ScanOp>(op))
-    serial = {BodyKind::Scan, axes, ReduceKind::Sum, scan.getExclusive(), scan.getReverse()};
+    serial = {BodyKind::Scan,       axes, scan.getKind(), scan.getExclusive(), scan.getReverse(),
+              scan.getLogarithmic()};
   else if (auto scatter = dyn_cast<ScatterOp>(op))
     serial = {BodyKind::Scatter, axes, scatter.getKind()};
   Node node{serial, elementOf(op->getResult(0)), {}, setOf(axes.ofResult())};

@@ -95,7 +95,9 @@ void StagePrinter::printOp(const Node &node, const ReduceNode &op) {
 
 void StagePrinter::printOp(const Node &node, const SerialNode &op) {
   if (op.op == BodyKind::Scan)
-    out << "scan" << (op.isExclusive ? " exclusive" : "") << (op.isReversed ? " reverse" : "");
+    out << "scan" << (op.kind == ReduceKind::Sum ? "" : " " + stringifyReduceKind(op.kind).str())
+        << (op.isExclusive ? " exclusive" : "") << (op.isReversed ? " reverse" : "")
+        << (op.isLogarithmic ? " logarithmic" : "");
   else if (op.op == BodyKind::Scatter)
     out << "scatter " << stringifyReduceKind(op.kind);
   else

@@ -36,6 +36,14 @@ TypedAttr foldCast(TypedAttr operand, Type result) {
   return IntegerAttr::get(result, isSigned ? value.sextOrTrunc(bits) : value.zextOrTrunc(bits));
 }
 
+TypedAttr foldBitcast(TypedAttr operand, Type result) {
+  auto value = dyn_cast<FloatAttr>(operand);
+  APInt bits = value ? value.getValue().bitcastToAPInt() : cast<IntegerAttr>(operand).getValue();
+  if (auto real = dyn_cast<FloatType>(result))
+    return FloatAttr::get(real, APFloat(real.getFloatSemantics(), bits));
+  return IntegerAttr::get(result, bits);
+}
+
 /// Kernels compute 16-bit floats in f32 and then round, and so does this.
 TypedAttr foldFloats(MapKind kind, ArrayRef<TypedAttr> operands, FloatType type) {
   const llvm::fltSemantics &wide = type.isF64() ? APFloat::IEEEdouble() : APFloat::IEEEsingle();
@@ -83,6 +91,8 @@ TypedAttr foldTruth(MapKind kind, ArrayRef<TypedAttr> operands, Type type) {
 TypedAttr foldMap(MapKind kind, ArrayRef<TypedAttr> operands, Type result) {
   if (kind == MapKind::Cast)
     return foldCast(operands.front(), result);
+  if (kind == MapKind::Bitcast)
+    return foldBitcast(operands.front(), result);
   if (kind == MapKind::Select)
     return operands[cast<IntegerAttr>(operands[0]).getValue().isZero() ? 2 : 1];
   if (result.isInteger(1))

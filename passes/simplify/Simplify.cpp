@@ -42,6 +42,7 @@ private:
   Value simplify(ConcatOp op);
   Value simplify(UpdateOp op);
   Value simplifyCast(Value source);
+  Value simplifyBitcast(Value source);
   Value simplifyByConstant(MapKind kind, Value x, const APFloat &constant);
   Value simplifyPower(Value x, double n);
   Value simplifyPowerOfSizes(Value x, Value exponent);
@@ -169,6 +170,13 @@ Value Simplifier::simplifyCast(Value source) {
   return {};
 }
 
+Value Simplifier::simplifyBitcast(Value source) {
+  if (auto inner = source.getDefiningOp<MapOp>();
+      source.getType() != type && inner && inner.getKind() == MapKind::Bitcast)
+    source = inner.getInputs()[0];
+  return source.getType() == type ? source : Value();
+}
+
 Value Simplifier::simplifyPower(Value x, double n) {
   if (n == 0)
     return number(1);
@@ -237,6 +245,8 @@ Value Simplifier::simplify(MapOp op) {
       return splat(folded);
   if (kind == MapKind::Cast)
     return simplifyCast(inputs[0]);
+  if (kind == MapKind::Bitcast)
+    return simplifyBitcast(inputs[0]);
   if (inputs.size() != 2)
     return {};
   if ((kind == MapKind::And || kind == MapKind::Or) && element().isInteger(1))

@@ -59,7 +59,8 @@ struct ScanScheduler final : CpuScheduler {
     Serial scan(e);
     return forStrips(e, kStripColumns, e.schedule.outer, [&](const Int &) {
       Int length = e.extent(e.schedule.middle);
-      if (!scan.needsTree()) {
+      // A product's blocks could overflow where the running product does not.
+      if (!scan.needsTree() || scan.op.kind != ReduceKind::Sum || scan.op.isLogarithmic) {
         scanBlock(scan, {0, length}, std::identity());
         return;
       }

@@ -1,8 +1,11 @@
-// TopK: a task is a row. It keeps the best elements so far in a heap with the worst at the root,
-// and sorts that at the end. The heap is in scratch memory, as the result may be transposed.
+// TopK: a task is a row. For a few results, it keeps the best elements so far in a heap with the
+// worst at the root, and sorts that at the end. For many, it sorts the whole row. Both happen in
+// scratch memory, as the result may be transposed.
 
 #include "codegen/common/Accumulator.h"
+#include "codegen/cpu/RadixSort.h"
 #include "codegen/cpu/schedules/Schedules.h"
+#include "ir/MapKind.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
@@ -13,15 +16,23 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
+/// A heap is the faster way for up to this many results, and for up to one element in this many.
+constexpr int64_t kHeapResults = 32;
+
 struct Entry {
   Value key, position;
 };
 
 class Heap {
 public:
-  Heap(Builder &b, const Pointer &keys, const Pointer &positions)
-      : b(b), keys(keys), positions(positions) {}
+  Heap(KernelFunction &function, const Size &capacity)
+      : b(function.b), keys(function.scratch(capacity, b.getI64Type())),
+        positions(function.scratch(capacity, b.getI64Type())) {}
 
+  /// Where the positions of the `count` largest of `length` keys then lie, the largest first.
+  Pointer select(const Int &count, const Int &length, llvm::function_ref<Value(Int)> keyAt) const;
+
+private:
   Entry at(const Int &slot) const { return {(keys + slot).load(), (positions + slot).load()}; }
   void put(const Int &slot, const Entry &entry) const {
     (keys + slot).store(entry.key);
@@ -32,7 +43,6 @@ public:
   /// Puts `entry` in place of the root of the first `count` slots.
   void replaceRoot(const Entry &entry, const Int &count) const;
 
-private:
   Builder &b;
   Pointer keys, positions;
 };
@@ -68,6 +78,23 @@ void Heap::replaceRoot(const Entry &entry, const Int &count) const {
   put(Int(b, loop.getResult(0)), entry);
 }
 
+Pointer Heap::select(const Int &count, const Int &length,
+                     llvm::function_ref<Value(Int)> keyAt) const {
+  Entry worst{Int(INT64_MIN).get(b), Int(INT64_MAX).get(b)};
+  forRange(b, {0, count}, 1, [&](const Int &slot) { put(slot, worst); });
+  forRange(b, {0, length}, 1, [&](const Int &position) {
+    Entry entry{keyAt(position), position.get(b)};
+    ifPositive(b, isWorse(at(0), entry), [&] { replaceRoot(entry, count); });
+  });
+  forRange(b, {1, count}, 1, [&](const Int &sorted) {
+    Int last = count - sorted;
+    Entry moved = at(last);
+    put(last, at(0));
+    replaceRoot(moved, last);
+  });
+  return positions;
+}
+
 struct TopKScheduler final : CpuScheduler {
   constexpr TopKScheduler() : CpuScheduler("top_k", BodyKind::TopK) {}
 
@@ -77,33 +104,34 @@ struct TopKScheduler final : CpuScheduler {
     const Node &node = e.body.nodes[e.body.serials().front()];
     const AxisList &results = node.as<SerialNode>()->axes.results;
     NodeId source = node.operands.front();
-    Int count = e.extent(results);
-    Pointer keys = e.scratch(e.body.extentOf(results), e.b.getI64Type());
-    Pointer positions = e.scratch(e.body.extentOf(results), e.b.getI64Type());
-    Size tasks = e.body.extentOf(e.schedule.outer) * min(e.body.extentOf(results), 1);
-    e.forTasks(tasks, [&](const Int &row) {
-      e.enter(e.schedule.outer, row);
-      Heap heap(e.b, keys, positions);
-      Entry worst{Int(INT64_MIN).get(e.b), Int(INT64_MAX).get(e.b)};
-      forRange(e.b, {0, count}, 1, [&](const Int &slot) { heap.put(slot, worst); });
-      forRange(e.b, {0, e.extent(e.schedule.middle)}, 1, [&](const Int &position) {
-        Emitter::Scope scope(e);
-        e.enter(e.schedule.middle, position);
-        Entry entry{emitRankKey(e.b, e.value(source), e.body.nodes[source].type),
-                    position.get(e.b)};
-        ifPositive(e.b, heap.isWorse(heap.at(0), entry), [&] { heap.replaceRoot(entry, count); });
-      });
-      forRange(e.b, {1, count}, 1, [&](const Int &sorted) {
-        Int last = count - sorted;
-        Entry moved = heap.at(last);
-        heap.put(last, heap.at(0));
-        heap.replaceRoot(moved, last);
-      });
-      forRange(e.b, {0, count}, 1, [&](const Int &slot) {
+    Type element = e.body.nodes[source].type;
+    Size count = e.body.extentOf(results);
+    Size length = e.body.extentOf(e.schedule.middle);
+    Size sorts = exceeds(count, kHeapResults) * exceeds(count * kHeapResults, length);
+    auto keyAt = [&](const Int &position) {
+      Emitter::Scope scope(e);
+      e.enter(e.schedule.middle, position);
+      return emitRankKey(e.b, e.value(source), element);
+    };
+    auto storeFrom = [&](const Pointer &positions) {
+      forRange(e.b, {0, e.size(count)}, 1, [&](const Int &slot) {
         Emitter::Scope scope(e);
         e.enter(results, slot);
-        e.addressOfStore(0).store(heap.at(slot).position);
+        e.addressOfStore(0).store((positions + slot).load());
       });
+    };
+    auto sortRow = [&] {
+      RadixSort sort(e.function, length * sorts, accumulatorBytes(element));
+      storeFrom(sort.run(e.size(length), keyAt));
+    };
+    auto selectInHeap = [&] {
+      Heap heap(e.function, count * (1 - sorts));
+      storeFrom(heap.select(e.size(count), e.size(length), keyAt));
+    };
+    Size tasks = e.body.extentOf(e.schedule.outer) * min(count, 1);
+    e.forTasks(tasks, [&](const Int &row) {
+      e.enter(e.schedule.outer, row);
+      ifPositive(e.b, e.size(sorts), sortRow, selectInHeap);
     });
     return tasks;
   }

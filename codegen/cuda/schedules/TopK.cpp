@@ -1,28 +1,15 @@
-// TopK: a warp takes a row, and goes over it once for each result.
+// TopK: a warp takes a row, and goes over it once for each result. For many results, a block sorts
+// the row.
 
 #include "codegen/cuda/GlobalMemory.h"
-#include "codegen/cuda/Serial.h"
+#include "codegen/cuda/Ranking.h"
 #include "codegen/cuda/schedules/Schedules.h"
-
-#include "mlir/Dialect/Arith/IR/Arith.h"
 
 using namespace mlir;
 using namespace opweld::gk;
 
 namespace opweld::codegen::cuda {
 namespace {
-
-/// A key and its position. Of equal keys the earlier is the better.
-struct Entry {
-  Value key, position;
-};
-
-Value isBetter(Builder &b, const Entry &x, const Entry &y) {
-  using enum arith::CmpIPredicate;
-  Value isTie = arith::CmpIOp::create(b, eq, x.key, y.key);
-  Value isEarlier = arith::CmpIOp::create(b, slt, x.position, y.position);
-  return arith::SelectOp::create(b, isTie, isEarlier, arith::CmpIOp::create(b, sgt, x.key, y.key));
-}
 
 Entry choose(Emitter &e, Condition condition, const Entry &x, const Entry &y) {
   return {e.select(condition, x.key, y.key), e.select(condition, x.position, y.position)};
@@ -31,13 +18,11 @@ Entry choose(Emitter &e, Condition condition, const Entry &x, const Entry &y) {
 /// The best entry of the row that is worse than `previous`, in all threads of the warp.
 Entry nextBest(const Serial &top, const Point &row, const Entry &previous) {
   Emitter &e = top.e;
-  NodeId source = top.node.operands.front();
   auto visit = [&](const Int &step, ValueRange carried) {
     Int position = e.id() % kWarpThreads;
     position = position + step * kWarpThreads;
     Point point = e.enter(row, top.op.axes.along, position, alignUp(top.length, kWarpThreads));
-    Entry entry{emitRankKey(e.b, e.value(point, source), e.body.nodes[source].type),
-                e.get(point.loops.back().counter)};
+    Entry entry = entryAt(top, point);
     Entry best{carried[0], carried[1]};
     Condition isLeft = isBetter(e.b, previous, entry);
     best = choose(e, e.both(isLeft, isBetter(e.b, entry, best)), entry, best);
@@ -68,6 +53,10 @@ struct TopKScheduler final : GpuScheduler {
     Serial top(e);
     const AxisList &results = top.op.axes.results;
     Size rows = e.extent(e.schedule.outer);
+    if (e.extent(results) == top.length && paysToSort(top.length)) {
+      emitBitonicSort(top, e.enter(e.origin(), e.schedule.outer, e.block(), rows));
+      return rows;
+    }
     return e.forEachThread(rows * kWarpThreads, [&](const Int &thread) {
       Point row = e.enter(e.origin(), e.schedule.outer, thread / kWarpThreads, rows);
       Values first{Int(INT64_MAX).get(e.b), e.get(-1)};
