@@ -35,6 +35,7 @@ class Builder:
         self._origin = self._place = ""
         self._names: dict[str, int] = {}
         self._scalars: dict[tuple[DType, bytes], int] = {}
+        self.op_count = 0
 
     @contextlib.contextmanager
     def at(self, origin: str, place: str = "") -> Iterator[None]:
@@ -45,6 +46,11 @@ class Builder:
             yield
         finally:
             self._origin, self._place = outer
+
+    @property
+    def place(self) -> tuple[str, str]:
+        """What `at` was last told."""
+        return self._origin, self._place
 
     # Sizes
 
@@ -177,6 +183,7 @@ class Builder:
         attrs: dict[str, Any],
     ) -> list[Value]:
         numbers = [x.number for x in operands]
+        self.op_count += 1
         element = None if dtype is None else name_of(np.dtype(dtype))
         declared = [] if dtype is None and shape is None else [("", element, shape, "")]
         given = {attr: value for attr, value in attrs.items() if value is not None}
