@@ -9,7 +9,7 @@ import json
 import operator
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from opweld import _native, _sources
 from opweld._errors import Error
@@ -18,6 +18,9 @@ from opweld._graph import Graph
 from opweld._size_names import SizeNames
 from opweld._sources import FilePath, Text
 from opweld._staged_call import ROLES, Role, StagedCall
+
+if TYPE_CHECKING:
+    from onnx import ModelProto
 
 # In the order of opweld_report_format.
 _FORMATS = ("text", "json", "svg", "dot")
@@ -220,7 +223,7 @@ def thread_count(threads: int | None) -> int:
 
 
 def compile(
-    source: Text | Mapping[str, Any] | Graph | _native.Graph,
+    source: Text | Mapping[str, Any] | Graph | ModelProto | _native.Graph,
     target: str = "cpu",
     threads: int | None = None,
     fuse: bool = True,
@@ -230,6 +233,8 @@ def compile(
     cache: FilePath | bool = True,
 ) -> Module:
     """Compiles a JSON description or MLIR, given as a path, text or dict, or a `Graph`.
+
+    It also takes an ONNX model: a path that ends in `.onnx`, an `onnx.ModelProto`, or its bytes.
 
     target: "cpu", "cuda", or "cuda-sim", which runs the GPU kernels on host arrays.
     threads: the most that a call uses. None means the CPUs that the process may use.
@@ -241,6 +246,8 @@ def compile(
     count = thread_count(threads)
     options = _sources.options(target, arch, fuse, _sources.read_all(ops), cache)
     given: Any = source._finish() if isinstance(source, Graph) else source
+    if _sources.is_onnx(given):
+        given = _sources.read_onnx(given)
     graph = given if isinstance(given, _native.Graph) else _sources.read(given)
     return Module(_native.compile(graph, options), count)
 

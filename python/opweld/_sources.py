@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -70,6 +71,24 @@ def read(source: Text | Mapping[str, Any]) -> Named:
     if isinstance(source, str) and ("{" in source or "\n" in source) and not exists(source):
         return from_text(source)
     return read_file(source)
+
+
+def is_onnx(source: object) -> bool:
+    if isinstance(source, bytes | bytearray | memoryview):
+        # A model starts with the key of its IR version, which is a backspace in any text.
+        return bytes(source[:1]) == b"\x08"
+    if isinstance(source, str | os.PathLike):
+        name = os.fsdecode(source)
+        return name.lower().endswith(".onnx") and "\n" not in name
+    return isinstance(source, getattr(sys.modules.get("onnx"), "ModelProto", ()))
+
+
+def read_onnx(source: Any) -> _native.Graph:  # noqa: ANN401
+    try:
+        from opweld.onnx._translation import graph_of  # noqa: PLC0415
+    except ImportError as error:
+        raise Error(str(error)) from error
+    return graph_of(source)
 
 
 def read_all(sources: Text | Sequence[Text]) -> list[Named]:

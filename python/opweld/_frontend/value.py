@@ -24,6 +24,14 @@ def _operator(kind: str, is_reflected: bool = False) -> Callable[[Value, Operand
     return lambda x, other: x.builder.map(kind, x, other)
 
 
+class DependsOnDataError(UnsupportedError):
+    """Sizes are needed while compiling, but `value` holds data of a call."""
+
+    def __init__(self, message: str, value: Value | None = None) -> None:
+        super().__init__(message)
+        self.value = value
+
+
 class Value:
     """Operands broadcast as in NumPy, and must have one type. An axis may count from the end."""
 
@@ -84,7 +92,7 @@ class Value:
     def sizes(self, role: str) -> list[Size]:
         """The elements of a tensor of integers that serves as `role`, such as "the shape"."""
         if self.known is None:
-            raise UnsupportedError(f"{role} depends on data")
+            raise DependsOnDataError(f"{role} depends on data", self)
         if self.dtype.kind not in "biu":
             raise Error(f"{role} has the type {self.dtype.name}, expected integers")
         return folding.elements_of(self.known)

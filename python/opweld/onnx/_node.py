@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 import onnx
 
@@ -21,6 +21,19 @@ class Node:
     def wants(self, output: int) -> bool:
         """Whether the model names this optional output."""
         return output < len(self.proto.output) and self.proto.output[output] != ""
+
+
+class Subgraph(Protocol):
+    """An attribute that is a graph. Each call adds its nodes once more."""
+
+    @property
+    def proto(self) -> onnx.GraphProto: ...
+
+    def __call__(self, *inputs: Value) -> list[Value]: ...
+
+    def unrolled(self, count: int) -> Subgraph:
+        """To be called `count` times. It refuses a count that would make too many nodes."""
+        ...
 
 
 # `def row(node, x, optional=None, *, attribute=default)`. An input that is left out is None. A text

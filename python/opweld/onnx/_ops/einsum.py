@@ -1,0 +1,112 @@
+"""Einsum, as matrix products of two operands at a time."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Collection, Sequence
+
+from opweld._errors import Error
+from opweld._frontend import Size, Value, sizes
+from opweld._frontend.dtypes import is_float
+from opweld.onnx._node import Node, Rows
+from opweld.onnx._ops.products import multiply
+
+_TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
+
+
+@dataclasses.dataclass(frozen=True)
+class _Term:
+    x: Value
+    labels: list[str]
+    """One for each axis. Those of an ellipsis are numbers, counted from its end."""
+
+    def sizes_of(self, labels: Sequence[str]) -> list[Size]:
+        return [self.x.shape[self.labels.index(label)] for label in labels]
+
+    def grouped(self, batch: list[str], *groups: list[str]) -> Value:
+        """With an axis for each label of `batch`, and one for each group."""
+        order = [self.labels.index(label) for group in (batch, *groups) for label in group]
+        merged = [sizes.product(self.sizes_of(group)) for group in groups]
+        return self.x.transpose(order).reshape([*self.sizes_of(batch), *merged])
+
+    def without(self, axes: Collection[int]) -> _Term:
+        """Those axes are summed."""
+        labels = [label for k, label in enumerate(self.labels) if k not in axes]
+        summed = self.x.squeeze(*axes) if self._are_ones(axes) else None
+        return _Term(summed or self.x.widen().reduce("sum", axes, keeps_axes=False), labels)
+
+    def _are_ones(self, axes: Collection[int]) -> bool:
+        return all(self.x.shape[axis] == 1 for axis in axes)
+
+    def keeping(self, labels: Collection[str]) -> _Term:
+        return self.without([k for k, label in enumerate(self.labels) if label not in labels])
+
+    def diagonal(self) -> _Term:
+        """In which no label comes twice."""
+        repeated = next((x for x in self.labels if self.labels.count(x) > 1), None)
+        if repeated is None:
+            return self
+        first, second = [k for k, label in enumerate(self.labels) if label == repeated][:2]
+        others = [k for k in range(self.x.rank) if k not in (first, second)]
+        size, builder = self.x.shape[first], self.x.builder
+        builder.require_equal(size, self.x.shape[second], f"the axes {repeated} differ in size")
+        square = self.x.transpose([*others, first, second])
+        taken = square.reshape([*square.shape[:-2], size * size]).take(
+            -1, builder.iota(size) * (size + 1)
+        )
+        return _Term(taken, [*(self.labels[k] for k in others), repeated]).diagonal()
+
+
+def _labels(term: str, ellipsis_rank: int) -> list[str]:
+    if not (match := _TERM.fullmatch(term)):
+        raise Error(f"the equation has the term {term!r}")
+    numbers = map(str, range(ellipsis_rank if match[2] else 0, 0, -1))
+    return [*match[1], *numbers, *match[3]]
+
+
+def _product(a: _Term, b: _Term, needed: set[str]) -> _Term:
+    # An axis of size 1 broadcasts, which is as if it were not there.
+    a = a.without([k for k, x in enumerate(a.labels) if a.x.shape[k] == 1 and x in b.labels])
+    b = b.without([k for k, x in enumerate(b.labels) if b.x.shape[k] == 1 and x in a.labels])
+    a, b = a.keeping({*needed, *b.labels}), b.keeping({*needed, *a.labels})
+    if a.x.dtype != b.x.dtype:
+        a, b = _Term(a.x.widen(), a.labels), _Term(b.x.widen(), b.labels)
+    shared = [x for x in a.labels if x in b.labels]
+    for label, m, n in zip(shared, a.sizes_of(shared), b.sizes_of(shared), strict=True):
+        a.x.builder.require_equal(m, n, f"the axes {label} differ in size")
+    batch, depth = [x for x in shared if x in needed], [x for x in shared if x not in needed]
+    rows, columns = ([x for x in term.labels if x not in shared] for term in (a, b))
+    left, right = a.grouped(batch, rows, depth), b.grouped(batch, depth, columns)
+    y = multiply(left, right) if depth else left.widen() * right.widen()
+    shape = [*a.sizes_of([*batch, *rows]), *b.sizes_of(columns)]
+    return _Term(y.reshape(shape), [*batch, *rows, *columns])
+
+
+def _einsum(node: Node, *operands: Value, equation: str) -> Value:
+    """The operands are multiplied from left to right."""
+    left, arrow, right = equation.replace(" ", "").partition("->")
+    written = left.split(",")
+    if len(written) != len(operands):
+        raise Error(f"the equation has {len(written)} terms for {len(operands)} inputs")
+    dtype, terms = operands[0].dtype, []
+    for x, term in zip(operands, written, strict=True):
+        labels = _labels(term, x.rank - len(term.replace("...", "")))
+        if len(labels) != x.rank:
+            raise Error(f"the term {term!r} does not fit {x}")
+        # Narrow integers wrap around alike in a wider type.
+        is_narrow = not is_float(dtype) and dtype.itemsize < 4
+        terms.append(_Term(x.to("int32") if is_narrow else x, labels).diagonal())
+    if not arrow:
+        right = "..." + "".join(sorted(x for x in left if x.isalpha() and left.count(x) == 1))
+    known = {label for term in terms for label in term.labels}
+    output = _labels(right, sum(label.isdigit() for label in known))
+    if len(set(output)) < len(output) or not known.issuperset(output):
+        raise Error(f"the output {right!r} repeats a label, or has one that no input has")
+    total, *rest = terms
+    for k, term in enumerate(rest):
+        total = _product(total, term, {*output, *(x for y in rest[k + 1 :] for x in y.labels)})
+    return total.keeping(output).grouped(output).to(dtype)
+
+
+ROWS: Rows = {"Einsum": _einsum}

@@ -1,0 +1,150 @@
+"""The ops that cut parts out of a tensor, or add margins to it."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Sequence
+
+from opweld._errors import Error
+from opweld._frontend import Size, Value, sizes
+from opweld.onnx._node import Node, Rows
+from opweld.onnx._ops.constants import checked_shape, count_of
+from opweld.onnx._ops.operands import distinct_axes, integers
+
+# Exporters write an open end as some number from here up.
+_OPEN_END = 10**9
+_NO_TENSOR_REACHES = 2**48
+
+
+def from_end(index: Size, length: Size) -> Size:
+    return index + sizes.less(index, 0) * length
+
+
+def _bound(x: Value, index: Size, length: Size, low: Size, high: Size) -> Size:
+    if isinstance(index, int) and abs(index) >= _OPEN_END and not isinstance(length, int):
+        # A plain formula is equal to those of other tensors, where a minimum would not be.
+        if abs(index) < _NO_TENSOR_REACHES:
+            x.builder.require(length, abs(index) - 1, f"{index} must lie beyond the axis")
+        return high if index > 0 else sizes.minimum(low, high)
+    return sizes.clamp(from_end(index, length), low, high)
+
+
+def _cut(x: Value, axis: int, start: Size, end: Size, step: int) -> Value:
+    length = x.shape[axis]
+    last = length if step > 0 else length - 1
+    start = _bound(x, start, length, 0, last)
+    end = _bound(x, end, length, 0 if step > 0 else -1, last)
+    if abs(step) >= _NO_TENSOR_REACHES:
+        return x.narrow(axis, start, sizes.minimum(count_of(start, end, 1 if step > 0 else -1), 1))
+    return x.narrow(axis, start, count_of(start, end, step), step)
+
+
+def _slice(
+    node: Node,
+    x: Value,
+    given_starts: Value | None = None,
+    given_ends: Value | None = None,
+    given_axes: Value | None = None,
+    given_steps: Value | None = None,
+    *,
+    starts: Sequence[int] = (),
+    ends: Sequence[int] = (),
+    axes: Sequence[int] | None = None,
+) -> Value:
+    """Its bounds are constants or come from sizes."""
+    firsts = starts if given_starts is None else given_starts.sizes("the start")
+    limits = ends if given_ends is None else given_ends.sizes("the end")
+    chosen = distinct_axes(x, integers(given_axes, "the axes", axes or range(len(firsts))))
+    steps = integers(given_steps, "the step", [1] * len(firsts))
+    if not len(firsts) == len(limits) == len(chosen) == len(steps):
+        raise Error("its starts, ends, axes and steps differ in length")
+    for cut in zip(chosen, firsts, limits, steps, strict=True):
+        x = _cut(x, *cut)
+    return x
+
+
+def _split(
+    node: Node,
+    x: Value,
+    given: Value | None = None,
+    *,
+    axis: int = 0,
+    num_outputs: int | None = None,
+    split: Sequence[int] | None = None,
+) -> list[Value]:
+    length, count = x.shape[x.axis(axis)], len(node.proto.output)
+    parts: Sequence[Size] | None = split if given is None else checked_shape(given)
+    if not parts:
+        share = sizes.ceil_div(length, count) if node.opset >= 18 else length // count
+        last = length - share * (count - 1) if node.opset >= 18 else share
+        parts = [*[share] * (count - 1), last]
+    if len(parts) != count or num_outputs not in (None, count):
+        raise Error(f"it has {count} outputs for {num_outputs or len(parts)} parts")
+    message = f"cannot split axis {axis} of {x} into {list(parts)}"
+    node.builder.require(0, parts[-1], message)
+    node.builder.require_equal(sum(parts), length, message)
+    starts = itertools.accumulate(parts, initial=0)
+    return [x.narrow(axis, start, size) for start, size in zip(starts, parts, strict=False)]
+
+
+def _reflected(places: Value, length: Size) -> Value:
+    period = sizes.maximum(2 * (length - 1), 1)
+    within = places.map("abs").map("mod", period)
+    return within.map("min", places.builder.map("sub", period, within))
+
+
+# Where each element comes from, given its place counted from the first one of the input.
+_SOURCES: dict[str, Callable[[Value, Size], Value]] = {
+    "edge": lambda places, length: places.map("max", 0).map("min", length - 1),
+    "reflect": _reflected,
+    "wrap": lambda places, length: places.map("floor_mod", length),
+}
+
+
+def _pad(
+    node: Node,
+    x: Value,
+    given: Value | None = None,
+    fill: Value | None = None,
+    axes: Value | None = None,
+    *,
+    mode: str = "constant",
+    pads: Sequence[int] = (),
+    value: float = 0.0,
+) -> Value:
+    margins = pads if given is None else given.sizes("the padding")
+    chosen = distinct_axes(x, integers(axes, "the axes", range(x.rank)))
+    if len(margins) != 2 * len(chosen):
+        raise Error(f"it has {len(margins)} pads for {len(chosen)} axes")
+    before: list[Size] = [0] * x.rank
+    after = before.copy()
+    for k, axis in enumerate(chosen):
+        before[axis], after[axis] = margins[k], margins[len(chosen) + k]
+        total = before[axis] + x.shape[axis] + after[axis]
+        node.builder.require(0, total, f"its pads take more than all of axis {axis}")
+    if mode == "constant":
+        return x.pad(before, after, value if fill is None or 0 in fill.shape else fill)
+    if mode not in _SOURCES:
+        raise Error(f"the mode is {mode!r}, expected constant, {', '.join(_SOURCES)}")
+    x = x.pad([sizes.minimum(n, 0) for n in before], [sizes.minimum(n, 0) for n in after])
+    for axis, length in enumerate(x.shape):
+        head, tail = sizes.maximum(before[axis], 0), sizes.maximum(after[axis], 0)
+        if head + tail != 0:
+            message = f"axis {axis} has no elements to pad with"
+            node.builder.require(sizes.minimum(head + tail, 1), length, message)
+            places = node.builder.iota(head + length + tail) - head
+            x = x.take(axis, _SOURCES[mode](places, length))
+    return x
+
+
+def _center_crop_pad(
+    node: Node, x: Value, shape: Value, *, axes: Sequence[int] | None = None
+) -> Value:
+    chosen = distinct_axes(x, range(x.rank) if axes is None else axes)
+    wanted = dict(zip(chosen, checked_shape(shape), strict=True))
+    growth = [wanted.get(axis, size) - size for axis, size in enumerate(x.shape)]
+    before = [sizes.maximum(n, 0) // 2 - sizes.maximum(-n, 0) // 2 for n in growth]
+    return x.pad(before, [n - head for n, head in zip(growth, before, strict=True)])
+
+
+ROWS: Rows = {"CenterCropPad": _center_crop_pad, "Pad": _pad, "Slice": _slice, "Split": _split}
