@@ -33,6 +33,8 @@ _STRUCTURES = (
     stablehlo.ResultAccuracyAttr,
     stablehlo.ScatterDimensionNumbers,
 )
+# Where custom calls had their settings before `backend_config` could be a dictionary.
+_CONFIGS = ("mhlo.backend_config", "mhlo.attributes")
 _ENUM = re.compile(r"#\w+<\w+ (\w+)>")
 _DENSE = re.compile(r"dense(_resource)?<(.*?)> : tensor<((?:\d+x)*)(complex<\w+>|\w+)>")
 
@@ -51,12 +53,15 @@ def read_attributes(op: ir.Operation) -> dict[str, Any]:
     """Those with a dialect's prefix are hints, such as shardings, and are left out."""
     attrs = {}
     for name in op.attributes:
-        if "." not in name or name == "mhlo.backend_config":
+        if "." not in name or name in _CONFIGS:
             try:
                 attrs[name] = _read(op.attributes[name], op)
             except TypeError:
                 # The bindings cannot even hand over an attribute of complex elements.
                 attrs[name] = _from_text(op.get_asm(use_local_scope=True, assume_verified=True), op)
+    for name in _CONFIGS:
+        if name in attrs:
+            attrs["backend_config"] = attrs.pop(name)
     return attrs
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from opweld._frontend.dtypes import DType
@@ -42,7 +42,10 @@ class Operation:
     scope: str
     """What the producer calls it, such as "encoder/dot_general". It may be empty."""
     place: str
-    """A file, line and column. It may be empty."""
+    """A file and line. It may be empty."""
+
+    def reads(self) -> set[Variable]:
+        return set(self.operands).union(*(block.reads() for block in self.blocks))
 
 
 @dataclasses.dataclass(eq=False)
@@ -51,11 +54,18 @@ class Block:
     operations: list[Operation]
     results: list[Variable]
 
-    def walk(self) -> Iterator[Operation]:
-        for operation in self.operations:
-            yield operation
-            for block in operation.blocks:
-                yield from block.walk()
+    def reads(self) -> set[Variable]:
+        """All that its ops and their regions use."""
+        return {x for operation in self.operations for x in operation.reads()} | {*self.results}
+
+    def giving(self, results: Sequence[Variable]) -> Block:
+        """With other results, and only the ops that those need."""
+        needed, kept = set(results), []
+        for operation in reversed(self.operations):
+            if not needed.isdisjoint(operation.results):
+                kept.append(operation)
+                needed |= operation.reads()
+        return Block(self.arguments, kept[::-1], list(results))
 
 
 @dataclasses.dataclass
@@ -65,3 +75,5 @@ class Program:
     main: Block
     input_names: list[str]
     output_names: list[str]
+    size_names: dict[Variable, str] = dataclasses.field(default_factory=dict)
+    """What JAX calls the run-time sizes that it passes to its functions."""

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Collection, Sequence
 from typing import Any, TypeAlias
 
 import jax
+import numpy as np
 from jax.interpreters import mlir
 from jaxlib.mlir import ir
 from jaxlib.mlir.dialects import stablehlo
@@ -13,7 +15,7 @@ from jaxlib.mlir.dialects import stablehlo
 from opweld import _sources
 from opweld._errors import Error, UnsupportedError
 from opweld.jax._attributes import read_attributes, read_type
-from opweld.jax._program import Block, Operation, Program, Variable
+from opweld.jax._program import Block, Operation, Program, Tensor, Variable
 
 Source: TypeAlias = _sources.Text | ir.Module | jax.stages.Lowered | jax.export.Exported
 
@@ -22,11 +24,20 @@ _BYTECODE = b"ML\xefR"
 
 def read(source: Source) -> Program:
     if isinstance(source, jax.stages.Lowered):
-        source = source.compiler_ir("stablehlo")
+        program = read(source.compiler_ir("stablehlo"))
+        kept = source._lowering.compile_args["kept_var_idx"]
+        _restore_inputs(program, jax.tree.leaves(source.in_avals), kept)
+        return program
     if isinstance(source, ir.Module):
         return _Reader("").program(source)
     if isinstance(source, jax.export.Exported):
-        source = source.mlir_module_serialized
+        program = read(source.mlir_module_serialized)
+        if len(source.platforms) > 1:
+            _fix_first_input(
+                program, source.platforms.index("cpu") if "cpu" in source.platforms else 0
+            )
+        _restore_inputs(program, source.in_avals, source.module_kept_var_idx)
+        return program
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
         raise Error(
             f"expected StableHLO as a path, text or bytes, but found {type(source).__name__}"
@@ -34,6 +45,27 @@ def read(source: Source) -> Program:
     path, content = _sources.read(source)
     file = os.fsdecode(path)
     return _Reader(file).program(_parse(content, file))
+
+
+def _restore_inputs(program: Program, avals: Sequence[Any], kept: Collection[int]) -> None:
+    """JAX drops the arguments that a function does not use, but its caller has them."""
+    first = len(program.main.arguments) - len(kept)
+    for number, aval in enumerate(avals):
+        if number not in kept:
+            if jax.dtypes.issubdtype(aval.dtype, jax.dtypes.prng_key):
+                aval = jax.eval_shape(jax.random.key_data, aval)
+            shape = tuple(n if isinstance(n, int) else None for n in aval.shape)
+            dtype = np.dtype(bool if aval.dtype == jax.dtypes.float0 else aval.dtype)
+            program.main.arguments.insert(first + number, Variable(Tensor(dtype, shape)))
+            program.input_names.insert(first + number, "unused")
+
+
+def _fix_first_input(program: Program, number: int) -> None:
+    """A module for several platforms takes the number of the one that it runs on."""
+    del program.input_names[0]
+    argument, attrs = program.main.arguments.pop(0), {"value": np.array(number)}
+    argument.source = Operation("stablehlo.constant", [], [argument], attrs, [], "", "")
+    program.main.operations.insert(0, argument.source)
 
 
 def _parse(content: bytes, file: str) -> ir.Module:
@@ -84,7 +116,16 @@ class _Reader:
         arguments = functions[entry].regions[0].blocks[0].arguments
         inputs = [self.locate(x.location)[0] or f"input{k}" for k, x in enumerate(arguments)]
         outputs = [f"output{k}" for k in range(len(blocks[entry].results))]
-        return Program(name, blocks, blocks[entry], inputs, outputs)
+        size_names = {
+            argument: attrs["jax.global_constant"].value
+            for key, op in functions.items()
+            if "arg_attrs" in op.attributes
+            for argument, attrs in zip(
+                blocks[key].arguments, op.attributes["arg_attrs"], strict=True
+            )
+            if "jax.global_constant" in attrs
+        }
+        return Program(name, blocks, blocks[entry], inputs, outputs, size_names)
 
     def _define(self, value: ir.Value, source: Operation | None = None) -> Variable:
         if (given := value.type) not in self._types:

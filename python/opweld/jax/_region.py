@@ -41,8 +41,21 @@ class Region:
         return [x.broadcast_to(shape) for x in self.run(*typed)]
 
     def giving(self, results: Sequence[Variable]) -> Region:
-        """The same ops with other results."""
-        return Region(dataclasses.replace(self.block, results=list(results)), self._run)
+        return Region(self.block.giving(results), self._run)
+
+    def narrowed(self, number: int) -> Region | None:
+        """Of a body that combines several tensors, the part for one. None if it reads the others."""
+        own = [number, number + len(self.block.results)]
+        part = self.giving([self.block.results[number]])
+        if not part.arguments_read <= set(own):
+            return None
+        arguments = [self.block.arguments[k] for k in own]
+        return Region(dataclasses.replace(part.block, arguments=arguments), self._run)
+
+    @property
+    def arguments_read(self) -> set[int]:
+        read = self.block.reads()
+        return {k for k, argument in enumerate(self.block.arguments) if argument in read}
 
     @property
     def dtypes(self) -> list[np.dtype[Any]]:

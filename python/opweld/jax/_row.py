@@ -58,11 +58,13 @@ class Row:
     of the complex operands and once on their imaginary parts, and sees only real types."""
     is_elementwise: bool = False
     """`build` broadcasts its operands, so it can run a region of scalars on whole tensors."""
+    passes: Collection[str] = ()
+    """Attributes that `build` takes in its `**attrs`."""
 
     @functools.cached_property
     def attrs(self) -> frozenset[str]:
         parameters = inspect.signature(self.build).parameters.values()
-        return frozenset(x.name for x in parameters if x.kind == x.KEYWORD_ONLY)
+        return frozenset([*self.passes, *(x.name for x in parameters if x.kind == x.KEYWORD_ONLY)])
 
 
 def parts_of(z: Value) -> tuple[Value, Value]:

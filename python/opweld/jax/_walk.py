@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 
 from opweld import _native
 from opweld._errors import Error, UnsupportedError
 from opweld._frontend import Builder, Refusals, Value
-from opweld.jax._ops import ROWS, row_name, why_missing
+from opweld.jax._ops import row_name, row_of, unwrapped
 from opweld.jax._program import Block, Foreign, Operation, Program, Tensor, Variable
 from opweld.jax._region import Region
 from opweld.jax._row import Op, Row, complex_of, parts_of
+from opweld.jax._symbols import symbols_of
 
 MAX_CALL_DEPTH = 64
+_RESHAPES = ("stablehlo.reshape", "stablehlo.broadcast_in_dim")
 
 # A value is a `Value`, a tuple of values, or None if it has a type that was refused.
 _Values = dict[Variable, Any]
@@ -34,15 +37,20 @@ class Walk:
         """The ops whose regions or callees are being built, from the outermost on."""
         self._constants: dict[Operation, list[Any]] = {}
         self._inspected: set[Block] = set()
-        self._symbols = 0
+        self._stand_ins = itertools.count()
 
     def graph(self) -> _native.Graph:
         program = self._program
-        inputs = []
+        inputs, symbols = [], symbols_of(program)
         for name, argument in zip(program.input_names, program.main.arguments, strict=True):
-            if not isinstance(argument.type, Tensor):
+            if isinstance(argument.type, Tensor):
+                shape = [
+                    self._builder.symbol(n) if isinstance(n, str) else n for n in symbols[argument]
+                ]
+                inputs.append(self._builder.input(name, argument.type.dtype, shape))
+            else:
                 self._refusals.add(f"the input {name}", _lacking(argument.type))
-            inputs.append(self._input(name, argument.type))
+                inputs.append(self._stand_in(argument.type))
         try:
             outputs = self._block({}, program.main, inputs)
         except _Located as error:
@@ -56,22 +64,22 @@ class Walk:
         self._refusals.raise_any()
         return self._builder.finish(named)
 
-    def _input(self, name: str, declared: object) -> Any:  # noqa: ANN401
+    def _stand_in(self, declared: object) -> Any:  # noqa: ANN401
+        """For what was refused, so that the walk can go on and find the rest."""
         if isinstance(declared, tuple):
-            return tuple(self._input(name, x) for x in declared)
+            return tuple(map(self._stand_in, declared))
         if not isinstance(declared, Tensor):
             return None
-        shape = [self._symbol() if n is None else n for n in declared.shape]
-        return self._builder.input(name, declared.dtype, shape)
-
-    def _symbol(self) -> Any:  # noqa: ANN401
-        self._symbols += 1
-        return self._builder.symbol(f"s{self._symbols - 1}")
+        symbol = self._builder.symbol
+        shape = [symbol(f"?{next(self._stand_ins)}") if n is None else n for n in declared.shape]
+        return self._builder.input("refused", declared.dtype, shape)
 
     def _block(self, values: _Values, block: Block, arguments: Sequence[Any]) -> list[Any]:
         values.update(zip(block.arguments, arguments, strict=True))
         for operation in block.operations:
-            results = self._constants.get(operation) or self._operation(values, operation)
+            results = self._constants.get(operation) or self._operation(
+                values, unwrapped(operation)
+            )
             values.update(zip(operation.results, results, strict=True))
         return [values[x] for x in block.results]
 
@@ -79,7 +87,7 @@ class Walk:
         operands = [values[x] for x in operation.operands]
         origin, place = self._origin(operation)
         try:
-            row = _row_of(operation)
+            row = row_of(operation)
             if all(x is not None for x in operands):
                 _check_types(operation)
                 with self._builder.at(origin, place):
@@ -91,7 +99,7 @@ class Walk:
         except Error as error:
             raise _Located(f"{self._where(operation)}: {error}") from None
         self._inspect(operation)
-        return [self._input("refused", x.type) for x in operation.results]
+        return [self._stand_in(x.type) for x in operation.results]
 
     def _build(
         self, row: Row, values: _Values, operation: Operation, operands: list[Any]
@@ -101,8 +109,10 @@ class Walk:
             isinstance(x.type, Tensor) and value.rank != len(x.type.shape)
             for x, value in zip(operation.operands, operands, strict=True)
         )
-        if is_mapped and not row.is_elementwise:
+        if is_mapped and not _can_be_mapped(row, operation):
             raise UnsupportedError("only elementwise ops can be in a region of scalars")
+        if is_mapped and operation.name in _RESHAPES:
+            return operands
         regions = [Region(x, functools.partial(self._block, values)) for x in operation.blocks]
         types: list[Any] = [x.type for x in operation.results]
         op = Op(self._builder, types, regions, self._function)
@@ -136,7 +146,7 @@ class Walk:
             self._callers.append(refused)
             for operation in block.operations:
                 try:
-                    _row_of(operation)
+                    row_of(operation)
                 except UnsupportedError as error:
                     self._refusals.add(self._where(operation), str(error))
                 self._inspect(operation)
@@ -164,15 +174,10 @@ def _lacking(declared: object) -> str:
     return "a module's inputs and outputs cannot be tuples"
 
 
-def _row_of(operation: Operation) -> Row:
-    name = row_name(operation)
-    if name not in ROWS:
-        raise UnsupportedError(why_missing(name))
-    row = ROWS[name]
-    for attr in operation.attrs:
-        if attr not in row.attrs and attr not in row.hints and "." not in attr:
-            raise UnsupportedError(f"the attribute {attr} is unknown")
-    return row
+def _can_be_mapped(row: Row, operation: Operation) -> bool:
+    variables = [*operation.operands, *operation.results]
+    has_axes = any(isinstance(x.type, Tensor) and x.type.shape for x in variables)
+    return not has_axes and (row.is_elementwise or operation.name in _RESHAPES)
 
 
 def _check_types(operation: Operation) -> None:

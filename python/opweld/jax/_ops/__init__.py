@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
 import importlib
 import pkgutil
+from collections.abc import Sized
 
+from opweld._errors import UnsupportedError
 from opweld.jax._program import Operation
 from opweld.jax._row import Row
 
@@ -14,6 +17,10 @@ ROWS: dict[str, Row] = {
     for name, row in importlib.import_module(f"{__name__}.{module.name}").ROWS.items()
 }
 
+_CUSTOM_CALL_HINTS = {
+    *("call_target_name", "api_version", "has_side_effect", "indices_of_shape_operands"),
+    *("operand_layouts", "result_layouts", "output_operand_aliases"),
+}
 # By a word in the op's name.
 _REASONS = {
     "opweld makes no random numbers; JAX's default generator, threefry, needs no such op": ["rng"],
@@ -37,6 +44,30 @@ def row_name(operation: Operation) -> str:
     return operation.name
 
 
-def why_missing(name: str) -> str:
+def unwrapped(operation: Operation) -> Operation:
+    """Portable artifacts hold a CHLO op as a composite, whose decomposition would be slower."""
+    attrs = operation.attrs
+    is_chlo = operation.name == "stablehlo.composite" and attrs["name"].startswith("chlo.")
+    if not (is_chlo and attrs["name"] in ROWS and attrs.get("version") == 1):
+        return operation
+    settings = attrs.get("composite_attributes", {})
+    return dataclasses.replace(operation, name=attrs["name"], attrs=settings)
+
+
+def row_of(operation: Operation) -> Row:
+    name = row_name(operation)
+    if name not in ROWS:
+        raise UnsupportedError(_why_missing(name))
+    row = ROWS[name]
+    for attr, value in operation.attrs.items():
+        is_hint = "@" in name and (
+            attr in _CUSTOM_CALL_HINTS or isinstance(value, Sized) and not len(value)
+        )
+        if not (attr in row.attrs or attr in row.hints or is_hint):
+            raise UnsupportedError(f"the attribute {attr} is unknown")
+    return row
+
+
+def _why_missing(name: str) -> str:
     reasons = (reason for reason, words in _REASONS.items() if any(x in name for x in words))
     return next(reasons, "opweld does not have this op")

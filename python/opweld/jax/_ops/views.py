@@ -35,7 +35,7 @@ def _constant_like(op: Op, x: Value, *, value: float) -> Value:
 
 def _count_along(op: Op, shape: Shape, axis: int) -> Value:
     counts = op.builder.iota(shape[axis]).to(op.dtype)
-    return _spread(counts, shape, [axis])
+    return spread(counts, shape, [axis])
 
 
 def _iota(op: Op, *, iota_dimension: int) -> Value:
@@ -46,20 +46,20 @@ def _dynamic_iota(op: Op, shape: Value, *, iota_dimension: int) -> Value:
     return _count_along(op, tuple(shape.sizes("the shape")), iota_dimension)
 
 
-def _spread(x: Value, shape: Shape, axes: list[int]) -> Value:
+def spread(x: Value, shape: Shape, axes: list[int]) -> Value:
     """Axis i of x becomes `axes[i]`."""
     ordered = x.transpose(sorted(range(x.rank), key=axes.__getitem__))
     return ordered.unsqueeze(*set(range(len(shape))) - set(axes)).broadcast_to(shape)
 
 
 def _broadcast_in_dim(op: Op, x: Value, *, broadcast_dimensions: list[int]) -> Value:
-    return _spread(x, tuple(_fixed_shape(op)), broadcast_dimensions)
+    return spread(x, tuple(_fixed_shape(op)), broadcast_dimensions)
 
 
 def _dynamic_broadcast_in_dim(
     op: Op, x: Value, shape: Value, *, broadcast_dimensions: list[int]
 ) -> Value:
-    return _spread(x, tuple(shape.sizes("the shape")), broadcast_dimensions)
+    return spread(x, tuple(shape.sizes("the shape")), broadcast_dimensions)
 
 
 def _broadcast(op: Op, x: Value, *, broadcast_sizes: list[int]) -> Value:
