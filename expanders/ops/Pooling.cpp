@@ -17,12 +17,13 @@ public:
   Tensor meanOfWindows();
 
 private:
-  Tensor windows(const Integers &dilations, TypedAttr fill, Type element);
+  Tensor windows(TypedAttr fill, Type element);
   Tensor divisor(Type element) const;
-  bool padsToSame() const { return op.text("pad_mode") == "same"; }
+  bool padsToSame() const { return op.text("pad_mode").starts_with("same"); }
 
   Integers kernels = perAxis("kernel_size");
   Integers strides = perAxis("strides");
+  Integers dilations = perAxis("dilation");
   /// The padding that was asked for, and with it what the last windows of `ceil_mode` need.
   Margins asked = padList();
   Margins needed = asked;
@@ -30,7 +31,7 @@ private:
 };
 
 /// The shape of the result, followed by the axes of a window.
-Tensor Pooling::windows(const Integers &dilations, TypedAttr fill, Type element) {
+Tensor Pooling::windows(TypedAttr fill, Type element) {
   TensorBuilder &builder = op.builder;
   if (x.rank() != spatial + 2)
     return builder.fail("x has shape {0}, but must have rank {1}", x.str(), spatial + 2);
@@ -48,10 +49,11 @@ Tensor Pooling::windows(const Integers &dilations, TypedAttr fill, Type element)
     Size count = gk::ceilDiv(length, stride);
     if (padsToSame()) {
       Size total = gk::max((count - 1) * stride + reach - length, 0);
-      if (before + after != 0 && (before != gk::floorDiv(total, 2) || before + after != total))
-        return builder.fail("pad_mode is \"same\", but pad_list has other counts for axis {0}",
-                            axis);
-      before = needed.before[axis] = gk::floorDiv(total, 2);
+      Size half = op.text("pad_mode") == "same" ? gk::floorDiv(total, 2) : gk::ceilDiv(total, 2);
+      if (before + after != 0 && (before != half || before + after != total))
+        return builder.fail("pad_mode is {0}, but pad_list has other counts for axis {1}",
+                            quote(op.text("pad_mode")), axis);
+      before = needed.before[axis] = half;
       after = total - before;
       // A bound that is fixed shows the compiler that no window leaves the padded image.
       needed.after[axis] = after.isConstant() ? after : reach - 1;
@@ -77,8 +79,7 @@ Tensor Pooling::windows(const Integers &dilations, TypedAttr fill, Type element)
 }
 
 Tensor Pooling::largestOfWindows() {
-  Tensor all =
-      windows(perAxis("dilation"), gk::identityOf(gk::ReduceKind::Max, x.element()), x.element());
+  Tensor all = windows(gk::identityOf(gk::ReduceKind::Max, x.element()), x.element());
   if (op.builder.failed())
     return op.builder.poison();
   Axes taps = all.axesFrom(x.rank());
@@ -96,7 +97,8 @@ Tensor Pooling::divisor(Type element) const {
     return builder.scalar(static_cast<double>(given), element);
   bool countsPadding = op.has("count_include_pad") ? op.flag("count_include_pad") : !padsToSame();
   Tensor total = builder.scalar(1, element);
-  for (auto [k, kernel, stride] : llvm::zip(llvm::seq(spatial), kernels, strides)) {
+  for (auto [k, kernel, stride, dilation] :
+       llvm::zip(llvm::seq(spatial), kernels, strides, dilations)) {
     int64_t axis = firstSpatialAxis() + k;
     Size begin = countsPadding ? 0 : asked.before[axis];
     Size end = asked.before[axis] + x.count(axis) + (countsPadding ? asked.after[axis] : 0);
@@ -105,8 +107,12 @@ Tensor Pooling::divisor(Type element) const {
       continue;
     }
     Tensor first = iota(builder, walks[axis].size, x.rank() - 1 - axis) * indexOf(builder, stride);
-    Tensor count = minimum(first + indexOf(builder, kernel), indexOf(builder, end)) -
-                   maximum(first, indexOf(builder, begin));
+    auto tapsBefore = [&](const Size &place) {
+      Tensor gap = indexOf(builder, place + (dilation - 1)) - first;
+      return dilation == 1 ? gap : map(gk::MapKind::FloorDiv, {gap, indexOf(builder, dilation)});
+    };
+    Tensor count =
+        minimum(tapsBefore(end), indexOf(builder, kernel)) - maximum(tapsBefore(begin), 0);
     // Vectors of 32-bit integers become floats much faster than those of 64 bits.
     total = total *
             castTo(kernel <= INT32_MAX ? castTo(count, builder.ops.getI32Type()) : count, element);
@@ -117,7 +123,7 @@ Tensor Pooling::divisor(Type element) const {
 /// The sum is a product with ones, which has the same order in both layouts.
 Tensor Pooling::meanOfWindows() {
   Type element = widened(x.element());
-  Tensor all = windows(Integers(spatial, 1), {}, element);
+  Tensor all = windows({}, element);
   if (op.builder.failed())
     return op.builder.poison();
   Tensor total = dot(all, op.builder.scalar(1, element), spatial);
@@ -130,17 +136,16 @@ std::vector<Attr> poolingAttrs(ArrayRef<Attr> own) {
                              {.name = "pad_mode",
                               .type = AttrType::Text,
                               .fallback = StringRef("pad"),
-                              .choices = {"pad", "valid", "same"}},
+                              .choices = {"pad", "valid", "same", "same_lower"}},
                              {"pad_list", AttrType::Integers, Integers()},
-                             {"ceil_mode", AttrType::Flag, false}};
+                             {"ceil_mode", AttrType::Flag, false},
+                             {"dilation", AttrType::Integers, Integers{1}, {"dilations"}}};
   llvm::append_range(attrs, own);
   return attrs;
 }
 
 OpRow maxPool(std::vector<StringRef> names, int64_t spatial, StringRef summary) {
-  OpRow row =
-      WindowOp::row(std::move(names), spatial,
-                    poolingAttrs({{"dilation", AttrType::Integers, Integers{1}, {"dilations"}}}));
+  OpRow row = WindowOp::row(std::move(names), spatial, poolingAttrs({}));
   row.types = gk::Domain::Number;
   row.expand = [spatial](OpCall &op) { return Results{Pooling(op, spatial).largestOfWindows()}; };
   row.summary = summary;
@@ -164,12 +169,13 @@ OpRows poolingOps() {
   return {
       maxPool({"MaxPool1D"}, 1, "MaxPool with one spatial axis"),
       maxPool({"MaxPool", "MaxPool2D"}, 2,
-              "The largest element of each window of x [N, C, H, W]; in NHWC, channels come last"),
+              "The largest element of each window of x [N, C, H, W]; in NHWC, channels come last. "
+              "An odd pad goes at the end with same, and at the start with same_lower"),
       maxPool({"MaxPool3D"}, 3, "MaxPool with three spatial axes"),
       avgPool({"AvgPool1D"}, 1, "AvgPool with one spatial axis"),
       avgPool({"AvgPool", "AvgPool2D"}, 2,
               "The mean of each window, as for MaxPool; by default padding counts unless pad_mode "
-              "is same"),
+              "is same or same_lower"),
       avgPool({"AvgPool3D"}, 3, "AvgPool with three spatial axes"),
   };
 }
