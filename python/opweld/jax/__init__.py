@@ -8,5 +8,6 @@ except ImportError as error:
     raise Error(f"StableHLO is read with jax: pip install opweld[jax] ({error})") from error
 
 from opweld.jax._compile import compile, graph_of
+from opweld.jax._jit import jit
 
-__all__ = ["compile", "graph_of"]
+__all__ = ["compile", "graph_of", "jit"]

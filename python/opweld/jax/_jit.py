@@ -1,0 +1,125 @@
+"""`jax.jit`, with opweld in XLA's place."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import types
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any, Self, overload
+
+import jax
+
+# JAX has no public way to find its cache key, short of tracing the call.
+from jax._src import api_util, config, core, tree_util
+from jax._src.lib import jax_jit
+
+from opweld._module import Module
+from opweld._module import compile as compile_graph
+from opweld.jax._executable import Executable
+
+# They ask for what only JAX's own dispatch does.
+_DEBUG_FLAGS = config.disable_jit, config.debug_nans, config.debug_infs
+
+
+class Jitted:
+    """What `jit` returns. `trace`, `lower` and `eval_shape` are those of `jax.jit`."""
+
+    def __init__(
+        self, function: Callable[..., Any], for_jax: dict[str, Any], for_opweld: dict[str, Any]
+    ) -> None:
+        # With `keep_unused`, the module has an input for every leaf.
+        self._jitted = jax.jit(function, keep_unused=True, **for_jax)
+        self._options = for_opweld
+        *_, self._static_numbers, self._static_names = api_util.resolve_argnums(
+            function,
+            api_util.fun_signature(function),
+            None,
+            None,
+            for_jax["static_argnums"],
+            for_jax["static_argnames"],
+        )
+        self._executables: dict[Hashable, Executable] = {}
+        # A wrapped object's attributes could hide those above.
+        functools.update_wrapper(self, function, updated=())
+        self.trace, self.lower = self._jitted.trace, self._jitted.lower
+        self.eval_shape = self._jitted.eval_shape
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:  # noqa: ANN401
+        if not core.trace_state_clean() or any(flag.value for flag in _DEBUG_FLAGS):
+            return self._jitted(*args, **kwargs)
+        executable, leaves = self._find(args, kwargs)
+        return executable(leaves)
+
+    def __get__(self, instance: object, owner: object = None) -> Self | types.MethodType:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def module(self, /, *args: Any, **kwargs: Any) -> Module:  # noqa: ANN401
+        """The module that this call would run. A `jax.ShapeDtypeStruct` may stand for an array.
+
+        It takes and returns the leaves of the pytrees, and a PRNG key as `jax.random.key_data`.
+        """
+        return self._find(args, kwargs)[0].module
+
+    def clear_cache(self) -> None:
+        self._executables.clear()
+        self._jitted.clear_cache()
+
+    def _find(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Executable, list[Any]]:
+        structure, leaves = jax_jit.parse_arguments(
+            args,
+            tuple(kwargs.values()),
+            tuple(kwargs),
+            self._static_numbers,
+            self._static_names,
+            tree_util.default_registry,
+        )
+        try:
+            avals = [getattr(x, "aval", None) or core.shaped_abstractify(x) for x in leaves]
+        except (TypeError, OverflowError):
+            # JAX's message names the argument.
+            self._jitted.trace(*args, **kwargs)
+            raise
+        key = structure, config.trace_context(), *avals
+        if (executable := self._executables.get(key)) is None:
+            executable = Executable(self._jitted.trace(*args, **kwargs), self._options)
+            self._executables[key] = executable
+        return executable, leaves
+
+    def __repr__(self) -> str:
+        return f"<opweld.jax.jit of {inspect.unwrap(self)!r}>"
+
+
+@overload
+def jit(function: Callable[..., Any], /, **keywords: Any) -> Jitted: ...  # noqa: ANN401
+@overload
+def jit(**keywords: Any) -> Callable[[Callable[..., Any]], Jitted]: ...  # noqa: ANN401
+def jit(
+    function: Callable[..., Any] | None = None,
+    /,
+    *,
+    static_argnums: int | Sequence[int] | None = None,
+    static_argnames: str | Iterable[str] | None = None,
+    donate_argnums: int | Sequence[int] | None = None,
+    donate_argnames: str | Iterable[str] | None = None,
+    keep_unused: bool = False,
+    inline: bool = False,
+    **options: Any,
+) -> Jitted | Callable[[Callable[..., Any]], Jitted]:
+    """As `jax.jit`. `options` are those of `opweld.compile`, such as `threads`.
+
+    A call returns when its results are ready, and leaves donated arguments as they are. Inside
+    `jax.jit`, `jax.grad` or `jax.vmap`, the function becomes a part of what JAX traces there, so
+    put this `jit` outermost.
+    """
+    del keep_unused
+    inspect.signature(compile_graph).bind("", **options)
+    for_jax = {
+        "static_argnums": static_argnums,
+        "static_argnames": static_argnames,
+        "donate_argnums": donate_argnums,
+        "donate_argnames": donate_argnames,
+        "inline": inline,
+    }
+    wrap = functools.partial(Jitted, for_jax=for_jax, for_opweld=options)
+    return wrap if function is None else wrap(function)
