@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from opweld._errors import Error, UnsupportedError
 from opweld._frontend import Size, Value, sizes
 from opweld.onnx._node import Node, Rows
@@ -103,4 +105,31 @@ def _conv_transpose(
     return with_bias(y.pad([0, 0, *left[::2]], [0, 0, *left[1::2]]), bias, x)
 
 
-ROWS: Rows = {"Conv": _conv, "ConvTranspose": _conv_transpose}
+def _col2im(
+    node: Node,
+    x: Value,
+    image_shape: Value,
+    block_shape: Value,
+    *,
+    dilations: Integers = None,
+    pads: Integers = None,
+    strides: Integers = None,
+) -> Value:
+    lengths, kernel = image_shape.sizes("the image's shape"), block_shape.array("the block's shape")
+    windows = Windows.of(len(lengths), kernel.reshape(-1).tolist(), strides, dilations, pads)
+    counts, area, taps = windows.counts(lengths), sizes.product(lengths), math.prod(windows.kernel)
+    if x.rank != 3:
+        raise Error(f"the input is {x}, expected rank 3")
+    for count in counts:
+        node.builder.require(1, count, "a block does not fit the image")
+    blocks = sizes.product(counts)
+    node.builder.require_equal(x.shape[2], blocks, f"the image has {blocks} blocks, unlike {x}")
+    pixels = windows.over(node.builder.iota(area).reshape([1, 1, *lengths]), counts, -1)
+    targets = pixels.reshape([blocks, taps]).transpose([1, 0]).reshape([taps * blocks])
+    outer = x.shape[0], x.shape[1] // taps
+    operands = node.builder.align(x.widen().reshape([*outer, taps * blocks]), targets)
+    image = node.builder.primitive("scatter", *operands, shape=[*outer, area], kind="sum", axis=2)
+    return image.reshape([*outer, *lengths]).to(x.dtype)
+
+
+ROWS: Rows = {"Col2Im": _col2im, "Conv": _conv, "ConvTranspose": _conv_transpose}
