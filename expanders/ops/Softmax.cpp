@@ -22,7 +22,13 @@ Results logSoftmax(OpCall &op) {
   Tensor x = op.input(0);
   Axes axes = op.axes("axis", x);
   Tensor z = x - largest(x, axes);
-  return {z - log(sum(weight(z), axes))};
+  if (!op.flag("precise"))
+    return {z - log(sum(weight(z), axes))};
+  // Each maximum adds exactly 1 to the sum, which would absorb the rest where that is tiny.
+  Tensor isLargest = equal(z, 0);
+  Tensor rest = sum(select(isLargest, 0, weight(z)), axes);
+  Tensor ties = sum(castTo(isLargest, z.element()), axes) - 1;
+  return {z - map(gk::MapKind::Log1p, rest + ties)};
 }
 
 Results logSoftmaxGrad(OpCall &op) {
@@ -79,10 +85,10 @@ OpRows softmaxOps() {
        .fusion = Fusion::Reduction},
       {.names = {"LogSoftmax"},
        .inputs = {{"x"}},
-       .attrs = {axis},
+       .attrs = {axis, {"precise", AttrType::Flag, false}},
        .formats = {kDefaultFormat},
        .expand = logSoftmax,
-       .summary = "x − ln Σ eˣ",
+       .summary = "x − ln Σ eˣ; precise keeps the digits of a result near 0",
        .fusion = Fusion::Reduction},
       {.names = {"LogSoftmaxGrad"},
        .inputs = {{"y"}, {"dy", SameShape}},
