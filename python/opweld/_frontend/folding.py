@@ -151,8 +151,11 @@ def reduce(
     kind: str, array: NDArray[Any], axes: Sequence[int], dtype: DType
 ) -> NDArray[Any] | None:
     """The axes keep a size of 1."""
-    if dtype.kind not in "biu" or array.size == 0:
+    if dtype.kind not in "biu":
         return None
+    if array.size == 0:
+        function = {"sum": np.sum, "prod": np.prod}.get(kind)
+        return None if function is None else np.asarray(function(array, tuple(axes), keepdims=True))
     for axis in axes:
         total, *rest = np.split(array, array.shape[axis], axis)
         for part in rest:

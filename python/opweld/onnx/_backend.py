@@ -48,8 +48,9 @@ class PreparedModel(base.BackendRep):
 
 def _wanted_by(translation: Translation) -> list[str]:
     """The inputs whose values it needs. It refuses what no such values would cure."""
-    translation.refuse([cause for cause in translation.causes if not cause.cure])
-    return sorted({name for cause in translation.causes for name in cause.cure})
+    wanted = {name for cause in translation.causes if cause.is_of_sizes for name in cause.cure}
+    translation.refuse([x for x in translation.causes if not (x.cure and x.cure <= wanted)])
+    return sorted(wanted)
 
 
 def _by_name(inputs: Any, names: Sequence[str]) -> dict[str, NDArray[Any]]:  # noqa: ANN401

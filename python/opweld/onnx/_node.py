@@ -9,6 +9,7 @@ from typing import Protocol, TypeAlias
 import onnx
 
 from opweld._frontend import Builder, Value
+from opweld.onnx._history import History
 
 
 @dataclasses.dataclass(frozen=True)
@@ -17,6 +18,7 @@ class Node:
     proto: onnx.NodeProto
     opset: int
     """The version of its domain that the model imports."""
+    history: History
 
     def wants(self, output: int) -> bool:
         """Whether the model names this optional output."""
@@ -37,8 +39,8 @@ class Subgraph(Protocol):
 
 
 # `def row(node, x, optional=None, *, attribute=default)`. An input that is left out is None. A text
-# is a str, a list a list, and a tensor a NumPy array. A node with an input or attribute that its
-# row does not take is refused, and so is one that names an output which its row does not give.
+# is a str, a list a list, a tensor a NumPy array, and a graph a `Subgraph`. A node with an input or
+# attribute that its row does not take is refused, and so is an output that its row does not give.
 Row: TypeAlias = Callable[..., Value | Sequence[Value | None]]
 # By the op's name, after its domain and a dot unless that is ONNX's own.
 Rows: TypeAlias = dict[str, Row]

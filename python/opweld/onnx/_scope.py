@@ -18,7 +18,9 @@ class Cause:
     place: str
     reason: str
     cure: frozenset[str] = frozenset()
-    """The model's inputs of sizes or axes whose values would remove it."""
+    """The model's inputs of a few integers whose values would remove it."""
+    is_of_sizes: bool = False
+    """Whether those serve as a shape or as axes here."""
 
 
 @dataclasses.dataclass(frozen=True)

@@ -4,28 +4,30 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Sequence
 
 import onnx
 from onnx.defs import OpSchema
 
 from opweld._errors import Error, UnsupportedError
-from opweld._frontend import Value
 from opweld.onnx import _schemas
 from opweld.onnx._node import Row
 from opweld.onnx._ops import ROWS
-from opweld.onnx._scope import Entry, Refused
 
-_RANDOM = "Bernoulli Multinomial RandomNormal RandomNormalLike RandomUniform RandomUniformLike"
+RANDOM_OPS = ["Bernoulli", "Multinomial"]
+RANDOM_OPS += [f"Random{kind}{like}" for kind in ("Normal", "Uniform") for like in ("", "Like")]
+_SEQUENCE_OPS = ["At", "Construct", "Empty", "Erase", "Insert", "Length", "Map"]
 _OUT_OF_SCOPE = {
-    "opweld draws no random numbers": _RANDOM,
-    "the size of its result depends on data": "Compress ImageDecoder NonMaxSuppression NonZero Unique",
-    "opweld has no strings": "RegexFullMatch StringConcat StringNormalizer StringSplit",
-    "opweld has no optionals": "Optional OptionalGetElement OptionalHasElement",
-    "opweld has no sequences": "ConcatFromSequence SequenceAt SequenceConstruct SequenceEmpty "
-    "SequenceErase SequenceInsert SequenceLength SequenceMap SplitToSequence",
+    "opweld draws no random numbers": RANDOM_OPS,
+    "the size of its result depends on data": [
+        *("Compress", "ImageDecoder", "NonMaxSuppression", "NonZero", "Unique")
+    ],
+    "opweld has no strings": ["RegexFullMatch", "StringConcat", "StringNormalizer", "StringSplit"],
+    "opweld has no optionals": ["Optional", "OptionalGetElement", "OptionalHasElement"],
+    "opweld has no sequences": [
+        *("ConcatFromSequence", "SplitToSequence", *(f"Sequence{op}" for op in _SEQUENCE_OPS))
+    ],
 }
-REASONS = {op: reason for reason, ops in _OUT_OF_SCOPE.items() for op in ops.split()}
+REASONS = {op: reason for reason, ops in _OUT_OF_SCOPE.items() for op in ops}
 
 
 def find(domain: str, op: str, opset: int) -> tuple[Row | None, OpSchema | None]:
@@ -63,23 +65,3 @@ def check_signature(row: Row, node: onnx.NodeProto) -> None:
     for x in keywords.values():
         if x.default is x.empty and x.name not in given:
             raise Error(f"the attribute {x.name} is missing")
-
-
-def check_refused_inputs(node: onnx.NodeProto, inputs: Sequence[Entry]) -> None:
-    """Finds what would be refused even if these inputs could be built."""
-    for x in inputs:
-        if isinstance(x, Refused) and x.flaw:
-            raise UnsupportedError(x.flaw)
-    deciding = {"If": inputs[:1], "Loop": inputs[:2]}.get(node.op_type, [])
-    if any(map(_is_data, deciding)):
-        raise UnsupportedError("the condition depends on data")
-
-
-def _is_data(x: Entry) -> bool:
-    return x.known is None if isinstance(x, Value) else x is not None and x.is_data
-
-
-def gives_data(node: onnx.NodeProto, inputs: Sequence[Entry]) -> bool:
-    if node.op_type in ("Shape", "Size"):
-        return False
-    return node.op_type in _RANDOM.split() or any(map(_is_data, inputs))

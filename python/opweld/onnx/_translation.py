@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -15,41 +14,23 @@ from opweld import _native
 from opweld._errors import Error, UnsupportedError
 from opweld._float_mode import in_default_float_mode
 from opweld._frontend import Builder, Refusals, Value
-from opweld._frontend.value import DependsOnDataError
-from opweld.onnx import _files, _interface, _order, _schemas, _table, _tensors
-from opweld.onnx._node import Node
-from opweld.onnx._provenance import Provenance
+from opweld.onnx import _causes, _files, _interface, _order, _schemas, _table, _tensors
+from opweld.onnx._history import History, Step
+from opweld.onnx._node import Node, Row
+from opweld.onnx._places import errors_at, origin_of, place_of
 from opweld.onnx._scope import Cause, Entry, Refused, Scope, causes_of
 
 MAX_UNROLLED_NODES = 20_000
 _MAX_DEPTH = 48
-# What a row meets in a node whose attributes or ranks make no sense.
-_NONSENSE = (ArithmeticError, AttributeError, LookupError, StopIteration, TypeError, ValueError)
 
 
 def graph_of(source: _files.Source) -> _native.Graph:
     return Translation(_files.read(source)).finish()
 
 
-class _PlacedError(Error):
-    """Its message has the place already."""
-
-
 class _RefusedInsideError(Exception):
     def __init__(self, causes: tuple[Cause, ...]) -> None:
         self.causes = causes
-
-
-@contextlib.contextmanager
-def _errors_at(place: str) -> Iterator[None]:
-    try:
-        yield
-    except (UnsupportedError, _PlacedError):
-        raise
-    except Error as error:
-        raise _PlacedError(f"{place}: {error}") from None
-    except _NONSENSE as error:
-        raise _PlacedError(f"{place}: it is malformed: {error}") from error
 
 
 class Translation:
@@ -59,7 +40,7 @@ class Translation:
     def __init__(self, model: _files.Model, fixed: Mapping[str, NDArray[Any]] = {}) -> None:
         self._model = model
         self._builder = Builder(model.name)
-        self._provenance = Provenance()
+        self._history = History()
         self._functions = {
             (_schemas.domain_of(x.domain), x.name, x.overload): x for x in model.proto.functions
         }
@@ -93,7 +74,7 @@ class Translation:
             if declared.name in fixed:
                 return self._builder.constant(fixed[declared.name])
             value = _interface.add_input(self._builder, declared)
-            self._provenance.add_input(declared.name, value)
+            self._history.inputs[value] = declared.name
             return value
 
         def checked(declared: onnx.ValueInfoProto, value: Value) -> Value:
@@ -126,7 +107,7 @@ class Translation:
 
     def _entry(self, place: str, make: Callable[[], Value]) -> Entry:
         try:
-            with _errors_at(place):
+            with errors_at(place):
                 return make()
         except UnsupportedError as error:
             return Refused((Cause(place, str(error)),), flaw=str(error))
@@ -152,8 +133,8 @@ class Translation:
         if len(scope.callers) > _MAX_DEPTH:
             raise Error(f"functions call themselves, or nest more than {_MAX_DEPTH} deep")
         for node in _order.live_nodes(nodes, outputs):
-            place = _place_of(node, scope)
-            with _errors_at(place):
+            place = place_of(node, scope)
+            with errors_at(place):
                 results = self._node(node, place, scope)
                 for name, result in zip(node.output, results, strict=True):
                     if name in scope.names.maps[0]:
@@ -189,14 +170,11 @@ class Translation:
         except _RefusedInsideError as error:
             results, causes = None, error.causes
         except UnsupportedError as error:
-            is_curable = isinstance(error, DependsOnDataError) and error.value is not None
-            cure = self._provenance.cure(error.value, inputs) if is_curable else frozenset()  # type: ignore[attr-defined]
             around = causes_of(scope[name] for name in _order.reads_of(node))
-            results = None
-            causes = (*around, Cause(place, str(error), cure), *self._unknown_ops_in(node, scope))
+            own = _causes.cause_of(error, node.op_type, place, self._history)
+            results, causes = None, (*around, own, *self._unknown_ops_in(node, scope))
         if results is None:
-            return [Refused(causes, _table.gives_data(node, inputs))] * len(node.output)
-        self._provenance.add_node(node.op_type, inputs, results)
+            return [Refused(causes, _causes.gives_data(node, inputs, causes))] * len(node.output)
         return [
             results[k]
             if k < len(results) and results[k] is not None
@@ -222,7 +200,7 @@ class Translation:
         if row is not None:
             _table.check_signature(row, node)
         if any(isinstance(x, Refused) for x in inputs):
-            _table.check_refused_inputs(node, inputs)
+            _causes.check_refused_inputs(node, inputs)
             return None
         values = [x if isinstance(x, Value) else None for x in inputs]
         if schema is not None and scope.owner is None:
@@ -232,11 +210,28 @@ class Translation:
             body = _schemas.body_of(schema, opset, node, values)
             return self._call(body, node, inputs, scope, scope.owner or node, attributes)
         keywords = {name: self._attribute(x, node, home) for name, (x, home) in attributes.items()}
-        while values and values[-1] is None:
-            values.pop()
-        with self._builder.at(*_origin_of(node, scope)):
-            results = row(Node(self._builder, node, opset), *values, **keywords)
-        return [results] if isinstance(results, Value) else results
+        with self._builder.at(*origin_of(node, scope)):
+            return self._build(
+                row, Node(self._builder, node, opset, self._history), values, keywords
+            )
+
+    def _build(
+        self, row: Row, node: Node, inputs: list[Value | None], attributes: Mapping[str, Any]
+    ) -> Sequence[Value | None]:
+        def outputs(*operands: Value | None) -> Sequence[Any]:
+            results = row(node, *operands, **attributes)
+            return [results] if isinstance(results, Value) else results
+
+        def output(k: int, *operands: Value | None) -> Any:  # noqa: ANN401
+            return outputs(*operands)[k]
+
+        while inputs and inputs[-1] is None:
+            inputs.pop()
+        results = outputs(*inputs)
+        for k, x in enumerate(results):
+            if x is not None:
+                self._history.add(x, Step(node.proto.op_type, inputs, functools.partial(output, k)))
+        return results
 
     def _call(
         self,
@@ -286,7 +281,7 @@ class Translation:
                     if (domain, inner.op_type, inner.overload) not in self._functions:
                         _table.find(domain, inner.op_type, scope.opsets.get(domain, 1))
                 except UnsupportedError as error:
-                    yield Cause(_place_of(inner, scope), str(error))
+                    yield Cause(place_of(inner, scope), str(error))
                 yield from self._unknown_ops_in(inner, scope)
 
 
@@ -322,17 +317,3 @@ def _resolved(
         copy.attribute.append(attribute)
         copy.attribute[-1].name = name
     return copy
-
-
-def _place_of(node: onnx.NodeProto, scope: Scope) -> str:
-    """For errors, such as "node 'mul_3' (Mul) in 'loop'"."""
-    node = scope.owner or node
-    around = "".join(f" in {name!r}" for name in reversed(scope.callers))
-    return f"node {_order.name_of(node)!r} ({node.op_type}){around}"
-
-
-def _origin_of(node: onnx.NodeProto, scope: Scope) -> tuple[str, str]:
-    """For reports, which group by the dotted parts of a place."""
-    node = scope.owner or node
-    names = [*scope.callers, _order.name_of(node)]
-    return str(node.op_type), ".".join(name.strip("/").replace("/", ".") for name in names)

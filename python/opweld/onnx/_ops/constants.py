@@ -13,6 +13,7 @@ from opweld._frontend import Builder, Shape, Size, Value, folding, sizes
 from opweld._frontend.dtypes import FLOAT32, INT64, is_float, widened
 from opweld._frontend.value import DependsOnDataError
 from opweld.onnx._node import Node, Rows
+from opweld.onnx._ops import float_sizes
 from opweld.onnx._ops.operands import fixed, only_size
 from opweld.onnx._tensors import dtype_of
 
@@ -68,11 +69,12 @@ def _range(node: Node, start: Value, limit: Value, delta: Value, *, stash_type: 
         step = fixed(only_size(delta, "the step"), "the step")
         count = count_of(only_size(start, "the start"), only_size(limit, "the limit"), step)
         return progression(start, delta, count)
-    for x in (start, limit, delta):
-        if x.known is None:
-            raise DependsOnDataError("the size of its result depends on data", x)
     if start.dtype.itemsize == 2 and dtype_of(stash_type) != FLOAT32:
         raise UnsupportedError("opweld computes a range of 16-bit floats only in float32")
+    if unknown := [x for x in (start, limit, delta) if x.known is None]:
+        if (steps := float_sizes.steps_between(node.history, start, limit, delta)) is None:
+            raise DependsOnDataError("the size of its result depends on data", unknown[0])
+        return progression(start, delta, sizes.maximum(only_size(steps, "the count"), 0))
     first, end, stride = (
         x.array("the range").astype(widened(x.dtype)) for x in (start, limit, delta)
     )

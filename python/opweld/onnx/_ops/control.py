@@ -8,11 +8,13 @@ from opweld._errors import Error, UnsupportedError
 from opweld._frontend import Builder, Value
 from opweld._frontend.dtypes import BOOL, INT64
 from opweld.onnx._node import Node, Rows, Subgraph
-from opweld.onnx._ops.operands import fixed
+from opweld.onnx._ops.operands import fixed, only_size
+
+_COUNT = "the count of its steps"
 
 
 def _is_true(condition: Value) -> bool:
-    return bool(condition.array("the condition").item())
+    return bool(fixed(only_size(condition, "the condition"), "the condition"))
 
 
 def _if(
@@ -44,7 +46,7 @@ def _loop(
     """Unrolled. The count and the condition must not depend on data or on run-time sizes."""
     if limit is None and condition is None:
         raise UnsupportedError("the loop never ends")
-    most = None if limit is None else int(limit.array("the count of its steps").item())
+    most = None if limit is None else fixed(only_size(limit, _COUNT), _COUNT)
     state, kept = list(initial), len(initial)
     going = condition or node.builder.constant(True, BOOL)
     is_counted = condition is None
@@ -97,7 +99,7 @@ def _scan(
         (x.flip(axis) if is_reversed else x).move_axis(axis, 0)
         for x, (axis, is_reversed) in zip(operands[kept:], reading, strict=True)
     ]
-    length = fixed(sources[0].shape[0], "the count of its steps")
+    length = fixed(sources[0].shape[0], _COUNT)
     for x in sources:
         node.builder.require_equal(x.shape[0], length, "its inputs differ in length")
     unrolled, state, rows = body.unrolled(length), list(operands[:kept]), []

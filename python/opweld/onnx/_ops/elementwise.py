@@ -8,8 +8,19 @@ import numpy as np
 
 from opweld._errors import Error
 from opweld._frontend import Value
-from opweld._frontend.dtypes import FLOAT32, FLOAT64, DType, is_float, is_integer, name_of
+from opweld._frontend.dtypes import (
+    FLOAT32,
+    FLOAT64,
+    INT32,
+    INT64,
+    DType,
+    is_float,
+    is_integer,
+    name_of,
+)
 from opweld.onnx._node import Node, Row, Rows
+from opweld.onnx._ops import float_sizes
+from opweld.onnx._ops.softmax import spelled_log_softmax
 from opweld.onnx._tensors import dtype_of, value_of
 
 _UNARY = {
@@ -20,7 +31,7 @@ _UNARY = {
     "BitwiseNot": "not",
 }
 _BINARY = {
-    **{op: op.lower() for op in ("Add", "Sub", "Mul", "Div", "And", "Or", "Xor")},
+    **{op: op.lower() for op in ("Add", "Mul", "Div", "And", "Or", "Xor")},
     **{f"Bitwise{op}": op.lower() for op in ("And", "Or", "Xor")},
     "Equal": "eq",
     "Less": "lt",
@@ -50,6 +61,10 @@ def _total(xs: tuple[Value, ...]) -> Value:
     return functools.reduce(lambda x, y: x + y, (x.widen() for x in xs))
 
 
+def _sub(node: Node, x: Value, y: Value) -> Value:
+    return spelled_log_softmax(node.history, x, y) or x - y
+
+
 def _ceil(node: Node, x: Value) -> Value:
     # The composite would not fold.
     return -(-x).map("floor") if x.is_foldable else node.builder.composite("Ceil", x)
@@ -77,7 +92,7 @@ def _pow(node: Node, x: Value, y: Value) -> Value:
     if is_integer(x.dtype) and is_integer(y.dtype):
         if x.is_foldable and y.is_foldable and y.rank == 0 and y.sizes("the exponent") == [2]:
             return x * x
-        wide = x.dtype if np.can_cast(y.dtype, x.dtype) else np.dtype(np.int64)
+        wide = x.dtype if np.can_cast(y.dtype, x.dtype) else INT64
     elif x.dtype == y.dtype or (is_float(x.dtype) and _fits(y, x.dtype)):
         wide = x.dtype
     else:
@@ -116,25 +131,27 @@ def _clip(
     return x
 
 
-def _converted(x: Value, dtype: DType) -> Value:
+def _converted(node: Node, x: Value, dtype: DType) -> Value:
     name_of(dtype)
     is_native = is_float(x.dtype) or x.dtype.kind in "biuc"
     if not is_native and x.known is not None:
         # Every number of 8 bits or fewer is a float32.
         x = value_of(x.builder, "cast", x.known.astype(FLOAT32))
+    if x.known is None and is_float(x.dtype) and dtype in (INT32, INT64):
+        x = float_sizes.truncated(node.history, x) or x
     return x.to(dtype)
 
 
 def _cast(node: Node, x: Value, *, to: int, saturate: int = 1, round_mode: str = "up") -> Value:
     """From a float of 8 bits or fewer, or an integer of fewer, only for constants; never to one."""
-    return _converted(x, dtype_of(to))
+    return _converted(node, x, dtype_of(to))
 
 
 def _cast_like(
     node: Node, x: Value, like: Value, *, saturate: int = 1, round_mode: str = "up"
 ) -> Value:
     """As Cast."""
-    return _converted(x, like.dtype)
+    return _converted(node, x, like.dtype)
 
 
 def _bit_cast(node: Node, x: Value, *, to: int) -> Value:
@@ -165,6 +182,7 @@ ROWS: Rows = {
     "Mod": _mod,
     "Pow": _pow,
     "Reciprocal": lambda node, x: 1 / x,
+    "Sub": _sub,
     "Sum": lambda node, *xs: _total(xs).to(xs[0].dtype),
     "Where": lambda node, condition, x, y: condition.where(x, y),
 }

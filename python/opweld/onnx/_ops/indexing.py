@@ -72,12 +72,13 @@ def _gather_nd(node: Node, x: Value, indices: Value, *, batch_dims: int = 0) -> 
         raise Error(f"batch_dims is {batch_dims}, for {x} and the indices {indices}")
     batch, inner = x.shape[:batch_dims], x.shape[batch_dims:]
     offsets, depth = _offsets(indices, inner)
-    rows = x.reshape([*batch, sizes.product(inner[:depth]), *inner[depth:]])
-    if not batch:
-        return rows.take(0, offsets)
-    flat = offsets.reshape([*offsets.shape[:batch_dims], sizes.product(offsets.shape[batch_dims:])])
-    found = node.builder.composite("Gather", rows, flat, axis=batch_dims, batch_dims=batch_dims)
-    return found.reshape([*offsets.shape, *inner[depth:]])
+    length = sizes.product(inner[:depth])
+    if batch:
+        for size, own in zip(batch, offsets.shape, strict=False):
+            node.builder.require_equal(size, own, "the indices have another batch than the data")
+        padded = [*batch, *[1] * (offsets.rank - batch_dims)]
+        offsets = offsets + node.builder.iota(sizes.product(batch)).reshape(padded) * length
+    return x.reshape([sizes.product(batch) * length, *inner[depth:]]).take(0, offsets)
 
 
 def _merged(
@@ -168,7 +169,7 @@ def _tensor_scatter(
 
 
 def _one_hot(node: Node, indices: Value, depth: Value, values: Value, *, axis: int = -1) -> Value:
-    length = only_size(depth.to(INT64), "the depth")
+    length = only_size(depth if depth.known is None else depth.to(INT64), "the depth")
     node.builder.require(0, length, "the depth is negative")
     places = indices.to(INT64).unsqueeze(axis)
     if node.opset >= 11:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from opweld._errors import Error
 from opweld._frontend import Value, sizes
 from opweld._frontend.dtypes import FLOAT64, INT64, is_float
 from opweld.onnx._node import Node, Row, Rows
@@ -71,7 +70,7 @@ def _reducing(reduction: _Reduction) -> Row:
     return row
 
 
-def _position(kind: str, x: Value, axis: int) -> Value:
+def position_of(kind: str, x: Value, axis: int) -> Value:
     """Of the first extreme along the axis, which keeps a size of 1."""
     if not is_float(x.dtype):
         # Only the order matters, and 0 and 1 are floats.
@@ -86,7 +85,7 @@ def _searching(kind: str) -> Row:
         node: Node, x: Value, *, axis: int = 0, keepdims: int = 1, select_last_index: int = 0
     ) -> Value:
         axis = x.axis(axis)
-        found = _position(kind, x.flip(axis) if select_last_index else x, axis)
+        found = position_of(kind, x.flip(axis) if select_last_index else x, axis)
         if select_last_index:
             found = node.builder.map("sub", x.shape[axis] - 1, found)
         return found if keepdims else found.squeeze(axis)
@@ -128,38 +127,12 @@ def _log_cum_sum_exp(node: Node, x: Value, *, axis: int = 0) -> Value:
     return node.builder.composite("CumulativeLogsumexp", x, axis=x.axis(axis))
 
 
-def _axes_of_softmax(node: Node, x: Value, axis: int | None) -> list[int]:
-    """Before opset 13, all from `axis` on count as one."""
-    if x.rank == 0:
-        raise Error("its input has rank 0")
-    if node.opset >= 13:
-        return [x.axis(-1 if axis is None else axis)]
-    return list(range(x.axis(1 if axis is None else axis), x.rank))
-
-
-def _normalizing(composite: str) -> Row:
-    return lambda node, x, *, axis=None: node.builder.composite(
-        composite, x, axis=_axes_of_softmax(node, x, axis)
-    )
-
-
-def _hardmax(node: Node, x: Value, *, axis: int | None = None) -> Value:
-    axes = _axes_of_softmax(node, x, axis)
-    length = sizes.product(x.shape[k] for k in axes)
-    rows = x.reshape([*x.shape[: axes[0]], length, sizes.product(x.shape[axes[-1] + 1 :])])
-    is_first = _position("max", rows, axes[0]).map("eq", node.builder.iota(length).unsqueeze(1))
-    return is_first.to(x.dtype).reshape(x.shape)
-
-
 ROWS: Rows = {
     **{op: _reducing(reduction) for op, reduction in _REDUCTIONS.items()},
     "ArgMax": _searching("max"),
     "ArgMin": _searching("min"),
     "CumProd": _accumulating("CumProd"),
     "CumSum": _accumulating("CumSum"),
-    "Hardmax": _hardmax,
     "LogCumSumExp": _log_cum_sum_exp,
-    "LogSoftmax": _normalizing("LogSoftmax"),
-    "Softmax": _normalizing("Softmax"),
     "TopK": _top_k,
 }

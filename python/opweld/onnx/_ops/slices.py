@@ -7,8 +7,10 @@ from collections.abc import Callable, Sequence
 
 from opweld._errors import Error
 from opweld._frontend import Size, Value, sizes
+from opweld._frontend.dtypes import INT64
 from opweld.onnx._node import Node, Rows
 from opweld.onnx._ops.constants import checked_shape, count_of
+from opweld.onnx._ops.offsets import Offset, offsets_of
 from opweld.onnx._ops.operands import distinct_axes, integers
 
 # Exporters write an open end as some number from here up.
@@ -39,6 +41,17 @@ def _cut(x: Value, axis: int, start: Size, end: Size, step: int) -> Value:
     return x.narrow(axis, start, count_of(start, end, step), step)
 
 
+def _cut_at(x: Value, axis: int, start: Value, count: Size) -> Value:
+    """ONNX would shorten a slice that does not lie inside, so that fails the call."""
+    x.builder.require(0, count, "the slice ends before its start")
+    length, is_from_end = x.shape[axis], start < 0
+    is_outside = (start < -length) | (
+        start > is_from_end.where(x.builder.cast(-1, INT64), length) - count
+    )
+    x.builder.forbid(is_outside, "a slice whose start is data does not lie inside its input")
+    return x.take(axis, x.builder.iota(count) + is_from_end.where(start + length, start))
+
+
 def _slice(
     node: Node,
     x: Value,
@@ -51,15 +64,24 @@ def _slice(
     ends: Sequence[int] = (),
     axes: Sequence[int] | None = None,
 ) -> Value:
-    """Its bounds are constants or come from sizes."""
-    firsts = starts if given_starts is None else given_starts.sizes("the start")
-    limits = ends if given_ends is None else given_ends.sizes("the end")
-    chosen = distinct_axes(x, integers(given_axes, "the axes", axes or range(len(firsts))))
+    """A start may be data if the end is that plus a size; the slice must then lie inside."""
+    firsts = (
+        [*map(Offset, starts)] if given_starts is None else offsets_of(node.history, given_starts)
+    )
+    limits = [*map(Offset, ends)] if given_ends is None else offsets_of(node.history, given_ends)
     steps = integers(given_steps, "the step", [1] * len(firsts))
+    if not firsts or [y.base for y in firsts] != [y.base for y in limits] or set(steps) != {1}:
+        for bound in filter(None, [given_starts, given_ends]):
+            bound.sizes("the size of its result")
+    chosen = distinct_axes(x, integers(given_axes, "the axes", axes or range(len(firsts))))
     if not len(firsts) == len(limits) == len(chosen) == len(steps):
         raise Error("its starts, ends, axes and steps differ in length")
-    for cut in zip(chosen, firsts, limits, steps, strict=True):
-        x = _cut(x, *cut)
+    for k, (axis, first, limit, step) in enumerate(zip(chosen, firsts, limits, steps, strict=True)):
+        if given_starts is None or first.base is None:
+            x = _cut(x, axis, first.distance, limit.distance, step)
+        else:
+            start = given_starts.reshape([len(firsts)]).narrow(0, k, 1).to(INT64)
+            x = _cut_at(x, axis, start, limit.distance - first.distance)
     return x
 
 
