@@ -76,6 +76,15 @@ _ON_BOOLS: dict[str, Callable[..., Size]] = {
     "not": lambda a: 1 - a,
     **{kind: _ON_INTEGERS[kind] for kind in ("eq", "ne", "min", "max", "select")},
 }
+# Formulas have no bits.
+_ON_BITS: dict[str, Callable[..., Any]] = {
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+    "not": np.invert,
+    "shift_left": np.left_shift,
+    "shift_right": np.right_shift,
+}
 _ON_FLOATS: dict[str, Callable[..., Any]] = {
     "add": np.add,
     "sub": np.subtract,
@@ -121,6 +130,8 @@ def apply(
     if source in (FLOAT32, FLOAT64):
         is_folded = kind in _ON_FLOATS and all(x.dtype != object for x in operands)
         return np.asarray(_ON_FLOATS[kind](*operands), result) if is_folded else None
+    if kind in _ON_BITS and all(is_integer(x.dtype) for x in operands):
+        return np.asarray(_ON_BITS[kind](*operands), result)
     function = (_ON_BOOLS if source == BOOL else _ON_INTEGERS if is_integer(source) else {}).get(
         kind
     )
