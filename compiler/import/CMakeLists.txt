@@ -1,5 +1,10 @@
 set(LLVM_TARGET_DEFINITIONS Passes.td)
 mlir_tablegen(Passes.h.inc -gen-pass-decls -name Import)
+set(LLVM_TARGET_DEFINITIONS linalg/tm_tensor/Ops.td)
+mlir_tablegen(TmTensorDialect.h.inc -gen-dialect-decls)
+mlir_tablegen(TmTensorDialect.cpp.inc -gen-dialect-defs)
+mlir_tablegen(TmTensorOps.h.inc -gen-op-decls)
+mlir_tablegen(TmTensorOps.cpp.inc -gen-op-defs)
 add_public_tablegen_target(opweld-import-tablegen)
 
 opweld_mlir_library(opweld-import opweld-expanders)

@@ -73,6 +73,13 @@ Tensor view(Tensor x, int64_t leading, ArrayRef<Linear> linears, ArrayRef<Size> 
 
 } // namespace
 
+Extremes Linear::extremes(ArrayRef<Size> extents) const {
+  Extremes found{offset, offset};
+  for (auto [axis, step] : steps)
+    (step < 0 ? found.low : found.high) += (extents[axis] - 1) * step;
+  return found;
+}
+
 std::optional<Linear> Linear::sum(const Linear &a, const Linear &b) {
   Linear total{a.offset + b.offset, a.steps};
   for (auto [axis, step] : b.steps) {
@@ -161,6 +168,19 @@ Tensor overlay(Tensor x, ArrayRef<Size> offsets, Tensor around) {
   return select(pad(inside, offsets, shape), padded, around);
 }
 
+Tensor cropNegative(Tensor x, Margins &margins) {
+  auto takeCut = [](Size &margin) {
+    return margin.isConstant() && margin.constant() < 0 ? 0 - std::exchange(margin, 0) : Size(0);
+  };
+  Shape offsets;
+  Shape sizes = x.shape();
+  for (auto [size, before, after] : llvm::zip(sizes, margins.before, margins.after)) {
+    offsets.push_back(takeCut(before));
+    size = size - offsets.back() - takeCut(after);
+  }
+  return sizes == x.shape() ? x : box(x, offsets, sizes);
+}
+
 Tensor placeAxes(Tensor x, ArrayRef<int64_t> targets, int64_t rank) {
   if (x.builder().failed())
     return x.builder().poison();
@@ -210,6 +230,20 @@ Tensor readAt(Tensor x, ArrayRef<Coordinate> coordinates, ArrayRef<Size> extents
   Shape one = shape;
   one.front() = 1;
   return dropAxes(gather(broadcast(rows, shape), broadcast(index, one), 0), {0});
+}
+
+Tensor readPaddedAt(Tensor x, ArrayRef<Coordinate> coordinates, ArrayRef<Size> extents) {
+  SmallVector<Coordinate> moved(coordinates);
+  Margins margins{Shape(moved.size()), Shape(moved.size())};
+  for (auto [coordinate, size, before, after] :
+       llvm::zip(moved, x.shape(), margins.before, margins.after))
+    if (auto *linear = std::get_if<Linear>(&coordinate)) {
+      auto [low, high] = linear->extremes(extents);
+      before = gk::max(0 - low, 0);
+      after = gk::max(high + 1 - size, 0);
+      linear->offset += before;
+    }
+  return readAt(pad(x, margins.before, margins.around(x.shape())), moved, extents);
 }
 
 } // namespace opweld::imports

@@ -16,10 +16,18 @@ using expanders::TensorBuilder;
 using gk::Shape;
 using gk::Size;
 
+/// The least and the greatest value of an index.
+struct Extremes {
+  Size low;
+  Size high;
+};
+
 /// offset + Σ step·position over some axes of the loops.
 struct Linear {
   Size offset;
   std::map<int64_t, int64_t> steps;
+
+  Extremes extremes(llvm::ArrayRef<Size> extents) const;
 
   /// Nothing if that is not linear, or too large to be a coordinate.
   static std::optional<Linear> sum(const Linear &a, const Linear &b);
@@ -44,8 +52,13 @@ Tensor evaluate(TensorBuilder &builder, mlir::AffineExpr expression,
 /// gather, which gives 0 outside.
 Tensor readAt(Tensor x, llvm::ArrayRef<Coordinate> coordinates, llvm::ArrayRef<Size> extents);
 
+/// The same, but all coordinates give 0 outside.
+Tensor readPaddedAt(Tensor x, llvm::ArrayRef<Coordinate> coordinates, llvm::ArrayRef<Size> extents);
+
 /// `around` with `x` over it, at `offsets`.
 Tensor overlay(Tensor x, llvm::ArrayRef<Size> offsets, Tensor around);
+/// `x` less what the negative constants among `margins` take away. Those become 0.
+Tensor cropNegative(Tensor x, expanders::Margins &margins);
 
 /// Moves axis k of `x` to axis `targets[k]` of a result with `rank` axes. Axes of size 1 are
 /// dropped and added as needed, so their targets do not count.

@@ -1,11 +1,12 @@
-// A kernel cannot stop, so an assertion is proven, becomes a check of each call, or is refused.
+// A kernel cannot stop, so an assertion is proven, or becomes a check of each call: on its sizes
+// before anything runs, or else on its data.
 
+#include "compiler/import/linalg/Conditions.h"
 #include "compiler/import/linalg/ControlOps.h"
 #include "compiler/import/linalg/Ranges.h"
 #include "expanders/ElementTypes.h"
 
 #include "mlir/Dialect/ControlFlow/IR/ControlFlowOps.h"
-#include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
 using namespace opweld::expanders;
@@ -51,22 +52,9 @@ bool isWholeConstant(Value value) {
   return false;
 }
 
-/// The least and the greatest value that an index has in the loops around it.
-struct Extremes {
-  Size low;
-  Size high;
-};
-
-Extremes extremesOf(FunctionImporter &importer, const Linear &index) {
-  Extremes extremes{index.offset, index.offset};
-  for (auto [axis, step] : index.steps)
-    (step < 0 ? extremes.low : extremes.high) += (importer.loops()->extents[axis] - 1) * step;
-  return extremes;
-}
-
 std::optional<Extremes> extremesOf(FunctionImporter &importer, Value index) {
   if (std::optional<Linear> linear = importer.linearOf(index))
-    return extremesOf(importer, *linear);
+    return linear->extremes(importer.loops()->extents);
   Value table = importer.tensorOf(index).value();
   if (!table || !isWholeConstant(table))
     return std::nullopt;
@@ -81,7 +69,7 @@ std::optional<Size> leastGap(FunctionImporter &importer, Value low, Value high) 
   if (a && b) {
     std::optional<Linear> negated = Linear::product(*a, {-1});
     std::optional<Linear> gap = negated ? Linear::sum(*b, *negated) : std::nullopt;
-    return gap ? std::optional(extremesOf(importer, *gap).low) : std::nullopt;
+    return gap ? std::optional(gap->extremes(importer.loops()->extents).low) : std::nullopt;
   }
   std::optional<Extremes> below = extremesOf(importer, low);
   std::optional<Extremes> above = extremesOf(importer, high);
@@ -116,49 +104,10 @@ Verdict checkExtremes(FunctionImporter &importer, Value condition) {
       return Verdict::Unknown;
     margins.push_back(extremesOf(importer, low)->low);
   }
-  Size hasIterations = 1;
-  for (const Size &extent : importer.loops()->extents)
-    hasIterations = gk::min(hasIterations, extent);
+  Size hasIterations = importer.loops()->hasIterations();
   return verdictOf(llvm::all_of(margins, [&](const std::optional<Size> &margin) {
     return requireAtMost(importer.builder, 0, *margin * hasIterations);
   }));
-}
-
-/// Whether a value of the graph depends on an element of an input.
-bool readsElements(Value value) {
-  llvm::SetVector<Value> reached;
-  reached.insert(value);
-  for (size_t k = 0; k < reached.size(); ++k) {
-    Operation *op = reached[k].getDefiningOp();
-    if (!op)
-      return true;
-    reached.insert_range(op->getOperands());
-  }
-  return false;
-}
-
-/// An op at which the sizes and positions that lead to `condition` can no longer be followed.
-Operation *firstOpaqueOp(FunctionImporter &importer, Value condition) {
-  auto isOpaque = [&](Value x) {
-    Operation *op = x.getDefiningOp();
-    return op && op->getNumOperands() > 0 && !isa<TensorType>(x.getType()) && !importer.linearOf(x);
-  };
-  Operation *op = condition.getDefiningOp();
-  while (op) {
-    auto operand = llvm::find_if(op->getOperands(), isOpaque);
-    if (operand == op->operand_end())
-      break;
-    op = (*operand).getDefiningOp();
-  }
-  return op;
-}
-
-std::string whyUnchecked(FunctionImporter &importer, Value condition) {
-  if (importer.builder.failed() || readsElements(importer.tensorOf(condition).value()))
-    return "a call checks sizes, and a kernel cannot stop at an element";
-  Operation *op = firstOpaqueOp(importer, condition);
-  return llvm::formatv("it reads no input's elements, but a call's checks cannot follow {0}",
-                       op ? "its " + op->getName().getStringRef().str() : "its condition");
 }
 
 /// All of `text`, in the quotes that keep a call from reading sizes in it.
@@ -189,21 +138,27 @@ bool importAssertion(FunctionImporter &importer, Operation *op) {
   auto assertion = dyn_cast<cf::AssertOp>(op);
   if (!assertion)
     return false;
-  size_t firstCheck = importer.builder.symbols.checkCount();
+  TensorBuilder &builder = importer.builder;
+  size_t firstCheck = builder.symbols.checkCount();
+  std::string message = "it does not hold: " + asLiteral(assertion.getMsg());
+  std::optional<Tensor> unsettled;
   for (Value condition : leavesOf<arith::AndIOp>(assertion.getArg())) {
     Verdict verdict = Verdict::Unknown;
     for (auto method : {checkSizes, checkExtremes, prove})
-      if (verdict == Verdict::Unknown && !importer.builder.failed())
+      if (verdict == Verdict::Unknown && !builder.failed())
         verdict = method(importer, condition);
     if (verdict == Verdict::NeverHolds)
-      importer.builder.fail("it never holds: {0}", quote(assertion.getMsg()));
-    else if (verdict == Verdict::Unknown)
-      importer.builder.decline(
-          "{0} cannot be checked: {1}. Remove the assertion to compile without it",
-          quote(assertion.getMsg()), whyUnchecked(importer, condition));
+      builder.fail("it never holds: {0}", quote(assertion.getMsg()));
+    else if (Tensor holds = importer.tensorOf(condition); verdict == Verdict::Unknown)
+      unsettled = unsettled ? both(*unsettled, holds) : holds;
   }
-  importer.builder.symbols.setMessageFrom(firstCheck,
-                                          "it does not hold: " + asLiteral(assertion.getMsg()));
+  builder.symbols.setMessageFrom(firstCheck, message);
+  if (unsettled && !importer.checks)
+    builder.decline("{0} cannot be checked: a definition of an op can check only arithmetic on "
+                    "sizes. Remove the assertion to compile without it",
+                    quote(assertion.getMsg()));
+  else if (unsettled)
+    importer.forbid(negate(*unsettled), message);
   return true;
 }
 

@@ -1,5 +1,7 @@
 #include "compiler/import/linalg/Dialects.h"
 
+#include "compiler/import/linalg/tm_tensor/Ops.h"
+
 #include "ir/Graph.h"
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -19,7 +21,8 @@ void registerInputDialects(DialectRegistry &registry) {
   // torch-mlir declares a random seed as a global of ml_program, whether or not it is used.
   registry.insert<affine::AffineDialect, arith::ArithDialect, cf::ControlFlowDialect,
                   linalg::LinalgDialect, math::MathDialect, ml_program::MLProgramDialect,
-                  scf::SCFDialect, tensor::TensorDialect, tosa::TosaDialect>();
+                  scf::SCFDialect, tensor::TensorDialect, tm_tensor::TmTensorDialect,
+                  tosa::TosaDialect>();
 }
 
 Location originOf(Operation *op, const Twine &name) {

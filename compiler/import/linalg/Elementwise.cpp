@@ -1,9 +1,10 @@
 // The ops of `arith` and `math`, as formulas on whole tensors.
 
+#include "compiler/import/linalg/Composites.h"
+#include "compiler/import/linalg/Conditions.h"
 #include "compiler/import/linalg/FunctionImporter.h"
 #include "compiler/import/linalg/Integers.h"
-#include "expanders/Expand.h"
-#include "expanders/OpTable.h"
+#include "expanders/Elementary.h"
 #include "ir/Ops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -38,7 +39,10 @@ Tensor apply(Operands x) {
   return map(Kind, x);
 }
 Tensor same(Operands x) { return x[0]; }
-Tensor isNan(Tensor x) { return map(IsNan, {x}); }
+template <Tensor (*Formula)(Tensor)>
+Tensor unary(Operands x) {
+  return Formula(x[0]);
+}
 Tensor floorOf(Tensor x) { return map(Floor, {x}); }
 Tensor withSignOf(Tensor magnitude, Tensor y) { return map(CopySign, {magnitude, y}); }
 
@@ -52,40 +56,6 @@ Tensor roundedUpQuotient(Operands x) { return ceilingQuotient(x[0], x[1]); }
 Tensor roundHalfAway(Operands x) {
   Tensor whole = floorOf(abs(x[0]));
   return withSignOf(select(abs(x[0]) - whole < 0.5, whole, whole + 1), x[0]);
-}
-
-/// With h = e^(|x|/2), h·h/2 overflows only where the result does.
-Tensor halfExponential(Tensor x) {
-  Tensor root = exp(abs(x) * 0.5);
-  return root * 0.5 * root;
-}
-
-Tensor hyperbolicSine(Operands x) {
-  Tensor t = map(Expm1, {abs(x[0])});
-  return withSignOf(select(abs(x[0]) < 32, (t + t / (t + 1)) * 0.5, halfExponential(x[0])), x[0]);
-}
-
-Tensor hyperbolicCosine(Operands x) {
-  Tensor half = halfExponential(x[0]);
-  return half + 0.25 / half;
-}
-
-Tensor inverseHyperbolicTangent(Operands x) {
-  Tensor a = abs(x[0]);
-  return withSignOf(log1p(a * 2 / (1 - a)) * 0.5, x[0]);
-}
-
-/// One step of Newton's method makes up for the rounding of the exponent. Its residual is exact, so
-/// that the root of a cube is too, and small numbers are scaled so that it does not underflow.
-Tensor cubeRoot(Operands x) {
-  Tensor isSmall = abs(x[0]) < 0x1p-60;
-  Tensor a = abs(select(isSmall, x[0] * 0x1p90, x[0]));
-  Tensor root = map(Pow, {a, 1.0 / 3});
-  Tensor squared = square(root);
-  Tensor residual = fma(root, fma(root, root, -squared), fma(root, squared, -a));
-  Tensor better = root - residual / (squared * 3);
-  root = select(isNan(better), root, better);
-  return withSignOf(select(isSmall, root * 0x1p-30, root), x[0]);
 }
 
 /// The exponent must reach `pow` unrounded, or an odd one may turn even.
@@ -103,13 +73,6 @@ Tensor wholePower(Operands x) {
   // An f64 holds all but the last 11 bits. Both parts have one sign, so 0 never meets infinity.
   Tensor low = map(Mod, {n, 1 << 11});
   return power(n - low) * power(low);
-}
-
-Tensor composite(StringRef name, Tensor x) {
-  Shape shape = x.shape();
-  Request request{{x}, {kDefaultFormat}, {}, {{x.element(), {shape.begin(), shape.end()}}}};
-  Results results = expand(x.builder(), *findOp(name, OpKind::Composite), request).outputs;
-  return results.empty() ? x.builder().poison() : results.front();
 }
 
 Tensor isNormal(Operands x) {
@@ -170,15 +133,18 @@ constexpr Function kFunctions[] = {
     {"math.asinh", apply<Asinh>},
     {"math.atan", apply<Atan>},
     {"math.atan2", apply<Atan2>},
-    {"math.atanh", inverseHyperbolicTangent, Widened},
-    {"math.cbrt", cubeRoot, Widened},
-    {"math.ceil", [](Operands x) { return -floorOf(-x[0]); }},
+    {"math.atanh", unary<inverseHyperbolicTangent>, Widened},
+    {"math.cbrt", unary<cubeRoot>, Widened},
+    {"math.ceil", unary<roundUp>},
     {"math.clampf", [](Operands x) { return maximum(minimum(x[0], x[2]), x[1]); }},
     {"math.copysign", apply<CopySign>},
     {"math.cos", apply<Cos>},
-    {"math.cosh", hyperbolicCosine, Widened},
+    {"math.cosh", unary<hyperbolicCosine>, Widened},
+    {"math.ctlz", unary<countLeadingZeros>},
+    {"math.ctpop", unary<countOnes>},
+    {"math.cttz", unary<countTrailingZeros>},
     {"math.erf", apply<Erf>},
-    {"math.erfc", [](Operands x) { return composite("Erfc", x[0]); }},
+    {"math.erfc", [](Operands x) { return expandOp("Erfc", x); }},
     {"math.exp", apply<Exp>},
     {"math.exp2", [](Operands x) { return exp2(x[0]); }},
     {"math.expm1", apply<Expm1>},
@@ -199,11 +165,11 @@ constexpr Function kFunctions[] = {
     {"math.roundeven", apply<Round>},
     {"math.rsqrt", apply<Rsqrt>},
     {"math.sin", apply<Sin>},
-    {"math.sinh", hyperbolicSine, Widened},
+    {"math.sinh", unary<hyperbolicSine>, Widened},
     {"math.sqrt", apply<Sqrt>},
-    {"math.tan", [](Operands x) { return map(Sin, x) / map(Cos, x); }, Widened},
+    {"math.tan", unary<tangent>, Widened},
     {"math.tanh", apply<Tanh>},
-    {"math.trunc", [](Operands x) { return select(x[0] < 0, -floorOf(-x[0]), floorOf(x[0])); }},
+    {"math.trunc", unary<roundTowardZero>},
 };
 
 Results read(Operands operands, Reading reading) {
@@ -244,17 +210,18 @@ Tensor compare(arith::CmpFPredicate predicate, Operands x) {
   return llvm::is_contained({ONE, UNO, AlwaysFalse}, predicate) ? holds : map(Not, {holds});
 }
 
-/// A cast that keeps the bits, as between signless and unsigned integers.
+/// A cast that keeps the bits. Between dialects, it may change only an integer's sign.
 Tensor reinterpret(Operation *op, Operands x) {
   Type to = elementFor(op->getResult(0).getType());
   Type from = x[0].element();
-  bool keepsBits = from == to || (isa<IntegerType>(from) && isa<IntegerType>(to) &&
-                                  from.getIntOrFloatBitWidth() == to.getIntOrFloatBitWidth());
+  bool keepsBits = from.getIntOrFloatBitWidth() == to.getIntOrFloatBitWidth() &&
+                   (from == to || (isa<IntegerType>(from) && isa<IntegerType>(to)) ||
+                    !isa<UnrealizedConversionCastOp>(op));
   if (keepsBits &&
       isa<TensorType>(op->getResult(0).getType()) == isa<TensorType>(op->getOperand(0).getType()) &&
       declaredSizes(op->getResult(0).getType()).size() ==
           declaredSizes(op->getOperand(0).getType()).size())
-    return x[0];
+    return isFloat(from) || isFloat(to) ? bitcast(x[0], to) : x[0];
   return x[0].builder().decline("reading {0} as {1} is not supported", op->getOperand(0).getType(),
                                 op->getResult(0).getType());
 }
@@ -289,22 +256,33 @@ std::optional<Tensor> compute(TensorBuilder &builder, Operation *op, Operands x)
   return builder.failed() ? builder.poison() : function->formula(operands);
 }
 
+/// Empty for an op that is not known.
+Results computeAll(TensorBuilder &builder, Operation *op, Operands x) {
+  if (isa<math::SincosOp>(op))
+    return {map(Sin, x), map(Cos, x)};
+  if (isa<arith::AddUIExtendedOp>(op)) {
+    Results terms = read(x, Unsigned);
+    Tensor total = wrapTo(terms[0] + terms[1], x[0].element());
+    return {total, withSign(total, /*isUnsigned=*/true) < terms[0]};
+  }
+  if (isa<arith::MulSIExtendedOp, arith::MulUIExtendedOp>(op)) {
+    Results factors = read(x, isa<arith::MulSIExtendedOp>(op) ? Signed : Unsigned);
+    return {factors[0] * factors[1], highProduct(factors[0], factors[1])};
+  }
+  std::optional<Tensor> y = op->getNumResults() == 1 ? compute(builder, op, x) : std::nullopt;
+  return y ? Results{*y} : Results();
+}
+
 } // namespace
 
 bool importElementwiseOp(FunctionImporter &importer, Operation *op) {
   Results x = importer.tensorsOf(op->getOperands());
   if (importer.builder.failed())
     return true;
-  if (auto both = dyn_cast<math::SincosOp>(op)) {
-    importer.define(both.getSin(), map(Sin, x));
-    importer.define(both.getCos(), map(Cos, x));
-    return true;
-  }
-  std::optional<Tensor> y =
-      op->getNumResults() == 1 ? compute(importer.builder, op, x) : std::nullopt;
-  if (y)
-    importer.define(op->getResult(0), wrapTo(*y, elementFor(op->getResult(0).getType())));
-  return y.has_value();
+  Results results = computeAll(importer.builder, op, x);
+  for (auto [value, y] : llvm::zip(op->getResults(), results))
+    importer.define(value, wrapTo(y, elementFor(value.getType())));
+  return !results.empty();
 }
 
 } // namespace opweld::imports

@@ -1,6 +1,8 @@
 #include "compiler/import/linalg/FunctionImporter.h"
 
+#include "compiler/import/linalg/Conditions.h"
 #include "compiler/import/linalg/Dialects.h"
+#include "compiler/import/linalg/Ranges.h"
 #include "expanders/ElementTypes.h"
 #include "ir/Ops.h"
 
@@ -63,6 +65,19 @@ SmallVector<std::optional<Size>> declaredSizes(Type type) {
   return llvm::map_to_vector(tensor.getShape(), [](int64_t size) {
     return ShapedType::isDynamic(size) ? std::nullopt : std::optional<Size>(size);
   });
+}
+
+Size FunctionImporter::Loops::hasIterations() const {
+  Size least = 1;
+  for (const Size &extent : extents)
+    least = gk::min(least, extent);
+  return least;
+}
+
+FunctionImporter FunctionImporter::nested() const {
+  FunctionImporter inner(builder, userOps, caller, settings);
+  inner.checks = checks;
+  return inner;
 }
 
 Size FunctionImporter::translate(const Size &size) {
@@ -146,8 +161,7 @@ Shape FunctionImporter::requireSizes(ArrayRef<OpFoldResult> values) {
     auto value = dyn_cast<Value>(given);
     std::optional<Size> size = value ? sizeOf(value) : integerOf(cast<Attribute>(given));
     if (!size)
-      builder.decline("a size, offset or stride depends on data, but must follow from the shapes "
-                      "of the arguments");
+      builder.decline("a size depends on data, but must follow from the shapes of the arguments");
     sizes.push_back(size.value_or(1));
   }
   return sizes;
@@ -158,6 +172,17 @@ Shape FunctionImporter::requireNonNegative(Shape shape) {
     if (!requireAtMost(builder, 0, size))
       builder.fail("the shape {0} has a negative size", gk::toString(shape));
   return shape;
+}
+
+void FunctionImporter::forbid(Tensor condition, const Twine &message) {
+  if (!checks || builder.failed() || rangeOf(condition.value()).getUnsignedMax().isZero())
+    return;
+  condition = atLeastVector(condition);
+  Tensor fails = reshape(largest(condition, condition.axesFrom(0)), {1});
+  if (enclosing && enclosing->hasIterations() != 1)
+    fails = both(fails, 0 < indexOf(builder, enclosing->hasIterations()));
+  std::optional<gk::Origin> origin = gk::Origin::of(builder.location);
+  checks->push_back({fails, (origin ? origin->str() + ": " : "") + message.str()});
 }
 
 void FunctionImporter::defineIndex(Value value, int64_t axis) {
@@ -212,7 +237,7 @@ void FunctionImporter::importCall(func::CallOp op) {
       if (auto found = from.knownSizes.find(value); found != from.knownSizes.end())
         to.knownSizes[twin] = found->second;
   };
-  FunctionImporter inner(builder, userOps, caller, settings);
+  FunctionImporter inner = nested();
   passSizes(*this, op.getOperands(), inner, callee.getArguments());
   Results results = inner.call(callee, tensorsOf(op.getOperands()));
   for (auto [value, x] : llvm::zip(op.getResults(), results))
@@ -238,8 +263,9 @@ bool FunctionImporter::dispatch(Operation *op) {
     return true;
   }
   return importGkOp(*this, op) || importConstant(*this, op) || importLinalgOp(*this, op) ||
-         importTensorOp(*this, op) || importTosaOp(*this, op) || importControlOp(*this, op) ||
-         importAssertion(*this, op) || importArithmetic(op);
+         importTensorOp(*this, op) || importSliceOp(*this, op) || importTosaOp(*this, op) ||
+         importTmTensorOp(*this, op) || importControlOp(*this, op) || importAssertion(*this, op) ||
+         importArithmetic(op);
 }
 
 void FunctionImporter::import(Operation *op) {
@@ -302,7 +328,10 @@ Results FunctionImporter::call(func::FuncOp function, ArrayRef<Tensor> arguments
     return {};
   builder.location = outer;
   Results results = tensorsOf(function.front().back().getOperands());
-  eraseUnused(builder.ops, last, results);
+  Results needed = results;
+  for (const DataCheck &check : checks ? ArrayRef(*checks) : ArrayRef<DataCheck>())
+    needed.push_back(check.fails);
+  eraseUnused(builder.ops, last, needed);
   return results;
 }
 

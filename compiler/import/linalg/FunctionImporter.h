@@ -18,6 +18,12 @@ bool checkType(TensorBuilder &builder, mlir::Type type);
 /// What a checked type says of each size, in the symbols of its own function.
 llvm::SmallVector<std::optional<Size>> declaredSizes(mlir::Type type);
 
+/// A result that makes a call fail with `message` if it is true.
+struct DataCheck {
+  Tensor fails;
+  std::string message;
+};
+
 /// Each value of the function stands for a tensor of the graph. A scalar is one of rank 0, or,
 /// inside the body of a linalg op, one with an axis for each loop, of size 1 where it does not
 /// vary.
@@ -31,6 +37,9 @@ public:
                    std::optional<mlir::Location> caller = std::nullopt,
                    mlir::DictionaryAttr settings = {})
       : builder(builder), userOps(userOps), settings(settings), caller(caller) {}
+
+  /// An importer for the same graph, which knows no value yet.
+  FunctionImporter nested() const;
 
   /// Emits the body of `function` for these arguments. `names` has one for each, for messages.
   Results call(mlir::func::FuncOp function, llvm::ArrayRef<Tensor> arguments,
@@ -55,6 +64,10 @@ public:
   /// Fails, or makes each call check, that no size of `shape` is negative.
   Shape requireNonNegative(Shape shape);
 
+  /// Makes a call fail if `condition` holds for any element, in any iteration of the loops. Does
+  /// nothing without `checks`.
+  void forbid(Tensor condition, const llvm::Twine &message);
+
   /// The loops around the body that is being imported.
   struct Loops {
     Shape extents;
@@ -62,6 +75,9 @@ public:
     Axes axes;
     /// The location of all of the body, if the user did not write it.
     std::optional<mlir::Location> location;
+
+    /// 1 if the body runs at all, and else 0.
+    Size hasIterations() const;
   };
   const std::optional<Loops> &loops() const { return enclosing; }
   void setLoops(std::optional<Loops> loops) { enclosing = std::move(loops); }
@@ -80,6 +96,8 @@ public:
   TensorBuilder &builder;
   const llvm::ArrayRef<OpRow> userOps;
   const mlir::DictionaryAttr settings;
+  /// Where the checks on the data go. Null in a user's op, which has no results for them.
+  std::vector<DataCheck> *checks = nullptr;
 
 private:
   void bindSymbols(mlir::Type type, Tensor x);
@@ -105,6 +123,7 @@ private:
 bool importGkOp(FunctionImporter &importer, mlir::Operation *op);
 bool importLinalgOp(FunctionImporter &importer, mlir::Operation *op);
 bool importTensorOp(FunctionImporter &importer, mlir::Operation *op);
+bool importSliceOp(FunctionImporter &importer, mlir::Operation *op);
 bool importConstant(FunctionImporter &importer, mlir::Operation *op);
 /// `arith`, `math` and `affine.apply`, on scalars or tensors.
 bool importElementwiseOp(FunctionImporter &importer, mlir::Operation *op);
@@ -113,6 +132,7 @@ bool importControlOp(FunctionImporter &importer, mlir::Operation *op);
 /// `cf.assert`.
 bool importAssertion(FunctionImporter &importer, mlir::Operation *op);
 bool importTosaOp(FunctionImporter &importer, mlir::Operation *op);
+bool importTmTensorOp(FunctionImporter &importer, mlir::Operation *op);
 
 /// Whether `op` is an assertion, or holds or calls something that may be. It must not be skipped.
 bool mayAssert(mlir::Operation *op, llvm::ArrayRef<OpRow> userOps);

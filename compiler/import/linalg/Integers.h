@@ -21,6 +21,14 @@ Tensor wrapTo(Tensor x, mlir::Type element);
 
 Tensor ceilingQuotient(Tensor a, Tensor b);
 
+/// These keep the type of `x`, which may be i1.
+Tensor countOnes(Tensor x);
+Tensor countLeadingZeros(Tensor x);
+Tensor countTrailingZeros(Tensor x);
+
+/// The upper half of the product of two integers, in a type of their sign.
+Tensor highProduct(Tensor a, Tensor b);
+
 } // namespace opweld::imports
 
 #endif // OPWELD_COMPILER_IMPORT_LINALG_INTEGERS_H

@@ -37,7 +37,7 @@ private:
   Tensor read(unsigned operand);
   Axes axesOf(Value value);
   Accumulator accumulatorOf(unsigned result);
-  DenseSet<Value> importBody(ArrayRef<Accumulator> accumulators);
+  Carried importBody(ArrayRef<Accumulator> accumulators);
   void defineResult(unsigned result, Tensor y);
 
   FunctionImporter &importer;
@@ -177,8 +177,8 @@ Accumulator StructuredOpImporter::accumulatorOf(unsigned result) {
                       "longer than 1",
                       result);
   Block *body = op.getBlock();
-  Accumulator accumulator{operand < body->getNumArguments() ? body->getArgument(operand) : Value(),
-                          body->getTerminator()->getOperand(result), read(operand)};
+  Accumulator accumulator{{operand < body->getNumArguments() ? body->getArgument(operand) : Value(),
+                           body->getTerminator()->getOperand(result), read(operand)}};
   accumulator.axesOf = [this](Value value) { return axesOf(value); };
   Axes ones;
   for (auto [loop, axis, type] : llvm::enumerate(loops.axes, op.getIteratorTypesArray()))
@@ -193,24 +193,18 @@ Accumulator StructuredOpImporter::accumulatorOf(unsigned result) {
 }
 
 /// Gives the values that depend on earlier iterations, which it leaves out.
-DenseSet<Value> StructuredOpImporter::importBody(ArrayRef<Accumulator> accumulators) {
+Carried StructuredOpImporter::importBody(ArrayRef<Accumulator> accumulators) {
   Block *body = op.getBlock();
   for (BlockArgument input : body->getArguments().take_front(op.getNumDpsInputs()))
     if (!input.use_empty())
       importer.define(input, read(input.getArgNumber()));
-  DenseSet<Value> carried;
+  Carried running;
   for (const Accumulator &accumulator : accumulators)
     if (accumulator.current && accumulator.axes.empty())
       importer.define(accumulator.current, accumulator.initial);
     else if (accumulator.current)
-      carried.insert(accumulator.current);
-  for (Operation &inner : body->without_terminator())
-    if (llvm::any_of(inner.getOperands(), [&](Value x) { return carried.contains(x); }) &&
-        !mayAssert(&inner, importer.userOps))
-      carried.insert_range(inner.getResults());
-    else
-      importer.import(&inner);
-  return carried;
+      running.insert(accumulator.current);
+  return importUncarried(importer, *body, running);
 }
 
 void StructuredOpImporter::defineResult(unsigned result, Tensor y) {
@@ -242,7 +236,7 @@ void StructuredOpImporter::run() {
   for (unsigned result = 0; result < op->getNumResults(); ++result)
     accumulators.push_back(accumulatorOf(result));
   importer.setLoops(loops);
-  DenseSet<Value> carried = importBody(accumulators);
+  Carried carried = importBody(accumulators);
   for (auto [result, accumulator] : llvm::enumerate(accumulators)) {
     if (builder.failed() || op->getResult(result).use_empty())
       continue;

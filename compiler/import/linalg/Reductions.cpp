@@ -1,5 +1,6 @@
 #include "compiler/import/linalg/Reductions.h"
 
+#include "compiler/import/linalg/Conditions.h"
 #include "compiler/import/linalg/Extremum.h"
 #include "compiler/import/linalg/Integers.h"
 #include "ir/Ops.h"
@@ -13,13 +14,7 @@ using namespace opweld::expanders;
 namespace opweld::imports {
 namespace {
 
-using gk::MapKind;
 using gk::ReduceKind;
-
-Tensor isNan(Tensor x) { return map(MapKind::IsNan, {x}); }
-Tensor both(Tensor a, Tensor b) { return map(MapKind::And, {a, b}); }
-Tensor either(Tensor a, Tensor b) { return map(MapKind::Or, {a, b}); }
-Tensor negate(Tensor x) { return map(MapKind::Not, {x}); }
 
 /// The reduction that an op continues, if the running value comes in as `operand`.
 std::optional<ReduceKind> kindOf(OpOperand &operand) {
@@ -40,71 +35,49 @@ std::optional<ReduceKind> kindOf(OpOperand &operand) {
   return isa<arith::MinimumFOp, arith::MinSIOp>(op) ? std::optional(ReduceKind::Min) : std::nullopt;
 }
 
-class ReductionImporter {
-public:
-  ReductionImporter(FunctionImporter &importer, const Accumulator &accumulator,
-                    const DenseSet<Value> &carried)
-      : importer(importer), builder(importer.builder), accumulator(accumulator), carried(carried),
-        extents(builder.symbols.resolve(importer.loops()->extents)) {}
-
-  /// Ops of one kind that each add a term, some of them only under a condition.
-  std::optional<Tensor> importChain();
-  std::optional<Tensor> importExtremum();
-  /// The position at which `best` found its final value.
-  std::optional<Tensor> importPosition(const Accumulator &best);
-
-private:
-  /// The use through which the running value enters the op that defines `value`.
-  OpOperand *runningOperand(Value value) const;
-  Tensor termOf(OpOperand &running);
-  std::optional<Tensor> importContraction(OpOperand &running);
-  Tensor identity(ReduceKind kind, Type element);
-  Tensor reduceAll(ReduceKind kind, Tensor term) {
-    return reduce(kind, broadcast(term, extents), accumulator.axes);
-  }
-  Tensor withInitial(ReduceKind kind, Tensor initial, Tensor total);
-  Tensor read(const Extremum &extremum, Tensor x) {
-    return extremum.isUnsigned ? withSign(x, /*isUnsigned=*/true) : x;
-  }
-  Tensor bestElement(const Extremum &extremum);
-  void locate(const Twine &name) { importer.locate(accumulator.next.getDefiningOp(), name); }
-  void locate(ReduceKind kind) { locate("reduce_" + gk::stringifyReduceKind(kind)); }
-
-  FunctionImporter &importer;
-  TensorBuilder &builder;
-  const Accumulator &accumulator;
-  const DenseSet<Value> &carried;
-  Shape extents;
-};
-
-OpOperand *ReductionImporter::runningOperand(Value value) const {
+/// The use through which the running value enters the op that defines `value`.
+OpOperand *runningOperand(Value value, Value current, const Carried &carried) {
   Operation *op = value.getDefiningOp();
   if (!op)
     return nullptr;
   if (auto select = dyn_cast<arith::SelectOp>(op)) {
     if (carried.contains(select.getCondition()))
       return nullptr;
-    if (select.getFalseValue() == accumulator.current)
+    if (select.getFalseValue() == current)
       return &select.getTrueValueMutable();
-    return select.getTrueValue() == accumulator.current ? &select.getFalseValueMutable() : nullptr;
+    return select.getTrueValue() == current ? &select.getFalseValueMutable() : nullptr;
   }
   auto running = llvm::make_filter_range(
       op->getOpOperands(), [&](OpOperand &operand) { return carried.contains(operand.get()); });
   return llvm::hasSingleElement(running) ? &*running.begin() : nullptr;
 }
 
-Tensor ReductionImporter::identity(ReduceKind kind, Type element) {
-  Attribute value = gk::identityOf(kind, element);
-  return builder.constant(DenseElementsAttr::get(gk::tensorType({}, element), value));
+/// Ops of one kind that each add a term, some of them only under a condition.
+struct Chain {
+  /// From the yield back to the argument.
+  SmallVector<OpOperand *> links;
+  /// None if the value stays as it is.
+  std::optional<ReduceKind> kind;
+};
+
+std::optional<Chain> chainOf(const RunningValue &running, const Carried &carried) {
+  Chain chain;
+  for (Value value = running.next; value != running.current; value = chain.links.back()->get()) {
+    OpOperand *link = runningOperand(value, running.current, carried);
+    if (!link)
+      return std::nullopt;
+    chain.links.push_back(link);
+    if (isa<arith::SelectOp>(link->getOwner()))
+      continue;
+    std::optional<ReduceKind> own = kindOf(*link);
+    if (!own || (chain.kind && chain.kind != own))
+      return std::nullopt;
+    chain.kind = own;
+  }
+  return chain;
 }
 
-Tensor ReductionImporter::withInitial(ReduceKind kind, Tensor initial, Tensor total) {
-  if (builder.failed() || gk::splatOf(initial.value()) == gk::identityOf(kind, total.element()))
-    return total;
-  return map(gk::combinerOf(kind), {initial, total});
-}
-
-Tensor ReductionImporter::termOf(OpOperand &running) {
+Tensor termOf(FunctionImporter &importer, OpOperand &running) {
   Operation *op = running.getOwner();
   if (isa<math::FmaOp>(op))
     return importer.tensorOf(op->getOperand(0)) * importer.tensorOf(op->getOperand(1));
@@ -112,7 +85,9 @@ Tensor ReductionImporter::termOf(OpOperand &running) {
   return isa<arith::SubFOp, arith::SubIOp>(op) ? -term : term;
 }
 
-std::optional<Tensor> ReductionImporter::importContraction(OpOperand &running) {
+std::optional<Tensor> importContraction(FunctionImporter &importer, const Accumulator &accumulator,
+                                        OpOperand &running) {
+  Shape extents = importer.builder.symbols.resolve(importer.loops()->extents);
   Operation *product = running.getOwner();
   if (isa<arith::AddFOp, arith::AddIOp>(product))
     product = product->getOperand(1 - running.getOperandNumber()).getDefiningOp();
@@ -134,114 +109,85 @@ std::optional<Tensor> ReductionImporter::importContraction(OpOperand &running) {
   if (!hasOwnLoop(left, right) || !hasOwnLoop(right, left))
     return std::nullopt;
   Results factors = importer.tensorsOf(product->getOperands().take_front(2));
-  locate("dot");
+  importer.locate(running.getOwner(), "dot");
   int64_t depth = std::ssize(accumulator.axes);
   Tensor total = insertAxes(dot(broadcast(factors[0], extents), factors[1], depth), kept, depth);
-  return castTo(total, factors[0].element());
+  return withInitial(ReduceKind::Sum, accumulator.initial, castTo(total, factors[0].element()));
 }
 
-std::optional<Tensor> ReductionImporter::importChain() {
-  SmallVector<OpOperand *> chain;
-  std::optional<ReduceKind> kind;
-  for (Value value = accumulator.next; value != accumulator.current; value = chain.back()->get()) {
-    chain.push_back(runningOperand(value));
-    if (!chain.back())
-      return std::nullopt;
-    if (isa<arith::SelectOp>(chain.back()->getOwner()))
-      continue;
-    std::optional<ReduceKind> own = kindOf(*chain.back());
-    if (!own || (kind && kind != own))
-      return std::nullopt;
-    kind = own;
-  }
-  if (!kind)
-    return accumulator.initial;
-  if (std::optional<Tensor> total =
-          chain.size() == 1 ? importContraction(*chain.front()) : std::nullopt)
-    return withInitial(*kind, accumulator.initial, *total);
+void locate(FunctionImporter &importer, const RunningValue &running, ReduceKind kind) {
+  importer.locate(running.next.getDefiningOp(), "reduce_" + gk::stringifyReduceKind(kind));
+}
 
-  locate(*kind);
+Tensor foldChain(FunctionImporter &importer, const RunningValue &running, const Chain &chain,
+                 Fold fold) {
+  if (!chain.kind)
+    return running.initial;
+  ReduceKind kind = *chain.kind;
+  locate(importer, running, kind);
   std::optional<Tensor> term;
-  for (OpOperand *running : llvm::reverse(chain)) {
-    auto choice = dyn_cast<arith::SelectOp>(running->getOwner());
+  for (OpOperand *link : llvm::reverse(chain.links)) {
+    auto choice = dyn_cast<arith::SelectOp>(link->getOwner());
     if (!choice) {
-      term = term ? map(gk::combinerOf(*kind), {*term, termOf(*running)}) : termOf(*running);
+      Tensor own = termOf(importer, *link);
+      term = term ? map(gk::combinerOf(kind), {*term, own}) : own;
     } else if (term) {
       Tensor condition = importer.tensorOf(choice.getCondition());
-      term = select(running == &choice.getTrueValueMutable() ? condition : negate(condition), *term,
-                    identity(*kind, accumulator.initial.element()));
+      term = select(link == &choice.getTrueValueMutable() ? condition : negate(condition), *term,
+                    identityOf(importer.builder, kind, running.initial.element()));
     }
   }
-  return withInitial(*kind, accumulator.initial, reduceAll(*kind, *term));
+  return fold(kind, running.initial, *term);
 }
 
-Tensor ReductionImporter::bestElement(const Extremum &extremum) {
-  ReduceKind kind = extremum.isMax ? ReduceKind::Max : ReduceKind::Min;
-  Tensor x = read(extremum, importer.tensorOf(extremum.element));
-  if (!builder.failed() && isFloat(x.element()) && !extremum.takesNan)
-    x = select(isNan(x), identity(kind, x.element()), x);
-  return reduceAll(kind, x);
-}
-
-std::optional<Tensor> ReductionImporter::importExtremum() {
-  std::optional<Extremum> extremum = extremumOf(accumulator.next, accumulator.current, carried);
-  if (!extremum)
-    return std::nullopt;
-  ReduceKind kind = extremum->isMax ? ReduceKind::Max : ReduceKind::Min;
-  locate(kind);
-  Tensor initial = accumulator.initial;
-  Tensor best = bestElement(*extremum);
-  Tensor result = withInitial(kind, read(*extremum, initial), best);
+Tensor foldExtremum(FunctionImporter &importer, const RunningValue &running,
+                    const Extremum &extremum, Fold fold) {
+  TensorBuilder &builder = importer.builder;
+  ReduceKind kind = extremum.kind();
+  locate(importer, running, kind);
+  Tensor initial = running.initial;
+  Tensor x = importer.tensorOf(extremum.element);
+  Tensor candidates = extremum.readCandidates(x);
+  Tensor result = fold(kind, extremum.read(initial), candidates);
   auto known = dyn_cast_or_null<FloatAttr>(gk::splatOf(initial.value()));
-  if (extremum->dropsNan && (!known || known.getValue().isNaN())) {
-    Tensor isNumber = negate(isNan(importer.tensorOf(extremum->element)));
-    result = select(both(isNan(initial), reduceAll(ReduceKind::Max, isNumber)), best, result);
+  if (extremum.dropsNan && (!known || known.getValue().isNaN())) {
+    Tensor best = fold(kind, identityOf(builder, kind, x.element()), candidates);
+    Tensor hasNumber =
+        fold(ReduceKind::Max, builder.scalar(0, builder.ops.getI1Type()), negate(isNan(x)));
+    result = select(both(isNan(initial), hasNumber), best, result);
   }
   return castTo(result, initial.element());
 }
 
-std::optional<Tensor> ReductionImporter::importPosition(const Accumulator &best) {
-  auto choice = accumulator.next.getDefiningOp<arith::SelectOp>();
-  Axes along =
-      llvm::filter_to_vector<4>(accumulator.axes, [&](int64_t axis) { return extents[axis] != 1; });
-  if (!choice || along.size() != 1 || best.axes != accumulator.axes)
-    return std::nullopt;
-  bool isInverted = choice.getTrueValue() == accumulator.current;
-  Value position = isInverted ? choice.getFalseValue() : choice.getTrueValue();
-  if (auto conversion = position.getDefiningOp<arith::IndexCastOp>())
-    position = conversion.getIn();
-  std::optional<Linear> linear = importer.linearOf(position);
-  std::optional<Extremum> rule =
-      extremumOf(choice.getCondition(), best.current, carried, isInverted);
-  std::optional<Extremum> update = extremumOf(best.next, best.current, carried);
-  int64_t axis = along.front();
-  if ((!isInverted && choice.getFalseValue() != accumulator.current) || !linear ||
-      linear->offset != 0 || linear->steps != std::map<int64_t, int64_t>{{axis, 1}} || !rule ||
-      !update ||
-      std::tie(rule->element, rule->isMax, rule->isUnsigned) !=
-          std::tie(update->element, update->isMax, update->isUnsigned))
-    return std::nullopt;
+} // namespace
 
-  locate(rule->isMax ? "argmax" : "argmin");
-  Tensor x = read(*rule, importer.tensorOf(rule->element));
-  Tensor start = read(*rule, best.initial);
-  Tensor top = bestElement(*rule);
-  Tensor isTop = rule->takesNan ? either(equal(x, top), isNan(x)) : equal(x, top);
-  auto [low, high] = rule->isMax ? std::pair(start, top) : std::pair(top, start);
-  Tensor isBetter = rule->takesTies ? low <= high : low < high;
-  if (rule->takesNan)
-    isBetter = either(isBetter, both(isNan(top), negate(isNan(start))));
-  if (rule->dropsNan)
-    isBetter = either(isBetter, isNan(start));
-
-  ReduceKind kind = rule->takesTies ? ReduceKind::Max : ReduceKind::Min;
-  Tensor none = identity(kind, builder.ops.getI64Type());
-  Tensor found = reduceAll(kind, select(isTop, positionAlong(builder, extents, axis), none));
-  return select(both(isBetter, negate(equal(found, none))),
-                wrapTo(found, accumulator.initial.element()), accumulator.initial);
+Carried importUncarried(FunctionImporter &importer, Block &body, Carried running) {
+  for (Operation &op : body.without_terminator())
+    if (llvm::any_of(op.getOperands(), [&](Value x) { return running.contains(x); }) &&
+        !mayAssert(&op, importer.userOps))
+      running.insert_range(op.getResults());
+    else
+      importer.import(&op);
+  return running;
 }
 
-} // namespace
+Tensor withInitial(ReduceKind kind, Tensor initial, Tensor total) {
+  if (total.builder().failed() ||
+      gk::splatOf(initial.value()) == gk::identityOf(kind, total.element()))
+    return total;
+  return map(gk::combinerOf(kind), {initial, total});
+}
+
+std::optional<Tensor> importFold(FunctionImporter &importer, const RunningValue &running,
+                                 const Carried &carried, Fold fold) {
+  if (importer.builder.failed())
+    return importer.builder.poison();
+  if (std::optional<Chain> chain = chainOf(running, carried))
+    return foldChain(importer, running, *chain, fold);
+  if (std::optional<Extremum> extremum = extremumOf(running.next, running.current, carried))
+    return foldExtremum(importer, running, *extremum, fold);
+  return std::nullopt;
+}
 
 bool isPlainSum(const Accumulator &accumulator) {
   Value running = accumulator.current;
@@ -254,20 +200,28 @@ bool isPlainSum(const Accumulator &accumulator) {
 }
 
 Tensor importReduction(FunctionImporter &importer, const Accumulator &accumulator,
-                       ArrayRef<Accumulator> all, const DenseSet<Value> &carried) {
-  ReductionImporter reduction(importer, accumulator, carried);
-  std::optional<Tensor> result = reduction.importChain();
+                       ArrayRef<Accumulator> all, const Carried &carried) {
+  auto reduceAll = [&](ReduceKind kind, Tensor initial, Tensor terms) {
+    Shape extents = importer.builder.symbols.resolve(importer.loops()->extents);
+    return withInitial(kind, initial, reduce(kind, broadcast(terms, extents), accumulator.axes));
+  };
+  std::optional<Tensor> result;
+  if (std::optional<Chain> chain = chainOf(accumulator, carried);
+      chain && chain->kind && chain->links.size() == 1)
+    result = importContraction(importer, accumulator, *chain->links.front());
   if (!result)
-    result = reduction.importExtremum();
+    result = importFold(importer, accumulator, carried, reduceAll);
   for (const Accumulator &other : all)
     if (!result && &other != &accumulator)
-      result = reduction.importPosition(other);
+      result = importPosition(importer, accumulator, other, carried);
+  if (!result)
+    result = importUnrolled(importer, accumulator, all, carried);
   if (result)
     return *result;
   return importer.builder.decline(
       "result {0} is reduced in a way that is not supported; expected a sum, product, maximum, "
-      "minimum, and, or, or the position of a maximum or minimum",
-      &accumulator - all.data());
+      "minimum, and, or, the position of a maximum or minimum, or at most {1} iterations",
+      &accumulator - all.data(), kMaxUnrolledIterations);
 }
 
 } // namespace opweld::imports

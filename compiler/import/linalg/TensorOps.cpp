@@ -1,5 +1,6 @@
-// The ops of the `tensor` dialect.
+// The ops of the `tensor` dialect, but for its slices.
 
+#include "compiler/import/linalg/Bodies.h"
 #include "compiler/import/linalg/FunctionImporter.h"
 
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
@@ -26,8 +27,6 @@ public:
   Tensor import(tensor::ExpandShapeOp op);
   Tensor import(tensor::ReshapeOp op);
   Tensor import(tensor::ExtractOp op);
-  Tensor import(tensor::ExtractSliceOp op);
-  Tensor import(tensor::InsertSliceOp op);
   Tensor import(tensor::ConcatOp op);
   Tensor import(tensor::PadOp op);
 
@@ -138,43 +137,15 @@ Tensor TensorOpImporter::import(tensor::ExtractOp op) {
     std::optional<Linear> linear = importer.linearOf(index);
     coordinates.push_back(linear ? Coordinate(*linear) : Coordinate(importer.tensorOf(index)));
   }
-  Tensor y = readAt(importer.tensorOf(op.getTensor()), coordinates,
-                    importer.loops() ? importer.loops()->extents : Shape());
+  auto *read = op->hasAttr(kSpeculatedAttr) ? readPaddedAt : readAt;
+  Tensor y = read(importer.tensorOf(op.getTensor()), coordinates,
+                  importer.loops() ? importer.loops()->extents : Shape());
   std::optional<Shape> sizes = importer.sizesOf(op.getTensor());
   std::optional<Size> index =
       coordinates.size() == 1 ? importer.sizeOf(op.getIndices().front()) : std::nullopt;
-  if (sizes && index && index->isConstant() && !builder.failed())
+  if (sizes && index && index->isConstant() && size_t(index->constant()) < sizes->size())
     elements = Shape{(*sizes)[index->constant()]};
   return y;
-}
-
-Tensor TensorOpImporter::import(tensor::ExtractSliceOp op) {
-  Shape sizes = requireShape(op.getMixedSizes());
-  Shape steps = importer.requireSizes(op.getMixedStrides());
-  SmallVector<Walk> walks;
-  Axes dropped;
-  for (auto [axis, size, step] : llvm::enumerate(sizes, steps)) {
-    if (!step.isConstant())
-      return builder.decline("a stride is {0}, but must be a constant", step.str());
-    walks.push_back({int64_t(axis), size, step.constant()});
-    if (op.getDroppedDims().test(axis))
-      dropped.push_back(int64_t(axis));
-  }
-  Shape offsets = importer.requireSizes(op.getMixedOffsets());
-  return dropAxes(slice(importer.tensorOf(op.getSource()), offsets, walks), dropped);
-}
-
-Tensor TensorOpImporter::import(tensor::InsertSliceOp op) {
-  Shape sizes = requireShape(op.getMixedSizes());
-  for (auto [size, step] : llvm::zip(sizes, importer.requireSizes(op.getMixedStrides())))
-    if (step != 1 && size != 1)
-      return builder.decline("a stride is {0}, but only 1 is supported", step.str());
-  Tensor x = importer.tensorOf(op.getSource());
-  for (unsigned axis : llvm::to_vector(llvm::SmallBitVector(op.getDroppedDims()).set_bits()))
-    x = insertAxes(x, axis);
-  Shape offsets = importer.requireSizes(op.getMixedOffsets());
-  return overlay(expectShape(x, sizes, "the source", "the slice"), offsets,
-                 importer.tensorOf(op.getDest()));
 }
 
 Tensor TensorOpImporter::import(tensor::ConcatOp op) {
@@ -182,15 +153,15 @@ Tensor TensorOpImporter::import(tensor::ConcatOp op) {
 }
 
 Tensor TensorOpImporter::import(tensor::PadOp op) {
-  Tensor x = importer.tensorOf(op.getSource());
-  Shape heads = importer.requireSizes(op.getMixedLowPad());
-  Shape shape = importer.requireSizes(op.getMixedHighPad());
-  for (auto [size, head, inner] : llvm::zip(shape, heads, x.shape())) {
-    if (!requireAtMost(builder, 0, head) || !requireAtMost(builder, 0, size))
-      return builder.decline("negative padding is not supported");
-    size += head + inner;
-  }
-  return overlay(x, heads, generate(op.getRegion().front(), shape));
+  Margins margins{importer.requireSizes(op.getMixedLowPad()),
+                  importer.requireSizes(op.getMixedHighPad())};
+  Tensor x = cropNegative(importer.tensorOf(op.getSource()), margins);
+  for (const Size &margin : llvm::concat<Size>(margins.before, margins.after))
+    if (!requireAtMost(builder, 0, margin))
+      return builder.decline("negative padding must be a constant");
+  if (builder.failed())
+    return builder.poison();
+  return overlay(x, margins.before, generate(op.getRegion().front(), margins.around(x.shape())));
 }
 
 } // namespace
@@ -201,8 +172,8 @@ bool importTensorOp(FunctionImporter &importer, Operation *op) {
   std::optional<Tensor> y =
       llvm::TypeSwitch<Operation *, std::optional<Tensor>>(op)
           .Case<EmptyOp, SplatOp, GenerateOp, FromElementsOp, CastOp, DimOp, CollapseShapeOp,
-                ExpandShapeOp, ReshapeOp, ExtractOp, ExtractSliceOp, InsertSliceOp, ConcatOp,
-                PadOp>([&](auto known) { return ops.import(known); })
+                ExpandShapeOp, ReshapeOp, ExtractOp, ConcatOp, PadOp>(
+              [&](auto known) { return ops.import(known); })
           .Default([](Operation *) { return std::nullopt; });
   if (y && ops.elements)
     importer.defineSizes(op->getResult(0), *y, *ops.elements);

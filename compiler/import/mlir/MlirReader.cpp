@@ -1,5 +1,6 @@
 #include "compiler/import/mlir/MlirReader.h"
 
+#include "compiler/import/linalg/Bodies.h"
 #include "compiler/import/linalg/Dialects.h"
 #include "compiler/import/linalg/FunctionImporter.h"
 #include "compiler/import/mlir/Calls.h"
@@ -158,10 +159,15 @@ OwningOpRef<func::FuncOp> importFunction(func::FuncOp source, ArrayRef<OpRow> us
   func::FuncOp graph = *owner;
   builder.ops.setInsertionPointToEnd(graph.addEntryBlock());
   Results results = addArguments(builder, source, graph.front());
+  std::vector<DataCheck> checks;
+  FunctionImporter importer(builder, userOps);
+  importer.checks = &checks;
   if (!builder.failed())
-    results = FunctionImporter(builder, userOps).call(source, results);
+    results = importer.call(source, results);
   if (failed(builder.report()))
     return nullptr;
+  for (const DataCheck &check : checks)
+    results.push_back(check.fails);
   auto values = llvm::map_to_vector(results, [](Tensor y) { return y.value(); });
   func::ReturnOp::create(builder.ops, source.getLoc(), values);
   if (failed(builder.symbols.applyTo(graph)))
@@ -173,8 +179,11 @@ OwningOpRef<func::FuncOp> importFunction(func::FuncOp source, ArrayRef<OpRow> us
     graph->setAttr(gk::kNameAttr, name);
   for (unsigned k = 0; k < graph.getNumArguments(); ++k)
     graph.setArgAttrs(k, ownAttrs(source.getArgAttrDict(k), context));
-  for (unsigned k = 0; k < graph.getNumResults(); ++k)
+  for (unsigned k = 0; k < source.getNumResults(); ++k)
     graph.setResultAttrs(k, ownAttrs(source.getResultAttrDict(k), context));
+  for (auto [k, check] : llvm::enumerate(checks))
+    graph.setResultAttr(source.getNumResults() + k, gk::kFailsAttr,
+                        builder.ops.getStringAttr(check.message));
   return succeeded(verify(graph)) ? std::move(owner) : nullptr;
 }
 
@@ -193,6 +202,7 @@ LogicalResult importModule(ModuleOp module, ArrayRef<OpRow> userOps) {
         (!userOps.empty() && failed(expandUserOps(source, userOps))))
       return failure();
   } else {
+    flattenBodies(module);
     graph = succeeded(checkCalls(source)) ? importFunction(source, userOps) : nullptr;
     if (!graph || failed(gk::verifyGraph(*graph)))
       return failure();

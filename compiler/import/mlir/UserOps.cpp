@@ -1,5 +1,6 @@
 #include "compiler/import/mlir/UserOps.h"
 
+#include "compiler/import/linalg/Bodies.h"
 #include "compiler/import/linalg/FunctionImporter.h"
 #include "compiler/import/mlir/Calls.h"
 #include "compiler/import/mlir/MlirAttributes.h"
@@ -238,6 +239,7 @@ LogicalResult UserOps::add(StringRef file, StringRef text, MLIRContext *context)
   OwningOpRef<ModuleOp> &module = modules.emplace_back(parseMlir(text, file, context));
   if (!module || failed(checkAttributes(*module)) || failed(checkRoles(*module)))
     return failure();
+  flattenBodies(*module);
   size_t before = table.size();
   for (func::FuncOp function : module->getOps<func::FuncOp>())
     if (function.isPublic() && failed(define(function)))

@@ -126,7 +126,7 @@ TEST_CASE("a size that depends on data is unsupported") {
 %n = tensor.extract %x[%c0] : !t
 %y = tensor.empty(%n) : !t)",
                         "tensor<?xindex>"),
-               kUnsupported, "g:5:6: tensor.empty: a size, offset or stride depends on data");
+               kUnsupported, "g:5:6: tensor.empty: a size depends on data");
 }
 
 TEST_CASE("wrong MLIR is invalid") {

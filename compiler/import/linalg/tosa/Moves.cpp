@@ -1,6 +1,8 @@
 // TOSA's ops that rearrange or resample elements.
 
+#include "compiler/import/linalg/Conditions.h"
 #include "compiler/import/linalg/tosa/TosaOp.h"
+#include "expanders/Update.h"
 
 using namespace mlir;
 using namespace opweld::expanders;
@@ -58,10 +60,21 @@ Tensor permute(const TosaOp &op) {
   return transpose(op[0], order);
 }
 
-Tensor gatherRows(const TosaOp &op) {
-  Tensor indices = expectShape(asIndices(op[1], "indices"), {op[0].count({0}), op[1].count({1})},
-                               "indices", "values");
-  return gather(op[0], insertAxes(indices, 2), 1);
+/// The indices [N, W] into the rows of the values [N, K, C], as [N, W, 1].
+Tensor rowIndices(const TosaOp &op) {
+  Shape shape = {op[0].count({0}), op[1].count({1})};
+  return insertAxes(expectShape(asIndices(op[1], "indices"), shape, "indices", "values"), 2);
+}
+
+Tensor gatherRows(const TosaOp &op) { return gather(op[0], rowIndices(op), 1); }
+
+Tensor scatterRows(const TosaOp &op) {
+  Tensor indices = rowIndices(op);
+  op.importer.forbid(isOutside(indices, op[0].count({1})), "an index is out of range");
+  Shape shape = {op[0].count({0}), op[1].count({1}), op[0].count({2})};
+  Tensor rows = expectShape(op[2], shape, "the input", "a row for each index");
+  return update(op[0], rows, Shape(3), {{0, shape[0]}, {1, op[0].count({1})}, {2, shape[2]}},
+                Positions{broadcast(indices, shape), 1});
 }
 
 /// Resizes axis 1 or 2. Element i of the result lies at (i·down + offset)/up in `x`. Integers are
@@ -115,6 +128,7 @@ constexpr TosaRow kRows[] = {
     {"reshape", Any, reshapeTo},
     {"resize", Any, resize},
     {"reverse", Any, [](const TosaOp &op) { return reverse(op[0], op.axis()); }},
+    {"scatter", Any, scatterRows},
     {"slice", Any, sliceOf},
     {"tile", Any, tiled},
     {"transpose", Any, permute},

@@ -1,6 +1,8 @@
 // TOSA's elementwise ops, but for those that scale integers.
 
+#include "compiler/import/linalg/Integers.h"
 #include "compiler/import/linalg/tosa/TosaOp.h"
+#include "expanders/Elementary.h"
 
 using namespace mlir;
 using namespace opweld::expanders;
@@ -52,8 +54,9 @@ constexpr TosaRow kRows[] = {
     {"bitwise_or", Any, apply<Or>},
     {"bitwise_xor", Any, apply<Xor>},
     {"cast", Any, convert},
-    {"ceil", Floats, [](const TosaOp &op) { return -map(Floor, {-op[0]}); }},
+    {"ceil", Floats, [](const TosaOp &op) { return roundUp(op[0]); }},
     {"clamp", Any, clamp},
+    {"clz", Integers, [](const TosaOp &op) { return countLeadingZeros(op[0]); }},
     {"cos", Floats, apply<Cos>},
     {"equal", Any, apply<Equal>},
     {"erf", Floats, apply<Erf>},

@@ -1,5 +1,6 @@
 // TOSA's sums of products: matrix products, convolutions and Fourier transforms.
 
+#include "compiler/import/linalg/Composites.h"
 #include "compiler/import/linalg/tosa/Windows.h"
 #include "expanders/Complex.h"
 #include "expanders/MatrixProduct.h"
@@ -65,6 +66,21 @@ Tensor convolveEachChannel(const TosaOp &op) {
   return addBias(op, reshape(y, result));
 }
 
+/// The weight is [OC, KH, KW, IC]. `out_pad` adds zeros around the result, or crops it.
+Tensor convolveTransposed(const TosaOp &op) {
+  OpBuilder &ops = op.builder.ops;
+  Tensor weight = transpose(centeredWeight(op, 3), {3, 1, 2, 0});
+  // The table offers its formula only for floats, but it holds for integers too.
+  OpRow row = rowNamed("Conv2DTranspose");
+  row.types = gk::Domain::Number;
+  Tensor y = expandOp(row, {op.centered(op[0], 3, weight.element()), weight},
+                      {{"stride", ops.getI64ArrayAttr(op.integers("stride", 1))},
+                       {"format", ops.getStringAttr("NHWC")}});
+  Margins margins = Margins::fromPairs(op.integers("out_pad", -kMaxBytes), 1, 4);
+  y = cropNegative(y, margins);
+  return addBias(op, pad(y, margins.before, margins.around(y.shape())));
+}
+
 /// cos and sin of ±2π·k·i/n, as [count, 1, n]. They are exactly zero where they should be.
 std::pair<Tensor, Tensor> twiddles(TensorBuilder &builder, const Size &count, const Size &n,
                                    bool isInverse, Type type) {
@@ -118,6 +134,7 @@ constexpr TosaRow kRows[] = {
     {"fft2d", Takes::Floats, complexTransform},
     {"matmul", Takes::Numbers, matmul},
     {"rfft2d", Takes::Floats, realTransform},
+    {"transpose_conv2d", Takes::Numbers, convolveTransposed},
 };
 
 } // namespace

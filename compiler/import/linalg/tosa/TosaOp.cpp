@@ -51,7 +51,8 @@ bool hasMode(Operation *op, StringRef name, Mode mode) {
 } // namespace
 
 TosaOp::TosaOp(FunctionImporter &importer, Operation *op, Takes takes)
-    : builder(importer.builder), element(elementFor(op->getResult(0).getType())), op(op) {
+    : importer(importer), builder(importer.builder),
+      element(elementFor(op->getResult(0).getType())), op(op) {
   auto asNumber = [&](Type type) {
     bool isArithmetic = takes == Takes::Numbers || takes == Takes::Integers;
     return type && isArithmetic && isBool(type) ? builder.ops.getI8Type() : type;

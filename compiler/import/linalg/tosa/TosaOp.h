@@ -42,6 +42,7 @@ public:
   /// What the type of the result says of each size.
   llvm::SmallVector<std::optional<Size>> resultSizes() const;
 
+  FunctionImporter &importer;
   TensorBuilder &builder;
   /// The entry of a shape is poisoned.
   Results operands;
