@@ -15,7 +15,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr auto kExtensions = std::to_array<std::string_view>({".json", ".info", ".mlir", ".weld"});
+constexpr auto kExtensions =
+    std::to_array<std::string_view>({".json", ".info", ".mlir", ".onnx", ".weld"});
 /// In a folder that is checked, the file of ops for the graphs beside it.
 constexpr std::string_view kFolderOps = "ops.mlir";
 
@@ -76,7 +77,7 @@ Result<std::vector<GraphPath>> filesOf(const Options &options) {
     findGraphs(operand, found);
     std::erase_if(found, hasOps);
     if (found.empty())
-      return errorIn(operand, {"found no .json, .info, .mlir or .weld file in this folder"});
+      return errorIn(operand, {"found no .json, .info, .mlir, .onnx or .weld file in this folder"});
     for (const std::string &path : found) {
       std::error_code error;
       fs::path ops = fs::path(path).replace_filename(kFolderOps);
@@ -118,15 +119,15 @@ Status checkFile(const GraphPath &graph, Options options) {
 }
 
 /// The op that an error names after the file, as in ": op_desc[3] (Add): ...", ": Add: ...",
-/// ": op_desc[3]: unknown op \"Arc\"" or ":3:7: linalg.conv_2d: ...".
+/// ": op_desc[3]: unknown op \"Arc\"", ":3:7: linalg.conv_2d: ..." or "node 'a' (Det)".
 std::string opIn(const std::string &afterFile) {
   static const std::regex forms(R"re(^: \S+ \((.+?)\): |unknown op "(.*?)"|)re"
                                 R"re(^[:\d]*: (?:\S+\]: )?([A-Z]\w*)[: ]|)re"
-                                R"re([ '(]([a-z]\w*\.[\w.]+)[:')])re");
+                                R"re([ '(]([a-z]\w*\.[\w.]+)[:')]|node '.*?' \((\w+)\))re");
   constexpr size_t kMaxStart = 300;
   std::string start = afterFile.substr(0, kMaxStart);
   std::smatch found;
-  return std::regex_search(start, found, forms) ? found.format("$1$2$3$4") : "(other)";
+  return std::regex_search(start, found, forms) ? found.format("$1$2$3$4$5") : "(other)";
 }
 
 /// How many files each op stopped. Only a file's first refusal is known.

@@ -1,40 +1,61 @@
 #include "tools/opweld/GraphFile.h"
 
 #include "tools/opweld/Files.h"
+#include "tools/opweld/FrontDoors.h"
 #include "tools/opweld/Npy.h"
 
-#include <array>
 #include <filesystem>
 #include <fstream>
 
 namespace opweld::cli {
 namespace {
 
-bool isModuleFile(const std::string &path) {
+/// Enough to know a module by. Null for a file that cannot be read twice.
+std::optional<std::string> startOf(const std::string &path) {
   if (std::error_code error; path == "-" || !std::filesystem::is_regular_file(path, error))
-    return false;
-  std::array<char, 8> start{};
-  std::ifstream(path, std::ios::binary).read(start.data(), start.size());
-  return opweld_is_module(start.data(), start.size()) != 0;
+    return std::nullopt;
+  std::string start(8, '\0');
+  std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start));
+  return start;
+}
+
+bool isModule(std::string_view bytes) { return opweld_is_module(bytes.data(), bytes.size()) != 0; }
+
+Result<GraphFile> inspectModule(const std::string &path) {
+  Result<Module> module = Module::inspectFile(path);
+  if (!module)
+    return module.error();
+  auto kept = std::make_shared<const Module>(std::move(*module));
+  return GraphFile{{path, "", kept->bytes()}, kept->target(), kept};
+}
+
+Result<GraphFile> readTranslated(Format format, const std::string &path,
+                                 std::optional<std::string_view> bytes = std::nullopt) {
+  Result<Translation> made = translate(format, path, bytes);
+  if (!made)
+    return made.error();
+  return GraphFile{{displayName(path), "", made->bytes}, std::nullopt, made->mapping};
 }
 
 } // namespace
 
 Result<GraphFile> readGraphFile(const std::string &path) {
-  if (isModuleFile(path)) {
-    Result<Module> module = Module::inspectFile(path);
-    if (!module)
-      return module.error();
-    auto kept = std::make_shared<const Module>(std::move(*module));
-    return GraphFile{{path, "", kept->bytes()}, kept->target(), kept};
-  }
+  std::optional<std::string> start = startOf(path);
+  if (start && isModule(*start))
+    return inspectModule(path);
+  // Weights make such a file longer than any other may be.
+  if (start && foreignFormatOf(path, *start) == Format::Onnx)
+    return readTranslated(Format::Onnx, path);
   Result<std::string> bytes = readFile(path);
   if (!bytes)
     return bytes.error();
   std::string name = displayName(path);
   if (looksLikeNpy(*bytes))
     return errorIn(name, {"found a .npy array, expected a graph; the graph comes first"});
-  if (opweld_is_module(bytes->data(), bytes->size()) == 0)
+  if (std::optional<Format> format =
+          isModule(*bytes) ? std::nullopt : foreignFormatOf(path, *bytes))
+    return start ? readTranslated(*format, path) : readTranslated(*format, path, *bytes);
+  if (!isModule(*bytes))
     return GraphFile{{name, std::move(*bytes)}};
   Result<Module> module = Module::inspect(*bytes);
   if (!module)
@@ -53,7 +74,7 @@ Result<Module> loadModule(const GraphFile &file, const CompileOptions &options) 
   if (file.target != options.target || !options.archs.empty() || !options.fuse ||
       !options.ops.empty())
     return compile(file.source, options);
-  if (file.inspected)
+  if (file.mapping)
     return Module::loadFile(file.source.name);
   Result<Module> loaded = Module::load(file.source.text);
   if (!loaded)

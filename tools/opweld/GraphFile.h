@@ -1,4 +1,4 @@
-// The FILE of a command: a description, IR or a module.
+// The FILE of a command: a description, IR, a model or a module.
 
 #ifndef OPWELD_TOOLS_OPWELD_GRAPHFILE_H
 #define OPWELD_TOOLS_OPWELD_GRAPHFILE_H
@@ -13,8 +13,8 @@ struct GraphFile {
   Source source;
   /// For a module, what it was compiled for.
   std::optional<opweld_target> target;
-  /// A module in a regular file, whose bytes `source` borrows.
-  std::shared_ptr<const Module> inspected;
+  /// What `source` borrows its bytes from: a module in a regular file, or a translation.
+  std::shared_ptr<const void> mapping;
 };
 
 Result<GraphFile> readGraphFile(const std::string &path);

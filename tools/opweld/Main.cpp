@@ -33,7 +33,8 @@ constexpr std::array kCommonFlags = {Flag::Threads, Flag::Target, Flag::Arch,
                                      Flag::NoFuse,  Flag::Ops,    Flag::Help};
 
 constexpr std::string_view kAboutFile =
-    "FILE is a JSON description, MLIR text or a .weld module, or - for standard input.\n";
+    "FILE is a JSON description, MLIR text, ONNX, StableHLO or a .weld module, or - for standard "
+    "input.\n";
 
 std::vector<Command> commandTable() {
   return {
