@@ -15,7 +15,7 @@ all: build/build.ninja
 setup:
 	scripts/setup.sh
 
-# PyTorch and JAX, for the tests and the type checks.
+# PyTorch, JAX and ONNX, for the tests and the type checks.
 frameworks:
 	scripts/setup.sh --frameworks
 
@@ -27,12 +27,12 @@ demo: setup build/build.ninja
 	@python examples/add_layernorm.py $(OPWELD) out/add_layernorm.weld out
 	$(OPWELD) bench out/add_layernorm.weld
 
-# The quick tests, as patterns of their names. None needs PyTorch or JAX, and together they have to
+# The quick tests, as patterns of their names. None needs a framework, and together they have to
 # stay well under two minutes on two cores. SLOW and SLOW_LIT take some out again.
 QUICK := lit docs benchmarks .*-tests.* release-.* math-exhaustive-slice objects
 QUICK += $(addprefix cpu-,formulas fusion schedules contraction_ops moves_and_serial_ops updates)
 QUICK += $(addprefix cpu-,linalg tosa split user_ops) cuda-sim-fusion
-QUICK += $(addprefix python-,calls graph modules example)
+QUICK += $(addprefix python-,calls frontend graph modules example)
 SLOW := math-tests|out-of-memory-tests
 SLOW_LIT := long-graphs|install/|ptxas
 check: setup all

@@ -15,6 +15,21 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 MAX_BYTES = 40_000_000
 LINKED_IN = {"llvm", "fmt", "json", "zstd", "nanobind", "robin-map"}
+WRITE_ONNX = """
+import numpy as np, onnx.parser
+model = onnx.parser.parse_model('''
+  <ir_version: 8, opset_import: ["": 17]>
+  layer (float[rows, 4] x) => (float[rows, 8] y) { z = MatMul(x, w)  y = Relu(z) }''')
+x, w = np.arange(-6, 6, dtype="f4").reshape(3, 4), np.arange(32, dtype="f4").reshape(4, 8)
+model.graph.initializer.append(onnx.numpy_helper.from_array(w, "w"))
+onnx.save(model, "model.onnx", save_as_external_data=True, size_threshold=0)
+np.save("x.npy", x)
+np.save("y.npy", np.maximum(x @ w, 0))
+"""
+CHECK_RESULT = """
+import sys, numpy as np
+np.testing.assert_array_equal(np.load(sys.argv[1]), np.load("y.npy"), strict=True)
+"""
 
 
 def missing_notices(wheel: Path) -> set[str]:
@@ -50,7 +65,14 @@ def main(wheel: Path) -> str | None:
         pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
         run(*pip, "--python", python, "install", "--no-compile", wheel)
         run(python, ROOT / "examples/layernorm_graph.py")
-        run(folder / "bin/opweld", "explain", ROOT / "examples/add_layernorm.json")
+        command = folder / "bin/opweld"
+        run(command, "explain", ROOT / "examples/add_layernorm.json")
+        run(*pip, "--python", python, "install", "--no-compile", f"{wheel}[onnx]")
+        run(python, "-c", WRITE_ONNX)
+        run(command, "compile", "model.onnx", "-o", "model.weld")
+        for graph in "model.onnx", "model.weld":
+            run(command, "run", graph, "x.npy", "-o", f"{graph}.out")
+            run(python, "-c", CHECK_RESULT, f"{graph}.out/output_0.npy")
     return None
 
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs what is missing: Debian's packages, and the Python tools in .venv.
-# With --frameworks, also PyTorch and JAX for the tests, which take several gigabytes.
+# With --frameworks, also PyTorch, JAX and ONNX for the tests, which take several gigabytes.
 # With --peers, those and the other compilers that the benchmarks time.
 # With --sanitizers, also clang's runtimes for the sanitizers and the fuzzers.
 set -euo pipefail
