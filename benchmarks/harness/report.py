@@ -3,7 +3,7 @@
 import statistics
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from benchmarks.harness.results import BEST_PEER, EXPORTED, FLOOR, NOT_PEERS, OPWELD, Result, Timing
+from benchmarks.harness.results import BEST_PEER, FLOOR, NOT_PEERS, OURS, Result, Timing
 
 _UNITS = {"s": 1, "ms": 1e3, "µs": 1e6}
 _PAGE_FAULT_LIMIT = 16
@@ -81,7 +81,7 @@ def _contestants(results: Iterable[Result]) -> list[str]:
 
 
 def _ours(results: Iterable[Result]) -> list[str]:
-    return [OPWELD, EXPORTED] if EXPORTED in _contestants(results) else [OPWELD]
+    return [name for name in OURS if name in _contestants(results)]
 
 
 def _warnings(results: Iterable[Result]) -> Iterator[str]:

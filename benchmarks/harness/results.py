@@ -11,10 +11,12 @@ from pathlib import Path
 OPWELD = "opweld"
 # A whole model as one module, where `OPWELD` goes through torch.compile.
 EXPORTED = "opweld-export"
+FROM_FILE = "opweld-onnx"
 # The time that the machine needs for the bytes or the arithmetic alone.
 FLOOR = "floor"
 BEST_PEER = "best peer"
-NOT_PEERS = FLOOR, OPWELD, EXPORTED
+OURS = OPWELD, EXPORTED, FROM_FILE
+NOT_PEERS = FLOOR, *OURS
 
 _PACKAGES = ("opweld", "torch", "jax", "onnxruntime", "openvino", "numpy", "scipy")
 

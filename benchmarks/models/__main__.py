@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.harness import options as shared_options
 from benchmarks.harness import report
 from benchmarks.harness.interleaved import time_workers
-from benchmarks.harness.results import EXPORTED, FLOOR, OPWELD, Result, collect
+from benchmarks.harness.results import FLOOR, OURS, Result, collect
 from benchmarks.harness.worker import REFERENCE, workers_for
 from benchmarks.models.zoo import MODELS
 
@@ -17,7 +17,7 @@ PEERS = ("eager", "inductor", "ort", "openvino")
 
 def run(options: argparse.Namespace) -> Iterator[Result]:
     """Each model starts from new processes, so that none holds the last one's memory."""
-    names = [REFERENCE, FLOOR, *options.peers, OPWELD, EXPORTED]
+    names = [REFERENCE, FLOOR, *options.peers, *OURS]
     for model in options.only:
         with workers_for("benchmarks.models.roles", names, options) as (reference, *workers):
             reference.request("prepare", model)

@@ -9,7 +9,7 @@ import torch
 Run = Callable[[], Any]
 Inputs = tuple[torch.Tensor, ...]
 
-FROM_ONNX = ("ort", "openvino")
+FROM_ONNX = ("ort", "openvino", "opweld-onnx")
 
 
 def _arrays(inputs: Inputs) -> list[Any]:
@@ -52,6 +52,11 @@ def from_onnx(
         return lambda: request.infer(arrays, share_inputs=True, share_outputs=True)[0]
     if dtype != torch.float32:
         return None
+    if name == "opweld-onnx":
+        import opweld
+
+        module = opweld.compile(file, threads=threads)
+        return lambda: module(*arrays)[0]
     import onnxruntime
 
     options = onnxruntime.SessionOptions()

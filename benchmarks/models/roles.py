@@ -56,7 +56,6 @@ class Reference:
 
     def __init__(self, settings: Settings) -> None:
         self._folder = _folder(settings)
-        self._with_onnx = any(peer in contestants.FROM_ONNX for peer in settings.options.peers)
 
     def prepare(self, name: str) -> None:
         model, folder = MODELS[name], self._folder
@@ -77,7 +76,7 @@ class Reference:
             error = _distance(module(*inputs)[0], expected)
             facts = Facts(inputs, expected, error, counter.get_total_flops(), weights)
             (folder / f"{name}.pickle").write_bytes(pickle.dumps(facts))
-        if self._with_onnx and not (folder / f"{name}.onnx").exists():
+        if not (folder / f"{name}.onnx").exists():
             torch.onnx.export(*model.build(torch.float32), folder / f"{name}.onnx", verbose=False)
 
 
