@@ -81,8 +81,6 @@ def _read(attr: ir.Attribute, op: ir.Operation) -> Any:  # noqa: ANN401
             return _kept(np.asarray(memoryview(attr)), attr.is_splat)
         except BufferError:
             return _from_text(str(attr), op)
-    if isinstance(attr, ir.DenseResourceElementsAttr):
-        return _from_text(str(attr), op)
     for structure in _STRUCTURES:
         if structure.isinstance(attr):
             names = [name for name, x in vars(structure).items() if isinstance(x, property)]
@@ -92,6 +90,8 @@ def _read(attr: ir.Attribute, op: ir.Operation) -> Any:  # noqa: ANN401
             }
             return types.SimpleNamespace(**plain)
     text = str(attr)
+    if text.startswith("dense_resource<"):
+        return _from_text(text, op)
     return match[1] if (match := _ENUM.fullmatch(text)) else text
 
 

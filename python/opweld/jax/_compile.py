@@ -19,7 +19,7 @@ def graph_of(source: Source) -> _native.Graph:
 def compile(stablehlo: Source, **compile_options: Any) -> _module.Module:  # noqa: ANN401
     """Compiles the function `main`. The options are those of `opweld.compile`.
 
-    stablehlo: text, bytecode or a portable artifact, as a path, str or bytes; or an `ir.Module`, a
-        `jax.stages.Lowered` or a `jax.export.Exported`.
+    stablehlo: text, bytecode, a portable artifact or a serialized `Exported`, as a path, str or
+        bytes; or an `ir.Module`, a `jax.stages.Lowered` or a `jax.export.Exported`.
     """
     return _module.compile(graph_of(stablehlo), **compile_options)

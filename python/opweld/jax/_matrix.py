@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from opweld._frontend import Size, Value
+from opweld.jax._ops.products import bilinear
 from opweld.jax._row import complex_of, parts_of
 
 
@@ -51,14 +52,16 @@ class Matrix:
         return self._product(other, lambda x, y: x * y)
 
     def __matmul__(self, other: Matrix) -> Matrix:
+        if self.shape[-1] == 1:
+            return self * other
         return self._product(other, lambda x, y: x.builder.composite("BatchMatMul", x, y))
 
     def _product(self, other: Matrix, times: Callable[[Value, Value], Value]) -> Matrix:
         """`self` may be real beside a complex `other`."""
         if len(self.parts) == 1:
             return other.each(lambda y: times(self.real, y))
-        (a, b), (c, d) = self.parts, other.parts
-        return Matrix(times(a, c) - times(b, d), times(a, d) + times(b, c))
+        z = self.value
+        return Matrix.of(bilinear(times, z, other.value, z.dtype))
 
     def __truediv__(self, other: Matrix) -> Matrix:
         """Element by element."""

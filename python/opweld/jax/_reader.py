@@ -44,7 +44,24 @@ def read(source: Source) -> Program:
         )
     path, content = _sources.read(source)
     file = os.fsdecode(path)
-    return _Reader(file).program(_parse(content, file))
+    if content.find(_BYTECODE) > 0 and b"\0" in content[:4]:
+        return read(_deserialize(content, file))
+    try:
+        return _Reader(file).program(_parse(content, file))
+    except UnicodeDecodeError:
+        raise _invalid(file, "it has a name that is not UTF-8") from None
+
+
+def _invalid(file: str, cause: object) -> Error:
+    return Error(f"{file or 'the source'}: no valid StableHLO: {cause}")
+
+
+def _deserialize(content: bytes, file: str) -> jax.export.Exported:
+    """What `Exported.serialize` gives: a flatbuffer around a portable artifact."""
+    try:
+        return jax.export.deserialize(bytearray(content))
+    except Exception as error:  # Flatbuffers are not verified, so damage shows as any error.
+        raise _invalid(file, error) from None
 
 
 def _restore_inputs(program: Program, avals: Sequence[Any], kept: Collection[int]) -> None:
@@ -90,8 +107,7 @@ def _parse(content: bytes, file: str) -> ir.Module:
         ]
     except ValueError as error:
         complaints.append(str(error))
-    cause = complaints[0] if complaints else "it cannot be parsed"
-    raise Error(f"{file or 'the source'} is no valid StableHLO: {cause}")
+    raise _invalid(file, complaints[0] if complaints else "it cannot be parsed")
 
 
 class _Reader:

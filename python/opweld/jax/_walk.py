@@ -85,12 +85,12 @@ class Walk:
 
     def _operation(self, values: _Values, operation: Operation) -> list[Any]:
         operands = [values[x] for x in operation.operands]
-        origin, place = self._origin(operation)
         try:
             row = row_of(operation)
             if all(x is not None for x in operands):
                 _check_types(operation)
-                with self._builder.at(origin, place):
+                *scopes, name = self._names(operation) or [operation.name]
+                with self._builder.at(name, ".".join(scopes) or self._place(operation)):
                     return self._build(row, values, operation, operands)
         except UnsupportedError as error:
             self._refusals.add(self._where(operation), str(error))
@@ -120,6 +120,11 @@ class Walk:
         self._callers.append(operation)
         try:
             results = (_by_parts if row.by_parts else _whole)(row, op, operands, attrs)
+        except (TypeError, LookupError, AttributeError) as error:
+            # MLIR has verified the operands and attributes of all other ops.
+            if operation.name != "stablehlo.custom_call":
+                raise
+            raise Error(f"its operands or attributes are not as expected ({error})") from error
         finally:
             self._callers.pop()
         if not is_mapped:
@@ -152,20 +157,19 @@ class Walk:
                 self._inspect(operation)
             self._callers.pop()
 
-    def _origin(self, operation: Operation) -> tuple[str, str]:
-        """Its name and place. JAX's names in a function go on from those of the call."""
+    def _names(self, operation: Operation) -> list[str]:
+        """JAX's scopes and its name for the op. Those in a function go on from those of the call."""
         calls = [x.scope for x in self._callers if x.name == "func.call"]
-        scope = "/".join(filter(None, [*calls, operation.scope]))
-        if scope.startswith("jit("):
-            scope = scope.partition(")/")[2] or scope
-        places = (x.place for x in [operation, *reversed(self._callers)])
-        return scope if operation.scope else operation.name, next(filter(None, places), "")
+        names = "/".join([*calls, operation.scope]).split("/") if operation.scope else []
+        inner = names[1:] if len(names) > 1 and names[0].startswith("jit(") else names
+        return [name for name in inner if name not in ("", "closed_call")]
+
+    def _place(self, operation: Operation) -> str:
+        return next((x.place for x in [operation, *reversed(self._callers)] if x.place), "")
 
     def _where(self, operation: Operation) -> str:
-        origin, place = self._origin(operation)
-        name = row_name(operation)
-        name = name if origin == operation.name else f"{name} in {origin}"
-        return f"{place} ({name})" if place else name
+        name = " in ".join(filter(None, [row_name(operation), "/".join(self._names(operation))]))
+        return f"{place} ({name})" if (place := self._place(operation)) else name
 
 
 def _lacking(declared: object) -> str:

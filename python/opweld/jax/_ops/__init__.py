@@ -14,7 +14,9 @@ from opweld.jax._row import Row
 ROWS: dict[str, Row] = {
     name: row
     for module in pkgutil.iter_modules(__path__)
-    for name, row in importlib.import_module(f"{__name__}.{module.name}").ROWS.items()
+    for name, row in getattr(
+        importlib.import_module(f".{module.name}", __name__), "ROWS", {}
+    ).items()
 }
 
 _CUSTOM_CALL_HINTS = {

@@ -8,6 +8,7 @@ from typing import Any
 
 from opweld._errors import UnsupportedError
 from opweld._frontend import Value
+from opweld.jax._floor_division import floor_division
 from opweld.jax._region import Region
 from opweld.jax._row import Op, Row
 
@@ -16,7 +17,9 @@ MAX_OPS = 50_000
 
 
 def _call(op: Op, *operands: Any, callee: str) -> list[Any]:  # noqa: ANN401
-    return op.function(callee).run(*operands)
+    body = op.function(callee)
+    quotient = floor_division(op, body, *operands)
+    return [quotient] if quotient else body.run(*operands)
 
 
 def _composite(op: Op, *operands: Any, decomposition: str) -> list[Any]:  # noqa: ANN401

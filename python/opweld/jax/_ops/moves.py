@@ -17,7 +17,7 @@ def _concatenate(op: Op, *parts: Value, dimension: int) -> Value:
     return op.builder.concat(parts, dimension)
 
 
-def _pad(
+def pad(
     op: Op,
     x: Value,
     fill: Value,
@@ -39,9 +39,7 @@ def _pad(
 
 def _dynamic_pad(op: Op, x: Value, fill: Value, *paddings: Value) -> Value:
     low, high, interior = (padding.sizes("the padding") for padding in paddings)
-    return _pad(
-        op, x, fill, edge_padding_low=low, edge_padding_high=high, interior_padding=interior
-    )
+    return pad(op, x, fill, edge_padding_low=low, edge_padding_high=high, interior_padding=interior)
 
 
 def _clamped(start: Value, highest: Size) -> Size | Value:
@@ -130,7 +128,7 @@ def _dynamic_update_slice(op: Op, x: Value, update: Value, *starts: Value) -> Va
 
 ROWS = {
     "stablehlo.concatenate": Row(_concatenate),
-    "stablehlo.pad": Row(_pad, by_parts=True),
+    "stablehlo.pad": Row(pad, by_parts=True),
     "stablehlo.dynamic_pad": Row(_dynamic_pad, by_parts=True),
     "stablehlo.dynamic_slice": Row(_dynamic_slice),
     "stablehlo.real_dynamic_slice": Row(_real_dynamic_slice, by_parts=True),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from opweld.jax._region import Region
 from opweld.jax._row import Op, Row, on_parts
 
 
-def _is_identity(init: Value, kind: str) -> bool:
+def is_identity(init: Value, kind: str) -> bool:
     if init.known is None or init.known.dtype == object:
         return False
     if kind in ("sum", "prod"):
@@ -26,7 +26,7 @@ def _is_identity(init: Value, kind: str) -> bool:
     return bool(init.known.item() == (low if kind == "max" else high))
 
 
-def _kind_of(body: Region) -> str | None:
+def kind_of(body: Region) -> str | None:
     """The kind of `gk.reduce` that does the body's work."""
     kinds = ["sum"] if body.dtypes[0].kind == "c" else ["sum", "prod", "max", "min"]
     return body.combiner if body.combiner in kinds else None
@@ -57,7 +57,9 @@ def _with_index(kind: str, x: Value, indices: Value, axes: Sequence[int]) -> lis
     return [extreme.squeeze(*axes), index.squeeze(*axes)]
 
 
-def _tree(body: Region, inputs: Sequence[Value], axes: Sequence[int]) -> list[Value] | None:
+def tree(
+    combine: Callable[..., list[Value]], inputs: Sequence[Value], axes: Sequence[int]
+) -> list[Value] | None:
     """Combines neighbours, so the body need not commute. None if there are no elements."""
     x = inputs[0]
     kept = [axis for axis in range(x.rank) if axis not in axes]
@@ -79,29 +81,29 @@ def _tree(body: Region, inputs: Sequence[Value], axes: Sequence[int]) -> list[Va
         if count % 2:
             leftovers.append(rows(count - 1, 1))
         count //= 2
-        level = body.map(*rows(0, count), *rows(1, count))
+        level = combine(*rows(0, count), *rows(1, count))
     for leftover in reversed(leftovers):
-        level = body.map(*level, *leftover)
+        level = combine(*level, *leftover)
     return [y.reshape(shape) for y in level]
 
 
 def _reduce_one(kind: str, body: Region, x: Value, init: Value, axes: Sequence[int]) -> Value:
     total = on_parts(lambda part: part.reduce(kind, axes, keeps_axes=False), x)
-    return total if _is_identity(init, kind) else body.map(init, total)[0]
+    return total if is_identity(init, kind) else body.map(init, total)[0]
 
 
-def _reduce(op: Op, *operands: Value, dimensions: list[int]) -> list[Value]:
+def reduce(op: Op, *operands: Value, dimensions: list[int]) -> list[Value]:
     [body], count, axes = op.regions, len(operands) // 2, sorted(dimensions)
     typed = [x.to(dtype) for x, dtype in zip(operands, body.dtypes, strict=True)]
     inputs, inits = op.builder.align(*typed[:count]), typed[count:]
     bodies = [body.narrowed(k) for k in range(count)]
-    plain = [(kind, part) for part in bodies if part and (kind := _kind_of(part))]
+    plain = [(kind, part) for part in bodies if part and (kind := kind_of(part))]
     if len(plain) == count:
         steps = zip(plain, inputs, inits, strict=True)
         return [_reduce_one(kind, part, x, init, axes) for (kind, part), x, init in steps]
     if extreme := _extreme_of(body):
         return body.map(*inits, *_with_index(extreme, inputs[0], inputs[1], axes))
-    if totals := _tree(body, inputs, axes):
+    if totals := tree(body.map, inputs, axes):
         return body.map(*inits, *totals)
     shape = [size for axis, size in enumerate(inputs[0].shape) if axis not in axes]
     return [init.broadcast_to(shape) for init in inits]
@@ -149,7 +151,7 @@ def _batch_norm_grad(op: Op, *operands: Value, epsilon: float, feature_index: in
 
 ROWS = {
     "stablehlo.reduce": Row(
-        _reduce,
+        reduce,
         "The initial value enters once. Sums, products, extremes and JAX's argmax and argmin are "
         "reductions; any other body becomes a tree, and needs fixed sizes to reduce.",
     ),

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from opweld._frontend import Size, Value
 from opweld._frontend.dtypes import BOOL, INT32, is_float
 from opweld.jax._ops.bits import total_order
-from opweld.jax._program import Variable
+from opweld.jax._program import Tensor, Variable
 from opweld.jax._region import Expression, Region
 from opweld.jax._row import Op, Row, on_parts
 
@@ -36,8 +36,9 @@ def _key_of(comparator: Region, variable: Variable) -> _Key | None:
     match comparator.expression(variable):
         case ("compare", str(how), left, right) if variable.source and how[:2] in ("LT", "GT"):
             key = variable.source.operands[0]
+            is_real = isinstance(key.type, Tensor) and key.type.dtype.kind != "c"
             for side in (0, 1):
-                if _mirrored(left, side) == right and getattr(key.type, "dtype").kind != "c":  # noqa: B009
+                if _mirrored(left, side) == right and is_real:
                     return _Key(key, how.startswith("GT") != side, "TOTALORDER" in how)
     return None
 

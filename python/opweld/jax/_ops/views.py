@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from numpy.typing import NDArray
+import numpy as np
 
 from opweld._errors import UnsupportedError
 from opweld._frontend import Shape, Size, Value
@@ -19,16 +17,16 @@ def _fixed_shape(op: Op) -> list[int]:
     return shape
 
 
-def _constant(op: Op, *, value: NDArray[Any] | None) -> Value:
-    if not hasattr(value, "strides") or value is None:
+def _constant(op: Op, *, value: object) -> Value:
+    if not isinstance(value, np.ndarray):
         raise UnsupportedError("only dense constants are read")
     if value.size > 1 and not any(value.strides):
         return op.builder.constant(value[(0,) * value.ndim], op.dtype).broadcast_to(value.shape)
     return op.builder.constant(value, op.dtype)
 
 
-def _constant_like(op: Op, x: Value, *, value: float) -> Value:
-    if isinstance(value, str):
+def _constant_like(op: Op, x: Value, *, value: object) -> Value:
+    if not isinstance(value, int | float):
         raise UnsupportedError(f"the value {value} is no real number")
     return op.builder.full(x.shape, value, op.dtype)
 
