@@ -7,6 +7,7 @@ import math
 from opweld._errors import Error, UnsupportedError
 from opweld._frontend import Size, Value, sizes
 from opweld.onnx._node import Node, Rows
+from opweld.onnx._ops.operands import integers
 from opweld.onnx._ops.windows import Integers, Windows, per_axis, per_channel, spatial_rank
 
 
@@ -115,8 +116,8 @@ def _col2im(
     pads: Integers = None,
     strides: Integers = None,
 ) -> Value:
-    lengths, kernel = image_shape.sizes("the image's shape"), block_shape.array("the block's shape")
-    windows = Windows.of(len(lengths), kernel.reshape(-1).tolist(), strides, dilations, pads)
+    lengths, kernel = image_shape.sizes("the image's shape"), integers(block_shape, "the block")
+    windows = Windows.of(len(lengths), kernel, strides, dilations, pads)
     counts, area, taps = windows.counts(lengths), sizes.product(lengths), math.prod(windows.kernel)
     if x.rank != 3:
         raise Error(f"the input is {x}, expected rank 3")
@@ -127,8 +128,10 @@ def _col2im(
     pixels = windows.over(node.builder.iota(area).reshape([1, 1, *lengths]), counts, -1)
     targets = pixels.reshape([blocks, taps]).transpose([1, 0]).reshape([taps * blocks])
     outer = x.shape[0], x.shape[1] // taps
-    operands = node.builder.align(x.widen().reshape([*outer, taps * blocks]), targets)
-    image = node.builder.primitive("scatter", *operands, shape=[*outer, area], kind="sum", axis=2)
+    terms, targets = node.builder.align(x.widen().reshape([*outer, taps * blocks]), targets)
+    image = node.builder.primitive(
+        "scatter", terms, targets, dtype=terms.dtype, shape=[*outer, area], kind="sum", axis=2
+    )
     return image.reshape([*outer, *lengths]).to(x.dtype)
 
 

@@ -40,7 +40,7 @@ def _softmax_cross_entropy(
     ignore_index: int | None = None,
     reduction: str = "mean",
 ) -> list[Value]:
-    logarithms = node.builder.composite("LogSoftmax", scores.widen(), axis=[1])
+    logarithms = node.builder.composite("LogSoftmax", scores.widen(), axis=[1], precise=True)
     loss = _negative_log_likelihood(
         node, logarithms, labels, weights, ignore_index=ignore_index, reduction=reduction
     )

@@ -82,8 +82,12 @@ def _average_pool(
     pads: Integers = None,
     strides: Integers = None,
 ) -> Value:
-    """Up to 3 spatial axes, with pads below the window."""
+    """As MaxPool, but not with dilations, ceil_mode and count_include_pad all at once."""
     windows = Windows.of(spatial_rank(x), kernel_shape, strides, dilations, pads, auto_pad)
+    # Taps beyond the pads count in ONNX's reference, and not in ONNX Runtime or PyTorch. Without
+    # dilations the model comes from the latter, but with them its meaning is open.
+    if ceil_mode and count_include_pad and max(windows.dilations) > 1:
+        raise UnsupportedError("it has dilations, ceil_mode and count_include_pad all at once")
     return _pooled("AvgPool", x, windows, ceil_mode, count_include_pad=bool(count_include_pad))
 
 

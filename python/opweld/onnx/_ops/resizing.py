@@ -13,6 +13,7 @@ from opweld._errors import Error, UnsupportedError
 from opweld._frontend import Size, Value
 from opweld._frontend.dtypes import FLOAT32, FLOAT64, is_integer
 from opweld.onnx._node import Node, Rows
+from opweld.onnx._ops.operands import distinct_axes
 
 _POLICIES = {"not_larger": min, "not_smaller": max}
 
@@ -105,9 +106,7 @@ def _resize(
     if node.opset < 11:
         roi, scales, coordinate_transformation_mode = None, roi, "asymmetric"
         nearest_mode = "floor"
-    listed = list(map(x.axis, axes or range(x.rank)))
-    if len(set(listed)) < len(listed):
-        raise Error(f"the axes {listed} name one twice")
+    listed = distinct_axes(x, axes or range(x.rank))
     counts, factors = _target(x, listed, _given(scales), _given(sizes), keep_aspect_ratio_policy)
     shape, fractions = list(x.shape), [[1, 1]] * x.rank
     for k, axis in enumerate(listed):

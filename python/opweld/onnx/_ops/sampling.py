@@ -103,7 +103,9 @@ def _roi_align(
     grid = _stacked(places).unsqueeze(0)
     samples = is_inside.where(node.builder.composite("GridSampler", strip, grid, in_pixels=True), 0)
     cells = [channels, rois.shape[0], output_height, sampling_ratio, output_width, sampling_ratio]
-    means = node.builder.composite("ReduceMean", samples.reshape(cells), axis=[3, 5])
+    means = node.builder.composite(
+        "ReduceMean", samples.reshape(cells), axis=[3, 5], keep_dims=False
+    )
     return means.transpose([1, 0, 2, 3]).to(x.dtype)
 
 
