@@ -70,14 +70,15 @@ void typeNumbers(TensorBuilder &builder, OpEntry &op) {
 Type likelyType(const OpEntry &op) {
   if (op.inputs.empty() || op.row->inputs.empty())
     return Float32Type::get(op.location.getContext());
-  Type first = op.inputs.front().element;
+  size_t position = std::min<size_t>(op.row->mainInput, op.inputs.size() - 1);
+  Type main = op.inputs[position].element;
   if (op.row->names.front() == "OneHot")
     return op.inputs.back().element;
   if (op.row->kind == OpKind::Primitive && op.row->outputs.front().is(Operand::OrComplex))
-    return ComplexType::get(widened(floatFor(partOf(promote(first, op.inputs.back().element)))));
-  return op.row->kind == OpKind::Primitive || op.row->inputs.front().is(Operand::ByParts)
-             ? first
-             : partOf(first);
+    return ComplexType::get(widened(floatFor(partOf(promote(main, op.inputs.back().element)))));
+  return op.row->kind == OpKind::Primitive || op.row->inputs[position].is(Operand::ByParts)
+             ? main
+             : partOf(main);
 }
 
 /// Primitives sum 16-bit floats in float32, and leave the rounding to the declared type.

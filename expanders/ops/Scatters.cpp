@@ -86,8 +86,9 @@ Results tensorScatter(OpCall &op) {
 
 /// As a primitive, it takes any mix of types.
 Results tensorScatterAdd(OpCall &op) {
-  Type element =
-      sumType(promote(op.input(0).element(), op.input(2).element()), op.declared().element);
+  Type element = promote(op.input(0).element(), op.input(2).element());
+  if (!isBool(element) || !isBool(op.declared().element))
+    element = sumType(element, op.declared().element);
   Tensor x = castTo(atLeastVector(op.input(0)), element);
   Tensor indices = indicesOf(op);
   return {mergeSlices(Merge::Add, x, indices, castTo(op.input(2), element))};

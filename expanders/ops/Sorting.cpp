@@ -13,6 +13,10 @@ Results valuesAndIndices(Tensor x, Tensor positions, int64_t axis) {
   TensorBuilder &builder = x.builder();
   if (builder.failed())
     return {};
+  Requirement(builder)
+      .atMost(x.count(axis), int64_t(INT32_MAX) + 1)
+      .orRefuse("x has shape {0}, but int32 cannot hold the positions along axis {1}", x.str(),
+                axis);
   return {gather(x, positions, axis), castTo(positions, builder.ops.getI32Type())};
 }
 
