@@ -331,6 +331,21 @@ class Builder:
         )
         return Value(self, number, like.dtype, like.shape, like.order, like.is_broadcast)
 
+    def results_of(
+        self,
+        op: str,
+        operands: Sequence[Value],
+        dtypes: Sequence[torch.dtype],
+        attrs: dict[str, Any],
+    ) -> list[int]:
+        """The numbers of the results of one of opweld's own ops."""
+        numbers = [x.number for x in operands]
+        outputs = [("", ELEMENT_TYPES[dtype], None, "") for dtype in dtypes]
+        try:
+            return self._native.op(op, numbers, attrs, outputs, (), self.origin, self.place)
+        except _errors.UnsupportedError as error:
+            raise UnsupportedError(str(error).partition(f"{self.origin}: ")[2] or error) from None
+
     def composite(
         self,
         op: str,
@@ -345,11 +360,7 @@ class Builder:
 
         Its result is cut to `shape`, since it may have other formulas for the same sizes.
         """
-        numbers, outputs = [x.number for x in operands], [("", ELEMENT_TYPES[dtype], None, "")]
-        try:
-            (number,) = self._native.op(op, numbers, attrs, outputs, (), self.origin, self.place)
-        except _errors.UnsupportedError as error:
-            raise UnsupportedError(str(error).partition(f"{self.origin}: ")[2] or error) from None
+        (number,) = self.results_of(op, operands, [dtype], attrs)
         y = Value(self, number, dtype, shape, order or tuple(range(len(shape))))
         is_same = self._native.describe(number)[2] == y.in_order(shape)
         return y if is_same else y.slice([0] * y.rank, shape, [1] * y.rank)
