@@ -121,6 +121,22 @@ func.func @scan_type(%b: !b) {
 
 // -----
 
+func.func @logarithmic_product(%f: tensor<3xf32>) {
+  // expected-error @+1 {{can be logarithmic only as a sum}}
+  %0 = gk.scan prod %f along 0 logarithmic : tensor<3xf32>
+  return
+}
+
+// -----
+
+func.func @logarithms_of_integers(%i: tensor<3xi32>) {
+  // expected-error @+1 {{takes floating-point elements, not 'i32'}}
+  %0 = gk.scan %i along 0 logarithmic : tensor<3xi32>
+  return
+}
+
+// -----
+
 !f = tensor<2x3xf32>
 !v = tensor<4xi64>
 func.func @scatter_indices(%f: !f, %v: !v) {

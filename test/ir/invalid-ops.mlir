@@ -159,6 +159,14 @@ func.func @predicate_result(%f: !f) {
 
 // -----
 
+func.func @bitcast_width(%f: tensor<3xf32>) {
+  // expected-error @+1 {{bitcast of 'f32' gives 32 bits, not 'i16'}}
+  %0 = gk.map bitcast %f : (tensor<3xf32>) -> tensor<3xi16>
+  return
+}
+
+// -----
+
 !b = tensor<2x3xi1>
 func.func @sum_of_booleans(%b: !b) {
   // expected-error @+1 {{takes only the max or min of booleans}}

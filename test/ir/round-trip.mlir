@@ -72,6 +72,9 @@ func.func @kernel(%x: !any) {
 // CHECK-NEXT: gk.segment_sum %arg0 from %arg2 to %arg2 along 0 : ({{.*}}) -> tensor<4x3xf32>
 // CHECK-NEXT: gk.top_k %arg0 : tensor<2x3xf32> to tensor<2x2xi64>
 // CHECK-NEXT: gk.dot %arg0, %arg0 over [1] : tensor<2x3xf32> to tensor<2x1xf32>
+// CHECK-NEXT: gk.scan max %arg0 along 0 : tensor<2x3xf32>
+// CHECK-NEXT: gk.scan %arg0 along 0 logarithmic : tensor<2x3xf32>
+// CHECK-NEXT: gk.map bitcast %arg0 : (tensor<2x3xf32>) -> tensor<2x3xui32>
 func.func @indexing(%x: !x, %i: tensor<2x3xi64>, %ends: tensor<4xi64>) {
   %0 = gk.slice %x from <1, 2> along [1] by [-2] : !x to tensor<2xf32>
   %1 = gk.pad %x at <0, 1> in (1.5 : f32) : !x to tensor<2x5xf32>
@@ -83,5 +86,8 @@ func.func @indexing(%x: !x, %i: tensor<2x3xi64>, %ends: tensor<4xi64>) {
       : (!x, tensor<4xi64>, tensor<4xi64>) -> tensor<4x3xf32>
   %7 = gk.top_k %x : !x to tensor<2x2xi64>
   %8 = gk.dot %x, %x over [1] : !x to tensor<2x1xf32>
+  %9 = gk.scan max %x along 0 : !x
+  %10 = gk.scan sum %x along 0 logarithmic : !x
+  %11 = gk.map bitcast %x : (!x) -> tensor<2x3xui32>
   return
 }

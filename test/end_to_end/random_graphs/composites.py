@@ -78,6 +78,32 @@ def selection(d, x):
     return d.call("TopK", d.number(x), k=count)[::-1]
 
 
+def sort(d, x):
+    return d.call("Sort", x, axis=d.axis(x), descending=d.chance(0.5))[:: d.pick([1, -1])]
+
+
+def running_total(d, x):
+    if d.chance(0.4):
+        return d.call(d.pick(["Cummax", "Cummin"]), x, axis=d.axis(x))[:: d.pick([1, -1])]
+    attrs = {"axis": d.axis(x), "exclusive": d.chance(0.5), "reverse": d.chance(0.5)}
+    if d.chance(0.5):
+        return d.op("CumulativeLogsumexp", d.floating(x), **attrs)
+    return d.op("CumProd", d.number(x), **attrs)
+
+
+def scatter_into(d, x):
+    if d.chance(0.5):
+        axis, reduction = d.axis(x), d.pick(["none", "none", "add", "mul", "max", "min"])
+        shape = [d.pick(SHORT) if k == axis else size for k, size in enumerate(x.shape)]
+        operands = d.indices(shape, x.shape[axis]), d.input(shape, x.dtype)
+        return d.op("TensorScatterElements", x, *operands, axis=axis, reduction=reduction)
+    require(not d.has_batch)
+    count = d.pick(SHORT)
+    target, indices = d.input([count, *x.shape[1:]], x.dtype), d.indices([x.shape[0], 1], count)
+    name = d.pick(["Update", "Update", "Sub", "Mul", "Max", "Min"])
+    return d.op(f"TensorScatter{name}", target, indices, x)
+
+
 def optimizer(d, x):
     x = d.floating(x)
     w, m, v = (d.input(x.shape, x.dtype) for _ in range(3))
@@ -97,3 +123,4 @@ def sparse_sum(d, x):
 
 STEPS = {activation: 3, softmax: 4, cross_entropy: 0.7, layer_norm: 3, batch_norm: 2}
 STEPS |= {variance: 3, selection: 1.5, optimizer: 0.7, sparse_sum: 1.2}
+STEPS |= {sort: 1, running_total: 1.5, scatter_into: 2}

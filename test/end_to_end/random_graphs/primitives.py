@@ -2,7 +2,8 @@
 
 import math
 
-from reference import BITWISE, COMPARISONS, INTEGERS, is_float
+import numpy as np
+from reference import BITWISE, COMPARISONS, FLOATS, INTEGERS, is_float
 
 from .case import BATCH, names_in
 from .draft import SHORT, TYPES, is_formula, require
@@ -62,6 +63,20 @@ def compare(d, x):
 
 def cast(d, x):
     return d.cast(x, d.pick(TYPES))
+
+
+def bits(d, x):
+    """The bits of a computed NaN may depend on how a graph is run."""
+    require(x.dtype != "bool")
+    if not is_float(x.dtype) and d.chance(0.4):
+        return d.op(d.pick(["PopulationCount", "CountLeadingZeros"]), x)
+    if is_float(x.dtype):
+        x = d.op("Select", d.op("IsNan", x), 1.0, x)
+    # A wider type would fix a run-time size of the last axis.
+    dtype = d.pick(FLOATS + INTEGERS)
+    is_wider = np.dtype(dtype).itemsize > np.dtype(x.dtype).itemsize
+    require(not is_wider or isinstance(x.shape[-1], int))
+    return d.op("Bitcast", x, dst_type=dtype)
 
 
 def complex_arithmetic(d, x):
@@ -240,4 +255,4 @@ STEPS = {binary: 14, unary: 6, compare: 3, cast: 3, complex_arithmetic: 0.5}
 STEPS |= {broadcast: 3, reshape: 6, transpose: 9, strided_slice: 3, pad: 2, concat: 2}
 STEPS |= {split: 1, tile: 1, fractal: 2, gather: 2, one_hot: 0.7}
 STEPS |= {reduce: 7, centre: 6, rows_and_columns: 3, running_sum: 1, scatter: 2}
-STEPS |= {bitwise: 2.5, assign: 5, update_from_itself: 1.5}
+STEPS |= {bitwise: 2.5, bits: 1.5, assign: 5, update_from_itself: 1.5}

@@ -113,3 +113,14 @@ func.func @a_constant_bound_needs_no_test_for_nan(%is_above: tensor<i1>) -> tens
   %y = gk.map or %is_above, %is_nan : tensor<i1>
   return %y : tensor<i1>
 }
+
+// CHECK-LABEL: @bitcasts_fold_and_cancel
+// CHECK-NEXT: %[[NAN:.*]] = gk.constant dense<0x7C01> : tensor<f16>
+// CHECK-NEXT: return %[[NAN]], %arg0
+func.func @bitcasts_fold_and_cancel(%x: !f) -> (tensor<f16>, !f) {
+  %pattern = gk.constant dense<0x7C01> : tensor<i16>
+  %nan = gk.map bitcast %pattern : (tensor<i16>) -> tensor<f16>
+  %bits = gk.map bitcast %x : (!f) -> tensor<4xui32>
+  %y = gk.map bitcast %bits : (tensor<4xui32>) -> !f
+  return %nan, %y : tensor<f16>, !f
+}
