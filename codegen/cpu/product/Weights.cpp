@@ -17,8 +17,8 @@ namespace {
 
 /// A last panel may be filled up by a third of the columns.
 constexpr int64_t kColumnsPerSpare = 3;
-/// Between a weight and its product.
-constexpr size_t kMaxOps = 32;
+/// Between a weight and its product. A table of 16 levels takes about 40, as selects.
+constexpr size_t kMaxOps = 64;
 
 /// The order in which a product goes through a weight.
 struct Arrangement {
@@ -184,7 +184,7 @@ bool WeightPacker::trace(Value value, Chain &chain) const {
     isTraced = llvm::all_of(op->getOperands(), [&](Value x) { return trace(x, below); });
   }
   int64_t bytes = 0;
-  for (Value weight : below.weights)
+  for (Value weight : llvm::drop_begin(below.weights, chain.weights.size()))
     bytes += byteCount(weight).constant();
   if (isTraced &&
       (!isa<MapOp>(op) || !fixed.contains(value) || bytes < byteCount(value).constant())) {
