@@ -229,7 +229,8 @@ OpRows attentionOps() {
                   "if all keys are masked; scale defaults to 1/√width; heads may share keys; a "
                   "bool mask keeps where true; query i stands at key i + offset; sinks join the "
                   "softmax's sum",
-       .fusion = Fusion::Contraction},
+       .fusion = Fusion::Contraction,
+       .isExpandable = false},
       {.names = {"RotaryPositionEmbedding"},
        .inputs = {{"x"}, {"cos"}, {"sin"}},
        .attrs = {{"mode", AttrType::Integer, int64_t(0)}},
