@@ -12,8 +12,8 @@ namespace {
 
 using enum gk::MapKind;
 
-/// From this |x| on, e^−|x| is nothing beside e^|x|, even in float64.
-constexpr double kOneSided = 20;
+/// Up to this |x|, e^|x| is finite even in float32.
+constexpr double kNearOverflow = 80;
 /// From this |z| on, 1 is nothing beside z².
 constexpr double kFarOut = 0x1p30;
 
@@ -24,9 +24,9 @@ Tensor overI(Tensor z) { return makeComplex(imaginaryPart(z), -realPart(z)); }
 Tensor timesHyperbolic(Tensor factor, Tensor (*function)(Tensor), Tensor x) {
   Tensor magnitude = abs(x);
   Tensor near = factor * function(magnitude);
-  Tensor half = factor * (std::exp(kOneSided) / 2);
-  Tensor far = timesExp(half, magnitude - kOneSided);
-  return select(magnitude < kOneSided, near, far);
+  Tensor half = factor * (std::exp(kNearOverflow) / 2);
+  Tensor far = timesExp(half, magnitude - kNearOverflow);
+  return select(magnitude < kNearOverflow, near, far);
 }
 
 Tensor timesSinh(Tensor factor, Tensor x) {

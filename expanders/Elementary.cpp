@@ -7,10 +7,16 @@ using enum gk::MapKind;
 
 Tensor withSignOf(Tensor magnitude, Tensor x) { return map(CopySign, {magnitude, x}); }
 
-/// With h = e^(|x|/2), h·h/2 overflows only where the result does.
+/// e^|x|/2, also where e^|x| alone overflows: e^(|x| − c)·eᶜ/2 for a c just above ln 2, which has
+/// so few bits that the subtraction is exact.
 Tensor halfExponential(Tensor x) {
-  Tensor root = exp(abs(x) * 0.5);
-  return root * 0.5 * root;
+  constexpr double kShift = 45427.0 / 65536;
+  constexpr double kExcess = 1.3830277879601902e-05; // eᶜ/2 − 1
+  Tensor a = abs(x);
+  Tensor isLarge = kOneSided < a;
+  Tensor e = exp(select(isLarge, a - kShift, a));
+  Tensor half = e * 0.5;
+  return select(isLarge, fma(e, kExcess, e), half);
 }
 
 } // namespace
@@ -28,7 +34,7 @@ Tensor hyperbolicSine(Tensor x) {
   Tensor t = map(Expm1, abs(x));
   Tensor near = (t + t / (t + 1)) * 0.5;
   Tensor far = halfExponential(x);
-  return withSignOf(select(abs(x) < 32, near, far), x);
+  return withSignOf(select(abs(x) < kOneSided, near, far), x);
 }
 
 Tensor hyperbolicCosine(Tensor x) {

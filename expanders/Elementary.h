@@ -12,6 +12,8 @@ namespace opweld::expanders {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+/// From this |x| on, e^−|x| is nothing beside e^|x|, even in float64.
+constexpr double kOneSided = 20;
 
 /// These two take 16-bit floats as well.
 Tensor roundUp(Tensor x);

@@ -1,7 +1,7 @@
 // The logarithm of Γ and its derivatives, of which the higher ones are Hurwitz's ζ.
 
-#include "expanders/ElementTypes.h"
 #include "expanders/Elementary.h"
+#include "expanders/Indexing.h"
 #include "expanders/ops/Families.h"
 #include "expanders/ops/Pointwise.h"
 #include "expanders/ops/Series.h"
@@ -37,7 +37,7 @@ Tensor offsetFromWhole(Tensor x) { return x - map(Round, x); }
 Tensor moderateLogGamma(Tensor x, Tensor fromOne, Tensor fromTwo) {
   Tensor series = sumSeries(kLogGammaSeries, x);
   Tensor zeros = fromOne * fromTwo;
-  return series * (zeros / (x + 2));
+  return series * (zeros / (x + 1));
 }
 
 /// Γ(x) is Γ(x + 1)/x near zero, and −π/(x·sin πx·Γ(−x)) below that.
@@ -70,7 +70,7 @@ Tensor digamma(Tensor x) {
   double root = isFloat32(x) ? static_cast<float>(kDigammaRoot[0]) : kDigammaRoot[0];
   Tensor fromRoot = a - root - (kDigammaRoot[0] - root + kDigammaRoot[1]);
   Tensor series = sumSeries(kDigammaSeries, a);
-  Tensor moderate = series * (fromRoot / (a + 2));
+  Tensor moderate = series * (fromRoot / (a + 0.25));
   Tensor rest = (bernoulliSeries(a, [](double n) { return n; }) / a + 0.5) / a;
   Tensor large = log(a) - rest;
   Tensor direct = select(a < kStirlingFrom, moderate, large);
@@ -98,11 +98,16 @@ Tensor positiveZeta(Tensor s, Tensor q, Tensor unit) {
   Tensor rest = fma(s * inverse, series, 1) * inverse;
   rest = fma(rest, 0.5, 1 / lowered);
   Tensor power = map(Pow, {a / unit, -lowered}) * unit;
-  Tensor total = select(equal(power, 0), 0, power * rest);
-  Tensor exponent = -s;
-  for (int k = kZetaTerms - 1; k >= 0; --k)
-    total = total + map(Pow, {(q + k) / unit, exponent});
-  return total;
+  rest = select(equal(power, 0), 0, power * rest);
+
+  // The first terms lie along a new last axis, since each power is a long piece of code.
+  auto widen = [](Tensor x) { return x.isLiteral() ? x : insertAxes(x, x.rank()); };
+  Tensor steps = castTo(iota(q.builder(), kZetaTerms), q.element());
+  Tensor bases = widen(q) + steps;
+  bases = bases / widen(unit);
+  Tensor terms = map(Pow, {bases, -widen(s)});
+  Axes last = {terms.rank() - 1};
+  return dropAxes(sum(terms, last), last) + rest;
 }
 
 /// The same for any q. With f = q − ⌊q⌋, the negative terms are ±(ζ(s, 1 − f) − ζ(s, 1 − q)).
@@ -166,11 +171,13 @@ OpRows gammaFunctionOps() {
        .inputs = {{"n", Operand::OwnType}, {"x"}},
        .mainInput = 1,
        .expand = polygamma,
-       .summary = "The nth derivative of ψ(x), or NaN unless n is a whole number from 0 on"},
+       .summary = "The nth derivative of ψ(x), or NaN unless n is a whole number from 0 on",
+       .fusion = Fusion::Reduction},
       {.names = {"Zeta"},
        .inputs = {{"x"}, {"q"}},
        .expand = zeta,
-       .summary = "Σ (q + k)^−x over k ≥ 0"},
+       .summary = "Σ (q + k)^−x over k ≥ 0",
+       .fusion = Fusion::Reduction},
       {.names = {"Igamma"},
        .inputs = {{"a"}, {"x"}},
        .expand = incompleteGamma<0>,

@@ -15,8 +15,8 @@ namespace {
 
 /// From here on, erfc is zero even in float64.
 constexpr double kErfcVanishes = 28;
-/// From here on, x + 1 is x even in float64.
-constexpr double kAbsorbsOne = 0x1p60;
+/// From here on, x + 3/2 is x even in float64.
+constexpr double kHuge = 0x1p60;
 
 Tensor inverseErf(Tensor x) {
   Tensor below = 1 - x;
@@ -33,9 +33,9 @@ Tensor besselI0e(Tensor x) {
 Tensor besselI1e(Tensor x) {
   Tensor magnitude = abs(x);
   Tensor even = sumSeries(kBesselI1Series, magnitude);
-  even = even / sqrt(magnitude + 1);
-  Tensor bounded = minimum(maximum(x, -kAbsorbsOne), kAbsorbsOne);
-  return even * (bounded / (abs(bounded) + 1));
+  even = even / sqrt(magnitude + 1.5);
+  Tensor bounded = minimum(maximum(x, -kHuge), kHuge);
+  return even * (bounded / (abs(bounded) + 1.5));
 }
 
 } // namespace

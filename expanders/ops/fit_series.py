@@ -62,7 +62,7 @@ def inverse_erf(x: mpf) -> mpf:
 
 
 def temme_terms(count: int) -> list[mpf]:
-    """μ(η) solves μμ′ = η(1 + μ), which gives its coefficients one by one. Then η is divided by it."""
+    """μ(η) solves μμ′ = η(1 + μ), which gives its terms one by one. Then η is divided by it."""
     mu = [mpf(0), mpf(1)]
     for n in range(2, count + 2):
         mixed = mp.fsum(mu[k] * mu[n + 1 - k] for k in range(2, n))
@@ -84,14 +84,14 @@ def main() -> None:
     )
     fit(
         "BesselI1",
-        "(x + 1)^(3/2)·e^−x·I₁(x)/x",
-        lambda x: (x + 1) ** 1.5 * mp.exp(-x) * mp.besseli(1, x) / x,
+        "(x + 3/2)^(3/2)·e^−x·I₁(x)/x",
+        lambda x: (x + 1.5) ** 1.5 * mp.exp(-x) * mp.besseli(1, x) / x,
         pole=8,
     )
     fit(
         "LogGamma",
-        "(x + 2)·ln Γ(x)/((x − 1)(x − 2))",
-        lambda x: (x + 2) * mp.loggamma(x) / ((x - 1) * (x - 2)),
+        "(x + 1)·ln Γ(x)/((x − 1)(x − 2))",
+        lambda x: (x + 1) * mp.loggamma(x) / ((x - 1) * (x - 2)),
         low=0.5,
         high=9,
         pole=2,
@@ -100,15 +100,15 @@ def main() -> None:
     show("DigammaRoot", "The positive zero x₀ of ψ, and the rest of it", [root, root - float(root)])
     fit(
         "Digamma",
-        "(x + 2)·ψ(x)/(x − x₀)",
-        lambda x: (x + 2) * mp.digamma(x) / (x - root),
+        "(x + 1/4)·ψ(x)/(x − x₀)",
+        lambda x: (x + 0.25) * mp.digamma(x) / (x - root),
         low=0.5,
         high=8,
         pole=2,
     )
     show("Bernoulli", "B₂, B₄, B₆, ...", (mp.bernoulli(2 * k) for k in range(1, 11)))
     print()
-    show("TemmeTerms", "(η/μ − 1)/η in powers of η, where η²/2 = μ − ln(1 + μ)", temme_terms(26))
+    show("TemmeTerms", "(η/μ − 1)/η in powers of η, where η²/2 = μ − ln(1 + μ)", temme_terms(32))
     print("\n" + FOOTER)
 
 

@@ -1,12 +1,13 @@
-"""The composites and their expansions against the formulas of formulas.py."""
+"""The composites and their expansions against the formulas of formulas/."""
 
 import json
 import subprocess
 
-import formulas
 import numpy as np
 import pytest
-from formulas import CASES, Case, In
+from formulas import CASES, norms
+from formulas.case import Case, In, sample
+from formulas.pointwise import softplus
 from harness import (
     OPWELD,
     TARGET,
@@ -21,7 +22,11 @@ from harness import (
 from scipy import special
 from shaped_case import HD, NZ
 
-each_case = pytest.mark.parametrize("case", CASES, ids=[case.op for case in CASES])
+UNEXPANDABLE = {"NLLLoss", "NLLLossGrad", "ScaledDotProductAttention"}
+
+
+def each_of(cases):
+    return pytest.mark.parametrize("case", cases, ids=[case.op for case in cases])
 
 
 def assert_match(results, wanted):
@@ -33,7 +38,7 @@ def assert_match(results, wanted):
         assert_close(actual, array, name=name)
 
 
-@each_case
+@each_of(CASES)
 def test_result(case):
     g, inputs, wanted = case.prepare()
     results = run(g.single_op_form(), inputs)
@@ -58,7 +63,7 @@ def primitives():
     return {line.split()[0] for line in listed().split("Primitives:\n")[1].splitlines()}
 
 
-@each_case
+@each_of([case for case in CASES if case.op not in UNEXPANDABLE])
 def test_expansion(case, primitives):
     g, inputs, wanted = case.prepare()
     text = opweld("expand", g.single_op_form())
@@ -77,14 +82,14 @@ def test_expansion(case, primitives):
         assert all(attr["value"] != [] for attr in op["attr"])
 
 
-def test_every_case_is_listed_as_expandable():
-    assert {case.op for case in CASES} <= set(listed("--names").split())
+def test_the_list_tells_which_cases_are_expandable():
+    assert {case.op for case in CASES} - set(listed("--names").split()) == UNEXPANDABLE
 
 
 def batch_cases(batch):
-    x, image = formulas.sample(batch, 5), formulas.sample(batch, 2, 5)
-    yield Case("LayerNorm", [x.shape, (5,), (5,)], formulas.layer_norm, **formulas.LAST_AXIS)
-    yield formulas.layer_norm_grad_case(x)
+    x, image = sample(batch, 5), sample(batch, 2, 5)
+    yield Case("LayerNorm", [x.shape, (5,), (5,)], norms.layer_norm, **norms.LAST_AXIS)
+    yield norms.layer_norm_grad_case(x)
     yield Case("ReduceMean", [image.shape], lambda x: x.mean((0, 2)), axis=[0, 2], keep_dims=False)
     yield Case("Softmax", [x.shape], lambda x: special.softmax(x, 1))
     yield Case(
@@ -93,12 +98,14 @@ def batch_cases(batch):
     yield Case(
         "BatchNorm",
         [image.shape, *[(2,)] * 4],
-        formulas.batch_norm_training,
+        norms.batch_norm_training,
         momentum=0.25,
-        **formulas.TRAINING,
+        **norms.TRAINING,
     )
-    yield formulas.batch_norm_grad_case(image)
-    yield formulas.group_layer_norm_case(batch)
+    yield norms.batch_norm_grad_case(image)
+    yield norms.group_layer_norm_case(batch)
+    yield norms.group_norm_case(batch)
+    yield Case("Tril", [x.shape], lambda x: np.tril(x, 1), diagonal=1)
 
 
 def run_module(module, inputs, folder):
@@ -137,7 +144,7 @@ def test_an_expanded_mean_counts_several_run_time_axes():
 
 
 def test_group_layer_norm_is_one_launch_at_any_batch():
-    g = formulas.group_layer_norm_case(7).prepare()[0]
+    g = norms.group_layer_norm_case(7).prepare()[0]
     for x in g.inputs + g.outputs:
         x.shape = [-1 if size == 7 else size for size in x.shape]
     assert explain(g)["launches"] == 1
@@ -146,7 +153,7 @@ def test_group_layer_norm_is_one_launch_at_any_batch():
 TILED = [case for case in CASES if case.inputs[0].format in (NZ, HD)]
 
 
-@pytest.mark.parametrize("case", TILED, ids=[case.op for case in TILED])
+@each_of(TILED)
 def test_tiles_are_not_converted(case):
     g, inputs, _ = case.prepare()
     report = explain(g)
@@ -160,7 +167,7 @@ def test_tiles_are_not_converted(case):
     [
         ("Erfc", special.erfc, np.linspace(-6, 9, 2001)),
         ("BesselI0e", special.i0e, [0, np.inf, *-np.geomspace(1e-3, 1e30, 2001)]),
-        ("Softplus", formulas.softplus, np.linspace(-80, 80, 2001)),
+        ("Softplus", softplus, np.linspace(-80, 80, 2001)),
     ],
 )
 def test_tails_keep_their_digits(op, exact, points, dtype):

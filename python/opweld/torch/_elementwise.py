@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable
 
 import torch
@@ -18,6 +19,17 @@ aten, prims = torch.ops.aten, torch.ops.prims
 
 def _function(kind: str) -> Row:
     return arithmetic(lambda x, *others: x.map(kind, *others))
+
+
+def _composite(op: str) -> Callable[[Value], Value]:
+    """A pointwise op of opweld's table, which has no tensors of rank 0."""
+
+    def formula(x: Value) -> Value:
+        operand = x.reshape(x.shape or [1])
+        y = x.builder.composite(op, [operand], x.dtype, operand.shape, operand.order)
+        return dataclasses.replace(y, is_broadcast=x.is_broadcast).reshape(x.shape)
+
+    return formula
 
 
 def _comparison(kind: str) -> Row:
@@ -74,8 +86,7 @@ def _factors(call: Call, x: Operand, y: Operand) -> tuple[Value, Value]:
     return promote(call, x, not call.is_cpu and is_scalar(x)), promote(call, y, is_scalar(y))
 
 
-def _truncate(x: Value) -> Value:
-    return x.map("abs").map("floor").map("copysign", x)
+_truncate = _composite("Trunc")
 
 
 def _overshoots(rest: Value, divisor: Value) -> Value:
@@ -171,18 +182,6 @@ def _sign(x: Value) -> Value:
     return x if x.dtype == torch.bool else (x > 0).to(x.dtype) - (x < 0).to(x.dtype)
 
 
-def _cosh(x: Value) -> Value:
-    """By way of e^(|x|/2), which overflows no sooner than the result."""
-    root = (x.map("abs") / 2).map("exp")
-    result: Value = root / 2 * root + 0.5 / (root * root)
-    return result
-
-
-def _sinh(x: Value) -> Value:
-    near = (x.map("expm1") - (-x).map("expm1")) / 2
-    return (x.map("abs") < 20).where(near, x.map("sign") * _cosh(x))
-
-
 def _ignoring_nan(kind: str) -> Row:
     def formula(x: Value, y: Value) -> Value:
         if not x.dtype.is_floating_point:
@@ -262,14 +261,14 @@ ROWS: Rows = {
     aten.relu: arithmetic(lambda x: (x < 0).where(0, x)),
     aten.sigmoid: arithmetic(lambda x: 1 / (1 + (-x).map("exp"))),
     aten.exp2: arithmetic(lambda x: x.builder.map("pow", 2, x)),
-    aten.tan: arithmetic(lambda x: x.map("sin") / x.map("cos")),
-    aten.sinh: arithmetic(_sinh),
-    aten.cosh: arithmetic(_cosh),
-    aten.atanh: arithmetic(lambda x: (x.map("log1p") - (-x).map("log1p")) / 2),
+    aten.tan: arithmetic(_composite("Tan")),
+    aten.sinh: arithmetic(_composite("Sinh")),
+    aten.cosh: arithmetic(_composite("Cosh")),
+    aten.atanh: arithmetic(_composite("Atanh")),
     aten.sign: arithmetic(_sign),
     aten.sgn: arithmetic(_sign),
     aten.floor: _rounding(lambda x: x.map("floor")),
-    aten.ceil: _rounding(lambda x: -(-x).map("floor")),
+    aten.ceil: _rounding(_composite("Ceil")),
     aten.trunc: _rounding(_truncate),
     aten.round.default: _rounding(lambda x: x.map("round")),
     aten.round.decimals: arithmetic(_round_decimals),
