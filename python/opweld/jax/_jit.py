@@ -23,7 +23,10 @@ _DEBUG_FLAGS = config.disable_jit, config.debug_nans, config.debug_infs
 
 
 class Jitted:
-    """What `jit` returns. `trace`, `lower` and `eval_shape` are those of `jax.jit`."""
+    """What `jit` returns. Its `trace`, `lower` and `eval_shape` are those of `jax.jit`."""
+
+    # JAX's transformations copy a function's `__dict__` to their wrappers.
+    __slots__ = ("__dict__", "__weakref__", "_executables", "_jitted", "_options", "_statics")
 
     def __init__(
         self, function: Callable[..., Any], for_jax: dict[str, Any], for_opweld: dict[str, Any]
@@ -31,7 +34,7 @@ class Jitted:
         # With `keep_unused`, the module has an input for every leaf.
         self._jitted = jax.jit(function, keep_unused=True, **for_jax)
         self._options = for_opweld
-        *_, self._static_numbers, self._static_names = api_util.resolve_argnums(
+        _, _, *self._statics = api_util.resolve_argnums(
             function,
             api_util.fun_signature(function),
             None,
@@ -40,10 +43,7 @@ class Jitted:
             for_jax["static_argnames"],
         )
         self._executables: dict[Hashable, Executable] = {}
-        # A wrapped object's attributes could hide those above.
         functools.update_wrapper(self, function, updated=())
-        self.trace, self.lower = self._jitted.trace, self._jitted.lower
-        self.eval_shape = self._jitted.eval_shape
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:  # noqa: ANN401
         if not core.trace_state_clean() or any(flag.value for flag in _DEBUG_FLAGS):
@@ -61,6 +61,11 @@ class Jitted:
         """
         return self._find(args, kwargs)[0].module
 
+    def __getattr__(self, name: str) -> Any:  # noqa: ANN401
+        if name not in ("trace", "lower", "eval_shape"):
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        return getattr(self._jitted, name)
+
     def clear_cache(self) -> None:
         self._executables.clear()
         self._jitted.clear_cache()
@@ -70,8 +75,7 @@ class Jitted:
             args,
             tuple(kwargs.values()),
             tuple(kwargs),
-            self._static_numbers,
-            self._static_names,
+            *self._statics,
             tree_util.default_registry,
         )
         try:
