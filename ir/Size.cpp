@@ -162,6 +162,16 @@ bool Size::isNonNegative() const {
               atom.operands.front() * (term.coefficient / divisor.offset))
           .isNonNegative();
   }
+  // −min(a, b) is at least −a and at least −b. Longer sums would have too many cases to try.
+  if (terms && terms->size() <= 2)
+    for (const Term &term : *terms) {
+      const Atom &atom = term.atoms.front();
+      if (term.coefficient < 0 && term.atoms.size() == 1 && !atom.operands.empty() &&
+          atom.op == Op::Min)
+        return llvm::any_of(atom.operands, [&](const Size &bound) {
+          return (*this - fromTerms({term}) + bound * term.coefficient).isNonNegative();
+        });
+    }
   struct Sign {
     bool constant(int64_t value) const { return value >= 0; }
     bool symbol(unsigned) const { return true; }

@@ -134,3 +134,11 @@ TEST_CASE("the last window of a strided slice is known to lie in its source") {
   CHECK((length - (lastStart + 3)).isNonNegative());
   CHECK(!(length - (lastStart + 4)).isNonNegative());
 }
+
+TEST_CASE("a minimum is known to be at most each of its operands") {
+  Size length = Size::symbol(0);
+  Size head = min(length, 512);
+  CHECK((length - head).isNonNegative());
+  CHECK((512 - head).isNonNegative());
+  CHECK(!(511 - head).isNonNegative());
+}

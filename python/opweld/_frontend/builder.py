@@ -244,8 +244,20 @@ class Builder:
 
     def align(self, *values: Value) -> list[Value]:
         """Broadcasts them to one shape."""
-        shape = sizes.broadcast_shapes(*(x.shape for x in values))
-        return [x.broadcast_to(shape) for x in values]
+        shapes = [x.shape for x in values]
+        spread = [self._with_ones(x, shapes) for x in values]
+        shape = sizes.broadcast_shapes(*(x.shape for x in spread))
+        return [x.broadcast_to(shape) for x in spread]
+
+    def _with_ones(self, x: Value, shapes: Sequence[Shape]) -> Value:
+        """A size that is 0 or 1, as that of `x[-1:]`, must be 1 where it meets a larger one."""
+        for axis in range(-x.rank, 0):
+            size = x.shape[axis]
+            if isinstance(size, Formula) and sizes.is_at_most(size, 1):
+                others = [shape[axis] for shape in shapes if len(shape) >= -axis]
+                if not all(sizes.is_at_most(other, 1) for other in others):
+                    x = x.squeeze(axis).unsqueeze(axis)
+        return x
 
     def map(self, kind: str, *operands: Operand) -> Value:
         """A function of `gk.map`. Numbers take the type of the values beside them."""
