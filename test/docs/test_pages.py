@@ -10,9 +10,8 @@ from pages import anchors, links, run_examples
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["OPWELD_BUILD"])
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
-# test/python/torch/test_example.py and export/test_shipping.py run these, so that the tests here
-# need no PyTorch.
-PYTORCH_GUIDES = ROOT / "docs/guide/pytorch.md", ROOT / "docs/guide/ship-a-model.md"
+# The tests under test/python run these, so that those here need no framework.
+FRAMEWORK_GUIDES = [ROOT / f"docs/guide/{x}.md" for x in ("pytorch", "ship-a-model", "jax", "onnx")]
 
 
 def each(pages):
@@ -30,7 +29,7 @@ def checkout(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@each([x for x in PAGES if x not in PYTORCH_GUIDES])
+@each([x for x in PAGES if x not in FRAMEWORK_GUIDES])
 def test_the_examples_print_what_the_page_shows(page, checkout):
     count = run_examples(page)
     assert count or page.parent.name != "guide", "a guide needs an example that runs"

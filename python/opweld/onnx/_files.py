@@ -31,7 +31,8 @@ class Model:
     file: Path | None = None
     weights: list[memoryview | None] = dataclasses.field(default_factory=list)
     """If the model was parsed here, the `raw_data` that was left out of each initializer."""
-    _mapped: dict[str, memoryview] = dataclasses.field(default_factory=dict)
+    mapped: dict[str | None, memoryview] = dataclasses.field(default_factory=dict)
+    """The files of external data by their locations, and under None its own."""
 
     def external_file(self, location: str) -> memoryview:
         if self.file is None:
@@ -39,9 +40,15 @@ class Model:
                 f"its data is in the file {location!r}, which is not loaded: "
                 "pass the model's path, or let onnx.load read the external data"
             )
-        if location not in self._mapped:
-            self._mapped[location] = _map(_beside(self.file, location))
-        return self._mapped[location]
+        if location not in self.mapped:
+            self.mapped[location] = _map(_beside(self.file, location))
+        return self.mapped[location]
+
+    def release_pages(self) -> None:
+        """The compiler has its own copy of what was read. A page that is read again comes back."""
+        for data in self.mapped.values():
+            if isinstance(data.obj, mmap.mmap):
+                data.obj.madvise(mmap.MADV_DONTNEED)
 
 
 def read(source: Source) -> Model:
@@ -97,7 +104,7 @@ def _parse(data: memoryview, name: str, file: Path | None) -> Model:
         proto = onnx.ModelProto.FromString(_without_weights(data, _PATH_TO_WEIGHTS, weights))
     except (DecodeError, UnicodeDecodeError) as error:
         raise Error(f"{name}: is no ONNX model, or is damaged: {error}") from None
-    return Model(name, proto, file, weights)
+    return Model(name, proto, file, weights, {None: data})
 
 
 def _without_weights(

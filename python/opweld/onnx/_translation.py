@@ -117,6 +117,7 @@ class Translation:
     ) -> None:
         def add(name: str, tensor: Any, data: memoryview | None) -> None:  # noqa: ANN401
             def read() -> Value:
+                self._model.release_pages()
                 array = _tensors.array_of(tensor, self._model, data)
                 return _tensors.value_of(self._builder, str(name), array)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Callable, Sequence
 
@@ -22,23 +23,37 @@ def from_end(index: Size, length: Size) -> Size:
     return index + sizes.less(index, 0) * length
 
 
-def _bound(x: Value, index: Size, length: Size, low: Size, high: Size) -> Size:
-    if isinstance(index, int) and abs(index) >= _OPEN_END and not isinstance(length, int):
-        # A plain formula is equal to those of other tensors, where a minimum would not be.
-        if abs(index) < _NO_TENSOR_REACHES:
-            x.builder.require(length, abs(index) - 1, f"{index} must lie beyond the axis")
-        return high if index > 0 else sizes.minimum(low, high)
-    return sizes.clamp(from_end(index, length), low, high)
+def _place(x: Value, index: Size, length: Size) -> Size:
+    """Counted from the start, but not yet clamped."""
+    if not isinstance(index, int) or abs(index) < _OPEN_END or isinstance(length, int):
+        return from_end(index, length)
+    if abs(index) < _NO_TENSOR_REACHES:
+        x.builder.require(length, abs(index) - 1, f"{index} must lie beyond the axis")
+    return length if index > 0 else -1
+
+
+def _least(*candidates: Size) -> Size:
+    """In as plain a form as may be, so that equal sizes of two tensors are seen to be equal."""
+    kept: list[Size] = []
+    for size in candidates:
+        if not any(sizes.is_at_most(other, size) for other in kept):
+            kept = [*(other for other in kept if not sizes.is_at_most(size, other)), size]
+    return functools.reduce(sizes.minimum, kept)
 
 
 def _cut(x: Value, axis: int, start: Size, end: Size, step: int) -> Value:
     length = x.shape[axis]
-    last = length if step > 0 else length - 1
-    start = _bound(x, start, length, 0, last)
-    end = _bound(x, end, length, 0 if step > 0 else -1, last)
+    start, end = _place(x, start, length), _place(x, end, length)
+    if step > 0:
+        span = _least(end - start, length - start, end, length)
+        start = sizes.clamp(start, 0, length)
+    else:
+        last = length - 1
+        start = last if sizes.is_at_most(last, start) else sizes.clamp(start, 0, last)
+        span = _least(start - end, start + 1)
     if abs(step) >= _NO_TENSOR_REACHES:
-        return x.narrow(axis, start, sizes.minimum(count_of(start, end, 1 if step > 0 else -1), 1))
-    return x.narrow(axis, start, count_of(start, end, step), step)
+        return x.narrow(axis, start, sizes.clamp(span, 0, 1))
+    return x.narrow(axis, start, count_of(0, span, abs(step)), step)
 
 
 def _cut_at(x: Value, axis: int, start: Value, count: Size) -> Value:

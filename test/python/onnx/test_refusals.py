@@ -1,0 +1,59 @@
+"""All that opweld cannot do in a model is listed at once, and nothing that only follows from it."""
+
+import re
+
+import pytest
+from models import parsed
+
+import opweld
+
+BRANCHES = "<then_branch = a () => (u) { u = Neg(x) }, else_branch = b () => (v) { v = Abs(x) }>"
+BODY = "<body = b (int64 i, bool c, float[n] s) => (d, t) { d = Identity(c)  t = Neg(s) }>"
+
+
+def refusal_of(text, opset=21):
+    with pytest.raises(opweld.UnsupportedError) as caught:
+        opweld.compile(parsed(text, opset))
+    return str(caught.value)
+
+
+def test_independent_causes_are_all_named():
+    message = refusal_of(f"""
+    g (float[n] x, bool flag, int64 count, int64[2] shape, string[2] words) => (a, b, c, d, e, f, g) {{
+      ["found"] places = NonZero(x)  size = Shape(places)  a = ConstantOfShape(size)
+      ["noise"] r = RandomUniformLike(x)  ["distinct"] b = Unique(r)
+      top = ReduceMax(r)  is = Cast<to = 9>(top)  ["branch"] c = If(is) {BRANCHES}
+      ["loop"] d = Loop(count, flag, x) {BODY}
+      e = Reshape(x, shape)
+      ["list"] s = SequenceConstruct(x)  ["item"] f = SequenceAt(s, count)
+      ["same"] same = Equal(words, words)  g = Not(same)
+    }}""")
+    named = ["found", "noise", "distinct", "branch", "loop", "e", "list", "item", "same", "words"]
+    assert sorted(re.findall(r"at \w+ '(\w+)'", message)) == sorted(named)
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        (f"s = Shape(x)  c = Cast<to = 9>(s)  y = If(c) {BRANCHES}", "depends on a run-time size"),
+        (f"k = Size(x)  y = Loop(k, , x) {BODY}", "depends on a run-time size"),
+        (f"k = Constant<value_int = 1000000>()  y = Loop(k, , x) {BODY}", "more than 20000 nodes"),
+        (f"c = Constant<value = bool {{1}}>()  y = Loop(, c, x) {BODY}", "never ends"),
+        ("y = Cast<to = 17>(x)", "no tensors of type float8_e4m3fn"),
+        ("y = Cast<to = 8>(x)", "no strings"),
+        ("y = Neg<fast = 1>(x)", "no attribute fast"),
+        ("y = com.microsoft.Unheard(x)", "does not have the op com.microsoft.Unheard"),
+        ("t = Constant<value = bool {1}>()  y = Dropout(x, , t)", "no random numbers"),
+        (
+            "s = Shape(x)  f = Cast<to = 1>(s)  r = Sqrt(f)  i = Cast<to = 7>(r)  y = Expand(x, i)",
+            "arithmetic on sizes",
+        ),
+    ],
+)
+def test_a_refusal_has_its_node_and_its_cause(body, cause):
+    body = body.replace("(, ", '("", ').replace(", ,", ', "",')
+    assert re.match(f"g: node 'y' .*{cause}", refusal_of(f"g (float[n] x) => (y) {{ {body} }}"))
+
+
+def test_an_opset_from_the_future_is_refused():
+    assert "opset 999" in refusal_of("g (float[n] x) => (y) { y = Neg(x) }", 999)
