@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import operator
 
 import numpy as np
 import pytest
@@ -130,6 +131,37 @@ def test_each_integer_op_reads_signless_bits_in_its_own_way(bits):
                 continue
             wanted = ops[op](a % 2**bits, b % 2**bits) if op in UNSIGNED else ops[op](a, b)
             assert actual % 2**bits == wanted % 2**bits, f"{op} {a}, {b}"
+
+
+@pytest.mark.parametrize("bits", [1, 8, 64])
+def test_bit_counts_and_the_upper_halves_of_results(bits):
+    top = 2 ** (bits - 1)
+    values = [-1, 0] if bits == 1 else [-top, -top + 5, -6, -1, 0, 1, 12, top // 3, top - 1]
+    element = f"i{bits}"
+    ops = {
+        "%r0 = math.ctpop %a0": lambda a, _: (a % 2**bits).bit_count(),
+        "%r1 = math.ctlz %a0": lambda a, _: bits - (a % 2**bits).bit_length(),
+        "%r2 = math.cttz %a0": lambda a, _: (a & -a).bit_length() - 1 if a else bits,
+        "%r3, %r4 = arith.mulsi_extended %a0, %a1": operator.mul,
+        "%r5, %r6 = arith.mului_extended %a0, %a1": lambda a, b: (a % 2**bits) * (b % 2**bits),
+        "%r7, %r8 = arith.addui_extended %a0, %a1": lambda a, b: a % 2**bits + b % 2**bits,
+    }
+    t, flags = (f"{len(values) ** 2}x{x}" for x in (element, "i1"))
+    body = "\n".join(f"{op} : tensor<{t}>" for op in ops) + f", tensor<{flags}>"
+    text = function([t, t], [t] * 8 + [flags], body)
+    outputs = iter(run(text, pairs(values, DTYPES[element])).outputs)
+    for op, formula in ops.items():
+        for half in range(op.count("%r")):
+            wanted = [formula(a, b) >> half * bits for a, b in itertools.product(values, values)]
+            actual = next(outputs).tolist()
+            assert [x % 2**bits for x in actual] == [x % 2**bits for x in wanted], op
+
+
+def test_a_bitcast_keeps_the_bits():
+    x = np.float32(SPECIAL)
+    lines = [("i32", "arith.bitcast %a0 : T to R")]
+    lines += [("f32", f"arith.bitcast %r0 : tensor<{len(x)}xi32> to R")]
+    assert [y.tobytes() for y in evaluate("f32", [x], lines)] == [x.tobytes()] * 2
 
 
 def test_casts_extend_and_wrap_by_their_own_sign():

@@ -1,4 +1,4 @@
-"""A cf.assert is proven, checked at each call, or refused."""
+"""A cf.assert is proven, or checked at each call: on its sizes, or else on its data."""
 
 import json
 import operator
@@ -102,6 +102,26 @@ CHECKED = {
         (6, 5),
     ),
     "a table": (in_a_loop("%holds = arith.cmpi slt, %k, %m : index"), [(1, 4)], (1, 3)),
+    "an element": (
+        in_a_loop("%holds = arith.cmpi slt, %x, %m : index"),
+        [(3, 14), (0, 0)],
+        (3, 13),
+    ),
+    "an element in a branch": (
+        in_a_loop("""%holds = arith.constant true
+          %late = arith.cmpi sge, %i, %m : index
+          scf.if %late {
+            %positive = arith.cmpi sgt, %x, %c0 : index
+            cf.assert %positive, "positive"
+          }"""),
+        [(3, 1)],
+        (3, 0),
+    ),
+    "sizes that only a kernel can follow": (
+        in_a_loop("%j = arith.andi %m, %k : index\n%holds = arith.cmpi eq, %j, %c0 : index"),
+        [(1, 4), (0, 1)],
+        (1, 1),
+    ),
 }
 
 
@@ -125,7 +145,7 @@ def test_each_call_checks(case):
     ],
 )
 def test_what_holds_for_all_elements_is_proven(lines):
-    call(in_a_loop(lines), 3, 1)
+    assert "gk.fails" not in opweld("compile", in_a_loop(lines), "--emit", "gk")
 
 
 def refusal(text):
@@ -134,23 +154,12 @@ def refusal(text):
     return str(error.value)
 
 
-@pytest.mark.parametrize(
-    "lines",
-    [
-        "%holds = arith.cmpi slt, %x, %m : index",
-        "%j = arith.remsi %x, %c4 : index\n%holds = arith.cmpi sge, %j, %c0 : index",
-        """%p = arith.cmpi sge, %i, %c0 : index
-        %q = arith.cmpi ne, %x, %c0 : index
-        %holds = arith.andi %p, %q : i1""",
-    ],
-)
-def test_what_depends_on_elements_is_refused(lines):
-    assert 'cf.assert: "inside" cannot be checked' in refusal(in_a_loop(lines))
-
-
-def test_arithmetic_that_a_call_cannot_follow_is_named():
-    lines = "%both = arith.andi %n, %m : index\n%ok = arith.cmpi eq, %both, %c0 : index"
-    assert "a call's checks cannot follow its arith.andi" in refusal(on_sizes(lines))
+def test_a_definition_cannot_check_elements(tmp_path):
+    (tmp_path / "ops.mlir").write_text(in_a_loop("%holds = arith.cmpi slt, %x, %m : index"))
+    x = {"shape": [3], "data_type": "int64"}
+    request = json.dumps({"name": "f", "input_desc": [[x], [x]], "output_desc": [x]})
+    with pytest.raises(AssertionError, match='"inside" cannot be checked'):
+        opweld("explain", request, "--ops", tmp_path / "ops.mlir")
 
 
 @pytest.mark.parametrize("element", ["i32", "i64"])

@@ -197,6 +197,156 @@ def test_the_position_of_an_extremum_is_that_of_the_loop(case):
     agree(text, lambda *inputs: sequential(step, *inputs), with_ties_and_nans())
 
 
+# The two-value reductions of StableHLO's producers. The body sees an element and its position, and
+# then the best so far and its position.
+PAIRS = {
+    "JAX": (
+        """%wins = arith.cmpf ogt, %x2, %x0 : f32
+        %nan = arith.cmpf une, %x2, %x2 : f32
+        %stays = arith.ori %wins, %nan : i1
+        %ties = arith.cmpf oeq, %x2, %x0 : f32
+        %lower = arith.cmpi slt, %x3, %x1 : i32
+        %first = arith.andi %ties, %lower : i1
+        %keeps = arith.ori %stays, %first : i1
+        %y0 = arith.select %stays, %x2, %x0 : f32
+        %y1 = arith.select %keeps, %x3, %x1 : i32""",
+        lambda x, k, best, at: (best > x) | (best != best) | ((best == x) & (at < k)),
+        np.maximum,
+    ),
+    "the higher position of the least": (
+        """%less = arith.cmpf olt, %x0, %x2 : f32
+        %ties = arith.cmpf oeq, %x0, %x2 : f32
+        %higher = arith.maxsi %x1, %x3 : i32
+        %other = arith.select %less, %x1, %x3 : i32
+        %y0 = arith.select %less, %x0, %x2 : f32
+        %y1 = arith.select %ties, %higher, %other : i32""",
+        lambda x, k, best, at: np.where(x == best, at > k, ~(x < best)),
+        lambda x, best: np.where(x < best, x, best),
+    ),
+    "the last of the largest": (
+        """%takes = arith.cmpf oge, %x0, %x2 : f32
+        %y0 = arith.select %takes, %x0, %x2 : f32
+        %y1 = arith.select %takes, %x1, %x3 : i32""",
+        lambda x, _, best, __: ~(x >= best),
+        lambda x, best: np.where(x >= best, x, best),
+    ),
+}
+
+
+@pytest.mark.parametrize("case", PAIRS)
+def test_positions_that_are_data_follow_the_ties_and_nans_of_the_loop(case):
+    body, keeps, better = PAIRS[case]
+    inputs = [(f"300x?x2x{element}", "i, K, J") for element in ("f32", "i32")]
+    text = generic("i J K", inputs, [("300xf32", "i"), ("300xi32", "i")], body)
+    x, start, _ = with_ties_and_nans()
+    x = np.stack([x, np.roll(x, 1, 0)], 2)
+    x[::2] = np.where(np.isnan(x[::2]), 2, x[::2])
+    positions = np.random.default_rng(2).integers(-9, 9, (7, 300), "int32")
+
+    def loop(x, k, best, at):
+        for j, i in np.ndindex(2, 3):
+            at = np.where(keeps(x[:, i, j], k[:, i, j], best, at), at, k[:, i, j])
+            best = better(x[:, i, j], best)
+        return best, at
+
+    agree(text, loop, [x, positions[1:].T.reshape(x.shape).copy(), start, positions[0]])
+
+
+def test_the_position_of_the_first_true_bool():
+    body = PAIRS["JAX"][0].replace("f32", "i1").replace("cmpf ogt", "cmpi ugt")
+    body = body.replace("cmpf une", "cmpi ne").replace("cmpf oeq", "cmpi eq")
+    text = generic(
+        "i J", [("8x?xi1", "i, J"), ("?xi32", "J")], [("8xi1", "i"), ("8xi32", "i")], body
+    )
+    x = np.array(list(np.ndindex(2, 2, 2)), bool)
+    inputs = [x, np.arange(3, dtype="int32"), np.zeros(8, bool), np.zeros(8, "int32")]
+    agree(text, lambda x, *_: (x.any(1), x.argmax(1)), inputs)
+
+
+def test_a_short_reduction_may_have_any_body():
+    body = """%three = arith.constant 3 : i32
+        %scaled = arith.muli %x2, %three : i32
+        %y0 = arith.xori %scaled, %x0 : i32
+        %y1 = arith.subi %x2, %x1 : i32"""
+    text = generic("J i K", [("3x?x4xi32", "K, i, J")], [("?xi32", "i")] * 2, body)
+
+    def loop(x, first, second):
+        for j, k in np.ndindex(4, 3):
+            first, second = second * 3 ^ x[k, :, j], second - first
+        return first, second
+
+    agree(text, loop)
+    with pytest.raises(AssertionError, match="at most 128 iterations"):
+        explain(text.replace("3x?", "33x?"))
+
+
+def test_tensors_in_a_body_give_way_to_their_elements():
+    body = """%element = tensor.from_elements %x0 : tensor<f32>
+        %sum = tensor.from_elements %x2 : tensor<f32>
+        %two = arith.constant dense<2.0> : tensor<f32>
+        %doubled = linalg.mul ins(%element, %two : tensor<f32>, tensor<f32>)
+          outs(%two : tensor<f32>) -> tensor<f32>
+        %twice = tensor.extract %doubled[] : tensor<f32>
+        %list = tensor.from_elements %x0, %twice, %twice, %x0 : tensor<2x2xf32>
+        %k = arith.index_cast %x1 : i32 to index
+        %one = arith.constant 1 : index
+        %chosen = tensor.extract %list[%one, %k] : tensor<2x2xf32>
+        %term = tensor.splat %chosen : tensor<f32>
+        %next = arith.addf %sum, %term : tensor<f32>
+        %y0 = tensor.extract %next[] : tensor<f32>"""
+    text = generic("i J", [("9x?xf32", "i, J"), ("9x?xi32", "i, J")], [("9xf32", "i")], body)
+    agree(text, lambda x, k, out: out + np.select([k == 0, k == 1], [2 * x, x]).sum(1))
+
+
+def test_a_branch_in_a_body_may_guard_its_reads():
+    body = """%c0 = arith.constant 0 : index
+        %n = tensor.dim %a0, %c0 : tensor<?xf32>
+        %m = tensor.dim %a1, %c0 : tensor<?xf32>
+        %both = arith.addi %n, %m : index
+        %r0 = tensor.generate %both {
+        ^bb0(%i: index):
+          %early = arith.cmpi ult, %i, %n : index
+          %y = scf.if %early -> f32 {
+            %x = tensor.extract %a0[%i] : tensor<?xf32>
+            scf.yield %x : f32
+          } else {
+            %j = arith.subi %i, %n : index
+            %x = tensor.extract %a1[%j] : tensor<?xf32>
+            scf.yield %x : f32
+          }
+          tensor.yield %y : f32
+        } : tensor<?xf32>"""
+    text = function(["?xf32"] * 2, ["?xf32"], body)
+    for n in (0, 3):
+        agree(text, np.append, [np.arange(n, dtype="float32"), np.float32([7, 8])])
+
+
+def test_a_loop_with_a_fixed_count_runs():
+    body = """%c1 = arith.constant 1 : index
+        %c2 = arith.constant 2 : index
+        %c6 = arith.constant 6 : index
+        %k = tensor.extract %a1[] : tensor<index>
+        %r0, %at, %other = scf.for %i = %c1 to %c6 step %c2
+            iter_args(%y = %a0, %p = %c2, %q = %k) -> (tensor<7xf32>, index, index) {
+          %j = arith.addi %p, %c1 : index
+          %a = tensor.extract %y[%i] : tensor<7xf32>
+          %b = tensor.extract %y[%j] : tensor<7xf32>
+          %sum = arith.addf %a, %b : f32
+          %next = tensor.insert %sum into %y[%p] : tensor<7xf32>
+          scf.yield %next, %q, %p : tensor<7xf32>, index, index
+        }"""
+    text = function(["7xf32", "index"], ["7xf32"], body)
+
+    def loop(y, k):
+        for i, p in [(1, 2), (3, k), (5, 2)]:
+            y[p] = y[i] + y[p + 1]
+        return y
+
+    agree(text, loop, [np.arange(7, dtype="float32"), np.array(5)])
+    with pytest.raises(AssertionError, match="count is known only at run time"):
+        explain(text.replace("to %c6", "to %k"))
+
+
 def named(op, inputs, output, attrs="", tail=None):
     names = ", ".join(f"%a{k}" for k in range(len(inputs)))
     types = ", ".join(f"tensor<{x}>" for x in inputs)

@@ -183,6 +183,8 @@ def bits():
         yield Case(f"{prefix}_not", [edges(dtype)], np.invert, dtype)
         for name, function in binary.items():
             yield Case(f"{prefix}_{name}", pairs(dtype), function, dtype)
+    for dtype in (I32, I8):
+        yield Case("clz", [edges(dtype)], spec.clz, dtype)
 
 
 def shifts():
@@ -331,6 +333,19 @@ def contractions():
             yield Case(op, operands, partial(formula, **geometry), result, attrs, "sums")
 
 
+def transposed_convolutions():
+    for dtype, result, geometry in [
+        (F32, F32, {"out_pad": [-1, 2, 0, -1], "stride": [2, 3]}),
+        (I8, I32, {"out_pad": [1, -2, -1, 0], "stride": [1, 2]}),
+        (F16, F16, {"out_pad": [0, 0, 0, 0], "stride": [4, 1]}),
+    ]:
+        zeros = [one(z if dtype == I8 else 0, dtype) for z in (-128, 77)]
+        operands = [drawn(dtype, 2, 4, 3, 5), drawn(dtype, 6, 3, 2, 5), drawn(result, 6), *zeros]
+        attrs = f"{arrays(**geometry)}, acc_type = {'i32' if dtype == I8 else 'f32'}"
+        formula = partial(spec.transpose_conv, **geometry)
+        yield Case("transpose_conv2d", operands, formula, result, attrs, "sums")
+
+
 def resizes():
     geometries = [
         ((3, 4), [4, 2, 4, 2], [-1, -1], [1, 1]),
@@ -363,13 +378,24 @@ def moves():
             ("pad", [[0, 1, 2, 0, 1, 1], edges(dtype)[:1]], pad, ""),
             ("concat", [x[:, 1:].copy()], lambda *parts: np.hstack(parts), "axis = 1 : i32"),
             ("gather", [indices], lambda x, k: np.take_along_axis(x, k[..., None], 1), ""),
+            ("scatter", [np.int32([[2], [0]]), x[::-1, 1:2].copy()], spec.scatter, ""),
         ]:
             yield Case(op, [x, *others], formula, dtype, attrs)
 
 
 FAMILIES = [
     *(functions, arithmetic, products, negations, bits, shifts, comparisons, bounds, casts),
-    *(rescales, tables, extremes, sums, pools, contractions, resizes, moves),
+    *(
+        rescales,
+        tables,
+        extremes,
+        sums,
+        pools,
+        contractions,
+        transposed_convolutions,
+        resizes,
+        moves,
+    ),
 ]
 
 

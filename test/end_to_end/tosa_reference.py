@@ -3,6 +3,7 @@
 The caller rounds or wraps each result to its type.
 """
 
+import itertools
 import functools
 import math
 
@@ -137,6 +138,29 @@ def conv(x, weight, bias, x_zero, weight_zero, pad, stride, dilation):
         return sum(value @ weight[tap] for tap, value in taps) + exact(bias)
 
     return slide(exact(x) - exact(x_zero), weight.shape[:-2], pad, stride, dilation, total)
+
+
+def transpose_conv(x, weight, bias, x_zero, weight_zero, out_pad, stride):
+    x, weight = exact(x) - exact(x_zero), exact(weight) - exact(weight_zero)
+    pixels, taps = np.array(x.shape[1:3]), np.array(weight.shape[1:3])
+    size = (pixels - 1) * stride + out_pad[::2] + out_pad[1::2] + taps
+    y = np.zeros((len(x), *size, len(weight)), x.dtype) + exact(bias)
+    for pixel, tap in itertools.product(np.ndindex(*pixels), np.ndindex(*taps)):
+        at = np.multiply(pixel, stride) + out_pad[::2] + tap
+        if np.all((at >= 0) & (at < size)):
+            y[:, at[0], at[1]] += x[:, pixel[0], pixel[1]] @ weight[:, tap[0], tap[1]].T
+    return y
+
+
+def scatter(values, indices, rows):
+    y = values.copy()
+    np.put_along_axis(y, indices[..., None], rows, 1)
+    return y
+
+
+def clz(x):
+    bits = 8 * x.itemsize
+    return [bits - (int(value) % 2**bits).bit_length() for value in x]
 
 
 def depthwise_conv(x, weight, bias, x_zero, weight_zero, pad, stride, dilation):

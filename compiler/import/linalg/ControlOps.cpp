@@ -1,4 +1,4 @@
-// The branches that front ends put around run-time sizes.
+// The branches that front ends put around run-time sizes, and loops with a fixed count.
 
 #include "compiler/import/linalg/ControlOps.h"
 
@@ -12,6 +12,7 @@ using namespace opweld::expanders;
 namespace opweld::imports {
 namespace {
 
+constexpr uint64_t kMaxIterations = 4096;
 constexpr const char *kRunTimeBranch =
     "a branch on what is known only at run time is not supported";
 
@@ -78,6 +79,19 @@ void importStretch(FunctionImporter &importer, scf::IfOp op, const Stretch &stre
                                                shape, "one branch", "the other"));
 }
 
+/// Makes `to` stand for what `from` do. One of them may be among the others.
+void passOn(FunctionImporter &importer, ValueRange from, ValueRange to) {
+  Results tensors = importer.tensorsOf(from);
+  auto known = llvm::map_to_vector(from, [&](Value value) { return importer.sizesOf(value); });
+  for (auto [value, x, sizes] : llvm::zip(to, tensors, known)) {
+    importer.forget(value);
+    if (sizes)
+      importer.defineSizes(value, x, *sizes);
+    else
+      importer.define(value, x);
+  }
+}
+
 void importBranch(FunctionImporter &importer, scf::IfOp op) {
   std::optional<Size> condition = importer.sizeOf(op.getCondition());
   if (condition && condition->isConstant()) {
@@ -86,17 +100,48 @@ void importBranch(FunctionImporter &importer, scf::IfOp op) {
       return;
     for (Operation &inner : taken->without_terminator())
       importer.import(&inner);
-    for (auto [result, value] : llvm::zip(op.getResults(), taken->getTerminator()->getOperands()))
-      if (std::optional<Shape> sizes = importer.sizesOf(value))
-        importer.defineSizes(result, importer.tensorOf(value), *sizes);
-      else
-        importer.define(result, importer.tensorOf(value));
+    passOn(importer, taken->getTerminator()->getOperands(), op.getResults());
   } else if (std::optional<Stretch> stretch = condition ? stretchOf(op) : std::nullopt;
              stretch && !mayAssert(op, importer.userOps)) {
     importStretch(importer, op, *stretch);
   } else {
     importer.builder.decline(kRunTimeBranch);
   }
+}
+
+/// Each iteration is a copy of the body.
+void importLoop(FunctionImporter &importer, scf::ForOp op) {
+  TensorBuilder &builder = importer.builder;
+  SmallVector<int64_t, 3> bounds;
+  for (Value bound : {op.getLowerBound(), op.getUpperBound(), op.getStep()})
+    if (std::optional<Size> size = importer.sizeOf(bound); size && size->isConstant())
+      bounds.push_back(size->constant());
+  if (bounds.size() < 3) {
+    builder.decline("a loop whose count is known only at run time is not supported");
+    return;
+  }
+  auto [first, end, step] = std::tuple(bounds[0], bounds[1], bounds[2]);
+  if (step < 1 || (op.getUnsignedCmp() && std::min(first, end) < 0))
+    builder.decline("the step must be positive, and unsigned bounds must fit the signed type");
+  uint64_t count = first < end && step > 0 ? llvm::divideCeil(uint64_t(end) - first, step) : 0;
+  if (count > kMaxIterations)
+    builder.decline("it has {0} iterations, but at most {1} are supported", count, kMaxIterations);
+
+  passOn(importer, op.getInitArgs(), op.getRegionIterArgs());
+  Value counter = op.getInductionVar();
+  for (uint64_t k = 0; k < count && !builder.failed(); ++k) {
+    Size position = int64_t(first + k * step);
+    importer.defineSizes(counter, castTo(indexOf(builder, position), elementFor(counter.getType())),
+                         position);
+    op.getBody()->walk([&](Operation *inner) {
+      for (Value result : inner->getResults())
+        importer.forget(result);
+    });
+    for (Operation &inner : op.getBody()->without_terminator())
+      importer.import(&inner);
+    passOn(importer, op.getYieldedValues(), op.getRegionIterArgs());
+  }
+  passOn(importer, op.getRegionIterArgs(), op.getResults());
 }
 
 } // namespace
@@ -107,10 +152,11 @@ arith::CmpIOp equalityOf(Value condition) {
 }
 
 bool importControlOp(FunctionImporter &importer, Operation *op) {
-  auto branch = dyn_cast<scf::IfOp>(op);
-  if (branch)
+  if (auto branch = dyn_cast<scf::IfOp>(op))
     importBranch(importer, branch);
-  return bool(branch);
+  else if (auto loop = dyn_cast<scf::ForOp>(op))
+    importLoop(importer, loop);
+  return isa<scf::IfOp, scf::ForOp>(op);
 }
 
 } // namespace opweld::imports

@@ -116,6 +116,12 @@ void FunctionImporter::define(Value value, Tensor x) {
   tensors[value] = x;
 }
 
+void FunctionImporter::forget(Value value) {
+  tensors.erase(value);
+  knownSizes.erase(value);
+  linears.erase(value);
+}
+
 Tensor FunctionImporter::tensorOf(Value value) {
   auto found = tensors.find(value);
   if (found != tensors.end())

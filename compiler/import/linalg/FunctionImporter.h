@@ -52,6 +52,8 @@ public:
 
   /// Makes `x` fit the type of `value`, and stand for it.
   void define(mlir::Value value, Tensor x);
+  /// Before `value` is defined anew.
+  void forget(mlir::Value value);
   Tensor tensorOf(mlir::Value value);
   Results tensorsOf(mlir::ValueRange values);
 
@@ -127,7 +129,7 @@ bool importSliceOp(FunctionImporter &importer, mlir::Operation *op);
 bool importConstant(FunctionImporter &importer, mlir::Operation *op);
 /// `arith`, `math` and `affine.apply`, on scalars or tensors.
 bool importElementwiseOp(FunctionImporter &importer, mlir::Operation *op);
-/// `scf.if`.
+/// `scf.if` and `scf.for`.
 bool importControlOp(FunctionImporter &importer, mlir::Operation *op);
 /// `cf.assert`.
 bool importAssertion(FunctionImporter &importer, mlir::Operation *op);

@@ -153,6 +153,10 @@ Maybe onIndices(TensorBuilder &builder, Operation *op, const Size &a, const Size
     return std::nullopt;
   if (isa<arith::RemUIOp, arith::MaxUIOp, arith::MinUIOp>(op) && !a.isNonNegative())
     return std::nullopt;
+  // So the −1 of a reshape comes out as the size that it stands for. A division by 0 is undefined.
+  if (isa<arith::DivSIOp, arith::DivUIOp, arith::FloorDivSIOp>(op))
+    if (Maybe exact = a.exactDiv(b))
+      return exact;
   Size truncated = gk::floorDiv(gk::max(a, 0), b) - gk::floorDiv(gk::max(0 - a, 0), b);
   return llvm::TypeSwitch<Operation *, Maybe>(op)
       .Case([&](arith::DivSIOp) { return truncated; })

@@ -1,4 +1,4 @@
-// `tensor.extract_slice` and `tensor.insert_slice`, whose offsets and strides may be data.
+// `tensor.extract_slice`, `insert_slice` and `insert`, whose offsets and strides may be data.
 
 #include "compiler/import/linalg/Conditions.h"
 #include "compiler/import/linalg/FunctionImporter.h"
@@ -17,7 +17,7 @@ namespace {
 /// others are then picked from by a vector of positions.
 class SliceImporter {
 public:
-  SliceImporter(FunctionImporter &importer, OffsetSizeAndStrideOpInterface op, Value whole);
+  SliceImporter(FunctionImporter &importer, Value source, ArrayRef<Range> ranges);
 
   Tensor extract() const;
   Tensor insert(Tensor values) const;
@@ -52,15 +52,14 @@ std::optional<Size> SliceImporter::sizeOf(OpFoldResult given) const {
                                  : std::nullopt;
 }
 
-SliceImporter::SliceImporter(FunctionImporter &importer, OffsetSizeAndStrideOpInterface op,
-                             Value whole)
-    : importer(importer), builder(importer.builder), whole(importer.tensorOf(whole)),
-      sizes(importer.requireNonNegative(importer.requireSizes(op.getMixedSizes()))) {
-  for (auto [size, room, offset, stride] :
-       llvm::zip(sizes, this->whole.shape(), op.getMixedOffsets(), op.getMixedStrides())) {
+SliceImporter::SliceImporter(FunctionImporter &importer, Value source, ArrayRef<Range> ranges)
+    : importer(importer), builder(importer.builder), whole(importer.tensorOf(source)) {
+  for (auto [range, room] : llvm::zip(ranges, whole.shape())) {
+    Size size = importer.requireNonNegative(importer.requireSizes(range.size)).front();
+    sizes.push_back(size);
     int64_t axis = std::ssize(walks);
-    std::optional<Size> start = sizeOf(offset);
-    std::optional<Size> step = size == 1 ? 1 : sizeOf(stride);
+    std::optional<Size> start = sizeOf(range.offset);
+    std::optional<Size> step = size == 1 ? 1 : sizeOf(range.stride);
     if (start && step && step->isConstant()) {
       offsets.push_back(*start);
       walks.push_back({axis, size, step->constant()});
@@ -68,7 +67,7 @@ SliceImporter::SliceImporter(FunctionImporter &importer, OffsetSizeAndStrideOpIn
     }
     offsets.push_back(0);
     walks.push_back({axis, room});
-    picks.push_back({tensorOf(offset) + iota(builder, size) * tensorOf(stride), axis});
+    picks.push_back({tensorOf(range.offset) + iota(builder, size) * tensorOf(range.stride), axis});
     importer.forbid(isOutside(picks.back().indices, room),
                     "the slice leaves its tensor along axis " + Twine(axis));
   }
@@ -113,6 +112,14 @@ Tensor SliceImporter::insert(Tensor values) const {
   return update(whole, values, offsets, walks);
 }
 
+SmallVector<Range> rangesOf(OffsetSizeAndStrideOpInterface op) {
+  SmallVector<Range> ranges;
+  for (auto [offset, size, stride] :
+       llvm::zip(op.getMixedOffsets(), op.getMixedSizes(), op.getMixedStrides()))
+    ranges.push_back({offset, size, stride});
+  return ranges;
+}
+
 Axes axesIn(const llvm::SmallBitVector &bits) {
   return llvm::to_vector_of<int64_t, 4>(bits.set_bits());
 }
@@ -121,13 +128,20 @@ Axes axesIn(const llvm::SmallBitVector &bits) {
 
 bool importSliceOp(FunctionImporter &importer, Operation *op) {
   if (auto extract = dyn_cast<tensor::ExtractSliceOp>(op)) {
-    Tensor part = SliceImporter(importer, extract, extract.getSource()).extract();
+    Tensor part = SliceImporter(importer, extract.getSource(), rangesOf(extract)).extract();
     importer.define(extract, dropAxes(part, axesIn(extract.getDroppedDims())));
   } else if (auto insert = dyn_cast<tensor::InsertSliceOp>(op)) {
     Tensor values = importer.tensorOf(insert.getSource());
     for (int64_t axis : axesIn(insert.getDroppedDims()))
       values = insertAxes(values, axis);
-    importer.define(insert, SliceImporter(importer, insert, insert.getDest()).insert(values));
+    importer.define(insert,
+                    SliceImporter(importer, insert.getDest(), rangesOf(insert)).insert(values));
+  } else if (auto single = dyn_cast<tensor::InsertOp>(op)) {
+    Attribute one = importer.builder.ops.getIndexAttr(1);
+    auto ranges =
+        llvm::map_to_vector(single.getIndices(), [&](Value at) { return Range{at, one, one}; });
+    Tensor element = importer.tensorOf(single.getScalar());
+    importer.define(single, SliceImporter(importer, single.getDest(), ranges).insert(element));
   } else {
     return false;
   }

@@ -37,7 +37,8 @@ std::string reduction(const std::string &step) {
 %r = linalg.reduce ins(%x : !t) outs(%s : tensor<f32>) dimensions = [0] (%a: f32, %sum: f32) {
 )" + step + R"(
 linalg.yield %n : f32 }
-%y = linalg.broadcast ins(%r : tensor<f32>) outs(%x : !t) dimensions = [0])");
+%y = linalg.broadcast ins(%r : tensor<f32>) outs(%x : !t) dimensions = [0])",
+                  "tensor<?xf32>");
 }
 
 std::string singleOp(const std::string &name, const std::string &tensor,
@@ -104,10 +105,11 @@ TEST_CASE("an op that is not covered is unsupported at its line and column") {
   checkRefused(function(R"(%y = "stablehlo.abs"(%x) : (!t) -> !t)"), kUnsupported,
                "g:3:6: stablehlo.abs: this op");
   checkRefused(function("%y = linalg.frobnicate %x"), kUnsupported, "g:3:6: linalg.frobnicate: ");
-  checkRefused(function(R"(%y = math.ctlz %x : !t loc("model.py":90:1))", "tensor<4xi32>"),
-               kUnsupported, "g:3:6: math.ctlz: this op");
-  checkRefused(function("%y = tosa.clz %x : (!t) -> !t", "tensor<4xi32>"), kUnsupported,
-               "g:3:6: tosa.clz: this op");
+  checkRefused(function(R"(%y = scf.execute_region -> !t { scf.yield %x : !t } loc("m.py":90:1))"),
+               kUnsupported, "g:3:6: scf.execute_region: this op");
+  checkRefused(function(R"(%y = tosa.custom %x {operator_name = "a", domain_name = "b",
+                                                implementation_attrs = ""} : (!t) -> !t)"),
+               kUnsupported, "g:3:6: tosa.custom: this op");
   checkRefused(function(R"(%y = gk.composite "Frobnicate"(%x) : (!t) -> !t)"), kUnsupported,
                "g:3:6: unknown op");
   checkRefused(reduction("%n = arith.divf %sum, %a : f32"), kUnsupported,
