@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import re
 import types
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from jaxlib.mlir import ir
@@ -58,7 +58,7 @@ def read_attributes(op: ir.Operation) -> dict[str, Any]:
                 attrs[name] = _read(op.attributes[name], op)
             except TypeError:
                 # The bindings cannot even hand over an attribute of complex elements.
-                attrs[name] = _from_text(op.get_asm(use_local_scope=True, assume_verified=True), op)
+                attrs[name] = _from_text(_text_of(op, use_local_scope=True), op)
     for name in _CONFIGS:
         if name in attrs:
             attrs["backend_config"] = attrs.pop(name)
@@ -75,10 +75,10 @@ def _read(attr: ir.Attribute, op: ir.Operation) -> Any:  # noqa: ANN401
     if isinstance(attr, ir.ArrayAttr):
         return [_read(item, op) for item in attr]
     if isinstance(attr, ir.DictAttr):
-        return {item.name: _read(item.attr, op) for item in attr}
+        return {attr[k].name: _read(attr[k].attr, op) for k in range(len(attr))}
     if isinstance(attr, ir.DenseElementsAttr):
         try:
-            return _kept(np.asarray(memoryview(attr)), attr.is_splat)
+            return _kept(np.asarray(memoryview(cast(Any, attr))), attr.is_splat)
         except BufferError:
             return _from_text(str(attr), op)
     for structure in _STRUCTURES:
@@ -93,6 +93,10 @@ def _read(attr: ir.Attribute, op: ir.Operation) -> Any:  # noqa: ANN401
     if text.startswith("dense_resource<"):
         return _from_text(text, op)
     return match[1] if (match := _ENUM.fullmatch(text)) else text
+
+
+def _text_of(op: ir.Operation, use_local_scope: bool) -> str:
+    return str(op.get_asm(use_local_scope=use_local_scope, assume_verified=True))
 
 
 def _kept(view: NDArray[Any], is_splat: bool) -> NDArray[Any]:
@@ -130,7 +134,7 @@ def _float(word: str, dtype: DType) -> NDArray[Any]:
 
 def _resource(key: str, op: ir.Operation) -> bytes:
     """Only an op without a parent is printed with its resources. Four bytes give the alignment."""
-    text = op.clone(ip=False).operation.get_asm(assume_verified=True)
+    text = _text_of(op.clone(ip=False).operation, use_local_scope=False)
     match = re.search(rf'{re.escape(key)}: "0x\w{{8}}(\w*)"', text)
     if match is None:
         raise Error(f"the elements of the constant {key} are not in the module")

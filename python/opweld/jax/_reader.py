@@ -3,65 +3,72 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection, Sequence
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import jax
 import numpy as np
-from jax.interpreters import mlir
 from jaxlib.mlir import ir
-from jaxlib.mlir.dialects import stablehlo
 
 from opweld import _sources
 from opweld._errors import Error, UnsupportedError
 from opweld.jax._attributes import read_attributes, read_type
+from opweld.jax._parser import BYTECODE, check_names, damage_in, parse
 from opweld.jax._program import Block, Operation, Program, Tensor, Variable
 
 Source: TypeAlias = _sources.Text | ir.Module | jax.stages.Lowered | jax.export.Exported
 
-_BYTECODE = b"ML\xefR"
-
 
 def read(source: Source) -> Program:
     if isinstance(source, jax.stages.Lowered):
-        program = read(source.compiler_ir("stablehlo"))
+        program = _Reader("").program(cast(ir.Module, source.compiler_ir("stablehlo")))
         kept = source._lowering.compile_args["kept_var_idx"]
         _restore_inputs(program, jax.tree.leaves(source.in_avals), kept)
         return program
     if isinstance(source, ir.Module):
         return _Reader("").program(source)
     if isinstance(source, jax.export.Exported):
-        program = read(source.mlir_module_serialized)
-        if len(source.platforms) > 1:
-            _fix_first_input(
-                program, source.platforms.index("cpu") if "cpu" in source.platforms else 0
-            )
-        _restore_inputs(program, source.in_avals, source.module_kept_var_idx)
-        return program
+        return _read_exported(source, "", is_trusted=True)
     if not isinstance(source, str | os.PathLike | bytes | bytearray | memoryview):
-        raise Error(
-            f"expected StableHLO as a path, text or bytes, but found {type(source).__name__}"
-        )
+        raise Error(f"expected a path, text or bytes, but found {type(source).__name__}")
     path, content = _sources.read(source)
     file = os.fsdecode(path)
-    if content.find(_BYTECODE) > 0 and b"\0" in content[:4]:
-        return read(_deserialize(content, file))
+    # What `Exported.serialize` gives is a flatbuffer, which starts with a small offset.
+    if not (b"\0" in content[:4] and BYTECODE in content):
+        return _read_content(content, file)
     try:
-        return _Reader(file).program(_parse(content, file))
-    except UnicodeDecodeError:
-        raise _invalid(file, "it has a name that is not UTF-8") from None
+        exported = jax.export.deserialize(bytearray(content))
+    except Exception as error:  # Flatbuffers are not verified, so damage shows as any error.
+        raise _invalid(file, error) from None
+    return _read_exported(exported, file)
 
 
 def _invalid(file: str, cause: object) -> Error:
     return Error(f"{file or 'the source'}: no valid StableHLO: {cause}")
 
 
-def _deserialize(content: bytes, file: str) -> jax.export.Exported:
-    """What `Exported.serialize` gives: a flatbuffer around a portable artifact."""
+def _read_content(content: bytes, file: str, is_trusted: bool = False) -> Program:
+    if content.startswith(BYTECODE) and not is_trusted and (damage := damage_in(content)):
+        raise _invalid(file, damage)
     try:
-        return jax.export.deserialize(bytearray(content))
-    except Exception as error:  # Flatbuffers are not verified, so damage shows as any error.
+        if not content.startswith(BYTECODE):
+            check_names(content)
+        return _Reader(file).program(parse(content))
+    except ir.MLIRError as error:
+        # Its text is a heading, and then each complaint after its place.
+        complaint = str(error).partition("error: ")[2].partition("\n")[0]
+        raise _invalid(file, re.sub(r'^"-":(\d+):\d+', r"line \1", complaint)) from None
+    except (ValueError, RuntimeError) as error:
         raise _invalid(file, error) from None
+
+
+def _read_exported(exported: jax.export.Exported, file: str, is_trusted: bool = False) -> Program:
+    program = _read_content(exported.mlir_module_serialized, file, is_trusted)
+    if len(platforms := exported.platforms) > 1:
+        _fix_first_input(program, platforms.index("cpu") if "cpu" in platforms else 0)
+    _restore_inputs(program, exported.in_avals, exported.module_kept_var_idx)
+    return program
 
 
 def _restore_inputs(program: Program, avals: Sequence[Any], kept: Collection[int]) -> None:
@@ -69,7 +76,7 @@ def _restore_inputs(program: Program, avals: Sequence[Any], kept: Collection[int
     first = len(program.main.arguments) - len(kept)
     for number, aval in enumerate(avals):
         if number not in kept:
-            if jax.dtypes.issubdtype(aval.dtype, jax.dtypes.prng_key):
+            if jax.numpy.issubdtype(aval.dtype, jax.dtypes.prng_key):
                 aval = jax.eval_shape(jax.random.key_data, aval)
             shape = tuple(n if isinstance(n, int) else None for n in aval.shape)
             dtype = np.dtype(bool if aval.dtype == jax.dtypes.float0 else aval.dtype)
@@ -85,43 +92,18 @@ def _fix_first_input(program: Program, number: int) -> None:
     program.main.operations.insert(0, argument.source)
 
 
-def _parse(content: bytes, file: str) -> ir.Module:
-    context = mlir.make_ir_context()
-    # An op of another dialect is then refused by name, together with the rest.
-    context.allow_unregistered_dialects = True
-    complaints: list[str] = []
-
-    def note(diagnostic: ir.Diagnostic) -> bool:
-        complaints.append(str(diagnostic.message))
-        return True
-
-    try:
-        with context.attach_diagnostic_handler(note):
-            if content.startswith(_BYTECODE) and b"StableHLO_v" in content[:32]:
-                return stablehlo.deserialize_portable_artifact(context, content)
-            return ir.Module.parse(content, context)
-    except ir.MLIRError as error:
-        complaints += [
-            f"{_Reader('').locate(x.location)[1]}: {x.message}".removeprefix(": ")
-            for x in error.error_diagnostics
-        ]
-    except ValueError as error:
-        complaints.append(str(error))
-    raise _invalid(file, complaints[0] if complaints else "it cannot be parsed")
-
-
 class _Reader:
     def __init__(self, file: str) -> None:
         self._file = file
-        self._variables: dict[ir.Value, Variable] = {}
+        self._variables: dict[ir.Value[Any], Variable] = {}
         self._types: dict[ir.Type, Any] = {}
         self._locations: dict[ir.Location, tuple[str, str]] = {}
 
     def program(self, module: ir.Module) -> Program:
         title = read_attributes(module.operation).get("sym_name", "").removeprefix("jit_")
         name = self._file or title or "main"
-        functions = {
-            op.attributes["sym_name"].value: op
+        functions: dict[str, Any] = {
+            ir.StringAttr(op.attributes["sym_name"]).value: op
             for op in module.body.operations
             if op.operation.name == "func.func" and op.regions[0].blocks
         }
@@ -143,7 +125,7 @@ class _Reader:
         }
         return Program(name, blocks, blocks[entry], inputs, outputs, size_names)
 
-    def _define(self, value: ir.Value, source: Operation | None = None) -> Variable:
+    def _define(self, value: ir.Value[Any], source: Operation | None = None) -> Variable:
         if (given := value.type) not in self._types:
             self._types[given] = read_type(given)
         variable = self._variables[value] = Variable(self._types[given], source)
@@ -181,7 +163,7 @@ class _Reader:
         if isinstance(location, ir.CallSiteLoc):
             return "", self.locate(location.callee)[1] or self.locate(location.caller)[1]
         if isinstance(location, ir.FusedLoc):
-            return next(map(self.locate, location.locations), ("", ""))
+            return next((self.locate(cast(ir.Location, x)) for x in location.locations), ("", ""))
         if isinstance(location, ir.FileLineColLoc):
             line = location.start_line
             # The parser calls its text "-".

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from opweld._frontend import Value
+from opweld._frontend.dtypes import BOOL
 from opweld._frontend.sizes import broadcast_shapes
 from opweld.jax._program import Block, Tensor, Variable
 
@@ -44,7 +45,7 @@ class Region:
         return Region(self.block.giving(results), self._run)
 
     def narrowed(self, number: int) -> Region | None:
-        """Of a body that combines several tensors, the part for one. None if it reads the others."""
+        """Of a body that combines several tensors, the part for one, unless it reads the others."""
         own = [number, number + len(self.block.results)]
         part = self.giving([self.block.results[number]])
         if not part.arguments_read <= set(own):
@@ -66,8 +67,8 @@ class Region:
     def combiner(self) -> str | None:
         """What it makes of its two arguments, if that is one plain step.
 
-        That is "sum", "prod", "max" or "min", as for `Value.reduce`, so "max" for the `or` of bools;
-        or "first" or "second", if it returns that argument.
+        That is "sum", "prod", "max" or "min", as for `Value.reduce`, so "max" for the `or` of
+        bools; or "first" or "second", if it returns that argument.
         """
         if len(self.block.arguments) != 2 or len(self.block.results) != 1:
             return None
@@ -75,7 +76,7 @@ class Region:
             case int(number):
                 return ("first", "second")[number]
             case (name, _, 0, 1) | (name, _, 1, 0):
-                return (_COMBINERS_OF_BOOLS if self.dtypes[0] == bool else _COMBINERS).get(name)
+                return (_COMBINERS_OF_BOOLS if self.dtypes[0] == BOOL else _COMBINERS).get(name)
         return None
 
     @property
@@ -89,8 +90,8 @@ class Region:
     def expression(self, variable: Variable, depth: int = 12) -> Expression:
         """How it is computed, as a tree for `match`.
 
-        The attributes of `compare` are its direction, followed by " TOTALORDER" if it has that. What
-        comes from outside or lies too deep is ("opaque", the variable).
+        The attributes of `compare` are its direction, followed by " TOTALORDER" if it has that.
+        What comes from outside or lies too deep is ("opaque", the variable).
         """
         if variable in self.block.arguments:
             return self.block.arguments.index(variable)

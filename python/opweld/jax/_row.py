@@ -54,8 +54,8 @@ class Row:
     hints: Collection[str] = ()
     """Attributes that do not change the result."""
     by_parts: bool = False
-    """The op moves elements or is linear. With a complex result, `build` runs once on the real parts
-    of the complex operands and once on their imaginary parts, and sees only real types."""
+    """The op moves elements or is linear. With a complex result, `build` runs once on the real
+    parts of the complex operands and once on their imaginary parts, and sees only real types."""
     is_elementwise: bool = False
     """`build` broadcasts its operands, so it can run a region of scalars on whole tensors."""
     passes: Collection[str] = ()

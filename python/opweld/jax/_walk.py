@@ -11,7 +11,7 @@ from typing import Any
 from opweld import _native
 from opweld._errors import Error, UnsupportedError
 from opweld._frontend import Builder, Refusals, Value
-from opweld.jax._ops import row_name, row_of, unwrapped
+from opweld.jax._ops import normalised, row_name, row_of
 from opweld.jax._program import Block, Foreign, Operation, Program, Tensor, Variable
 from opweld.jax._region import Region
 from opweld.jax._row import Op, Row, complex_of, parts_of
@@ -78,7 +78,7 @@ class Walk:
         values.update(zip(block.arguments, arguments, strict=True))
         for operation in block.operations:
             results = self._constants.get(operation) or self._operation(
-                values, unwrapped(operation)
+                values, normalised(operation)
             )
             values.update(zip(operation.results, results, strict=True))
         return [values[x] for x in block.results]
@@ -158,11 +158,11 @@ class Walk:
             self._callers.pop()
 
     def _names(self, operation: Operation) -> list[str]:
-        """JAX's scopes and its name for the op. Those in a function go on from those of the call."""
+        """JAX's scopes and its name for the op. Those in a function go on from the call's."""
         calls = [x.scope for x in self._callers if x.name == "func.call"]
-        names = "/".join([*calls, operation.scope]).split("/") if operation.scope else []
-        inner = names[1:] if len(names) > 1 and names[0].startswith("jit(") else names
-        return [name for name in inner if name not in ("", "closed_call")]
+        path = "/".join([*calls, operation.scope]) if operation.scope else ""
+        names = [name for name in path.split("/") if name not in ("", "closed_call")]
+        return names[1:] if len(names) > 1 and names[0].startswith("jit(") else names
 
     def _place(self, operation: Operation) -> str:
         return next((x.place for x in [operation, *reversed(self._callers)] if x.place), "")

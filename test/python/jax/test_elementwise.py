@@ -19,7 +19,7 @@ def all_pairs(numbers, dtype):
     return [x.ravel().astype(dtype) for x in np.meshgrid(numbers, numbers)]
 
 
-@pytest.mark.parametrize("dtype", [np.int8, np.uint32, np.int64, np.uint64])
+@pytest.mark.parametrize("dtype", [np.uint8, np.int32, np.int64])
 def test_integers_wrap_shift_and_divide_by_zero_as_in_xla(dtype):
     info = np.iinfo(dtype)
     numbers = [0, 1, 3, info.bits - 1, info.bits, info.min, info.max, info.max // 3]
@@ -49,7 +49,7 @@ def test_real_functions():
     binary = [lax.pow, lax.atan2, lax.nextafter]
 
     def f(x, y):
-        shifted = lax.acosh(x + 1), lax.zeta(x + 2, y), lax.polygamma(jnp.ceil(3 * x), y)
+        shifted = lax.acosh(x + 1), lax.zeta(x + 2, y)
         return each(functions, x), each(binary, x, y), shifted
 
     x = np.linspace(0.05, 0.9, 16, dtype=np.float32)

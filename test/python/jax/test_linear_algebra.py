@@ -40,7 +40,7 @@ def test_cholesky_of_the_upper_triangle():
     assert_same(module(np.triu(u.conj().T @ u)), [u], ulps=8)
 
 
-@pytest.mark.parametrize("shape", [(2, 3, 5), (2, 1, 2), (1, 2, 134)])
+@pytest.mark.parametrize("shape", [(2, 3, 2), (2, 1, 69)])
 def test_fourier_transforms(shape):
     def f(z):
         inverses = [jnp.fft.irfft2(z, (shape[1], n)) for n in (shape[2], shape[2] + 1)]

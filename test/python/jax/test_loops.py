@@ -87,9 +87,11 @@ def test_symbolic_shapes_become_run_time_sizes():
             jax.nn.softmax(x * y[:, None] + jnp.arange(n), -1).reshape(-1),
             jnp.pad(jnp.concatenate([x, x], 1)[:, 1::2], [(n, 0), (0, 1)]),
             lax.pad(y, 1.0, [(0, 1, 2)]),
-            lax.dynamic_update_slice(x, lax.dynamic_slice(x, (0, 0), (1, n)), (y.argmax(), 0)),
+            lax.dynamic_update_slice(
+                x, lax.dynamic_slice(x, (y.argmin(), 0), (1, n)), (y.argmax(), 0)
+            ),
             [x.mean(1), x.argmax(1), jnp.sort(x, 0), lax.top_k(x, n), jnp.tril(x)],
-            lax.fori_loop(0, 2, lambda _, z: z * x, x),
+            recur(y, jnp.stack([y, -y, 2 * y])),
             y[:, None] * sample(np.float32, 300),
         )
 

@@ -127,8 +127,8 @@ def test_a_custom_call_with_wrong_operands_is_an_error():
 def test_a_damaged_file_is_an_error(tmp_path):
     exported, path = export.export(jax.jit(layer))(X, X), tmp_path / "damaged"
     portable, text = exported.mlir_module_serialized, exported.mlir_module().encode()
-    serialized = exported.serialize()
-    for content in portable[:-40], portable[:9], text[:-900], serialized[:-200], b"\xff\0", b"":
+    serialized, misspelt = exported.serialize(), portable.replace(b"gate", b"ga\xffe")
+    for content in portable[:-40], misspelt, text[:-900], serialized[:-200], b"\xff\0", b"":
         path.write_bytes(content)
         with pytest.raises(opweld.Error, match=f"^{path}: .*(no valid StableHLO|no function)"):
             opweld.jax.compile(path)

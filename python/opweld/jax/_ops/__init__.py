@@ -46,14 +46,21 @@ def row_name(operation: Operation) -> str:
     return operation.name
 
 
-def unwrapped(operation: Operation) -> Operation:
-    """Portable artifacts hold a CHLO op as a composite, whose decomposition would be slower."""
+def normalised(operation: Operation) -> Operation:
+    """Undoes two ways in which JAX hides what an op is."""
     attrs = operation.attrs
+    # Portable artifacts hold a CHLO op as a composite, whose decomposition would be slower.
     is_chlo = operation.name == "stablehlo.composite" and attrs["name"].startswith("chlo.")
-    if not (is_chlo and attrs["name"] in ROWS and attrs.get("version") == 1):
-        return operation
-    settings = attrs.get("composite_attributes", {})
-    return dataclasses.replace(operation, name=attrs["name"], attrs=settings)
+    if is_chlo and attrs["name"] in ROWS and attrs.get("version") == 1:
+        settings = attrs.get("composite_attributes", {})
+        return dataclasses.replace(operation, name=attrs["name"], attrs=settings)
+    # A slice's limits may depend on data though its sizes do not: they are the starts plus those.
+    if operation.name == "stablehlo.real_dynamic_slice":
+        x, starts, limits, strides = operation.operands
+        if (add := limits.source) and add.name == "stablehlo.add" and starts in add.operands:
+            operands = [x, starts, add.operands[1 - add.operands.index(starts)], strides]
+            return dataclasses.replace(operation, operands=operands, attrs={"has_sizes": True})
+    return operation
 
 
 def row_of(operation: Operation) -> Row:

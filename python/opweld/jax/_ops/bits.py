@@ -81,7 +81,7 @@ def _multiply_high(op: Op, x: Value, y: Value) -> Value:
 
 def _reduce_precision(op: Op, x: Value, *, exponent_bits: int, mantissa_bits: int) -> Value:
     """Rounds the mantissa to nearest even. What the exponent cannot hold is infinite or zero."""
-    info, rounded = ml_dtypes.finfo(x.dtype), x
+    info, rounded = ml_dtypes.finfo(x.dtype), x  # type: ignore[no-untyped-call]
     if (dropped := info.nmant - mantissa_bits) > 0:
         bits = _as(x, f"uint{_width(x)}")
         bits += (bits.map("shift_right", dropped) & 1) + (2 ** (dropped - 1) - 1)

@@ -27,7 +27,7 @@ def _roots(like: Matrix, rows: int, columns: int, length: int) -> Matrix:
 
 
 def _of_rows(x: Matrix, length: int) -> Matrix:
-    """Cooley and Tukey's step: a row of p·q is a matrix, whose columns and then rows are shorter."""
+    """As by Cooley and Tukey: a row of p·q is a matrix, with shorter columns and rows."""
     count = x.shape[0]
     p = max(k for k in range(1, math.isqrt(length) + 1) if length % k == 0)
     if length <= _DIRECT or p == 1:

@@ -75,16 +75,20 @@ def _dynamic_slice(op: Op, x: Value, *starts: Value, slice_sizes: Sequence[Size]
     return on_parts(taken, x)
 
 
-def _real_dynamic_slice(op: Op, x: Value, starts: Value, limits: Value, strides: Value) -> Value:
-    steps = strides.array("the strides").tolist()
+def _real_dynamic_slice(
+    op: Op, x: Value, starts: Value, ends: Value, strides: Value, *, has_sizes: bool = False
+) -> Value:
+    """With `has_sizes`, `ends` count from the starts."""
+    steps = strides.array("a stride").tolist()
     if min(steps, default=1) < 1:
         raise UnsupportedError(f"the strides are {steps}, expected positive ones")
-    return strided_slice(
-        op,
-        x,
-        start_indices=starts.sizes("the start"),
-        limit_indices=limits.sizes("the limit"),
-        strides=steps,
+    if has_sizes and set(steps) == {1}:
+        corner = [starts.narrow(0, axis, 1).reshape(()) for axis in range(x.rank)]
+        return _dynamic_slice(op, x, *corner, slice_sizes=ends.sizes("the size"))
+    first = starts.sizes("the start")
+    limits = (starts + ends if has_sizes else ends).sizes("the limit")
+    return on_parts(
+        lambda y: strided_slice(op, y, start_indices=first, limit_indices=limits, strides=steps), x
     )
 
 
@@ -131,6 +135,6 @@ ROWS = {
     "stablehlo.pad": Row(pad, by_parts=True),
     "stablehlo.dynamic_pad": Row(_dynamic_pad, by_parts=True),
     "stablehlo.dynamic_slice": Row(_dynamic_slice),
-    "stablehlo.real_dynamic_slice": Row(_real_dynamic_slice, by_parts=True),
+    "stablehlo.real_dynamic_slice": Row(_real_dynamic_slice),
     "stablehlo.dynamic_update_slice": Row(_dynamic_update_slice),
 }

@@ -135,8 +135,8 @@ _APPROXIMATE = Row(_approximate_top_k, "Exact.")
 ROWS = {
     "stablehlo.sort": Row(
         _sort,
-        "Always stable. A comparator that does not compare keys in turn, as JAX's do, takes "
-        "quadratic time.",
+        "Always stable. JAX's comparators compare keys in turn; any other kind takes quadratic "
+        "time.",
         hints=["is_stable"],
     ),
     "chlo.top_k": Row(_top_k, "Floats are in their total order.", hints=["is_stable"]),

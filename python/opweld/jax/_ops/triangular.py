@@ -1,4 +1,4 @@
-"""Triangular systems and Cholesky's factor. Both halve the matrix, so products do most of the work."""
+"""Triangular systems and Cholesky's factor. Both halve the matrix, so products do the work."""
 
 from __future__ import annotations
 
