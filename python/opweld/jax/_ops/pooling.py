@@ -9,6 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from opweld._frontend import Size, Value
+from opweld._frontend.dtypes import is_float
 from opweld._frontend.sizes import is_at_most, product
 from opweld.jax._ops.reductions import is_identity, kind_of, reduce
 from opweld.jax._region import Region
@@ -45,13 +46,35 @@ def _by_doubling(
     return totals
 
 
-def _reduce_windows(op: Op, operands: Sequence[Value], windows: Sequence[Window]) -> list[Value]:
+def _repeated(x: Value, axis: int, window: Window) -> tuple[Value, Window]:
+    """Gaps as long as the window, as in the gradient of average pooling, leave it one element."""
+    taps = window.spacing
+    if not 1 < taps == window.taps or window.dilation > 1 or x.shape[axis] == 0:
+        return x, window
+    copies = x.unsqueeze(axis + 1)
+    copies = copies.broadcast_to(copies.resized(axis + 1, taps))
+    margins = {"before": window.before - taps + 1, "after": window.after - taps + 1}
+    return copies.reshape(x.resized(axis, x.shape[axis] * taps)), Window(stride=window.stride, **margins)
+
+
+def _sum_of_taps(body: Region, windows: Value, init: Value, rank: int) -> Value:
+    """As in AvgPool, it is a product with ones, for which there is a schedule of windows."""
+    wide, taps = windows.widen(), list(range(rank, windows.rank))
+    ones = wide.builder.full(wide.shape, 1, wide.dtype)
+    total = wide.builder.primitive("dot", wide, ones, axes=taps).squeeze(*taps).to(init.dtype)
+    return total if is_identity(init, "sum") else body.map(init, total)[0]
+
+
+def _reduce_windows(op: Op, operands: Sequence[Value], windows: list[Window]) -> list[Value]:
     [body] = op.regions
     typed = [x.to(dtype) for x, dtype in zip(operands, body.dtypes, strict=True)]
     inputs, inits = op.builder.align(*typed[: len(op.types)]), typed[len(op.types) :]
     counts = [w.count(n) for w, n in zip(windows, inputs[0].shape, strict=True)]
     if 0 in counts:
         return [x.broadcast_to(counts) for x in inits]
+    if (kind := kind_of(body)) and is_identity(inits[0], kind):
+        for axis in range(len(windows)):
+            inputs[0], windows[axis] = _repeated(inputs[0], axis, windows[axis])
     axes = [axis for axis, window in enumerate(windows) if window != Window()]
     if len(axes) == 1 and (scan := _running(body, inputs[0], inits[0], axes[0], windows[axes[0]])):
         return [scan]
@@ -65,7 +88,9 @@ def _reduce_windows(op: Op, operands: Sequence[Value], windows: Sequence[Window]
         if window.stride == window.dilation == 1 and not is_at_most(count, MAX_WRITTEN):
             return body.map(*inits, *_by_doubling(body, images, axes[0], taps, count))
     slid = [on_parts(lambda part: slide(part, windows, counts), x) for x in images]
-    if kind_of(body):
+    if kind == "sum" and is_float(inits[0].dtype) and taps != 1:
+        return [_sum_of_taps(body, slid[0], inits[0], len(counts))]
+    if kind:
         return reduce(op, *slid, *inits, dimensions=list(range(len(counts), slid[0].rank)))
     return body.map(*inits, *fold(body.map, slid, len(counts)))
 
