@@ -33,12 +33,35 @@ static bool turnsPaddedImage(ArrayRef<Operation *> computations) {
          });
 }
 
+/// Whether `x` is a reshape of a broadcast, as an image is whose pixels are repeated.
+static bool isUpsampled(Value x) {
+  bool isReshaped = false;
+  for (Operation *view = x.getDefiningOp(); view && isView(view);
+       view = view->getOperand(0).getDefiningOp()) {
+    if (isReshaped && isa<BroadcastOp>(view))
+      return elementCount(view->getOperand(0)) != 1;
+    isReshaped |= isa<ReshapeOp>(view);
+  }
+  return false;
+}
+
+/// Such a product would divide its positions for each tap, which no cost foresees either.
+static bool padsUpsampledImage(ArrayRef<Operation *> computations) {
+  return llvm::any_of(computations, llvm::IsaPred<DotOp>) &&
+         llvm::any_of(computations, llvm::IsaPred<PadOp>) &&
+         llvm::any_of(computations, [](Operation *op) {
+           return isa<PadOp, ConcatOp>(op) && llvm::any_of(op->getOperands(), isUpsampled);
+         });
+}
+
 llvm::Expected<Plan> plan(const Target &target, ArrayRef<Operation *> computations,
                           ArrayRef<Value> stored) {
   if (computations.size() > kMaxComputations)
     return llvm::createStringError("the kernel would have more than %zu ops", kMaxComputations);
   if (turnsPaddedImage(computations))
     return llvm::createStringError("a padded image is read from a copy with the channels last");
+  if (padsUpsampledImage(computations))
+    return llvm::createStringError("a window slides faster over a copy of an upsampled image");
   llvm::Expected<Body> body = buildBody(computations, stored);
   if (!body)
     return body.takeError();

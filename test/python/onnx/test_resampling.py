@@ -126,3 +126,12 @@ def test_scales_that_come_from_data_are_refused():
     layers.add("Resize", layers.data(2, 2), None, np.ones(2, np.float32))
     with pytest.raises(opweld.UnsupportedError, match="the scale depends on data"):
         opweld.compile(layers.model())
+
+
+def test_a_convolution_reads_a_copy_of_an_upsampled_image():
+    layers = Layers()
+    (small,) = layers.add("Conv", layers.data(1, 32, 16, 16), layers.weights(32, 32, 1, 1))
+    (large,) = layers.add("Resize", small, None, scales(1, 1, 2, 2))
+    result = layers.add("Conv", large, layers.weights(32, 32, 3, 3), pads=[1] * 4)
+    explained = str(layers.check(result, atol=1e-3).explain())
+    assert "a window slides faster over a copy of an upsampled image" in explained
