@@ -138,6 +138,8 @@ def poolings():
     for kind in "Max", "Avg":
         yield pooling(kind, [2, 2100, 5, 4], "float32", [2, 4], [2, 4], [0] * 4, [2, 1], "NHWC")
     yield pooling("Avg", *halved, D, False, count_include_pad=False)
+    gapped = [1, 2, 8], "float32", [2], [2], [2, 1], [4]
+    yield pooling("Avg", *gapped, D, False, pad_mode="same_lower", dilation=[4])
 
 
 @each(convolutions)

@@ -42,6 +42,7 @@ def test_same_padding_with_dilations_and_long_strides(is_open):
     attrs = {"strides": [2, 3], "dilations": [2, 1], "auto_pad": "SAME_LOWER"}
     layers.add("Conv", x, layers.weights(3, 2, 2, 1), **attrs)
     layers.add("AveragePool", x, kernel_shape=[2, 3], **{**attrs, "auto_pad": "SAME_UPPER"})
+    layers.add("ConvTranspose", x, layers.weights(2, 1, 2, 1), **attrs)
     layers.check(oracle=by_reference)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from opweld._errors import Error
 from opweld._frontend import Size, Value
@@ -17,12 +17,26 @@ Activation: TypeAlias = Callable[[Value], Value]
 # The hidden state, and for an LSTM that of the cell.
 States: TypeAlias = list[Value]
 
-# The functions that no row gives.
-_FORMULAS: dict[str, Callable[..., Value]] = {
+
+def _affine(node: Node, x: Value, *, alpha: float = 1.0, beta: float = 0.0) -> Value:
+    return x * alpha + beta
+
+
+def _scaled_tanh(node: Node, x: Value, *, alpha: float = 1.0, beta: float = 1.0) -> Value:
+    return (x * beta).map("tanh") * alpha
+
+
+def _thresholded_relu(node: Node, x: Value, *, alpha: float = 1.0) -> Value:
+    """Unlike the op of that name, it keeps an element that equals alpha."""
+    return (x < alpha).where(0, x)
+
+
+_FUNCTIONS: dict[str, Callable[..., Any]] = {
+    **standalone.ROWS,
+    "Affine": _affine,
+    "ScaledTanh": _scaled_tanh,
     "Tanh": lambda node, x: x.map("tanh"),
-    "Affine": lambda node, x, alpha=1.0, beta=0.0: x * alpha + beta,
-    "ScaledTanh": lambda node, x, alpha=1.0, beta=1.0: (x * beta).map("tanh") * alpha,
-    "ThresholdedRelu": lambda node, x, alpha=1.0: (x < alpha).where(0, x),
+    "ThresholdedRelu": _thresholded_relu,
 }
 _PARAMETERS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(["Relu", "Tanh", "Sigmoid", "Softsign", "Softplus"], ()),
@@ -41,8 +55,7 @@ def activations_named(
         if (name := spellings.get(given.lower())) is None:
             raise Error(f"{given!r} is no activation")
         parameters = {key: left[key].pop(0) for key in _PARAMETERS[name] if left[key]}
-        formula = _FORMULAS.get(name) or standalone.ROWS[name]
-        yield functools.partial(formula, node, **parameters)  # type: ignore[misc]
+        yield functools.partial(_FUNCTIONS[name], node, **parameters)
 
 
 @dataclasses.dataclass(frozen=True)

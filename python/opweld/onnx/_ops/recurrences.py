@@ -104,8 +104,8 @@ class _Layer:
         peepholes: Value | None = None,
     ) -> list[Value]:
         x, w, r, bias, lengths = inputs
-        if self.direction not in _DIRECTIONS:
-            raise Error(f"direction is {self.direction!r}")
+        if self.direction not in _DIRECTIONS or self.layout not in (0, 1):
+            raise Error(f"direction is {self.direction!r}, and layout is {self.layout}")
         backwards, wide = _DIRECTIONS[self.direction], self._time_first(x).widen()
         (steps, batch, features), count = wide.shape, len(backwards)
         if not isinstance(steps, int) or not 0 < steps <= _MAX_STEPS:

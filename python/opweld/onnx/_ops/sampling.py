@@ -81,6 +81,8 @@ def _roi_align(
         raise UnsupportedError("without sampling_ratio, the number of samples depends on data")
     if x.rank != 4 or rois.shape[1:] != (4,) or batch_indices.rank != 1:
         raise Error(f"its inputs are {x}, {rois} and {batch_indices}, expected ranks 4, 2 and 1")
+    if coordinate_transformation_mode not in ("half_pixel", "output_half_pixel"):
+        raise Error(f"coordinate_transformation_mode is {coordinate_transformation_mode!r}")
     batch, channels, height, width = x.shape
     node.builder.forbid((batch_indices < 0) | (batch_indices >= batch), "an image is out of range")
     is_centred = node.opset >= 16 and coordinate_transformation_mode == "half_pixel"

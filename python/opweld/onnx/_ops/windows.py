@@ -94,9 +94,9 @@ class Windows:
         return pattern.format(len(self.kernel))
 
     def padded_by(self, totals: Sequence[Size]) -> Windows:
-        """With each total split between the two ends. One below 0 is all at the end."""
-        odd = self.auto_pad != "SAME_UPPER"
-        before = [(sizes.maximum(total, 0) + int(odd)) // 2 for total in totals]
+        """With each total split between the ends. Without SAME, one below 0 is all at the end."""
+        odd = int(self.auto_pad != "SAME_UPPER")
+        before = [((n if self.is_same else sizes.maximum(n, 0)) + odd) // 2 for n in totals]
         after = [total - margin for total, margin in zip(totals, before, strict=True)]
         return dataclasses.replace(self, before=before, after=after)
 
