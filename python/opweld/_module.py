@@ -239,7 +239,8 @@ def compile(
     target: "cpu", "cuda", or "cuda-sim", which runs the GPU kernels on host arrays.
     threads: the most that a call uses. None means the CPUs that the process may use.
     fuse: False gives one kernel for each primitive.
-    arch: such as "x86-64-v3" or "sm_90". Of several, the best is picked at each load.
+    arch: such as "x86-64-v3", "armv8-a" or "sm_90". Of several, the best is picked at each load.
+        A module only for another family of CPUs can be saved and explained, but not called.
     ops: paths or texts of MLIR, whose `gk` functions define further composite ops.
     cache: a folder, or False for none. True means `OPWELD_CACHE`, or else the user's cache folder.
     """

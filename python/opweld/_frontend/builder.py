@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from opweld import _native, _sources
-from opweld._errors import Error
+from opweld._errors import Error, UnsupportedError
 from opweld._frontend import folding, sizes
 from opweld._frontend.dtypes import BOOL, INT64, DType, name_of
 from opweld._frontend.sizes import Formula, Shape, Size
@@ -225,6 +225,8 @@ class Builder:
         **attrs: Any,  # noqa: ANN401
     ) -> Value:
         """Adds an op of the `gk` dialect. It takes real tensors, and does not broadcast."""
+        if any(x.dtype.kind == "c" for x in operands):
+            raise UnsupportedError("opweld does not have this op for complex numbers")
         numbers = None if shape is None else self.numbers_of(shape)
         return self._add(f"gk.{name}", operands, dtype, numbers, attrs)[0]
 

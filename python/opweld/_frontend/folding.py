@@ -165,8 +165,8 @@ def reduce(
     if dtype.kind not in "biu":
         return None
     if array.size == 0:
-        function = {"sum": np.sum, "prod": np.prod}.get(kind)
-        return None if function is None else np.asarray(function(array, tuple(axes), keepdims=True))
+        shape = [1 if axis in axes else size for axis, size in enumerate(array.shape)]
+        return np.full(shape, kind == "prod", dtype) if kind in ("sum", "prod") else None
     for axis in axes:
         total, *rest = np.split(array, array.shape[axis], axis)
         for part in rest:

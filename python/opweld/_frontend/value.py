@@ -243,7 +243,7 @@ class Value:
         """A negative margin cuts elements off. `fill` has one element."""
         shape = tuple(a + n + b for a, n, b in zip(before, self.shape, after, strict=True))
         offsets = [sizes.maximum(a, 0) for a in before]
-        starts = [sizes.maximum(-a, 0) for a in before]
+        starts = [sizes.clamp(-a, 0, n) for a, n in zip(before, self.shape, strict=True)]
         ends = [n + sizes.minimum(b, 0) for n, b in zip(self.shape, after, strict=True)]
         kept = [sizes.maximum(end - start, 0) for start, end in zip(starts, ends, strict=True)]
         fill = self.builder.cast(fill, self.dtype).reshape(())

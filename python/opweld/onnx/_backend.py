@@ -38,7 +38,7 @@ class PreparedModel(base.BackendRep):
         return self._compiled[key]
 
     def run(self, inputs: Any, **_: Any) -> tuple[Any, ...]:  # noqa: ANN401
-        """Takes a list of arrays, a dict by name, or the one array. An output can be got by name."""
+        """Takes a list of arrays, a dict by name, or the one array. Outputs have names too."""
         arrays = _by_name(inputs, list(self._inputs))
         fixed: dict[str, NDArray[Any]] = {}
         while isinstance(found := self._compile(fixed), list):

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
 
 import onnx
-from onnx.defs import OpSchema
 
 from opweld._errors import Error, UnsupportedError
 from opweld._frontend import Value
 from opweld._frontend.dtypes import DType
 from opweld.onnx._tensors import code_of
 
+# An `onnx.defs.OpSchema`, whose stubs lack much of what it has.
+Schema: TypeAlias = Any
+
 NEWEST_OPSET = 29
 """The last whose changes the rows know of."""
-_VARIADIC = OpSchema.FormalParameterOption.Variadic
-_SINGLE = OpSchema.FormalParameterOption.Single
+# Before it, ops broadcast by other rules.
+_OLDEST_OPSET = 7
+_VARIADIC = onnx.defs.OpSchema.FormalParameterOption.Variadic
+_SINGLE = onnx.defs.OpSchema.FormalParameterOption.Single
 
 
 def domain_of(name: str) -> str:
@@ -27,19 +32,27 @@ def opsets_of(owner: onnx.ModelProto | onnx.FunctionProto) -> dict[str, int]:
     return {domain_of(x.domain): x.version for x in owner.opset_import}
 
 
+def check_opset(opsets: Mapping[str, int]) -> None:
+    version, newest = opsets.get("", _OLDEST_OPSET), onnx.defs.onnx_opset_version()
+    if version < _OLDEST_OPSET:
+        raise UnsupportedError(f"it imports opset {version}: update it with onnx.version_converter")
+    if version > newest:
+        raise UnsupportedError(f"it imports opset {version}, but the onnx package ends at {newest}")
+
+
 @functools.lru_cache(maxsize=1024)
-def find(domain: str, op: str, opset: int) -> OpSchema | None:
+def find(domain: str, op: str, opset: int) -> Schema | None:
     try:
         return onnx.defs.get_schema(op, opset, domain)
     except (onnx.defs.SchemaError, TypeError):
         return None
 
 
-def has_body(schema: OpSchema | None) -> bool:
+def has_body(schema: Schema | None) -> bool:
     return schema is not None and (schema.has_function or schema.has_context_dependent_function)
 
 
-def check_form(schema: OpSchema, node: onnx.NodeProto) -> None:
+def check_form(schema: Schema, node: onnx.NodeProto) -> None:
     """The counts of its inputs and outputs, and its attributes."""
     for role, count, least, most in [
         ("inputs", len(node.input), schema.min_input, schema.max_input),
@@ -66,7 +79,7 @@ def _type_name(dtype: DType) -> str:
     return f"tensor({onnx.TensorProto.DataType.Name(code_of(dtype)).lower()})"
 
 
-def check_types(schema: OpSchema, inputs: Sequence[Value | None]) -> None:
+def check_types(schema: Schema, inputs: Sequence[Value | None]) -> None:
     formals = schema.inputs
     bound: dict[str, tuple[str, DType]] = {}
     for k, x in enumerate(inputs):
@@ -84,7 +97,7 @@ def check_types(schema: OpSchema, inputs: Sequence[Value | None]) -> None:
 
 
 def body_of(
-    schema: OpSchema, opset: int, node: onnx.NodeProto, inputs: Sequence[Value | None]
+    schema: Schema, opset: int, node: onnx.NodeProto, inputs: Sequence[Value | None]
 ) -> onnx.FunctionProto:
     """With the schema's defaults for its attributes."""
 
@@ -98,19 +111,19 @@ def body_of(
         return onnx.helper.make_tensor_type_proto(code_of(x.dtype), shape)
 
     if schema.has_function:
-        data = schema.get_function_with_opset_version(newest(schema.function_opset_versions))  # type: ignore[attr-defined]
+        data = schema.get_function_with_opset_version(newest(schema.function_opset_versions))
     else:
-        version = newest(schema.context_dependent_function_opset_versions)  # type: ignore[attr-defined]
+        version = newest(schema.context_dependent_function_opset_versions)
         types = [type_of(x).SerializeToString() for x in inputs]
         try:
-            data = schema.get_context_dependent_function_with_opset_version(  # type: ignore[attr-defined]
+            data = schema.get_context_dependent_function_with_opset_version(
                 version, node.SerializeToString(), types
             )
         except (RuntimeError, onnx.shape_inference.InferenceError) as error:
             raise UnsupportedError(f"ONNX has no formula for these operands: {error}") from None
-    body = onnx.FunctionProto.FromString(data)
+    body: onnx.FunctionProto = onnx.FunctionProto.FromString(data)
     if not body.node:
         raise UnsupportedError("ONNX has no formula for these operands")
-    defaults: Mapping[str, OpSchema.Attribute] = schema.attributes
-    body.attribute_proto.extend(x.default_value for x in defaults.values() if x.default_value.name)
+    defaults = [x.default_value for x in schema.attributes.values()]
+    body.attribute_proto.extend(x for x in defaults if x.name)
     return body

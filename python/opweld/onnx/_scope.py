@@ -69,7 +69,7 @@ class Scope:
         return entry() if callable(entry) else entry
 
     def attributes_of(self, node: onnx.NodeProto) -> dict[str, tuple[onnx.AttributeProto, Scope]]:
-        """Follows references to the function's attributes, and leaves out those that are not set."""
+        """Follows references to the function's attributes, and leaves out those not set."""
         return {
             x.name: self.attributes[x.ref_attr_name] if x.ref_attr_name else (x, self)
             for x in node.attribute

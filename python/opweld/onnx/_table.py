@@ -6,7 +6,6 @@ import functools
 import inspect
 
 import onnx
-from onnx.defs import OpSchema
 
 from opweld._errors import Error, UnsupportedError
 from opweld.onnx import _schemas
@@ -30,7 +29,7 @@ _OUT_OF_SCOPE = {
 REASONS = {op: reason for reason, ops in _OUT_OF_SCOPE.items() for op in ops}
 
 
-def find(domain: str, op: str, opset: int) -> tuple[Row | None, OpSchema | None]:
+def find(domain: str, op: str, opset: int) -> tuple[Row | None, _schemas.Schema | None]:
     """Without a row, the schema has a body. Without a schema, the op is not ONNX's own."""
     name = f"{domain}.{op}" if domain else op
     if name in REASONS:

@@ -39,7 +39,7 @@ class Translation:
     @in_default_float_mode
     def __init__(self, model: _files.Model, fixed: Mapping[str, NDArray[Any]] = {}) -> None:
         self._model = model
-        self._builder = Builder(model.name)
+        self._builder = Builder(model.file.stem if model.file else model.name)
         self._history = History()
         self._functions = {
             (_schemas.domain_of(x.domain), x.name, x.overload): x for x in model.proto.functions
@@ -83,11 +83,7 @@ class Translation:
             return value
 
         scope = Scope(_schemas.opsets_of(self._model.proto))
-        newest = onnx.defs.onnx_opset_version()
-        if scope.opsets.get("", 0) > newest:
-            raise UnsupportedError(
-                f"it imports opset {scope.opsets['']}, but the onnx package knows none after {newest}"
-            )
+        _schemas.check_opset(scope.opsets)
         if not graph.output:
             raise Error("its graph has no outputs")
         inputs = []

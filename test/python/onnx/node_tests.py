@@ -14,6 +14,9 @@ from onnx.backend.test.runner import Runner
 import opweld
 from opweld.onnx import Backend
 
+# A test must not come to be refused unnoticed.
+LEAST_SHARE = 0.85
+
 
 @functools.cache
 def cases():
@@ -27,7 +30,7 @@ def arrays(items):
 
 
 def outcome(case):
-    """ "passed", "refused" or "failed", and why."""
+    """Whether it passed, was refused or failed, and why."""
     try:
         prepared = Backend.prepare(case.model)
         for inputs, outputs in case.data_sets:
@@ -50,7 +53,8 @@ def main(pattern=""):
             print(result, case.name, " ".join(reason.split())[:300], flush=True)
     summary = ", ".join(f"{counts[x]} {x}" for x in ("passed", "refused", "failed"))
     print(f"{summary} of {len(chosen)}, in {time.process_time() - start:.0f} s of CPU")
-    return int(counts["failed"] > 0)
+    is_too_few = not pattern and counts["passed"] < LEAST_SHARE * len(chosen)
+    return int(counts["failed"] > 0 or is_too_few)
 
 
 if __name__ == "__main__":

@@ -33,7 +33,7 @@ def test_a_module_is_kept_for_each_shape(monkeypatch):
     [
         "y = Range(f, f, f)",
         "most = ReduceMax(lengths)  y = ConstantOfShape(most)",
-        "c = Cast<to = 9>(k)  y = If(c) <then_branch = a () => (f) {}, else_branch = b () => (f) {}>",
+        "c = Less(k, k)  y = If(c) <then_branch = a () => (f) {}, else_branch = b () => (f) {}>",
     ],
 )
 def test_other_data_is_refused(body):

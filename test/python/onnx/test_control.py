@@ -12,7 +12,8 @@ FUNCTION = '<domain: "local", opset_import: ["" : 21, "local" : 1]'
 
 def test_functions_nest_and_pass_attributes_on():
     model = parsed(f"""g (float[n, 4] x) => (a, b, c, d) {{
-      a = local.Outer<slope = 0.5>(x)  b = local.Outer(x)  c = local.Inner(x)  d = local.Inner:twice(x)
+      a = local.Outer<slope = 0.5>(x)  b = local.Outer(x)
+      c = local.Inner(x)  d = local.Inner:twice(x)
     }}
     {FUNCTION}> Outer <slope: float = 0.25> (x) => (y) {{ y = local.Inner<s: float = @slope>(x) }}
     {FUNCTION}> Inner <s> (x, low) => (y, unused) {{
@@ -56,7 +57,8 @@ def test_a_loop_is_unrolled(count, below):
 def test_a_scan_has_axes_and_directions():
     model = parsed("""g (float[n] s, float[n, 4] x) => (last, a, b) {
       last, a, b = Scan(s, x, x) <num_scan_inputs = 2, scan_input_axes = [1, -1],
-          scan_input_directions = [0, 1], scan_output_axes = [0, 1], scan_output_directions = [1, 0],
+          scan_input_directions = [0, 1], scan_output_axes = [0, 1],
+          scan_output_directions = [1, 0],
           body = step (float[n] h, float[n] p, float[n] q) => (float[n] k, float[n] u, float[n] v) {
         u = Mul(h, p)  k = Add(u, q)  v = Neg(k)
       }>

@@ -181,7 +181,8 @@ FUZZED = """g (float[n, 6] x, int64[n] i) => (y, z) <float[6, 2] w = {1,2,3,4,5,
   s = Shape<end = 1>(x)  k = Constant<value_ints = [2, -1]>()  t = Concat<axis = 0>(s, k)
   r = Reshape(x, t)  p = Transpose<perm = [0, 2, 1]>(r)  y = local.F<a = 1>(p)
   m = Gemm<alpha = 2.0>(x, w)  c = Constant<value = bool {1}>()
-  z = If(c) <then_branch = a () => (u) { u = Gather(m, i) }, else_branch = b () => (v) { v = Neg(m) }>
+  z = If(c) <then_branch = a () => (u) { u = Gather(m, i) },
+             else_branch = b () => (v) { v = Neg(m) }>
 }
 <domain: "local", opset_import: ["" : 21]> F <a> (x) => (y) { y = Softmax<axis: int = @a>(x) }"""
 

@@ -19,7 +19,8 @@ def refusal_of(text, opset=21):
 
 def test_independent_causes_are_all_named():
     message = refusal_of(f"""
-    g (float[n] x, bool flag, int64 count, int64[2] shape, string[2] words) => (a, b, c, d, e, f, g) {{
+    g (float[n] x, bool flag, int64 count, int64[2] shape, string[2] words)
+        => (a, b, c, d, e, f, g) {{
       ["found"] places = NonZero(x)  size = Shape(places)  a = ConstantOfShape(size)
       ["noise"] r = RandomUniformLike(x)  ["distinct"] b = Unique(r)
       top = ReduceMax(r)  is = Cast<to = 9>(top)  ["branch"] c = If(is) {BRANCHES}
@@ -36,14 +37,14 @@ def test_independent_causes_are_all_named():
     ("body", "cause"),
     [
         (f"s = Shape(x)  c = Cast<to = 9>(s)  y = If(c) {BRANCHES}", "depends on a run-time size"),
-        (f"k = Size(x)  y = Loop(k, , x) {BODY}", "depends on a run-time size"),
-        (f"k = Constant<value_int = 1000000>()  y = Loop(k, , x) {BODY}", "more than 20000 nodes"),
-        (f"c = Constant<value = bool {{1}}>()  y = Loop(, c, x) {BODY}", "never ends"),
+        (f'k = Size(x)  y = Loop(k, "", x) {BODY}', "depends on a run-time size"),
+        (f'k = Constant<value_int = 1000000>()  y = Loop(k, "", x) {BODY}', "20000 nodes"),
+        (f'c = Constant<value = bool {{1}}>()  y = Loop("", c, x) {BODY}', "never ends"),
         ("y = Cast<to = 17>(x)", "no tensors of type float8_e4m3fn"),
         ("y = Cast<to = 8>(x)", "no strings"),
         ("y = Neg<fast = 1>(x)", "no attribute fast"),
         ("y = com.microsoft.Unheard(x)", "does not have the op com.microsoft.Unheard"),
-        ("t = Constant<value = bool {1}>()  y = Dropout(x, , t)", "no random numbers"),
+        ('t = Constant<value = bool {1}>()  y = Dropout(x, "", t)', "no random numbers"),
         (
             "s = Shape(x)  f = Cast<to = 1>(s)  r = Sqrt(f)  i = Cast<to = 7>(r)  y = Expand(x, i)",
             "arithmetic on sizes",
@@ -51,9 +52,9 @@ def test_independent_causes_are_all_named():
     ],
 )
 def test_a_refusal_has_its_node_and_its_cause(body, cause):
-    body = body.replace("(, ", '("", ').replace(", ,", ', "",')
     assert re.match(f"g: node 'y' .*{cause}", refusal_of(f"g (float[n] x) => (y) {{ {body} }}"))
 
 
-def test_an_opset_from_the_future_is_refused():
-    assert "opset 999" in refusal_of("g (float[n] x) => (y) { y = Neg(x) }", 999)
+@pytest.mark.parametrize("opset", [6, 999])
+def test_an_opset_of_unknown_meaning_is_refused(opset):
+    assert f"opset {opset}" in refusal_of("g (float[n] x) => (y) { y = Neg(x) }", opset)

@@ -50,14 +50,15 @@ def test_a_range_of_floats_may_end_at_a_size():
 
 
 def test_the_last_row_broadcasts():
-    body = "last = Slice(x, start, end)  first = Slice(x, zero, one)  d = Sub(x, last)  y = Mul(first, d)"
+    body = "l = Slice(x, start, end)  f = Slice(x, zero, one)  d = Sub(x, l)  y = Mul(f, d)"
     bounds = {"start": -1, "end": 2**63 - 1, "zero": 0, "one": 1}
     check(model_with(body, ", ".join(f"int64[1] {k} = {{{n}}}" for k, n in bounds.items())), *CALLS)
 
 
 def test_a_slice_of_known_length_may_start_at_data():
     model = parsed("""g (float[n] x, int64 i) => (y) <int64 two = {2}, int64[1] axes = {0}> {
-      j = Add(i, two)  start = Unsqueeze(i, axes)  end = Unsqueeze(j, axes)  y = Slice(x, start, end)
+      j = Add(i, two)  start = Unsqueeze(i, axes)  end = Unsqueeze(j, axes)
+      y = Slice(x, start, end)
     }""")
     module = check(model, *({"x": random(5), "i": np.array(i)} for i in (0, 3, -3, -5)))
     for shortened in (4, -2, -6):

@@ -59,7 +59,9 @@ def _loop(
 
     while (most is None or len(rows) < most) and (condition is None or _is_true(going)):
         goes_on, *outputs = step(len(rows))
-        is_counted |= goes_on is going
+        made = node.history.step_of(goes_on)
+        is_constant = made is not None and made.op == "Constant" and goes_on not in state
+        is_counted |= goes_on is going or (is_constant and _is_true(goes_on))
         if is_counted and most is None:
             raise UnsupportedError("the loop never ends")
         going, state = goes_on, outputs[:kept]

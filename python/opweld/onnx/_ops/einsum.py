@@ -104,8 +104,8 @@ def _einsum(node: Node, *operands: Value, equation: str) -> Value:
     if len(set(output)) < len(output) or not known.issuperset(output):
         raise Error(f"the output {right!r} repeats a label, or has one that no input has")
     total, *rest = terms
-    for k, term in enumerate(rest):
-        total = _product(total, term, {*output, *(x for y in rest[k + 1 :] for x in y.labels)})
+    for k, factor in enumerate(rest):
+        total = _product(total, factor, {*output, *(x for y in rest[k + 1 :] for x in y.labels)})
     return total.keeping(output).grouped(output).to(dtype)
 
 

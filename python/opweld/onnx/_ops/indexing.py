@@ -11,7 +11,7 @@ from opweld._frontend import Shape, Size, Value, sizes
 from opweld._frontend.dtypes import FLOAT64, INT64, is_float
 from opweld.onnx._node import Node, Rows
 from opweld.onnx._ops.constants import diagonals
-from opweld.onnx._ops.operands import only_size
+from opweld.onnx._ops.operands import fixed, only_size
 from opweld.onnx._ops.slices import from_end
 from opweld.onnx._tensors import value_of
 
@@ -57,8 +57,8 @@ def _gather_elements(node: Node, x: Value, indices: Value, *, axis: int = 0) -> 
 
 def _offsets(coordinates: Value, shape: Shape) -> tuple[Value, int]:
     """Row-major places in the first axes of `shape`, and the number of those axes."""
-    depth = coordinates.shape[-1] if coordinates.rank else None
-    if not isinstance(depth, int) or depth > len(shape):
+    depth = fixed(coordinates.shape[coordinates.axis(-1)], "the length of an index")
+    if depth > len(shape):
         raise Error(f"the indices are {coordinates}, expected a last size of at most {len(shape)}")
     offsets = coordinates.builder.full(coordinates.shape[:-1], 0, INT64)
     for k, length in enumerate(shape[:depth]):

@@ -13,7 +13,7 @@ from opweld.onnx._node import Node, Rows
 def _each(
     step: Callable[..., Sequence[Value]], tensors: Sequence[Value], kinds: int, decay: float
 ) -> list[Value]:
-    """The tensors are all weights, then all gradients, then each kind of state, as are the results."""
+    """The tensors are all weights, then all gradients, then each kind of state."""
     count, rest = divmod(len(tensors), kinds)
     if rest:
         raise Error(f"it has {len(tensors)} tensors, expected {kinds} for each weight")

@@ -20,14 +20,14 @@ def _axes(node: Node, x: Value, axis: int | None) -> list[int]:
 
 
 def _softmax(node: Node, x: Value, *, axis: int | None = None) -> Value:
+    """In float16 each of its steps rounds, as in its function body."""
     axes = _axes(node, x, axis)
     if x.dtype != FLOAT16:
         return node.builder.composite("Softmax", x, axis=axes)
-    # ONNX defines it by steps that each round, and its tests see that in this type. Only a sum
-    # that would overflow stays wide.
     weights = (x - x.reduce("max", axes)).map("exp").widen()
     total = weights.reduce("sum", axes)
     rounded = total.to(FLOAT16).widen()
+    # A sum that would overflow stays wide.
     return (weights / rounded.map("is_inf").where(total, rounded)).to(FLOAT16)
 
 

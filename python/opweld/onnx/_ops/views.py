@@ -26,9 +26,7 @@ def _dropout(
     def is_zero(flag: Value | None) -> bool:
         return flag is not None and flag.known is not None and all(x == 0 for x in flag.known.flat)
 
-    if node.opset < 7 or not (
-        training_mode is None or is_zero(training_mode) or is_zero(given_ratio)
-    ):
+    if not (training_mode is None or is_zero(training_mode) or is_zero(given_ratio)):
         raise UnsupportedError("opweld draws no random numbers")
     return x, node.builder.full(x.shape, 1, BOOL if node.opset >= 10 else x.dtype)
 
@@ -50,8 +48,8 @@ def _squeeze(
     node: Node, x: Value, given: Value | None = None, *, axes: Sequence[int] | None = None
 ) -> Value:
     """Without axes, a call fails if a run-time size is 1."""
-    if chosen := integers(given, "the axes", axes):
-        return x.squeeze(*chosen)
+    if given is not None or axes:
+        return x.squeeze(*integers(given, "the axes", axes))
     for size in x.shape:
         if not isinstance(size, int):
             message = f"it has no axes, so the rank of its result would change where {size} is 1"
