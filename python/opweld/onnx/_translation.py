@@ -82,7 +82,8 @@ class Translation:
             _ = value.number
             return value
 
-        scope = Scope(_schemas.opsets_of(self._model.proto))
+        # ONNX Runtime does without an import of its own domain, so files may lack one.
+        scope = Scope({"com.microsoft": 1, **_schemas.opsets_of(self._model.proto)})
         _schemas.check_opset(scope.opsets)
         if not graph.output:
             raise Error("its graph has no outputs")
