@@ -9,6 +9,7 @@
 #include "expanders/MatrixProduct.h"
 #include "expanders/ops/Families.h"
 
+#include "mlir/Dialect/Utils/IndexingUtils.h"
 #include "llvm/ADT/StringSwitch.h"
 
 #include <numbers>
@@ -110,6 +111,15 @@ Tensor applyMask(Tensor scores, Tensor mask) {
   return scores + broadcast(castTo(mask, scores.element()), scores.shape());
 }
 
+Tensor permuted(const OpCall &op, Tensor y) {
+  if (!op.has("perm") || op.builder.failed())
+    return y;
+  Integers order = op.integers("perm");
+  if (std::ssize(order) != y.rank() || !isPermutationVector(order))
+    return op.builder.fail("perm must name each of the {0} axes of y once", y.rank());
+  return transpose(y, order);
+}
+
 /// False, with a failure in the builder, unless the inputs have ranks and types that make sense.
 bool checkAttention(const OpCall &op) {
   auto [query, key, value] = op.inputs<3>();
@@ -159,9 +169,12 @@ Results attention(OpCall &op) {
   // The largest score has a weight of 1, unless it is masked.
   total = maximum(sinks ? total + weigh(*sinks) : total, 1);
   Tensor share = 1 / total;
-  Tensor y = matrixProduct(weights, heads.splitShared(value), kDefaultFormat) * share;
+  Tensor mixed = matrixProduct(weights, heads.splitShared(value), kDefaultFormat);
+  // The last step comes after the transpose, so that its kernel stores y in that order.
+  auto arranged = [&](Tensor x) { return permuted(op, heads.join(broadcast(x, mixed.shape()))); };
+  Tensor arrangedShare = arranged(share);
 
-  Results results = {heads.join(y), heads.join(peak + log(total))};
+  Results results = {arranged(mixed) * arrangedShare, heads.join(peak + log(total))};
   if (op.has("scores_after"))
     results.push_back(heads.join(llvm::StringSwitch<Tensor>(op.text("scores_after"))
                                      .Case("scale", scaled)
@@ -218,6 +231,7 @@ OpRows attentionOps() {
                  {"left_window", AttrType::Integer, int64_t(-1)},
                  {"right_window", AttrType::Integer, int64_t(-1)},
                  {"softcap", AttrType::Real, 0.0},
+                 {.name = "perm", .type = AttrType::Integers, .isOptional = true},
                  {.name = "scores_after",
                   .type = AttrType::Text,
                   .isOptional = true,
@@ -228,7 +242,7 @@ OpRows attentionOps() {
        .summary = "Softmax(scale·query·keyᵀ + mask)·value over [..., heads, length, width], or 0 "
                   "if all keys are masked; scale defaults to 1/√width; heads may share keys; a "
                   "bool mask keeps where true; query i stands at key i + offset; sinks join the "
-                  "softmax's sum",
+                  "softmax's sum; perm transposes y",
        .fusion = Fusion::Contraction,
        .isExpandable = false},
       {.names = {"RotaryPositionEmbedding"},

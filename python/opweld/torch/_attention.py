@@ -1,21 +1,20 @@
-"""Scaled dot-product attention and its gradient, as products and row reductions.
+"""Scaled dot-product attention, which is an op of the op table, and its gradient.
 
-The fuser makes stages of those, so the scores exist only for a block of rows at a time. A masked
-key adds an exact zero to each sum, so keys that are masked at the end change no bit of a result.
+The gradient computes the scores again, by the steps of that op, so that they have the same bits.
 """
 
 from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import torch
 from torch.utils._sympy.functions import FloorDiv
 
 from opweld.torch._builder import Operand, Value, widened
 from opweld.torch._call import Call, Rows
-from opweld.torch._products import multiply, transposed
+from opweld.torch._products import multiply, transposed, with_sizes
 from opweld.torch._sizes import Size, UnsupportedError, memory_order, plain
 
 aten = torch.ops.aten
@@ -95,6 +94,35 @@ def _refuse_dropout(probability: Operand) -> None:
         raise UnsupportedError("its dropout needs random numbers from PyTorch's generator")
 
 
+def _attend(
+    call: Call, inputs: Sequence[Value], mask: Value | None, is_causal: bool, scale: Operand
+) -> list[Value]:
+    """As many as the call has of the result, and ln Σ eˢ of each row."""
+    query, key, value = inputs
+    heads = _Heads.of(query, key)
+    if heads.share != 1 and value.rank >= 3 and value.shape[-3] not in (1, heads.count):
+        raise UnsupportedError("its keys and values have different numbers of heads")
+    (*batch, rows, width), (keys, depth) = call.shape, key.shape[-2:]
+    shared = batch if heads.share == 1 else [*batch[:-1], heads.count]
+    operands = [
+        with_sizes(query, *batch, rows, depth),
+        with_sizes(key, *shared, keys, depth),
+        with_sizes(value, *shared, keys, width),
+        *([] if mask is None else [with_sizes(mask, *batch, rows, keys)]),
+    ]
+    # In eager's order, in which the next product reads the heads.
+    y = Value(call.builder, 0, query.dtype, call.shape, memory_order(call.results[0]))
+    totals = Value(call.builder, 0, widened(y.dtype), y.resized(-1, 1), tuple(range(y.rank)))
+    return call.builder.outputs_of(
+        "ScaledDotProductAttention",
+        operands,
+        [y, totals][: len(call.results)],
+        is_causal=is_causal,
+        perm=list(y.order),
+        **({} if scale is None else {"scale": float(scale)}),
+    )
+
+
 def _flash(
     call: Call,
     query: Value,
@@ -104,26 +132,9 @@ def _flash(
     is_causal: bool = False,
     attn_mask: Value | None = None,
     scale: Operand = None,
-) -> tuple[Value, Value]:
-    """The result, and ln Σ eˢ of each row. Both are 0 for a row of which all is masked."""
+) -> list[Value]:
     _refuse_dropout(dropout_p)
-    heads = _Heads.of(query, key)
-    if heads.share != 1 and value.rank >= 3 and value.shape[-3] not in (1, heads.count):
-        raise UnsupportedError("its keys and values have different numbers of heads")
-    form = _Scores.of(heads, query, attn_mask, is_causal, scale)
-    products = multiply(heads.split(query), transposed(heads.split(key, True)))
-    scores = form.from_products(products)
-    last = [scores.rank - 1]
-    largest = scores.reduce("max", last)
-    largest = largest.map("eq", -math.inf).where(0, largest)
-    weights = _exp(scores - largest)
-    # The largest score has a weight of 1, unless it is masked.
-    total = weights.reduce("sum", last).map("max", 1)
-    mixed = multiply(weights, heads.split(value, True))
-    share = _like(mixed, 1 / total).reshape(call.shape)
-    # The last step stores the heads in eager's order, in which the next product reads them.
-    result = mixed.reshape(call.shape).reorder(memory_order(call.results[0])) * share
-    return result, largest + total.map("log")
+    return _attend(call, [query, key, value], attn_mask, is_causal, scale)
 
 
 def _attention(

@@ -356,14 +356,27 @@ class Builder:
         /,
         **attrs: Any,
     ) -> Value:
-        """One of opweld's own ops, which sees the axes as they lie in memory.
+        """One of opweld's own ops, which sees the axes as they lie in memory."""
+        like = Value(self, 0, dtype, shape, order or tuple(range(len(shape))))
+        return self.outputs_of(op, operands, [like], **attrs)[0]
 
-        Its result is cut to `shape`, since it may have other formulas for the same sizes.
-        """
-        (number,) = self.results_of(op, operands, [dtype], attrs)
-        y = Value(self, number, dtype, shape, order or tuple(range(len(shape))))
-        is_same = self._native.describe(number)[2] == y.in_order(shape)
-        return y if is_same else y.slice([0] * y.rank, shape, [1] * y.rank)
+    def outputs_of(
+        self, op: str, operands: Sequence[Value], likes: Sequence[Value], /, **attrs: Any
+    ) -> list[Value]:
+        """Each is cut to its like's shape, as it may have other formulas for the same sizes."""
+        numbers = [x.number for x in operands]
+        outputs = [("", ELEMENT_TYPES[like.dtype], None, "") for like in likes]
+        try:
+            numbers = self._native.op(op, numbers, attrs, outputs, (), self.origin, self.place)
+        except _errors.UnsupportedError as error:
+            raise UnsupportedError(str(error).partition(f"{self.origin}: ")[2] or error) from None
+
+        def cut(number: int, like: Value) -> Value:
+            y = dataclasses.replace(like, number=number)
+            is_same = self._native.describe(number)[2] == y.in_order(y.shape)
+            return y if is_same else y.slice([0] * y.rank, y.shape, [1] * y.rank)
+
+        return [cut(number, like) for number, like in zip(numbers, likes, strict=True)]
 
     def dot(self, left: Value, right: Value, summed: int) -> Value:
         """The sum of their products over the last `summed` axes, which are dropped."""

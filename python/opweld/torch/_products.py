@@ -6,7 +6,7 @@ import torch
 
 from opweld.torch._builder import Operand, Value, widened
 from opweld.torch._call import Call, Row, Rows
-from opweld.torch._sizes import Shape, product
+from opweld.torch._sizes import Size, product
 
 aten = torch.ops.aten
 
@@ -15,10 +15,10 @@ def transposed(x: Value) -> Value:
     return x.permute([*range(x.rank - 2), -1, -2])
 
 
-def _with_batch(x: Value, batch: Shape, matrix: Shape) -> Value:
+def with_sizes(x: Value, *sizes: Size) -> Value:
     """Row-major, and with these very sizes, where a guard has made its own equal to them."""
-    own = (1,) * (len(batch) + 2 - x.rank) + x.shape[:-2]
-    shape = [*(1 if a == 1 else b for a, b in zip(own, batch, strict=True)), *matrix]
+    own = (1,) * (len(sizes) - x.rank) + x.shape
+    shape = [1 if a == 1 else b for a, b in zip(own, sizes, strict=True)]
     return x.reshape(shape).reorder(tuple(range(len(shape))))
 
 
@@ -28,7 +28,7 @@ def multiply(a: Value, b: Value, dtype: torch.dtype | None = None) -> Value:
     rank = max(a.rank, b.rank)
     batches = [(1,) * (rank - x.rank) + x.shape[:-2] for x in (a, b)]
     batch = tuple(n if m == 1 else m for m, n in zip(*batches, strict=True))
-    operands = [_with_batch(a, batch, (rows, depth)), _with_batch(b, batch, (depth, columns))]
+    operands = [with_sizes(a, *batch, rows, depth), with_sizes(b, *batch, depth, columns)]
     shape = (*batch, rows, columns)
     return a.builder.composite("MatMul", operands, dtype or widened(a.dtype), shape)
 

@@ -19,7 +19,11 @@ def _attention(q, k, v, mask=True, offset=0, sinks=-np.inf, *, scale=None, **att
     log_total = np.logaddexp(special.logsumexp(scores, -1, keepdims=True), sinks)
     log_total = np.where(np.isinf(log_total), 0, log_total)
     weights = np.exp(scores - log_total)
-    return [weights @ v, log_total, *[weights] * ("scores_after" in attrs)]
+    return [
+        (weights @ v).transpose(attrs.get("perm", range(q.ndim))),
+        log_total,
+        *[weights] * ("scores_after" in attrs),
+    ]
 
 
 def attention():
@@ -30,7 +34,7 @@ def attention():
         ([(3, 5, 8)] * 3, {"is_causal": True}),
         ([*heads, rows], {"scale": 0.5, "scores_after": "softmax"}),
         ([*heads, (4, 1, 7), offsets], {"softcap": 1.5, "left_window": 1, "right_window": 2}),
-        ([*heads, rows, offsets, (4, 1, 1)], {"is_causal": True}),
+        ([*heads, rows, offsets, (4, 1, 1)], {"is_causal": True, "perm": [2, 0, 1, 3]}),
     ]:
         yield Case(
             "ScaledDotProductAttention",
