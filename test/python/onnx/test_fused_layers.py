@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from fused import fused, outputs_of
+from fused import codes, fused, outputs_of
 from models import by_onnxruntime, check, model_of, node, random
 
 import opweld
@@ -53,6 +53,17 @@ def test_embeddings_with_their_norm():
         module(*inputs(1, 9).values())
     with pytest.raises(opweld.Error, match="outside the 50 rows"):
         module(*inputs(7, 8).values())
+
+
+def test_quantized_embeddings_with_their_norm():
+    shapes = {"w": (50, 24), "p": (8, 24), "g": (2, 24), "gamma": (24,), "beta": (24,)}
+    tables = {name: codes(*shape, seed=len(name)) for name, shape in shapes.items()}
+    scales = {f"s{name}": np.float32(0.01 * k) for k, name in enumerate(shapes, 1)}
+    zeros = {f"z{name}": np.uint8(120 + k) for k, name in enumerate(shapes)}
+    names = " ".join(["ids kinds", *tables, "kinds", *scales, *zeros])
+    inputs = {"ids": np.int32([[3, 49, 0]]), "kinds": np.int32([[1, 1, 0]])}
+    embed = fused("QEmbedLayerNormalization", names, "y lengths")
+    check(model_of([embed], inputs, constants=tables | scales | zeros), inputs, **CLOSE)
 
 
 def test_products():

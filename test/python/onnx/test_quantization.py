@@ -5,7 +5,7 @@ import json
 import ml_dtypes
 import numpy as np
 import pytest
-from fused import codes, fused, outputs_of, schedules
+from fused import codes, fused, outputs_of
 from models import by_reference, check, model_of, node, random
 
 import opweld
@@ -33,10 +33,10 @@ def check_narrow(nodes, constants, **options):
     calls = [{"x": random(rows, K) / 8} for rows in (1, 9)]
     model = model_of(nodes, calls[0], constants=constants, shapes={"x": ["m", K]}, opset=25)
     module = check(model, *calls, **CLOSE | options)
-    assert len(schedules(module)) == 1
     assert module.weight_bytes < 1.1 * model.ByteSize()
     report = json.loads(module.explain("json"))
-    assert report["bytes_moved"] - 4 * TYPICAL_ROWS * (K + N) < 1.1 * model.ByteSize()
+    (kernel,), others = report["kernels"], 4 * TYPICAL_ROWS * K + report["workspace_bytes"]
+    assert kernel["bytes_read"] - others < 1.1 * model.ByteSize()
 
 
 @pytest.mark.parametrize("dtype", ["int8", "uint8", "int16", "uint16"])
@@ -212,14 +212,16 @@ def test_products_of_codes():
         "c": np.arange(24, dtype=np.int32) * 99,
     }
     constants |= {"w": codes(24, 2, 3, 3, dtype=np.int8) // 2, "bT": constants["b"].T}
-    window = {"pads": [1, 1, 0, 2], "strides": [1, 2], "group": 2}
+    attrs = {"pads": [1, 1, 0, 2], "strides": [1, 2], "group": 2}
     nodes = [
         fused("DynamicQuantizeMatMul", "x b sb zb bias", "dynamic"),
         fused("MatMulIntegerToFloat", "a b sa sb za zb bias", "scaled"),
         fused("QGemm", "a sa za bT sb zb c", "reals", transB=1, alpha=0.5),
         fused("QGemm", "a sa za b sb zb c sy zy", "gemm"),
         node("QLinearMatMul", ["a", "sa", "za", "b", "sb", "zb", "sy", "zy"], ["product"]),
-        node("QLinearConv", ["image", "sa", "za", "w", "sb", "zb", "sy", "zy", "c"], ["convolved"], **window),
+        node(
+            "QLinearConv", ["image", "sa", "za", "w", "sb", "zb", "sy", "zy", "c"], ["y"], **attrs
+        ),
     ]
     inputs = {"x": random(2, 3, 40), "a": codes(5, 40), "image": codes(2, 4, 6, 7)}
     shapes = {"x": ["b", "s", 40], "a": ["m", 40], "image": ["b", 4, "h", "w"]}

@@ -12,6 +12,8 @@ from opweld._frontend import Size, Value, sizes
 from opweld._frontend.dtypes import BOOL, FLOAT64, INT64
 from opweld.onnx._node import Node, Rows
 
+# Of the axes of heads and tokens. A projection reads and stores the heads inside the tokens.
+_SWAP = [0, 2, 1, 3]
 _SCORES_AFTER = dict(enumerate(["scale", "softcap", "mask", "softmax"]))
 
 
@@ -21,12 +23,12 @@ def split_heads(x: Value, heads: Size | None) -> Value:
         raise Error(f"{x} must have rank 3 to be split into heads")
     if heads is None or sizes.is_at_most(heads, 0):
         raise Error(f"it needs a positive number of heads to split {x} into")
-    return x.reshape([*x.shape[:2], heads, x.shape[2] // heads]).transpose([0, 2, 1, 3])
+    return x.reshape([*x.shape[:2], heads, x.shape[2] // heads]).transpose(_SWAP)
 
 
 def join_heads(x: Value) -> Value:
     batch, heads, length, width = x.shape
-    return x.transpose([0, 2, 1, 3]).reshape([batch, length, heads * width])
+    return x.transpose(_SWAP).reshape([batch, length, heads * width])
 
 
 def after_past(past: Value | None, new: Value) -> Value:
@@ -58,9 +60,9 @@ def attend(
     builder = query.builder
     operands = [query, key, value, mask or builder.constant(True), builder.cast(offset, INT64)]
     y, _, *scores = builder.outputs_of(
-        "ScaledDotProductAttention", *operands, *([sinks] if sinks else []), **attrs
+        "ScaledDotProductAttention", *operands, *([sinks] if sinks else []), perm=_SWAP, **attrs
     )
-    return y, next(iter(scores), None)
+    return y.transpose(_SWAP), next(iter(scores), None)
 
 
 def rows_at(table: Value, positions: Value) -> Value:
@@ -80,11 +82,10 @@ def rotate(x: Value, cos: Value, sin: Value, is_interleaved: int) -> Value:
         raise Error(f"cannot rotate {x} by the cosines {cos} and the sines {sin}")
     builder, width, turned = x.builder, x.shape[3], 2 * cos.shape[2]
     builder.require(turned, width, f"{cos} has more cosines than {x} has pairs")
-    # With the heads inside the tokens, as a projection stores them.
-    x = x.transpose([0, 2, 1, 3])
+    x = x.transpose(_SWAP)
     operands = x.narrow(3, 0, turned), cos.unsqueeze(2), sin.unsqueeze(2)
     y = builder.composite("RotaryPositionEmbedding", *operands, mode=int(bool(is_interleaved)))
-    return builder.concat([y, x.narrow(3, turned, width - turned)], 3).transpose([0, 2, 1, 3])
+    return builder.concat([y, x.narrow(3, turned, width - turned)], 3).transpose(_SWAP)
 
 
 def _padded_mask(mask: Value, keys: Size) -> Value:

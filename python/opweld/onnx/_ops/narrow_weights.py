@@ -24,6 +24,15 @@ def is_narrow(dtype: DType) -> bool:
     return dtype.type.__module__ == ml_dtypes.__name__ and not is_float(dtype)
 
 
+def _is_integer(dtype: DType) -> bool:
+    return "int" in dtype.name
+
+
+def _limits(dtype: DType) -> Any:  # noqa: ANN401
+    describe: Any = ml_dtypes.iinfo if _is_integer(dtype) else ml_dtypes.finfo
+    return describe(dtype)
+
+
 def unpack(packed: Value, bits: int, axis: int = -1, is_high_first: bool = False) -> Value:
     """The unsigned fields of each byte, one after another along `axis`."""
     axis, count = packed.axis(axis), 8 // bits
@@ -32,18 +41,20 @@ def unpack(packed: Value, bits: int, axis: int = -1, is_high_first: bool = False
     shifts = np.arange(0, 8, bits)[:: -1 if is_high_first else 1]
     shifts = shifts.reshape(count, *[1] * (packed.rank - 1 - axis))
     spread = packed.unsqueeze(axis + 1).map("shift_right", packed.builder.constant(shifts, "uint8"))
-    return (spread & 2**bits - 1).reshape(packed.resized(axis, packed.shape[axis] * count))
+    return spread.map("and", 2**bits - 1).reshape(packed.resized(axis, packed.shape[axis] * count))
 
 
 def unpacked_array(packed: NDArray[Any], bits: int) -> NDArray[Any]:
     """`unpack` while compiling, along the last axis."""
-    fields = packed[..., None] >> np.arange(0, 8, bits, dtype=np.uint8) & 2**bits - 1
+    fields: NDArray[Any] = packed[..., None] >> np.arange(0, 8, bits, dtype=np.uint8) & 2**bits - 1
     return fields.reshape(*packed.shape[:-1], -1)
 
 
 def _packed_array(codes: NDArray[Any], bits: int, axis: int) -> NDArray[Any]:
     count, lines = 8 // bits, np.moveaxis(codes, axis, 0)
-    packed = np.bitwise_or.reduce([lines[k::count] << k * bits for k in range(count)])
+    packed: NDArray[Any] = (
+        sum(lines[k::count] << k * bits for k in range(1, count)) + lines[::count]
+    )
     return np.moveaxis(packed, 0, axis)
 
 
@@ -58,7 +69,7 @@ def look_up(codes: Value, table: Sequence[float]) -> Value:
 
 def _finite_floats(codes: Value, dtype: DType) -> Value:
     """A normal number's exponent and fraction move to their places in a float32."""
-    info, codes = ml_dtypes.finfo(dtype), codes.to(INT32)
+    info, codes = _limits(dtype), codes.to(INT32)
     sign = 1 << info.bits - 1
     magnitude = codes & sign - 1
     rebiased = magnitude + (info.minexp - _FLOAT32.minexp << info.nmant)
@@ -73,7 +84,7 @@ def as_parameter(x: Value | None, name: str) -> Value | None:
     """For scales and zero points, which are few: each element gets a type that the compiler has."""
     if x is None or not is_narrow(x.dtype):
         return x
-    wide = np.dtype("int8") if "int" in x.dtype.name else FLOAT32
+    wide = np.dtype("int8") if _is_integer(x.dtype) else FLOAT32
     return x.builder.parameter(name, _elements(x).astype(wide))
 
 
@@ -99,11 +110,11 @@ class Stored:
         if not is_narrow(x.dtype):
             return cls(x, x.dtype)
         elements = _elements(x)
-        if "int" in x.dtype.name:
-            info = ml_dtypes.iinfo(x.dtype)
+        if _is_integer(x.dtype):
+            info = _limits(x.dtype)
             codes, bits = (elements.astype(np.int8) - info.min).view(np.uint8), info.bits
         else:
-            codes, bits = elements.view(np.uint8), ml_dtypes.finfo(x.dtype).bits
+            codes, bits = elements.view(np.uint8), _limits(x.dtype).bits
             is_used = np.bincount(codes.reshape(-1), minlength=1) > 0
             if not np.isfinite(np.flatnonzero(is_used).astype(np.uint8).view(x.dtype)).all():
                 return cls(x.builder.parameter(name, elements.astype(FLOAT32)), FLOAT32)
@@ -122,7 +133,7 @@ class Stored:
         codes = unpack(self.data, self.bits, self.axis) if self.bits < 8 else self.data
         if not is_narrow(self.dtype):
             return codes
-        if "int" not in self.dtype.name:
+        if not _is_integer(self.dtype):
             return _finite_floats(codes, self.dtype)
-        lowest = ml_dtypes.iinfo(self.dtype).min
+        lowest = _limits(self.dtype).min
         return codes.to(FLOAT32) + lowest if lowest else codes

@@ -94,7 +94,7 @@ def _attend_to_projections(
         raise UnsupportedError("do_rotary and past_present_share_buffer must be 0")
     if qkv_hidden_sizes and len(qkv_hidden_sizes) != 3:
         raise Error(f"qkv_hidden_sizes is {qkv_hidden_sizes}, expected three sizes")
-    widths = qkv_hidden_sizes or [projected.shape[-1] // 3] * 3
+    widths: Sequence[Size] = qkv_hidden_sizes or [projected.shape[-1] // 3] * 3
     query, *cache = (split_heads(x, num_heads) for x in _pieces(projected, widths))
     if past:
         cache = [after_past(past.narrow(0, k, 1).squeeze(0), x) for k, x in enumerate(cache)]

@@ -12,6 +12,7 @@ from opweld.onnx._node import Node, Rows
 from opweld.onnx._ops.attention import rows_at
 from opweld.onnx._ops.norms import layer_norm
 from opweld.onnx._ops.products import multiply
+from opweld.onnx._ops.quantization import dequantize_linear
 from opweld.onnx._ops.standard import standard
 
 _ACTIVATIONS = "Elu HardSigmoid HardSwish LeakyRelu Relu Selu Sigmoid Softplus Softsign Tanh"
@@ -101,6 +102,23 @@ def _embed_layer_norm(
         is_word.to(INT32).reduce("sum", [1], keeps_axes=False),
         total.to(of_words.dtype),
     ]
+
+
+def _quantized_embed_layer_norm(
+    node: Node,
+    words: Value,
+    segments: Value | None = None,
+    *inputs: Value | None,
+    epsilon: float = 1e-12,
+) -> list[Value]:
+    # Three tables, gamma and beta; the mask; their scales; their zero points.
+    codes, mask, scales, zero_points = inputs[:5], inputs[5], inputs[6:11], inputs[11:]
+    *tables, gamma, beta = (
+        x and scale and dequantize_linear(node, x, scale, zero_point)
+        for x, scale, zero_point in zip(codes, scales, zero_points, strict=True)
+    )
+    operands = words, segments, tables[0], tables[1], tables[2], gamma, beta, mask
+    return _embed_layer_norm(node, *operands, epsilon=epsilon)[:2]
 
 
 def _group_norm(
@@ -261,6 +279,7 @@ ROWS: Rows = {
     "com.microsoft.Gelu": _gelu,
     "com.microsoft.GroupNorm": _group_norm,
     "com.microsoft.NhwcConv": _nhwc_conv,
+    "com.microsoft.QEmbedLayerNormalization": _quantized_embed_layer_norm,
     "com.microsoft.QuickGelu": _quick_gelu,
     "com.microsoft.SkipGroupNorm": _skip_group_norm,
     "com.microsoft.SkipLayerNormalization": _skip_layer_norm,
