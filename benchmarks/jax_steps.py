@@ -4,8 +4,9 @@ import argparse
 import pickle
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
+from typing import Any
 
 import jax
 import numpy as np
@@ -15,7 +16,7 @@ from benchmarks.harness import report
 from benchmarks.harness.arrays import Array
 from benchmarks.harness.interleaved import FirstRun, time_workers
 from benchmarks.harness.results import OPWELD, Result, collect
-from benchmarks.harness.timing import Sample, time_burst
+from benchmarks.harness.timing import Call, Sample, time_burst
 from benchmarks.harness.worker import Settings, workers_for
 from benchmarks.jax_models import ConvNet, Model, Transformer, steps
 
@@ -43,17 +44,17 @@ class Entrant:
     def __init__(self, name: str, settings: Settings) -> None:
         jax.config.update("jax_platforms", "cpu")  # type: ignore[no-untyped-call]
         self._name, self._expected = name, settings.scratch / "expected.pickle"
-        self._jit = partial(jax.jit, compiler_options=_XLA_OPTIONS)
+        self._jit: Callable[..., Any] = partial(jax.jit, compiler_options=_XLA_OPTIONS)
         if name == OPWELD:
             from opweld.jax import jit
 
             self._jit = partial(jit, threads=settings.options.threads)
 
     def prepare(self, model: str, step: str) -> FirstRun:
-        function, arguments = jax.block_until_ready(steps(MODELS[model])[step])
+        function, arguments = steps(MODELS[model])[step]
         jitted = self._jit(function)
         # All results of a call become ready together.
-        self._call = lambda: jax.tree.leaves(jitted(*arguments))[0].block_until_ready()
+        self._call: Call = lambda: jax.tree.leaves(jitted(*arguments))[0].block_until_ready()
         start = time.perf_counter()
         self._call()
         seconds = time.perf_counter() - start

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import jax
@@ -12,18 +13,24 @@ import numpy as np
 
 # `jax.device_put` takes twenty times as long as the call that it ends in, and drops a weak type.
 from jax._src import core
-from jax._src.lib import xla_client
 from jax.extend import source_info_util
 from jax.extend.core import Jaxpr, JaxprEqn, jaxprs_in_params
+from jax.interpreters import mlir
+from jaxlib import xla_client
 
 from opweld._frontend import Refusals
 from opweld.jax._compile import compile
 
+# An op's place is then a line of the user's.
+source_info_util.register_exclusion(str(Path(__file__).parent))
+
 
 def _with_effects(jaxpr: Jaxpr) -> Iterator[JaxprEqn]:
-    """The innermost equations that have an effect beyond `jaxpr`."""
+    """The innermost equations that have an effect. A `jax.new_ref` that stays inside has none."""
+    if all(isinstance(x, core.InternalMutableArrayEffect) for x in jaxpr.effects):
+        return
     for equation in jaxpr.eqns:
-        if equation.effects and jaxpr.effects:
+        if equation.effects:
             inner = [x for part in jaxprs_in_params(equation.params) for x in _with_effects(part)]
             yield from inner or [equation]
 
@@ -37,13 +44,13 @@ def _refuse_effects(traced: jax.stages.Traced) -> None:
 
 
 def _is_key(aval: core.ShapedArray) -> bool:
-    return jax.dtypes.issubdtype(aval.dtype, jax.dtypes.prng_key)
+    return jax.numpy.issubdtype(aval.dtype, jax.dtypes.prng_key)
 
 
 def _reader(aval: core.ShapedArray, device: jax.Device) -> Callable[[Any], Any]:
     """From an argument to what the module takes. On the host, that is a view of a `jax.Array`."""
     if aval.dtype == jax.dtypes.float0:
-        return lambda _: _reader(aval.update(dtype=np.dtype(bool)), device)(np.zeros(aval.shape))
+        return lambda _: jax.numpy.zeros(aval.shape, bool, device=device)
     if _is_key(aval):
         read = _reader(core.physical_aval(aval), device)
         return lambda key: read(jax.random.key_data(key))
@@ -69,8 +76,10 @@ class Executable:
 
     def __init__(self, traced: jax.stages.Traced, options: Mapping[str, Any]) -> None:
         _refuse_effects(traced)
-        lowered = traced.lower(lowering_platforms=("cpu",))
-        self.module = compile(lowered.compiler_ir(), **options)
+        # What the function closes over becomes the module's weights, under any configuration.
+        parameters = mlir.LoweringParameters(hoist_constants_as_args=False)
+        lowered = traced.lower(lowering_platforms=("cpu",), _private_parameters=parameters)
+        self.module = compile(lowered, **options)
         device = jax.devices("cuda" if self.module.target == "cuda" else "cpu")[0]
         self._readers = [_reader(aval, device) for aval in traced.jaxpr.in_avals]
         self._writers = [_writer(aval, device) for aval in traced.jaxpr.out_avals]

@@ -1,7 +1,7 @@
 """Recognises JAX's `//`, with which it computes the padding of a strided window at run time.
 
-StableHLO divides toward zero, so JAX corrects the quotient by signs and a remainder. As formulas over
-sizes, two such divisions in a row are already too long for the compiler.
+StableHLO divides toward zero, so JAX corrects the quotient by signs and a remainder. As formulas
+over sizes, two such divisions in a row are already too long for the compiler.
 """
 
 from __future__ import annotations

@@ -6,7 +6,7 @@ import functools
 import inspect
 import types
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, Self, overload
+from typing import Any, Self, TypeAlias, overload
 
 import jax
 
@@ -21,6 +21,9 @@ from opweld.jax._executable import Executable
 # They ask for what only JAX's own dispatch does.
 _DEBUG_FLAGS = config.disable_jit, config.debug_nans, config.debug_infs
 
+# The numbers and the names of the static arguments.
+_Statics: TypeAlias = tuple[tuple[int, ...], tuple[str, ...]]
+
 
 class Jitted:
     """What `jit` returns. Its `trace`, `lower` and `eval_shape` are those of `jax.jit`."""
@@ -29,18 +32,13 @@ class Jitted:
     __slots__ = ("__dict__", "__weakref__", "_executables", "_jitted", "_options", "_statics")
 
     def __init__(
-        self, function: Callable[..., Any], for_jax: dict[str, Any], for_opweld: dict[str, Any]
+        self, function: Callable[..., Any], statics: _Statics, options: dict[str, Any]
     ) -> None:
+        self._statics, self._options = statics, options
+        numbers, names = statics
         # With `keep_unused`, the module has an input for every leaf.
-        self._jitted = jax.jit(function, keep_unused=True, **for_jax)
-        self._options = for_opweld
-        _, _, *self._statics = api_util.resolve_argnums(
-            function,
-            api_util.fun_signature(function),
-            None,
-            None,
-            for_jax["static_argnums"],
-            for_jax["static_argnames"],
+        self._jitted: Any = jax.jit(
+            function, static_argnums=numbers, static_argnames=names, keep_unused=True
         )
         self._executables: dict[Hashable, Executable] = {}
         functools.update_wrapper(self, function, updated=())
@@ -79,7 +77,7 @@ class Jitted:
             tree_util.default_registry,
         )
         try:
-            avals = [getattr(x, "aval", None) or core.shaped_abstractify(x) for x in leaves]
+            avals = [getattr(x, "aval", None) or jax.typeof(x) for x in leaves]
         except (TypeError, OverflowError):
             # JAX's message names the argument.
             self._jitted.trace(*args, **kwargs)
@@ -89,6 +87,9 @@ class Jitted:
             executable = Executable(self._jitted.trace(*args, **kwargs), self._options)
             self._executables[key] = executable
         return executable, leaves
+
+    def __reduce__(self) -> tuple[type[Self], tuple[Any, ...]]:
+        return type(self), (vars(self)["__wrapped__"], self._statics, self._options)
 
     def __repr__(self) -> str:
         return f"<opweld.jax.jit of {inspect.unwrap(self)!r}>"
@@ -116,14 +117,14 @@ def jit(
     `jax.jit`, `jax.grad` or `jax.vmap`, the function becomes a part of what JAX traces there, so
     put this `jit` outermost.
     """
-    del keep_unused
+    del keep_unused, inline
     inspect.signature(compile_graph).bind("", **options)
-    for_jax = {
-        "static_argnums": static_argnums,
-        "static_argnames": static_argnames,
-        "donate_argnums": donate_argnums,
-        "donate_argnames": donate_argnames,
-        "inline": inline,
-    }
-    wrap = functools.partial(Jitted, for_jax=for_jax, for_opweld=options)
+
+    def wrap(wrapped: Callable[..., Any]) -> Jitted:
+        roles = donate_argnums, donate_argnames, static_argnums, static_argnames
+        *_, numbers, names = api_util.resolve_argnums(
+            wrapped, api_util.fun_signature(wrapped), *roles
+        )
+        return Jitted(wrapped, (numbers, names), options)
+
     return wrap if function is None else wrap(function)

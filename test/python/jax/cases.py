@@ -11,7 +11,7 @@ import opweld.jax
 
 
 def random_cases(make, dtypes, count):
-    """For `check`. `make(rng, dtype)` gives a function and its inputs; `OPWELD_SEED` varies them."""
+    """For `check`. `make(rng, dtype)` is a function and its inputs. `OPWELD_SEED` varies them."""
     rng = np.random.default_rng(int(os.environ.get("OPWELD_SEED", 0)))
     with jax.enable_x64():
         functions, inputs = zip(*(make(rng, dtype) for dtype in dtypes * count), strict=True)

@@ -66,6 +66,15 @@ def test_scatters_with_any_attributes():
     check(*random_cases(random_scatter, [np.float32, np.int16, np.complex64, bool], 5), ulps=16)
 
 
+def test_few_rows_of_a_table_are_merged_apart_from_it():
+    def f(table, ids, rows):
+        return table.at[ids].add(rows), table.at[ids].min(rows)
+
+    table, rows = sample(np.float32, 500, 32), sample(np.float32, 6, 32)
+    module = check(f, table, np.int32([7, 0, 500, 7, -501, 499]), rows, ulps=2)
+    assert report(module)["workspace_bytes"] < table.nbytes
+
+
 def test_what_lies_inside_of_a_window_counts():
     numbers = lax.ScatterDimensionNumbers((1, 2), (), (0, 1))
     f = opweld.jax.jit(lambda x, i: lax.scatter_add(x, i, jnp.ones((3, 2, 2), x.dtype), numbers))

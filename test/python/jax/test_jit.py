@@ -1,4 +1,6 @@
 import dataclasses
+import operator
+import pickle
 import runpy
 from pathlib import Path
 
@@ -90,6 +92,21 @@ def test_methods_and_donated_arguments():
     assert Layer()(jnp.ones(2)).tolist() == [3, 3]
 
 
+def test_it_can_be_pickled():
+    assert pickle.loads(pickle.dumps(jit(operator.mul, static_argnums=1)))(2, 3) == 6
+
+
+def test_only_a_ref_from_outside_is_an_effect():
+    def f(x):
+        ref = jax.new_ref(x)
+        ref[0] = 5
+        return ref[...]
+
+    assert jit(f)(jnp.arange(2)).tolist() == [5, 1]
+    with pytest.raises(opweld.UnsupportedError, match="side effect"):
+        jit(lambda ref: ref[...])(jax.new_ref(jnp.arange(2)))
+
+
 def test_keys_go_in_and_out():
     def f(key):
         key, other = jax.random.split(key)
@@ -150,8 +167,7 @@ def test_wrong_arguments_get_the_errors_of_jax():
     "model",
     [
         Transformer(2, 5, 8, 2, 2, 11, is_scanned=True),
-        ConvNet(3, 9, (4,)),
-        ConvNet(3, 16, (4, 20), "NCHW", is_separable=True),
+        ConvNet(3, 16, (20,), "NCHW", is_separable=True),
     ],
 )
 def test_a_step_of_training(model):

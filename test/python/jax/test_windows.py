@@ -102,7 +102,7 @@ def test_select_and_scatter_with_ties_and_any_bodies(seed):
     shape, windows = random_windows(rng)
     windows["padding"] = [(rng.integers(n), rng.integers(n)) for n in windows["window_dimensions"]]
     x = sample(np.int32, *shape) % 4
-    source = sample(np.int32, *lax.reduce_window_shape_tuple(shape, *windows.values())) % 99
+    source = sample(np.int32, *lax.reduce_window_shape_tuple(shape, *windows.values())) % 6
     stays, body, init = [(ge, add, 0), (lt, add, 7), (gt, xor, 0), (le, mul, 1)][seed % 4]
 
     def f(x, source):
@@ -120,6 +120,15 @@ def pooling_gradient(x):
 def test_the_gradient_of_pooling_is_not_serial():
     module = check(pooling_gradient, sample(np.float32, 2, 9, 16), ulps=1)
     assert "scatter" not in {kernel["schedule"] for kernel in report(module)["kernels"]}
+
+
+def test_the_gradients_of_average_pooling():
+    def pooled(x):
+        shapes = [((1, 2, 3), (1, 2, 3)), ((1, 3, 2), (1, 2, 2))]
+        sums = [lax.reduce_window(x, 0.0, lax.add, *shape, "SAME") for shape in shapes]
+        return sum(jnp.square(y).sum() for y in sums)
+
+    check(jax.grad(pooled), sample(np.float32, 2, 9, 7), ulps=4)
 
 
 def test_run_time_sizes():

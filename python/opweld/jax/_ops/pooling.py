@@ -23,7 +23,7 @@ def _running(body: Region, x: Value, init: Value, axis: int, window: Window) -> 
     forward, backward = Window(length, before=length - 1), Window(length, after=length - 1)
     if kind is None or not is_identity(init, kind) or window not in (forward, backward):
         return None
-    attrs = {"kind": kind, "axis": axis, "reverse": window == backward}
+    attrs: dict[str, Any] = {"kind": kind, "axis": axis, "reverse": window == backward}
     return on_parts(lambda part: x.builder.primitive("scan", part, **attrs), x)
 
 
@@ -53,8 +53,8 @@ def _repeated(x: Value, axis: int, window: Window) -> tuple[Value, Window]:
         return x, window
     copies = x.unsqueeze(axis + 1)
     copies = copies.broadcast_to(copies.resized(axis + 1, taps))
-    margins = {"before": window.before - taps + 1, "after": window.after - taps + 1}
-    return copies.reshape(x.resized(axis, x.shape[axis] * taps)), Window(stride=window.stride, **margins)
+    single = Window(1, window.stride, 1, 1, window.before - taps + 1, window.after - taps + 1)
+    return copies.reshape(x.resized(axis, x.shape[axis] * taps)), single
 
 
 def _sum_of_taps(body: Region, windows: Value, init: Value, rank: int) -> Value:
@@ -112,8 +112,8 @@ def _reduce_window(
 
 def _dynamic_reduce_window(op: Op, *operands: Value, called_computations: list[str]) -> list[Value]:
     *tensors, taps, strides, spacings, dilations, padding = operands
-    steps = (x.array("a stride or dilation").tolist() for x in (strides, dilations, spacings))
-    windows = windows_of(taps.sizes("the window"), *steps, padding_in(padding))
+    a, b, c = (x.array("a stride or dilation").tolist() for x in (strides, dilations, spacings))
+    windows = windows_of(taps.sizes("the window"), a, b, c, padding_in(padding))
     op = dataclasses.replace(op, regions=[op.function(name) for name in called_computations])
     return _reduce_windows(op, tensors, windows)
 

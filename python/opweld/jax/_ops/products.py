@@ -48,7 +48,7 @@ def bilinear(multiply: Callable[[Value, Value], Value], a: Value, b: Value, dtyp
 def contract(
     a: Value, b: Value, batches: Sequence[tuple[int, int]], sums: Sequence[tuple[int, int]]
 ) -> Value:
-    """Each pair has an axis of a and one of b. The result has the batch, then a's others and b's."""
+    """Each pair has an axis of a and one of b. The result has the batch, a's others and b's."""
     for i, j in *batches, *sums:
         a.builder.require_equal(a.shape[i], b.shape[j], f"axis {i} of {a} is not axis {j} of {b}")
     batch, depth = [a.shape[i] for i, _ in batches], product(a.shape[i] for i, _ in sums)

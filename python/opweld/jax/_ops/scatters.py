@@ -2,18 +2,55 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from types import SimpleNamespace
 
 from opweld._frontend import Size, Value
-from opweld._frontend.sizes import is_at_most
+from opweld._frontend.sizes import is_at_most, product
 from opweld.jax._boxes import Boxes, batch_pairs, kept_axes, starts_in
 from opweld.jax._region import Region
 from opweld.jax._row import Op, Row, on_parts
 
 # The most updates that may meet in one element, where the op table does not have their body.
 _MAX_ROUNDS = 32
+_LONG_ROW = 16
 _REDUCTIONS = {"second": "none", "sum": "add", "prod": "mul", "max": "max", "min": "min"}
+
+
+def _along(like: Value, axis: int, size: Size) -> Value:
+    return like.builder.iota(size).unsqueeze(*range(1, like.rank - axis))
+
+
+def _first_places(positions: Value, axis: int, size: Size) -> Value:
+    """For each of `size` positions, the first place that names it, or else one out of range."""
+    places = _along(positions, axis, positions.shape[axis]).broadcast_to(positions.shape)
+    shape = positions.resized(axis, size)
+    return places.builder.primitive(
+        "scatter", places, positions, shape=shape, kind="min", axis=axis
+    )
+
+
+def _reduce_into(reduction: str, axis: int, positions: Value, x: Value, updates: Value) -> Value:
+    def merged(target: Value, at: Value) -> Value:
+        operands = target, at.broadcast_to(updates.shape), updates
+        return x.builder.composite(
+            "TensorScatterElements", *operands, axis=axis, reduction=reduction
+        )
+
+    count, size, row = updates.shape[axis], x.shape[axis], x.shape[axis + 1 :]
+    has_long_rows = row == updates.shape[axis + 1 :] and is_at_most(_LONG_ROW, product(row))
+    if reduction == "none" or not (has_long_rows and is_at_most(2 * count, size)):
+        return merged(x, positions)
+    # Most rows stay as they are, as in an embedding's gradient. The others are merged apart and
+    # then looked up, which the kernel that reads the result can take in.
+    first = _first_places(positions, axis, size)
+    own = _lies_below(positions, size).where(first.gather(axis, positions), -1)
+    return (first < count).where(merged(x.gather(axis, positions), own).gather(axis, first), x)
+
+
+def _lies_below(positions: Value, size: Size) -> Value:
+    return (positions >= 0) & (positions < size)
 
 
 def _by_table(body: Region, x: Value, updates: Value, positions: Value, axis: int) -> Value | None:
@@ -24,14 +61,7 @@ def _by_table(body: Region, x: Value, updates: Value, positions: Value, axis: in
             reduction, updates = "add", on_parts(Value.__neg__, updates)
     if reduction is None or (x.dtype.kind == "c" and reduction not in ("none", "add")):
         return None
-    indices = positions.broadcast_to(updates.shape)
-
-    def merged(target: Value, values: Value) -> Value:
-        return x.builder.composite(
-            "TensorScatterElements", target, indices, values, axis=axis, reduction=reduction
-        )
-
-    return on_parts(merged, x, updates)
+    return on_parts(functools.partial(_reduce_into, reduction, axis, positions), x, updates)
 
 
 def _apply(
@@ -50,23 +80,18 @@ def _in_rounds(
     is_unique: bool,
 ) -> list[Value]:
     """The body need not be associative, so each round gives an element only its next update."""
-    builder, count = positions.builder, positions.shape[axis]
-    places = _along(positions, axis, count).broadcast_to(positions.shape)
-    shape = positions.resized(axis, targets[0].shape[axis])
+    count, size = positions.shape[axis], targets[0].shape[axis]
     rounds = next((n for n in range(1, _MAX_ROUNDS) if is_at_most(count, n)), _MAX_ROUNDS)
     for _ in range(1 if is_unique else rounds):
-        first = builder.primitive("scatter", places, positions, shape=shape, kind="min", axis=axis)
+        first = _first_places(positions, axis, size)
         chosen = [on_parts(lambda y, at: y.gather(axis, at), x, first) for x in updates]
         targets = _apply(body, targets, chosen, first < count)
-        positions = first.gather(axis, positions).map("eq", places).where(-1, positions)
+        is_done = first.gather(axis, positions).map("eq", _along(positions, axis, count))
+        positions = is_done.where(-1, positions)
     if not (is_unique or is_at_most(count, rounds)):
-        is_left = (positions >= 0) & (positions < shape[axis])
-        builder.forbid(is_left, f"over {rounds} updates meet in one element, with such a body")
+        message = f"over {rounds} updates meet in one element, with such a body"
+        positions.builder.forbid(_lies_below(positions, size), message)
     return targets
-
-
-def _along(like: Value, axis: int, size: Size) -> Value:
-    return like.builder.iota(size).unsqueeze(*range(1, like.rank - axis))
 
 
 def _merge(
@@ -76,9 +101,9 @@ def _merge(
     axis, positions = boxes.axis, boxes.positions(targets[0].builder, may_leave=True)
     # As in the gradient of a cross entropy. A select then joins the kernel that reads the result.
     is_one_per_row = axis > 0 and boxes.form[axis:] == (1,)
-    if not is_one_per_row and len(targets) == 1:
-        if merged := _by_table(body, targets[0], updates[0], positions, axis):
-            return [merged]
+    may_use_table = len(targets) == 1 and not is_one_per_row
+    if may_use_table and (merged := _by_table(body, targets[0], updates[0], positions, axis)):
+        return [merged]
     parts = [on_parts(boxes.reached, x) for x in targets]
     if boxes.form[axis] == 1:
         is_met = _along(positions, axis, parts[0].shape[axis]).map("eq", positions)
