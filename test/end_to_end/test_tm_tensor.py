@@ -171,7 +171,8 @@ def test_a_sort_of_which_only_the_start_is_read_is_a_top_k():
           %y = arith.cmpf oge, %p, %q : f32
           tm_tensor.yield %y : i1
         } -> tensor<?x2xf32>
-        %r0 = tensor.extract_slice %sorted[0, 0] [3, 2] [1, 1] : tensor<?x2xf32> to tensor<3x2xf32>"""
+        %r0 = tensor.extract_slice %sorted[0, 0] [3, 2] [1, 1]
+          : tensor<?x2xf32> to tensor<3x2xf32>"""
     text = function(["?x2xf32"], ["3x2xf32"], body)
     assert "to tensor<2x3xi64>" in opweld("compile", text, "--emit", "gk")
     inputs = inputs_of(text, 40)
@@ -202,16 +203,17 @@ def test_a_topk_competes_with_its_outs_and_prefers_the_lower_index():
 
 
 def test_attention_scales_masks_and_gives_zeros_for_a_row_without_keys():
-    masks = [[], ["?x3x6xf32"], ["?x3x6xi1"]]
     program = Program()
-    for mask in masks:
-        program.add("attention", ["?x3x8xf32", "?x6x8xf32", "?x6x4xf32", *mask], ["?x3x4xf32"])
+    for attrs, mask in [("", []), ("{scale = 0.5}", ["?x3x6xf32"]), ("", ["?x3x6xi1"])]:
+        ins = ["?x3x8xf32", "?x6x8xf32", "?x6x4xf32", *mask]
+        program.add(f"attention {attrs}", ins, ["?x3x4xf32"])
     inputs = inputs_of(str(program))
     inputs[-2][0, 1] = False
     expected = []
-    for first, bias in [(0, 0), (4, inputs[7]), (9, np.where(inputs[-2], 0, -np.inf))]:
+    kept = np.where(inputs[-2], 0, -np.inf)
+    for first, scale, bias in [(0, 8**-0.5, 0), (4, 0.5, inputs[7]), (9, 8**-0.5, kept)]:
         query, key, value = (x.astype("float64") for x in inputs[first : first + 3])
-        weights = np.exp(query @ key.mT / np.sqrt(8) + bias)
+        weights = np.exp(query @ key.mT * scale + bias)
         expected.append(weights / np.maximum(weights.sum(2, keepdims=True), 1e-300) @ value)
     assert_all_close(program, inputs, expected)
 
@@ -226,6 +228,8 @@ def test_the_generic_form_reads_the_same():
     text = function(["4xi32", "i32"], ["4xi32", "i32"], body)
     x, _ = inputs = inputs_of(text)
     assert_all_close(text, inputs, [x.cumsum(), np.asarray(x.sum())])
+    with pytest.raises(AssertionError, match='unknown attribute "backwards"'):
+        explain(text.replace("<{", "<{backwards = true, "))
 
 
 SUM = FOLDS[0][1]
@@ -241,6 +245,7 @@ REFUSED = {
         *(scatter_head([0]), ["2xf32", "2x1xi32"], ["4xf32"]),
         SUM.replace("addf", "divf"),
     ),
+    'attribute "is_causal"': ("attention {is_causal = true}", ["1x2x2xf32"] * 3, ["1x2x2xf32"]),
     "nothing but compare": (
         *("sort dimension(0)", [], ["4xf32"]),
         "%a = math.absf %p0 : f32\n%y = arith.cmpf olt, %a, %q0 : f32",

@@ -3,8 +3,8 @@
 The caller rounds or wraps each result to its type.
 """
 
-import itertools
 import functools
+import itertools
 import math
 
 import numpy as np

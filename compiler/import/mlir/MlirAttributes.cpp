@@ -190,6 +190,9 @@ std::string attributeFault(OperationName op, StringRef name,
       return unknown("did you mean " + known.getValue() + "?");
   if (op.getStringRef() == gk::CompositeOp::getOperationName())
     return unknown("the attrs of a composite go after `with`");
+  // torch-mlir adds attributes that change a result, on a schedule of its own.
+  if (op.getDialectNamespace() == "tm_tensor")
+    return unknown("it may change the result, so it cannot be ignored");
   return {};
 }
 

@@ -137,7 +137,9 @@ void DictionaryChecker::readWord(size_t at) {
       aliases.try_emplace(word, withoutAlias(rest.ltrim().split('\n').first));
   if (isSigil(previous) || word.empty())
     return;
-  if (scope.owner && (previous == '{' || previous == ','))
+  // The numbers in `array<i32: 1, 2>` follow commas too.
+  bool isNumber = llvm::isDigit(text[at]) || text[at] == '-';
+  if (scope.owner && !isNumber && (previous == '{' || previous == ','))
     scope.keys.push_back(at);
   if (StringRef name = opNameAt(text.substr(at)); !name.empty()) {
     scope.op = RegisteredOperationName::lookup(name, context);

@@ -86,7 +86,10 @@ const char *faultOf(AttentionOp op) {
 }
 
 Results importAttention(FunctionImporter &importer, AttentionOp op) {
-  Tensor y = expandOp("ScaledDotProductAttention", importer.tensorsOf(op.getIns()));
+  NamedAttrList attrs;
+  if (FloatAttr scale = op.getScaleAttr())
+    attrs.append("scale", scale);
+  Tensor y = expandOp("ScaledDotProductAttention", importer.tensorsOf(op.getIns()), attrs);
   Tensor destination = importer.tensorOf(op.getOuts().front());
   return {castTo(expectShape(y, destination.shape(), "the result", "outs"), destination.element())};
 }

@@ -58,7 +58,7 @@ def TmTensor_TopkOp : TmTensor_BodyOp<"topk", (ins I64Attr:$dimension),
                 "whether one element beats another";
 }
 
-def TmTensor_AttentionOp : TmTensor_Op<"attention", (ins), [Pure]> {
-  let summary = "ins(query, key, value, optional mask) outs(y)";
+def TmTensor_AttentionOp : TmTensor_Op<"attention", (ins OptionalAttr<F64Attr>:$scale), [Pure]> {
+  let summary = "ins(query, key, value, optional mask) outs(y); scale defaults to 1/sqrt(width)";
   let assemblyFormat = "attr-dict" # operandsFormat # resultsFormat;
 }

@@ -104,8 +104,9 @@ Tensor ScatterImporter::run() {
   Tensor numbers = rowNumbers(depth);
   importer.forbid(isOutside(numbers, rows.count(0)), "an index is out of range");
   auto scatterInto = [&](StringRef name, Tensor initial, Tensor values) {
-    Tensor y = expandOp(name, {broadcast(initial, rows.shape()), insertAxes(numbers, numbers.rank()),
-                               broadcast(values, updates.shape())});
+    Tensor y =
+        expandOp(name, {broadcast(initial, rows.shape()), insertAxes(numbers, numbers.rank()),
+                        broadcast(values, updates.shape())});
     return castTo(y, initial.element());
   };
 
