@@ -47,6 +47,7 @@ struct Sources {
       Value next = ancestors[k];
       if (Operation *op = next.getDefiningOp(); op && (!isa<ConstantOp>(op) || splatOf(next))) {
         ancestors.insert_range(op->getOperands());
+        hasPanels |= isa<UnpackOp>(op);
         continue;
       }
       count += countOf(next);
@@ -61,6 +62,8 @@ struct Sources {
   int64_t count = 0, bytes = 0;
   /// Of an element of the largest.
   int64_t width = 0;
+  /// A product reads one in panels, which a widened copy would not have.
+  bool hasPanels = false;
 };
 
 /// Whether a map only repeats the few elements of one operand.
@@ -110,7 +113,8 @@ private:
         static_cast<double>(countOf(value)) <= kMaxGrowth * static_cast<double>(sources.count))
       return true;
     bool isTable = bytes <= kTableBytes && sources.bytes <= kTableSourceBytes;
-    if (bytes > spare || (bytes > kSmallBytes && (!isTable || isBroadcast(value))))
+    if (sources.hasPanels || bytes > spare ||
+        (bytes > kSmallBytes && (!isTable || isBroadcast(value))))
       return false;
     spare -= bytes;
     return true;

@@ -68,16 +68,20 @@ def look_up(codes: Value, table: Sequence[float]) -> Value:
 
 
 def _finite_floats(codes: Value, dtype: DType) -> Value:
-    """A normal number's exponent and fraction move to their places in a float32."""
+    """The fields move to their places in a float32.
+
+    It has no comparisons, since their bools would be as small as the weights, and be stored too.
+    """
+
+    def as_float(bits: Value, shift: int) -> Value:
+        return bits.builder.composite("Bitcast", bits.map("shift_left", shift), dst_type="float32")
+
     info, codes = _limits(dtype), codes.to(INT32)
-    sign = 1 << info.bits - 1
-    magnitude = codes & sign - 1
-    rebiased = magnitude + (info.minexp - _FLOAT32.minexp << info.nmant)
-    moved = rebiased.map("shift_left", _FLOAT32.nmant - info.nmant)
-    normal = codes.builder.composite("Bitcast", moved, dst_type=FLOAT32.name)
-    subnormal = magnitude.to(FLOAT32) * float(info.smallest_subnormal)
-    size = (magnitude < 1 << info.nmant).where(subnormal, normal)
-    return (codes < sign).where(size, -size)
+    rebiased = (codes & 2 ** (info.bits - 1) - 1) + (info.minexp - _FLOAT32.minexp << info.nmant)
+    normal = as_float(rebiased, _FLOAT32.nmant - info.nmant)
+    # A subnormal 0.f × 2ᵉ has been read as 1.f × 2ᵉ⁻¹.
+    size = normal.map("min", normal * 2 - float(info.smallest_normal))
+    return size.map("copysign", as_float(codes, _FLOAT32.bits - info.bits))
 
 
 def as_parameter(x: Value | None, name: str) -> Value | None:
