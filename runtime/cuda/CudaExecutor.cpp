@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <climits>
 
 namespace opweld::cuda {
 namespace {
@@ -87,7 +86,32 @@ private:
       if (code != Code::Success)
         return errorIn(function, api.failure("cuModuleGetFunction", code));
     }
+    spareShared.resize(kernels.size());
+    for (const Launch &launch : program.launches)
+      for (const Call &call : launch.calls)
+        if (asConstant(call.scratchBytes) != 0 && spareShared[call.function] == 0)
+          if (Status status = claimSharedMemory(call.function); !status)
+            return errorIn(program.functions[call.function], status.error());
     return Success{};
+  }
+
+  /// A kernel has to opt in to more than 48 KiB. That reserves nothing: a launch takes what it
+  /// asks.
+  Status claimSharedMemory(uint32_t function) {
+    int limit = 0;
+    int taken = 0;
+    Status status =
+        api.check("cuDeviceGetAttribute",
+                  api.deviceGetAttribute(&limit, kMaxSharedBytesOptIn, device.number()));
+    if (status)
+      status = api.check("cuFuncGetAttribute",
+                         api.funcGetAttribute(&taken, kKernelSharedBytes, kernels[function]));
+    if (!status)
+      return status;
+    spareShared[function] = std::max(limit - taken, 0) / kSharedGranule * kSharedGranule;
+    return api.check("cuFuncSetAttribute",
+                     api.funcSetAttribute(kernels[function], kKernelMaxDynamicSharedBytes,
+                                          spareShared[function]));
   }
 
   static Error errorIn(const Function &function, const Error &error) {
@@ -132,7 +156,8 @@ private:
         if (api.declareBuffers)
           api.declareBuffers(extentsOf(bound, binding, frame));
         const Function &function = program.functions[call.function];
-        int64_t sharedBytes = std::min<int64_t>(binding.sizes[call.scratchBytes], INT_MAX);
+        int64_t sharedBytes =
+            std::min<int64_t>(binding.sizes[call.scratchBytes], spareShared[call.function]);
         Code code = api.launchKernel(kernels[call.function], bound.tasks, 1, 1, function.threads, 1,
                                      1, sharedBytes, stream, &parameter, nullptr);
         if (code != Code::Success)
@@ -177,6 +202,8 @@ private:
   const Driver &api;
   CodeModule loaded = nullptr;
   std::vector<Kernel> kernels;
+  /// The most dynamic shared memory that each can have on this device.
+  std::vector<int> spareShared;
   DeviceBuffer constants;
 };
 

@@ -38,6 +38,10 @@ enum class Code : int {
 
 constexpr int kComputeCapabilityMajor = 75;
 constexpr int kComputeCapabilityMinor = 76;
+constexpr int kMaxSharedBytesOptIn = 97;
+constexpr int kKernelSharedBytes = 1;
+constexpr int kKernelMaxDynamicSharedBytes = 8;
+constexpr int kNotCapturing = 0;
 constexpr int kPointerMemoryType = 2;
 constexpr int kPointerIsManaged = 8;
 constexpr int kPointerDeviceOrdinal = 9;
@@ -46,6 +50,8 @@ constexpr int kJitErrorLog = 5;
 constexpr int kJitErrorLogBytes = 6;
 
 constexpr int64_t kMaxBlocks = 0x7fffffff;
+/// The limit on dynamic shared memory is a multiple of this, to leave room for padding before it.
+constexpr int kSharedGranule = 256;
 
 /// FUNCTION(member, exported symbol, parameters...). Each returns a `Code`.
 #define OPWELD_CUDA_FUNCTIONS(FUNCTION)                                                            \
@@ -64,6 +70,8 @@ constexpr int64_t kMaxBlocks = 0x7fffffff;
   FUNCTION(moduleUnload, cuModuleUnload, CodeModule loaded)                                        \
   FUNCTION(moduleGetFunction, cuModuleGetFunction, Kernel *kernel, CodeModule loaded,              \
            const char *name)                                                                       \
+  FUNCTION(funcGetAttribute, cuFuncGetAttribute, int *value, int attribute, Kernel kernel)         \
+  FUNCTION(funcSetAttribute, cuFuncSetAttribute, Kernel kernel, int attribute, int value)          \
   FUNCTION(memAlloc, cuMemAlloc_v2, Address *address, size_t bytes)                                \
   FUNCTION(memFree, cuMemFree_v2, Address address)                                                 \
   FUNCTION(memcpyHtoD, cuMemcpyHtoD_v2, Address to, const void *from, size_t bytes)                \
@@ -73,6 +81,7 @@ constexpr int64_t kMaxBlocks = 0x7fffffff;
   FUNCTION(launchKernel, cuLaunchKernel, Kernel kernel, unsigned gridX, unsigned gridY,            \
            unsigned gridZ, unsigned blockX, unsigned blockY, unsigned blockZ,                      \
            unsigned sharedBytes, Stream stream, void **parameters, void **extra)                   \
+  FUNCTION(streamIsCapturing, cuStreamIsCapturing, Stream stream, int *status)                     \
   FUNCTION(streamSynchronize, cuStreamSynchronize, Stream stream)                                  \
   FUNCTION(eventCreate, cuEventCreate, Event *event, unsigned flags)                               \
   FUNCTION(eventDestroy, cuEventDestroy_v2, Event event)                                           \

@@ -35,11 +35,21 @@ public:
     std::iota(warps.begin(), warps.end(), 0);
     for (uint32_t i = 0; i < grid.threads; ++i)
       threads[i] = {{i, grid.threads, 0, grid.blocks, grid.arguments, memory.sharedMemory(),
-                     checkAccess, checkOffset, meet},
+                     grid.observer ? observeAccess : checkAccess, checkOffset, meet,
+                     grid.dynamicSharedBytes,
+                     grid.observer ? &grid.observer->progressOf(i) : &unobserved},
                     this};
   }
 
-  std::optional<Fault> run() {
+  std::optional<Fault> runChosenBlocks() {
+    for (std::optional<uint32_t> next; !fault && (next = grid.nextBlock());) {
+      block = *next;
+      runBlock();
+    }
+    return fault;
+  }
+
+  std::optional<Fault> runAllBlocks() {
     // A stride that shares no factor with the count visits every block once.
     uint64_t stride = random() % grid.blocks;
     while (std::gcd(stride, grid.blocks) != 1)
@@ -77,10 +87,12 @@ private:
   /// Threads that never wait share one fiber, which a fault can leave.
   static void runAllThreads(void *self) {
     GridRunner &runner = *static_cast<GridRunner *>(self);
-    for (uint32_t warp : runner.warps)
+    for (uint32_t warp : runner.warps) {
       for (uint32_t lane = 0; lane < kWarpSize; ++lane)
         if (uint32_t i = warp * kWarpSize + (lane ^ runner.laneFlip); i < runner.grid.threads)
           runner.grid.kernel.entry(&runner.threads[i]);
+      runner.endRound(warp);
+    }
     switchFiber(&runner.threads.front().fiber, runner.scheduler);
   }
 
@@ -89,6 +101,11 @@ private:
     thread.runner->grid.kernel.entry(&thread);
     thread.hasExited = true;
     thread.runner->resumeNext(&thread.fiber);
+  }
+
+  void endRound(uint32_t warp) const {
+    if (grid.observer)
+      grid.observer->endRound(warp);
   }
 
   /// Lanes hand over to each other directly, and the last one to the scheduler.
@@ -105,6 +122,7 @@ private:
         if (uint32_t lane = i ^ laneFlip; (runnable >> lane & 1) != 0)
           ready[readyCount++] = threads[first + lane].fiber;
       resumeNext(&scheduler);
+      endRound(warp);
       runnable = fault ? 0 : completeCollectives(warp, lanes);
       waiting &= ~runnable;
     }
@@ -157,6 +175,8 @@ private:
         return false;
       }
     memory.races().passBlockBarrier();
+    if (grid.observer)
+      grid.observer->passBarrier();
     return true;
   }
 
@@ -188,6 +208,19 @@ private:
     auto &thread = *static_cast<Thread *>(state);
     if (!thread.runner->memory.allows(thread.thread, address, std::bit_cast<Access>(access)))
       thread.runner->abandonAccess(thread);
+  }
+
+  static void observeAccess(ThreadState *state, uint64_t address, uint64_t described) {
+    checkAccess(state, address, described);
+    auto &thread = *static_cast<Thread *>(state);
+    GridRunner &runner = *thread.runner;
+    auto access = std::bit_cast<Access>(described);
+    if (runner.memory.isForShared(address, access))
+      access.space = Space::Shared;
+    if (runner.grid.observer->access(thread.thread, address, access))
+      return;
+    runner.fail(thread.thread, {Code::LaunchFailed, "its observer has stopped it"});
+    runner.abandon(thread);
   }
 
   static void checkOffset(ThreadState *state, uint64_t offset, uint64_t access, uint64_t bytes) {
@@ -233,9 +266,17 @@ private:
   size_t readyCount = 0;
   uint32_t waiting = 0;
   std::optional<Fault> fault;
+  Progress unobserved;
 };
 
 } // namespace
+
+int staticSharedBytes(const LoadedKernel &kernel) {
+  uint32_t bytes = 0;
+  for (SharedArray array : kernel.sharedArrays)
+    bytes += array.bytes;
+  return static_cast<int>(bytes);
+}
 
 std::optional<Fault> runGrid(const Grid &grid) {
   const KernelFacts &facts = grid.kernel.facts;
@@ -244,7 +285,8 @@ std::optional<Fault> runGrid(const Grid &grid) {
                       std::bit_ceil(facts.stackBytes + kCallbackStackBytes)))
     return Fault{Code::OutOfMemory, "the host has no room for the threads' stacks"};
   launcher::DefaultFloatMode mode;
-  return GridRunner(grid, stacks).run();
+  GridRunner runner(grid, stacks);
+  return grid.nextBlock ? runner.runChosenBlocks() : runner.runAllBlocks();
 }
 
 } // namespace opweld::cuda::sim

@@ -6,6 +6,7 @@
 #include "runtime/cuda/Driver.h"
 #include "runtime/cuda/sim/KernelAbi.h"
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -14,10 +15,30 @@ namespace opweld::cuda::sim {
 /// Fills memory that nothing has written. It is NaN in every float type, and −1 in integers.
 constexpr uint8_t kPoison = 0xff;
 
+/// The most that a block can have.
+constexpr int kSharedBytesOfDevice = 227 << 10;
+
 struct LoadedKernel {
   HostKernel entry = nullptr;
   KernelFacts facts;
   std::vector<SharedArray> sharedArrays;
+  /// What it has opted in to.
+  uint32_t maxDynamicSharedBytes = 0;
+};
+
+int staticSharedBytes(const LoadedKernel &kernel);
+
+/// Follows the blocks of a grid as they run.
+class Observer {
+public:
+  virtual ~Observer() = default;
+
+  virtual Progress &progressOf(uint32_t thread) = 0;
+  /// Precedes each allowed access, whose space is `Shared` if it goes there. False ends the grid.
+  virtual bool access(uint32_t thread, uint64_t address, Access access) = 0;
+  /// The lanes of a warp have each run on to their next collective, or to their end.
+  virtual void endRound(uint32_t warp) = 0;
+  virtual void passBarrier() = 0;
 };
 
 struct Grid {
@@ -30,6 +51,9 @@ struct Grid {
   std::span<const Extent> buffers;
   /// Decides the order of blocks, warps and lanes.
   uint64_t seed = 0;
+  /// If given, only the blocks that it names run, until it names none.
+  std::function<std::optional<uint32_t>()> nextBlock;
+  Observer *observer = nullptr;
 };
 
 struct Fault {

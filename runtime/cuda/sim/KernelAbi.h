@@ -13,13 +13,18 @@ constexpr uint32_t kWarpSize = 32;
 /// The address space that an instruction names. `Generic` may reach either.
 enum class Space : uint8_t { Generic, Global, Shared };
 
-/// One load or store instruction. It is passed as a 64-bit integer.
+/// One load, store or atomic instruction. It is passed as a 64-bit integer.
 struct Access {
   uint16_t bytes = 0;
   /// What the instruction promises, and the GPU's back end relies on.
   uint16_t alignment = 1;
   Space space = Space::Generic;
-  bool isStore = false;
+  uint8_t isStore : 1 = false;
+  /// An atomic that changes memory is a store too.
+  uint8_t isAtomic : 1 = false;
+  /// What it reads decides the kernel's later accesses. Only code for counting says so.
+  uint8_t steers : 1 = false;
+  uint8_t unused : 5 = 0;
   /// Tells the kernel's instructions apart, modulo 2^16.
   uint16_t site = 0;
 };
@@ -37,6 +42,22 @@ enum class Collective : uint8_t {
   VoteAny,
   VoteUniform,
   VoteBallot,
+  MatchAny,
+  ReduceAdd,
+  ReduceMin,
+  ReduceMax,
+  ReduceUnsignedMin,
+  ReduceUnsignedMax,
+  ReduceAnd,
+  ReduceOr,
+  ReduceXor,
+};
+
+/// How far a thread has come. Only code for counting keeps it up.
+struct Progress {
+  int64_t instructions = 0;
+  /// How often, one after another, it has had to wait for global memory.
+  int64_t waits = 0;
 };
 
 /// A kernel's only argument. Each call of the kernel is one GPU thread.
@@ -57,6 +78,9 @@ struct ThreadState {
   /// those of `shfl.sync`, and the rest use the first few.
   uint32_t (*meet)(ThreadState *state, uint32_t instruction, uint32_t mask, uint32_t value,
                    uint32_t lane, uint32_t clamp) = nullptr;
+
+  uint32_t dynamicSharedBytes = 0;
+  Progress *progress = nullptr;
 };
 
 using HostKernel = void (*)(ThreadState *state);

@@ -30,6 +30,7 @@ public:
   /// For an access into a local array or a constant table.
   bool allowsOffset(uint64_t offset, Access access, uint64_t objectBytes);
   const Fault &fault() const { return refusal; }
+  bool isForShared(uint64_t address, Access access) const;
 
 private:
   static bool isAligned(uint64_t address, Access access) {
@@ -46,7 +47,6 @@ private:
   bool allowsAfterSearch(uint32_t thread, uint64_t address, Access access, const Extent *&last);
   bool allowsShared(uint32_t thread, uint64_t address, Access access);
   [[gnu::cold]] bool refuse(Code code, uint64_t address, Access access, const std::string &why);
-  bool isForShared(uint64_t address, Access access) const;
 
   uint32_t sharedBytes;
   std::vector<std::byte> storage;

@@ -26,30 +26,44 @@ bool RaceDetector::races(Stamp earlier, uint32_t thread) const {
          earlier.time >= lastWarpBarrier[thread * kWarpSize + earlier.thread % kWarpSize];
 }
 
-void RaceDetector::recordLoad(Cell &cell, Stamp stamp) const {
-  // A load from another warp is the better witness, since no warp barrier can order it.
-  bool hasWitness = cell.otherLoad.time >= lastBlockBarrier &&
-                    cell.otherLoad.thread / kWarpSize != stamp.thread / kWarpSize;
-  if (!hasWitness && races(cell.load, stamp.thread))
-    cell.otherLoad = cell.load;
-  cell.load = stamp;
+std::optional<RaceDetector::Conflict> RaceDetector::conflictWith(Witnesses earlier, uint32_t thread,
+                                                                 bool wereStores) const {
+  for (Stamp stamp : {earlier.last, earlier.other})
+    if (races(stamp, thread))
+      return Conflict{static_cast<uint32_t>(stamp.thread), wereStores};
+  return std::nullopt;
+}
+
+void RaceDetector::add(Witnesses &witnesses, Stamp stamp) const {
+  // One from another warp is the better witness, since no warp barrier can order it.
+  bool hasWitness = witnesses.other.time >= lastBlockBarrier &&
+                    witnesses.other.thread / kWarpSize != stamp.thread / kWarpSize;
+  if (!hasWitness && races(witnesses.last, stamp.thread))
+    witnesses.other = witnesses.last;
+  witnesses.last = stamp;
 }
 
 std::optional<RaceDetector::Conflict> RaceDetector::record(uint32_t thread, uint64_t offset,
                                                            Access access) {
   Stamp stamp{now, thread};
+  if (access.isAtomic)
+    atomics.resize(cells.size());
   for (uint64_t i = offset >> granuleBits; i < (offset + access.bytes) >> granuleBits; ++i) {
     Cell &cell = cells[i];
     if (races(cell.store, thread))
       return Conflict{static_cast<uint32_t>(cell.store.thread), true};
-    if (!access.isStore) {
-      recordLoad(cell, stamp);
-      continue;
-    }
-    for (Stamp load : {cell.load, cell.otherLoad})
-      if (races(load, thread))
-        return Conflict{static_cast<uint32_t>(load.thread), false};
-    cell.store = stamp;
+    if (!atomics.empty() && !access.isAtomic)
+      if (std::optional<Conflict> conflict = conflictWith(atomics[i], thread, true))
+        return conflict;
+    if (access.isStore)
+      if (std::optional<Conflict> conflict = conflictWith(cell.loads, thread, false))
+        return conflict;
+    if (access.isAtomic)
+      add(atomics[i], stamp);
+    else if (access.isStore)
+      cell.store = stamp;
+    else
+      add(cell.loads, stamp);
   }
   return std::nullopt;
 }

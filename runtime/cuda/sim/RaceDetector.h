@@ -31,16 +31,24 @@ private:
     uint64_t time : 48 = 0;
     uint64_t thread : 16 = 0;
   };
-  /// Two loads stand for all: a store by one of their threads still races with the other.
+  /// Of accesses that do not race among themselves, two stand for all: an access of another sort by
+  /// one of their threads still races with the other.
+  struct Witnesses {
+    Stamp last, other;
+  };
   struct Cell {
-    Stamp store, load, otherLoad;
+    Stamp store;
+    Witnesses loads;
   };
 
   bool races(Stamp earlier, uint32_t thread) const;
-  void recordLoad(Cell &cell, Stamp stamp) const;
+  std::optional<Conflict> conflictWith(Witnesses earlier, uint32_t thread, bool wereStores) const;
+  void add(Witnesses &witnesses, Stamp stamp) const;
 
   uint32_t granuleBits;
   std::vector<Cell> cells;
+  /// For each cell, from the first atomic on.
+  std::vector<Witnesses> atomics;
   /// For each thread and lane, the last warp barrier that both passed.
   std::vector<uint64_t> lastWarpBarrier;
   uint64_t lastBlockBarrier = 1;

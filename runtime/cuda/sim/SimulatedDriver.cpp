@@ -1,7 +1,6 @@
 #include "runtime/cuda/sim/SimulatedDriver.h"
 
-#include "runtime/cpu/LoadedCode.h"
-#include "runtime/cuda/sim/Grid.h"
+#include "runtime/cuda/sim/HostModule.h"
 
 #include <algorithm>
 #include <array>
@@ -23,11 +22,6 @@ constexpr uint64_t kMaxSharedBytes = 48 << 10;
 constexpr uint64_t kAllocationAlignment = 256;
 
 using Clock = std::chrono::steady_clock;
-
-struct HostModule {
-  LoadedCode code;
-  std::map<std::string, LoadedKernel> kernels;
-};
 
 /// What a driver keeps for each host thread.
 struct Caller {
@@ -115,40 +109,14 @@ Code copy(void *to, const void *from, size_t bytes, std::initializer_list<Addres
   return code;
 }
 
-std::optional<LoadedKernel> readKernel(const Program &program, const Function &function) {
-  LoadedKernel kernel;
-  KernelFacts &facts = kernel.facts;
-  if (function.offset < sizeof facts)
-    return std::nullopt;
-  uint64_t start = function.offset - sizeof facts;
-  std::memcpy(&facts, &program.code[start], sizeof facts);
-  if (facts.version != KernelFacts::kVersion || facts.sharedArrays > start / sizeof(SharedArray) ||
-      facts.argumentBytes > kMaxGpuArguments * sizeof(uint64_t) ||
-      !std::has_single_bit(facts.sharedGranule))
-    return std::nullopt;
-  for (size_t left = facts.sharedArrays; left > 0; --left)
-    std::memcpy(&kernel.sharedArrays.emplace_back(),
-                &program.code[start - left * sizeof(SharedArray)], sizeof(SharedArray));
-  return kernel;
-}
-
 Code loadModule(CodeModule *loaded, const void *image, unsigned /*optionCount*/, int * /*options*/,
                 void ** /*values*/) {
   if (Code code = requireContext(); code != Code::Success)
     return code;
-  const Program &program = *static_cast<const Program *>(image);
-  Result<LoadedCode> code = LoadedCode::load(program, "cuda-sim");
-  if (!code)
-    return fail(Code::InvalidImage, "it " + code.error().message);
-  auto host = std::make_unique<HostModule>(HostModule{std::move(*code)});
-  for (const Function &function : program.functions) {
-    std::optional<LoadedKernel> kernel = readKernel(program, function);
-    if (!kernel)
-      return fail(Code::InvalidImage, "it was not compiled for this version of the simulator");
-    kernel->entry = reinterpret_cast<HostKernel>(host->code.data() + function.offset);
-    host->kernels[function.name] = std::move(*kernel);
-  }
-  *loaded = reinterpret_cast<CodeModule>(host.release());
+  Result<HostModule> host = HostModule::load(*static_cast<const Program *>(image));
+  if (!host)
+    return fail(Code::InvalidImage, "it " + host.error().message);
+  *loaded = reinterpret_cast<CodeModule>(new HostModule(std::move(*host)));
   return Code::Success;
 }
 
@@ -168,11 +136,25 @@ Code requireRange(const char *what, uint64_t found, uint64_t least, uint64_t mos
                                       std::to_string(least) + " to " + std::to_string(most));
 }
 
+Code getKernelAttribute(int *value, int attribute, Kernel kernel) {
+  *value = staticSharedBytes(*reinterpret_cast<LoadedKernel *>(kernel));
+  return attribute == kKernelSharedBytes ? Code::Success : Code::InvalidValue;
+}
+
+Code setKernelAttribute(Kernel kernel, int attribute, int value) {
+  auto &loaded = *reinterpret_cast<LoadedKernel *>(kernel);
+  if (attribute != kKernelMaxDynamicSharedBytes ||
+      value > kSharedBytesOfDevice - staticSharedBytes(loaded))
+    return Code::InvalidValue;
+  loaded.maxDynamicSharedBytes = value;
+  return Code::Success;
+}
+
 Code checkLaunch(const Grid &grid) {
   const KernelFacts &facts = grid.kernel.facts;
-  uint64_t sharedBytes = grid.dynamicSharedBytes;
-  for (SharedArray array : grid.kernel.sharedArrays)
-    sharedBytes += array.bytes;
+  uint64_t sharedBytes = staticSharedBytes(grid.kernel);
+  if (grid.dynamicSharedBytes > grid.kernel.maxDynamicSharedBytes)
+    sharedBytes += grid.dynamicSharedBytes;
   for (Code code : {requireContext(), requireRange("blocks", grid.blocks, 1, kMaxBlocks),
                     requireRange("threads in a block", grid.threads, facts.minThreads,
                                  std::min(facts.maxThreads, kMaxBlockThreads)),
@@ -250,6 +232,8 @@ void addDevice(Driver &driver) {
     return Code::Success;
   };
   driver.deviceGetAttribute = [](int *value, int attribute, int) {
+    if (attribute == kMaxSharedBytesOptIn)
+      return answer(value, kSharedBytesOfDevice);
     if (attribute != kComputeCapabilityMajor && attribute != kComputeCapabilityMinor)
       return Code::InvalidValue;
     return answer(value, attribute == kComputeCapabilityMajor ? 9 : 0);
@@ -304,10 +288,13 @@ void addKernels(Driver &driver) {
     return Code::Success;
   };
   driver.moduleGetFunction = findKernel;
+  driver.funcGetAttribute = getKernelAttribute;
+  driver.funcSetAttribute = setKernelAttribute;
   driver.declareBuffers = [](std::span<const Extent> buffers) {
     caller().buffers.assign(buffers.begin(), buffers.end());
   };
   driver.launchKernel = launchKernel;
+  driver.streamIsCapturing = [](Stream, int *status) { return answer(status, kNotCapturing); };
   driver.streamSynchronize = [](Stream) { return requireContext(); };
 }
 

@@ -74,6 +74,8 @@ CUresult cuDeviceGetName(char *name, int bytes, CUdevice /*device*/) {
 CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
   return anywhere("cuDeviceGetAttribute", [&] {
     *value = attribute == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR ? 8 + device : 0;
+    if (attribute == CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)
+      *value = 99 << 10;
   });
 }
 
@@ -128,6 +130,17 @@ CUresult cuModuleGetFunction(CUfunction *kernel, CUmodule loaded, const char *na
   return inContext("cuModuleGetFunction", [&] {
     *kernel = reinterpret_cast<CUfunction>(&reinterpret_cast<Names *>(loaded)->emplace_back(name));
   });
+}
+
+CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfunction /*kernel*/) {
+  return inContext("cuFuncGetAttribute",
+                   [&] { *value = attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES ? 1000 : 0; });
+}
+
+CUresult cuFuncSetAttribute(CUfunction /*kernel*/, CUfunction_attribute attribute, int /*value*/) {
+  if (attribute != CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)
+    return CUDA_ERROR_INVALID_VALUE;
+  return inContext("cuFuncSetAttribute", [] {});
 }
 
 CUresult cuMemAlloc(CUdeviceptr *address, size_t bytes) {
@@ -188,6 +201,10 @@ CUresult cuLaunchKernel(CUfunction kernel, unsigned gridX, unsigned gridY, unsig
                                      contexts().back(),
                                      {words, words + 4}});
   });
+}
+
+CUresult cuStreamIsCapturing(CUstream /*stream*/, CUstreamCaptureStatus *status) {
+  return inContext("cuStreamIsCapturing", [&] { *status = CU_STREAM_CAPTURE_STATUS_NONE; });
 }
 
 CUresult cuStreamSynchronize(CUstream /*stream*/) {
