@@ -9,6 +9,7 @@
 #include "llvm/IR/Module.h"
 
 #include <list>
+#include <mutex>
 
 using namespace mlir;
 
@@ -38,6 +39,36 @@ struct Piece {
   std::string object;
 };
 
+/// The pieces that no thread has taken yet.
+class Backlog {
+public:
+  void add(std::shared_ptr<Piece> piece) {
+    // Memory must not run out under the lock.
+    std::list<std::shared_ptr<Piece>> added{std::move(piece)};
+    std::lock_guard lock(mutex);
+    pieces.splice(pieces.end(), added);
+  }
+
+  /// Compiles them, the oldest first, until at most `count` are left.
+  void workDownTo(size_t count) {
+    while (std::shared_ptr<Piece> piece = takeBeyond(count))
+      piece->compile();
+  }
+
+private:
+  std::shared_ptr<Piece> takeBeyond(size_t count) {
+    std::lock_guard lock(mutex);
+    if (pieces.size() <= count)
+      return nullptr;
+    std::shared_ptr<Piece> oldest = std::move(pieces.front());
+    pieces.pop_front();
+    return oldest;
+  }
+
+  std::mutex mutex;
+  std::list<std::shared_ptr<Piece>> pieces;
+};
+
 /// Moves functions from the front of `code` into a new module, until that is large enough.
 OwningOpRef<ModuleOp> takeFunctions(ModuleOp code) {
   OwningOpRef<ModuleOp> taken = ModuleOp::create(code.getLoc());
@@ -59,6 +90,7 @@ bool hasIdleCpu(std::list<SideThread> &threads) {
 Status compileInPieces(ModuleOp code, const codegen::cpu::Architecture &architecture,
                        Program &program) {
   std::vector<std::shared_ptr<Piece>> pieces;
+  auto backlog = std::make_shared<Backlog>();
   std::list<SideThread> threads;
   do {
     std::shared_ptr<Piece> piece =
@@ -66,11 +98,13 @@ Status compileInPieces(ModuleOp code, const codegen::cpu::Architecture &architec
     piece->module = codegen::toLlvmIr(*takeFunctions(code), *piece->context);
     if (!piece->module)
       return Error{"internal error: the generated code has no form in LLVM"};
+    backlog->add(piece);
     if (!code.getBody()->empty() && hasIdleCpu(threads))
-      threads.emplace_back([piece] { piece->compile(); });
-    else
-      piece->compile();
+      threads.emplace_back([backlog] { backlog->workDownTo(0); });
+    // The other threads must find work while this one is busy with a piece.
+    backlog->workDownTo(2 * threads.size());
   } while (!code.getBody()->empty());
+  backlog->workDownTo(0);
   for (SideThread &thread : threads)
     thread.join();
   for (const std::shared_ptr<Piece> &piece : pieces)
