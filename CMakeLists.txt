@@ -21,10 +21,19 @@ if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
 endif()
 
 option(OPWELD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(OPWELD_RUNTIME_ONLY "Build only the runtime library, which needs no other package" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Sanitizers.cmake)
 include(cmake/Libraries.cmake)
+
+if(OPWELD_RUNTIME_ONLY)
+  add_subdirectory(runtime)
+  add_subdirectory(runtime/api)
+  include(cmake/Install.cmake)
+  return()
+endif()
+
 include(cmake/Mlir.cmake)
 include(cmake/Zstd.cmake)
 include(cmake/Notices.cmake)

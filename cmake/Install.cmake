@@ -12,6 +12,9 @@ set(compiler_description "Compiles graphs of tensor ops into fused kernels")
 set(compiler_requires "opweld-runtime = ${PROJECT_VERSION}")
 
 foreach(name runtime compiler)
+  if(NOT TARGET opweld_${name})
+    continue()
+  endif()
   install(TARGETS opweld_${name} EXPORT opweld-${name}
           LIBRARY COMPONENT ${name} NAMELINK_COMPONENT development)
   install(EXPORT opweld-${name} NAMESPACE opweld:: DESTINATION ${package_folder}
@@ -22,6 +25,19 @@ foreach(name runtime compiler)
   install(FILES ${PROJECT_BINARY_DIR}/package/opweld-${name}.pc
           DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)
 endforeach()
+
+install(DIRECTORY include/opweld TYPE INCLUDE COMPONENT development)
+write_basic_package_version_file(package/opweld-config-version.cmake
+                                 COMPATIBILITY SameMajorVersion)
+install(FILES cmake/opweld-config.cmake ${PROJECT_BINARY_DIR}/package/opweld-config-version.cmake
+        DESTINATION ${package_folder} COMPONENT development)
+set(licence_folder ${CMAKE_INSTALL_DATADIR}/doc/opweld/licenses)
+install(FILES LICENSE RENAME opweld.txt DESTINATION ${licence_folder} COMPONENT runtime)
+
+if(OPWELD_RUNTIME_ONLY)
+  return()
+endif()
+
 # Plain `opweld` means all of it.
 install(FILES ${PROJECT_BINARY_DIR}/package/opweld-compiler.pc RENAME opweld.pc
         DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig COMPONENT development)
@@ -33,17 +49,8 @@ install(EXPORT opweld-command NAMESPACE opweld:: DESTINATION ${package_folder}
         COMPONENT development)
 install(TARGETS opweld-opt RUNTIME COMPONENT opt)
 
-set(licence_folder ${CMAKE_INSTALL_DATADIR}/doc/opweld/licenses)
 # opweld-opt needs neither library, since it has its own copy of the compiler and of LLVM.
-foreach(component runtime opt)
-  install(FILES LICENSE RENAME opweld.txt DESTINATION ${licence_folder} COMPONENT ${component})
-endforeach()
+install(FILES LICENSE RENAME opweld.txt DESTINATION ${licence_folder} COMPONENT opt)
 foreach(component compiler opt)
   install(DIRECTORY ${notice_folder}/ DESTINATION ${licence_folder} COMPONENT ${component})
 endforeach()
-
-install(DIRECTORY include/opweld TYPE INCLUDE COMPONENT development)
-write_basic_package_version_file(package/opweld-config-version.cmake
-                                 COMPATIBILITY SameMajorVersion)
-install(FILES cmake/opweld-config.cmake ${PROJECT_BINARY_DIR}/package/opweld-config-version.cmake
-        DESTINATION ${package_folder} COMPONENT development)

@@ -28,7 +28,7 @@ set(mlir_libraries
   MLIRLinalgDialect MLIRMLProgramDialect MLIRTosaDialect)
 llvm_map_components_to_libnames(llvm_libraries
   Core Object Passes Support TargetParser X86AsmParser X86CodeGen X86Desc X86Info
-  NVPTXCodeGen NVPTXDesc NVPTXInfo
+  AArch64AsmParser AArch64CodeGen AArch64Desc AArch64Info NVPTXCodeGen NVPTXDesc NVPTXInfo
   FrontendOpenMP IRReader AsmParser BitReader BitWriter)
 
 # Distributions point MLIR's archives at the shared libLLVM. Its archives start in a tenth of the

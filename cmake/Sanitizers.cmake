@@ -3,7 +3,8 @@
 set(OPWELD_SANITIZE "" CACHE STRING "address (with UBSan and the fuzzers), thread, or empty")
 
 if(OPWELD_SANITIZE STREQUAL "address")
-  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=libclang_rt.asan-x86_64.so
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER}
+                          -print-file-name=libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so
                   OUTPUT_VARIABLE sanitizer_runtime OUTPUT_STRIP_TRAILING_WHITESPACE)
   if(NOT EXISTS "${sanitizer_runtime}")
     message(FATAL_ERROR "clang's ASan runtime is missing; run scripts/setup.sh --sanitizers")

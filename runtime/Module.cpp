@@ -120,7 +120,9 @@ Status Module::launch(const Binding &binding, const Arguments &arguments,
   if (binding.plan != &*plan)
     return Error{"the binding belongs to another module"};
   if (!executor)
-    return Error{"the module was only inspected; load it to launch it"};
+    return Error{"the module was only inspected, or compiled for another machine; to launch it, "
+                 "load it on one that runs " +
+                 chosen->arch};
   auto [inputs, outputs, given] = arguments;
   if (inputs.size() != binding.inputs.size())
     return wrongCount("inputs", inputs.size(), binding.inputs.size());

@@ -11,6 +11,9 @@ packages=(
   clang-format-22 clang-tidy-22 zlib1g-dev libzstd-dev nlohmann-json3-dev libfmt-dev catch2
   python3-dev python3-venv pkgconf qemu-user graphviz
 )
+if [[ $(uname -m) == x86_64 ]]; then
+  packages+=(libstdc++-12-dev-arm64-cross)
+fi
 if [[ ${1:-} == --sanitizers ]]; then
   packages+=(libclang-rt-22-dev)
 fi

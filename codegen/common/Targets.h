@@ -10,7 +10,7 @@ class Triple;
 
 namespace opweld::codegen {
 
-/// The back end for an x86 or NVPTX triple. Threads may call it at once.
+/// The back end for an x86, AArch64 or NVPTX triple. Threads may call it at once.
 const llvm::Target &targetFor(const llvm::Triple &triple);
 
 } // namespace opweld::codegen

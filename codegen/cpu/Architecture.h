@@ -25,6 +25,8 @@ struct Architecture {
 
   /// Also takes "native": the best level that this machine runs, tuned for its CPU.
   static Result<Architecture> named(std::string_view name);
+  /// The lowest level of this machine's family of CPUs.
+  static Architecture baselineOfHost();
 };
 
 } // namespace opweld::codegen::cpu

@@ -122,7 +122,8 @@ void ProgramEmitter::chooseOptions() {
   for (auto [kernel, own] : llvm::zip(kernels, uncounted)) {
     Size bytes = launchBytes[kernel.planned->firstLaunch()] + own;
     // What a stage stores, the next may load.
-    Size streams = kernel.isStaged() ? 0 : min(floorDiv(bytes, kStreamingBytes), 1);
+    bool mayStream = architecture.set->fenceStores && !kernel.isStaged();
+    Size streams = mayStream ? min(floorDiv(bytes, kStreamingBytes), 1) : 0;
     kernel.symbols.push_back(streams);
     kernel.options.streams = streams.isConstant() ? streams : Size::symbol(symbols);
     auto mayReach = [&](int64_t bound) { return !bytes.isConstant() || bytes.constant() >= bound; };

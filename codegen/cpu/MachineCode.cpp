@@ -19,22 +19,28 @@ using namespace llvm;
 namespace opweld::codegen::cpu {
 namespace {
 
-/// Strength reduction takes a third of the time to compile, and x86 addresses absorb what it would
-/// save.
+/// Strength reduction takes a third of the time to compile, and memory operands absorb what it
+/// would save.
 class LeanPassManager : public legacy::PassManager {
 public:
+  explicit LeanPassManager(const InstructionSet &set) : set(set) {}
+
   void add(llvm::Pass *pass) override {
-    if (pass->getPassName() == "Loop Strength Reduction")
+    if (set.hasMemoryOperands && pass->getPassName() == "Loop Strength Reduction")
       delete pass;
     else
       legacy::PassManager::add(pass);
   }
+
+private:
+  const InstructionSet &set;
 };
 
-SmallString<0> emitFile(TargetMachine &machine, llvm::Module &module, CodeGenFileType type) {
+SmallString<0> emitFile(const InstructionSet &set, TargetMachine &machine, llvm::Module &module,
+                        CodeGenFileType type) {
   SmallString<0> bytes;
   raw_svector_ostream stream(bytes);
-  LeanPassManager passes;
+  LeanPassManager passes(set);
   machine.addPassesToEmitFile(passes, stream, nullptr, type);
   passes.run(module);
   return bytes;
@@ -65,12 +71,12 @@ private:
 Status Linker::relocate(const object::SectionRef &relocations, uint64_t start) {
   for (object::ELFRelocationRef relocation : relocations.relocations()) {
     object::SymbolRef symbol = *relocation.getSymbol();
-    uint64_t place = start + relocation.getOffset();
-    auto distance = [&] {
-      return static_cast<int64_t>(addressOf(symbol) - place) + cantFail(relocation.getAddend());
+    auto place = static_cast<int64_t>(start + relocation.getOffset());
+    auto target = [&] {
+      return static_cast<int64_t>(addressOf(symbol)) + cantFail(relocation.getAddend());
     };
     if (cantFail(symbol.getSection()) == object.section_end() ||
-        !set.relocate(relocation.getType(), &program.code[place], distance()))
+        !set.relocate(relocation.getType(), program.code.data(), place, target()))
       return opweld::Error{"internal error: the generated code refers to '" +
                            cantFail(symbol.getName()).str() + "'"};
   }
@@ -111,6 +117,8 @@ MachineCode::MachineCode(const Architecture &architecture, Effort effort)
       CodeModel::Small,
       effort == Effort::Quick ? CodeGenOptLevel::None : CodeGenOptLevel::Default));
   machine->Options.AllowFPOpFusion = FPOpFusion::Strict;
+  // Arm would take this other selector for quick code. One selector means one set of faults.
+  machine->setGlobalISel(false);
 }
 
 MachineCode::~MachineCode() = default;
@@ -135,11 +143,11 @@ void MachineCode::prepare(llvm::Module &module) const {
 }
 
 std::string MachineCode::assembly(llvm::Module &module) const {
-  return emitFile(*machine, module, CodeGenFileType::AssemblyFile).str().str();
+  return emitFile(set, *machine, module, CodeGenFileType::AssemblyFile).str().str();
 }
 
 std::string MachineCode::objectFile(llvm::Module &module) const {
-  return emitFile(*machine, module, CodeGenFileType::ObjectFile).str().str();
+  return emitFile(set, *machine, module, CodeGenFileType::ObjectFile).str().str();
 }
 
 Status link(const InstructionSet &set, std::string_view object, Program &program) {

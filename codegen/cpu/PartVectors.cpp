@@ -3,14 +3,35 @@
 #include "codegen/common/math/Lanes.h"
 #include "codegen/cpu/Shuffles.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
 
 namespace opweld::codegen::cpu {
 
+/// One plain load for each bit that is set in `count`. The last and shortest piece comes first, and
+/// each longer one pushes the others up.
+static Value loadInPieces(VectorBuilder &b, const Pointer &from, const Int &count) {
+  const int64_t lanes = b.lanes;
+  auto zeros = [&] {
+    return arith::ConstantOp::create(b, b.getZeroAttr(b.vectorOf(from.elementType())));
+  };
+  b.lanes = 1;
+  Value vector = zeros();
+  for (; b.lanes < lanes; b.lanes *= 2)
+    vector = ifPositive(b, count / b.lanes % 2, concatenate(b, {vector, zeros()}), [&]() -> Values {
+               Value piece = (from + (count - count % (2 * b.lanes))).loadVector();
+               return {concatenate(b, {piece, vector})};
+             }).front();
+  return ifPositive(b, count / lanes, vector, [&]() -> Values { return {from.loadVector()}; })
+      .front();
+}
+
 /// The whole words come by a masked load, and the elements after them one by one.
 Value loadFirstLanes(VectorBuilder &b, const Pointer &from, const Int &count) {
+  if (!b.set->hasMasks)
+    return loadInPieces(b, from, count);
   const int64_t inWord = 4 / from.elementBytes();
   if (b.set->hasCheapMasks || inWord <= 1)
     return from.loadVector(firstLanes(b, count));
@@ -27,7 +48,7 @@ Value loadFirstLanes(VectorBuilder &b, const Pointer &from, const Int &count) {
 }
 
 void storeFirstLanes(VectorBuilder &b, const Pointer &to, Value vector, const Int &count) {
-  if (b.set->hasCheapMasks || to.elementBytes() >= 4)
+  if (b.set->hasCheapMasks || (b.set->hasMasks && to.elementBytes() >= 4))
     return to.store(vector, firstLanes(b, count));
   storeInPieces(b, to, vector, count);
 }

@@ -4,6 +4,8 @@
 #include "compiler/aot/Object.h"
 
 #include "codegen/common/Targets.h"
+#include "codegen/cpu/Architecture.h"
+#include "codegen/cpu/isa/InstructionSet.h"
 #include "compiler/aot/Interface.h"
 #include "runtime/ModuleFormat.h"
 #include "runtime/PlanWriter.h"
@@ -26,8 +28,6 @@ namespace {
 
 using llvm::Constant;
 
-constexpr size_t kPageBytes = 4096;
-
 /// The bitcode for each CPU, by its name in a triple.
 constexpr struct {
   llvm::StringLiteral cpu;
@@ -35,6 +35,25 @@ constexpr struct {
 } kLaunchers[] = {
 #include "compiler/aot/Launchers.inc"
 };
+
+/// The one that the launcher runs on. For a GPU it is of this machine's family.
+Result<std::string> cpuOf(const Interface &interface) {
+  using codegen::cpu::Architecture;
+  std::string cpu;
+  for (const Program &program : interface.image.programs) {
+    Result<Architecture> architecture =
+        interface.isGpu() ? Architecture::baselineOfHost() : Architecture::named(program.arch);
+    if (!architecture)
+      return architecture.error();
+    std::string own = llvm::Triple(architecture->set->triple).getArchName().str();
+    if (!cpu.empty() && own != cpu)
+      return Error{"an object file is for one family of CPUs, so " +
+                   interface.image.programs.front().arch + " and " + program.arch +
+                   " need one each"};
+    cpu = own;
+  }
+  return cpu;
+}
 
 /// Keeps only the entry points that end in `suffix`, so that a CPU object does not refer to the
 /// runtime library. All else becomes local, so that several objects link into one program.
@@ -96,7 +115,7 @@ Constant *ObjectWriter::addCode(const Program &program) {
   auto *code = llvm::Function::Create(llvm::FunctionType::get(builder.getVoidTy(), false),
                                       llvm::Function::PrivateLinkage, "", module);
   code->setPrologueData(llvm::ConstantDataArray::get(module.getContext(), program.code));
-  code->setAlignment(llvm::Align(kPageBytes));
+  code->setAlignment(llvm::Align(codegen::cpu::kCodeAlignment));
   code->setDoesNotThrow();
   code->addFnAttr(llvm::Attribute::Naked);
   builder.SetInsertPoint(llvm::BasicBlock::Create(module.getContext(), "", code));
@@ -182,10 +201,11 @@ void ObjectWriter::addExport(llvm::StringRef name, const llvm::Twine &entryName,
   builder.CreateRet(builder.CreateCall(entry, {object, array, at(symbolCount)}));
 }
 
-std::unique_ptr<llvm::Module> buildObject(llvm::LLVMContext &context, const Interface &interface,
+std::unique_ptr<llvm::Module> buildObject(llvm::LLVMContext &context, llvm::StringRef cpu,
+                                          const Interface &interface,
                                           const ObjectWeights &weights) {
   llvm::StringRef suffix = interface.isGpu() ? "OnGpu" : "OnCpu";
-  std::unique_ptr<llvm::Module> module = loadLauncher(context, "x86_64", suffix);
+  std::unique_ptr<llvm::Module> module = loadLauncher(context, cpu, suffix);
   module->setSourceFileName(interface.prefix);
   const Signature &signature = interface.image.signature;
   size_t tensors = signature.inputs.size() + signature.outputs.size();
@@ -208,8 +228,11 @@ Result<ObjectFile> objectOf(const ModuleImage &image, std::string_view name,
   if (Status status = validate(image); !status)
     return status.error();
   object::Interface interface(image, name);
+  Result<std::string> cpu = object::cpuOf(interface);
+  if (!cpu)
+    return cpu.error();
   llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> module = object::buildObject(context, interface, weights);
+  std::unique_ptr<llvm::Module> module = object::buildObject(context, *cpu, interface, weights);
   std::string faults;
   if (llvm::raw_string_ostream stream(faults); llvm::verifyModule(*module, &stream))
     return Error{"internal error in the object file: " + faults, Error::Kind::Internal};

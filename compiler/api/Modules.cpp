@@ -3,7 +3,10 @@
 #include "compiler/import/Weights.h"
 #include "runtime/ModuleFormat.h"
 #include "runtime/api/Boundary.h"
+#include "runtime/cpu/Features.h"
 #include "runtime/weights/Checksums.h"
+
+#include <algorithm>
 
 namespace opweld::api {
 
@@ -33,6 +36,13 @@ Result<SharedBytes> moduleWithoutCode(const Source &source, std::span<const Sour
   for (const Source &file : ops)
     image.ops.push_back(file.text);
   return source.weights->spool.map(serializeModule(image));
+}
+
+bool isForAnotherFamily(const ModuleImage &image) {
+  return std::ranges::all_of(image.programs, [](const Program &program) {
+    return program.target == TargetKind::Cpu &&
+           std::ranges::none_of(program.features, hostHasCpuFeature);
+  });
 }
 
 Status loadModule(std::string_view head, const Weights *weights, opweld_module **module) {

@@ -18,6 +18,9 @@ Result<std::string> wholeModule(const ModuleImage &image, const Source &source);
 /// It stands for a builder's graph and its weights wherever a source is taken.
 Result<SharedBytes> moduleWithoutCode(const Source &source, std::span<const Source> ops);
 
+/// Whether all its code is for another family of CPUs than this machine's.
+bool isForAnotherFamily(const ModuleImage &image);
+
 /// Loads the module that starts with `head`, through the runtime library, which has the process's
 /// one thread pool. `weights` may be null.
 Status loadModule(std::string_view head, const Weights *weights, opweld_module **module);

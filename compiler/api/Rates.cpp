@@ -6,14 +6,17 @@
 #include <algorithm>
 #include <chrono>
 #include <cstring>
+
+#ifdef __x86_64__
 #include <immintrin.h>
+#else
+#include <arm_neon.h>
+#endif
 
 namespace opweld::api {
 namespace {
 
 constexpr int kTrials = 5;
-/// Enough to hide the latency of two units.
-constexpr int kChains = 12;
 constexpr int64_t kSteps = 1 << 20;
 constexpr int64_t kBufferBytes = 256 << 20;
 /// One stream alone leaves the memory idle at each new page.
@@ -33,6 +36,11 @@ double bestSeconds(int threads, int trials, Work work) {
   return std::chrono::duration<double>(best).count();
 }
 
+#ifdef __x86_64__
+
+/// Enough to hide the latency of two units.
+constexpr int kChains = 12;
+
 [[gnu::target("avx2,fma")]] void multiplyAdd256() {
   __m256 sums[kChains] = {};
   for (int64_t step = 0; step < kSteps; ++step)
@@ -49,6 +57,26 @@ double bestSeconds(int threads, int trials, Work work) {
       asm volatile("vfmadd231ps %1, %1, %0" : "+v"(sum) : "v"(_mm512_set1_ps(1)));
 }
 
+int widestLanes() { return __builtin_cpu_supports("avx512f") ? 16 : 8; }
+void multiplyAdd(int lanes) { lanes == 16 ? multiplyAdd512() : multiplyAdd256(); }
+
+#else
+
+/// Enough to hide the latency of four units.
+constexpr int kChains = 24;
+
+int widestLanes() { return 4; }
+
+void multiplyAdd(int /*lanes*/) {
+  float32x4_t sums[kChains] = {};
+  for (int64_t step = 0; step < kSteps; ++step)
+#pragma GCC unroll kChains
+    for (float32x4_t &sum : sums)
+      asm volatile("fmla %0.4s, %1.4s, %1.4s" : "+w"(sum) : "w"(vdupq_n_f32(1)));
+}
+
+#endif
+
 /// One load brings a whole line.
 void readLines(const std::byte *first, int64_t bytes) {
   constexpr int64_t kLine = 64;
@@ -61,10 +89,9 @@ void readLines(const std::byte *first, int64_t bytes) {
 } // namespace
 
 double peakMultiplyAddsPerSecond(int threads) {
-  bool isWide = __builtin_cpu_supports("avx512f");
-  double seconds =
-      bestSeconds(threads, kTrials, [&](int) { isWide ? multiplyAdd512() : multiplyAdd256(); });
-  return static_cast<double>(kSteps * kChains * (isWide ? 16 : 8) * threads) / seconds;
+  int lanes = widestLanes();
+  double seconds = bestSeconds(threads, kTrials, [&](int) { multiplyAdd(lanes); });
+  return static_cast<double>(kSteps * kChains * lanes * threads) / seconds;
 }
 
 Result<double> memoryBytesPerSecond(int threads) {

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <utility>
+
+#ifdef __x86_64__
 #include <xmmintrin.h>
+#endif
 
 namespace opweld::python {
 namespace {
@@ -23,14 +26,29 @@ bool isSame(DLDevice a, DLDevice b) {
 /// The shapes [] and [1] stand for each other.
 bool isScalar(size_t rank, const int64_t *shape) { return rank == 0 || (rank == 1 && *shape == 1); }
 
+#ifdef __x86_64__
+constexpr uint64_t kDefaultFloatMode = _MM_MASK_MASK;
+uint64_t exchangeFloatMode(uint64_t mode) {
+  uint64_t before = _mm_getcsr();
+  _mm_setcsr(mode);
+  return before;
+}
+#else
+constexpr uint64_t kDefaultFloatMode = 0;
+uint64_t exchangeFloatMode(uint64_t mode) {
+  uint64_t before = 0;
+  asm volatile("mrs %0, fpcr; msr fpcr, %1" : "=&r"(before) : "r"(mode) : "memory");
+  return before;
+}
+#endif
+
 /// Whatever the caller's rounding mode and flush-to-zero. `fesetenv` is too slow for a small call.
 float nearestFloat(double value) {
-  unsigned mode = _mm_getcsr();
-  _mm_setcsr(_MM_MASK_MASK);
+  uint64_t mode = exchangeFloatMode(kDefaultFloatMode);
   // Compilers take arithmetic to be independent of the mode, and would move it past the calls.
   volatile double wide = value;
   volatile auto narrow = static_cast<float>(wide);
-  _mm_setcsr(mode);
+  exchangeFloatMode(mode);
   return narrow;
 }
 

@@ -82,8 +82,11 @@ std::optional<Accessors> findAccessors() {
 
 /// Each element takes two words, whose low 53 bits are compared with `limit`. Returns the position
 /// of the next word.
-[[gnu::target_clones("avx2", "default")]] size_t
-fillMask(Words &words, size_t position, uint8_t *__restrict mask, size_t count, int64_t limit) {
+#ifdef __x86_64__
+[[gnu::target_clones("avx2", "default")]]
+#endif
+size_t fillMask(Words &words, size_t position, uint8_t *__restrict mask, size_t count,
+                int64_t limit) {
   std::array<uint32_t, kWords + 1> drawn;
   for (size_t carried = 0; count > 0;) {
     if (position == kWords) {

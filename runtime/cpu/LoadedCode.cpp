@@ -58,6 +58,8 @@ Result<LoadedCode> LoadedCode::load(const Program &program, const std::string &g
   std::ranges::copy(program.code, loaded.pages.get());
   if (mprotect(start, bytes, PROT_READ | PROT_EXEC) != 0)
     return mappingError();
+  // Arm fetches instructions past the data cache.
+  __builtin___clear_cache(static_cast<char *>(start), static_cast<char *>(start) + bytes);
   appendToPerfMap(program, graphName, loaded.pages.get());
   return loaded;
 }

@@ -2,13 +2,13 @@
 
 #include "runtime/cpu/CpuCount.h"
 #include "runtime/cpu/Signals.h"
+#include "runtime/launcher/Cpu.h"
 
 #include <algorithm>
 #include <array>
 #include <atomic>
 #include <chrono>
 #include <climits>
-#include <emmintrin.h>
 #include <linux/futex.h>
 #include <new>
 #include <pthread.h>
@@ -116,7 +116,7 @@ private:
       for (int i = 0; i < 32; ++i) {
         if (state == wanted)
           return true;
-        _mm_pause();
+        launcher::pauseBriefly();
       }
     }
     return false;

@@ -1,14 +1,21 @@
 #include "runtime/launcher/Cpu.h"
 
+#ifdef __x86_64__
 #include <cpuid.h>
+#endif
 
-// NOLINTNEXTLINE(readability-identifier-naming)
-extern "C" int sched_getaffinity(int process, size_t bytes, uint64_t *mask);
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+int sched_getaffinity(int process, size_t bytes, uint64_t *mask);
+unsigned long getauxval(unsigned long type);
+}
+// NOLINTEND(readability-identifier-naming)
 
 namespace opweld::launcher {
 namespace {
 
-/// The CPUID results that hold feature bits, named for leaf, subleaf and register.
+/// What holds feature bits: on x86-64 the results of CPUID, named for leaf, subleaf and register,
+/// and on Arm the word that Linux calls AT_HWCAP.
 enum Word : uint8_t {
   Leaf1Ecx,
   Leaf1Edx,
@@ -19,6 +26,7 @@ enum Word : uint8_t {
   Leaf7Sub1Edx,
   Extended1Ecx,
   Extended1Edx,
+  ArmCapabilities,
   WordCount
 };
 
@@ -76,9 +84,18 @@ constexpr Feature kFeatures[] = {
     {"avx512vpopcntdq", Leaf7Ecx, 14, kZmm},
     {"avx512fp16", Leaf7Edx, 23, kZmm},
     {"avx512bf16", Leaf7Sub1Eax, 5, kZmm},
+    {"neon", ArmCapabilities, 1},
+    {"crc", ArmCapabilities, 7},
 };
 constexpr size_t kFeatureCount = sizeof kFeatures / sizeof(Feature);
 static_assert(kFeatureCount < 64, "one bit stands for all unknown features");
+
+struct Host {
+  uint32_t words[WordCount] = {};
+  uint32_t savedRegisters = 0;
+};
+
+#ifdef __x86_64__
 
 struct Registers {
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
@@ -98,14 +115,29 @@ uint32_t savedRegisters(const Registers &leaf1) {
   return low;
 }
 
-FeatureSet detectFeatures() {
+Host askHost() {
   Registers leaf1 = queryCpu(1, 0);
   Registers leaf7 = queryCpu(7, 0);
   Registers leaf7Sub1 = leaf7.eax >= 1 ? queryCpu(7, 1) : Registers{};
   Registers extended = queryCpu(0x80000001, 0);
-  uint32_t words[WordCount] = {leaf1.ecx,     leaf1.edx,     leaf7.ebx,    leaf7.ecx,   leaf7.edx,
-                               leaf7Sub1.eax, leaf7Sub1.edx, extended.ecx, extended.edx};
-  uint32_t saved = savedRegisters(leaf1);
+  return {{leaf1.ecx, leaf1.edx, leaf7.ebx, leaf7.ecx, leaf7.edx, leaf7Sub1.eax, leaf7Sub1.edx,
+           extended.ecx, extended.edx},
+          savedRegisters(leaf1)};
+}
+
+#else
+
+Host askHost() {
+  constexpr unsigned long kHwcap = 16;
+  Host host;
+  host.words[ArmCapabilities] = getauxval(kHwcap);
+  return host;
+}
+
+#endif
+
+FeatureSet detectFeatures() {
+  auto [words, saved] = askHost();
   FeatureSet found = 0;
   for (size_t i = 0; i < kFeatureCount; ++i) {
     const Feature &feature = kFeatures[i];

@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
-#include <nmmintrin.h>
 
 namespace opweld {
 namespace {
@@ -17,13 +16,23 @@ constexpr size_t kBlocksInPiece = 4;
 /// More would not be faster, and each holds a piece in memory.
 constexpr size_t kMaxThreads = 8;
 
-[[gnu::target("sse4.2")]] uint32_t addWords(uint32_t start, std::string_view &bytes) {
+#ifdef __x86_64__
+constexpr std::string_view kCrcFeature = "sse4.2";
+void addWord(uint64_t &crc, uint64_t word) { asm("crc32q %1, %0" : "+r"(crc) : "r"(word)); }
+#else
+constexpr std::string_view kCrcFeature = "crc";
+void addWord(uint64_t &crc, uint64_t word) {
+  asm(".arch_extension crc; crc32cx %w0, %w0, %1" : "+r"(crc) : "r"(word));
+}
+#endif
+
+uint32_t addWords(uint32_t start, std::string_view &bytes) {
   const char *next = bytes.data();
   uint64_t crc = start;
   for (size_t words = bytes.size() / sizeof crc; words > 0; --words, next += sizeof crc) {
     uint64_t word = 0;
     std::memcpy(&word, next, sizeof word);
-    crc = _mm_crc32_u64(crc, word);
+    addWord(crc, word);
   }
   bytes.remove_prefix(next - bytes.data());
   return crc;
@@ -42,7 +51,7 @@ Error damageIn(const WeightTable &table, uint64_t block) {
 
 uint32_t weightChecksum(std::string_view bytes, uint32_t earlier) {
   uint32_t crc = ~earlier;
-  if (hostHasCpuFeature("sse4.2"))
+  if (hostHasCpuFeature(kCrcFeature))
     crc = addWords(crc, bytes);
   for (char byte : bytes) {
     crc ^= static_cast<uint8_t>(byte);

@@ -1,5 +1,10 @@
 # Each folder holds the modules and the clients of one release or format. Nothing in it ever changes.
 
+# The modules have code for x86 only.
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  return()
+endif()
+
 find_program(OPWELD_TEST_PYTHON NAMES python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin REQUIRED)
 # The GPU modules go to the mock driver.
 set(settings OPWELD_CACHE=off LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/test/runtime/cuda/mock)

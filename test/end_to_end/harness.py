@@ -13,6 +13,7 @@ OPWELD_TARGET  what to compile for; by default cpu
 
 import json
 import os
+import platform
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -29,10 +30,13 @@ OPWELD = os.environ.get("OPWELD", str(ROOT / "build/bin/opweld"))
 TARGET = os.environ.get("OPWELD_TARGET", "cpu")
 os.environ["OPWELD_CACHE"] = "off"
 
+# The lowest instruction set of this machine.
+BASELINE = "armv8-a" if platform.machine() == "aarch64" else "x86-64-v3"
+
 # The flags that must not change a bit.
 VARIANTS = [["--no-fuse"]]
 if TARGET == "cpu":
-    VARIANTS += [["--threads", "5"], ["--threads", "1", "--arch", "x86-64-v3"]]
+    VARIANTS += [["--threads", "5"], ["--threads", "1", "--arch", BASELINE]]
 
 # Two units in the last place of the 16-bit types, which round once. The others add up errors.
 TOLERANCES = {"float16": 2**-9, "bfloat16": 2**-6, "float32": 4e-6, "float64": 1e-13}

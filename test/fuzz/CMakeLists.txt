@@ -5,7 +5,8 @@ function(opweld_fuzzer name source)
   if(OPWELD_SANITIZE STREQUAL "address")
     add_executable(${name} ${source})
     # -fsanitize=fuzzer would put libstdc++ before ASan's shared runtime, which has to be first.
-    target_link_libraries(${name} PRIVATE ${sanitizer_folder}/libclang_rt.fuzzer-x86_64.a)
+    target_link_libraries(${name} PRIVATE
+                          ${sanitizer_folder}/libclang_rt.fuzzer-${CMAKE_SYSTEM_PROCESSOR}.a)
   else()
     add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})
   endif()

@@ -19,14 +19,23 @@ inline SizeExpr join(SizeExpr left, SizeExpr::Op op, const SizeExpr &right) {
   return left;
 }
 
+#ifdef __x86_64__
+constexpr const char *kBasicFeature = "sse2";
+/// jmp *2(%rip); ud2
+constexpr std::array<uint8_t, 8> kJumpToNextWord{0xff, 0x25, 2, 0, 0, 0, 0x0f, 0x0b};
+#else
+constexpr const char *kBasicFeature = "neon";
+/// ldr x16, .+8; br x16
+constexpr std::array<uint8_t, 8> kJumpToNextWord{0x50, 0, 0, 0x58, 0, 0x02, 0x1f, 0xd6};
+#endif
+
 /// Adds machine code that jumps to `kernel`, and returns its function's number.
 inline uint32_t addKernel(Program &program, CpuKernel kernel) {
   std::vector<uint8_t> &code = program.code;
-  program.functions.push_back({"jump", code.size(), 12});
-  code.insert(code.end(), {0x48, 0xb8}); // movabs rax, kernel
+  program.functions.push_back({"jump", code.size(), 16});
+  code.insert(code.end(), kJumpToNextWord.begin(), kJumpToNextWord.end());
   for (int shift = 0; shift < 64; shift += 8)
     code.push_back(static_cast<uint8_t>(reinterpret_cast<uintptr_t>(kernel) >> shift));
-  code.insert(code.end(), {0xff, 0xe0}); // jmp rax
   return static_cast<uint32_t>(program.functions.size() - 1);
 }
 
@@ -52,8 +61,8 @@ inline ModuleImage vectorAdd(const SizeExpr &size, CpuKernel kernel = addFloats)
       .inputs = {{{"x", DataType::Float32, {size}}}, {{"y", DataType::Float32, {size}}}},
       .outputs = {{{"z", DataType::Float32, {size}}}}};
   Program &program = image.programs.emplace_back();
-  program.arch = "x86-64";
-  program.features = {"sse2"};
+  program.arch = "basic";
+  program.features = {kBasicFeature};
   Call call{
       .function = addKernel(program, kernel),
       .buffers = {{Kind::Input, number(0)}, {Kind::Input, number(1)}, {Kind::Output, number(0)}},

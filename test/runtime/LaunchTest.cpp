@@ -1,5 +1,6 @@
 #include "runtime/cpu/Features.h"
 #include "test/Allocations.h"
+#include "test/FloatModes.h"
 #include "test/runtime/Images.h"
 
 #include <atomic>
@@ -9,7 +10,6 @@
 #include <thread>
 #include <unistd.h>
 #include <utility>
-#include <xmmintrin.h>
 
 using namespace opweld;
 using namespace opweld::test;
@@ -131,16 +131,16 @@ TEST_CASE("many threads launch one module at once") {
 }
 
 TEST_CASE("kernels keep subnormals in a thread that flushes them") {
-  constexpr unsigned kFlushAndRoundUp = 0x8040 | _MM_ROUND_UP;
+  constexpr uint64_t kFlushAndRoundUp = kFlushToZero | kRoundUp;
   Module module = take(Module::load(vectorAdd(SizeExpr::symbol(0))));
   for (size_t size : {int64_t{4}, kLarge}) {
     Vectors vectors(size);
     std::ranges::fill(vectors.y, 1e-44F);
-    unsigned saved = _mm_getcsr();
-    _mm_setcsr(saved | kFlushAndRoundUp);
+    uint64_t saved = FloatControl::read();
+    FloatControl::write(saved | kFlushAndRoundUp);
     Status status = vectors.launch(module, {8});
-    unsigned after = _mm_getcsr();
-    _mm_setcsr(saved);
+    uint64_t after = FloatControl::read();
+    FloatControl::write(saved);
     CHECK(status);
     CHECK((after & kFlushAndRoundUp) == kFlushAndRoundUp);
     CHECK(vectors.holdsSum());
@@ -199,14 +199,15 @@ TEST_CASE("the first program that the machine can run is loaded") {
   Program native = image.programs[0];
   native.arch = "native";
   native.features = hostCpuFeatures();
-  image.programs[0].features = {"sse2", "avx9000", "warp"};
-  CHECK(outcome(Module::load(image)) == "this machine cannot run the module: its code for x86-64 "
+  image.programs[0].features = {kBasicFeature, "avx9000", "warp"};
+  CHECK(outcome(Module::load(image)) == "this machine cannot run the module: its code for basic "
                                         "needs avx9000, warp, which the CPU lacks");
   image.programs.push_back(native);
   image.programs.push_back(vectorAdd(number(4)).programs[0]);
   CHECK(take(Module::load(image)).program().arch == "native");
 }
 
+#ifdef __x86_64__
 TEST_CASE("the host's features are those that the C++ compiler detects") {
   CHECK(hostHasCpuFeature("avx2") == !!__builtin_cpu_supports("avx2"));
   CHECK(hostHasCpuFeature("fma") == !!__builtin_cpu_supports("fma"));
@@ -214,7 +215,9 @@ TEST_CASE("the host's features are those that the C++ compiler detects") {
   CHECK(hostHasCpuFeature("avx512vl") == !!__builtin_cpu_supports("avx512vl"));
   CHECK(hostHasCpuFeature("avx512vbmi2") == !!__builtin_cpu_supports("avx512vbmi2"));
   CHECK(hostHasCpuFeature("avx512bf16") == !!__builtin_cpu_supports("avx512bf16"));
+  CHECK(!hostHasCpuFeature("neon"));
 }
+#endif
 
 TEST_CASE("kernels are named for profilers only on request") {
   std::string path = "/tmp/perf-" + std::to_string(getpid()) + ".map";

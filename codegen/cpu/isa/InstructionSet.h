@@ -19,31 +19,44 @@ struct InstructionSet {
   /// LLVM's names. The runtime checks the features before it loads the code.
   llvm::StringRef triple, baseCpu;
   llvm::ArrayRef<const char *> features;
+  /// The kind of core that code is tuned for, unless "native" finds one.
+  llvm::StringRef typicalCpu = "generic";
   /// What `math.toBFloat` needs besides. Only "native" uses it, where the machine has it.
   const char *bfloatFeature = nullptr;
 
   int64_t registers = 0, registerBytes = 0;
-  /// Whether a masked load or store of any element type costs about as much as a whole one.
-  bool hasCheapMasks = false;
+  /// Whether there are masked loads and stores at all, and whether one of any element type costs
+  /// about as much as a whole one.
+  bool hasMasks = true, hasCheapMasks = false;
+  /// Whether arithmetic can read an operand from memory, at a base plus an index plus a constant.
+  /// Otherwise each operand takes a register, and loops need pointers that move along.
+  bool hasMemoryOperands = true;
   /// `cpu` is LLVM's name for a kind of core.
   CoreTuning (*tuningFor)(llvm::StringRef cpu) = nullptr;
 
   NativeMath math;
   /// Lane k of the result is lane `sources[k]` mod 16 of `words`. All have 16 lanes of i32.
   mlir::Value (*permuteWords)(Builder &b, mlir::Value words, mlir::Value sources) = nullptr;
-  /// Makes streamed stores visible to other threads.
+  /// Makes streamed stores visible to other threads. Null where no store is streamed.
   void (*fenceStores)(Builder &b) = nullptr;
   /// Rewrites the forms of optimised IR for which LLVM would select wrong or slow instructions.
   void (*applyPeepholes)(llvm::Function &function) = nullptr;
-  /// Fills in an ELF relocation at `place` whose target lies `distance` bytes further on. False if
-  /// it is of another type.
-  bool (*relocate)(uint64_t type, uint8_t *place, int64_t distance) = nullptr;
+  /// Fills in an ELF relocation. `place` and `target` count from the start of `code`, which will
+  /// lie on a multiple of `kCodeAlignment`. False if it is of another type.
+  bool (*relocate)(uint64_t type, uint8_t *code, int64_t place, int64_t target) = nullptr;
 };
 
-extern const InstructionSet kAvx512, kAvx2;
+/// The smallest page of any machine.
+constexpr int64_t kCodeAlignment = 4096;
 
-/// The best first.
-inline constexpr std::array kInstructionSets{&kAvx512, &kAvx2};
+extern const InstructionSet kAvx512, kAvx2, kNeon;
+
+/// Of each family of CPUs, the best first.
+inline constexpr std::array kInstructionSets{&kAvx512, &kAvx2, &kNeon};
+
+/// For the hooks.
+mlir::Value callIntrinsic(Builder &b, llvm::StringRef name, mlir::Type result,
+                          mlir::ValueRange operands);
 
 } // namespace opweld::codegen::cpu
 

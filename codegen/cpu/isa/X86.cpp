@@ -137,19 +137,13 @@ void applyX86Peepholes(llvm::Function &function) {
   unpackInWords(function);
 }
 
-mlir::Value callIntrinsic(Builder &b, StringRef name, mlir::Type result,
-                          mlir::ValueRange operands) {
-  return mlir::LLVM::CallIntrinsicOp::create(b, result, b.getStringAttr(name), operands)
-      .getResult(0);
-}
-
 void fenceX86Stores(Builder &b) {
   mlir::LLVM::CallIntrinsicOp::create(b, b.getStringAttr("llvm.x86.sse.sfence"),
                                       mlir::ValueRange());
 }
 
-bool relocateX86(uint64_t type, uint8_t *place, int64_t distance) {
-  support::endian::write32le(place, distance);
+bool relocateX86(uint64_t type, uint8_t *code, int64_t place, int64_t target) {
+  support::endian::write32le(code + place, target - place);
   return type == ELF::R_X86_64_PC32 || type == ELF::R_X86_64_PLT32;
 }
 

@@ -9,10 +9,7 @@ namespace opweld::codegen::cpu {
 
 void fenceX86Stores(Builder &b);
 void applyX86Peepholes(llvm::Function &function);
-bool relocateX86(uint64_t type, uint8_t *place, int64_t distance);
-
-mlir::Value callIntrinsic(Builder &b, llvm::StringRef name, mlir::Type result,
-                          mlir::ValueRange operands);
+bool relocateX86(uint64_t type, uint8_t *code, int64_t place, int64_t target);
 
 /// LLVM 22.1 moves a rounding to half into a `copysign`, takes the sign from the double that its
 /// operand was rounded from, and then calls a library to make a half of that. Integer ops leave it

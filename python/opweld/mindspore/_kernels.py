@@ -6,6 +6,7 @@ import json
 import logging
 import math
 import os
+import platform
 import re
 import shlex
 import shutil
@@ -103,7 +104,8 @@ def _write_kernel(text: str, description: dict[str, Any], folder: Path) -> None:
         (work / "graph.info").write_bytes(text.encode())
         command = Path(opweld.__path__[0], "bin", "opweld")
         # The folder may be shared with older machines.
-        options = ["--arch", "native", "--arch", "x86-64-v3", "--emit", "obj"]
+        baseline = "armv8-a" if platform.machine() == "aarch64" else "x86-64-v3"
+        options = ["--arch", "native", "--arch", baseline, "--emit", "obj"]
         _run([command, "compile", work / "graph.info", *options, "-o", work / "graph.o"])
         macros += [f"-DKERNEL={name}_kernel", f'-DCOMPILER="{compiler_name()}"']
         flags = ["-O1", "-shared", "-fPIC", "-pthread", "-Wl,-Bsymbolic", f"-I{work}", *macros]

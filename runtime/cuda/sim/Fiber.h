@@ -12,7 +12,7 @@ namespace opweld::cuda::sim {
 using Fiber = void *;
 
 /// Suspends the running code into `from` and resumes `to`.
-void switchFiber(Fiber *from, Fiber to);
+void switchFiber(Fiber *from, Fiber to) asm("opweldSwitchFiber");
 
 /// Only the pages in use take memory. An unmapped page lies below each stack.
 class FiberStacks {

@@ -1,5 +1,6 @@
 #include "test/codegen/math/Evaluate.h"
 
+#include "test/Baseline.h"
 #include "test/Catch.h"
 
 #include <cmath>
@@ -78,7 +79,7 @@ Column evaluate(const OneOp &op, const std::vector<Column> &operands) {
         FAIL(describe(op, operands, i, results[i]) << ", but " << variant << " has " << pattern);
     }
   };
-  requireSame("x86-64-v3", run(op, inputs, count, count, "x86-64-v3"));
+  requireSame(opweld::test::kBaseline, run(op, inputs, count, count, opweld::test::kBaseline));
   requireSame("one element", run(op, inputs, std::min<size_t>(count, 2000), 1, ""));
   return results;
 }

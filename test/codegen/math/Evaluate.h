@@ -10,7 +10,7 @@ namespace opweld::test {
 /// The op on `count` operands of `type`, with a result of that type.
 OneOp uniformOp(const std::string &kind, const Element &type, size_t count);
 
-/// The results on this CPU. Also requires the same bits from x86-64-v3 and from one-element
+/// The results on this CPU. Also requires the same bits from the baseline and from one-element
 /// tensors, NaN payloads aside.
 Column evaluate(const OneOp &op, const std::vector<Column> &operands);
 

@@ -1,11 +1,11 @@
 // What the compiler does to the process around it, and the process to the compiler.
 
+#include "test/FloatModes.h"
 #include "test/compiler/api/Children.h"
 #include "test/compiler/api/Graphs.h"
 
 #include <cfenv>
 #include <thread>
-#include <xmmintrin.h>
 
 namespace opweld::test {
 namespace {
@@ -46,7 +46,6 @@ std::jthread keepBusy(opweld_target target) {
 }
 
 TEST_CASE("the caller's floating-point mode reaches no constant, and is given back") {
-  constexpr unsigned kFlushToZero = 0x8040;
   int rounding = GENERATE(FE_DOWNWARD, FE_UPWARD, FE_TOWARDZERO);
   // A long text is compiled on another thread.
   size_t padding = GENERATE(0, 1 << 20);
@@ -54,10 +53,10 @@ TEST_CASE("the caller's floating-point mode reaches no constant, and is given ba
     Source graph = scaledBy(text + std::string(padding, ' '));
     std::fesetround(rounding);
     feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW | FE_UNDERFLOW);
-    unsigned mode = _mm_getcsr() | kFlushToZero;
-    _mm_setcsr(mode);
+    uint64_t mode = FloatControl::read() | kFlushToZero;
+    FloatControl::write(mode);
     Result<Module> module = compile(graph, uncached());
-    bool isBack = _mm_getcsr() == mode && std::fegetround() == rounding;
+    bool isBack = FloatControl::read() == mode && std::fegetround() == rounding;
     std::fesetenv(FE_DFL_ENV);
     CHECK(isBack);
     double x = 1;

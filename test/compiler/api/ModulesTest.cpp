@@ -1,15 +1,16 @@
+#include "test/FloatModes.h"
 #include "test/compiler/api/Graphs.h"
 
 #include <algorithm>
 #include <cstring>
 #include <fstream>
-#include <xmmintrin.h>
 
 namespace opweld::test {
 namespace {
 
 namespace fs = std::filesystem;
 
+#ifdef __x86_64__
 /// Makes the module need a CPU feature that does not exist, and mends its checksum.
 std::string withoutFeature(std::string bytes, const std::string &feature) {
   for (size_t at = bytes.find(feature); at != std::string::npos; at = bytes.find(feature))
@@ -24,6 +25,7 @@ std::string withoutFeature(std::string bytes, const std::string &feature) {
   std::memcpy(&bytes[8], &crc, sizeof crc);
   return bytes;
 }
+#endif
 
 std::vector<int64_t> listOf(Span<int64_t> numbers) { return {numbers.begin(), numbers.end()}; }
 
@@ -79,6 +81,7 @@ TEST_CASE("a binding outlives its module") {
   CHECK(isSoftmax(x, y, 9));
 }
 
+#ifdef __x86_64__
 TEST_CASE("a module takes the best architecture that runs, or is refused by name") {
   CompileOptions options = uncached();
   options.archs = {"x86-64-v3", "x86-64-v4"};
@@ -108,6 +111,7 @@ TEST_CASE("a module takes the best architecture that runs, or is refused by name
   std::vector<float> y(160);
   checkRefused(inspected.launch({x.data()}, {y.data()}), OPWELD_INVALID, "only inspected");
 }
+#endif
 
 TEST_CASE("saving replaces a file whole, behind its link and with its permissions") {
   TemporaryFolder folder;
@@ -214,12 +218,12 @@ TEST_CASE("the same code runs a module on the host and on a GPU") {
 
 TEST_CASE("the caller's floating-point mode changes no module, and is kept") {
   std::string expected = emit(rowOp(4, 40), OPWELD_STAGE_MODULE, uncached()).value();
-  unsigned usual = _mm_getcsr();
-  unsigned odd = (usual & ~_MM_EXCEPT_MASK) | _MM_ROUND_UP | _MM_FLUSH_ZERO_ON;
-  _mm_setcsr(odd);
+  uint64_t usual = FloatControl::read();
+  uint64_t odd = (usual & ~FloatControl::kFlags) | kRoundUp | kFlushToZero;
+  FloatControl::write(odd);
   Result<std::string> found = emit(rowOp(4, 40), OPWELD_STAGE_MODULE, uncached());
-  unsigned after = _mm_getcsr() & ~_MM_EXCEPT_MASK;
-  _mm_setcsr(usual);
+  uint64_t after = FloatControl::read() & ~FloatControl::kFlags;
+  FloatControl::write(usual);
   CHECK((found.value() == expected));
   CHECK(after == odd);
 }

@@ -11,7 +11,7 @@ from concurrent.futures.process import BrokenProcessPool
 from typing import NamedTuple
 
 import numpy as np
-from harness import assert_same_bits
+from harness import BASELINE, assert_same_bits
 
 import opweld
 
@@ -24,7 +24,6 @@ MAX_SIMULATED_ELEMENTS = 1 << 20
 MAX_SIMULATED_WORK = 1 << 21
 LEAST_SIMULATED_RESULTS = 128
 SECONDS_UNTIL_HANG = 600
-BASELINE = "x86-64-v3"
 
 
 class Verdict(NamedTuple):

@@ -3,7 +3,12 @@
 #include "opweld/runtime.h"
 
 #include <cstring>
+
+#ifdef __x86_64__
 #include <immintrin.h>
+#else
+#include <arm_neon.h>
+#endif
 
 namespace opweld::cli {
 namespace {
@@ -18,6 +23,33 @@ struct Form {
   int ways = 1;
   int prefetchBytes = 0;
 };
+
+/// Streaming stores skip the caches, and so spare reading the destination.
+template <typename Isa, bool streams>
+[[gnu::always_inline]] inline void copyBlocks(const std::byte *from, std::byte *to, int64_t bytes,
+                                              Form form) {
+  int64_t wayBytes = bytes / kBlockBytes / form.ways * kBlockBytes;
+  int64_t covered = wayBytes * form.ways;
+  for (int64_t step = 0; step < wayBytes; step += kBlockBytes)
+    for (int64_t block = step; block < covered; block += wayBytes) {
+      for (int64_t line = 0; form.prefetchBytes != 0 && line < kBlockBytes; line += kLineBytes) {
+        __builtin_prefetch(from + block + line + form.prefetchBytes);
+        if (!streams)
+          __builtin_prefetch(to + block + line + form.prefetchBytes);
+      }
+      for (int64_t offset = 0; offset < kBlockBytes; offset += Isa::kBytes)
+        Isa::template move<streams>(from + block + offset, to + block + offset);
+    }
+  std::memcpy(to + covered, from + covered, bytes - covered);
+#ifdef __x86_64__
+  if (streams)
+    _mm_sfence();
+#endif
+}
+
+using CopyLoop = void (*)(const std::byte *from, std::byte *to, int64_t bytes, Form form);
+
+#ifdef __x86_64__
 
 struct Sse2 {
   static constexpr int kBytes = 16;
@@ -55,29 +87,6 @@ struct Avx512 {
   }
 };
 
-/// Streaming stores skip the caches, and so spare reading the destination.
-template <typename Isa, bool streams>
-[[gnu::always_inline]] inline void copyBlocks(const std::byte *from, std::byte *to, int64_t bytes,
-                                              Form form) {
-  int64_t wayBytes = bytes / kBlockBytes / form.ways * kBlockBytes;
-  int64_t covered = wayBytes * form.ways;
-  for (int64_t step = 0; step < wayBytes; step += kBlockBytes)
-    for (int64_t block = step; block < covered; block += wayBytes) {
-      for (int64_t line = 0; form.prefetchBytes != 0 && line < kBlockBytes; line += kLineBytes) {
-        __builtin_prefetch(from + block + line + form.prefetchBytes);
-        if (!streams)
-          __builtin_prefetch(to + block + line + form.prefetchBytes);
-      }
-      for (int64_t offset = 0; offset < kBlockBytes; offset += Isa::kBytes)
-        Isa::template move<streams>(from + block + offset, to + block + offset);
-    }
-  std::memcpy(to + covered, from + covered, bytes - covered);
-  if (streams)
-    _mm_sfence();
-}
-
-using CopyLoop = void (*)(const std::byte *from, std::byte *to, int64_t bytes, Form form);
-
 template <bool streams>
 [[gnu::target("avx512f")]] void copyAvx512(const std::byte *from, std::byte *to, int64_t bytes,
                                            Form form) {
@@ -96,6 +105,28 @@ CopyLoop widestLoop() {
     return copyAvx512<streams>;
   return __builtin_cpu_supports("avx2") ? copyAvx2<streams> : copyBlocks<Sse2, streams>;
 }
+
+#else
+
+struct Neon {
+  static constexpr int kBytes = 32;
+  template <bool streams>
+  static void move(const std::byte *from, std::byte *to) {
+    uint8x16_t first = vld1q_u8(reinterpret_cast<const uint8_t *>(from));
+    uint8x16_t second = vld1q_u8(reinterpret_cast<const uint8_t *>(from) + 16);
+    if (streams)
+      asm volatile("stnp %q0, %q1, [%2]" : : "w"(first), "w"(second), "r"(to) : "memory");
+    else
+      vst1q_u8_x2(reinterpret_cast<uint8_t *>(to), {{first, second}});
+  }
+};
+
+template <bool streams>
+CopyLoop widestLoop() {
+  return copyBlocks<Neon, streams>;
+}
+
+#endif
 
 void copyWithLibc(const std::byte *from, std::byte *to, int64_t bytes, Form /*form*/) {
   std::memcpy(to, from, bytes);

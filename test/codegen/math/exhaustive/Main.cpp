@@ -1,6 +1,7 @@
 // Measures the float32 functions of one argument on all 2^32 arguments.
 
 #include "opweld/opweld.hpp"
+#include "test/Baseline.h"
 #include "test/codegen/math/exhaustive/Reference.h"
 
 #include <atomic>
@@ -117,7 +118,7 @@ std::string measure(const Function &function, Survey survey) {
   if (worst.ulps > function.bound)
     verdict = fmt::format("FAILED: the bound is {}", function.bound);
   else if (std::ranges::max(survey.differing) != 0)
-    verdict = "FAILED: x86-64-v3 gives other bits";
+    verdict = "FAILED: the baseline gives other bits";
   return fmt::format("{:6} {:.3f} ulp at {:16a} {}", function.name, worst.ulps, worst.argument,
                      verdict);
 }
@@ -125,7 +126,7 @@ std::string measure(const Function &function, Survey survey) {
 /// A result is kept under the hash of the code, so it serves until that changes.
 std::string report(const Function &function, const Options &options) {
   Module native = compileFor(function, "native");
-  Module baseline = compileFor(function, "x86-64-v3");
+  Module baseline = compileFor(function, opweld::test::kBaseline);
   size_t hash = std::hash<std::string>()(
       fmt::format("{}{}{}", native.bytes(), baseline.bytes(), options.every));
   std::filesystem::path kept = options.folder / fmt::format("{}-{:016x}", function.name, hash);

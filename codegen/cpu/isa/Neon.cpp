@@ -1,0 +1,140 @@
+// armv8-a: a vector takes four registers.
+//
+// No store is streamed, since Neoverse cores see by themselves when whole lines are overwritten.
+
+#include "codegen/common/math/Lanes.h"
+#include "codegen/cpu/Shuffles.h"
+#include "codegen/cpu/SumOrder.h"
+#include "codegen/cpu/isa/Unmasking.h"
+
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/BinaryFormat/ELF.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/Support/Endian.h"
+
+using namespace llvm;
+
+namespace opweld::codegen::cpu {
+namespace {
+
+constexpr std::array kFeatures{"neon"};
+constexpr int64_t kRegisterBytes = 16;
+
+/// Nothing here has been measured. One of the longest vectors would take half of the registers.
+CoreTuning tuningFor(StringRef) {
+  return {.prefetchingBytes = kStreamingBytes,
+          .columnPrefetchingBytes = kStreamingBytes,
+          .leavesWideRunsToHardware = true,
+          .costForLongestVectors = INT64_MAX};
+}
+
+/// `tbl` looks bytes up in a table of four registers.
+mlir::Value permuteWords(Builder &b, mlir::Value words, mlir::Value sources) {
+  const int64_t lanes = kRegisterBytes / 4;
+  auto bytes = mlir::VectorType::get(kRegisterBytes, b.getI8Type());
+  auto registerAt = [&](mlir::Value vector, int64_t first) -> mlir::Value {
+    return mlir::LLVM::BitcastOp::create(b, bytes, someLanes(b, vector, first, lanes));
+  };
+  Lanes places = (Lanes(b, sources) & (kLanes - 1)) * 0x04040404 + 0x03020100;
+  Values table, results;
+  for (int64_t first = 0; first < kLanes; first += lanes)
+    table.push_back(registerAt(words, first));
+  for (int64_t first = 0; first < kLanes; first += lanes) {
+    Values operands = table;
+    operands.push_back(registerAt(places.value(), first));
+    results.push_back(callIntrinsic(b, "llvm.aarch64.neon.tbl4", bytes, operands));
+  }
+  return mlir::LLVM::BitcastOp::create(b, words.getType(), concatenate(b, results));
+}
+
+/// A multiply-add can take a factor from one lane of a register, which a plain load fills. LLVM
+/// would load it into all lanes, and that takes a turn of a vector unit. The fence prevents it.
+void multiplyByLane(llvm::Function &function) {
+  using namespace PatternMatch;
+  auto onlyMultiplies = [](User *splat) {
+    return isa<ShuffleVectorInst>(splat) && all_of(splat->users(), [](User *user) {
+             return match(user, m_Intrinsic<Intrinsic::fma>());
+           });
+  };
+  for (Instruction &instruction : instructions(function)) {
+    auto *insert = dyn_cast<InsertElementInst>(&instruction);
+    if (!insert || !isa<LoadInst>(insert->getOperand(1)) ||
+        !all_of(insert->users(), onlyMultiplies))
+      continue;
+    Value *factor = insert->getOperand(1);
+    insert->setOperand(1, IRBuilder<>(insert).CreateArithmeticFence(factor, factor->getType()));
+  }
+}
+
+/// LLVM 22.1 takes `x > 0 ? x : 0` for an `fmaxnm`, which gives NaN for a signalling one.
+void keepSelections(llvm::Function &function) {
+  for (Instruction &instruction : instructions(function)) {
+    Value *x = nullptr, *y = nullptr;
+    SelectPatternResult pattern = matchSelectPattern(&instruction, x, y);
+    if (pattern.Flavor != SPF_FMAXNUM && pattern.Flavor != SPF_FMINNUM)
+      continue;
+    Use &chosen = instruction.getOperandUse(isa<Constant>(instruction.getOperand(1)) ? 2 : 1);
+    chosen = IRBuilder<>(&instruction).CreateArithmeticFence(chosen, chosen->getType());
+  }
+}
+
+void applyPeepholes(llvm::Function &function) {
+  unmaskAccesses(function);
+  multiplyByLane(function);
+  keepSelections(function);
+}
+
+/// An address takes two instructions: `adrp` for the distance in pages of 4 KiB, whatever the
+/// system's pages are, and a load or an addition for the place within the page.
+bool relocate(uint64_t type, uint8_t *code, int64_t place, int64_t target) {
+  static_assert(kCodeAlignment % 4096 == 0);
+  auto fill = [&](uint32_t bits) {
+    support::endian::write32le(code + place, support::endian::read32le(code + place) | bits);
+    return true;
+  };
+  // A load counts in its own size.
+  auto fillOffset = [&](int64_t unit) { return fill(target % 4096 / unit << 10); };
+  switch (type) {
+  case ELF::R_AARCH64_ADR_PREL_PG_HI21: {
+    int64_t pages = target / 4096 - place / 4096;
+    return fill((pages & 3) << 29 | (pages >> 2 & 0x7ffff) << 5);
+  }
+  case ELF::R_AARCH64_ADD_ABS_LO12_NC:
+  case ELF::R_AARCH64_LDST8_ABS_LO12_NC:
+    return fillOffset(1);
+  case ELF::R_AARCH64_LDST16_ABS_LO12_NC:
+    return fillOffset(2);
+  case ELF::R_AARCH64_LDST32_ABS_LO12_NC:
+    return fillOffset(4);
+  case ELF::R_AARCH64_LDST64_ABS_LO12_NC:
+    return fillOffset(8);
+  case ELF::R_AARCH64_LDST128_ABS_LO12_NC:
+    return fillOffset(16);
+  case ELF::R_AARCH64_PREL32:
+    return fill(target - place);
+  default:
+    return false;
+  }
+}
+
+} // namespace
+
+constexpr InstructionSet kNeon{.name = "armv8-a",
+                               .triple = "aarch64-unknown-linux-gnu",
+                               .baseCpu = "generic",
+                               .features = kFeatures,
+                               .typicalCpu = "neoverse-n1",
+                               .registers = 32,
+                               .registerBytes = kRegisterBytes,
+                               .hasMasks = false,
+                               .hasMemoryOperands = false,
+                               .tuningFor = tuningFor,
+                               .permuteWords = permuteWords,
+                               .applyPeepholes = applyPeepholes,
+                               .relocate = relocate};
+
+} // namespace opweld::codegen::cpu
