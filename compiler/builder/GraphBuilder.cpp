@@ -25,7 +25,7 @@ namespace {
 
 /// No shorter description can pass the JSON reader's limits on values and ops.
 constexpr size_t kLongDescription = 32 << 20;
-/// On a graph with parameters, which has no description: what its symbols were called.
+/// On a graph that has no description: what its symbols were called.
 constexpr StringLiteral kSizeNamesAttr = "opweld.size_names";
 
 bool hasOpenShape(const TensorEntry &entry) {
@@ -485,7 +485,9 @@ void GraphBuilder::keepSizeNames() {
       if (std::optional<unsigned> number = gk::shapeOf(argument).front().asSymbol();
           number && names[*number].empty())
         names[*number] = graph.getArgAttrOfType<StringAttr>(k, gk::kNameAttr);
-  if (!names.empty())
+  // The module's own names, in another order, would only mislead.
+  auto isTaken = [&](unsigned k) { return llvm::is_contained(names, Size::symbol(k).str()); };
+  if (!llvm::all_of(llvm::seq<unsigned>(names.size()), isTaken))
     graph->setAttr(kSizeNamesAttr, builder.ops.getStrArrayAttr(names));
 }
 
@@ -502,11 +504,11 @@ FailureOr<FinishedGraph> GraphBuilder::copyOut(bool keepsConstants) {
   std::vector<ParameterSpec> all = parameters;
   if (!keepsConstants && failed(turnConstantsIntoParameters(graph, weights, all)))
     return failure();
-  if (!all.empty()) {
+  isDescribed &= all.empty();
+  if (!isDescribed)
     keepSizeNames();
+  if (!all.empty())
     gk::moveParametersLast(graph);
-    isDescribed = false;
-  }
   if (failed(gk::verifyGraph(graph)) || (!isDescribed && failed(verify(graph))))
     return failure();
 

@@ -31,7 +31,7 @@ def _axes(declared_shape: str) -> list[str]:
 
 
 def _names_in_mlir(source: bytes) -> dict[int, str]:
-    """A builder lists them if the graph has parameters. MLIR escapes a byte as two hex digits."""
+    """A builder lists them in an attribute. MLIR escapes a byte as two hex digits."""
     listed = re.search(rb'opweld\.size_names = \[((?:"[^"]*"(?:, )?)*)\]', source)
     names = (
         re.sub(rb"\\([0-9A-F]{2}|\\)", lambda m: unhexlify(m[1].replace(b"\\", b"5C")), name)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from collections.abc import Iterator
 
 import onnx
@@ -39,8 +40,16 @@ def place_of(node: onnx.NodeProto, scope: Scope) -> str:
     return f"node {name_of(node)!r} ({node.op_type}){around}"
 
 
+def _torch_module_of(node: onnx.NodeProto) -> list[str]:
+    """PyTorch's exporter lists the modules around a node, and then the node's own name."""
+    for entry in node.metadata_props:
+        if entry.key == "pkg.torch.onnx.name_scopes":
+            return [name for name in re.findall(r"'([^']*)'", str(entry.value))[-2:-1] if name]
+    return []
+
+
 def origin_of(node: onnx.NodeProto, scope: Scope) -> tuple[str, str]:
     """Its op, and a dotted place, which reports group by."""
     node = scope.owner or node
-    names = [*scope.callers, name_of(node)]
+    names = [*scope.callers, *_torch_module_of(node), name_of(node)]
     return str(node.op_type), ".".join(name.strip("/").replace("/", ".") for name in names)

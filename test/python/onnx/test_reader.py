@@ -7,6 +7,7 @@ import sys
 
 import numpy as np
 import onnx
+import onnx.parser
 import pytest
 from models import check, model_of, node, parsed, random
 from onnx import helper, numpy_helper
@@ -64,6 +65,16 @@ def test_a_module_has_the_names_of_its_model():
     assert module.size_names == ("batch",)
     assert module.weight_bytes >= W.nbytes
     assert "block.0\n  kernel 1  fc.MatMul" in module.explain()
+
+
+def test_a_model_without_weights_from_pytorch_keeps_its_names():
+    text = "m (float[rows] x) => (float[rows] y) { [act] y = Relu(x) }"
+    model = onnx.parser.parse_model('<ir_version: 10, opset_import: ["": 20]> ' + text)
+    scopes = "['', 'layers.3', 'layers.3.mlp', 'relu']"
+    model.graph.node[0].metadata_props.add(key="pkg.torch.onnx.name_scopes", value=scopes)
+    module = opweld.compile(model)
+    assert module.size_names == ("rows",)
+    assert "layers.3\n  kernel 1  mlp.act" in module.explain()
 
 
 def test_sizes_without_a_name_are_all_different():
