@@ -2,7 +2,7 @@
 
 #include "codegen/common/Buffers.h"
 #include "codegen/common/SharedCode.h"
-#include "codegen/cuda/Chunks.h"
+#include "codegen/cuda/Emitter.h"
 #include "codegen/cuda/Grid.h"
 #include "codegen/cuda/Scheduler.h"
 #include "codegen/cuda/Tuning.h"
@@ -37,6 +37,18 @@ struct Unit {
   }
 };
 
+/// The grids that may run at the same time. A planned launch takes one round for each step that one
+/// of its kernels has in it.
+using Round = std::vector<Grid>;
+
+/// The planned launch and the round of a step. Only the first is in a kernel's first launch, if it
+/// has two.
+std::pair<int64_t, size_t> placeOf(const Kernel &kernel, size_t step) {
+  if (step == 0)
+    return {kernel.firstLaunch(), 0};
+  return {kernel.lastLaunch(), step - kernel.hasCombiningStep()};
+}
+
 class ProgramEmitter {
 public:
   explicit ProgramEmitter(const Kernels &planned)
@@ -58,8 +70,8 @@ private:
   unsigned symbols;
   std::vector<Unit> kernels;
   llvm::StringMap<std::vector<Step>> steps;
-  /// For each launch.
-  std::vector<std::vector<Grid>> grids;
+  /// For each planned launch.
+  std::vector<std::vector<Round>> rounds;
   llvm::StringMap<uint32_t> entries;
   llvm::StringMap<unsigned> usesOfName;
   EmittedProgram result;
@@ -101,13 +113,14 @@ ArrayRef<Step> ProgramEmitter::stepsFor(Unit &kernel) {
   const GpuScheduler &scheduler = schedulerOf(kernel.stage);
   std::string name = ("kernel" + Twine(kernel.planned->op.getId()) + "_" + scheduler.name).str();
   auto indexType = IntegerType::get(graph.getContext(), kernel.hasNarrowIndices ? 32 : 64);
-  known.push_back({name});
-  if (kernel.planned->hasCombiningStep())
-    known.push_back({name + "_combine"});
-  for (Step &step : known) {
+  auto add = [&](std::string stepName, llvm::function_ref<Size(Emitter &)> emit) {
+    Step &step = known.emplace_back(Step{std::move(stepName)});
     Emitter emitter(step, indexType, kernel.stage, kernel.slots);
-    step.blocks = &step == &known.front() ? scheduler.emit(emitter) : emitCombiningStep(emitter);
-  }
+    step.blocks = emit(emitter);
+  };
+  add(name, [&](Emitter &emitter) { return scheduler.emit(emitter); });
+  for (const LaterStep &later : scheduler.laterSteps(kernel.stage.body, kernel.stage.schedule))
+    add(name + "_" + later.name, later.emit);
   return known;
 }
 
@@ -116,22 +129,26 @@ Instance ProgramEmitter::instanceOf(const Unit &kernel, const Step &step) const 
     return size.substitute(
         [&](unsigned number) { return number < symbols ? Size::symbol(number) : kernel.length; });
   };
-  return {&step, kernel.buffers, llvm::map_to_vector<4>(step.sizes, bound), bound(step.blocks)};
+  return {&step, kernel.buffers, llvm::map_to_vector<4>(step.sizes, bound), bound(step.blocks),
+          bound(step.spareBytes)};
 }
 
-/// Leaves the grids of each kernel counted within their launch.
+/// Leaves the grids of each kernel counted within their round.
 LogicalResult ProgramEmitter::fillGrids() {
   for (Unit &kernel : kernels) {
-    grids.resize(std::max<size_t>(grids.size(), kernel.planned->lastLaunch() + 1));
+    rounds.resize(std::max<size_t>(rounds.size(), kernel.planned->lastLaunch() + 1));
     auto &numbers = result.gridsOfKernels.emplace_back();
     for (auto [number, step] : llvm::enumerate(stepsFor(kernel))) {
-      std::vector<Grid> &launch = grids[kernel.planned->firstLaunch() + number];
+      auto [launch, round] = placeOf(*kernel.planned, number);
+      rounds[launch].resize(std::max(rounds[launch].size(), round + 1));
+      Round &grids = rounds[launch][round];
       Instance instance = instanceOf(kernel, step);
-      if ((launch.empty() || !launch.back().add(instance)) && !launch.emplace_back().add(instance))
+      instance.kernel = &kernel - kernels.data();
+      if ((grids.empty() || !grids.back().add(instance)) && !grids.emplace_back().add(instance))
         return gk::emitUnsupported(kernel.planned->op.getLoc())
                << "kernel " << kernel.planned->op.getId()
                << " has more tensors and run-time sizes than a launch takes";
-      numbers.push_back(std::ssize(launch) - 1);
+      numbers.push_back(std::ssize(grids) - 1);
     }
   }
   return success();
@@ -159,17 +176,27 @@ FailureOr<EmittedProgram> ProgramEmitter::run() {
   if (failed(fillGrids()))
     return failure();
 
-  SmallVector<int64_t> firstGrids{0};
-  for (ArrayRef<Grid> launch : grids) {
-    std::vector<Call> &calls = result.program.launches.emplace_back().calls;
-    for (const Grid &grid : launch)
-      calls.push_back(grid.call(entryFor(grid)));
-    firstGrids.push_back(firstGrids.back() + std::ssize(launch));
+  std::vector<Launch> checked(rounds.size());
+  addChecks(planned, checked);
+  std::vector<SmallVector<int64_t, 1>> firstGrids(rounds.size());
+  int64_t gridCount = 0;
+  for (auto [launch, firsts, end] : llvm::zip(rounds, firstGrids, checked)) {
+    launch.resize(std::max<size_t>(launch.size(), 1));
+    for (const Round &grids : launch) {
+      firsts.push_back(std::exchange(gridCount, gridCount + std::ssize(grids)));
+      std::vector<Call> &calls = result.program.launches.emplace_back().calls;
+      for (const Grid &grid : grids) {
+        calls.push_back(grid.call(entryFor(grid)));
+        result.partsOfGrids.push_back(grid.parts());
+      }
+    }
+    result.program.launches.back().checks = std::move(end.checks);
   }
   for (auto [kernel, numbers] : llvm::zip(kernels, result.gridsOfKernels))
-    for (auto [step, number] : llvm::enumerate(numbers))
-      number += firstGrids[kernel.planned->firstLaunch() + step];
-  addChecks(planned, result.program.launches);
+    for (auto [step, number] : llvm::enumerate(numbers)) {
+      auto [launch, round] = placeOf(*kernel.planned, step);
+      number += firstGrids[launch][round];
+    }
   result.program.workspaceBytes =
       toSizeExpr(graph->getAttrOfType<SizeAttr>(kWorkspaceAttr).getValue());
   return std::move(result);

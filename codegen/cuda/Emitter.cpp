@@ -227,11 +227,11 @@ void Emitter::storeShared(Point &point, ArrayRef<unsigned> stores, const Int &ra
 }
 
 Value Emitter::partial(NodeId reduction, Type element, const Int &position) {
-  Value start = advance(buffer(slots.back()), b.getI8Type(), size(partials.offsets.at(reduction)));
-  return advance(start, element, position);
+  return advance(workspace(partials.offsets.at(reduction)), element, position);
 }
 
-int64_t Emitter::lanesFor(const AxisList &axes, int64_t maxLanes) const {
+int64_t lanesFor(const Body &body, const Schedule &schedule, const AxisList &axes,
+                 int64_t maxLanes) {
   int64_t narrowest = kVectorBytes;
   int64_t widest = 1;
   forEachAccess(body, setOf(axes), [&](const Index &index, Type element) {
@@ -240,7 +240,7 @@ int64_t Emitter::lanesFor(const AxisList &axes, int64_t maxLanes) const {
     narrowest = std::min(narrowest, byteWidth(element));
     widest = std::max(widest, byteWidth(element));
   });
-  if (Size length = extent(axes); length.isConstant())
+  if (Size length = body.extentOf(axes); length.isConstant() && length != 0)
     maxLanes = std::min<int64_t>(maxLanes, llvm::PowerOf2Ceil(length.constant()));
   return std::min({kVectorBytes / narrowest, kSectorBytes / widest, maxLanes});
 }
@@ -254,13 +254,14 @@ int64_t Emitter::costOf(ArrayRef<NodeId> nodes) const {
   return cost;
 }
 
-int64_t Emitter::batchFor(const Point &point, ArrayRef<NodeId> roots, int64_t lanes) const {
+int64_t Emitter::batchFor(const Point &point, ArrayRef<NodeId> roots, int64_t lanes,
+                          int64_t maxSteps) const {
   SmallVector<NodeId> nodes = missing(point, roots);
   int64_t bytes = 0;
   for (NodeId id : nodes)
     bytes += body.nodes[id].as<LoadNode>() ? lanes * byteWidth(body.nodes[id].type) : 0;
   // Wide offsets take twice the registers.
-  int64_t batch = indexType.isInteger(64) ? kMaxStepsInBatch / 2 : kMaxStepsInBatch;
+  int64_t batch = indexType.isInteger(64) ? (maxSteps + 1) / 2 : maxSteps;
   while (batch > 1 && (batch * bytes > 4 * kBatchRegisters ||
                        batch * lanes * costOf(nodes) > kBatchInstructions))
     batch /= 2;
@@ -295,11 +296,11 @@ bool fitsNarrowIndices(const Stage &stage) {
   // A short row is padded to a whole vector. A contraction's depth has a counter of its own.
   const Schedule &loops = stage.schedule;
   Size length = body.extentOf(loops.inner);
-  Size padded = (loops.inner.empty() ? length : alignUp(length, kGranule)) *
+  Size padded = (loops.inner.empty() ? length : alignUp(length, kMaxLanes)) *
                 body.extentOf(body.allAxes() & ~setOf(loops.inner) & ~setOf(loops.depth));
   padded *= schedulerOf(stage).threadsPerPoint();
   return fits(padded) && fits(body.extentOf(loops.depth)) &&
-         fits(Partials(body, stage.schedule).bytes) && llvm::all_of(body.nodes, nodeFits);
+         fits(schedulerOf(stage).workspaceBytes(body, loops)) && llvm::all_of(body.nodes, nodeFits);
 }
 
 } // namespace opweld::codegen::cuda

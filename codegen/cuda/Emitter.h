@@ -3,8 +3,9 @@
 #ifndef OPWELD_CODEGEN_CUDA_EMITTER_H
 #define OPWELD_CODEGEN_CUDA_EMITTER_H
 
-#include "codegen/cuda/SumOrder.h"
+#include "codegen/cuda/Partials.h"
 #include "codegen/cuda/Thread.h"
+#include "codegen/cuda/Tuning.h"
 #include "ir/kernel/Access.h"
 #include "ir/kernel/Kernel.h"
 
@@ -36,6 +37,10 @@ struct Point {
   /// Loads in storage form. Decoding them is a use, which would wait for memory.
   llvm::SmallDenseMap<gk::NodeId, mlir::Value> fetched;
 };
+
+/// The lanes, a power of two up to `maxLanes`, that give the narrowest operand 128-bit accesses.
+int64_t lanesFor(const gk::Body &body, const gk::Schedule &schedule, const gk::AxisList &axes,
+                 int64_t maxLanes);
 
 class Emitter : public Thread {
 public:
@@ -74,13 +79,19 @@ public:
   /// the block must come here.
   void storeShared(Point &point, llvm::ArrayRef<unsigned> stores, const Int &rank);
 
+  /// The address `bytes` into the memory that the kernel's steps share.
+  mlir::Value workspace(const gk::Size &bytes) {
+    return advance(buffer(slots.back()), b.getI8Type(), size(bytes));
+  }
   /// The address of an element of the partial results of `reduction`.
   mlir::Value partial(gk::NodeId reduction, mlir::Type element, const Int &position);
   gk::Size extent(llvm::ArrayRef<gk::Axis> axes) const { return body.extentOf(axes); }
-  /// The lanes, a power of two up to `maxLanes`, that give the narrowest operand 128-bit accesses.
-  int64_t lanesFor(const gk::AxisList &axes, int64_t maxLanes) const;
+  int64_t lanesFor(const gk::AxisList &axes, int64_t maxLanes) const {
+    return cuda::lanesFor(body, schedule, axes, maxLanes);
+  }
   /// The steps to load at once, a power of two, in a loop inside `point` that computes `roots`.
-  int64_t batchFor(const Point &point, llvm::ArrayRef<gk::NodeId> roots, int64_t lanes) const;
+  int64_t batchFor(const Point &point, llvm::ArrayRef<gk::NodeId> roots, int64_t lanes,
+                   int64_t maxSteps = kMaxStepsInBatch) const;
   /// Roughly the instructions that `nodes` take for one element.
   int64_t costOf(llvm::ArrayRef<gk::NodeId> nodes) const;
 

@@ -1,7 +1,6 @@
 #include "codegen/cuda/Grid.h"
 
 #include "codegen/common/Buffers.h"
-#include "codegen/cuda/SumOrder.h"
 #include "codegen/cuda/Tuning.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -46,6 +45,18 @@ Value declareSharedMemory(Builder &b, ModuleOp module, const Twine &name, int64_
   auto global = LLVM::GlobalOp::create(outside, LLVM::LLVMArrayType::get(b.getI8Type(), bytes),
                                        /*isConstant=*/false, LLVM::Linkage::Internal, name.str(),
                                        Attribute(), kVectorBytes, kSharedSpace);
+  return LLVM::AddressOfOp::create(b, global);
+}
+
+/// All entries name the same array, whose size each launch gives.
+Value declareSpareSharedMemory(Builder &b, ModuleOp module) {
+  constexpr StringLiteral kName = "spare_shared";
+  auto global = module.lookupSymbol<LLVM::GlobalOp>(kName);
+  Builder outside = Builder::atBlockBegin(b.getLoc(), module.getBody());
+  if (!global)
+    global = LLVM::GlobalOp::create(outside, LLVM::LLVMArrayType::get(b.getI8Type(), 0),
+                                    /*isConstant=*/false, LLVM::Linkage::External, kName,
+                                    Attribute(), kVectorBytes, kSharedSpace);
   return LLVM::AddressOfOp::create(b, global);
 }
 
@@ -123,6 +134,9 @@ void Grid::emitFamily(Builder &b, const Family &family, Value words, Value share
   Value blockNumber = code.getArgument(Step::BlockNumber);
   arguments.map(blockNumber, resize(b, own.get(b), blockNumber.getType()));
   arguments.map(code.getArgument(Step::Shared), shared);
+  if (Value spare = code.getArgument(Step::SpareShared); !spare.use_empty())
+    arguments.map(spare, declareSpareSharedMemory(
+                             b, b.getBlock()->getParentOp()->getParentOfType<ModuleOp>()));
   for (Operation &op : code)
     b.clone(op, arguments);
 }
@@ -177,7 +191,20 @@ Call Grid::call(uint32_t function) const {
   for (const Size &parameter : layout.parameters)
     call.parameters.push_back(toSizeExpr(parameter));
   call.tasks = toSizeExpr(min(layout.blocks, kMaxBlocks));
+  Size spareBytes;
+  for (const auto &[step, instances] : families)
+    for (const Instance &instance : instances)
+      spareBytes = spareBytes == 0 ? instance.spareBytes : max(spareBytes, instance.spareBytes);
+  call.scratchBytes = toSizeExpr(spareBytes);
   return call;
+}
+
+std::vector<GridPart> Grid::parts() const {
+  std::vector<GridPart> all;
+  for (const auto &[step, instances] : families)
+    for (const Instance &instance : instances)
+      all.push_back({instance.kernel, step->name, instance.sizes, instance.blocks});
+  return all;
 }
 
 } // namespace opweld::codegen::cuda

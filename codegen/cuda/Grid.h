@@ -3,6 +3,7 @@
 #ifndef OPWELD_CODEGEN_CUDA_GRID_H
 #define OPWELD_CODEGEN_CUDA_GRID_H
 
+#include "codegen/cuda/GridPart.h"
 #include "codegen/cuda/Thread.h"
 #include "runtime/ModuleImage.h"
 
@@ -16,7 +17,9 @@ struct Instance {
   const Step *step = nullptr;
   std::vector<BufferRef> buffers;
   gk::Shape sizes;
-  gk::Size blocks;
+  gk::Size blocks, spareBytes;
+  /// The kernel's position in the graph.
+  size_t kernel = 0;
 };
 
 /// The instances of a step share one copy of its code. The entry's parameter holds the buffers of
@@ -32,6 +35,8 @@ public:
   std::string name() const;
   void emitEntry(mlir::ModuleOp module, llvm::StringRef name) const;
   Call call(uint32_t function) const;
+  /// In the order of their blocks.
+  std::vector<GridPart> parts() const;
 
 private:
   /// The instances of one step, and where they lie among the blocks and the words.

@@ -2,7 +2,8 @@
 
 #include "codegen/common/LlvmIr.h"
 #include "codegen/common/Targets.h"
-#include "codegen/cuda/SumOrder.h"
+#include "codegen/cuda/NanBits.h"
+#include "codegen/cuda/Thread.h"
 
 #include "llvm/IR/ConstantRange.h"
 #include "llvm/IR/Instructions.h"
@@ -53,6 +54,8 @@ void PtxWriter::prepare(llvm::Module &module) const {
 }
 
 std::string PtxWriter::assembly(llvm::Module &module) const {
+  for (llvm::Function &function : module)
+    changeSignsAsBits(function);
   SmallString<0> text;
   raw_svector_ostream stream(text);
   legacy::PassManager passes;

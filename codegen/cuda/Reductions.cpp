@@ -1,105 +1,31 @@
 #include "codegen/cuda/Reductions.h"
 
+#include "codegen/common/SumTree.h"
 #include "codegen/cuda/Tuning.h"
+#include "ir/SumOrder.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace opweld::gk;
 
 namespace opweld::codegen::cuda {
-namespace {
 
-int64_t lanesOf(Value value) {
+static int64_t lanesOf(Value value) {
   auto vector = dyn_cast<VectorType>(value.getType());
   return vector ? vector.getNumElements() : 1;
 }
 
-int64_t alignmentOf(Type element, int64_t lanes) {
-  return std::min(kVectorBytes, lanes * byteWidth(element));
+static Values split(Emitter &e, Value value) {
+  Values lanes;
+  for (int64_t lane = 0; lane < lanesOf(value); ++lane)
+    lanes.push_back(e.lane(value, lane));
+  return lanes;
 }
 
-/// A butterfly over the bits of the thread id from `first` to below `end`, the lowest first. Both
-/// partners compute x ∘ y, so they get the same bits.
-class Butterfly {
-public:
-  struct Item {
-    Accumulator accumulator;
-    Value value;
-  };
-
-  Butterfly(Emitter &e, const Size &first, const Size &end) : e(e), first(first), end(end) {}
-
-  void withinWarps(Item &item) const {
-    for (int64_t bit = 1; bit < kWarpThreads; bit *= 2)
-      if (mayUse(bit))
-        item.value = join(item, bit, item.value, e.shuffle(item.value, bit));
-  }
-
-  /// Each thread publishes its value, and reads those of its partners in the other warps.
-  void acrossWarps(MutableArrayRef<Item> items) const {
-    if (!mayUse(kWarpThreads) && !mayUse(2 * kWarpThreads) && !mayUse(4 * kWarpThreads))
-      return;
-    auto current = [&] {
-      return llvm::map_to_vector(items, [](Item &item) { return item.value; });
-    };
-    auto exchange = [&] {
-      for (auto [number, item] : llvm::enumerate(items))
-        e.store(addressOf(number, item, 0), item.value);
-      e.barrier();
-      Values results;
-      for (auto [number, item] : llvm::enumerate(items))
-        results.push_back(gather(number, item, kBlockThreads / 2, 0));
-      // Without a use here, LLVM sinks the sums to the final store and keeps all their terms live.
-      if (items.size() > 1)
-        for (auto [number, item] : llvm::enumerate(items))
-          e.store(addressOf(items.size() + number, item, 0), results[number]);
-      e.barrier();
-      return results;
-    };
-    Values results = e.branch(e.isBelow(kWarpThreads, e.size(end)), exchange, current);
-    for (auto [item, result] : llvm::zip(items, results))
-      item.value = result;
-  }
-
-private:
-  static_assert(kBlockThreads == 8 * kWarpThreads);
-
-  bool mayUse(int64_t bit) const {
-    return (!first.isConstant() || bit >= first.constant()) &&
-           (!end.isConstant() || bit < end.constant());
-  }
-
-  Value join(const Item &item, int64_t bit, Value own, Value other) const {
-    Condition isAbove = e.isBelow(e.size(first), bit + 1);
-    Condition isUsed = e.both(isAbove, e.isBelow(bit, e.size(end)));
-    return e.select(isUsed, item.accumulator.combine(own, other), own);
-  }
-
-  Value addressOf(size_t number, const Item &item, int64_t flipped) const {
-    constexpr int64_t kArrayBytes = kBlockThreads * sizeof(double);
-    int64_t start = int64_t(number) * kArrayBytes;
-    Value own = e.get(e.id());
-    Int thread(e.b, arith::XOrIOp::create(e.b, own, e.get(flipped)));
-    return e.advance(e.advance(e.shared(start + kArrayBytes), e.b.getI8Type(), start),
-                     item.value.getType(), thread);
-  }
-
-  /// The tree over the warp bits up to `bit`, as the thread whose id differs by `flipped` has it.
-  Value gather(size_t number, const Item &item, int64_t bit, int64_t flipped) const {
-    if (bit < kWarpThreads)
-      return flipped == 0 ? item.value
-                          : e.load(addressOf(number, item, flipped), item.value.getType());
-    Value own = gather(number, item, bit / 2, flipped);
-    return mayUse(bit) ? join(item, bit, own, gather(number, item, bit / 2, flipped | bit)) : own;
-  }
-
-  Emitter &e;
-  Size first, end;
-};
-
-} // namespace
+static int64_t alignmentOf(Type element, int64_t lanes) {
+  return std::min(kVectorBytes, lanes * byteWidth(element));
+}
 
 Values Reductions::emptyPartials(int64_t lanes) const {
   return map([&](const Accumulator &accumulator, size_t) {
@@ -107,56 +33,73 @@ Values Reductions::emptyPartials(int64_t lanes) const {
   });
 }
 
-Values Reductions::emptyTotals(int64_t lanes) const {
-  Values partials = emptyPartials(lanes);
+Values Reductions::toTotals(ValueRange partials) const {
   return map(
       [&](const Accumulator &accumulator, size_t k) { return accumulator.toTotal(partials[k]); });
 }
 
-Values Reductions::accumulate(Point &point, ValueRange partials, Condition counts) const {
+Values Reductions::operandsAt(Point &point, Condition counts) const {
   SmallVector<NodeId> operands = operandsAnd();
+  Values empty = counts ? emptyPartials(point.lanes) : Values(size());
   return map([&](const Accumulator &accumulator, size_t k) {
     Value operand = accumulator.lift(e.splat(point, e.value(point, operands[k])));
-    return e.select(counts, accumulator.combine(partials[k], operand), partials[k]);
+    return e.select(counts, operand, empty[k]);
   });
 }
 
-Values Reductions::addChunk(ValueRange totals, ValueRange partials, Condition counts) const {
+Values Reductions::combine(ValueRange x, ValueRange y) const { return combineIf({}, x, y); }
+
+Values Reductions::combineIf(Condition counts, ValueRange before, ValueRange next) const {
   return map([&](const Accumulator &accumulator, size_t k) {
-    return e.select(counts, accumulator.combine(totals[k], accumulator.toTotal(partials[k])),
-                    totals[k]);
+    return e.select(counts, accumulator.combine(before[k], next[k]), before[k]);
   });
 }
 
-Values Reductions::combineLanes(ValueRange partials) const {
+Values Reductions::combineWithThread(ValueRange partials, int64_t mask) const {
   return map([&](const Accumulator &accumulator, size_t k) {
-    Values lanes;
-    for (int64_t lane = 0; lane < lanesOf(partials[k]); ++lane)
-      lanes.push_back(e.lane(partials[k], lane));
-    for (size_t distance = 1; distance < lanes.size(); distance *= 2)
-      for (size_t lane = 0; lane < lanes.size(); lane += 2 * distance)
-        lanes[lane] = accumulator.combine(lanes[lane], lanes[lane + distance]);
+    Values lanes = split(e, partials[k]);
+    for (Value &lane : lanes)
+      lane = e.shuffle(lane, mask);
+    return accumulator.combine(partials[k], e.fromLanes(lanes));
+  });
+}
+
+Values Reductions::halve(ValueRange partials, int64_t threads) const {
+  Values halved = partials;
+  for (int64_t mask = threads / 2; mask > 0; mask /= 2)
+    halved = combineWithThread(halved, mask);
+  return map([&](const Accumulator &accumulator, size_t k) {
+    Values lanes = split(e, halved[k]);
+    for (size_t half = lanes.size() / 2; half > 0; half /= 2)
+      for (size_t lane = 0; lane < half; ++lane)
+        lanes[lane] = accumulator.combine(lanes[lane], lanes[lane + half]);
     return lanes.front();
   });
 }
 
-Values Reductions::combineThreads(ValueRange values, const Size &stride, const Size &count) const {
-  if (count == 1 || values.empty())
-    return values;
-  // Threads that lie apart by a run-time stride always span the block.
-  Butterfly butterfly(e, stride, stride.isConstant() ? stride * count : kBlockThreads);
-  int64_t lanes = lanesOf(values.front());
-  std::vector<Butterfly::Item> items;
-  for (auto [id, value] : llvm::zip(ids, values))
-    for (int64_t lane = 0; lane < lanes; ++lane)
-      butterfly.withinWarps(
-          items.emplace_back(Butterfly::Item{{e.b, e.body.nodes[id]}, e.lane(value, lane)}));
-  for (size_t next = 0; next < items.size(); next += kValuesPerExchange)
-    butterfly.acrossWarps(MutableArrayRef(items).drop_front(next).take_front(kValuesPerExchange));
-  return map([&](const Accumulator &, size_t k) {
-    return e.fromLanes(llvm::map_to_vector(ArrayRef(items).slice(k * lanes, lanes),
-                                           [](const Butterfly::Item &item) { return item.value; }));
-  });
+Values Reductions::tree(const Size &count, int64_t lanes,
+                        llvm::function_ref<Values(Int)> leaf) const {
+  if (count == 1)
+    return leaf(0);
+  Values empty = emptyTotals(lanes);
+  Size levels = treeLevels(count) - 1;
+  int64_t room = levels.isConstant() ? levels.constant() : kMaxTreeLevels;
+  Values nodes;
+  for (Value total : room > 0 ? empty : Values())
+    nodes.push_back(e.local(total.getType(), room));
+  auto load = [&](const Int &level) {
+    Values open;
+    for (auto [array, total] : llvm::zip(nodes, empty))
+      open.push_back(e.load(e.advance(array, total.getType(), level), total.getType()));
+    return open;
+  };
+  auto store = [&](const Int &level, ValueRange open) {
+    for (auto [array, total] : llvm::zip(nodes, open))
+      e.store(e.advance(array, total.getType(), level), total);
+  };
+  auto add = [&](ValueRange x, ValueRange y) { return combine(x, y); };
+  return SumTree{e.b, e.indexType, e.size(levels), empty, add, load, store}.sum(e.size(count),
+                                                                                leaf);
 }
 
 void Reductions::define(Point &point, ValueRange totals) const {
@@ -164,20 +107,41 @@ void Reductions::define(Point &point, ValueRange totals) const {
     point.values[id] = Accumulator(e.b, e.body.nodes[id]).finish(total);
 }
 
-Values Reductions::loadPartials(const Int &position, int64_t lanes) const {
+Values Reductions::loadPartials(const Int &position) const {
   return map([&](const Accumulator &accumulator, size_t k) {
     Type element = accumulator.partialType();
-    return e.load(e.partial(ids[k], element, position),
-                  lanes > 1 ? VectorType::get(lanes, element) : element,
-                  alignmentOf(element, lanes));
+    return e.load(e.partial(ids[k], element, position), element);
   });
 }
 
 void Reductions::storePartials(const Int &position, ValueRange partials) const {
-  for (auto [id, partial] : llvm::zip(ids, partials)) {
-    Type element = getElementTypeOrSelf(partial);
-    e.store(e.partial(id, element, position), partial, alignmentOf(element, lanesOf(partial)));
+  for (auto [id, partial] : llvm::zip(ids, partials))
+    e.store(e.partial(id, getElementTypeOrSelf(partial), position), partial);
+}
+
+Exchange::Exchange(Emitter &e, ValueRange like, int64_t capacity) : e(e) {
+  int64_t end = 0;
+  for (Value value : like) {
+    Type element = getElementTypeOrSelf(value);
+    int64_t start = std::exchange(
+        end, end + static_cast<int64_t>(llvm::alignTo(capacity * byteWidth(element), kVectorBytes)));
+    arrays.emplace_back(e.advance(e.shared(end), e.b.getI8Type(), start), element);
   }
+}
+
+Values Exchange::load(const Int &position, int64_t lanes) const {
+  Values values;
+  for (auto [array, element] : arrays)
+    values.push_back(e.load(e.advance(array, element, position),
+                            lanes > 1 ? VectorType::get(lanes, element) : element,
+                            alignmentOf(element, lanes)));
+  return values;
+}
+
+void Exchange::store(const Int &position, ValueRange values) const {
+  for (auto [array, value] : llvm::zip(arrays, values))
+    e.store(e.advance(array.first, array.second, position), value,
+            alignmentOf(array.second, lanesOf(value)));
 }
 
 } // namespace opweld::codegen::cuda

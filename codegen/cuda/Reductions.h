@@ -1,4 +1,4 @@
-// Several reductions that advance together, in the order of `SumOrder.h`.
+// Several reductions that advance together, and the ways in which threads bring them together.
 
 #ifndef OPWELD_CODEGEN_CUDA_REDUCTIONS_H
 #define OPWELD_CODEGEN_CUDA_REDUCTIONS_H
@@ -8,27 +8,33 @@
 
 namespace opweld::codegen::cuda {
 
+/// Each value is a scalar, or a vector whose lanes are sums of their own.
 class Reductions : public ReductionSet {
 public:
   static Reductions ofSweep(Emitter &e, unsigned number) { return {e, number}; }
   static Reductions combinedLater(Emitter &e) { return {e, std::nullopt}; }
 
   Values emptyPartials(int64_t lanes) const;
-  Values emptyTotals(int64_t lanes) const;
-  /// Adds the operands at `point`, in the lanes where `counts` holds.
-  Values accumulate(Point &point, mlir::ValueRange partials, Condition counts) const;
-  Values addChunk(mlir::ValueRange totals, mlir::ValueRange partials, Condition counts) const;
-  /// The tree over the lanes of each vector.
-  Values combineLanes(mlir::ValueRange partials) const;
-  /// The tree over `count` threads that lie `stride` apart, both powers of two. Each of them gets
-  /// the result. All threads of the block must come here.
-  Values combineThreads(mlir::ValueRange values, const gk::Size &stride,
-                        const gk::Size &count) const;
-  /// Gives the reductions their values at `point`, from partials or totals.
+  Values toTotals(mlir::ValueRange partials) const;
+  Values emptyTotals(int64_t lanes) const { return toTotals(emptyPartials(lanes)); }
+  /// The operands at `point` as partials, which are empty in the lanes where `counts` fails.
+  Values operandsAt(Point &point, Condition counts) const;
+  Values combine(mlir::ValueRange x, mlir::ValueRange y) const;
+  /// `before` and then `next`, or only `before` where `counts` fails.
+  Values combineIf(Condition counts, mlir::ValueRange before, mlir::ValueRange next) const;
+
+  /// Combines with the thread whose id differs by `mask`. Both get the result, and the whole warp
+  /// must come here.
+  Values combineWithThread(mlir::ValueRange partials, int64_t mask) const;
+  /// Halves the lanes that `threads` neighbours hold between them down to one, for each of them.
+  Values halve(mlir::ValueRange partials, int64_t threads) const;
+  /// The root of the tree of `count` totals, which the thread takes one after another.
+  Values tree(const gk::Size &count, int64_t lanes, llvm::function_ref<Values(Int)> leaf) const;
+  /// Gives the reductions their values at `point`, from totals.
   void define(Point &point, mlir::ValueRange totals) const;
 
-  /// Partials in the workspace, at `position` in each reduction's own array.
-  Values loadPartials(const Int &position, int64_t lanes) const;
+  /// Scalar partials in the workspace, at `position` in each reduction's own array.
+  Values loadPartials(const Int &position) const;
   void storePartials(const Int &position, mlir::ValueRange partials) const;
 
 private:
@@ -36,6 +42,21 @@ private:
       : ReductionSet(e.b, e.body, e.schedule, sweep), e(e) {}
 
   Emitter &e;
+};
+
+/// Arrays in shared memory, through which threads hand each other lists of values.
+class Exchange {
+public:
+  /// An array of `capacity` elements for each of `like`, from the start of shared memory.
+  Exchange(Emitter &e, mlir::ValueRange like, int64_t capacity);
+
+  /// `position` is a multiple of the lanes.
+  Values load(const Int &position, int64_t lanes = 1) const;
+  void store(const Int &position, mlir::ValueRange values) const;
+
+private:
+  Emitter &e;
+  llvm::SmallVector<std::pair<mlir::Value, mlir::Type>> arrays;
 };
 
 } // namespace opweld::codegen::cuda

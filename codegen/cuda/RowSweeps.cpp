@@ -1,204 +1,160 @@
 #include "codegen/cuda/RowSweeps.h"
 
-#include "codegen/cuda/Tuning.h"
-
 using namespace mlir;
 using namespace opweld::gk;
 
 namespace opweld::codegen::cuda {
 
-/// Enough that one block holds all of the row's lanes.
-static int64_t lanesPerThread(const Emitter &e) {
-  Size rowLanes = laneCount(e.extent(e.schedule.inner));
-  int64_t minLanes = (rowLanes.isConstant() ? rowLanes.constant() : kMaxLanes) / kBlockThreads;
-  return std::max(minLanes, e.lanesFor(e.schedule.inner, kGranule));
+RowSweeps::RowSweeps(Emitter &e, const RowTeam &team, bool staysInRegisters)
+    : team(team), e(e),
+      rounds(e, team.rounds(), team.steps, kStepsPerChunk, team.lanes, staysInRegisters),
+      blockLanes(std::min(team.span, kLanesPerBlock)), holders(std::min(team.crew, blockLanes)),
+      heldLanes(blockLanes / holders) {
+  if (team.perBlock != 1)
+    number = e.id() / e.size(team.threads);
+  if (team.perBlock != 1 && team.perBlock * team.threads != kBlockThreads)
+    number = min(number, e.size(team.perBlock - 1));
+  rank = e.id() - number * e.size(team.threads);
 }
 
-RowSweeps::RowSweeps(Emitter &e)
-    : e(e), length(e.extent(e.schedule.inner)), lanes(lanesPerThread(e)),
-      teamThreads(max(floorDiv(laneCount(length), lanes), 1)),
-      teamsPerBlock(floorDiv(kBlockThreads, teamThreads)),
-      steps(ceilDiv(length, teamThreads * lanes)),
-      chunks(ceilDiv(length, kMaxLanes * kStepsPerChunk)), rank(e.id() % e.size(teamThreads)),
-      teamNumber(e.block() * e.size(teamsPerBlock)),
-      sweeps(planSweeps<Sweep>(e, /*storesApart=*/false)),
-      columnSums(Reductions::combinedLater(e)) {
-  if (teamsPerBlock != 1)
-    teamNumber = teamNumber + e.id() / e.size(teamThreads);
-  staysInRegisters = (sweeps.size() > 1 || e.schedule.deferred == Deferred::Columns) &&
-                     chunks == 1 && fitsRegisters();
-}
+/// Returns the lanes of the crew's chunk.
+Values RowSweeps::runRound(const Point &row, const Sweep &sweep, const Int &round) {
+  Int crew = team.across * team.down == 1 ? 0 : rank / team.crew;
+  Int stretch = round / e.size(team.turns);
+  Int chunk = stretch % e.size(team.stretches) * e.size(team.across) + crew % e.size(team.across);
+  Int first = chunk * kElementsPerChunk + rank % team.crew * team.lanes;
+  Size lastChunk = (team.stretches * team.across - 1) * kElementsPerChunk;
 
-/// Counts the values that one sweep computes for each element and a later one uses.
-bool RowSweeps::fitsRegisters() const {
-  auto isPerElement = [&](NodeId id) { return e.body.nodes[id].axes & setOf(e.schedule.inner); };
-  constexpr unsigned kNever = ~0U;
-  SmallVector<unsigned> born(e.body.nodes.size(), kNever), lastUse(e.body.nodes.size());
-  SmallVector<NodeId> computed;
-  for (auto [number, sweep] : llvm::enumerate(sweeps)) {
-    for (SmallVector<NodeId> pending = sweep.roots; !pending.empty();) {
-      NodeId id = pending.pop_back_val();
-      lastUse[id] = number;
-      if (born[id] != kNever || !isPerElement(id))
-        continue;
-      born[id] = number;
-      computed.push_back(id);
-      llvm::append_range(pending, e.body.nodes[id].operands);
+  Point run = row;
+  Condition isBusy;
+  if (team.perBlock * team.threads != kBlockThreads)
+    isBusy = e.isBelow(rank, e.size(team.threads));
+  if (team.runs != 1) {
+    Int inBand = round % e.size(team.turns) * e.size(team.down) + crew / e.size(team.across);
+    Int position = stretch / e.size(team.stretches) * e.size(team.bandRuns) + inBand;
+    if (isBusy || team.bands * team.turns * team.down != team.runs) {
+      isBusy = e.both(isBusy, e.isBelow(inBand, e.size(team.bandRuns)));
+      isBusy = e.both(isBusy, e.isBelow(position, e.size(team.runs)));
+      position = min(position, e.size(team.runs) - 1);
     }
+    run = e.enter(row, e.schedule.middle, position, team.runs);
   }
-  int64_t peak = 0;
-  for (unsigned number = 0; number < sweeps.size(); ++number) {
-    int64_t live = 0;
-    for (NodeId id : computed)
-      if (born[id] <= number && number < lastUse[id])
-        live += llvm::divideCeil(byteWidth(e.body.nodes[id].type), 4);
-    peak = std::max(peak, live);
+  if (isBusy) {
+    lastChunk = alignUp(team.length, team.lanes);
+    first = Int(e.b, e.select(isBusy, e.get(first), e.get(e.size(lastChunk))));
   }
-  for (NodeId id : columnSums.operandsAnd())
-    peak += llvm::divideCeil(byteWidth(e.body.nodes[id].type), 4);
-  int64_t elements = steps.constant() * lanes;
-  return peak * elements <= kRowRegisters && e.costOf(computed) * elements <= kRowInstructions;
+
+  const Reductions &reductions = sweep.reductions;
+  auto enter = [&](const Int &step, int64_t reach) {
+    return e.enter(run, e.schedule.inner, first + step * kLanesPerChunk,
+                   lastChunk + (reach - 1) * kLanesPerChunk + team.span, team.lanes);
+  };
+  auto visit = [&](Point &point, const Int &step, ValueRange sums) {
+    Values next = reductions.combine(sums, reductions.operandsAt(point, e.lanesInside(point)));
+    if (observer && &sweep == &rounds.sweeps.back())
+      observer(point, round, step);
+    return next;
+  };
+  Values lanes = rounds.run(run, sweep, round, enter, reductions.emptyPartials(team.lanes), visit);
+  return team.span > blockLanes ? reductions.combineWithThread(lanes, team.crew / 2) : lanes;
 }
 
-Point RowSweeps::enterOuter(const Size &teams) const {
-  Size reach =
-      reachFor(teams) == teams ? e.extent(e.schedule.outer) : e.extent(e.schedule.outer) + 1;
-  return e.enter(e.origin(), e.schedule.outer, team() / e.size(e.partials.chunks), reach);
+static Exchange chunksOf(Emitter &e, const Reductions &reductions, const RowTeam &team) {
+  int64_t lanes = std::min(team.span, kLanesPerBlock);
+  return {e, reductions.emptyPartials(1), kBlockThreads / team.crew * lanes};
 }
 
-Point RowSweeps::enterStep(const Point &row, const Int &step, const Size &stepsReached) {
-  return e.enter(row, e.schedule.inner, (step * e.size(teamThreads) + rank) * lanes,
-                 stepsReached * teamThreads * lanes, lanes);
+void RowSweeps::publish(const Reductions &reductions, ValueRange chunk) {
+  Exchange chunks = chunksOf(e, reductions, team);
+  Int lane = rank % team.crew * team.lanes;
+  e.when(team.span > blockLanes ? e.isBelow(lane, blockLanes) : Condition(),
+         [&] { chunks.store(e.id() / team.crew * blockLanes + lane, chunk); });
+  e.barrier();
 }
 
-static const Int &columnOf(const Point &point) {
-  return (point.lanes > 1 ? point.vector : point.loops.back()).counter;
-}
-
-void RowSweeps::addToColumns(const Point &row, Point &point) {
-  if (staysInRegisters) {
-    auto own = MutableArrayRef(columns->partials)
-                   .slice((&point - kept.data()) * columnSums.size(), columnSums.size());
-    llvm::copy(columnSums.accumulate(point, own, row.isReal), own.begin());
-    return;
-  }
-  for (NodeId id : columnSums.operandsAnd())
-    e.value(point, id);
-  e.when(point.isReal, [&] {
-    Int position = columns->position + columnOf(point);
-    Values partials = e.branch(
-        columns->isFirst, [&] { return columnSums.emptyPartials(lanes); },
-        [&] { return columnSums.loadPartials(position, lanes); });
-    columnSums.storePartials(position, columnSums.accumulate(point, partials, {}));
+/// Adds to `block`, run by run, the `piece`th of the pieces that the round has published.
+Values RowSweeps::addPiece(const Reductions &reductions, const Int &piece, ValueRange block) {
+  Exchange chunks = chunksOf(e, reductions, team);
+  Int across = e.size(team.across);
+  Int first = number * e.size(team.across * team.down) + piece * kChunksPerPiece;
+  Int count = min(across - piece * kChunksPerPiece, kChunksPerPiece);
+  if (team.across.exactDiv(kChunksPerPiece))
+    count = kChunksPerPiece;
+  Int lane = rank % holders * heldLanes;
+  return e.repeat(e.size(team.down), block, [&](const Int &run, ValueRange before) {
+    auto load = [&](const Int &chunk) {
+      return chunks.load((first + run * across + chunk) * blockLanes + lane, heldLanes);
+    };
+    // No chunk is -0, so the first need not be added to +0.
+    Values sum = load(0);
+    if (!count.is(1))
+      sum = e.repeat(count - 1, sum, [&](const Int &chunk, ValueRange sum) {
+        return reductions.combine(sum, load(chunk + 1));
+      });
+    return reductions.combine(before, sum);
   });
 }
 
-Values RowSweeps::emitStep(const Point &row, Point &point, const Sweep &sweep,
-                           ValueRange partials) {
-  Values next = sweep.reductions.accumulate(point, partials, e.lanesInside(point));
-  if (columns && &sweep == &sweeps.back())
-    addToColumns(row, point);
-  e.storeAt(point, sweep.stores);
-  return next;
-}
-
-Values RowSweeps::sweepRegisters(const Point &row, const Sweep &sweep) {
-  for (Point &point : kept)
-    for (auto [own, shared] : llvm::zip(point.values, row.values))
-      own = own ? own : shared;
-  Values partials = sweep.reductions.emptyPartials(lanes);
-  // The loaded values stay in registers anyway, so the first sweep asks for all of them at once.
-  size_t batch = &sweep == &sweeps.front() ? kept.size() : e.batchFor(kept[0], sweep.roots, lanes);
-  for (size_t step = 0; step < kept.size(); ++step) {
-    if (step % batch == 0)
-      e.fetch(MutableArrayRef(kept).drop_front(step).take_front(batch), sweep.roots);
-    partials = emitStep(row, kept[step], sweep, partials);
-  }
-  return partials;
-}
-
-/// A batch divides a chunk, so only the row's last one can reach too far.
-Values RowSweeps::sweepMemory(const Point &row, const Sweep &sweep, const Int &firstStep,
-                              const Int &count) {
-  int64_t batch = e.batchFor(row, sweep.roots, lanes);
-  if (steps.isConstant())
-    batch = std::min(batch, steps.constant());
-  auto emitBatch = [&](const Int &number, ValueRange carried) {
-    SmallVector<Point, 0> points;
-    for (int64_t step = 0; step < batch; ++step)
-      points.push_back(enterStep(row, firstStep + number * batch + step,
-                                 alignUp(steps, batch) - (batch - 1 - step)));
-    e.fetch(points, sweep.roots);
-    Values partials = carried;
-    for (Point &point : points)
-      partials = emitStep(row, point, sweep, partials);
-    return partials;
+/// Returns its lanes. The pieces of one round must be asked for in order.
+Values RowSweeps::sumBlock(const Point &row, const Sweep &sweep, const Int &band,
+                           const Int &piece) {
+  const Reductions &reductions = sweep.reductions;
+  Int stretch = band * e.size(team.stretches) + piece / team.piecesPerRound;
+  Int within = piece % team.piecesPerRound;
+  auto addTurn = [&](const Int &turn, ValueRange block) {
+    if (!staysInRegisters())
+      e.when(e.isEqual(within, 0), [&] {
+        e.barrier();
+        publish(reductions, runRound(row, sweep, stretch * e.size(team.turns) + turn));
+      });
+    return addPiece(reductions, within, block);
   };
-  return e.repeat(ceilDiv(count, batch), sweep.reductions.emptyPartials(lanes), emitBatch);
+  return e.repeat(e.size(team.turns), reductions.emptyPartials(heldLanes), addTurn);
 }
 
-Values RowSweeps::reduceChunk(const Point &row, const Sweep &sweep, const Int &chunk) {
-  Int first = chunk * kStepsPerChunk;
-  Int count =
-      steps.exactDiv(kStepsPerChunk) ? kStepsPerChunk : min(e.size(steps) - first, kStepsPerChunk);
-  Values partials =
-      staysInRegisters ? sweepRegisters(row, sweep) : sweepMemory(row, sweep, first, count);
-  return sweep.reductions.combineThreads(sweep.reductions.combineLanes(partials), 1, teamThreads);
+Values RowSweeps::reduce(const Point &row, const Sweep &sweep) {
+  const Reductions &reductions = sweep.reductions;
+  if (team.runs == 1 && team.across == 1 && team.stretches == 1)
+    return reductions.halve(runRound(row, sweep, 0), blockLanes / team.lanes);
+  if (staysInRegisters())
+    publish(reductions, runRound(row, sweep, 0));
+  Size pieces = team.stretches == 1 && team.piecesPerRound == 1
+                    ? 1
+                    : ceilDiv(team.length, kElementsPerPiece);
+  Values root = reductions.tree(team.bands, 1, [&](const Int &band) {
+    return reductions.tree(pieces, 1, [&](const Int &piece) {
+      return reductions.toTotals(reductions.halve(sumBlock(row, sweep, band, piece), holders));
+    });
+  });
+  e.barrier();
+  return root;
 }
 
-/// A team with several chunks has at least as many threads as there are slots. Each run of that
-/// many threads keeps a copy of the slots.
-Values RowSweeps::reduceRow(const Point &row, const Sweep &sweep) {
-  if (chunks == 1)
-    return reduceChunk(row, sweep, 0);
-  Size slots = slotCount(chunks);
-  auto addChunk = [&](const Int &chunk, ValueRange totals) {
-    Values partials = reduceChunk(row, sweep, chunk);
-    Int slot = chunk % kMaxSlots;
-    return sweep.reductions.addChunk(totals, partials, e.isEqual(rank % e.size(slots), slot));
-  };
-  Values totals = e.repeat(e.size(chunks), sweep.reductions.emptyTotals(1), addChunk);
-  return sweep.reductions.combineThreads(totals, 1, slots);
-}
-
-void RowSweeps::emitRow(Point row, Columns *sums) {
-  columns = sums;
-  kept.clear();
-  for (int64_t step = 0; staysInRegisters && step < steps.constant(); ++step)
-    kept.push_back(enterStep(row, step, step + 1));
-  for (const Sweep &sweep : sweeps) {
+void RowSweeps::emitRow(Point row, Observer observe) {
+  observer = observe;
+  for (const Sweep &sweep : rounds.sweeps) {
     e.hoist(row, sweep.roots);
     if (!sweep.reductions.empty())
-      sweep.reductions.define(row, reduceRow(row, sweep));
-    else if (staysInRegisters)
-      sweepRegisters(row, sweep);
+      sweep.reductions.define(row, reduce(row, sweep));
     else
-      sweepMemory(row, sweep, 0, e.size(steps));
+      e.repeat(e.size(team.rounds()), {},
+               [&](const Int &round, ValueRange) { return runRound(row, sweep, round); });
   }
   e.storeShared(row, e.body.storesOver(row.bound), rank);
 }
 
-void RowSweeps::emitSplitChunk(Point row, const Int &chunk, const Int &position) {
-  const Sweep &sweep = sweeps.front();
+void RowSweeps::emitPart(Point row, const Int &part, const Int &position) {
+  const Sweep &sweep = rounds.sweeps.front();
   e.hoist(row, sweep.roots);
-  Values partials = reduceChunk(row, sweep, chunk);
-  e.when(e.both(row.isReal, e.isEqual(rank, 0)),
-         [&] { sweep.reductions.storePartials(position, partials); });
-}
-
-Values RowSweeps::emptyColumnPartials() const {
-  Values partials;
-  for (int64_t step = 0; staysInRegisters && step < steps.constant(); ++step)
-    llvm::append_range(partials, columnSums.emptyPartials(lanes));
-  return partials;
-}
-
-void RowSweeps::storeColumnPartials(const Point &row, const Columns &sums) {
-  for (int64_t step = 0; staysInRegisters && step < steps.constant(); ++step) {
-    Point point = enterStep(row, step, step + 1);
-    ValueRange own = ArrayRef(sums.partials).slice(step * columnSums.size(), columnSums.size());
-    e.when(point.isReal, [&] { columnSums.storePartials(sums.position + columnOf(point), own); });
-  }
+  Int pieces = e.size(team.stretches);
+  Values lanes = sumBlock(row, sweep, part / pieces, part % pieces);
+  e.barrier();
+  bool isWholeBlock = e.partials.width == 1;
+  if (isWholeBlock)
+    lanes = sweep.reductions.halve(lanes, holders);
+  e.when(e.both(row.isReal, e.isBelow(rank, isWholeBlock ? 1 : holders)), [&] {
+    sweep.reductions.storePartials(position * e.size(e.partials.width) + rank * heldLanes, lanes);
+  });
 }
 
 } // namespace opweld::codegen::cuda

@@ -1,66 +1,45 @@
-// The sweeps of a team of threads over one row, whose elements are the inner loop.
+// The sweeps of a team of threads over one row: the runs of the inner loop that belong together.
 
 #ifndef OPWELD_CODEGEN_CUDA_ROWSWEEPS_H
 #define OPWELD_CODEGEN_CUDA_ROWSWEEPS_H
 
-#include "codegen/cuda/Reductions.h"
+#include "codegen/cuda/Rounds.h"
+#include "codegen/cuda/Teams.h"
 
 namespace opweld::codegen::cuda {
 
-/// A team is as many neighbouring threads as the row's lanes need, from one to a whole block. In
-/// each step it covers consecutive elements, a vector for each thread.
+/// A crew adds up a chunk in registers, and leaves its 16 lanes in shared memory. Each crew of the
+/// team then adds all the chunks of the round for itself, so every thread ends with the result.
 class RowSweeps {
 public:
-  explicit RowSweeps(Emitter &e);
+  RowSweeps(Emitter &e, const RowTeam &team, bool staysInRegisters);
 
-  /// The blocks that `teams` take, and the teams that those blocks hold.
-  gk::Size blocksFor(const gk::Size &teams) const { return ceilDiv(teams, teamsPerBlock); }
-  gk::Size reachFor(const gk::Size &teams) const { return blocksFor(teams) * teamsPerBlock; }
-  /// Counted over all blocks.
-  const Int &team() const { return teamNumber; }
-
-  /// The team's place in the outer loop, where each point of that loop has a team for each chunk.
-  Point enterOuter(const gk::Size &teams) const;
-
-  /// The sums over rows of a RowColumn kernel, for the thread's columns.
-  struct Columns {
-    /// Where the row of partial results starts, and whether nothing has been added to it yet.
-    Int position;
-    Condition isFirst;
-    /// For each step, if the row stays in registers. Else the sums are kept in the workspace.
-    Values partials;
-  };
-  Values emptyColumnPartials() const;
-  void storeColumnPartials(const Point &row, const Columns &sums);
-
+  /// Sees each step of the last sweep: its point, its round and its number.
+  using Observer = llvm::function_ref<void(Point &, const Int &round, const Int &step)>;
   /// All sweeps and all stores of `row`.
-  void emitRow(Point row, Columns *sums = nullptr);
-  /// The only sweep of a Split kernel, over one chunk. Stores its partial results at `position`.
-  void emitSplitChunk(Point row, const Int &chunk, const Int &position);
+  void emitRow(Point row, Observer observe = {});
+  /// The only sweep of a Split kernel, over one part. Stores its partial results at `position`.
+  void emitPart(Point row, const Int &part, const Int &position);
+
+  bool staysInRegisters() const { return rounds.staysInRegisters; }
+
+  const RowTeam team;
+  /// The team's number in the block, and the thread's in the team. Threads that are left over are
+  /// in the last team, with nothing to do.
+  Int number, rank;
 
 private:
-  using Sweep = SweepOf<Reductions>;
-
-  bool fitsRegisters() const;
-  Point enterStep(const Point &row, const Int &step, const gk::Size &stepsReached);
-  Values emitStep(const Point &row, Point &point, const Sweep &sweep, mlir::ValueRange partials);
-  void addToColumns(const Point &row, Point &point);
-  Values sweepRegisters(const Point &row, const Sweep &sweep);
-  Values sweepMemory(const Point &row, const Sweep &sweep, const Int &firstStep, const Int &count);
-  Values reduceChunk(const Point &row, const Sweep &sweep, const Int &chunk);
-  Values reduceRow(const Point &row, const Sweep &sweep);
+  Values runRound(const Point &row, const Sweep &sweep, const Int &round);
+  void publish(const Reductions &reductions, mlir::ValueRange chunk);
+  Values addPiece(const Reductions &reductions, const Int &piece, mlir::ValueRange block);
+  Values sumBlock(const Point &row, const Sweep &sweep, const Int &band, const Int &piece);
+  Values reduce(const Point &row, const Sweep &sweep);
 
   Emitter &e;
-  gk::Size length;
-  int64_t lanes;
-  gk::Size teamThreads, teamsPerBlock, steps, chunks;
-  Int rank, teamNumber;
-  std::vector<Sweep> sweeps;
-  Reductions columnSums;
-  bool staysInRegisters;
-  /// While a row is emitted: its steps if it stays in registers, and its column sums if it has any.
-  llvm::SmallVector<Point, 0> kept;
-  Columns *columns = nullptr;
+  Rounds rounds;
+  Observer observer;
+  /// A block's lanes lie in the first `holders` threads of each crew, `heldLanes` in each.
+  int64_t blockLanes, holders, heldLanes;
 };
 
 } // namespace opweld::codegen::cuda

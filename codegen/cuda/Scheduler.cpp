@@ -1,6 +1,7 @@
 #include "codegen/cuda/Scheduler.h"
 
-#include "codegen/cuda/SumOrder.h"
+#include "codegen/cuda/CombiningStep.h"
+#include "ir/SumOrder.h"
 #include "ir/kernel/Access.h"
 #include "ir/kernel/Traffic.h"
 
@@ -10,18 +11,13 @@ namespace opweld::codegen::cuda {
 namespace {
 
 /// For the same nominal device as `kResidentThreads`.
-constexpr double kLaunchNanoseconds = 2500;
 constexpr double kBytesPerNanosecond = 3000;
 constexpr double kInstructionsPerNanosecond = 25000;
 constexpr double kLatencyNanoseconds = 600;
-constexpr double kCacheBytes = 32 << 20;
 /// Arithmetic and latency hide behind memory traffic, but not wholly.
 constexpr double kUnhiddenShare = 0.1;
 /// What an access costs when neighbouring threads touch different 32-byte sectors.
 constexpr double kUncoalescedPenalty = 4;
-constexpr double kSectorBytes = 32;
-/// Instructions for each element.
-constexpr double kLongBody = 48;
 
 double instructions(const Body &body, const Schedule &loops) {
   double count = 0;
@@ -60,30 +56,20 @@ double wastedBytes(const Body &body, const Schedule &loops) {
 Extents::Extents(const Body &body, const Schedule &loops)
     : outer(estimate(body.extentOf(loops.outer))), rows(body.extentOf(loops.middle).estimate()),
       length(body.extentOf(loops.inner).estimate()),
-      vectors(estimate(ceilDiv(length, kTypicalLanes))),
-      rowThreads(estimate(ceilDiv(laneCount(length), kTypicalLanes))),
-      rowWaits(std::ceil(vectors / rowThreads / kLoadsInFlight)),
-      chunks(estimate(ceilDiv(rows, rowsPerChunk(rows)))),
-      chunkRows(estimate(min(rowsPerChunk(rows), rows))) {
-  // A long body is unrolled less, and so waits more often.
-  double perRow = instructions(body, loops) / std::max(1.0, estimate(product(body.extents)));
-  chunkWaits = std::ceil(chunkRows / (perRow > kLongBody ? 2 : kLoadsInFlight));
-}
+      vectors(estimate(gk::ceilDiv(length, kTypicalLanes))) {}
 
 double GpuScheduler::nanoseconds(const Body &body, const Schedule &loops) const {
   Traffic traffic(body);
   Partials partials(body, loops);
   Occupancy load = occupancy(body, loops, Extents(body, loops));
   double waves = std::max(1.0, load.threads / kResidentThreads);
-  double read = estimate(traffic.read);
-  double bytes =
-      read + estimate(traffic.written) + 2 * estimate(partials.bytes) + wastedBytes(body, loops);
-  // Later sweeps find their slice in registers or in the cache, unless it is too large.
-  double rereads = read / waves > kCacheBytes ? sweepCount(body, loops) - 1 : 0;
+  double bytes = estimate(traffic.read + bytesReadAgain(body, loops) + traffic.written) +
+                 2 * estimate(workspaceBytes(body, loops)) + wastedBytes(body, loops);
   double sweeps = load.waits > 1 ? sweepCount(body, loops) : 1;
+  double busy = std::clamp<double>(load.threads / kBlockThreads, 1, kMultiprocessors);
 
-  std::array times{(bytes + read * rereads) / kBytesPerNanosecond,
-                   instructions(body, loops) / kInstructionsPerNanosecond,
+  std::array times{bytes / kBytesPerNanosecond * kMultiprocessors / busy,
+                   instructions(body, loops) / kInstructionsPerNanosecond * kMultiprocessors / busy,
                    waves * sweeps * load.waits * kLatencyNanoseconds};
   llvm::sort(times);
   double time = kLaunchNanoseconds + times[2] + kUnhiddenShare * times[1];
@@ -92,8 +78,18 @@ double GpuScheduler::nanoseconds(const Body &body, const Schedule &loops) const 
     return time + 2 * kLaunchNanoseconds;
   if (!loops.hasCombiningStep())
     return time;
-  double waits = std::ceil(estimate(partials.chunks) / kMaxSlots / kLoadsInFlight);
+  double waits = std::ceil(estimate(partials.parts) / kBlockThreads / kChildrenPerNode);
   return time + kLaunchNanoseconds + waits * kLatencyNanoseconds;
+}
+
+std::vector<LaterStep> GpuScheduler::laterSteps(const Body &, const Schedule &loops) const {
+  if (!loops.hasCombiningStep())
+    return {};
+  return {{"combine", emitCombiningStep}};
+}
+
+Size GpuScheduler::workspaceBytes(const Body &body, const Schedule &loops) const {
+  return Partials(body, loops).bytes;
 }
 
 llvm::Expected<Schedule> GpuScheduler::flatten(llvm::Expected<Schedule> loops,

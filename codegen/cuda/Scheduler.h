@@ -13,10 +13,11 @@ class Emitter;
 /// Round numbers for a device of the H100's size. A thread takes vectors of about `kTypicalLanes`
 /// elements, and loads `kLoadsInFlight` of them at once.
 constexpr double kResidentThreads = 132 * 1024;
+constexpr double kLaunchNanoseconds = 2500;
 constexpr int64_t kTypicalLanes = 4;
 constexpr double kLoadsInFlight = 4;
 
-/// The typical sizes of a kernel's loops, and of the parts that threads take of them.
+/// The typical sizes of a kernel's loops.
 struct Extents {
   Extents(const gk::Body &body, const gk::Schedule &loops);
 
@@ -24,10 +25,6 @@ struct Extents {
   /// The middle and the inner loop.
   int64_t rows, length;
   double vectors;
-  /// The threads that share a row, and how often each waits for memory along it.
-  double rowThreads, rowWaits;
-  /// The chunks of rows, their height, and how often a thread waits on its way down one.
-  double chunks, chunkRows, chunkWaits;
 };
 
 /// How the main step fills the device.
@@ -45,15 +42,30 @@ struct Occupancy {
   }
 };
 
+/// A step after a kernel's main one. It starts when the step before it has ended, and costs nothing
+/// at sizes for which it has no blocks. So steps can also be *forms*, of which a launch picks one.
+struct LaterStep {
+  std::string name;
+  /// Returns the number of blocks.
+  std::function<gk::Size(Emitter &)> emit;
+};
+
 class GpuScheduler : public gk::Scheduler {
 public:
   using Scheduler::Scheduler;
 
   double nanoseconds(const gk::Body &body, const gk::Schedule &loops) const override;
+  /// What later sweeps read from global memory again, because a block has no room to keep it.
+  virtual gk::Size bytesReadAgain(const gk::Body &, const gk::Schedule &) const { return 0; }
   /// The threads that may count through each point of the space.
   virtual int64_t threadsPerPoint() const { return 1; }
   /// Emits the main step, and returns its number of blocks.
   virtual gk::Size emit(Emitter &e) const = 0;
+  /// By default the combining step of the reductions, if the schedule has one.
+  virtual std::vector<LaterStep> laterSteps(const gk::Body &body, const gk::Schedule &loops) const;
+  /// The size of `Emitter::workspace`, which only a schedule that defers something has. It must be
+  /// the same for all schedulers of a kind of body.
+  virtual gk::Size workspaceBytes(const gk::Body &body, const gk::Schedule &loops) const;
 
 protected:
   ~GpuScheduler() = default;

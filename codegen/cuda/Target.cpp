@@ -1,6 +1,6 @@
 #include "codegen/cuda/Backend.h"
-#include "codegen/cuda/Ranking.h"
 #include "codegen/cuda/schedules/Schedules.h"
+#include "codegen/cuda/sort/Sort.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -12,8 +12,7 @@ struct GpuTarget final : Target {
   StringRef name() const override { return "gpu"; }
 
   void normalise(Block &block) const override {
-    keepRunsOfOneAsRows(block);
-    widenToSorts(block);
+    limitSortedLengths(block);
   }
 
   ArrayRef<const Scheduler *> schedulers() const override {
@@ -24,13 +23,15 @@ struct GpuTarget final : Target {
   }
 
   Size partialBytes(const Body &body, const Schedule &schedule) const override {
-    return Partials(body, schedule).bytes;
+    const Scheduler *suited = *llvm::find_if(
+        schedulers(), [kind = body.kind()](const Scheduler *one) { return one->accepts == kind; });
+    return static_cast<const GpuScheduler *>(suited)->workspaceBytes(body, schedule);
   }
 
   /// A launch must have room for the kernel's addresses and run-time sizes.
   llvm::Error checkLimits(const Body &body) const override {
     // For the loops, the partial results and the grid.
-    constexpr size_t kReserved = 64;
+    constexpr size_t kReserved = 96;
     llvm::SmallVector<Size> sizes;
     auto note = [&](const Size &size) {
       if (!size.isConstant() && !llvm::is_contained(sizes, size))

@@ -1,6 +1,5 @@
 #include "codegen/cuda/Thread.h"
 
-#include "codegen/cuda/SumOrder.h"
 #include "ir/Ops.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -46,7 +45,7 @@ Thread::Thread(Step &step, IntegerType indexType)
       step(step) {
   Type words = LLVM::LLVMPointerType::get(b.getContext());
   Type shared = LLVM::LLVMPointerType::get(b.getContext(), kSharedSpace);
-  for (Type type : {words, words, Type(indexType), shared})
+  for (Type type : {words, words, Type(indexType), shared, shared})
     step.code->addArgument(type, b.getLoc());
   b.setInsertionPointToStart(step.code.get());
 }
@@ -58,10 +57,16 @@ Int Thread::block() { return {b, step.code->getArgument(Step::BlockNumber)}; }
 Int Thread::size(const gk::Size &size) {
   if (size.isConstant())
     return size.constant();
-  int64_t number = llvm::find(step.sizes, size) - step.sizes.begin();
-  if (number == std::ssize(step.sizes))
-    step.sizes.push_back(size);
-  return loadWord(b, step.code->getArgument(Step::Sizes), number, indexType);
+  for (int64_t number : reusable)
+    if (step.sizes[number] == size)
+      return loadWord(b, step.code->getArgument(Step::Sizes), number, indexType);
+  reusable.push_back(std::ssize(step.sizes));
+  return parameter(size);
+}
+
+Int Thread::parameter(const gk::Size &size) {
+  step.sizes.push_back(size);
+  return loadWord(b, step.code->getArgument(Step::Sizes), std::ssize(step.sizes) - 1, indexType);
 }
 
 Value Thread::buffer(unsigned slot) {
@@ -74,6 +79,15 @@ Value Thread::shared(int64_t bytes) {
   return step.code->getArgument(Step::Shared);
 }
 
+Value Thread::spareShared(const gk::Size &wanted) {
+  step.spareBytes = step.spareBytes == 0 ? wanted : max(step.spareBytes, wanted);
+  return step.code->getArgument(Step::SpareShared);
+}
+
+Int Thread::spareSharedBytes() {
+  return {b, resize(b, readSpecialRegister(b, "dynamic_smem_size"), indexType)};
+}
+
 Value Thread::local(Type element, int64_t count) {
   return LLVM::AllocaOp::create(b, LLVM::LLVMPointerType::get(b.getContext()), element,
                                 Int(count).get(b, b.getI32Type()));
@@ -82,6 +96,15 @@ Value Thread::local(Type element, int64_t count) {
 void Thread::barrier() {
   LLVM::CallIntrinsicOp::create(b, b.getStringAttr("llvm.nvvm.barrier.cta.sync.aligned.all"),
                                 Int(0).get(b, b.getI32Type()));
+}
+
+void Thread::warpBarrier() {
+  LLVM::CallIntrinsicOp::create(b, b.getStringAttr("llvm.nvvm.bar.warp.sync"),
+                                Int(-1).get(b, b.getI32Type()));
+}
+
+Value Thread::ballot(Value condition) {
+  return callIntrinsic(b, "vote.ballot.sync", {Int(-1).get(b, b.getI32Type()), condition});
 }
 
 Value Thread::shuffle(Value value, int64_t mask) {
@@ -135,6 +158,12 @@ void Thread::when(Condition condition, llvm::function_ref<void()> body) {
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(op.thenBlock());
   body();
+}
+
+void Thread::inForm(const gk::Size &isTaken, llvm::function_ref<void()> body) {
+  gk::Size ofOthers = std::exchange(step.spareBytes, 0);
+  when(isEqual(size(isTaken), 1), body);
+  step.spareBytes = ofOthers + isTaken * step.spareBytes;
 }
 
 Values Thread::branch(Condition condition, llvm::function_ref<Values()> chosen,

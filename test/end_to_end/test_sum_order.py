@@ -40,7 +40,8 @@ def tensor(shape, dtype):
     return f"{sizes}{ELEMENTS[str(dtype)]}" + (f", #gk.sizes<{symbols}>" if symbols else "")
 
 
-# With groups of short rows, long vectors, each border of a chunk or block, and three levels.
+# By the CPU's schedule. With groups of short rows, long vectors, each border of a chunk or block,
+# and three levels.
 REDUCTIONS = [
     ("row", [5, 19], [[1]], "float32"),
     ("row", [300, 49], [[1]], "float32"),
@@ -64,18 +65,16 @@ REDUCTIONS = [
 ]
 
 
-@on_cpu
 @pytest.mark.parametrize("schedule, shape, reductions, dtype", REDUCTIONS)
 def test_each_schedule_has_the_bits_of_the_model(schedule, shape, reductions, dtype):
     x = normal(shape, dtype)
     fixed = sums(shape, dtype, *reductions)
-    assert schedules(fixed) == [schedule]
+    assert TARGET != "cpu" or schedules(fixed) == [schedule]
     for graph in fixed, sums(any_sizes(shape), dtype, *reductions):
         for axes, found in zip(reductions, run(graph, [x]).outputs, strict=True):
             assert_same_bits(found, sum_order.reduce(x, axes).reshape(found.shape))
 
 
-@on_cpu
 @pytest.mark.parametrize(
     "shape, axis",
     [([40, 600], 1), ([40, 513], 1), ([40, 768], 1), ([3, 5000], 1), ([200, 40], 0), ([90, 1], 0)],
@@ -91,7 +90,6 @@ def test_a_sum_in_a_later_sweep_has_the_bits_of_the_model(shape, axis):
         assert_same_bits(run(g.output(y / y.sum(axis, keep=True)), [x]).outputs[0], centred / total)
 
 
-@on_cpu
 @pytest.mark.parametrize(
     "shape, axes, axis, counts",
     [
@@ -136,7 +134,6 @@ def test_a_size_fixed_at_one_gives_the_bits_of_a_run_time_one(shape, axes):
     assert_same_bits(run(fixed, [x]), run(general, [x]))
 
 
-@on_cpu
 @pytest.mark.parametrize("shape", [[300, 5, 1], [70, 1, 1]])
 def test_runs_of_one_element_are_added_as_a_column(shape):
     x = normal(shape)

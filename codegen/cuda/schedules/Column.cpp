@@ -1,6 +1,6 @@
-// Column: a thread takes one vector of one chunk of rows, and works alone.
+// Column: a block takes one tile, and leaves a partial result for each 64 rows of each column.
 
-#include "codegen/cuda/Chunks.h"
+#include "codegen/cuda/ColumnSweeps.h"
 #include "codegen/cuda/schedules/Schedules.h"
 
 using namespace mlir;
@@ -13,26 +13,19 @@ struct ColumnScheduler final : GpuScheduler {
   constexpr ColumnScheduler() : GpuScheduler("column", BodyKind::Columns) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
-    return flatten(reductionLoops(body, Deferred::All), &Schedule::outer);
+    return flatten(loopsToReduce(body, Deferred::All), &Schedule::outer);
   }
 
-  Occupancy occupancy(const Body &, const Schedule &, const Extents &x) const override {
-    return {x.vectors * x.chunks, x.chunkWaits};
+  Occupancy occupancy(const Body &body, const Schedule &loops, const Extents &x) const override {
+    ColumnTile tile(body, loops, x.rows, x.length);
+    return {estimate(tile.strips * tile.rounds) * kBlockThreads};
   }
 
   Size emit(Emitter &e) const override {
-    Reductions reductions = Reductions::combinedLater(e);
-    SmallVector<unsigned> stores = e.body.storesOver(e.body.allAxes());
-    int64_t lanes = e.lanesFor(e.schedule.inner, kGranule);
-    Size vectors = ceilDiv(e.extent(e.schedule.inner), lanes);
-    return e.forEachThread(vectors * e.partials.chunks, [&](const Int &thread) {
-      Int chunk = thread / e.size(vectors);
-      Int first = thread % e.size(vectors) * lanes;
-      Point column = e.enter(e.origin(), e.schedule.inner, first, vectors * lanes, lanes);
-      e.hoist(column, reductions.operandsAnd(e.body.valuesOf(stores)));
-      Values partials = descend(e, column, chunk, e.partials.chunks, reductions, stores);
-      reductions.storePartials(chunk * e.size(e.partials.rowLength) + first, partials);
-    });
+    ColumnSweeps sweeps(e);
+    Int strips = e.size(sweeps.tile.strips);
+    sweeps.emitTile(e.block() % strips, e.block() / strips);
+    return sweeps.tile.strips * sweeps.tile.rounds;
   }
 };
 

@@ -1,6 +1,6 @@
 // Row: a team of threads takes a row, and each sweep can use the reductions of those before.
 
-#include "codegen/cuda/RowSweeps.h"
+#include "codegen/cuda/RowForms.h"
 #include "codegen/cuda/schedules/Schedules.h"
 
 using namespace mlir;
@@ -13,21 +13,30 @@ struct RowScheduler final : GpuScheduler {
   constexpr RowScheduler() : GpuScheduler("row", BodyKind::Rows) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
-    return flatten(reductionLoops(body, Deferred::None), &Schedule::middle);
+    return loopsToReduce(body, Deferred::None);
+  }
+
+  Size bytesReadAgain(const Body &body, const Schedule &loops) const override {
+    return bytesOfRowsReadAgain(body, loops);
   }
 
   Occupancy occupancy(const Body &body, const Schedule &loops, const Extents &x) const override {
+    RowTeam team = typicalTeam(body, loops);
     bool hasFewRows =
         body.extentOf(loops.outer).isConstant() && x.outer * kBlockThreads < kResidentThreads;
-    return {x.outer * x.rowThreads, x.rowWaits,
-            hasFewRows && !body.extentOf(loops.inner).isConstant()};
+    bool isFixed = body.extentOf(setOf(loops.middle) | setOf(loops.inner)).isConstant();
+    return {x.outer * estimate(team.threads), estimate(team.rounds()), hasFewRows && !isFixed};
   }
 
   Size emit(Emitter &e) const override {
-    RowSweeps sweeps(e);
     Size rows = e.extent(e.schedule.outer);
-    sweeps.emitRow(e.enter(e.origin(), e.schedule.outer, sweeps.team(), sweeps.reachFor(rows)));
-    return sweeps.blocksFor(rows);
+    auto blocksFor = [&](const RowTeam &team) { return ceilDiv(rows, team.perBlock); };
+    return forEachRowForm(e, blocksFor, [&](RowSweeps &sweeps) {
+      const Size &perBlock = sweeps.team.perBlock;
+      sweeps.emitRow(e.enter(e.origin(), e.schedule.outer,
+                             e.block() * e.size(perBlock) + sweeps.number,
+                             blocksFor(sweeps.team) * perBlock));
+    });
   }
 };
 

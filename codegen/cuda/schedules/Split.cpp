@@ -1,6 +1,6 @@
-// Split: a team takes a chunk of a row, and its number is the place of its partial results.
+// Split: a team takes a part of a row, and its number is the place of its partial results.
 
-#include "codegen/cuda/RowSweeps.h"
+#include "codegen/cuda/RowForms.h"
 #include "codegen/cuda/schedules/Schedules.h"
 
 using namespace mlir;
@@ -13,20 +13,25 @@ struct SplitScheduler final : GpuScheduler {
   constexpr SplitScheduler() : GpuScheduler("split", BodyKind::Rows) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
-    return flatten(reductionLoops(body, Deferred::All), &Schedule::middle);
+    return loopsToReduce(body, Deferred::All);
   }
 
-  Occupancy occupancy(const Body &, const Schedule &, const Extents &x) const override {
-    double pieces = estimate(gk::ceilDiv(x.length, kMaxLanes * kStepsPerChunk));
-    return {x.outer * pieces * x.rowThreads, std::ceil(x.rowWaits / std::max(1.0, pieces))};
+  Occupancy occupancy(const Body &body, const Schedule &loops, const Extents &x) const override {
+    RowTeam team = typicalTeam(body, loops);
+    return {x.outer * estimate(team.bands * team.stretches * team.threads), estimate(team.turns)};
   }
 
   Size emit(Emitter &e) const override {
-    RowSweeps sweeps(e);
-    Size teams = e.extent(e.schedule.outer) * e.partials.chunks;
-    Point row = sweeps.enterOuter(teams);
-    sweeps.emitSplitChunk(row, sweeps.team() % e.size(e.partials.chunks), sweeps.team());
-    return sweeps.blocksFor(teams);
+    Size rows = e.extent(e.schedule.outer);
+    const Size &parts = e.partials.parts;
+    auto blocksFor = [&](const RowTeam &team) { return ceilDiv(rows * parts, team.perBlock); };
+    return forEachRowForm(e, blocksFor, [&](RowSweeps &sweeps) {
+      const Size &perBlock = sweeps.team.perBlock;
+      Int team = e.block() * e.size(perBlock) + sweeps.number;
+      bool isWhole = blocksFor(sweeps.team) * perBlock == rows * parts;
+      Point row = e.enter(e.origin(), e.schedule.outer, team / e.size(parts), rows + !isWhole);
+      sweeps.emitPart(row, team % e.size(parts), team);
+    });
   }
 };
 

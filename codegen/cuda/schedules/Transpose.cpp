@@ -20,7 +20,7 @@ constexpr int64_t kBankBytes = 4;
 class Tile {
 public:
   explicit Tile(Emitter &e)
-      : e(e), lanes(std::max<int64_t>(4, e.lanesFor(e.schedule.inner, kGranule))),
+      : e(e), lanes(std::max<int64_t>(4, e.lanesFor(e.schedule.inner, kMaxLanes))),
         side(kThreadsPerLine * lanes), firstLine(e.id() / kThreadsPerLine),
         column(e.id() % kThreadsPerLine * lanes) {}
 

@@ -22,8 +22,13 @@ Value *readRegister(const HostKernel &kernel, IRBuilder<> &b, Intrinsic::ID id) 
     return read(offsetof(ThreadState, block));
   case Intrinsic::nvvm_read_ptx_sreg_nctaid_x:
     return read(offsetof(ThreadState, blocks));
+  case Intrinsic::nvvm_read_ptx_sreg_dynamic_smem_size:
+    return read(offsetof(ThreadState, dynamicSharedBytes));
   case Intrinsic::nvvm_read_ptx_sreg_laneid:
     return b.CreateAnd(read(offsetof(ThreadState, thread)), kWarpSize - 1);
+  case Intrinsic::nvvm_read_ptx_sreg_lanemask_lt:
+    return b.CreateNot(
+        b.CreateShl(b.getInt32(-1), readRegister(kernel, b, Intrinsic::nvvm_read_ptx_sreg_laneid)));
   default:
     return nullptr;
   }
@@ -56,6 +61,24 @@ std::optional<Collective> collectiveOf(Intrinsic::ID id) {
     return Collective::VoteUniform;
   case Intrinsic::nvvm_vote_ballot_sync:
     return Collective::VoteBallot;
+  case Intrinsic::nvvm_match_any_sync_i32:
+    return Collective::MatchAny;
+  case Intrinsic::nvvm_redux_sync_add:
+    return Collective::ReduceAdd;
+  case Intrinsic::nvvm_redux_sync_min:
+    return Collective::ReduceMin;
+  case Intrinsic::nvvm_redux_sync_max:
+    return Collective::ReduceMax;
+  case Intrinsic::nvvm_redux_sync_umin:
+    return Collective::ReduceUnsignedMin;
+  case Intrinsic::nvvm_redux_sync_umax:
+    return Collective::ReduceUnsignedMax;
+  case Intrinsic::nvvm_redux_sync_and:
+    return Collective::ReduceAnd;
+  case Intrinsic::nvvm_redux_sync_or:
+    return Collective::ReduceOr;
+  case Intrinsic::nvvm_redux_sync_xor:
+    return Collective::ReduceXor;
   default:
     return std::nullopt;
   }
@@ -67,12 +90,20 @@ Value *meet(HostKernel &kernel, IRBuilder<> &b, CallInst &call, Collective kind)
       b.getInt32(kernel.facts.collectives++ << 8 | static_cast<uint32_t>(kind))};
   for (Value *operand : call.args())
     operands.push_back(b.CreateZExtOrBitCast(operand, b.getInt32Ty()));
+  // `redux.sync` alone takes its mask last.
+  if (kind >= Collective::ReduceAdd)
+    std::swap(operands[1], operands[2]);
   operands.resize(kOperands, b.getInt32(0));
   Value *result = kernel.call(b, b.getInt32Ty(), offsetof(ThreadState, meet), operands);
   return call.getType()->isVoidTy() ? result : b.CreateTruncOrBitCast(result, call.getType());
 }
 
 } // namespace
+
+bool isCollective(const Instruction &instruction) {
+  auto *call = dyn_cast<IntrinsicInst>(&instruction);
+  return call && collectiveOf(call->getIntrinsicID());
+}
 
 Status lowerIntrinsics(HostKernel &kernel) {
   for (Instruction &instruction : make_early_inc_range(instructions(kernel.function))) {

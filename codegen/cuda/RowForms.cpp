@@ -1,0 +1,119 @@
+#include "codegen/cuda/RowForms.h"
+
+#include "codegen/cuda/Tuning.h"
+
+using namespace mlir;
+using namespace opweld::gk;
+
+namespace opweld::codegen::cuda {
+namespace {
+
+/// In a RowColumn kernel the middle loop counts rows instead.
+Size runsOf(const Body &body, const Schedule &loops) {
+  return loops.deferred == Deferred::Columns ? 1 : body.extentOf(loops.middle);
+}
+
+/// One way to run the rows. It applies if `isRight` is 1, and no earlier form's is.
+struct Form {
+  RowTeam team;
+  bool staysInRegisters;
+  Size isRight;
+};
+
+class FormChooser {
+public:
+  FormChooser(Emitter &e, llvm::function_ref<Size(const RowTeam &)> blocksFor)
+      : e(e), blocksFor(blocksFor), isSplit(e.schedule.deferred == Deferred::All),
+        runs(runsOf(e.body, e.schedule)),
+        length(e.extent(e.schedule.inner)), widest(widestRowLanes(e.body, e.schedule, length)) {}
+
+  SmallVector<Form, 4> choose() {
+    bool keepsValues = sweepCount(e.body, e.schedule) > 1 || e.schedule.hasCombiningStep();
+    if (!isSplit && !length.isConstant())
+      for (int64_t longest : kShortRows)
+        addInRegisters(longest);
+    if (!isSplit && keepsValues)
+      addInRegisters(0);
+    if (forms.empty() || forms.back().isRight != 1) {
+      int64_t lanes = widest;
+      while (lanes > narrowestRowLanes(length) && fillsMore(lanes))
+        lanes /= 2;
+      forms.push_back({teamOf(0, lanes), false, 1});
+    }
+    return forms;
+  }
+
+private:
+  RowTeam teamOf(int64_t longest, int64_t lanes) const {
+    return {runs, length, longest, lanes, isSplit};
+  }
+
+  /// Whether half the lanes would give work to idle multiprocessors.
+  bool fillsMore(int64_t lanes) const {
+    Size blocks = blocksFor(teamOf(0, lanes));
+    return isShortOfBlocks(blocks) && blocksFor(teamOf(0, lanes / 2)) != blocks;
+  }
+
+  /// For rows of one round, and of up to `longest` elements if that is not 0.
+  void addInRegisters(int64_t longest) {
+    std::optional<Form> best;
+    for (int64_t lanes = widest; lanes >= narrowestRowLanes(longest > 0 ? longest : length);
+         lanes /= 2) {
+      RowTeam team = teamOf(longest, lanes);
+      Size isRight = min(team.rounds(), 1) - exceeds(team.rounds(), 1);
+      if (longest > 0)
+        isRight *= min(length, 1) - exceeds(length, longest);
+      if (!team.steps.isConstant())
+        team.steps = kStepsPerChunk;
+      if (isRight == 0)
+        break;
+      if (!Rounds::fitRegisters(e, team.steps.constant() * lanes))
+        continue;
+      team.bands = team.stretches = team.turns = 1;
+      best = {team, true, isRight};
+      if (lanes == narrowestRowLanes(length) || !fillsMore(lanes))
+        break;
+    }
+    if (best)
+      forms.push_back(*best);
+  }
+
+  Emitter &e;
+  llvm::function_ref<Size(const RowTeam &)> blocksFor;
+  bool isSplit;
+  Size runs, length;
+  int64_t widest;
+  SmallVector<Form, 4> forms;
+};
+
+} // namespace
+
+RowTeam typicalTeam(const Body &body, const Schedule &loops) {
+  int64_t length = body.extentOf(loops.inner).estimate();
+  return {runsOf(body, loops).estimate(), length, 0, widestRowLanes(body, loops, length),
+          loops.deferred == Deferred::All};
+}
+
+Size bytesOfRowsReadAgain(const Body &body, const Schedule &loops) {
+  Size length = body.extentOf(loops.inner);
+  RowTeam team(runsOf(body, loops), length, 0, widestRowLanes(body, loops, length), false);
+  Size elements = powerOfTwoAbove(team.steps, kStepsPerChunk) * kBlockThreads * team.lanes;
+  return RepeatedLoads(body, loops).bytesReadAgain(team.rounds(), elements, kBlockThreads * team.lanes * 2);
+}
+
+Size forEachRowForm(Emitter &e, llvm::function_ref<Size(const RowTeam &)> blocksFor,
+                            llvm::function_ref<void(RowSweeps &)> emit) {
+  Size blocks, isOpen = 1;
+  for (const Form &form : FormChooser(e, blocksFor).choose()) {
+    Size isTaken = min(isOpen, form.isRight);
+    isOpen = isOpen - isTaken;
+    blocks += isTaken * blocksFor(form.team);
+    e.inForm(isTaken, [&] {
+      RowSweeps sweeps(e, form.team, form.staysInRegisters);
+      emit(sweeps);
+    });
+  }
+  return blocks;
+}
+
+} // namespace opweld::codegen::cuda
