@@ -212,7 +212,7 @@ std::vector<Number> combineEach(size_t count, ArrayRef<Number> values, ReduceKin
 }
 
 /// Its order and its roundings are part of its definition, so the result is exact: that of
-/// `SumOrder.h`, or of one long block as on a GPU.
+/// `SumOrder.h`.
 void Checker::check(ScatterOp op) {
   Lines from(operands[0].shape, op.getAxis());
   Lines to(result.shape, op.getAxis());
@@ -225,9 +225,8 @@ void Checker::check(ScatterOp op) {
     }
     for (auto [k, own] : llvm::enumerate(terms)) {
       int64_t number = to.element(line, k);
-      std::vector<Number> totals = combineEach(own.size() + 1, own, op.getKind(), element);
-      if (result.type.isFloat() && !isSame(result[number], totals.front()))
-        totals = combineEach(kRowsPerBlock, own, op.getKind(), element);
+      std::vector<Number> totals = combineEach(
+          result.type.isFloat() ? kRowsPerBlock : own.size() + 1, own, op.getKind(), element);
       while (totals.size() > 1)
         totals =
             combineEach(kChildrenPerNode, totals, op.getKind(), Float64Type::get(op.getContext()));

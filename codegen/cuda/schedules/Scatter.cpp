@@ -1,11 +1,12 @@
-// Scatter: a thread owns some rows of one column of the results. Each owner reads all of the
-// column's indices, so the rows are cut into only as many parts as fill the device.
+// Scatter, in one of three forms:
+//
+//   few indices in a line          a thread looks through them for one vector of the results
+//   an exact sum into few results  bins in shared memory
+//   otherwise                      a sort by index, and sums of its segments
 
-#include "codegen/common/Elementwise.h"
-#include "codegen/cuda/Serial.h"
-#include "codegen/cuda/Tuning.h"
+#include "codegen/cuda/scatter/Scatter.h"
 #include "codegen/cuda/schedules/Schedules.h"
-#include "ir/MapKind.h"
+#include "ir/SumOrder.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -13,55 +14,55 @@ using namespace opweld::gk;
 namespace opweld::codegen::cuda {
 namespace {
 
-/// Makes the results in `owned` at `owner`, a point of the outer and the inner loop.
-void scatterInto(const Serial &scatter, const Point &owner, const Range &owned) {
-  Emitter &e = scatter.e;
-  const AxisList &results = scatter.op.axes.results;
-  Type element = scatter.node.type;
-  auto addressAt = [&](const Int &row) {
-    Point point = e.enter(owner, results, row, e.extent(results));
-    Int offset = e.offset(point, e.body.stores.front().index, 0);
-    return e.advance(e.buffer(e.slotOfStore(0)), storageType(element), offset);
-  };
-  Value identity =
-      emitEncode(e.b, emitConstant(e.b, identityOf(scatter.op.kind, element)), element);
-  forRange(e.b, owned, 1, [&](const Int &row) { e.store(addressAt(row), identity); });
-  e.repeat(e.size(scatter.length), {}, [&](const Int &position, ValueRange) {
-    Point point = scatter.along(owner, position);
-    Int row = scatter.clamped(point, 1, -1, e.extent(results));
-    Condition isAfterBegin = e.isBelow(owned.begin - 1, row);
-    e.when(e.both(isAfterBegin, e.isBelow(row, owned.end)), [&] {
-      Value address = addressAt(row);
-      Value old = emitDecode(e.b, e.load(address, storageType(element)), element);
-      Value source = e.value(point, scatter.node.operands[0]);
-      Value next = emitMap(e.b, combinerOf(scatter.op.kind), {old, source}, element, element);
-      e.store(address, emitEncode(e.b, next, element));
-    });
-    return Values();
-  });
+Destinations destinationsOf(const Body &body, const Schedule &loops) {
+  const Node &node = scatterOf(body);
+  const SerialAxes &axes = node.as<SerialNode>()->axes;
+  AxisList columns = axes.inner;
+  while (setOf(columns) & body.nodes[node.operands[1]].axes)
+    columns.erase(columns.begin());
+  Destinations to(body, loops, axes.ofSource(), axes.along, columns, node.operands[1],
+                  body.extentOf(axes.results));
+  to.inner = body.extentOf(setOf(axes.inner) & ~setOf(columns));
+  return to;
 }
 
-struct ScatterScheduler final : GpuScheduler {
-  constexpr ScatterScheduler() : GpuScheduler("scatter", BodyKind::Scatter) {}
+void search(Emitter &e, const Destinations &to, const Int &thread) {
+  static_assert(kMaxSearchedIndices <= kRowsPerBlock);
+  Scatter scatter(e, to);
+  Destinations::Place place = to.placeInTensor(e, thread, e.size(to.rows));
+  auto visit = [&](const Int &position, ValueRange block) {
+    Point point = to.enterPosition(e, place.point, position);
+    Lanes row = to.rowAt(e, point);
+    return e.branch(
+        e.isEqual(toIndex(e, row), place.item),
+        [&] { return Values{scatter.add(block.front(), scatter.sourceAt(point))}; },
+        [&] { return Values(block); });
+  };
+  Int length = e.size(to.length);
+  scatter.store(place.point, place.item, e.repeat(length, scatter.identity(), visit).front());
+}
 
-  llvm::Expected<Schedule> arrange(const Body &body) const override { return serialLoops(body); }
+struct ScatterScheduler final : SteppedScheduler {
+  constexpr ScatterScheduler() : SteppedScheduler("scatter", BodyKind::Scatter) {}
 
-  Occupancy occupancy(const Body &, const Schedule &, const Extents &x) const override {
-    return Occupancy::ofSerial(x);
+  llvm::Expected<Schedule> loopsOf(const Body &body) const override {
+    llvm::Expected<Schedule> loops = serialLoops(body);
+    if (loops)
+      if (llvm::Error error = destinationsOf(body, *loops).checkLengths())
+        return error;
+    return loops;
   }
 
-  Size emit(Emitter &e) const override {
-    Serial scatter(e);
-    AxisList owners = scatter.owners();
-    Size columns = e.extent(owners);
-    Size rows = e.extent(scatter.op.axes.results);
-    Size rowsPerPart = max(ceilDiv(rows, max(floorDiv(kScatterThreads, columns), 1)), 1);
-    return e.forEachThread(columns * ceilDiv(rows, rowsPerPart), [&](const Int &thread) {
-      Point owner = e.enter(e.origin(), owners, thread % e.size(columns), columns);
-      Int begin = thread / e.size(columns);
-      begin = begin * e.size(rowsPerPart);
-      scatterInto(scatter, owner, {begin, min(begin + e.size(rowsPerPart), e.size(rows))});
-    });
+  Steps stepsOf(const Body &body, const Schedule &loops) const override {
+    Destinations to = destinationsOf(body, loops);
+    const Node &scatter = scatterOf(body);
+    Steps steps;
+    steps.addThreads("search", to.areSearched() * to.threadsFor(to.rows),
+                     [=](Emitter &e, const Int &thread) { search(e, to, thread); });
+    Size areMany = 1 - to.areSearched();
+    addBins(steps, to, scatter, areMany * fitsBins(to, scatter));
+    addSegmentSums(steps, to, scatter, areMany * (1 - fitsBins(to, scatter)));
+    return steps;
   }
 };
 

@@ -1,9 +1,13 @@
-// TopK: a warp takes a row, and goes over it once for each result. For many results, a block sorts
-// the row.
+// TopK, in one of three forms:
+//
+//   few results of a short row   up to a warp keeps the row in registers, and picks one by one
+//   few results of a long row    a selection
+//   many results                 a sort, of which the first are stored
 
-#include "codegen/cuda/GlobalMemory.h"
-#include "codegen/cuda/Ranking.h"
+#include "codegen/cuda/PowerOfTwo.h"
 #include "codegen/cuda/schedules/Schedules.h"
+#include "codegen/cuda/sort/BlockSort.h"
+#include "codegen/cuda/sort/Ranking.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -11,63 +15,117 @@ using namespace opweld::gk;
 namespace opweld::codegen::cuda {
 namespace {
 
-Entry choose(Emitter &e, Condition condition, const Entry &x, const Entry &y) {
-  return {e.select(condition, x.key, y.key), e.select(condition, x.position, y.position)};
+constexpr int64_t kMaxPicked = 32;
+
+/// The entries that a thread keeps while picking.
+int64_t keptBy(const Ranking &ranking) {
+  constexpr int64_t kUsual = 8;
+  if (!ranking.length.isConstant())
+    return kUsual;
+  int64_t length = ranking.length.constant();
+  return length > kUsual * kWarpThreads ? 2 * kUsual
+                                        : std::min<int64_t>(kUsual, llvm::PowerOf2Ceil(length));
 }
 
-/// The best entry of the row that is worse than `previous`, in all threads of the warp.
-Entry nextBest(const Serial &top, const Point &row, const Entry &previous) {
-  Emitter &e = top.e;
-  auto visit = [&](const Int &step, ValueRange carried) {
-    Int position = e.id() % kWarpThreads;
-    position = position + step * kWarpThreads;
-    Point point = e.enter(row, top.op.axes.along, position, alignUp(top.length, kWarpThreads));
-    Entry entry = entryAt(top, point);
-    Entry best{carried[0], carried[1]};
-    Condition isLeft = isBetter(e.b, previous, entry);
-    best = choose(e, e.both(isLeft, isBetter(e.b, entry, best)), entry, best);
-    return Values{best.key, best.position};
+/// The team takes away its least entry. A thread's `state` is the keys and payloads of its sorted
+/// entries, and then a payload that it holds: that entry's, if it `isHolder`.
+Values pick(Emitter &e, ValueRange state, Condition isHolder, const Int &team) {
+  Entry first{{e.b, state[0], /*isUnsigned=*/true}, {e.b, state[1], /*isUnsigned=*/true}};
+  Entry best = first;
+  for (int64_t bit = 1; bit < team.known().value_or(kWarpThreads); bit *= 2) {
+    Entry other{best.key.with(e.shuffle(best.key.value(), bit)),
+                best.key.with(e.shuffle(best.payload.value(), bit))};
+    Condition isInTeam = e.isBelow(bit, team);
+    best = choose(isInTeam, least(best, other), best);
+  }
+  Condition isTaken = (first.payload == best.payload).value();
+  ValueRange own = state.drop_back();
+  Value none = best.key.integer(-1).value();
+  Values next;
+  for (size_t number = 0; number < own.size(); ++number)
+    next.push_back(
+        e.select(isTaken, number + 2 < own.size() ? own[number + 2] : none, own[number]));
+  next.push_back(e.select(isHolder, best.payload.value(), state.back()));
+  return next;
+}
+
+/// Each thread of a team holds on to one result, so that they store neighbours together.
+void pickAll(Emitter &e, const Ranking &ranking, const Size &teamSize) {
+  PowerOfTwo team(e, e.size(teamSize));
+  Int thread = e.block() * kBlockThreads;
+  thread = thread + e.id();
+  Int member = team.remainderOf(thread);
+  Int rows = e.size(ranking.rows);
+  Int row = team.quotientOf(thread);
+  Condition isReal = e.isBelow(row, rows);
+  row = min(row, rows - 1);
+  Int first = member * ranking.lanes;
+  Int stride = team * ranking.lanes;
+  SmallVector<Entry> own =
+      ranking.load(e, row, first, stride, keptBy(ranking) / ranking.lanes, e.size(ranking.length));
+  Lanes zero = own.front().key.integer(0);
+  sortInThread(own);
+  Values start;
+  for (const Entry &entry : own)
+    llvm::append_values(start, entry.key.value(), entry.payload.value());
+  start.push_back(zero.value());
+  Int rounds = e.size(ceilDiv(ranking.results, teamSize));
+  e.repeat(rounds, start, [&](const Int &round, ValueRange before) {
+    Int done = round * team;
+    Int count = min(e.size(ranking.results) - done, team);
+    Values after = e.repeat(count, before, [&](const Int &number, ValueRange state) {
+      return pick(e, state, e.isEqual(number, member), team);
+    });
+    e.when(e.both(isReal, e.isBelow(member, count)),
+           [&] { ranking.store(e, row, done + member, {zero, zero.with(after.back())}); });
+    return after;
+  });
+}
+
+void addPicking(Steps &steps, const Ranking &ranking) {
+  Size team = powerOfTwoAbove(ceilDiv(ranking.length, keptBy(ranking)), kWarpThreads);
+  steps.addBlocks("pick", ceilDiv(ranking.rows * team, kBlockThreads),
+                  [=](Emitter &e) { pickAll(e, ranking, team); });
+}
+
+void addSort(Steps &steps, const Ranking &ranking) {
+  Sort sort{ranking.rows, ranking.length, ranking.keyBytes, ranking.entryBytes};
+  sort.keyAt = std::bind_front(&Ranking::keyAt, ranking);
+  sort.payloadAt = [](Emitter &e, const Int &, const Int &position) { return toWord(e, position); };
+  sort.take = [=](Emitter &e, const Int &row, const Int &rank, const Entry &entry) {
+    e.when(e.isBelow(rank, e.size(ranking.results)), [&] { ranking.store(e, row, rank, entry); });
   };
-  Values own = e.repeat(e.size(ceilDiv(top.length, kWarpThreads)),
-                        {Int(INT64_MIN).get(e.b), e.get(e.size(top.length))}, visit);
-  Entry best{own[0], own[1]};
-  for (int64_t bit = 1; bit < kWarpThreads; bit *= 2) {
-    Entry other{e.shuffle(best.key, bit), e.shuffle(best.position, bit)};
-    best = choose(e, isBetter(e.b, other, best), other, best);
-  }
-  return best;
+  sort.addTo(steps);
 }
 
-struct TopKScheduler final : GpuScheduler {
-  constexpr TopKScheduler() : GpuScheduler("top_k", BodyKind::TopK) {}
-
-  llvm::Expected<Schedule> arrange(const Body &body) const override { return serialLoops(body); }
-
-  Occupancy occupancy(const Body &, const Schedule &, const Extents &x) const override {
-    return Occupancy::ofSerial(x);
-  }
+struct TopKScheduler final : SteppedScheduler {
+  constexpr TopKScheduler() : SteppedScheduler("top_k", BodyKind::TopK) {}
 
   int64_t threadsPerPoint() const override { return kWarpThreads; }
 
-  Size emit(Emitter &e) const override {
-    Serial top(e);
-    const AxisList &results = top.op.axes.results;
-    Size rows = e.extent(e.schedule.outer);
-    if (e.extent(results) == top.length && paysToSort(top.length)) {
-      emitBitonicSort(top, e.enter(e.origin(), e.schedule.outer, e.block(), rows));
-      return rows;
-    }
-    return e.forEachThread(rows * kWarpThreads, [&](const Int &thread) {
-      Point row = e.enter(e.origin(), e.schedule.outer, thread / kWarpThreads, rows);
-      Values first{Int(INT64_MAX).get(e.b), e.get(-1)};
-      e.repeat(e.size(e.extent(results)), first, [&](const Int &rank, ValueRange previous) {
-        Entry best = nextBest(top, row, {previous[0], previous[1]});
-        Point point = e.enter(row, results, rank, e.extent(results));
-        point.isReal = e.isEqual(thread % kWarpThreads, 0);
-        emitStores(e, point, 0, resize(e.b, best.position, top.node.type));
-        return Values{best.key, best.position};
-      });
-    });
+  llvm::Expected<Schedule> loopsOf(const Body &body) const override {
+    if (llvm::Error error = checkSortedLength(Ranking(body, {}).length))
+      return error;
+    return serialLoops(body);
+  }
+
+  Steps stepsOf(const Body &body, const Schedule &loops) const override {
+    Ranking all(body, loops);
+    auto onlyIf = [&](const Size &isTaken) {
+      Ranking some = all;
+      some.rows *= isTaken * exceeds(all.results, 0);
+      return some;
+    };
+    Size isShort = isAtMost(all.length, keptBy(all) * kWarpThreads);
+    Size picks = isShort * isAtMost(all.results, kMaxPicked);
+    Size fewResults = min(floorDiv(all.length, 4), maxSelected(all));
+    Size selects =
+        all.results == all.length ? 0 : (1 - isShort) * isAtMost(all.results, fewResults);
+    Steps steps;
+    addPicking(steps, onlyIf(picks));
+    addSelection(steps, onlyIf(selects));
+    addSort(steps, onlyIf(1 - picks - selects));
+    return steps;
   }
 };
 

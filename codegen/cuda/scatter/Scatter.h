@@ -1,0 +1,58 @@
+// The forms of a scatter with many indices, and what all forms share.
+
+#ifndef OPWELD_CODEGEN_CUDA_SCATTER_SCATTER_H
+#define OPWELD_CODEGEN_CUDA_SCATTER_SCATTER_H
+
+#include "codegen/common/Accumulator.h"
+#include "codegen/common/Elementwise.h"
+#include "codegen/cuda/GlobalMemory.h"
+#include "codegen/cuda/scatter/Destinations.h"
+#include "ir/MapKind.h"
+
+namespace opweld::codegen::cuda {
+
+inline const gk::Node &scatterOf(const gk::Body &body) {
+  return body.nodes[body.serials().front()];
+}
+
+/// The arithmetic on a thread's vector of the columns.
+struct Scatter {
+  Scatter(Emitter &e, const Destinations &to)
+      : e(e), to(to), node(scatterOf(e.body)), op(*node.as<gk::SerialNode>()),
+        sum(e.b, op, node.type), lanes(to.lanes > 1 ? to.lanes : 0) {}
+
+  mlir::Value identity() const {
+    return emitConstant(e.b, gk::identityOf(op.kind, node.type), lanes);
+  }
+  mlir::Value sourceAt(Point &point) const {
+    return e.splat(point, e.value(point, node.operands[0]));
+  }
+  /// One step within a block, which rounds to the element type.
+  mlir::Value add(mlir::Value block, mlir::Value element) const {
+    return emitMap(e.b, gk::combinerOf(op.kind), {block, element}, node.type, node.type);
+  }
+  void store(const Point &line, const Int &row, mlir::Value result) const {
+    Point point = e.enter(line, op.axes.results, row, to.rows);
+    emitStores(e, point, 0, emitEncode(e.b, result, node.type));
+  }
+
+  Emitter &e;
+  const Destinations &to;
+  const gk::Node &node;
+  const gk::SerialNode &op;
+  Accumulator sum;
+  /// 0 for scalars.
+  int64_t lanes;
+};
+
+/// 1 if the results of a line can be *bins* in shared memory, and else 0.
+gk::Size fitsBins(const Destinations &to, const gk::Node &scatter);
+/// Each of these adds its steps for the sizes at which `isTaken` is 1.
+void addBins(Steps &steps, const Destinations &to, const gk::Node &scatter,
+             const gk::Size &isTaken);
+void addSegmentSums(Steps &steps, const Destinations &to, const gk::Node &scatter,
+                    const gk::Size &isTaken);
+
+} // namespace opweld::codegen::cuda
+
+#endif // OPWELD_CODEGEN_CUDA_SCATTER_SCATTER_H
