@@ -3,13 +3,13 @@
 #include "codegen/common/math/Conversion.h"
 #include "codegen/common/math/Division.h"
 #include "codegen/common/math/Exponential.h"
+#include "codegen/common/math/Halves.h"
 #include "codegen/common/math/Logarithm.h"
 #include "codegen/common/math/Ordering.h"
 #include "codegen/common/math/Power.h"
 #include "codegen/common/math/Trigonometry.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 
@@ -35,11 +35,9 @@ Value emitDecode(Builder &b, Value stored, Type element) {
 }
 
 Value emitEncode(Builder &b, Value value, Type element) {
-  // Widening makes a signalling NaN quiet, so an f16 that was only decoded goes back as it came.
-  if (auto widening = value.getDefiningOp<arith::ExtFOp>();
-      widening && getElementTypeOrSelf(widening.getIn()) == element)
-    return widening.getIn();
   Lanes x(b, value);
+  if (element.isF16())
+    return narrowToHalf(x).value();
   if (element.isBF16())
     x = x.bits().asUnsigned() >> 16;
   return x.to(storageType(element)).value();
@@ -127,7 +125,7 @@ static Lanes apply(gk::MapKind kind, const LanesList &operands) {
   case Sign:
     return sign(x);
   case CopySign:
-    return withSignOf(x, y);
+    return copySign(x, y);
   case Fma:
     return fma(x, operands[1], y);
   case Atan2:
@@ -213,6 +211,9 @@ Value emitMap(Builder &b, gk::MapKind kind, ValueRange operands, Type element, T
   LanesList lanes;
   for (Value operand : operands)
     lanes.emplace_back(b, operand, element.isUnsignedInteger());
+  // A half that is a NaN has its sign only before it is widened.
+  if (kind == gk::MapKind::CopySign && element.isF16())
+    lanes[1] = select(narrowToHalf(lanes[1]).bits() < 0, lanes[1].constant(-1), 1);
   Lanes value = apply(kind, lanes);
   if (kind == gk::MapKind::Cast)
     return convert(value, element, result, nans).value();

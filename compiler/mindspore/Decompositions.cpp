@@ -3,6 +3,7 @@
 #include "expanders/ElementTypes.h"
 #include "expanders/TensorBuilder.h"
 #include "ir/Ops.h"
+#include "passes/simplify/NanTracer.h"
 
 #include <cmath>
 
@@ -60,45 +61,6 @@ Tensor hypot(Tensor x, Tensor y) {
                 moderateHypot(larger * scale, minimum(x, y) * scale) / scale);
 }
 
-/// Finds the values that are NaN wherever `source` is.
-class NanTracer {
-public:
-  explicit NanTracer(Value source) : known({{source, true}}) {}
-
-  bool follows(Value value, int depth = 0) {
-    if (auto found = known.find(value); found != known.end())
-      return found->second;
-    auto op = value.getDefiningOp<gk::MapOp>();
-    bool result = op && depth < kMaxDepth && isFloat(gk::elementOf(op)) && passesOn(op, depth);
-    return known[value] = result;
-  }
-
-private:
-  static constexpr int kMaxDepth = 64;
-
-  bool passesOn(gk::MapOp op, int depth) {
-    auto isNan = [&](Value operand) { return follows(operand, depth + 1); };
-    ValueRange x = op.getInputs();
-    switch (op.getKind()) {
-    case Select:
-      return llvm::all_of(x.drop_front(), isNan);
-    case Pow: {
-      auto exponent = dyn_cast_or_null<FloatAttr>(gk::splatOf(x[1]));
-      return exponent && !exponent.getValue().isZero() && isNan(x[0]);
-    }
-    case CopySign:
-      return isNan(x[0]);
-    case Hypot:
-    case Sign:
-      return false;
-    default:
-      return llvm::any_of(x, isNan);
-    }
-  }
-
-  DenseMap<Value, bool> known;
-};
-
 /// No primitive of the format reads the sign of a NaN. That does not matter if the sign is a
 /// constant's or an integer's, or if the magnitude is then NaN too, as in `round` and `cbrt`.
 Tensor copySign(gk::MapOp op, Tensor x, Tensor y) {
@@ -108,7 +70,7 @@ Tensor copySign(gk::MapOp op, Tensor x, Tensor y) {
   auto source = sign.getDefiningOp<gk::MapOp>();
   bool isWhole =
       source && source.getKind() == Cast && !isFloat(gk::elementOf(source.getInputs()[0]));
-  if (!isWhole && !NanTracer(sign).follows(op.getInputs()[0]))
+  if (!isWhole && !followsNans(op.getInputs()[0], sign))
     return x.builder().decline("it compiles, but cannot be expanded: copysign reads the sign of a "
                                "NaN, which no primitive does");
   // 1/y tells −0 from +0.

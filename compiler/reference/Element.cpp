@@ -120,6 +120,8 @@ bool Expected::admits(Number actual, const ElementType &type) const {
     return actual == value || leeway == Leeway::Any;
   if (leeway == Leeway::Any || (leeway == Leeway::Overflow && !std::isfinite(actual)))
     return true;
+  if (leeway == Leeway::Sign)
+    return isSame(std::abs(actual), std::abs(value));
   if (!std::isfinite(value) || (error == 0 && leeway == Leeway::None))
     return isSame(actual, type.convert(value));
   return type.convert(value - error) <= actual && actual <= type.convert(value + error);

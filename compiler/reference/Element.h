@@ -68,6 +68,8 @@ struct Expected {
     None,
     /// A sum's zero has either sign.
     SignOfZero,
+    /// It has the sign of a NaN, which arithmetic may have made.
+    Sign,
     /// In some orders the sum overflows on its way, so infinities and NaN are right too.
     Overflow,
     /// Any result is right: in some orders the product leaves the type's range on its way, or the

@@ -230,6 +230,8 @@ Expected apply(MapKind kind, ArrayRef<Number> operands, const ElementType &type,
     return {result.load(&bits, 0), 0,
             std::isnan(x) ? Expected::Leeway::Any : Expected::Leeway::None};
   }
+  if (kind == CopySign && std::isnan(operands.back()))
+    return {x, 0, Expected::Leeway::Sign};
   if (std::optional<Number> exact = applyToAny(kind, operands))
     return {*exact};
   if (!type.isFloat())

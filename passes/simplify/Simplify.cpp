@@ -5,6 +5,7 @@
 #include "ir/MapKind.h"
 #include "passes/Passes.h"
 #include "passes/simplify/BlockMoments.h"
+#include "passes/simplify/CanonicalNans.h"
 #include "passes/simplify/Fold.h"
 #include "passes/simplify/Slices.h"
 #include "passes/simplify/Updates.h"
@@ -308,6 +309,7 @@ void eraseIdleChecks(func::FuncOp graph) {
 
 struct SimplifyPass : impl::SimplifyPassBase<SimplifyPass> {
   void runOnOperation() override {
+    canonicalizeNans(getOperation().front());
     applyRules();
     if (mergeBlockMoments(getOperation().front()))
       applyRules();

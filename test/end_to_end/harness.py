@@ -9,6 +9,7 @@ A graph is a `Graph`, or text in any form that `opweld` reads.
 
 OPWELD         the command; by default build/bin/opweld
 OPWELD_TARGET  what to compile for; by default cpu
+OPWELD_PEER    a target on which each run must give the same bits; for a GPU, by default cpu
 """
 
 import json
@@ -28,6 +29,7 @@ from reference import is_float, widen
 ROOT = Path(__file__).resolve().parents[2]
 OPWELD = os.environ.get("OPWELD", str(ROOT / "build/bin/opweld"))
 TARGET = os.environ.get("OPWELD_TARGET", "cpu")
+PEER = os.environ.get("OPWELD_PEER", "" if TARGET == "cpu" else "cpu")
 os.environ["OPWELD_CACHE"] = "off"
 
 # The lowest instruction set of this machine.
@@ -68,7 +70,7 @@ def _load(folder, prefix):
     }
 
 
-def run(graph, inputs, *flags):
+def run_alone(graph, inputs, *flags):
     with tempfile.TemporaryDirectory(prefix="opweld-test-") as name:
         folder = Path(name)
         paths = [folder / f"{k}.npy" for k in range(len(inputs))]
@@ -76,6 +78,23 @@ def run(graph, inputs, *flags):
             np.save(path, array)
         opweld("run", graph, *paths, "-o", folder, *flags)
         return Results(list(_load(folder, "output_").values()), _load(folder, "input_"))
+
+
+def run(graph, inputs, *flags):
+    """Also runs on `PEER`, unless a flag is for one target. If one fails, both must."""
+    if not PEER or {"--target", "--arch", "--threads"} & set(flags):
+        return run_alone(graph, inputs, *flags)
+    with ThreadPoolExecutor() as pool:
+        own = pool.submit(run_alone, graph, inputs, *flags)
+        peer = pool.submit(run_alone, graph, inputs, *flags, "--target", PEER)
+    if own.exception() or peer.exception():
+        causes = [str(each.exception()).partition("\n")[2] for each in (own, peer)]
+        if causes[0] != causes[1]:
+            # No AssertionError, which a test may be waiting for.
+            raise RuntimeError(f"on {TARGET}: {own.exception()}\non {PEER}: {peer.exception()}")
+    results = own.result()
+    assert_same_bits(peer.result(), results, f"on {PEER}")
+    return results
 
 
 def explain(graph, *flags):
@@ -125,6 +144,8 @@ def assert_close(actual, expected, tolerance=None, name=""):
 
 
 def _bits(array):
+    if array.dtype.kind == "c":
+        array = np.stack([array.real, array.imag])
     if is_float(array.dtype):
         array = np.where(array != array, np.array(np.nan, array.dtype), array)
     return array.view(f"u{array.itemsize}")

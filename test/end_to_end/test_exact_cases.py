@@ -6,7 +6,7 @@ import subprocess
 import ml_dtypes
 import numpy as np
 import pytest
-from harness import OPWELD, TARGET, assert_same_bits, run, run_variants
+from harness import OPWELD, assert_same_bits, run, run_variants
 from mlir_text import function
 
 FLOATS = {"f16": np.float16, "bf16": ml_dtypes.bfloat16, "f32": np.float32, "f64": np.float64}
@@ -102,32 +102,6 @@ def test_a_whole_exponent_is_not_rounded(element, n):
         text = function([f"1x{element}", "1xi64"], [f"1x{element}"], body)
         (y,) = run(text, [x, np.int64([n])]).outputs
         np.testing.assert_array_max_ulp(y, (x.astype(np.longdouble) ** n).astype(x.dtype), 2)
-
-
-@each_float
-@pytest.mark.parametrize(
-    ("source", "signs"),
-    [
-        ("%y = gk.map copy %a1 : T", [1, -1]),
-        ("%y = arith.negf %a1 : T", [-1, 1]),
-        ("%y = math.absf %a1 : T", [1, 1]),
-        ("%n = math.copysign %a1, %a0 : T\n%y = arith.negf %n : T", [1, 1]),
-    ],
-)
-def test_copysign_reads_the_sign_of_a_nan(element, source, signs):
-    dtype = FLOATS[element]
-    y = np.tile([np.nan, -np.nan, 0.0, -0.0], 16).astype(dtype)
-    expected = np.tile(signs, 32).astype(dtype) * dtype(3)
-    gives(element, expected, source + "\n%r0 = math.copysign %a0, %y : T", np.full_like(y, -3), y)
-
-
-@each_float
-@pytest.mark.skipif(TARGET == "cuda", reason="PTX leaves the bits of a NaN result open")
-def test_a_nan_result_has_the_sign_that_it_is_given(element):
-    x = np.tile([np.nan, -np.nan], 32).astype(FLOATS[element])
-    for op, signs in [("neg %a0", [1, 0]), ("abs %a0", [0, 0]), ("copysign %a0, %a1", [1, 0])]:
-        y = gives(element, x, f"%r0 = gk.map {op} : T", x, np.resize([-1, 1], 64).astype(x.dtype))
-        assert np.signbit(y).tolist() == signs * 32, op
 
 
 @each_float

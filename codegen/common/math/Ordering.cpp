@@ -2,7 +2,6 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "mlir/Dialect/Math/IR/Math.h"
 
 namespace opweld::codegen {
 
@@ -58,28 +57,6 @@ Lanes sign(Lanes x) {
     return atMost(x.isUnsigned() ? x : atLeast(x, -1), 1);
   Lanes a = abs(x);
   return select(a > 0, copySign(1, x), a);
-}
-
-/// On a GPU, these give a NaN whose sign is not defined.
-static bool mayLoseSignOfNan(mlir::Operation *op) {
-  return mlir::isa_and_nonnull<mlir::arith::ExtFOp, mlir::arith::TruncFOp, mlir::arith::NegFOp,
-                               mlir::math::AbsFOp>(op);
-}
-
-static Lanes hasSignBit(Lanes x) {
-  mlir::Operation *op = x.value().getDefiningOp();
-  if (!mayLoseSignOfNan(op))
-    return x.bits() < 0;
-  Lanes ofSource = hasSignBit(x.with(op->getOperand(0)));
-  if (mlir::isa<mlir::math::AbsFOp>(op))
-    return ofSource.integer(0);
-  return mlir::isa<mlir::arith::NegFOp>(op) ? ~ofSource : ofSource;
-}
-
-Lanes withSignOf(Lanes x, Lanes y) {
-  if (!mayLoseSignOfNan(y.value().getDefiningOp()))
-    return copySign(x, y);
-  return copySign(x, select(hasSignBit(y), x.constant(-1), 1));
 }
 
 } // namespace opweld::codegen

@@ -12,9 +12,6 @@ Lanes minimum(Lanes x, Lanes y);
 /// −1, +0 or 1.
 Lanes sign(Lanes x);
 
-/// C's `copysign`. It reads the sign of a NaN too, from before any conversion or negation.
-Lanes withSignOf(Lanes x, Lanes y);
-
 } // namespace opweld::codegen
 
 #endif // OPWELD_CODEGEN_COMMON_MATH_ORDERING_H

@@ -1,3 +1,4 @@
+#include "codegen/cuda/NanBits.h"
 #include "codegen/cuda/sim/HostKernel.h"
 
 #include "llvm/IR/InstIterator.h"
@@ -31,9 +32,23 @@ Value *roundToBFloat(IRBuilder<> &b, Value *value, Type *result) {
   return b.CreateBitCast(b.CreateTrunc(upper, word->getWithNewType(b.getInt16Ty())), result);
 }
 
+/// A GPU's `cvt` gives one NaN for all. The host's would hide that a given NaN had lost its bits.
+void forgetNanBits(llvm::Function &function) {
+  for (Instruction &instruction : instructions(function)) {
+    if (!isa<FPTruncInst, FPExtInst>(instruction) || !cuda::mayPassGivenNan(instruction))
+      continue;
+    IRBuilder<> b(&instruction);
+    Value *source = instruction.getOperand(0);
+    APInt ones = APInt::getAllOnes(64);
+    Value *nan = ConstantFP::getQNaN(source->getType(), /*Negative=*/false, &ones);
+    instruction.setOperand(0, b.CreateSelect(b.CreateFCmpUNO(source, source), nan, source));
+  }
+}
+
 } // namespace
 
 void lowerConversions(llvm::Function &function) {
+  forgetNanBits(function);
   for (Instruction &instruction : make_early_inc_range(instructions(function))) {
     Type *result = instruction.getType();
     if (!isa<FPTruncInst>(instruction) || result->getScalarSizeInBits() != 16)
