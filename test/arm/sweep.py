@@ -1,22 +1,13 @@
 """Compares the bits of x86 and of Arm under QEMU, on random graphs and on descriptions."""
 
 import argparse
-import math
-import random
 import sys
-import tarfile
 from pathlib import Path
 
-import numpy as np
+from descriptions import passes, sweep
 from emulator import BOTH, Emulator
-from harness import random_array
 from random_graphs.generator import generate
-from random_graphs.launch import READ, Failure, Place, Program, compile_for
-
-import opweld
-
-MAX_ELEMENTS = 1 << 20
-RUN_TIME_SIZE = 37
+from random_graphs.launch import READ, Place, Program, compile_for
 
 
 def check_seed(emulator, seed):
@@ -33,62 +24,6 @@ def check_seed(emulator, seed):
     emulator.assert_agrees(compile_for(graph, "cpu", arch=BOTH), arrays, 1 + seed % 5, place)
 
 
-def inputs_for(text):
-    """None if the graph is large, or if x86 refuses it or these inputs."""
-    draw = np.random.default_rng(0)
-
-    def array(shape, dtype):
-        if "complex" in dtype:
-            return (draw.standard_normal(shape) + 1j * draw.standard_normal(shape)).astype(dtype)
-        # An integer may be an index.
-        is_integer = "int" in dtype
-        return draw.integers(0, 3, shape, dtype) if is_integer else random_array(draw, shape, dtype)
-
-    try:
-        module = compile_for(text, "cpu")
-        tensors = module.inputs + module.outputs
-        shapes = [[RUN_TIME_SIZE if size is None else size for size in x.shape] for x in tensors]
-        if max(map(math.prod, shapes), default=0) > MAX_ELEMENTS:
-            return None
-        arrays = [array(shape, x.dtype) for shape, x in zip(shapes, module.inputs, strict=False)]
-        Program(module, arrays).run(Place.END)
-    except (opweld.Error, Failure):
-        return None
-    return arrays
-
-
-def descriptions(places):
-    """The name and text of each, from folders and archives."""
-    suffixes = ".json", ".info", ".mlir"
-    for place in places:
-        if place.is_dir():
-            paths = [path for path in sorted(place.rglob("*")) if path.suffix in suffixes]
-            yield from ((str(path), path.read_text()) for path in paths)
-            continue
-        with tarfile.open(place) as archive:
-            for member in archive:
-                if member.isfile() and member.name.endswith(suffixes):
-                    yield member.name, archive.extractfile(member).read().decode()
-
-
-def sample(places, count):
-    files = list(descriptions(places))
-    random.Random(0).shuffle(files)
-    for name, text in files:
-        if count > 0 and (arrays := inputs_for(text)) is not None:
-            count -= 1
-            yield name, text, arrays
-
-
-def passes(name, check, *arguments):
-    try:
-        check(*arguments)
-    except (AssertionError, Failure, opweld.Error) as failure:
-        print(f"{name}: {failure}", flush=True)
-        return False
-    return True
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("places", nargs="*", type=Path, help="folders or archives of descriptions")
@@ -97,16 +32,15 @@ def main():
     arguments = parser.parse_args()
     with Emulator() as emulator:
 
-        def check_file(text, arrays):
-            emulator.assert_agrees(compile_for(text, "cpu", arch=BOTH), arrays, threads=3)
+        def check_file(sample):
+            module = compile_for(sample.text, "cpu", arch=BOTH)
+            emulator.assert_agrees(module, sample.arrays, threads=3)
 
         seeds = range(*map(int, arguments.seeds.split(":")))
         graphs = [passes(f"seed {seed}", check_seed, emulator, seed) for seed in seeds]
         print(f"{sum(graphs)} of {len(graphs)} random graphs have the same bits", flush=True)
-        chosen = sample(arguments.places, arguments.sample)
-        files = [passes(name, check_file, text, arrays) for name, text, arrays in chosen]
-        print(f"{sum(files)} of {len(files)} descriptions have the same bits")
-    return 0 if all(graphs + files) else 1
+        files_agree = sweep(arguments.places, check_file, arguments.sample)
+    return 0 if all(graphs) and files_agree else 1
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from pathlib import Path
 from . import ROOT
 from .case import Case
 from .generator import MAX_STEPS, generate
-from .properties import BASELINE, Judge, best_level
+from .properties import BASELINE, Judge, best_level, check, compare_with_cpu
 from .shrinker import shrink
 
 
@@ -27,7 +27,7 @@ def _log_name(arguments):
     digest = hashlib.sha256()
     for path in sorted(libraries) + sorted(Path(__file__).parent.glob("*.py")):
         digest.update(path.read_bytes())
-    kind = f"{arguments.steps}-steps{'-products' * arguments.products}"
+    kind = f"{arguments.steps}-steps{'-products' * arguments.products}{'-quick' * arguments.quick}"
     return f"{'+'.join(arguments.targets)}-{kind}-{best_level()}-{digest.hexdigest()[:12]}.log"
 
 
@@ -74,15 +74,17 @@ def main():
     parser.add_argument("--seeds", type=_seeds, default=range(10_000), metavar="FIRST:END")
     parser.add_argument("--steps", type=int, default=MAX_STEPS, help="more give larger graphs")
     parser.add_argument("--products", action="store_true", help="start each graph with a product")
-    parser.add_argument("--targets", nargs="+", default=["cpu", "cuda-sim"], metavar="TARGET")
+    parser.add_argument("--targets", nargs="+", metavar="TARGET", help="cpu and cuda-sim")
+    parser.add_argument("--quick", action="store_true", help="only compare bits with the CPU's")
     parser.add_argument("--most-failures", type=int, default=10, metavar="N", help="then stop")
     parser.add_argument("--out", type=Path, default=ROOT / "out/random-graphs", metavar="FOLDER")
     arguments = parser.parse_args()
+    arguments.targets = arguments.targets or ["cpu"] * (not arguments.quick) + ["cuda-sim"]
     if arguments.steps < 2:
         parser.error(f"--steps is {arguments.steps}, expected at least 2")
     if "cpu" in arguments.targets and best_level() == BASELINE:
         print("this CPU has no AVX-512, so instruction sets are not compared")
-    with Judge() as judge:
+    with Judge(compare_with_cpu if arguments.quick else check) as judge:
         return 0 if (run_files if arguments.files else run_seeds)(arguments, judge) else 1
 
 

@@ -5,7 +5,7 @@ Beside its name, shape and dtype, an input's entry may have:
     below      indices, of which some are out of this range; sorted if `ascending`
     first      positions that count up from this
     mask       a pattern of MASKS; `values` has the element for a hidden key, then for a seen one
-    style      that of this input, whatever the others have
+    style      that of this input, whatever the others have; only here can it be "nans"
     scale      a factor for floats, so that a long sum of products stays near 1
     poisoned   one or two elements are not finite, or make a product overflow
 """
@@ -55,6 +55,14 @@ def _poison(random, array):
         array[place] = random.choice([np.nan, np.inf, -np.inf, largest])
 
 
+def _plant_nans(random, array):
+    """Of any sign and payload, so half of them are signalling."""
+    bits = array.view(f"u{array.itemsize}")
+    exponent = np.array(np.inf, array.dtype).view(bits.dtype)
+    nans = random.integers(0, np.iinfo(bits.dtype).max, array.shape, bits.dtype) | exponent
+    np.copyto(bits, nans, where=random.random(array.shape) < 0.5)
+
+
 def _numbers(random, shape, dtype, style, scale):
     if not is_float(dtype):
         limits = np.iinfo(dtype)
@@ -74,6 +82,8 @@ def _numbers(random, shape, dtype, style, scale):
     if style == "special" and array.size:
         places = random.integers(array.size, size=3)
         array.flat[places] = random.choice(np.array(special, dtype), 3)
+    if style == "nans" and is_float(dtype):
+        _plant_nans(random, array)
     return array
 
 

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field
 
 import opweld
 
+from . import OPS
 from .arrays import draw_arrays
 
 # If a graph has this size, it leads every result, and no op mixes its rows.
@@ -77,7 +78,8 @@ class Replay:
     """The steps so far, as a graph of the Python package."""
 
     def __init__(self, case):
-        self.case, self.graph, self.tensors = case, opweld.Graph(f"seed_{case.seed}"), {}
+        self.case, self.tensors = case, {}
+        self.graph = opweld.Graph(f"seed_{case.seed}", ops=OPS)
 
     def _size(self, size):
         """A formula is left for the op to work out."""

@@ -11,6 +11,8 @@ from harness import OPWELD
 import opweld
 from opweld._sources import TARGETS
 
+from . import OPS
+
 # Once the package has loaded both, their names find the same copies.
 opweld.list_ops()
 runtime, compiler = c.CDLL("libopweld_runtime.so.0"), c.CDLL("libopweld_compiler.so.0")
@@ -242,4 +244,5 @@ class Program:
 
 
 def compile_for(description, target, **options):
-    return opweld.compile(description, target, cache=False, **options)
+    ops = OPS if isinstance(description, str) and '"CopySign"' in description else ()
+    return opweld.compile(description, target, cache=False, ops=ops, **options)

@@ -65,13 +65,32 @@ def cast(d, x):
     return d.cast(x, d.pick(TYPES))
 
 
+def _with_nans(d, x):
+    """NaNs of both signs, which are computed or given or both, after what does not compute."""
+    if d.chance(0.6):
+        x = d.op(d.pick(["Sqrt", "Log", "Asin"]), x)
+    for _ in range(d.pick([0, 1, 1, 2, 3])):
+        if d.chance(0.3) and not any(map(is_formula, x.shape)):
+            given = d.input(x.shape, x.dtype, style="nans")
+            x = d.op("Select", d.op("Less", d.like(x), 0.0), given, x)
+        elif d.chance(0.5):
+            x = d.op(d.pick(["Neg", "Neg", "Abs"]), x)
+        else:
+            x = d.floating(d.pick([cast, concat, gather, pad, strided_slice, transpose])(d, x))
+    return x
+
+
+def copy_sign(d, x):
+    sign = _with_nans(d, d.floating(x))
+    return d.op("CopySign", d.like(sign), sign)
+
+
 def bits(d, x):
-    """The bits of a computed NaN may depend on how a graph is run."""
     require(x.dtype != "bool")
     if not is_float(x.dtype) and d.chance(0.4):
         return d.op(d.pick(["PopulationCount", "CountLeadingZeros"]), x)
     if is_float(x.dtype):
-        x = d.op("Select", d.op("IsNan", x), 1.0, x)
+        x = _with_nans(d, x)
     # A wider type would fix a run-time size of the last axis.
     dtype = d.pick(FLOATS + INTEGERS)
     is_wider = np.dtype(dtype).itemsize > np.dtype(x.dtype).itemsize
@@ -255,4 +274,4 @@ STEPS = {binary: 14, unary: 6, compare: 3, cast: 3, complex_arithmetic: 0.5}
 STEPS |= {broadcast: 3, reshape: 6, transpose: 9, strided_slice: 3, pad: 2, concat: 2}
 STEPS |= {split: 1, tile: 1, fractal: 2, gather: 2, one_hot: 0.7}
 STEPS |= {reduce: 7, centre: 6, rows_and_columns: 3, running_sum: 1, scatter: 2}
-STEPS |= {bitwise: 2.5, bits: 1.5, assign: 5, update_from_itself: 1.5}
+STEPS |= {bitwise: 2.5, bits: 2.5, copy_sign: 2, assign: 5, update_from_itself: 1.5}

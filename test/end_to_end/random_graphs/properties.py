@@ -109,6 +109,20 @@ def _can_simulate(case, arrays):
     return work <= MAX_SIMULATED_WORK and max(x.size for x in arrays) <= MAX_SIMULATED_ELEMENTS
 
 
+def _check_bits_of_cpu(description, arrays, results):
+    expected = Program(compile_for(description, "cpu"), arrays).run(Place.END)
+    _expect_same(results, expected)
+
+
+def compare_with_cpu(case, target):
+    """As `check`, but with only that promise, and for graphs of any size."""
+    description, arrays = case.description(), case.arrays()
+    yield "it compiles and runs"
+    results = Program(compile_for(description, target), arrays).run(Place.END)
+    yield "it has the CPU's bits"
+    _check_bits_of_cpu(description, arrays, results)
+
+
 def check(case, target):
     """Yields the name of each promise before it tests that, and raises if it is broken.
 
@@ -127,8 +141,11 @@ def check(case, target):
     if target == "cpu":
         yield "it stays in its buffers"
         results()
-    yield "ops agree with float64, and fused with unfused"
-    program.check_ops()
+        yield "ops agree with float64, and fused with unfused"
+        program.check_ops()
+    else:
+        yield "it has the CPU's bits"
+        _check_bits_of_cpu(description, arrays, results())
     if target == "cpu" or case.seed % 3 == 0:
         yield "any threads and addresses give the same bits"
         _expect_same(program.run(Place.SKEWED, threads=3 + case.seed % 14), results())
@@ -143,8 +160,8 @@ def check(case, target):
         _expect_same(other.run(Place.SKEWED, threads=5), results())
         for place in Place.END, Place.START:
             _expect_same(other.run_shuffled(place, case.seed), results())
-    # The comparison above ran each op alone too, but with no guards and no workspace.
-    if case.seed % 17 == 0:
+    # On the CPU, `check_ops` ran each op alone too, but with no guards and no workspace.
+    if case.seed % (17 if target == "cpu" else 4) == 0:
         yield "--no-fuse gives the same bits"
         unfused = Program(compile_alike(description, fuse=False), arrays)
         for place in Place.END, Place.START:
@@ -169,10 +186,10 @@ def _end_with_parent():
     libc.prctl(pr_set_pdeathsig, signal.SIGKILL)
 
 
-def _judge(case, target):
+def _judge(promises, case, target):
     signal.alarm(SECONDS_UNTIL_HANG)
     try:
-        for promise in check(case, target):
+        for promise in promises(case, target):
             _promise.value = promise.encode()
     except (Failure, opweld.Error) as failure:
         return str(failure)
@@ -184,8 +201,8 @@ def _judge(case, target):
 class Judge:
     """Keeps one worker, and replaces it when it dies."""
 
-    def __init__(self):
-        self.pool = None
+    def __init__(self, promises=check):
+        self.promises, self.pool = promises, None
 
     def __enter__(self):
         return self
@@ -201,7 +218,7 @@ class Judge:
             self.pool = self.pool or ProcessPoolExecutor(1, context, _end_with_parent)
             _promise.value = b"it is a graph"
             try:
-                message = self.pool.submit(_judge, case, target).result()
+                message = self.pool.submit(_judge, self.promises, case, target).result()
             except BrokenProcessPool:
                 self.pool, message = None, "the process crashed or hung"
             if message:
