@@ -3,6 +3,7 @@
 #ifndef OPWELD_CODEGEN_CUDA_BACKEND_H
 #define OPWELD_CODEGEN_CUDA_BACKEND_H
 
+#include "codegen/cuda/GridPart.h"
 #include "ir/kernel/Kernel.h"
 #include "runtime/ModuleImage.h"
 
@@ -20,6 +21,7 @@ struct EmittedProgram {
   Program program;
   /// For each kernel in the graph's order, the grid of each of its steps, counted from 0.
   std::vector<llvm::SmallVector<int64_t, 2>> gridsOfKernels;
+  std::vector<std::vector<GridPart>> partsOfGrids;
 };
 
 /// The graph has been through all the passes, and the dialects of `loadCodeDialects` are loaded.

@@ -13,6 +13,7 @@
 #include "compiler/driver/Parameters.h"
 #include "compiler/driver/Trace.h"
 #include "compiler/explain/Explain.h"
+#include "compiler/explain/count/Count.h"
 #include "compiler/mindspore/Expand.h"
 #include "compiler/mindspore/Split.h"
 #include "runtime/ModuleFormat.h"
@@ -84,23 +85,54 @@ auto withImage(const Request &request, Action &&action) {
   });
 }
 
+CompileOptions asCompiled(const Request &request) {
+  CompileOptions options = request.options;
+  options.fuse &= !request.isUnfusedModule;
+  return options;
+}
+
 Result<Report> reportOn(const Request &request, const CompileOptions &options,
                         std::span<const int64_t> symbols = {}) {
   return withGraph(request,
                    [&](const Source &source) { return explain(source, options, symbols); });
 }
 
+/// With the simulator's counts, for a GPU. Its fibers stay on the calling thread, as a launch does.
+Result<Report> countedReport(const Result<Request> &request, std::span<const int64_t> symbols,
+                             count::ReadInput readInput = {}) {
+  std::optional<Result<count::Workload>> workload;
+  Result<Report> report = with(request, [&](const Request &read) {
+    return withGraph(read, [&](const Source &source) {
+      return explain(source, asCompiled(read), symbols, &workload);
+    });
+  });
+  if (!report || !workload)
+    return report;
+  Interruption interruption(request->interrupted);
+  Status status = count::addCounts(*report, *workload, std::move(readInput),
+                                   [&] { return interruption.poll(); });
+  if (!status)
+    return Error{placeOf(*request) + status.error().message, status.error().kind};
+  return report;
+}
+
 /// Loading stays on the calling thread, for the sake of its CUDA context.
 Status compileAndLoad(const Result<Request> &request, opweld_module **module) {
   std::shared_ptr<const Weights> weights;
+  bool isForeign = false;
   Result<std::string> head = with(request, [&](const Request &read) {
     return withImage(read, [&](const ModuleImage &image, const Source &source) {
       weights = source.weights;
-      return Result<std::string>(serializeModule(image));
+      isForeign = isForAnotherFamily(image);
+      return isForeign ? wholeModule(image, source) : Result<std::string>(serializeModule(image));
     });
   });
   if (!head)
     return head.error();
+  if (isForeign) {
+    opweld_status status = opweld_module_inspect(head->data(), head->size(), nullptr, module);
+    return status == OPWELD_OK ? Status(Success{}) : lastError(status);
+  }
   if (Status status = loadModule(*head, weights.get(), module); !status)
     return Error{request->source.name + ": " + status.error().message, status.error().kind};
   return Success{};
@@ -145,19 +177,35 @@ bool describes(const Report &report, const Program &program) {
   return !llvm::is_contained(isCalled, false);
 }
 
+Status download(opweld_target target, void *const *inputs, size_t input,
+                std::span<std::byte> into) {
+  if (!inputs)
+    return isNull("inputs");
+  if (!inputs[input] && !into.empty())
+    return isNull("input " + std::to_string(input));
+  // The simulator's memory is the host's, so any of that will do.
+  opweld_device *device = nullptr;
+  opweld_status status = opweld_device_open(target == OPWELD_CUDA ? target : OPWELD_CPU, &device);
+  if (status == OPWELD_OK)
+    status = opweld_device_download(device, into.data(), inputs[input], into.size());
+  opweld_device_free(device);
+  return status == OPWELD_OK ? Status(Success{}) : lastError(status);
+}
+
 /// The launches stay on the calling thread.
 Result<Report> timedReport(const opweld_module *module, const TimedCall &call, double seconds) {
-  if (opweld_module_target(module) != OPWELD_CPU)
-    return Error{"only the kernels of a CPU module can be timed one by one",
-                 Error::Kind::Unsupported};
   opweld_source source{.name = opweld_module_name(module)};
   source.data = opweld_module_bytes(module, &source.size);
   size_t count = 0;
   const int64_t *symbols = opweld_binding_symbols(call.binding, &count);
+  if (opweld_compile_options options{sizeof options, opweld_module_target(module)};
+      options.target != OPWELD_CPU)
+    return countedReport(readRequest(&source, &options), {symbols, count},
+                         [&](size_t input, std::span<std::byte> into) {
+                           return download(options.target, call.inputs, input, into);
+                         });
   Result<Report> report = with(readRequest(&source, nullptr), [&](const Request &request) {
-    CompileOptions asCompiled = request.options;
-    asCompiled.fuse = !request.isUnfusedModule;
-    return explain(request.source, asCompiled, {symbols, count});
+    return explain(request.source, asCompiled(request), {symbols, count});
   });
   Result<ModuleImage> image =
       report ? parseModule({static_cast<const char *>(source.data), source.size}) : report.error();
@@ -324,7 +372,10 @@ opweld_status opweld_split(const opweld_source *source, const opweld_compile_opt
 opweld_status opweld_explain(const opweld_source *source, const opweld_compile_options *options,
                              const int64_t *symbols, size_t symbol_count, // NOLINT(*-naming)
                              opweld_report_format format, opweld_buffer **report) {
-  auto write = [&](const Request &request) -> Result<std::string> {
+  return produceBuffer(report, [&]() -> Result<std::string> {
+    Result<Request> request = readRequest(source, options);
+    if (!request)
+      return request.error();
     if (Status status = checkEnum(format, OPWELD_REPORT_DOT, "format"); !status)
       return status.error();
     if (!symbols && symbol_count != 0)
@@ -332,23 +383,20 @@ opweld_status opweld_explain(const opweld_source *source, const opweld_compile_o
     std::span values(symbols, symbol_count);
     if (std::ranges::any_of(values, [](int64_t value) { return value < 0; }))
       return Error{fmt::format("{}: found the run-time sizes {}, expected none below 0",
-                               request.source.name, fmt::join(values, ", "))};
-    CompileOptions asCompiled = request.options;
-    asCompiled.fuse &= !request.isUnfusedModule;
-    Result<Report> made = reportOn(request, asCompiled, values);
+                               request->source.name, fmt::join(values, ", "))};
+    bool isPicture = format == OPWELD_REPORT_SVG || format == OPWELD_REPORT_DOT;
+    auto plan = [&](const Request &read) { return reportOn(read, asCompiled(read), values); };
+    Result<Report> made = isPicture ? with(request, plan) : countedReport(request, values);
     if (!made)
       return made.error();
     if (values.size() > made->assumedSymbols.size())
       return Error{fmt::format("{}: found {} run-time sizes, but the graph has {}",
-                               request.source.name, values.size(), made->assumedSymbols.size())};
-    if (format == OPWELD_REPORT_SVG || format == OPWELD_REPORT_DOT)
-      return toDot(*made);
-    return format == OPWELD_REPORT_JSON ? toJson(*made) : toText(*made);
-  };
-  return produceBuffer(report, [&] {
-    Result<Request> request = readRequest(source, options);
-    Result<std::string> text = with(request, write);
-    return text && format == OPWELD_REPORT_SVG ? renderSvg(*text, request->interrupted) : text;
+                               request->source.name, values.size(), made->assumedSymbols.size())};
+    if (!isPicture)
+      return format == OPWELD_REPORT_JSON ? toJson(*made) : toText(*made);
+    Result<std::string> dot =
+        with(request, [&](const Request &) { return Result<std::string>(toDot(*made)); });
+    return dot && format == OPWELD_REPORT_SVG ? renderSvg(*dot, request->interrupted) : dot;
   });
 }
 

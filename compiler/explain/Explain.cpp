@@ -139,23 +139,19 @@ KernelReport describe(const Kernel &kernel, const Size &partials, ArrayRef<int64
 }
 
 /// On the GPU a launch is a grid, and kernels whose arguments do not fit one take several.
-LogicalResult countGrids(const Kernels &kernels, Report &report) {
-  codegen::loadCodeDialects(*kernels.graph().getContext());
-  FailureOr<codegen::cuda::EmittedProgram> emitted = codegen::cuda::emitProgram(kernels);
-  if (failed(emitted))
-    return failure();
-  for (auto [kernel, grids] : llvm::zip(report.kernels, emitted->gridsOfKernels)) {
+void countGrids(const codegen::cuda::EmittedProgram &emitted, Report &report) {
+  for (auto [kernel, grids] : llvm::zip(report.kernels, emitted.gridsOfKernels)) {
     kernel.launch = grids.front();
     kernel.combiningLaunch = grids.back();
     report.launches = std::max(report.launches, grids.back() + 1);
   }
-  return success();
 }
 
 } // namespace
 
 Result<Report> explain(const Source &source, const CompileOptions &options,
-                       std::span<const int64_t> symbols) {
+                       std::span<const int64_t> symbols,
+                       std::optional<Result<count::Workload>> *workload) {
   Pipeline pipeline(source, options);
   if (Status status = pipeline.run(Stage::Fused); !status)
     return status.error();
@@ -185,8 +181,16 @@ Result<Report> explain(const Source &source, const CompileOptions &options,
         report.kernels[std::max(position, other)].cuts.push_back(
             {std::min(position, other), cut.getReason().str()});
       }
-  if (options.target != TargetKind::Cpu && failed(countGrids(kernels, report)))
-    return pipeline.firstError();
+  if (options.target != TargetKind::Cpu) {
+    codegen::loadCodeDialects(*graph.getContext());
+    FailureOr<codegen::cuda::EmittedProgram> emitted = codegen::cuda::emitProgram(kernels);
+    if (failed(emitted))
+      return pipeline.firstError();
+    countGrids(*emitted, report);
+    if (workload)
+      *workload = count::makeWorkload(source, pipeline, std::move(*emitted), report.assumedSymbols,
+                                      symbols.size() >= report.assumedSymbols.size());
+  }
   report.nodes = nodesOf(graph, shown);
   report.bytesMoved = moved.constant();
   report.bytesMinimum = minimumBytes(graph).estimate(report.assumedSymbols);

@@ -2,6 +2,7 @@
 
 #include "compiler/driver/Formatting.h"
 #include "compiler/explain/Layers.h"
+#include "compiler/explain/count/CountsText.h"
 
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/StringRef.h"
@@ -43,7 +44,7 @@ std::string bytesAndCutsText(const KernelReport &kernel) {
   for (const KernelReport::Cut &cut : kernel.cuts)
     text +=
         fmt::format("    not merged with kernel {}: {}\n", cut.kernel + 1, printable(cut.reason));
-  return text;
+  return text + count::stepsText(kernel);
 }
 
 std::string launchesText(const Report &report) {
@@ -198,7 +199,7 @@ std::string toText(const Report &report) {
     text += timesText(report);
   else
     text += hasLayers(report) ? layersText(report) : launchesText(report);
-  text += trafficText(report) + '\n';
+  text += trafficText(report) + '\n' + count::summaryText(report);
   if (!report.assumedSymbols.empty())
     text += assumptionText(report) + '\n';
   return text;
@@ -241,6 +242,7 @@ std::string toJson(const Report &report) {
                 {"floor_seconds", Times::ofAll(report).floor},
                 {"multiply_adds_per_second", timing->multiplyAddsPerSecond},
                 {"bytes_per_second", timing->bytesPerSecond}});
+  count::addToJson(report, all);
   return all.dump(2, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 

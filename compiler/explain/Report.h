@@ -3,6 +3,8 @@
 #ifndef OPWELD_COMPILER_EXPLAIN_REPORT_H
 #define OPWELD_COMPILER_EXPLAIN_REPORT_H
 
+#include "compiler/explain/count/Counts.h"
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -34,6 +36,8 @@ struct KernelReport {
   int64_t multiplyAdds = 0;
   /// Only in a report with `Timing`.
   double seconds = 0;
+  /// Only in a report that `isCounted`. A step without blocks is left out.
+  std::vector<StepCounts> steps;
 };
 
 /// An input, an output, or the part of an op of the description that lies in one kernel.
@@ -72,6 +76,9 @@ struct Report {
   /// The value of each symbol that the byte counts assume.
   std::vector<int64_t> assumedSymbols;
   std::optional<Timing> timing;
+  /// Whether the simulator has counted the GPU's kernels, or else why it could not.
+  bool isCounted = false;
+  std::string whyUncounted;
 };
 
 /// Such as "softmax: 2 kernels in 1 launch".

@@ -122,13 +122,15 @@ typedef enum opweld_report_format OPWELD_ENUM_TYPE {
 } opweld_report_format;
 
 /// The kernels, their traffic and the reason for each cut. `symbols` gives the first run-time sizes
-/// to count bytes for; the others get a typical value.
+/// to count bytes for; the others get a typical value. For a GPU, the text and the JSON also have
+/// the simulator's counts, on random inputs.
 OPWELD_API opweld_status opweld_explain(const opweld_source *source,
                                         const opweld_compile_options *options,
                                         const int64_t *symbols, size_t symbol_count,
                                         opweld_report_format format, opweld_buffer **report);
 /// The same for a CPU module, as text or JSON, with each kernel's time beside its floor. It
 /// launches `binding`, which is one of `module`, on these arguments for about `seconds`.
+/// A GPU module is not launched: its report has the simulator's counts on these inputs instead.
 OPWELD_API opweld_status opweld_time_kernels(const opweld_module *module,
                                              const opweld_binding *binding, void *const *inputs,
                                              void *const *outputs, int threads, double seconds,

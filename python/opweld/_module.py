@@ -127,11 +127,16 @@ class Module(_native.Callable):
 
         "dot" is a picture as Graphviz text, and "svg" is what Graphviz's `dot` makes of that.
         `sizes` gives the run-time sizes to count bytes for: the first few in order, or by name.
+        For a GPU, the text and the JSON also have the simulator's counts, on random inputs.
         """
         if format not in _FORMATS:
             raise Error(f"the format is {format!r}, expected one of {', '.join(_FORMATS)}")
         if isinstance(sizes, Mapping):
-            typical = json.loads(self.explain("json"))["symbols"]
+            # The typical sizes are those of every target, and the CPU's report needs no simulation.
+            plan = _native.explain(
+                self._loaded, _sources.options("cpu"), [], _FORMATS.index("json")
+            )
+            typical = json.loads(plan)["symbols"]
             sizes = self._sizes.in_order(sizes, typical)
         try:
             symbols = array.array("q", iter(sizes)).tolist()
@@ -147,9 +152,10 @@ class Module(_native.Callable):
     def bench(
         self, *inputs: object, format: Literal["text", "json"] = "text", seconds: float = 1.0
     ) -> str:
-        """As `explain`, with each kernel's time beside its floor, for a CPU module.
+        """As `explain`, with each kernel's time beside its floor.
 
-        It calls the module on `inputs` for about `seconds`, and leaves them as they are.
+        It calls the module on `inputs` for about `seconds`, and leaves them as they are. For a GPU
+        it gives the simulator's counts on these inputs instead of times.
         """
         if format not in _FORMATS[:2]:
             raise Error(f"the format is {format!r}, expected text or json")

@@ -28,6 +28,8 @@ struct Measurement {
   double seconds = 0;
   double unfusedSeconds = 0;
   double copySeconds = 0;
+  /// For a GPU, the report with the simulator's counts.
+  std::string counts;
 };
 
 /// Launches once, so that errors show here and the workspace is touched before any timing.
@@ -131,6 +133,25 @@ Result<BoundTensors> prepareInputs(const Module &loaded, const Source &source,
   return bound;
 }
 
+opweld_report_format formatOf(const Options &options) {
+  return options.json ? OPWELD_REPORT_JSON : OPWELD_REPORT_TEXT;
+}
+
+/// Without files of inputs, the count makes its own, whose indices cover their axes.
+Result<std::string> countKernels(const Module &loaded, const Source &source,
+                                 const CompileOptions &compiled, const Options &options) {
+  if (options.operands.size() == 1)
+    return explain(source, formatOf(options), compiled, options.sizes);
+  Result<BoundTensors> bound =
+      loadInputs(loaded, source.name, std::span(options.operands).subspan(1));
+  Result<Device> device = bound ? Device::open(loaded.target()) : bound.error();
+  Result<DeviceTensors> tensors =
+      device ? copyToDevice(*device, bound->binding, bound->tensors) : device.error();
+  if (!tensors)
+    return tensors.error();
+  return timeKernels(loaded, bound->binding, tensors->inputs, tensors->outputs, formatOf(options));
+}
+
 Result<Measurement> measure(const GraphFile &file, const Options &options) {
   CompileOptions compiled = compileOptionsFor(file, options);
   compiled.cache = "off";
@@ -157,6 +178,12 @@ Result<Measurement> measure(const GraphFile &file, const Options &options) {
     return bound.error();
   if (Status status = timeLaunches(*bound, *unfused, result); !status)
     return errorIn(file.source.name, status.error());
+  if (fused->target() == OPWELD_CPU)
+    return result;
+  Result<std::string> counts = countKernels(*fused, file.source, compiled, options);
+  if (!counts)
+    return counts.error();
+  result.counts = std::move(*counts);
   return result;
 }
 
@@ -165,13 +192,15 @@ Result<std::string> timeEachKernel(const GraphFile &file, const Options &options
   Result<Module> loaded = loadModule(file, compiled);
   if (!loaded)
     return loaded.error();
+  if (loaded->target() != OPWELD_CPU)
+    return countKernels(*loaded, file.source, compiled, options);
   Measurement unused;
   Result<BoundTensors> bound = prepareInputs(*loaded, file.source, compiled, options, unused);
   if (!bound)
     return bound.error();
   Result<std::string> report =
       timeKernels(*loaded, bound->binding, bound->tensors.inputs, bound->tensors.outputs,
-                  options.json ? OPWELD_REPORT_JSON : OPWELD_REPORT_TEXT, options.threads);
+                  formatOf(options), options.threads);
   return report ? std::move(report) : errorIn(file.source.name, report.error());
 }
 
@@ -190,6 +219,10 @@ std::string formatJson(const Measurement &result) {
   if (!result.device.empty()) {
     json.erase("threads");
     json["device"] = result.device;
+    auto report = nlohmann::ordered_json::parse(result.counts);
+    for (const char *key : {"counted", "not_counted", "kernels"})
+      if (report.contains(key))
+        json[key] = std::move(report[key]);
   }
   return json.dump(2, ' ', false, nlohmann::json::error_handler_t::replace);
 }
@@ -218,7 +251,8 @@ std::string formatText(const Measurement &result) {
     text += fmt::format(", s{} = {}", i, result.sizes[i]);
   return text + fmt::format("\n{:<11}{}\n", "compile", formatSeconds(result.compileSeconds)) +
          row("run", result.seconds) + row("unfused", result.unfusedSeconds) +
-         row("plain copy", result.copySeconds);
+         row("plain copy", result.copySeconds) + (result.counts.empty() ? "" : "\n") +
+         result.counts;
 }
 
 } // namespace

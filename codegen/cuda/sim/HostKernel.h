@@ -6,6 +6,7 @@
 #include "runtime/Result.h"
 #include "runtime/cuda/sim/KernelAbi.h"
 
+#include "llvm/ADT/DenseSet.h"
 #include "llvm/IR/IRBuilder.h"
 
 namespace opweld::codegen::sim {
@@ -17,6 +18,10 @@ struct HostKernel {
   llvm::Value *arguments = nullptr;
   opweld::cuda::sim::KernelFacts facts;
   llvm::SmallVector<opweld::cuda::sim::SharedArray> sharedArrays;
+  /// Loads from global memory whose values decide the kernel's later accesses.
+  llvm::DenseSet<const llvm::Instruction *> steering;
+  /// Loads and stores that the simulator has added.
+  llvm::DenseSet<const llvm::Instruction *> trusted;
 
   /// Reads the member of `ThreadState` at `offset`.
   llvm::Value *read(llvm::IRBuilder<> &b, llvm::Type *type, size_t offset) const;
@@ -25,7 +30,21 @@ struct HostKernel {
                     llvm::ArrayRef<llvm::Value *> operands) const;
 };
 
-/// Puts a check before each load and store that may go wrong.
+/// The address of a load, a store or an atomic. Null for any other instruction.
+llvm::Value *addressOf(llvm::Instruction &instruction);
+/// The arguments count as constant.
+enum class Memory : uint8_t { Global, Shared, Local, Constant };
+Memory memoryOf(const HostKernel &kernel, const llvm::Value *address);
+bool readsGlobalMemory(const HostKernel &kernel, llvm::Instruction &instruction);
+bool isCollective(const llvm::Instruction &instruction);
+
+/// Fills in `HostKernel::steering`.
+void findSteeringLoads(HostKernel &kernel);
+
+/// Makes each thread keep up its `Progress`.
+void countProgress(HostKernel &kernel);
+
+/// Puts a check before each access that may go wrong, and makes plain accesses of atomics.
 Status checkAccesses(HostKernel &kernel);
 
 /// Moves the kernel's shared arrays into the block's memory.

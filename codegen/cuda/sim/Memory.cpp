@@ -6,6 +6,7 @@
 #include "llvm/IR/Module.h"
 #include "llvm/IR/ReplaceConstant.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
+#include "llvm/Transforms/Utils/LowerAtomic.h"
 
 #include <bit>
 
@@ -45,15 +46,29 @@ bool readsArgument(const HostKernel &kernel, const Value *pointer, Access access
          offset.getZExtValue() + access.bytes <= kernel.facts.argumentBytes;
 }
 
+Type *accessedType(Instruction &instruction) {
+  if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(&instruction))
+    return exchange->getNewValOperand()->getType();
+  return isa<AtomicRMWInst>(instruction) ? instruction.getType() : getLoadStoreType(&instruction);
+}
+
 void checkAccess(HostKernel &kernel, Instruction &instruction, uint16_t site) {
   const DataLayout &layout = kernel.function.getDataLayout();
-  Value *pointer = getLoadStorePointerOperand(&instruction);
-  Access access{static_cast<uint16_t>(layout.getTypeStoreSize(getLoadStoreType(&instruction))),
-                static_cast<uint16_t>(
-                    std::min<uint64_t>(getLoadStoreAlignment(&instruction).value(), kWidestAccess)),
-                spaceOf(pointer), isa<StoreInst>(instruction), site};
-  // The check stands in for the promise, which an aligned x86 instruction would trap on.
-  setLoadStoreAlignment(&instruction, Align(1));
+  Value *pointer = addressOf(instruction);
+  auto size = static_cast<uint16_t>(layout.getTypeStoreSize(accessedType(instruction)));
+  Access access{.bytes = size,
+                .alignment = size,
+                .space = spaceOf(pointer),
+                .isStore = !isa<LoadInst>(instruction),
+                .isAtomic = !isa<LoadInst, StoreInst>(instruction),
+                .steers = kernel.steering.contains(&instruction),
+                .site = site};
+  if (!access.isAtomic) {
+    access.alignment =
+        std::min<uint64_t>(getLoadStoreAlignment(&instruction).value(), kWidestAccess);
+    // The check stands in for the promise, which an aligned x86 instruction would trap on.
+    setLoadStoreAlignment(&instruction, Align(1));
+  }
   if (readsArgument(kernel, pointer, access))
     return;
   IRBuilder<> b(&instruction);
@@ -89,16 +104,58 @@ Status checkOther(const Instruction &instruction) {
   return opweld::Error{"a call to " + callee->getName().str()};
 }
 
+/// One thread runs at a time, so every access is atomic and in order already.
+void dropAtomicity(Instruction &instruction) {
+  if (auto *update = dyn_cast<AtomicRMWInst>(&instruction))
+    lowerAtomicRMWInst(update);
+  else if (auto *exchange = dyn_cast<AtomicCmpXchgInst>(&instruction))
+    lowerAtomicCmpXchgInst(exchange);
+  else if (auto *load = dyn_cast<LoadInst>(&instruction))
+    load->setAtomic(AtomicOrdering::NotAtomic);
+  else if (auto *store = dyn_cast<StoreInst>(&instruction))
+    store->setAtomic(AtomicOrdering::NotAtomic);
+  else if (isa<FenceInst>(instruction))
+    instruction.eraseFromParent();
+}
+
 } // namespace
+
+Value *addressOf(Instruction &instruction) {
+  if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction))
+    return instruction.getOperand(0);
+  return getLoadStorePointerOperand(&instruction);
+}
+
+Memory memoryOf(const HostKernel &kernel, const Value *address) {
+  const Value *object = getUnderlyingObject(address, /*MaxLookup=*/0);
+  if (isa<AllocaInst>(object))
+    return Memory::Local;
+  if (object == kernel.arguments || privateBytes(object, kernel.function.getDataLayout()))
+    return Memory::Constant;
+  return spaceOf(object) == Space::Shared ? Memory::Shared : Memory::Global;
+}
+
+bool readsGlobalMemory(const HostKernel &kernel, Instruction &instruction) {
+  Value *address = addressOf(instruction);
+  return address && !isa<StoreInst>(instruction) && memoryOf(kernel, address) == Memory::Global;
+}
 
 Status checkAccesses(HostKernel &kernel) {
   kernel.facts.sharedGranule = kWidestAccess;
   uint16_t site = 0;
-  for (Instruction &instruction : instructions(kernel.function))
-    if (isa<LoadInst, StoreInst>(instruction))
+  for (Instruction &instruction : make_early_inc_range(instructions(kernel.function))) {
+    if (kernel.trusted.contains(&instruction))
+      continue;
+    if (auto *update = dyn_cast<AtomicRMWInst>(&instruction);
+        update && update->isFloatingPointOperation())
+      return opweld::Error{"an atomicrmw on floats, whose result would depend on the order"};
+    if (addressOf(instruction))
       checkAccess(kernel, instruction, site++);
-    else if (Status status = checkOther(instruction); !status)
+    else if (Status status = isa<FenceInst>(instruction) ? Success() : checkOther(instruction);
+             !status)
       return status;
+    dropAtomicity(instruction);
+  }
   return Success();
 }
 

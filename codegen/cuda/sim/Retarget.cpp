@@ -1,4 +1,4 @@
-// x86 treats all of NVPTX's address spaces as flat memory, so pointers keep their types.
+// A CPU treats all of NVPTX's address spaces as flat memory, so pointers keep their types.
 
 #include "codegen/cuda/sim/Retarget.h"
 
@@ -82,12 +82,16 @@ HostKernel takeBody(llvm::Function &gpu) {
   return kernel;
 }
 
-Status retarget(llvm::Function &gpu) {
+Status retarget(llvm::Function &gpu, Purpose purpose) {
   if (gpu.arg_size() != 1 || !gpu.getArg(0)->hasByValAttr() || !gpu.use_empty())
     return opweld::Error{"a function that is not a kernel with one by-value argument"};
   HostKernel kernel = takeBody(gpu);
   if (kernel.facts.argumentBytes > kMaxGpuArguments * sizeof(uint64_t))
     return opweld::Error{"more than " + std::to_string(kMaxGpuArguments) + " words of arguments"};
+  if (purpose == Purpose::Counting) {
+    findSteeringLoads(kernel);
+    countProgress(kernel);
+  }
   if (Status status = checkAccesses(kernel); !status)
     return status;
   if (Status status = lowerIntrinsics(kernel); !status)
@@ -124,16 +128,16 @@ Status dropGpuGlobals(llvm::Module &module) {
 
 } // namespace
 
-Status compileForHost(llvm::Module &module, Program &program) {
-  // One instruction set, so that a module runs on any host that the CPU back end supports.
-  cpu::Architecture architecture = *cpu::Architecture::named("x86-64-v3");
+Status compileForHost(llvm::Module &module, Program &program, Purpose purpose) {
+  // The lowest level, so that a module also runs on the other hosts of this family.
+  cpu::Architecture architecture = cpu::Architecture::baselineOfHost();
   cpu::MachineCode machine(architecture, cpu::MachineCode::Effort::Quick);
   for (const opweld::Function &function : program.functions)
     if (llvm::Function *gpu = module.getFunction(function.name); !gpu || gpu->isDeclaration())
       return opweld::Error{"kernel " + function.name + " is not defined"};
   for (llvm::Function *gpu : SmallVector<llvm::Function *>(make_pointer_range(module))) {
     std::string name = gpu->getName().str();
-    if (Status status = gpu->isDeclaration() ? Success() : retarget(*gpu); !status)
+    if (Status status = gpu->isDeclaration() ? Success() : retarget(*gpu, purpose); !status)
       return opweld::Error{"kernel " + name + ": the simulator cannot run " +
                            status.error().message};
   }

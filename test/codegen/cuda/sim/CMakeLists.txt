@@ -1,1 +1,1 @@
-opweld_test(simulator-tests opweld-driver)
+opweld_test(simulator-tests opweld-explain)

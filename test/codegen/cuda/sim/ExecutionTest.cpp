@@ -69,6 +69,45 @@ TEST_CASE("votes see the whole warp") {
             [](int32_t i) { return i < 32 ? -1 : 7; });
 }
 
+TEST_CASE("lanes find their equals, and reduce") {
+  checkEach({R"(%v = and i32 %t, 3
+                %equal = call i32 @llvm.nvvm.match.any.sync.i32(i32 -1, i32 %v)
+                %below = call i32 @llvm.nvvm.read.ptx.sreg.lanemask.lt()
+                %earlier = and i32 %equal, %below
+                %r = call i32 @llvm.ctpop.i32(i32 %earlier))"},
+            [](int32_t i) { return i % 32 / 4; });
+  // The lanes hold -5 to 26.
+  for (auto [kind, result] : {std::pair("add", 336),
+                              {"min", -5},
+                              {"max", 26},
+                              {"umin", 0},
+                              {"umax", -1},
+                              {"and", 0},
+                              {"or", -1},
+                              {"xor", -32}})
+    checkEach({.body = "%v = sub i32 %t, 5\n%r = call i32 @llvm.nvvm.redux.sync." +
+                       std::string(kind) + "(i32 %v, i32 -1)",
+               .threads = 32},
+              [&](int32_t) { return result; });
+}
+
+TEST_CASE("atomics lose no update") {
+  // Memory starts as the poison -1.
+  checkEach({R"(atomicrmw add ptr addrspace(3) @tile, i32 %t syncscope("block") monotonic
+                BARRIER
+                %r = load i32, ptr addrspace(3) @tile)"},
+            [](int32_t) { return 63 * 64 / 2 - 1; });
+  std::vector<int32_t> y = take(
+      simulate({.body = R"(%first = cmpxchg ptr addrspace(1) %y, i32 -1, i32 7 monotonic monotonic
+                         fence seq_cst
+                         %won = extractvalue {i32, i1} %first, 1
+                         %count = zext i1 %won to i32
+                         %winners = getelementptr i32, ptr addrspace(1) %y, i32 1
+                         atomicrmw add ptr addrspace(1) %winners, i32 %count monotonic)",
+                .blocks = 3}));
+  CHECK(std::pair(y[0], y[1]) == std::pair(7, 0));
+}
+
 TEST_CASE("the largest block exchanges values through dynamic shared memory") {
   checkEach({.body = R"(%own = getelementptr i32, ptr addrspace(3) @dynamic, i32 %t
                         store i32 %i, ptr addrspace(3) %own
@@ -81,6 +120,15 @@ TEST_CASE("the largest block exchanges values through dynamic shared memory") {
              .blocks = 2,
              .dynamicSharedBytes = 4096},
             [](int32_t i) { return i ^ 1023; });
+}
+
+TEST_CASE("a block gets as much of the dynamic shared memory that it wants as the device has") {
+  GpuKernel kernel{.body = R"(load i8, ptr addrspace(3) @tile
+                              %r = call i32 @llvm.nvvm.read.ptx.sreg.dynamic_smem_size())",
+                   .dynamicSharedBytes = 100000};
+  checkEach(kernel, [](int32_t) { return 100000; });
+  kernel.dynamicSharedBytes = 1 << 20;
+  checkEach(kernel, [](int32_t) { return (227 << 10) - 256; });
 }
 
 TEST_CASE("constant tables, local arrays and arguments can be indexed") {

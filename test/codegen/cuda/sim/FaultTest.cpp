@@ -55,6 +55,15 @@ TEST_CASE("threads may store to neighbouring bytes, but not to the same one") {
   CHECK(failsWith(simulate({"store i8 1, ptr addrspace(3) @tile"}), "races with a store"));
 }
 
+TEST_CASE("atomics race with loads and stores, but not with each other") {
+  std::string add = "atomicrmw add ptr addrspace(3) @tile, i32 1 monotonic\n";
+  std::string load = "load i32, ptr addrspace(3) @tile\n";
+  CHECK(outcome(simulate({add + add + "BARRIER\n" + load})) == "ok");
+  CHECK(failsWith(simulate({add + load}), "with no barrier between them"));
+  CHECK(failsWith(simulate(diverge(40, "store i32 0, ptr addrspace(3) @tile", add)), "races with"));
+  CHECK(failsWith(simulate({"atomicrmw or ptr addrspace(1) %xi, i32 1 monotonic"}), "read-only"));
+}
+
 TEST_CASE("an access past the end names its kernel, block and thread") {
   CHECK(
       outcome(simulate({.body = "load i32, ptr addrspace(1) %xi", .blocks = 3, .elements = 191})) ==
@@ -122,16 +131,16 @@ TEST_CASE("a launch beyond the device's limits is refused") {
       failsWith(simulate({.threads = 1025}), "found 1025 threads in a block, expected 1 to 1024"));
   CHECK(failsWith(simulate({.threads = 0}), "found 0 threads in a block"));
   CHECK(failsWith(simulate({.blocks = int64_t{1} << 31}), "a grid has at most 2147483647"));
-  CHECK(outcome(simulate({.dynamicSharedBytes = 49152})) == "ok");
-  CHECK(
-      failsWith(simulate({.body = "load i8, ptr addrspace(3) @tile", .dynamicSharedBytes = 49152}),
-                "found 49408 bytes of shared memory"));
+  CHECK(failsWith(simulate({.body = "load i8, ptr addrspace(3) @big",
+                            .globals = "@big = addrspace(3) global [49153 x i8] undef"}),
+                  "found 49153 bytes of shared memory"));
 }
 
 TEST_CASE("what the simulator cannot model is refused by name") {
   CHECK(outcome(simulate({"call i32 @llvm.nvvm.read.ptx.sreg.tid.y()"})) ==
         "kernel k: the simulator cannot run llvm.nvvm.read.ptx.sreg.tid.y");
-  CHECK(failsWith(simulate({"atomicrmw add ptr addrspace(1) %y, i32 1 monotonic"}), "atomicrmw"));
+  CHECK(failsWith(simulate({"atomicrmw fadd ptr addrspace(1) %y, float 1.0 monotonic"}),
+                  "an atomicrmw on floats"));
   CHECK(failsWith(simulate({R"(call void asm sideeffect "trap;", ""())"}), "inline PTX"));
   CHECK(
       failsWith(simulate({"call void @llvm.memset.p1.i64(ptr addrspace(1) %y, i8 0, i64 8, i1 0)"}),

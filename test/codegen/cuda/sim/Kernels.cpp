@@ -1,6 +1,7 @@
 #include "test/codegen/cuda/sim/Kernels.h"
 
 #include "codegen/cuda/sim/Retarget.h"
+#include "compiler/explain/count/Count.h"
 #include "runtime/cuda/Device.h"
 #include "test/runtime/Images.h"
 
@@ -32,7 +33,7 @@ entry:
   %yi = getelementptr i32, ptr addrspace(1) %y, i32 %i
 )";
 
-Result<ModuleImage> compile(const GpuKernel &kernel) {
+Result<ModuleImage> compile(const GpuKernel &kernel, codegen::sim::Purpose purpose) {
   std::string text = kPrologue + kernel.body + "\nret void\n}\n" + kernel.globals;
   constexpr std::string_view kBarrier = "BARRIER";
   for (size_t at = text.find(kBarrier); at != std::string::npos; at = text.find(kBarrier))
@@ -52,7 +53,7 @@ Result<ModuleImage> compile(const GpuKernel &kernel) {
                   .arch = "sm_80",
                   .functions = {{.name = "k", .threads = kernel.threads}},
                   .launches = {{{call}}}};
-  if (Status status = codegen::sim::compileForHost(*module, program); !status)
+  if (Status status = codegen::sim::compileForHost(*module, program, purpose); !status)
     return status.error();
   REQUIRE_FALSE(llvm::verifyModule(*module, &llvm::errs()));
   TensorSpec vector{"", DataType::Int32, {number(kernel.elements)}};
@@ -62,7 +63,7 @@ Result<ModuleImage> compile(const GpuKernel &kernel) {
 } // namespace
 
 Result<std::vector<int32_t>> simulate(const GpuKernel &kernel) {
-  Result<ModuleImage> image = compile(kernel);
+  Result<ModuleImage> image = compile(kernel, codegen::sim::Purpose::Running);
   if (!image)
     return image.error();
   Module loaded = take(Module::load(*image));
@@ -79,6 +80,21 @@ Result<std::vector<int32_t>> simulate(const GpuKernel &kernel) {
     return status.error();
   take(device.download(values.data(), y.get(), bytes));
   return values;
+}
+
+StepCounts countsOf(const GpuKernel &kernel) {
+  int64_t bytes = kernel.elements * byteSize(DataType::Int32);
+  count::Workload workload{
+      .program = take(compile(kernel, codegen::sim::Purpose::Counting)).programs.front(),
+      .parts = {{{.step = "k", .blocks = kernel.blocks}}},
+      .arguments = {{.bytes = bytes, .width = 4, .limit = static_cast<uint64_t>(kernel.elements)}},
+      .inputs = 1,
+      .outputBytes = {bytes}};
+  Report report{.kernels = {{}}};
+  take(count::addCounts(report, workload, {}, [] { return false; }));
+  INFO(report.whyUncounted);
+  REQUIRE(report.whyUncounted.empty());
+  return report.kernels.front().steps.at(0);
 }
 
 } // namespace opweld::test

@@ -3,6 +3,7 @@
 #ifndef OPWELD_TEST_CODEGEN_CUDA_SIM_KERNELS_H
 #define OPWELD_TEST_CODEGEN_CUDA_SIM_KERNELS_H
 
+#include "compiler/explain/count/Counts.h"
 #include "runtime/ModuleImage.h"
 #include "runtime/Result.h"
 
@@ -26,6 +27,9 @@ struct GpuKernel {
 
 /// Returns y.
 Result<std::vector<int32_t>> simulate(const GpuKernel &kernel);
+
+/// Here x holds random positions in itself.
+StepCounts countsOf(const GpuKernel &kernel);
 
 } // namespace opweld::test
 
