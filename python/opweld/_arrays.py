@@ -138,6 +138,10 @@ class Library(abc.ABC):
     def copy(self, source: View, target: View) -> None:
         """The shapes are equal, unless there is one element."""
 
+    def temporary(self, dtype: str, shape: Sizes, strides: Sizes) -> View:
+        """As `empty`, for an array that is freed when the call returns."""
+        return self.empty(dtype, shape, strides)
+
     def scalar(self, value: complex, dtype: str) -> View:
         raise Error("is a number, but a module on a GPU takes only arrays in its memory")
 
@@ -334,6 +338,15 @@ class _CuPy(_Gpu):
         memory = self._cupy.cuda.alloc(_span(shape, strides) * element.itemsize)
         steps = tuple(stride * element.itemsize for stride in strides)
         return self.view(self._cupy.ndarray(shape, element, memory, steps))
+
+    def temporary(self, dtype: str, shape: Sizes, strides: Sizes) -> View:
+        """Unlike PyTorch's, CuPy's pool keeps nothing back for the replays of a graph."""
+        if self.stream and self._stream.is_capturing():
+            raise Error(
+                "the stream is capturing a CUDA graph, whose replays would use freed memory; pass "
+                "a workspace, and arrays with the module's strides"
+            )
+        return self.empty(dtype, shape, strides)
 
     def copy(self, source: View, target: View) -> None:
         array = self._cupy.from_dlpack(target.array)

@@ -108,7 +108,7 @@ class StagedCall:
         _, dtype, role, _, shape, strides, _ = tensor
         if view.has_strides(strides):
             return view
-        copy = self._library.empty(dtype, shape, strides)
+        copy = self._library.temporary(dtype, shape, strides)
         if ROLES[role] != "written":
             self._library.copy(view, copy)
         if ROLES[role] != "read":
@@ -141,7 +141,7 @@ class StagedCall:
         needed = self.binding.workspace_bytes
         if given is None:
             is_needed = needed > 0 and self._target != "cpu"
-            return self._library.empty("uint8", (needed,), (1,)) if is_needed else None
+            return self._library.temporary("uint8", (needed,), (1,)) if is_needed else None
         view = self._view("workspace", given)
         self._check_writable("workspace", view)
         size = math.prod(view.shape) * numpy_dtype(view.dtype).itemsize

@@ -53,6 +53,8 @@ public:
       return status;
     auto launch = [&] {
       Status status = checkDevices(*binding.plan, frame);
+      if (status)
+        status = checkCapture(binding, options);
       return status ? launchAll(binding, frame, options) : status;
     };
     if (!current)
@@ -141,6 +143,21 @@ private:
                      std::to_string(device.holderOf(begin)) +
                      ", but the module was loaded on GPU " + std::to_string(device.number())};
     return Success{};
+  }
+
+  /// Waiting for a stream that is being captured would spoil the capture, and a replay has no one
+  /// to report a failed check to. So the caller has to give the checks up.
+  Status checkCapture(const Binding &binding, const LaunchOptions &options) const {
+    auto hasChecks = [](const BoundLaunch &launch) { return launch.checks.size != 0; };
+    if (options.skipsChecks || std::ranges::none_of(binding.launches, hasChecks))
+      return Success{};
+    int state = kNotCapturing;
+    Status status = api.check("cuStreamIsCapturing",
+                              api.streamIsCapturing(static_cast<Stream>(options.stream), &state));
+    if (state == kNotCapturing || !status)
+      return status;
+    return Error{"the stream is capturing a CUDA graph, which cannot hold the module's checks on "
+                 "the data; set skip_gpu_checks to leave them out"};
   }
 
   Status launchAll(const Binding &binding, const Frame &frame, const LaunchOptions &options) const {

@@ -39,6 +39,7 @@ enum class Code : int {
 constexpr int kComputeCapabilityMajor = 75;
 constexpr int kComputeCapabilityMinor = 76;
 constexpr int kMaxSharedBytesOptIn = 97;
+/// The static shared memory of a kernel, and the dynamic that it may be launched with.
 constexpr int kKernelSharedBytes = 1;
 constexpr int kKernelMaxDynamicSharedBytes = 8;
 constexpr int kNotCapturing = 0;

@@ -1,5 +1,6 @@
 """Calls of GPU modules. With OPWELD_TARGET=cuda they need a GPU; else they use the simulator."""
 
+import json
 import os
 
 import numpy as np
@@ -56,6 +57,87 @@ def test_a_call_goes_to_the_current_stream_and_never_waits(layout):
     x.mul_(3)
     graph.replay()
     assert_close(y, centred(x).contiguous())
+
+
+def in_several_steps():
+    """Its kernels keep partial sums, running totals and sorted positions in the workspace."""
+    g = opweld.Graph()
+    x, ids = g.input("x", [300, 1000]), g.input("ids", [300], "int64")
+    sums = g.UnsortedSegmentSum(x, ids, num_segments=50)
+    g.output(x.sum(0), g.CumSum(x.reshape([300000]), axis=0), sums, *g.TopK(x, k=40))
+    return g
+
+
+def test_a_repeated_call_has_the_cpus_bits_for_new_inputs():
+    """On a GPU, the module's very first call is captured in a CUDA graph, and then replayed."""
+    module, on_cpu = (opweld.compile(in_several_steps(), target) for target in (TARGET, "cpu"))
+    x, ids = torch.zeros(300, 1000, device=DEVICE), torch.zeros(300, device=DEVICE).long()
+    if TARGET == "cuda":
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            results = module(x, ids)
+    for seed in range(2):
+        torch.manual_seed(seed)
+        x.normal_()
+        ids.random_(50)
+        if TARGET == "cuda":
+            # These would take the workspace's memory, had the graph not kept it.
+            bystanders = [torch.zeros(1 << n, device=DEVICE) for n in range(8, 22)]
+            graph.replay()
+            assert not any(bystander.any() for bystander in bystanders)
+        else:
+            results = module(x, ids)
+        for found, expected in zip(results, on_cpu(x.cpu(), ids.cpu()), strict=True):
+            assert_close(found.cpu(), expected, rtol=0, atol=0)
+
+
+CHECKED = """
+func.func @main(%x: tensor<4xf32>, %bad: tensor<i1>)
+    -> (tensor<4xf32>, tensor<i1> {gk.fails = "no"}) {
+  %y = gk.map add %x, %x : tensor<4xf32>
+  %fails = gk.map and %bad, %bad : tensor<i1>
+  return %y, %fails : tensor<4xf32>, tensor<i1>
+}
+"""
+
+
+def test_a_capture_takes_a_module_with_checks_only_without_them():
+    module = opweld.compile(CHECKED, TARGET)
+    x, bad = torch.ones(4, device=DEVICE), torch.tensor(True, device=DEVICE)
+    with pytest.raises(opweld.Error, match="no$"):
+        module(x, bad)
+    if TARGET == "cuda":
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            with pytest.raises(opweld.Error, match="set skip_gpu_checks"):
+                module(x, bad)
+            (y,) = module(x, bad, skip_gpu_checks=True)
+        graph.replay()
+    else:
+        (y,) = module(x, bad, skip_gpu_checks=True)
+    assert_close(y, 2 * x)
+
+
+def test_a_count_takes_the_given_indices_or_else_random_ones():
+    g = opweld.Graph()
+    table, ids = g.input("table", [20000, 64]), g.input("ids", ["n"], "int64")
+    g.output(g.Gather(table, ids, axis=0))
+    # This gather reads indices that an earlier kernel has to make first.
+    g.output(g.Gather(table, g.CumSum(ids, axis=0), axis=0))
+    module = opweld.compile(g, TARGET)
+    table = torch.zeros(20000, 64, device=DEVICE)
+
+    def read(report):
+        return sum(x["bytes_read"] for k in json.loads(report)["kernels"] for x in k["steps"])
+
+    def read_for(ids):
+        return read(module.bench(table, ids.to(DEVICE), format="json"))
+
+    row, count = 64 * 4, 1000
+    assert read_for(torch.zeros(count).long()) < 0.2 * count * row
+    # The running sums of ones name a row each.
+    assert read_for(torch.ones(count).long()) == pytest.approx(count * row, rel=0.2)
+    assert read(module.explain("json", sizes={"n": count})) == pytest.approx(count * row, rel=0.2)
 
 
 def keep_busy():

@@ -131,6 +131,21 @@ def test_a_gpu_divides_by_zero_as_in_eager(dtype):
     check(divisions, x, torch.zeros_like(x))
 
 
+@needs_gpu
+def test_a_compiled_function_can_be_captured_in_a_cuda_graph():
+    def function(table, indices):
+        return F.embedding(indices, table).softmax(0).cumsum(1)
+
+    table, indices = torch.randn(99, 64, device="cuda"), torch.randint(99, [5000], device="cuda")
+    (run, _), graph = compiled(function), torch.cuda.CUDAGraph()
+    run(table, indices)
+    with torch.cuda.graph(graph):
+        result = run(table, indices)
+    table.normal_()
+    graph.replay()
+    assert_same(result, run(table, indices), rtol=0, atol=0)
+
+
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
 def test_a_scalar_is_sent_exactly(device):
     for x in (torch.tensor(0.1, dtype=torch.float64), torch.tensor(2**62 + 1), torch.tensor(True)):

@@ -65,6 +65,10 @@ TEST_CASE("each constant has the value that cuda.h gives it") {
   CHECK(same(Code::LaunchFailed, CUDA_ERROR_LAUNCH_FAILED));
   CHECK(same(kComputeCapabilityMajor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR));
   CHECK(same(kComputeCapabilityMinor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR));
+  CHECK(same(kMaxSharedBytesOptIn, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN));
+  CHECK(same(kKernelSharedBytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES));
+  CHECK(same(kKernelMaxDynamicSharedBytes, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES));
+  CHECK(same(kNotCapturing, CU_STREAM_CAPTURE_STATUS_NONE));
   CHECK(same(kPointerMemoryType, CU_POINTER_ATTRIBUTE_MEMORY_TYPE));
   CHECK(same(kPointerIsManaged, CU_POINTER_ATTRIBUTE_IS_MANAGED));
   CHECK(same(kPointerDeviceOrdinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL));

@@ -45,6 +45,7 @@ public:
   }
   ~Fixture() {
     mock.failing.clear();
+    mock.capturing = nullptr;
     for (CUcontext popped = nullptr; cuCtxPopCurrent(&popped) == CUDA_SUCCESS;) {
     }
   }
@@ -55,6 +56,19 @@ public:
     std::span workspace = hasWorkspace ? std::span(memory).subspan(128) : std::span<std::byte>();
     return loaded.launch(*take(loaded.bindSymbols({})), {inputs, outputs, workspace},
                          {.stream = stream});
+  }
+
+  /// Launches on a stream that is being captured meanwhile.
+  Status capture(const Module &loaded, std::span<const int64_t> symbols, bool skipsChecks = false) {
+    std::array<void *, 1> inputs{memory.data()};
+    std::array<void *, 1> outputs{&memory[64]};
+    mock.launches.clear();
+    mock.capturing = reinterpret_cast<CUstream>(this);
+    Status status = loaded.launch(*take(loaded.bindSymbols(symbols)),
+                                  {inputs, outputs, std::span(memory).subspan(128)},
+                                  {.stream = mock.capturing, .skipsChecks = skipsChecks});
+    mock.capturing = nullptr;
+    return status;
   }
 
   CUcontext enterSecondDevice() {
@@ -116,6 +130,47 @@ TEST_CASE_METHOD(Fixture, "weights are uploaded and prepared once, at loading") 
     CHECK(mock.launches[1].words[1] == mock.launches[0].words[1]);
   }
   CHECK(mock.liveObjects == 0);
+}
+
+TEST_CASE_METHOD(Fixture, "a module's first launch can be captured, at sizes that are new to it") {
+  ModuleImage made = image();
+  made.signature.symbolCount = 1;
+  made.signature.inputs[0].shape = {SizeExpr::symbol(0)};
+  firstCall(made).parameters = {SizeExpr::symbol(0)};
+  Module loaded = take(Module::load(made));
+  for (int64_t size : {3, 16}) {
+    CHECK(outcome(capture(loaded, std::array{size})) == "ok");
+    REQUIRE(mock.launches.size() == 2);
+    // A replay has only these words: the caller's memory, the module's constants and the sizes.
+    const std::vector<uint64_t> &words = mock.launches[0].words;
+    CHECK(std::memcmp(cuda::pointerTo(words[1]), "bc", 2) == 0);
+    CHECK(words[2] == cuda::addressOf(&memory[192]));
+    CHECK(static_cast<int64_t>(words[3]) == size);
+  }
+  CHECK_FALSE(mock.isCaptureSpoiled);
+}
+
+TEST_CASE_METHOD(Fixture, "checks on the data are refused in a capture, unless they are skipped") {
+  ModuleImage made = image();
+  made.signature.checks = {"an index is out of range"};
+  made.programs[0].launches[0].checks = {{0, number(0)}};
+  Module loaded = take(Module::load(made));
+  memory[128] = std::byte{1};
+  CHECK(failsWith(launch(loaded), "an index is out of range"));
+  CHECK(failsWith(capture(loaded, {}), "set skip_gpu_checks"));
+  CHECK(mock.launches.empty());
+  CHECK(outcome(capture(loaded, {}, /*skipsChecks=*/true)) == "ok");
+  CHECK(mock.launches.size() == 2);
+  CHECK_FALSE(mock.isCaptureSpoiled);
+}
+
+TEST_CASE_METHOD(Fixture, "the mock holds a capture to the driver's rules") {
+  Module loaded = take(Module::load(image()));
+  mock.capturing = reinterpret_cast<CUstream>(this);
+  CHECK(failsWith(launch(loaded), "cuLaunchKernel failed with CUDA error 906"));
+  CHECK(failsWith(Module::load(image()), "cuModuleLoadDataEx failed with CUDA error 900"));
+  CHECK(mock.isCaptureSpoiled);
+  mock.capturing = nullptr;
 }
 
 TEST_CASE_METHOD(Fixture, "without a context the primary one is used, and nothing is left behind") {

@@ -1,5 +1,7 @@
 #include "test/runtime/cuda/mock/MockDriver.h"
 
+#include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -23,11 +25,23 @@ std::vector<CUcontext> &contexts() {
 /// A module. Its kernel handles point into the list.
 using Names = std::list<std::string>;
 
+/// They allocate, free, wait, or use the legacy stream.
+constexpr auto kForbiddenInCapture = std::to_array<std::string_view>(
+    {"cuModuleLoadDataEx", "cuModuleUnload", "cuModuleGetFunction", "cuMemAlloc", "cuMemFree",
+     "cuMemcpyHtoD", "cuMemcpyDtoH", "cuStreamSynchronize", "cuEventSynchronize"});
+
+CUresult spoilCapture(CUresult error) {
+  mockDriver().isCaptureSpoiled = true;
+  return error;
+}
+
 template <typename Effect>
 CUresult anywhere(const char *function, Effect effect) {
   mockDriver().calls.emplace_back(function);
   if (mockDriver().failing == function)
     return mockDriver().failure;
+  if (mockDriver().capturing && std::ranges::count(kForbiddenInCapture, function) != 0)
+    return spoilCapture(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED);
   effect();
   return CUDA_SUCCESS;
 }
@@ -191,6 +205,8 @@ CUresult cuLaunchKernel(CUfunction kernel, unsigned gridX, unsigned gridY, unsig
                         CUstream stream, void **parameters, void **extra) {
   if (gridY != 1 || gridZ != 1 || blockY != 1 || blockZ != 1 || extra)
     return CUDA_ERROR_INVALID_VALUE;
+  if (mockDriver().capturing && !stream)
+    return spoilCapture(CUDA_ERROR_STREAM_CAPTURE_IMPLICIT);
   const auto *words = static_cast<const uint64_t *>(parameters[0]);
   return inContext("cuLaunchKernel", [&] {
     mockDriver().launches.push_back({*reinterpret_cast<std::string *>(kernel),
@@ -203,8 +219,13 @@ CUresult cuLaunchKernel(CUfunction kernel, unsigned gridX, unsigned gridY, unsig
   });
 }
 
-CUresult cuStreamIsCapturing(CUstream /*stream*/, CUstreamCaptureStatus *status) {
-  return inContext("cuStreamIsCapturing", [&] { *status = CU_STREAM_CAPTURE_STATUS_NONE; });
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+  if (mockDriver().capturing && !stream)
+    return CUDA_ERROR_STREAM_CAPTURE_IMPLICIT;
+  return inContext("cuStreamIsCapturing", [&] {
+    *status = stream && stream == mockDriver().capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                                         : CU_STREAM_CAPTURE_STATUS_NONE;
+  });
 }
 
 CUresult cuStreamSynchronize(CUstream /*stream*/) {

@@ -37,6 +37,10 @@ struct MockDriver {
   int primaryContext = 0;
   /// What the driver says of these addresses. It knows no others.
   std::map<CUdeviceptr, MockMemory> memory;
+  /// The stream that is being captured, in the strictest mode. A call that this forbids fails, and
+  /// spoils the capture.
+  CUstream capturing = nullptr;
+  bool isCaptureSpoiled = false;
 
   std::vector<std::string> calls;
   std::vector<MockLaunch> launches;
