@@ -2,7 +2,8 @@
 """Compiles graphs to PTX and assembles that with ptxas, which needs no GPU.
 
 With --fast, each graph must also be free of spills and local memory, and must move its data with
-128-bit instructions. The exit status is 1 if any graph fails.
+128-bit instructions. With --uncontracted, which is for graphs of only multiplies and adds, nvdisasm
+must find no fused multiply-add in it. The exit status is 1 if any graph fails.
 """
 
 import argparse
@@ -13,12 +14,16 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
 SUFFIXES = {".info", ".json", ".mlir"}
 WIDE = r"\.global[.\w]*\.(v4\.[bfsu]32|v2\.[bfsu]64)\b"
+MULTIPLY_ADD = r"\b(FFMA|DFMA|HFMA)\S* \w+, (.*?) ;"
+# ptxas also spells a 16-bit product a * b - 0, a sum a * 1 + c, and a constant -0 * 0 + c.
+ONE_OPERATION = r", -RZ$|^\S+, 1, 1, \S+$|^-RZ, RZ,"
 
 
 class Outcome(NamedTuple):
@@ -41,6 +46,13 @@ def narrow_accesses(path: Path, ptx: str, opweld: str) -> list[str]:
     return [f"no 128-bit {name}" for name, op in wanted.items() if not re.search(op + WIDE, ptx)]
 
 
+def fused_multiply_adds(cubin: Path) -> list[str]:
+    code = subprocess.check_output(["nvdisasm", "--print-code", cubin], text=True)
+    found = re.findall(MULTIPLY_ADD, code)
+    fused = Counter(name for name, operands in found if not re.search(ONE_OPERATION, operands))
+    return [f"{count} {name}" for name, count in fused.items()]
+
+
 def check(path: Path, arch: str, options: argparse.Namespace) -> Outcome:
     command = [options.opweld, "compile", path, "--target", "cuda", "--arch", arch, "--emit", "ptx"]
     start = time.perf_counter()
@@ -53,13 +65,13 @@ def check(path: Path, arch: str, options: argparse.Namespace) -> Outcome:
             return Outcome([], unsupported=True)
         return Outcome([f"status {compiled.returncode}: {compiled.stderr.strip()}"])
     with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder, "graph.ptx")
+        source, cubin = Path(folder, "graph.ptx"), Path(folder, "graph.cubin")
         source.write_text(compiled.stdout)
-        line = ["ptxas", "-v", f"-arch={arch}", str(source), "-o", f"{source}.cubin"]
+        line = ["ptxas", "-v", f"-arch={arch}", str(source), "-o", str(cubin)]
         assembled = subprocess.run(line, capture_output=True, text=True, check=False)
-    if assembled.returncode != 0:
-        return Outcome([assembled.stderr.strip()])
-    faults = []
+        if assembled.returncode != 0:
+            return Outcome([assembled.stderr.strip()])
+        faults = fused_multiply_adds(cubin) if options.uncontracted else []
     if options.fast:
         faults += re.findall(r"\b[1-9]\d* bytes (?:stack frame|spill \w+)", assembled.stderr)
         faults += narrow_accesses(path, compiled.stdout, options.opweld)
@@ -78,6 +90,7 @@ def main() -> int:
     parser.add_argument("--opweld", default=Path(__file__).parents[1] / "build/bin/opweld")
     parser.add_argument("--arch", action="append", help="default: sm_80 and sm_90")
     parser.add_argument("--fast", action="store_true", help="check spills and access widths too")
+    parser.add_argument("--uncontracted", action="store_true", help="allow no fused multiply-add")
     parser.add_argument("--jobs", type=int, default=1)
     options = parser.parse_args()
 
