@@ -19,14 +19,16 @@ using namespace llvm;
 namespace opweld::codegen::cpu {
 namespace {
 
-/// Strength reduction takes a third of the time to compile, and memory operands absorb what it
-/// would save.
+/// Strength reduction takes a third of the time to compile, and addresses with an index absorb
+/// what it would save.
 class LeanPassManager : public legacy::PassManager {
 public:
   explicit LeanPassManager(const InstructionSet &set) : set(set) {}
 
   void add(llvm::Pass *pass) override {
-    if (set.hasMemoryOperands && pass->getPassName() == "Loop Strength Reduction")
+    StringRef name = pass->getPassName();
+    if (name == "Loop Strength Reduction" ||
+        (set.keepsOrder && name.ends_with("Machine Instruction Scheduler")))
       delete pass;
     else
       legacy::PassManager::add(pass);

@@ -28,9 +28,11 @@ struct InstructionSet {
   /// Whether there are masked loads and stores at all, and whether one of any element type costs
   /// about as much as a whole one.
   bool hasMasks = true, hasCheapMasks = false;
-  /// Whether arithmetic can read an operand from memory, at a base plus an index plus a constant.
-  /// Otherwise each operand takes a register, and loops need pointers that move along.
+  /// Whether arithmetic can read an operand from memory. Otherwise each takes a register.
   bool hasMemoryOperands = true;
+  /// Whether instructions stay in the order that they were emitted in. For Arm, LLVM's schedulers
+  /// would move loads ahead until a product's sums are spilled.
+  bool keepsOrder = false;
   /// `cpu` is LLVM's name for a kind of core.
   CoreTuning (*tuningFor)(llvm::StringRef cpu) = nullptr;
 

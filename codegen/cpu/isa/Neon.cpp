@@ -5,15 +5,10 @@
 #include "codegen/common/math/Lanes.h"
 #include "codegen/cpu/Shuffles.h"
 #include "codegen/cpu/SumOrder.h"
-#include "codegen/cpu/isa/Unmasking.h"
+#include "codegen/cpu/isa/NeonPeepholes.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
-#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/BinaryFormat/ELF.h"
-#include "llvm/IR/IRBuilder.h"
-#include "llvm/IR/InstIterator.h"
-#include "llvm/IR/IntrinsicInst.h"
-#include "llvm/IR/PatternMatch.h"
 #include "llvm/Support/Endian.h"
 
 using namespace llvm;
@@ -49,43 +44,6 @@ mlir::Value permuteWords(Builder &b, mlir::Value words, mlir::Value sources) {
     results.push_back(callIntrinsic(b, "llvm.aarch64.neon.tbl4", bytes, operands));
   }
   return mlir::LLVM::BitcastOp::create(b, words.getType(), concatenate(b, results));
-}
-
-/// A multiply-add can take a factor from one lane of a register, which a plain load fills. LLVM
-/// would load it into all lanes, and that takes a turn of a vector unit. The fence prevents it.
-void multiplyByLane(llvm::Function &function) {
-  using namespace PatternMatch;
-  auto onlyMultiplies = [](User *splat) {
-    return isa<ShuffleVectorInst>(splat) && all_of(splat->users(), [](User *user) {
-             return match(user, m_Intrinsic<Intrinsic::fma>());
-           });
-  };
-  for (Instruction &instruction : instructions(function)) {
-    auto *insert = dyn_cast<InsertElementInst>(&instruction);
-    if (!insert || !isa<LoadInst>(insert->getOperand(1)) ||
-        !all_of(insert->users(), onlyMultiplies))
-      continue;
-    Value *factor = insert->getOperand(1);
-    insert->setOperand(1, IRBuilder<>(insert).CreateArithmeticFence(factor, factor->getType()));
-  }
-}
-
-/// LLVM 22.1 takes `x > 0 ? x : 0` for an `fmaxnm`, which gives NaN for a signalling one.
-void keepSelections(llvm::Function &function) {
-  for (Instruction &instruction : instructions(function)) {
-    Value *x = nullptr, *y = nullptr;
-    SelectPatternResult pattern = matchSelectPattern(&instruction, x, y);
-    if (pattern.Flavor != SPF_FMAXNUM && pattern.Flavor != SPF_FMINNUM)
-      continue;
-    Use &chosen = instruction.getOperandUse(isa<Constant>(instruction.getOperand(1)) ? 2 : 1);
-    chosen = IRBuilder<>(&instruction).CreateArithmeticFence(chosen, chosen->getType());
-  }
-}
-
-void applyPeepholes(llvm::Function &function) {
-  unmaskAccesses(function);
-  multiplyByLane(function);
-  keepSelections(function);
 }
 
 /// An address takes two instructions: `adrp` for the distance in pages of 4 KiB, whatever the
@@ -132,9 +90,10 @@ constexpr InstructionSet kNeon{.name = "armv8-a",
                                .registerBytes = kRegisterBytes,
                                .hasMasks = false,
                                .hasMemoryOperands = false,
+                               .keepsOrder = true,
                                .tuningFor = tuningFor,
                                .permuteWords = permuteWords,
-                               .applyPeepholes = applyPeepholes,
+                               .applyPeepholes = applyNeonPeepholes,
                                .relocate = relocate};
 
 } // namespace opweld::codegen::cpu

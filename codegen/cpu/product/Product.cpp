@@ -57,6 +57,7 @@ void useSums(Emitter &e, const Tiling &tiling, const ProductPart &part, const Sp
 Size withTiling(Emitter &e, ProductSetting setting, llvm::function_ref<Size(const Tiling &)> emit) {
   setting.registers = e.b.set->registers;
   setting.registerBytes = e.b.set->registerBytes;
+  setting.hasMemoryOperands = e.b.set->hasMemoryOperands;
   Size result;
   for (const auto &choice : chooseTilings(e.body, e.schedule, setting))
     ifPositive(e.b, e.size(choice.second), [&] {

@@ -28,11 +28,17 @@ Values RegisterTile::multiply(SplatSide &splats, const Int &row, bool unrolls,
   auto step = [&](const Int &run, const Int &k, int64_t member, ArrayRef<Pointer> elements,
                   ValueRange before) {
     Values registers = vectors(run, k, member);
-    Values after;
-    for (const Pointer &address : elements) {
-      Value x = splat(e.b, address.load());
-      for (Value vector : registers)
-        after.push_back(multiplyAdd(e.b, element, x, vector, before[after.size()]));
+    Values after(before), factors(elements.size());
+    // Only one side can stay in registers while the other goes by. Without memory operands it is
+    // the splats, each of whose registers then serves several steps.
+    bool isByRows = e.b.set->hasMemoryOperands;
+    for (size_t turn = 0; turn < after.size(); ++turn) {
+      size_t line = isByRows ? turn / registers.size() : turn % elements.size();
+      size_t column = isByRows ? turn % registers.size() : turn / elements.size();
+      if (!factors[line])
+        factors[line] = splat(e.b, elements[line].load());
+      Value &sum = after[line * registers.size() + column];
+      sum = multiplyAdd(e.b, element, factors[line], registers[column], sum);
     }
     return after;
   };

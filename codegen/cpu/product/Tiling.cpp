@@ -320,7 +320,10 @@ std::optional<Tiling> Planner::streamed() const {
   bool transposes =
       llvm::any_of(t.vectors, [](const VectorReading &one) { return !one.transposed.empty(); });
 
-  int64_t fitting = llvm::bit_floor<uint64_t>(setting.registers * 3 / 4 / rows) * lanes;
+  // Without memory operands, the vector takes as many registers as the sums of a row.
+  int64_t perRow = setting.hasMemoryOperands ? setting.registers * 3 / 4 / rows
+                                             : (setting.registers - 2) / (rows + 1);
+  int64_t fitting = llvm::bit_floor<uint64_t>(perRow) * lanes;
   int64_t widest = std::min(fitting, transposes ? kMaxTransposedPanel : kLongestVector);
   if (transposes && hasLongLines())
     widest = std::min(widest, kMaxStreams);

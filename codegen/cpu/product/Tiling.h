@@ -71,6 +71,7 @@ struct Tiling {
 struct ProductSetting {
   /// By default those of the nominal core, on which fusion is planned.
   int64_t registers = 16, registerBytes = 32;
+  bool hasMemoryOperands = true;
   /// In a stage, the rows of the `middle` loop in a typical block.
   std::optional<int64_t> blockRows;
   /// Whether threads share the depth.

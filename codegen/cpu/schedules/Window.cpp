@@ -426,9 +426,13 @@ struct WindowScheduler final : CpuScheduler {
   Size emit(Emitter &e) const override {
     Type element = e.body.nodes[e.body.reductions().front()].type;
     int64_t registers = std::max<int64_t>(1, kLanes * wordBytes(element) / e.b.set->registerBytes);
-    // One vector is left for the weights.
-    int64_t rows = std::min(kMaxRows, e.b.set->registers / registers - 1);
+    // One vector is left for the weights, and without memory operands one for the pixels.
+    bool loadsPixels = !e.b.set->hasMemoryOperands;
+    int64_t rows = std::min(kMaxRows, e.b.set->registers / registers - 1 - loadsPixels);
     WindowPlan plan = llvm::cantFail(WindowPlan::of(e.body, rows));
+    // A tile over several filters takes one register of lanes at a time, and so has more rows.
+    if (plan.filterLoop && loadsPixels)
+      plan = llvm::cantFail(WindowPlan::of(e.body, kMaxRows));
     if (std::optional<SlidingPlan> sliding = SlidingPlan::of(e.body, plan, e.b.set->registers)) {
       emitSliding(e, plan, *sliding);
       return sliding->tasks;
