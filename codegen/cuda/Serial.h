@@ -24,7 +24,8 @@ struct Serial {
   }
   mlir::Value emptyTotal() const { return sum.toTotal(sum.emptyPartial(0)); }
   mlir::Value addSource(Point &point, mlir::Value total) const {
-    return sum.combine(total, sum.toTotal(sum.lift(e.value(point, node.operands[0]))));
+    return sum.combine(total,
+                       sum.toTotal(sum.lift(e.splat(point, e.value(point, node.operands[0])))));
   }
   void storeResults(Point &point, mlir::Value total) const {
     point.values[id] = sum.finish(total);
