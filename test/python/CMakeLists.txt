@@ -1,5 +1,17 @@
 # Each test_*.py here is one ctest test, on the package in the build folder.
 
+# opweld_python_tests(PREFIX [VARIABLE=VALUE...])
+function(opweld_python_tests prefix)
+  file(GLOB files CONFIGURE_DEPENDS test_*.py)
+  foreach(file IN LISTS files)
+    cmake_path(GET file STEM name)
+    string(REGEX REPLACE "^test_" "${prefix}-" name ${name})
+    add_test(NAME ${name} COMMAND ${OPWELD_TEST_PYTHON} -m pytest -q -p no:cacheprovider ${file})
+    set_property(TEST ${name} PROPERTY ENVIRONMENT OPWELD=$<TARGET_FILE:opweld> OPWELD_CACHE=off
+                 ${ARGN})
+  endforeach()
+endfunction()
+
 if(NOT TARGET opweld-python)
   message(WARNING "The Python package is not built, so its tests will fail; run scripts/setup.sh")
   add_test(NAME python-tests-need-the-package COMMAND ${CMAKE_COMMAND} -E false)
