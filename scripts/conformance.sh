@@ -26,6 +26,7 @@ status=0
 for set in "$shared/cases" "$corpus"; do
   check "$set" --same-bits-with="--threads 5" --same-bits-with="--threads 1 --arch x86-64-v3" \
     "$@" || status=1
-  check "$set" --target cuda-sim --max-elements 262144 "$@" || status=1
+  check "$set" --target cuda-sim --same-bits-with="--target cpu" --max-elements 262144 \
+    "$@" || status=1
 done
 exit $status

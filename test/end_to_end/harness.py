@@ -15,6 +15,7 @@ OPWELD_PEER    a target on which each run must give the same bits; for a GPU, by
 import json
 import os
 import platform
+import re
 import subprocess
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -30,6 +31,7 @@ ROOT = Path(__file__).resolve().parents[2]
 OPWELD = os.environ.get("OPWELD", str(ROOT / "build/bin/opweld"))
 TARGET = os.environ.get("OPWELD_TARGET", "cpu")
 PEER = os.environ.get("OPWELD_PEER", "" if TARGET == "cpu" else "cpu")
+TARGETS = [TARGET, PEER] if PEER else [TARGET]
 os.environ["OPWELD_CACHE"] = "off"
 
 # The lowest instruction set of this machine.
@@ -80,6 +82,11 @@ def run_alone(graph, inputs, *flags):
         return Results(list(_load(folder, "output_").values()), _load(folder, "input_"))
 
 
+def _cause(failure):
+    """Its message, without the command and the folder of the files."""
+    return failure and re.sub(r"opweld-test-\w+", "", str(failure).partition("\n")[2])
+
+
 def run(graph, inputs, *flags):
     """Also runs on `PEER`, unless a flag is for one target. If one fails, both must."""
     if not PEER or {"--target", "--arch", "--threads"} & set(flags):
@@ -88,8 +95,7 @@ def run(graph, inputs, *flags):
         own = pool.submit(run_alone, graph, inputs, *flags)
         peer = pool.submit(run_alone, graph, inputs, *flags, "--target", PEER)
     if own.exception() or peer.exception():
-        causes = [str(each.exception()).partition("\n")[2] for each in (own, peer)]
-        if causes[0] != causes[1]:
+        if _cause(own.exception()) != _cause(peer.exception()):
             # No AssertionError, which a test may be waiting for.
             raise RuntimeError(f"on {TARGET}: {own.exception()}\non {PEER}: {peer.exception()}")
     results = own.result()

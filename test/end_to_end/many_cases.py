@@ -36,10 +36,10 @@ class Cases:
         self.expected += [(name, np.atleast_1d(y), is_rounded) for y in results]
         return made
 
-    def check(self):
+    def check(self, *flags):
         """Returns the outputs."""
-        results = run(self.graph, self.inputs)
+        results = run(self.graph, self.inputs, *flags)
         for actual, (name, wanted, is_rounded) in zip(results.outputs, self.expected, strict=True):
             (assert_close if is_rounded else assert_same_bits)(actual, wanted, name=name)
-        assert_same_bits(run(self.graph, self.inputs, "--no-fuse"), results, "unfused")
+        assert_same_bits(run(self.graph, self.inputs, "--no-fuse", *flags), results, "unfused")
         return results.outputs

@@ -10,7 +10,7 @@ from formulas.case import Case, In, sample
 from formulas.pointwise import softplus
 from harness import (
     OPWELD,
-    TARGET,
+    TARGETS,
     Graph,
     Results,
     assert_close,
@@ -108,12 +108,12 @@ def batch_cases(batch):
     yield Case("Tril", [x.shape], lambda x: np.tril(x, 1), diagonal=1)
 
 
-def run_module(module, inputs, folder):
+def run_module(module, target, inputs, folder):
     folder.mkdir()
     paths = [folder / f"{k}.npy" for k in range(len(inputs))]
     for path, array in zip(paths, inputs, strict=True):
         np.save(path, array)
-    subprocess.check_call([OPWELD, "run", "--target", TARGET, module, *paths, "-o", folder])
+    subprocess.check_call([OPWELD, "run", "--target", target, module, *paths, "-o", folder])
     outputs = [np.load(path) for path in sorted(folder.glob("output_*"))]
     updated = {int(p.stem.removeprefix("input_")): np.load(p) for p in folder.glob("input_*")}
     return Results(outputs, updated)
@@ -128,12 +128,18 @@ def test_one_module_serves_every_batch(op, is_expanded, tmp_path):
     g = prepare(7)[0]
     for x in g.inputs + g.outputs:
         x.shape = [-1 if size == 7 else size for size in x.shape]
-    module = tmp_path / "any-batch.weld"
-    text = g.single_op_form()
-    opweld("compile", opweld("expand", text) if is_expanded else text, "-o", module)
+    text = opweld("expand", g.single_op_form()) if is_expanded else g.single_op_form()
+    for target in TARGETS:
+        opweld("compile", text, "--target", target, "-o", tmp_path / f"{target}.weld")
     for batch in 1, 7, 300:
         _, inputs, wanted = prepare(batch)
-        assert_match(run_module(module, inputs, tmp_path / str(batch)), wanted)
+        results, *others = (
+            run_module(tmp_path / f"{target}.weld", target, inputs, tmp_path / f"{target}{batch}")
+            for target in TARGETS
+        )
+        assert_match(results, wanted)
+        for other in others:
+            assert_same_bits(other, results)
 
 
 def test_an_expanded_mean_counts_several_run_time_axes():

@@ -5,7 +5,7 @@ import re
 
 import numpy as np
 import pytest
-from harness import PEER, TARGET, opweld, run_alone
+from harness import TARGETS, opweld, run_alone
 from mlir_text import function
 
 FLOATS = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64"}
@@ -88,7 +88,7 @@ class Cases:
 
     def check(self, text=None, variants=([], ["--no-fuse"])):
         inputs = [self.given.view(self.dtype), np.full(SIZE, -1, self.dtype), self.mask, self.order]
-        for target, flags in itertools.product(filter(None, [TARGET, PEER]), variants):
+        for target, flags in itertools.product(TARGETS, variants):
             outputs = run_alone(text or self.text(), inputs, "--target", target, *flags).outputs
             for found, (name, bits) in zip(outputs, self.expected, strict=True):
                 assert found.view(bits.dtype).tolist() == bits.tolist(), f"{target} {flags} {name}"

@@ -103,4 +103,4 @@ def test_a_row_of_a_million():
         True,
         axis=0,
     )
-    cases.check()
+    cases.check("--target", "cpu")

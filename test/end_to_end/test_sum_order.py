@@ -177,7 +177,6 @@ def test_a_lone_product_gives_the_bits_of_a_run_time_depth():
     assert_same_bits(run(product(4, "k", 4), [a, b]), fixed)
 
 
-@pytest.mark.skipif(TARGET == "cpu", reason="test_products.py has the CPU's contractions")
 @pytest.mark.parametrize("m, k, n", [(2, 17 * 4096 + 300, 3), (16, 4096 + 300, 17)])
 def test_a_contraction_has_the_bits_of_the_model(m, k, n):
     a, b = (normal(shape, "float16").astype(np.float32) for shape in ([m, k], [k, n]))

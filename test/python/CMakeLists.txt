@@ -4,11 +4,7 @@
 function(opweld_python_tests prefix)
   file(GLOB files CONFIGURE_DEPENDS test_*.py)
   foreach(file IN LISTS files)
-    cmake_path(GET file STEM name)
-    string(REGEX REPLACE "^test_" "${prefix}-" name ${name})
-    add_test(NAME ${name} COMMAND ${OPWELD_TEST_PYTHON} -m pytest -q -p no:cacheprovider ${file})
-    set_property(TEST ${name} PROPERTY ENVIRONMENT OPWELD=$<TARGET_FILE:opweld> OPWELD_CACHE=off
-                 ${ARGN})
+    opweld_python_test(${prefix} ${file} ${ARGN})
   endforeach()
 endfunction()
 
