@@ -1,6 +1,5 @@
 #include "codegen/cuda/CombiningStep.h"
 
-#include "codegen/cuda/Reductions.h"
 #include "codegen/cuda/Teams.h"
 
 using namespace mlir;
@@ -97,8 +96,11 @@ Size combineColumns(Emitter &e, const Reductions &reductions) {
   return blocks;
 }
 
+} // namespace
+
 /// Where parts still have their lanes, 16 neighbouring threads take one each.
-Size combineRows(Emitter &e, const Reductions &reductions) {
+Size combineRows(Emitter &e, const Reductions &reductions,
+                 llvm::function_ref<void(Point &, const Int &)> use) {
   Size runs = e.extent(e.schedule.middle);
   Size length = e.extent(e.schedule.inner);
   int64_t lanes = e.partials.width.constant();
@@ -145,16 +147,17 @@ Size combineRows(Emitter &e, const Reductions &reductions) {
   };
   reductions.define(point,
                     bands == 1 ? sumBand(0) : ofBands.root(sumBand, lanes == 1 && pieces == 1));
-  e.storeShared(point, e.body.storesOver(point.bound), e.id() % e.size(threads));
+  use(point, e.id() % e.size(threads));
   return blocks;
 }
 
-} // namespace
-
 Size emitCombiningStep(Emitter &e) {
   Reductions reductions = Reductions::combinedLater(e);
-  return e.body.kind() == BodyKind::Rows ? combineRows(e, reductions)
-                                         : combineColumns(e, reductions);
+  if (e.body.kind() != BodyKind::Rows)
+    return combineColumns(e, reductions);
+  return combineRows(e, reductions, [&](Point &row, const Int &rank) {
+    e.storeShared(row, e.body.storesOver(row.bound), rank);
+  });
 }
 
 } // namespace opweld::codegen::cuda

@@ -7,6 +7,10 @@
 
 namespace opweld::codegen::cuda {
 
+/// 1 at the run-time sizes at which a Row kernel's rows are too few and too long for one block
+/// each, and else 0.
+gk::Size isTakenInParts(const gk::Body &body, const gk::Schedule &schedule);
+
 /// Each reduction has an array of [outer, part, width].
 struct Partials {
   /// In bytes, by the id of the reduction.
@@ -15,6 +19,8 @@ struct Partials {
   gk::Size parts;
   /// The columns. Of rows, a part's 16 lanes, or 1 if it is a whole block and has added them.
   gk::Size width;
+  /// Where the array goes on with a result for each row, if later sweeps need those.
+  gk::Size results;
   gk::Size bytes;
 
   Partials(const gk::Body &body, const gk::Schedule &schedule);

@@ -107,6 +107,12 @@ void Reductions::define(Point &point, ValueRange totals) const {
     point.values[id] = Accumulator(e.b, e.body.nodes[id]).finish(total);
 }
 
+Values Reductions::resultsAt(const Point &point) const {
+  return map([&](const Accumulator &accumulator, size_t k) {
+    return accumulator.lift(point.values[ids[k]]);
+  });
+}
+
 Values Reductions::loadPartials(const Int &position) const {
   return map([&](const Accumulator &accumulator, size_t k) {
     Type element = accumulator.partialType();

@@ -32,6 +32,8 @@ public:
   Values tree(const gk::Size &count, int64_t lanes, llvm::function_ref<Values(Int)> leaf) const;
   /// Gives the reductions their values at `point`, from totals.
   void define(Point &point, mlir::ValueRange totals) const;
+  /// Those values as partials, from which `define` makes them again.
+  Values resultsAt(const Point &point) const;
 
   /// Scalar partials in the workspace, at `position` in each reduction's own array.
   Values loadPartials(const Int &position) const;

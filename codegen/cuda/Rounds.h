@@ -35,6 +35,7 @@ public:
 
   /// For `count` rounds of `steps`, which is at most the power of two `maxSteps`. Steps between
   /// the two must lie past the end. With `staysInRegisters`, both counts are fixed, the first at 1.
+  /// A `count` of 0 keeps nothing, for sweeps that are in different grids.
   Rounds(Emitter &e, const gk::Size &count, const gk::Size &steps, int64_t maxSteps, int64_t lanes,
          bool staysInRegisters);
 

@@ -23,35 +23,29 @@ struct Form {
 class FormChooser {
 public:
   FormChooser(Emitter &e, llvm::function_ref<Size(const RowTeam &)> blocksFor)
-      : e(e), blocksFor(blocksFor), isSplit(e.schedule.deferred == Deferred::All),
+      : e(e), blocksFor(blocksFor),
         runs(runsOf(e.body, e.schedule)),
         length(e.extent(e.schedule.inner)), widest(widestRowLanes(e.body, e.schedule, length)) {}
 
   SmallVector<Form, 4> choose() {
     bool keepsValues = sweepCount(e.body, e.schedule) > 1 || e.schedule.hasCombiningStep();
-    if (!isSplit && !length.isConstant())
+    if (!length.isConstant())
       for (int64_t longest : kShortRows)
         addInRegisters(longest);
-    if (!isSplit && keepsValues)
+    if (keepsValues)
       addInRegisters(0);
-    if (forms.empty() || forms.back().isRight != 1) {
-      int64_t lanes = widest;
-      while (lanes > narrowestRowLanes(length) && fillsMore(lanes))
-        lanes /= 2;
-      forms.push_back({teamOf(0, lanes), false, 1});
-    }
+    if (forms.empty() || forms.back().isRight != 1)
+      forms.push_back({teamOf(0, fillDevice(widest)), false, 1});
     return forms;
   }
 
 private:
   RowTeam teamOf(int64_t longest, int64_t lanes) const {
-    return {runs, length, longest, lanes, isSplit};
+    return {runs, length, longest, lanes, /*isSplit=*/false};
   }
 
-  /// Whether half the lanes would give work to idle multiprocessors.
-  bool fillsMore(int64_t lanes) const {
-    Size blocks = blocksFor(teamOf(0, lanes));
-    return isShortOfBlocks(blocks) && blocksFor(teamOf(0, lanes / 2)) != blocks;
+  int64_t fillDevice(int64_t lanes) const {
+    return lanesToFillDevice(lanes, length, [&](int64_t n) { return blocksFor(teamOf(0, n)); });
   }
 
   /// For rows of one round, and of up to `longest` elements if that is not 0.
@@ -71,7 +65,7 @@ private:
         continue;
       team.bands = team.stretches = team.turns = 1;
       best = {team, true, isRight};
-      if (lanes == narrowestRowLanes(length) || !fillsMore(lanes))
+      if (fillDevice(lanes) == lanes)
         break;
     }
     if (best)
@@ -80,7 +74,6 @@ private:
 
   Emitter &e;
   llvm::function_ref<Size(const RowTeam &)> blocksFor;
-  bool isSplit;
   Size runs, length;
   int64_t widest;
   SmallVector<Form, 4> forms;
@@ -98,7 +91,9 @@ Size bytesOfRowsReadAgain(const Body &body, const Schedule &loops) {
   Size length = body.extentOf(loops.inner);
   RowTeam team(runsOf(body, loops), length, 0, widestRowLanes(body, loops, length), false);
   Size elements = powerOfTwoAbove(team.steps, kStepsPerChunk) * kBlockThreads * team.lanes;
-  return RepeatedLoads(body, loops).bytesReadAgain(team.rounds(), elements, kBlockThreads * team.lanes * 2);
+  RepeatedLoads loads(body, loops);
+  return max(loads.bytesReadAgain(team.rounds(), elements, kBlockThreads * team.lanes * 2),
+             isTakenInParts(body, loops) * loads.points * loads.laterBytes);
 }
 
 Size forEachRowForm(Emitter &e, llvm::function_ref<Size(const RowTeam &)> blocksFor,

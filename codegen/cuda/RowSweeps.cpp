@@ -7,7 +7,7 @@ namespace opweld::codegen::cuda {
 
 RowSweeps::RowSweeps(Emitter &e, const RowTeam &team, bool staysInRegisters)
     : team(team), e(e),
-      rounds(e, team.rounds(), team.steps, kStepsPerChunk, team.lanes, staysInRegisters),
+      rounds(e, team.isSplit ? 0 : team.rounds(), team.steps, kStepsPerChunk, team.lanes, staysInRegisters),
       blockLanes(std::min(team.span, kLanesPerBlock)), holders(std::min(team.crew, blockLanes)),
       heldLanes(blockLanes / holders) {
   if (team.perBlock != 1)
@@ -57,6 +57,12 @@ Values RowSweeps::runRound(const Point &row, const Sweep &sweep, const Int &roun
   };
   Values lanes = rounds.run(run, sweep, round, enter, reductions.emptyPartials(team.lanes), visit);
   return team.span > blockLanes ? reductions.combineWithThread(lanes, team.crew / 2) : lanes;
+}
+
+/// For a sweep that only stores.
+void RowSweeps::runRounds(const Point &row, const Sweep &sweep, const Int &first, const Size &count) {
+  e.repeat(e.size(count), {},
+           [&](const Int &round, ValueRange) { return runRound(row, sweep, first + round); });
 }
 
 static Exchange chunksOf(Emitter &e, const Reductions &reductions, const RowTeam &team) {
@@ -137,15 +143,16 @@ void RowSweeps::emitRow(Point row, Observer observe) {
     if (!sweep.reductions.empty())
       sweep.reductions.define(row, reduce(row, sweep));
     else
-      e.repeat(e.size(team.rounds()), {},
-               [&](const Int &round, ValueRange) { return runRound(row, sweep, round); });
+      runRounds(row, sweep, 0, team.rounds());
   }
   e.storeShared(row, e.body.storesOver(row.bound), rank);
 }
 
-void RowSweeps::emitPart(Point row, const Int &part, const Int &position) {
-  const Sweep &sweep = rounds.sweeps.front();
+void RowSweeps::emitPart(Point row, unsigned sweepNumber, const Int &part, const Int &position) {
+  const Sweep &sweep = rounds.sweeps[sweepNumber];
   e.hoist(row, sweep.roots);
+  if (sweep.reductions.empty())
+    return runRounds(row, sweep, part * e.size(team.turns), team.turns);
   Int pieces = e.size(team.stretches);
   Values lanes = sumBlock(row, sweep, part / pieces, part % pieces);
   e.barrier();

@@ -18,8 +18,8 @@ public:
   using Observer = llvm::function_ref<void(Point &, const Int &round, const Int &step)>;
   /// All sweeps and all stores of `row`.
   void emitRow(Point row, Observer observe = {});
-  /// The only sweep of a Split kernel, over one part. Stores its partial results at `position`.
-  void emitPart(Point row, const Int &part, const Int &position);
+  /// One sweep over one part of `row`. Stores its partial results at `position`.
+  void emitPart(Point row, unsigned sweepNumber, const Int &part, const Int &position);
 
   bool staysInRegisters() const { return rounds.staysInRegisters; }
 
@@ -30,6 +30,7 @@ public:
 
 private:
   Values runRound(const Point &row, const Sweep &sweep, const Int &round);
+  void runRounds(const Point &row, const Sweep &sweep, const Int &first, const gk::Size &count);
   void publish(const Reductions &reductions, mlir::ValueRange chunk);
   Values addPiece(const Reductions &reductions, const Int &piece, mlir::ValueRange block);
   Values sumBlock(const Point &row, const Sweep &sweep, const Int &band, const Int &piece);

@@ -13,7 +13,6 @@ namespace {
 /// For the same nominal device as `kResidentThreads`.
 constexpr double kBytesPerNanosecond = 3000;
 constexpr double kInstructionsPerNanosecond = 25000;
-constexpr double kLatencyNanoseconds = 600;
 /// Arithmetic and latency hide behind memory traffic, but not wholly.
 constexpr double kUnhiddenShare = 0.1;
 /// What an access costs when neighbouring threads touch different 32-byte sectors.
@@ -66,7 +65,9 @@ double GpuScheduler::nanoseconds(const Body &body, const Schedule &loops) const 
   double bytes = estimate(traffic.read + bytesReadAgain(body, loops) + traffic.written) +
                  2 * estimate(workspaceBytes(body, loops)) + wastedBytes(body, loops);
   double sweeps = load.waits > 1 ? sweepCount(body, loops) : 1;
-  double busy = std::clamp<double>(load.threads / kBlockThreads, 1, kMultiprocessors);
+  // The multiprocessors that have work, on average until the last block ends.
+  double blocks = std::max(1.0, std::ceil(load.threads / kBlockThreads));
+  double busy = blocks / std::ceil(blocks / kMultiprocessors);
 
   std::array times{bytes / kBytesPerNanosecond * kMultiprocessors / busy,
                    instructions(body, loops) / kInstructionsPerNanosecond * kMultiprocessors / busy,

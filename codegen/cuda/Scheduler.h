@@ -14,6 +14,7 @@ class Emitter;
 /// elements, and loads `kLoadsInFlight` of them at once.
 constexpr double kResidentThreads = 132 * 1024;
 constexpr double kLaunchNanoseconds = 2500;
+constexpr double kLatencyNanoseconds = 600;
 constexpr int64_t kTypicalLanes = 4;
 constexpr double kLoadsInFlight = 4;
 

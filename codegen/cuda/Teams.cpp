@@ -35,7 +35,8 @@ Size powerOfTwoAbove(const Size &size, int64_t limit) {
   return power;
 }
 
-bool isShortOfBlocks(const Size &blocks) {
+/// Whether half as much work for each thread is worth it, to have more blocks.
+static bool isShortOfBlocks(const Size &blocks) {
   // A kernel that is smaller still waits only for its launch.
   return blocks.isConstant() && blocks.constant() < kMultiprocessors &&
          4 * blocks.constant() >= kMultiprocessors;
@@ -46,7 +47,7 @@ Size runsPerPart(const Size &length) {
 }
 
 RowTeam::RowTeam(const Size &runs, const Size &length, int64_t longest, int64_t lanes, bool isSplit)
-    : runs(runs), length(length), lanes(lanes), span(kLanesPerChunk) {
+    : runs(runs), length(length), lanes(lanes), isSplit(isSplit), span(kLanesPerChunk) {
   Size bound = longest > 0 ? longest : length;
   if (bound.isConstant())
     span = std::clamp<int64_t>(llvm::PowerOf2Ceil(bound.constant()), lanes, kLanesPerChunk);
@@ -80,23 +81,36 @@ int64_t widestRowLanes(const Body &body, const Schedule &loops, const Size &leng
   return std::max(lanes, narrowestRowLanes(length));
 }
 
+int64_t lanesToFillDevice(int64_t lanes, const Size &length,
+                          llvm::function_ref<Size(int64_t)> blocksFor) {
+  while (lanes > narrowestRowLanes(length) && isShortOfBlocks(blocksFor(lanes)) &&
+         blocksFor(lanes / 2) != blocksFor(lanes))
+    lanes /= 2;
+  return lanes;
+}
+
 ColumnTile::ColumnTile(const Body &body, const Schedule &loops, const Size &rows,
                        const Size &columns)
     : lanes(lanesFor(body, loops, loops.inner, kMaxLanes)), maxSteps(kStepsPerChunk) {
   auto shrink = [&] { (maxSteps > kStepsPerChunk / 2 || lanes == 1 ? maxSteps : lanes) /= 2; };
   while (lanes * maxSteps * kBlockThreads * bytesPerSweep(body, loops) > kExchangeBytes)
     shrink();
-  cover(rows, columns);
-  auto blocks = [&] { return loops.hasCombiningStep() ? strips * rounds : strips; };
-  while (isShortOfBlocks(blocks()) && lanes * maxSteps > kStepsPerChunk) {
+  int64_t widest = kVectorsAcrossTile;
+  cover(rows, columns, widest);
+  // A tile of half the width has twice the height, down to a sector in each row.
+  bool isStrip = !loops.hasCombiningStep();
+  while (isStrip && widest > 2 && strips.estimate() < kMultiprocessors && rounds.estimate() > 1)
+    cover(rows, columns, widest /= 2);
+  while (isShortOfBlocks(isStrip ? strips : strips * rounds) && (!isStrip || rounds == 1) &&
+         lanes * maxSteps > kStepsPerChunk) {
     shrink();
-    cover(rows, columns);
+    cover(rows, columns, widest);
   }
 }
 
-void ColumnTile::cover(const Size &rows, const Size &columns) {
+void ColumnTile::cover(const Size &rows, const Size &columns, int64_t widest) {
   Size vectors = ceilDiv(columns, lanes);
-  Size tallest = max(floorDiv(kBlockThreads, powerOfTwoAbove(vectors, kVectorsAcrossTile)),
+  Size tallest = max(floorDiv(kBlockThreads, powerOfTwoAbove(vectors, widest)),
                      kRowsPerBlock / maxSteps);
   down = min(powerOfTwoAbove(ceilDiv(rows, maxSteps), kBlockThreads), tallest);
   across = floorDiv(kBlockThreads, down);

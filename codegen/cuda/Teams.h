@@ -40,6 +40,7 @@ struct RowTeam {
 
   gk::Size runs, length;
   int64_t lanes;
+  bool isSplit;
   /// The lanes of a chunk that may hold an element, and the threads that they take.
   int64_t span, crew;
   gk::Size steps, across, down;
@@ -56,6 +57,9 @@ struct RowTeam {
 /// memory, and the narrowest with which a block still covers a piece.
 int64_t widestRowLanes(const gk::Body &body, const gk::Schedule &loops, const gk::Size &length);
 int64_t narrowestRowLanes(const gk::Size &length);
+/// `lanes`, or fewer if that gives work to idle multiprocessors.
+int64_t lanesToFillDevice(int64_t lanes, const gk::Size &length,
+                          llvm::function_ref<gk::Size(int64_t lanes)> blocksFor);
 
 /// A block takes a tile of `down` × `steps` rows and `across` vectors in one round. Its rows are
 /// whole blocks of the sum, or all that there are.
@@ -72,11 +76,9 @@ struct ColumnTile {
   gk::Size width() const { return across * lanes; }
 
 private:
-  void cover(const gk::Size &rows, const gk::Size &columns);
+  /// With more than `widest` vectors across only where the rows are too few for the threads.
+  void cover(const gk::Size &rows, const gk::Size &columns, int64_t widest);
 };
-
-/// Whether half as much work for each thread is worth it, to give a grid of `blocks` more.
-bool isShortOfBlocks(const gk::Size &blocks);
 
 /// `gk::reductionLoops`, if shared memory has room for all the reductions of a sweep.
 llvm::Expected<gk::Schedule> loopsToReduce(const gk::Body &body, gk::Deferred deferred);

@@ -33,6 +33,8 @@ constexpr int64_t kRowRegisters = 96;
 constexpr int64_t kRowInstructions = 4096;
 /// A longer one stays in shared memory, or begins there if it is at most this many times too long.
 constexpr int64_t kLongestKeptShare = 4;
+/// Beyond this, several grids are faster than a block for each of a few rows.
+constexpr int64_t kLongestRowOfOneBlock = 1 << 16;
 /// Rows of a run-time length have a form for up to each of these.
 constexpr std::array<int64_t, 2> kShortRows = {8, 64};
 /// A tile of columns is at least this wide if there are that many, which gives whole cache lines.

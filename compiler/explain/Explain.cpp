@@ -2,6 +2,7 @@
 
 #include "codegen/common/LlvmIr.h"
 #include "codegen/cuda/Backend.h"
+#include "codegen/cuda/Scheduler.h"
 #include "compiler/driver/Pipeline.h"
 #include "compiler/driver/Signature.h"
 #include "compiler/explain/Nodes.h"
@@ -138,12 +139,24 @@ KernelReport describe(const Kernel &kernel, const Size &partials, ArrayRef<int64
   return report;
 }
 
-/// On the GPU a launch is a grid, and kernels whose arguments do not fit one take several.
+/// On the GPU a launch is a grid, and kernels whose arguments do not fit one take several. The
+/// forms that are for other sizes have no blocks, and are not launched.
 void countGrids(const codegen::cuda::EmittedProgram &emitted, Report &report) {
-  for (auto [kernel, grids] : llvm::zip(report.kernels, emitted.gridsOfKernels)) {
-    kernel.launch = grids.front();
-    kernel.combiningLaunch = grids.back();
-    report.launches = std::max(report.launches, grids.back() + 1);
+  std::vector<bool> hasBegun(report.kernels.size());
+  report.launches = 0;
+  for (ArrayRef<codegen::cuda::GridPart> grid : emitted.partsOfGrids) {
+    bool isLaunched = false;
+    for (const codegen::cuda::GridPart &part : grid) {
+      KernelReport &kernel = report.kernels[part.kernel];
+      bool hasBlocks = part.blocks.estimate(report.assumedSymbols) > 0;
+      if (!hasBegun[part.kernel])
+        kernel.launch = kernel.combiningLaunch = report.launches;
+      else if (hasBlocks)
+        kernel.combiningLaunch = report.launches;
+      hasBegun[part.kernel] = hasBegun[part.kernel] || hasBlocks;
+      isLaunched |= hasBlocks;
+    }
+    report.launches += isLaunched;
   }
 }
 
@@ -171,6 +184,10 @@ Result<Report> explain(const Source &source, const CompileOptions &options,
     positions[kernel.op.getIdAttr().getInt()] = report.kernels.size();
     report.kernels.push_back(describe(kernel, kernels.partialBytes(kernel), report.assumedSymbols));
     report.kernels.back().ops = opNames(kernel.op, shown);
+    if (const gk::Stage &stage = kernel.stages.front(); options.target != TargetKind::Cpu)
+      report.kernels.back().bytesRead += codegen::cuda::schedulerOf(stage)
+                                             .bytesReadAgain(stage.body, stage.schedule)
+                                             .estimate(report.assumedSymbols);
     moved += Size(report.kernels.back().bytesRead) + report.kernels.back().bytesWritten;
     report.launches = std::max(report.launches, kernel.lastLaunch() + 1);
   }

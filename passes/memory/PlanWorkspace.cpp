@@ -126,9 +126,10 @@ struct PlanWorkspacePass : impl::PlanWorkspacePassBase<PlanWorkspacePass> {
                                 : slots.take(byteCount(result), launch, lastUses[result]);
         resultSlots[result] = slot;
       }
-      if (kernels[kernel].hasCombiningStep())
-        partialSlots[kernel] =
-            slots.take(kernels.partialBytes(kernels[kernel]), launch, kernels[kernel].lastLaunch());
+      // On a GPU, a kernel may also have several steps within its one launch.
+      if (Size bytes = kernels.partialBytes(kernels[kernel]);
+          bytes != 0 || kernels[kernel].hasCombiningStep())
+        partialSlots[kernel] = slots.take(bytes, launch, kernels[kernel].lastLaunch());
     }
     return success();
   }

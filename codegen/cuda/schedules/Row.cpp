@@ -1,6 +1,7 @@
 // Row: a team of threads takes a row, and each sweep can use the reductions of those before.
 
 #include "codegen/cuda/RowForms.h"
+#include "codegen/cuda/RowParts.h"
 #include "codegen/cuda/schedules/Schedules.h"
 
 using namespace mlir;
@@ -22,21 +23,25 @@ struct RowScheduler final : GpuScheduler {
 
   Occupancy occupancy(const Body &body, const Schedule &loops, const Extents &x) const override {
     RowTeam team = typicalTeam(body, loops);
-    bool hasFewRows =
-        body.extentOf(loops.outer).isConstant() && x.outer * kBlockThreads < kResidentThreads;
-    bool isFixed = body.extentOf(setOf(loops.middle) | setOf(loops.inner)).isConstant();
-    return {x.outer * estimate(team.threads), estimate(team.rounds()), hasFewRows && !isFixed};
+    if (isTakenInParts(body, loops).estimate() != 0)
+      return {kResidentThreads, 2 * kLaunchNanoseconds / kLatencyNanoseconds};
+    return {std::ceil(x.outer / estimate(team.perBlock)) * kBlockThreads, estimate(team.rounds())};
   }
 
   Size emit(Emitter &e) const override {
     Size rows = e.extent(e.schedule.outer);
     auto blocksFor = [&](const RowTeam &team) { return ceilDiv(rows, team.perBlock); };
-    return forEachRowForm(e, blocksFor, [&](RowSweeps &sweeps) {
+    Size blocks = forEachRowForm(e, blocksFor, [&](RowSweeps &sweeps) {
       const Size &perBlock = sweeps.team.perBlock;
       sweeps.emitRow(e.enter(e.origin(), e.schedule.outer,
                              e.block() * e.size(perBlock) + sweeps.number,
                              blocksFor(sweeps.team) * perBlock));
     });
+    return blocks * (1 - isTakenInParts(e.body, e.schedule));
+  }
+
+  std::vector<LaterStep> laterSteps(const Body &body, const Schedule &loops) const override {
+    return stepsInParts(body, loops);
   }
 };
 

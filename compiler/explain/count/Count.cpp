@@ -76,13 +76,14 @@ private:
         return Error{"kernel " + std::to_string(part.kernel + 1) + ": " + counts.error().message,
                      counts.error().kind};
       counts->name = part.step.substr(part.step.find('_') + 1);
-      counts->launch = number;
+      counts->launch = launched;
       instructions += counts->caveat.empty() ? static_cast<double>(counts->instructions) : INFINITY;
       report.kernels[part.kernel].steps.push_back(std::move(*counts));
       firstBlock += part.blocks;
     }
     if (call.blocks == 0)
       return Success();
+    ++launched;
     for (const cuda::Extent &buffer : call.buffers)
       if (tensors.mayBeWritten(buffer.begin))
         stale.insert(tensors.regionOf(buffer.begin));
@@ -136,6 +137,8 @@ private:
   }
 
   const Workload &workload;
+  /// The grids so far that had blocks.
+  int64_t launched = 0;
   const HostModule &code;
   Tensors &tensors;
   const std::function<bool()> &isInterrupted;
