@@ -123,6 +123,12 @@ def test_each_form_of_scan_has_the_bits_of_the_model(form, is_fixed):
         assert_same_bits(found, model)
 
 
+def test_a_line_whose_lowest_nodes_have_a_step_of_their_own():
+    cases = Cases()
+    cases.scan([4096 * 1024 + 1], 0, "float64", "reverse", is_fixed=False)
+    cases.check()
+
+
 @pytest.mark.parametrize("shape", [[3, 4200], [1, 1100, 12]])
 def test_each_kind_and_type_of_scan(shape):
     cases = Cases()
@@ -170,6 +176,12 @@ def test_each_form_of_product(form, is_fixed):
     cases.check()
 
 
+def test_squares_that_share_a_depth_by_nodes():
+    cases = Cases()
+    cases.product([66, 9, 9, 2 * 4096 + 300], "km,kn", is_fixed=[False, True, True, True])
+    cases.check()
+
+
 @pytest.mark.parametrize("layout", ["mk,kn", "mk,nk"])
 def test_each_type_of_weights_times_a_few_rows(layout):
     cases = Cases()
@@ -182,4 +194,22 @@ def test_each_type_of_weights_times_a_few_rows(layout):
         cases.product(
             [1, 2, 80, 528], layout, stored, dtype, [True, dtype != "float32", True, True]
         )
+    cases.check()
+
+
+@pytest.mark.parametrize("columns, depth", [(40, 576), (9, 262)])
+def test_weights_of_four_bits(columns, depth):
+    cases = Cases()
+    x, row = cases.input(random_array(cases.random, [1, depth], "float32"), [1, depth])
+    shape = [columns, depth // 2, 1]
+    w, packed = cases.input(random_array(cases.random, shape, "uint8"), shape)
+    pairs, whole = f"tensor<{columns}x{depth // 2}x2xui8>", f"tensor<{columns}x{depth}xf32>"
+    shifts, pair = cases.input(np.uint8([[[0, 4]]]), [1, 1, 2])
+    w = cases.value(f"gk.broadcast {w} : {packed} to {pairs}")
+    shifts = cases.value(f"gk.broadcast {shifts} : {pair} to {pairs}")
+    w = cases.value(f"gk.map shift_right {w}, {shifts} : {pairs}")
+    w = cases.value(f"gk.map cast {w} : ({pairs}) -> {pairs.replace('ui8', 'f32')}")
+    w = cases.value(f"gk.reshape {w} : {pairs.replace('ui8', 'f32')} to {whole}")
+    x = cases.value(f"gk.broadcast {x} : {row} to {whole}")
+    cases.output(f"gk.dot {x}, {w} over [1] : {whole} to", [columns, 1], "float32")
     cases.check()

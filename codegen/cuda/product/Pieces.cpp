@@ -11,15 +11,21 @@ namespace opweld::codegen::cuda {
 /// Neighbouring threads read a sector of results, if there are that many.
 constexpr int64_t kResultsAbreast = kSectorBytes / sizeof(float);
 
-static Size nodeCount(const ProductPlan &plan) { return ceilDiv(plan.pieces(), kChildrenPerNode); }
-
 /// Up to here, a team takes all of a result's pieces in one round.
+constexpr int64_t kPiecesPerRound = kBlockThreads / kResultsAbreast * kChildrenPerNode;
+
+static Size nodeCount(const ProductPlan &plan) {
+  return ceilDiv(plan.piecesIfSplit, kChildrenPerNode);
+}
+
 Size hasPieceNodes(const ProductPlan &plan) {
-  return exceeds(nodeCount(plan), kBlockThreads / kResultsAbreast);
+  if (plan.isSplit == 0 || exceeds(plan.leaves(), kPiecesPerRound) == 0)
+    return 0;
+  return exceeds(plan.piecesIfSplit, kPiecesPerRound);
 }
 
 Size partCount(const ProductPlan &plan) {
-  return plan.isSplit * plan.pieces() + hasPieceNodes(plan) * nodeCount(plan);
+  return plan.piecesIfSplit + (hasPieceNodes(plan) == 0 ? 0 : nodeCount(plan));
 }
 
 /// One node over `count` parts from `first` on. It is 0 if it lies past their end.
@@ -45,23 +51,25 @@ Size emitPieceNodes(Emitter &e) {
   Product product(e);
   const ProductPlan &plan = product.plan;
   Size threads = plan.results() * nodeCount(plan);
-  return hasPieceNodes(plan) * e.forEachThread(threads, [&](const Int &thread) {
+  Size blocks = e.forEachThread(threads, [&](const Int &thread) {
     Int result = thread % e.size(plan.results());
     Int node = thread / e.size(plan.results());
-    Int pieces = e.size(plan.pieces());
+    Int pieces = e.size(plan.piecesIfSplit);
     Value sum = sumNode(product, result, 0, pieces, node);
     e.store(product.partAddress(pieces + node, result), sum);
   });
+  return min(plan.isSplit, hasPieceNodes(plan)) * blocks;
 }
 
 /// A thread adds a node of parts, and a team the nodes of one result.
 Size emitPieceTotals(Emitter &e) {
   Product product(e);
   const ProductPlan &plan = product.plan;
-  Size skipped = hasPieceNodes(plan) * plan.pieces();
-  Size parts = max(plan.pieces() - skipped, nodeCount(plan));
+  Size skipped = hasPieceNodes(plan) * plan.piecesIfSplit;
+  Size parts = floorDiv(plan.piecesIfSplit - 1, max(hasPieceNodes(plan) * kChildrenPerNode, 1)) + 1;
   Size nodes = ceilDiv(parts, kChildrenPerNode);
-  Size slots = min(powerOfTwoAbove(nodes, kBlockThreads),
+  Size maxNodes = nodes.isConstant() ? nodes : ceilDiv(plan.leaves(), kChildrenPerNode);
+  Size slots = min(powerOfTwoAbove(maxNodes, kBlockThreads),
                    floorDiv(kBlockThreads, powerOfTwoAbove(plan.results(), kResultsAbreast)));
   Size abreast = floorDiv(kBlockThreads, slots);
   Size blocks = ceilDiv(plan.results(), abreast);
@@ -71,7 +79,7 @@ Size emitPieceTotals(Emitter &e) {
                 e.shared(TeamTree::kBytes),
                 {e, e.size(slots)},
                 width,
-                maxTreeLevels(nodes),
+                maxTreeLevels(maxNodes),
                 product.zero(),
                 [&](Value x, Value y) { return product.add(x, y); }};
   Int result = e.block() * width;

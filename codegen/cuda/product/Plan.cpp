@@ -28,7 +28,11 @@ NodeId operandOf(const Body &body, const Schedule &loops, bool isInner) {
   return dot.operands[isFirstInner == isInner ? 0 : 1];
 }
 
+/// Conditions on sizes are 0 or 1. A minimum is a shorter formula than a product of sums.
 Size isBelow(const Size &size, int64_t bound) { return 1 - exceeds(size, bound - 1); }
+Size both(const Size &x, const Size &y) {
+  return x.isConstant() || y.isConstant() ? x * y : min(x, y);
+}
 
 /// The largest that shared memory and a thread for each sum allow, unless a fixed product then has
 /// too few tiles.
@@ -43,7 +47,7 @@ ThinTile chooseThinTile(const ProductPlan &plan, Type element) {
   int64_t lines = kThinTileBytes / (tile.depth * accumulatorBytes(element) + kVectorBytes);
   tile.columns = cover(plan.columns().lines, 1,
                        std::min(atMost(lines - tile.rows), kBlockThreads / tile.rows));
-  Size items = plan.outer * ceilDiv(plan.depth, kProductsPerBlock);
+  Size items = plan.outer * plan.leaves();
   tile.items = cover(items, 1,
                      std::min(atMost(lines / (tile.rows + tile.columns)),
                               kBlockThreads / (tile.rows * tile.columns)));
@@ -95,6 +99,14 @@ ProductOperand::ProductOperand(const Body &body, const Schedule &loops, const Ax
   }
 }
 
+DepthCut::DepthCut(const Size &depth, const Size &isSplit, const Size &lengthIfSplit)
+    : isSplit(isSplit), pieceLength(isSplit == 1 ? lengthIfSplit : max(depth, 1)), pieces(1) {
+  if (!isSplit.isConstant())
+    pieceLength = max(lengthIfSplit, (1 - isSplit) * depth);
+  if (isSplit != 0)
+    pieces = max(isSplit * ceilDiv(depth, lengthIfSplit), 1);
+}
+
 ProductPlan::ProductPlan(const Body &body, const Schedule &loops)
     : middle(body, loops, loops.middle, operandOf(body, loops, /*isInner=*/false)),
       inner(body, loops, loops.inner, operandOf(body, loops, /*isInner=*/true)),
@@ -107,32 +119,36 @@ ProductPlan::ProductPlan(const Body &body, const Schedule &loops)
   isThin = isBelow(rows().lines, kMaxThinRows + 1);
   isShallow = isThin == 1 && depth.isConstant() &&
               depth.constant() <= (columns().liesAlongDepth ? kShallowAlong : kShallowAcross);
-  pieceLength = max(depth, 1);
   if (isThin != 0)
     tile = chooseThinTile(*this, body.nodes[body.reductions().front()].type);
 
   Size strips = ceilDiv(outer, tile.items) * ceilDiv(columns().lines, tile.columns);
-  Size splitsThin = min(isBelow(strips, kEnoughThinBlocks), exceeds(depth, kProductsPerBlock));
-  Size squares = outer * ceilDiv(middle.lines, kTileSide) * ceilDiv(inner.lines, kTileSide);
-  Size splitsSquares = min(isBelow(squares, kMultiprocessors), exceeds(depth, kShortestSplitDepth));
-  isSplit = max(isThin * splitsThin, (1 - isThin) * splitsSquares);
+  thinCut = {depth, both(exceeds(depth, kProductsPerBlock), isBelow(strips, kEnoughThinBlocks)),
+             kProductsPerBlock};
 
   // A square's sums of a leaf are a quarter as large as its operands, so it prefers nodes.
   constexpr int64_t kProductsPerNode = kProductsPerBlock * kChildrenPerNode;
-  Size takesNodes =
-      min(1 - isThin, exceeds(squares * floorDiv(depth, kProductsPerNode), kMultiprocessors - 1));
-  Size piece = max(takesNodes * kProductsPerNode, kProductsPerBlock);
-  pieceLength = max(isSplit * piece, (1 - isSplit) * pieceLength);
+  Size squares = outer * ceilDiv(middle.lines, kTileSide) * ceilDiv(inner.lines, kTileSide);
+  Size nodes = floorDiv(depth, kProductsPerNode);
+  Size takesNodes = both(exceeds(nodes, 1), exceeds(squares * nodes, kMultiprocessors - 1));
+  auto lengthFor = [](const Size &isNode) {
+    return max(isNode * kProductsPerNode, kProductsPerBlock);
+  };
+  squareCut = {depth, both(exceeds(depth, kShortestSplitDepth), isBelow(squares, kMultiprocessors)),
+               lengthFor(takesNodes)};
+
+  isSplit = both(isThin, thinCut.isSplit) + both(1 - isThin, squareCut.isSplit);
+  piecesIfSplit = ceilDiv(depth, lengthFor(both(1 - isThin, takesNodes)));
 }
 
 Size ProductPlan::thinBlocks() const {
-  return min(isThin, rows().lines) * ceilDiv(outer * pieces(), tile.items) *
+  return both(isThin, exceeds(rows().lines, 0)) * ceilDiv(outer * thinCut.pieces, tile.items) *
          ceilDiv(columns().lines, tile.columns);
 }
 
-Size ProductPlan::tileBlocks() const {
-  return (1 - isThin) * outer * pieces() * ceilDiv(middle.lines, kTileSide) *
-         ceilDiv(inner.lines, kTileSide);
+Size ProductPlan::squareBlocks() const {
+  return exceeds(rows().lines, kMaxThinRows) * outer * squareCut.pieces *
+         ceilDiv(middle.lines, kTileSide) * ceilDiv(inner.lines, kTileSide);
 }
 
 } // namespace opweld::codegen::cuda

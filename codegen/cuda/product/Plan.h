@@ -34,19 +34,28 @@ struct ThinTile {
   int64_t items = 1, rows = 1, columns = 1, depth = 1;
 };
 
-/// The depth is cut into *pieces*, which are leaves of the tree, nodes, or all of it. If the
-/// product is *split* into several, a block sums one, and a later step adds them as the rest of the
-/// tree.
+/// A form cuts the depth into *pieces*, which are leaves of the tree, nodes, or all of it. If it is
+/// *split* into several, a block sums one, and a later step adds them as the rest of the tree.
+struct DepthCut {
+  DepthCut() = default;
+  DepthCut(const gk::Size &depth, const gk::Size &isSplit, const gk::Size &lengthIfSplit);
+
+  /// 0 or 1.
+  gk::Size isSplit;
+  gk::Size pieceLength, pieces;
+};
+
+/// Each form has sizes of its own, which are often fixed where the choice of form is not.
 struct ProductPlan {
   ProductPlan(const gk::Body &body, const gk::Schedule &loops);
 
-  gk::Size pieces() const { return max(ceilDiv(depth, pieceLength), 1); }
+  gk::Size leaves() const { return ceilDiv(depth, gk::kProductsPerBlock); }
   gk::Size results() const { return outer * middle.lines * inner.lines; }
   /// The operand of which a thin product has few lines, and the other.
   const ProductOperand &rows() const { return isInnerThin ? inner : middle; }
   const ProductOperand &columns() const { return isInnerThin ? middle : inner; }
   gk::Size thinBlocks() const;
-  gk::Size tileBlocks() const;
+  gk::Size squareBlocks() const;
 
   ProductOperand middle, inner;
   gk::Size outer, depth;
@@ -56,7 +65,8 @@ struct ProductPlan {
   ThinTile tile;
   /// Both are 0 or 1.
   gk::Size isThin, isSplit;
-  gk::Size pieceLength;
+  DepthCut thinCut, squareCut;
+  gk::Size piecesIfSplit;
 };
 
 } // namespace opweld::codegen::cuda

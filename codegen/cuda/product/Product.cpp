@@ -7,9 +7,9 @@ using namespace opweld::gk;
 
 namespace opweld::codegen::cuda {
 
-Product::Product(Emitter &e)
-    : e(e), loops(e.schedule), plan(e.body, e.schedule), id(e.body.reductions().front()),
-      node(e.body.nodes[id]), type(registerType(node.type)) {}
+Product::Product(Emitter &e, DepthCut ProductPlan::*form)
+    : e(e), loops(e.schedule), plan(e.body, e.schedule), cut(plan.*form),
+      id(e.body.reductions().front()), node(e.body.nodes[id]), type(registerType(node.type)) {}
 
 Value Product::zero(int64_t lanes) const {
   return emitConstant(e.b, e.b.getZeroAttr(node.type), lanes);
@@ -25,7 +25,7 @@ Value Product::addProduct(Value sum, Value x, Value y) const {
 
 /// The levels above the lowest are in local memory, which a thread touches every 4,096 products.
 SumTree Product::treeOf(const Values &zeros) const {
-  const Size &longest = plan.pieceLength.isConstant() ? plan.pieceLength : plan.depth;
+  const Size &longest = cut.pieceLength.isConstant() ? cut.pieceLength : plan.depth;
   Size levels = treeLevels(ceilDiv(longest, kProductsPerBlock)) - 1;
   Type sumType = zeros.front().getType();
   int64_t count = std::ssize(zeros);
@@ -78,14 +78,14 @@ Value Product::partAddress(const Int &part, const Int &result) const {
 }
 
 void Product::finish(Point &point, const Int &piece, Value sums) const {
-  if (plan.isSplit != 1)
-    e.inForm(1 - plan.isSplit, [&] {
+  if (cut.isSplit != 1)
+    e.inForm(1 - cut.isSplit, [&] {
       Point own = point;
       storeResults(own, sums);
     });
-  if (plan.isSplit == 0)
+  if (cut.isSplit == 0)
     return;
-  e.inForm(plan.isSplit, [&] {
+  e.inForm(cut.isSplit, [&] {
     Index index = Index::rowMajor(keptAxes(), e.body.extents);
     auto address = [&](int64_t lane) { return partAddress(piece, e.offset(point, index, lane)); };
     e.when(point.isReal, [&] {

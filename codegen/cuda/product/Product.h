@@ -11,7 +11,8 @@ namespace opweld::codegen::cuda {
 
 /// The kernel's one contraction.
 struct Product {
-  explicit Product(Emitter &e);
+  /// For the form that cuts the depth by that member of the plan.
+  explicit Product(Emitter &e, DepthCut ProductPlan::*form = &ProductPlan::thinCut);
 
   gk::AxisList keptAxes() const {
     return llvm::to_vector<4>(llvm::concat<const gk::Axis>(loops.outer, loops.middle, loops.inner));
@@ -36,6 +37,7 @@ struct Product {
   Emitter &e;
   const gk::Schedule &loops;
   ProductPlan plan;
+  const DepthCut &cut;
   gk::NodeId id;
   const gk::Node &node;
   /// Of the operands and the sums, in registers.
@@ -52,9 +54,9 @@ gk::Size emitThinTiles(Emitter &e);
 /// The steps after a split one. Where there are many pieces, the first adds them to nodes.
 gk::Size emitPieceNodes(Emitter &e);
 gk::Size emitPieceTotals(Emitter &e);
-/// 1 if `emitPieceNodes` has work, and else 0.
+/// 1 if `emitPieceNodes` has work in a split product, and else 0.
 gk::Size hasPieceNodes(const ProductPlan &plan);
-/// The parts that the workspace has for each result.
+/// The parts that the workspace has for each result, if the product is split.
 gk::Size partCount(const ProductPlan &plan);
 
 } // namespace opweld::codegen::cuda

@@ -58,7 +58,7 @@ Values multiplyStage(const Product &product, Value staged, ValueRange sums) {
 } // namespace
 
 Size emitSquareTiles(Emitter &e) {
-  Product product(e);
+  Product product(e, &ProductPlan::squareCut);
   const ProductPlan &plan = product.plan;
   const Schedule &loops = e.schedule;
   Size rowTiles = ceilDiv(plan.middle.lines, kTileSide);
@@ -67,8 +67,8 @@ Size emitSquareTiles(Emitter &e) {
   Int above = e.block() / e.size(columnTiles);
   Int rowTile = above % e.size(rowTiles);
   Int item = above / e.size(rowTiles);
-  Int piece = item % e.size(plan.pieces());
-  Point outer = e.enter(e.origin(), loops.outer, item / e.size(plan.pieces()), plan.outer);
+  Int piece = item % e.size(product.cut.pieces);
+  Point outer = e.enter(e.origin(), loops.outer, item / e.size(product.cut.pieces), plan.outer);
   Value staged = e.shared(2 * kStageDepth * kPitch * byteWidth(product.type));
 
   auto addStage = [&](const Int &depth, ValueRange sums) {
@@ -84,7 +84,7 @@ Size emitSquareTiles(Emitter &e) {
     e.barrier();
     return next;
   };
-  Range depths = Range::piece(piece, e.size(plan.pieceLength), e.size(plan.depth));
+  Range depths = Range::piece(piece, e.size(product.cut.pieceLength), e.size(plan.depth));
   Values totals =
       product.sumProducts(Values(kPatch, product.zero(kPatch)), depths, kStageDepth, addStage);
 
@@ -97,7 +97,7 @@ Size emitSquareTiles(Emitter &e) {
         e.enter(columns, loops.middle, rowTile * kTileSide + firstRow + row, rowTiles * kTileSide);
     product.finish(point, piece, totals[row]);
   }
-  return plan.tileBlocks();
+  return plan.squareBlocks();
 }
 
 } // namespace opweld::codegen::cuda

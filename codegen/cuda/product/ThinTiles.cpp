@@ -81,8 +81,8 @@ void StagedOperand::fetch(const Int &firstItem, const Int &leaf) {
   int64_t perRow = width / lanes;
   int64_t vectors = height * perRow;
   int64_t perItem = height / tile.items;
-  Int pieces = e.size(plan.pieces());
-  bool fillsItems = (plan.outer * plan.pieces()).exactDiv(tile.items).has_value();
+  Int pieces = e.size(plan.thinCut.pieces);
+  bool fillsItems = (plan.outer * plan.thinCut.pieces).exactDiv(tile.items).has_value();
   bool fillsDepth = plan.depth.exactDiv(tile.depth).has_value();
   for (int64_t first = 0; first < vectors; first += kBlockThreads) {
     Int vector = vectors < kBlockThreads ? e.id() % vectors : e.id() + first;
@@ -93,7 +93,7 @@ void StagedOperand::fetch(const Int &firstItem, const Int &leaf) {
     Int depth = operand.liesAlongDepth ? column : row % perItem;
     Int ownItem = tile.items == 1 ? 0 : row / perItem;
     Int item = firstItem + ownItem;
-    depth = depth + item % pieces * e.size(plan.pieceLength);
+    depth = depth + item % pieces * e.size(plan.thinCut.pieceLength);
 
     Point point =
         e.enter(e.origin(), product.loops.outer, item / pieces, plan.outer + (fillsItems ? 0 : 1));
@@ -184,7 +184,7 @@ Size emitThinTiles(Emitter &e) {
   Int column = e.id() % tile.columns;
   Int row = e.id() / tile.columns % tile.rows;
   Int item = e.id() / (tile.columns * tile.rows);
-  Int pieces = e.size(plan.pieces());
+  Int pieces = e.size(plan.thinCut.pieces);
   Point point = e.enter(e.origin(), e.schedule.outer, (firstItem + item) / pieces, plan.outer + 1);
   point = e.enter(point, plan.rows().side, row, tile.rows);
   point = e.enter(point, plan.columns().side, firstColumn + column, strips * tile.columns);
@@ -199,7 +199,7 @@ Size emitThinTiles(Emitter &e) {
     return Values{sum};
   };
   Values zero{product.zero()};
-  Int leaves = e.size(ceilDiv(min(plan.pieceLength, plan.depth), kProductsPerBlock));
+  Int leaves = e.size(ceilDiv(min(plan.thinCut.pieceLength, plan.depth), kProductsPerBlock));
   Values total = product.sumLeaves(zero, leaves, [&](const Int &leaf) {
     matrix.fetch(firstItem, leaf);
     rows.fetch(firstItem, leaf);

@@ -39,20 +39,21 @@ struct ContractionScheduler final : GpuScheduler {
 
   Occupancy occupancy(const Body &body, const Schedule &loops, const Extents &) const override {
     ProductPlan plan(body, loops);
-    double depth = estimate(min(plan.pieceLength, plan.depth));
+    bool isThin = plan.isThin.estimate() != 0;
+    double depth = estimate(min((isThin ? plan.thinCut : plan.squareCut).pieceLength, plan.depth));
     if (plan.isShallow)
       return {estimate(plan.results()), depth / kLoadsInFlight};
     // A thin tile's chains take about as long as its loads.
-    if (plan.isThin.estimate())
+    if (isThin)
       return {estimate(plan.thinBlocks()) * kBlockThreads,
               2 * std::ceil(depth / kProductsPerBlock)};
-    return {estimate(plan.tileBlocks()) * kBlockThreads, std::ceil(depth / kStageDepth)};
+    return {estimate(plan.squareBlocks()) * kBlockThreads, std::ceil(depth / kStageDepth)};
   }
 
   Size workspaceBytes(const Body &body, const Schedule &loops) const override {
     ProductPlan plan(body, loops);
     Type sum = body.nodes[body.reductions().front()].type;
-    return partCount(plan) * plan.results() * accumulatorBytes(sum);
+    return plan.isSplit * partCount(plan) * plan.results() * accumulatorBytes(sum);
   }
 
   Size emit(Emitter &e) const override {
