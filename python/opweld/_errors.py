@@ -11,3 +11,7 @@ class UnsupportedError(Error):
     """The graph is sound, but has an op, type or format that opweld does not cover."""
 
     __module__ = "opweld"
+
+
+class MissingPackageError(UnsupportedError, ImportError):
+    """A format is read with a package that is not installed."""

@@ -84,10 +84,8 @@ def is_onnx(source: object) -> bool:
 
 
 def read_onnx(source: Any) -> _native.Graph:  # noqa: ANN401
-    try:
-        from opweld.onnx._translation import graph_of  # noqa: PLC0415
-    except ImportError as error:
-        raise Error(str(error)) from error
+    from opweld.onnx._translation import graph_of  # noqa: PLC0415
+
     return graph_of(source)
 
 

@@ -19,11 +19,10 @@ def main(door: str, name: str, path: str | None = None) -> int:
     source = sys.stdin.buffer.read() if path is None else Path(path)
     try:
         output, status = importlib.import_module(_READERS[door]).graph_of(source).source, 0
-    except (opweld.Error, ImportError) as error:
+    except opweld.Error as error:
         message = str(error) if str(error).startswith(name) else f"{name}: {error}"
         output = message.encode(errors="surrogateescape")
-        is_unsupported = isinstance(error, opweld.UnsupportedError | ImportError)
-        status = _UNSUPPORTED if is_unsupported else _INVALID
+        status = _UNSUPPORTED if isinstance(error, opweld.UnsupportedError) else _INVALID
     sys.stdout.buffer.write(output)
     return status
 

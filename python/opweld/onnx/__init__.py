@@ -1,9 +1,13 @@
 """Compiles ONNX models. `opweld.compile` takes their files."""
 
+from opweld._errors import MissingPackageError
+
 try:
     import onnx as _onnx  # noqa: F401
 except ImportError as error:
-    raise ImportError("ONNX models need the onnx package: pip install opweld[onnx]") from error
+    raise MissingPackageError(
+        f"ONNX is read with onnx: pip install opweld[onnx] ({error})"
+    ) from error
 
 from opweld.onnx._backend import Backend
 

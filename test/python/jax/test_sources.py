@@ -135,9 +135,11 @@ def test_a_damaged_file_is_an_error(tmp_path):
 
 
 def test_without_jax_the_error_says_what_to_install():
-    program = "import sys; sys.modules['jax'] = None; import opweld.jax"
-    run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
-    assert "pip install opweld[jax]" in run.stderr
+    program = """import sys, opweld
+sys.modules["jax"] = None
+try: import opweld.jax
+except ImportError as error: print(isinstance(error, opweld.UnsupportedError) and error)"""
+    assert b"pip install opweld[jax]" in subprocess.check_output([sys.executable, "-c", program])
 
 
 def test_the_reference_lists_the_current_rows():

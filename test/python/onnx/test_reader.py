@@ -51,7 +51,7 @@ def test_opweld_needs_onnx_only_for_a_model():
 assert "onnx" not in sys.modules
 sys.modules["onnx"] = None
 try: opweld.compile("model.onnx")
-except opweld.Error as error: print(error)"""
+except ImportError as error: print(isinstance(error, opweld.UnsupportedError) and error)"""
     assert b"pip install opweld[onnx]" in subprocess.check_output([sys.executable, "-c", program])
 
 
