@@ -1,7 +1,8 @@
 """What the front doors for ONNX and StableHLO build their graphs with.
 
 A door maps its format's ops onto `Value`'s methods, which are the `gk` primitives, and onto the op
-table, through `Builder.composite`. The compiler checks each step and infers its type.
+table, through `Builder.composite`. The compiler checks each step and infers its type. What both
+formats need beyond that is here once: contractions, complex matrices and Fourier transforms.
 """
 
 from opweld._frontend.builder import Builder

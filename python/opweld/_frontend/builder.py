@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from opweld import _native, _sources
 from opweld._errors import Error, UnsupportedError
 from opweld._frontend import folding, sizes
-from opweld._frontend.dtypes import BOOL, INT64, DType, name_of
+from opweld._frontend.dtypes import BOOL, INT32, INT64, DType, name_of
 from opweld._frontend.sizes import Formula, Shape, Size
 from opweld._frontend.value import Operand, Value
 
@@ -115,6 +115,14 @@ class Builder:
         else:
             known = folding.array_of(folding.elements_of(known), known.shape, element)
         return Value(self, element, known.shape, lambda: self._add_known(known, element), known)
+
+    def computed(self, elements: NDArray[Any], dtype: DType) -> Value:
+        """A result of folding. A formula does not wrap around, so a call fails where it would."""
+        if elements.dtype == object and dtype == INT32:
+            for size in elements.flat:
+                self.require(-(2**31), size, "a size does not fit in int32")
+                self.require(size, 2**31 - 1, "a size does not fit in int32")
+        return self.constant(elements, dtype)
 
     def cast(self, operand: Operand, dtype: DTypeLike) -> Value:
         if isinstance(operand, Formula):
@@ -271,7 +279,7 @@ class Builder:
         if is_typed and len(known) == len(values):
             result = BOOL if kind in _PREDICATES else dtype
             if (folded := folding.apply(kind, known, dtype, result)) is not None:
-                return self.constant(folded, result)
+                return self.computed(folded, result)
         return self.primitive("map", *values, kind=kind)
 
     def concat(self, parts: Sequence[Value], axis: int) -> Value:

@@ -38,13 +38,25 @@ def _floor_div(a: Size, b: Size) -> Size:
 
 def _div(a: Size, b: Size) -> Size:
     """Toward zero."""
-    if sizes.is_at_most(0, a) and sizes.is_at_most(0, b):
-        return _floor_div(a, b)
-    return _floor_div(_abs(a), _abs(b)) * _sign(a) * _sign(b)
+    if (quotient := _floor_div(a, b)) * b == a:
+        return quotient
+    divisor = _abs(b)
+    above = _floor_div(sizes.maximum(a, 0), divisor)
+    is_never_below = sizes.is_at_most(0, a) or sizes.is_at_most(1 - divisor, a)
+    below = 0 if is_never_below else _floor_div(sizes.maximum(-a, 0), divisor)
+    return (above - below) * (1 if sizes.is_at_most(0, b) else _sign(b))
 
 
 def _remainder(quotient: Callable[[Size, Size], Size]) -> Callable[[Size, Size], Size]:
     return lambda a, b: sizes.choose(_is_equal(b, 0), 0, a - quotient(a, b) * b)
+
+
+def _exact_power(x: NDArray[Any], y: NDArray[Any]) -> NDArray[Any] | None:
+    """Whole squares and their roots, such as the side of a grid of patches."""
+    power = np.power(x, y)
+    root, square = (power, x) if (y == 0.5).all() else (x, power)
+    is_exact = (root % 1 == 0) & (root * root == square) & (root > 0) & (square < 2**24)
+    return power if ((y == 0.5).all() or (y == 2).all()) and is_exact.all() else None
 
 
 # A bool is 0 or 1 here.
@@ -95,6 +107,7 @@ _ON_FLOATS: dict[str, Callable[..., Any]] = {
     "floor": np.floor,
     "round": np.rint,
     "sqrt": np.sqrt,
+    "pow": _exact_power,
     "eq": np.equal,
     "ne": np.not_equal,
     "lt": np.less,
@@ -129,7 +142,8 @@ def apply(
     """An elementwise function, from elements of the type `source`. None if it is not folded."""
     if source in (FLOAT32, FLOAT64):
         is_folded = kind in _ON_FLOATS and all(x.dtype != object for x in operands)
-        return np.asarray(_ON_FLOATS[kind](*operands), result) if is_folded else None
+        folded = _ON_FLOATS[kind](*operands) if is_folded else None
+        return None if folded is None else np.asarray(folded, result)
     if kind in _ON_BITS and all(is_integer(x.dtype) for x in operands):
         return np.asarray(_ON_BITS[kind](*operands), result)
     function = (_ON_BOOLS if source == BOOL else _ON_INTEGERS if is_integer(source) else {}).get(

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from opweld._errors import Error, UnsupportedError
 from opweld._frontend import folding, sizes
-from opweld._frontend.dtypes import INT32, INT64, DType, widened
+from opweld._frontend.dtypes import INT64, DType, widened
 from opweld._frontend.sizes import Formula, Shape, Size
 
 if TYPE_CHECKING:
@@ -112,7 +112,7 @@ class Value:
         if self.known is None or not isinstance(count, int) or count > folding.MAX_ELEMENTS:
             return None
         moved = move(self.known)
-        return None if moved is None else self.builder.constant(moved, self.dtype)
+        return None if moved is None else self.builder.computed(moved, self.dtype)
 
     # Elementwise
 
@@ -128,12 +128,9 @@ class Value:
         dtype = np.dtype(dtype)
         if dtype == self.dtype:
             return self
-        if self.is_foldable and self.known is not None:
-            if self.known.dtype == object and dtype == INT32:
-                for size in self.known.flat:
-                    self.builder.require(size, 2**31 - 1, "a size does not fit in int32")
-            if (known := folding.cast(self.known, dtype)) is not None:
-                return self.builder.constant(known, dtype)
+        known = self.known if self.is_foldable else None
+        if known is not None and (folded := folding.cast(known, dtype)) is not None:
+            return self.builder.computed(folded, dtype)
         if "c" in (dtype.kind, self.dtype.kind):
             return self.builder.composite("Cast", self, dtype=dtype, shape=self.shape)
         return self.builder.primitive("map", self, dtype=dtype, kind="cast")
@@ -242,7 +239,11 @@ class Value:
     def pad(self, before: Sequence[Size], after: Sequence[Size], fill: Operand = 0) -> Value:
         """A negative margin cuts elements off. `fill` has one element."""
         shape = tuple(a + n + b for a, n, b in zip(before, self.shape, after, strict=True))
-        offsets = [sizes.maximum(a, 0) for a in before]
+        # One margin may cut into the other, and then nothing is kept.
+        offsets = [
+            sizes.maximum(a if sizes.is_at_most(0, b) else sizes.minimum(a, total), 0)
+            for a, b, total in zip(before, after, shape, strict=True)
+        ]
         starts = [sizes.clamp(-a, 0, n) for a, n in zip(before, self.shape, strict=True)]
         ends = [n + sizes.minimum(b, 0) for n, b in zip(self.shape, after, strict=True)]
         kept = [sizes.maximum(end - start, 0) for start, end in zip(starts, ends, strict=True)]

@@ -23,7 +23,7 @@ import inspect
 from collections.abc import Callable, Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
-from opweld._frontend import Builder, Value
+from opweld._frontend import Builder
 from opweld._frontend.dtypes import DType
 from opweld.jax._program import Tensor
 
@@ -65,28 +65,3 @@ class Row:
     def attrs(self) -> frozenset[str]:
         parameters = inspect.signature(self.build).parameters.values()
         return frozenset([*self.passes, *(x.name for x in parameters if x.kind == x.KEYWORD_ONLY)])
-
-
-def parts_of(z: Value) -> tuple[Value, Value]:
-    """The real and imaginary part of a complex tensor."""
-    dtype = z.dtype.type(0).real.dtype
-    if z.known is not None:
-        return z.builder.constant(z.known.real), z.builder.constant(z.known.imag)
-    real, imaginary = (
-        z.builder.composite(name, z, dtype=dtype, shape=z.shape) for name in ("CReal", "CImag")
-    )
-    return real, imaginary
-
-
-def complex_of(real: Value, imaginary: Value) -> Value:
-    real, imaginary = real.builder.align(real, imaginary)
-    dtype = f"complex{16 * real.dtype.itemsize}"
-    return real.builder.composite("Complex", real, imaginary, dtype=dtype, shape=real.shape)
-
-
-def on_parts(function: Callable[..., Value], *operands: Value) -> Value:
-    """Applies a function that moves elements or is linear, to operands that may be complex."""
-    if all(x.dtype.kind != "c" for x in operands):
-        return function(*operands)
-    pairs = [parts_of(x) if x.dtype.kind == "c" else (x, x) for x in operands]
-    return complex_of(*(function(*parts) for parts in zip(*pairs, strict=True)))

@@ -10,7 +10,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from opweld._frontend import Size, Value
-from opweld.jax._row import on_parts
+from opweld._frontend.complex_numbers import on_parts
 
 
 class Stack(Value):

@@ -11,10 +11,11 @@ from typing import Any
 from opweld import _native
 from opweld._errors import Error, UnsupportedError
 from opweld._frontend import Builder, Refusals, Value
+from opweld._frontend.complex_numbers import complex_of, parts_of
 from opweld.jax._ops import normalised, row_name, row_of
 from opweld.jax._program import Block, Foreign, Operation, Program, Tensor, Variable
 from opweld.jax._region import Region
-from opweld.jax._row import Op, Row, complex_of, parts_of
+from opweld.jax._row import Op, Row
 from opweld.jax._symbols import symbols_of
 
 MAX_CALL_DEPTH = 64

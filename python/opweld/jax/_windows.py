@@ -12,10 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from opweld._frontend import Size, Value
+from opweld._frontend.complex_numbers import on_parts
 from opweld._frontend.sizes import maximum, product
 from opweld.jax._ops.moves import pad
 from opweld.jax._ops.reductions import tree
-from opweld.jax._row import Op, on_parts
+from opweld.jax._row import Op
 
 # Up to so many taps are written out one after another, which makes them one elementwise kernel.
 MAX_WRITTEN = 32

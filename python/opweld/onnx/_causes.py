@@ -16,6 +16,13 @@ from opweld.onnx._table import RANDOM_OPS
 
 # How many of their first inputs decide what they do.
 _CONTROL_OPS = {"If": 1, "Loop": 2}
+# The inputs whose elements decide the size of the result.
+_SIZE_INPUTS = {
+    "ConstantOfShape": slice(0, 1),
+    "Range": slice(0, 3),
+    "Resize": slice(2, 4),
+    **dict.fromkeys(("Expand", "OneHot", "Pad", "Reshape", "Split", "Tile", "TopK"), slice(1, 2)),
+}
 # What these search or sum is data, such as the lengths in a batch.
 _REDUCTIONS = ("Reduce", "Arg", "TopK", "Cum")
 
@@ -47,6 +54,8 @@ def check_refused_inputs(node: onnx.NodeProto, inputs: Sequence[Entry]) -> None:
             raise UnsupportedError(x.flaw)
     if any(map(_is_data, inputs[: _CONTROL_OPS.get(node.op_type, 0)])):
         raise UnsupportedError("the condition depends on data")
+    if any(map(_is_data, inputs[_SIZE_INPUTS.get(node.op_type, slice(0))])):
+        raise UnsupportedError("the size of its result depends on data")
 
 
 def _is_data(x: Entry) -> bool:

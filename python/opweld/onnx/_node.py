@@ -8,7 +8,9 @@ from typing import Protocol, TypeAlias
 
 import onnx
 
-from opweld._frontend import Builder, Value
+from opweld._errors import UnsupportedError
+from opweld._frontend import Builder, Shape, Value
+from opweld._frontend.dtypes import DType
 from opweld.onnx._history import History
 
 
@@ -23,6 +25,14 @@ class Node:
     def wants(self, output: int) -> bool:
         """Whether the model names this optional output."""
         return output < len(self.proto.output) and self.proto.output[output] != ""
+
+
+class UnsupportedWithShapesError(UnsupportedError):
+    """Gives the types of the refused node's outputs, so that later nodes can be checked too."""
+
+    def __init__(self, message: str, dtype: DType, shapes: Sequence[Shape]) -> None:
+        super().__init__(message)
+        self.dtype, self.shapes = dtype, shapes
 
 
 class Subgraph(Protocol):

@@ -16,7 +16,7 @@ from opweld._float_mode import in_default_float_mode
 from opweld._frontend import Builder, Refusals, Value
 from opweld.onnx import _causes, _files, _interface, _order, _schemas, _table, _tensors
 from opweld.onnx._history import History, Step
-from opweld.onnx._node import Node, Row
+from opweld.onnx._node import Node, Row, UnsupportedWithShapesError
 from opweld.onnx._places import errors_at, origin_of, place_of
 from opweld.onnx._scope import Cause, Entry, Refused, Scope, causes_of
 
@@ -41,6 +41,7 @@ class Translation:
         self._model = model
         self._builder = Builder(model.file.stem if model.file else model.name)
         self._history = History()
+        self._stood_in_for: list[Cause] = []
         self._functions = {
             (_schemas.domain_of(x.domain), x.name, x.overload): x for x in model.proto.functions
         }
@@ -50,7 +51,7 @@ class Translation:
             raise (UnsupportedError if isinstance(error, UnsupportedError) else Error)(
                 f"{model.name}: {error}"
             ) from error.__cause__
-        self.causes = causes_of([*inputs, *self._outputs])
+        self.causes = (*self._stood_in_for, *causes_of([*inputs, *self._outputs]))
         """Of all that is refused."""
 
     def refuse(self, causes: Sequence[Cause]) -> None:
@@ -167,6 +168,10 @@ class Translation:
             results = self._apply(node, inputs, scope)
         except _RefusedInsideError as error:
             results, causes = None, error.causes
+        except UnsupportedWithShapesError as error:
+            self._stood_in_for.append(Cause(place, str(error)))
+            stand_in = self._builder.input("refused", error.dtype, ())
+            results = [stand_in.broadcast_to(shape) for shape in error.shapes]
         except UnsupportedError as error:
             around = causes_of(scope[name] for name in _order.reads_of(node))
             own = _causes.cause_of(error, node.op_type, place, self._history)

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from fused import fused, schedules
-from models import by_onnxruntime, by_reference, check, model_of, node, random
+from models import by_onnxruntime, by_reference, check, model_of, node, parsed, random
 
 import opweld
 
@@ -259,3 +259,9 @@ def test_refusals(attention, cause):
     model = model_of([attention], {"x": random(1, 6, 6), "n": np.int32([5])})
     with pytest.raises(opweld.UnsupportedError, match=cause):
         opweld.compile(model)
+
+
+def test_a_head_and_its_tables_may_have_unrelated_run_time_sizes():
+    inputs = "float[b, h, n, d] x, float[e, f, p] cos, float[g, i, q] sin"
+    model = parsed(f"g ({inputs}) => (y) {{ y = RotaryEmbedding(x, cos, sin) }}", 23)
+    check(model, {"x": random(2, 2, 3, 8), "cos": random(2, 3, 4), "sin": random(2, 3, 4, seed=1)})

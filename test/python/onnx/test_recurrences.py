@@ -52,5 +52,5 @@ def test_the_batch_may_come_first():
 def test_a_run_time_length_is_refused():
     layers = Layers(True, closed=(1, 2))
     add(layers, "GRU", "forward")
-    with pytest.raises(opweld.UnsupportedError, match="not a fixed one"):
+    with pytest.raises(opweld.UnsupportedError, match="must be fixed"):
         opweld.compile(layers.model())

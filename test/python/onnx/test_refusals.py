@@ -33,6 +33,17 @@ def test_independent_causes_are_all_named():
     assert sorted(re.findall(r"at \w+ '(\w+)'", message)) == sorted(named)
 
 
+def test_a_refused_node_does_not_hide_those_after_it():
+    message = refusal_of("""g (float[n, 1, 2] x, float[1, 2, 2] w) => (a, b)
+        <int64[1] one = {1}, int64 zero = {0}, int64 step = {1}> {
+      first = RNN<hidden_size = 2>(x, w, w)  h = Squeeze(first, one)
+      second = RNN<hidden_size = 2>(h, w, w)  a = Neg(second)
+      noise = RandomUniformLike(x)  sum = ReduceSum<keepdims = 0>(noise)  end = Cast<to = 7>(sum)
+      b = Range(zero, end, step)
+    }""")
+    assert sorted(re.findall(r"at node '(\w+)'", message)) == ["b", "first", "noise", "second"]
+
+
 @pytest.mark.parametrize(
     ("body", "cause"),
     [

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from layers import Fixed, Layers, fixed_and_open
-from models import by_onnxruntime, by_reference
+from models import by_onnxruntime, by_reference, check, parsed, random
 
 import opweld
 
@@ -121,8 +121,29 @@ def test_ops_that_build_their_grids(is_open):
     layers.check()
 
 
-def test_scales_that_come_from_data_are_refused():
-    layers = Layers()
+def test_boxes_and_matrices_may_have_run_time_sizes():
+    model = parsed("""g (float[n, c, h, w] x, float[k] roi, float[m, j] boxes, int64[i] images,
+        float[a, b, d] theta) => (crop, cells, grid) <int64[4] size = {2, 1, 3, 4}> {
+      crop = Resize<coordinate_transformation_mode = "tf_crop_and_resize", mode = "linear">(
+          x, roi, "", size)
+      cells = RoiAlign<sampling_ratio = 2>(x, boxes, images)
+      grid = AffineGrid(theta, size)
+    }""")
+    inputs = {
+        "x": random(2, 1, 5, 6),
+        "roi": np.array([0, 0, 0.25, 0, 1, 1, 1, 0.5], np.float32),
+        "boxes": np.array([[0, 1, 3, 4]], np.float32),
+        "images": np.array([1]),
+        "theta": random(2, 2, 3),
+    }
+    module = check(model, inputs, atol=1e-5)
+    with pytest.raises(opweld.Error):
+        module(*{**inputs, "theta": random(2, 3, 3)}.values())
+
+
+@fixed_and_open
+def test_scales_that_come_from_data_are_refused(is_open):
+    layers = Layers(is_open)
     layers.add("Resize", layers.data(2, 2), None, np.ones(2, np.float32))
     with pytest.raises(opweld.UnsupportedError, match="the scale depends on data"):
         opweld.compile(layers.model())

@@ -55,6 +55,41 @@ def test_the_last_row_broadcasts():
     check(model_with(body, ", ".join(f"int64[1] {k} = {{{n}}}" for k, n in bounds.items())), *CALLS)
 
 
+def test_the_last_row_of_a_convolution_broadcasts():
+    model = parsed(f"""g (float[1, 1, n] x) => (y) <float[1, 1, 3] w = {{1, 2, 3}},
+        int64[1] last = {{-1}}, int64[1] end = {{{2**63 - 1}}}> {{
+      c = Conv<strides = [2], pads = [1, 1]>(x, w)  l = Slice(c, last, end, last)  y = Sub(c, l)
+    }}""")
+    check(model, *({"x": random(1, 1, n)} for n in (1, 9)))
+
+
+def test_division_of_sizes_goes_toward_zero():
+    body = """s = Shape(x)  d = Sub(s, k)  e = Sub(s, one)  t = Mul(d, k)
+      a = Div(d, k)  b = Div(e, k)  c = Div(t, k)  f = Div(k, d)
+      y = Concat<axis = 0>(a, b, c, f)"""
+    model = model_with(body, "int64[2] k = {4, -3}, int64 one = {1}")
+    check(model, *CALLS, {"x": random(0, 0)})
+
+
+def test_a_size_may_be_the_root_of_a_square():
+    body = "k = Cast<to = 1>(n)  r = Pow(k, half)  i = Cast<to = 7>(r)  y = ConstantOfShape(i)"
+    check(model_with(body, "int64[2] n = {16, 1369}, float half = {0.5}"), CALLS[0])
+
+
+def test_a_size_that_would_wrap_around_in_int32_fails_the_call():
+    body = "s = Shape(x)  t = Cast<to = 6>(s)  m = Mul(t, k)  y = Cast<to = 7>(m)"
+    module = check(model_with(body, "int32[2] k = {100000000, -100000000}"), *CALLS)
+    for shape in (22, 1), (1, 22):
+        with pytest.raises(opweld.Error, match="does not fit in int32"):
+            module(random(*shape))
+
+
+def test_one_margin_may_cut_into_the_other():
+    body = "s = Shape(x)  p = Concat<axis = 0>(k, s)  q = Concat<axis = 0>(s, k)  a = Pad(x, p)"
+    body += "  b = Pad(x, q)  y = Add(a, b)"
+    check(model_with(body, "int64[2] k = {-3, -7}"), *CALLS[:2])
+
+
 def test_a_slice_of_known_length_may_start_at_data():
     model = parsed("""g (float[n] x, int64 i) => (y) <int64 two = {2}, int64[1] axes = {0}> {
       j = Add(i, two)  start = Unsqueeze(i, axes)  end = Unsqueeze(j, axes)

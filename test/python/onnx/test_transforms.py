@@ -12,6 +12,7 @@ def test_fourier_transforms(is_open):
     layers.add("DFT", real, Fixed(7), onesided=1)
     layers.add("DFT", both, Fixed(5), Fixed(0))
     layers.add("DFT", both, Fixed(9), onesided=1, inverse=1)
+    layers.add("DFT", real, Fixed(2 * 2 * 3 * 5 * 7 * 11))
     layers.add("STFT", real, Fixed(3), layers.weights(5))
     layers.check(oracle=by_reference)
 

@@ -10,11 +10,12 @@ from typing import Any
 
 from opweld._errors import UnsupportedError
 from opweld._frontend import Value
+from opweld._frontend.complex_numbers import complex_of, parts_of
 from opweld._frontend.dtypes import BOOL, is_float, is_integer
 from opweld.jax._ops.bits import ROWS as BIT_ROWS
 from opweld.jax._ops.bits import total_order
 from opweld.jax._ops.views import spread
-from opweld.jax._row import Op, Row, complex_of, parts_of
+from opweld.jax._row import Op, Row
 
 _Accuracy = types.SimpleNamespace | None
 # The bound in docs/reference/numerics.md.

@@ -1,77 +1,26 @@
-"""Fourier transforms of fixed lengths, as products with small matrices of roots of unity."""
+"""Fourier transforms over the last axes."""
 
 from __future__ import annotations
 
-import math
-
-import numpy as np
-
-from opweld._errors import UnsupportedError
-from opweld._frontend import Value
-from opweld.jax._matrix import Matrix
+from opweld._frontend import Value, fourier
+from opweld._frontend.matrix import Matrix
 from opweld.jax._row import Op, Row
-
-# Up to this length, one product is quicker than two steps.
-_DIRECT = 64
-MAX_PRIME = 2048
-
-
-def _roots(like: Matrix, rows: int, columns: int, length: int) -> Matrix:
-    """exp(-2πi·jk/length), with the real and imaginary ones exact."""
-    turns = np.outer(np.arange(rows), np.arange(columns)) % length
-    roots = np.exp(-2j * np.pi * turns / length)
-    roots = np.where(4 * turns % length == 0, roots.round(), roots)
-    return Matrix(
-        *(like.real.builder.constant(x, like.real.dtype) for x in (roots.real, roots.imag))
-    )
-
-
-def _of_rows(x: Matrix, length: int) -> Matrix:
-    """As by Cooley and Tukey: a row of p·q is a matrix, with shorter columns and rows."""
-    count = x.shape[0]
-    p = max(k for k in range(1, math.isqrt(length) + 1) if length % k == 0)
-    if length <= _DIRECT or p == 1:
-        if length > MAX_PRIME:
-            raise UnsupportedError(f"a length has a prime factor above {MAX_PRIME:,}")
-        return x @ _roots(x, length, length, length)
-    q = length // p
-
-    def transposed(y: Matrix, rows: int, columns: int) -> Matrix:
-        y = y.each(lambda part: part.reshape([count, rows, columns])).transposed()
-        return y.each(lambda part: part.reshape([count * columns, rows]))
-
-    columns = _of_rows(transposed(x, p, q), p).each(lambda part: part.reshape([count, q, p]))
-    rows = _of_rows(transposed(columns * _roots(x, q, p, length), q, p), q)
-    return transposed(rows, p, q).each(lambda part: part.reshape([count, length]))
-
-
-def _transform(x: Matrix, axis: int, length: int) -> Matrix:
-    x = x.each(lambda part: part.move_axis(axis, -1))
-    y = _of_rows(x.each(lambda part: part.reshape([-1, length])), length)
-    return y.each(lambda part: part.reshape(x.shape).move_axis(-1, axis))
 
 
 def _fft(op: Op, x: Value, *, fft_type: str, fft_length: list[int]) -> Value:
     *outer, length = fft_length
-    half = length // 2 + 1
+    kept = length // 2 + 1 if fft_type == "RFFT" and length else length
     if 0 in x.shape or 0 in fft_length:
-        last = half if fft_type == "RFFT" and length else length
-        return op.builder.full(x.resized(-1, last), 0, op.dtype)
-    # The inverse is the conjugate of the transform of the conjugate, over the count.
-    is_inverse = fft_type.startswith("I")
-    y = Matrix.of(x).conjugate() if is_inverse else Matrix.of(x)
+        return op.builder.full(x.resized(-1, kept), 0, op.dtype)
+    transform = fourier.inverse if fft_type.startswith("I") else fourier.transform
+    y = Matrix.of(x)
     for axis, size in enumerate(outer, -len(fft_length)):
-        y = _transform(y, axis, size)
+        y = transform(y, axis, size)
     if fft_type == "IRFFT":
-        y = Matrix.joined([y, y.narrow(-1, length - half, length - half, -1).conjugate()], -1)
-    y = _transform(y, -1, length)
-    if is_inverse:
-        y = y.conjugate().each(lambda part: part / math.prod(fft_length))
-    return (
-        y.real
-        if fft_type == "IRFFT"
-        else (y.narrow(-1, 0, half) if fft_type == "RFFT" else y).value
-    )
+        return transform(fourier.mirrored(y, length), -1, length).real
+    return transform(y, -1, length).narrow(-1, 0, kept).value
 
 
-ROWS = {"stablehlo.fft": Row(_fft, f"No length may have a prime factor above {MAX_PRIME:,}.")}
+ROWS = {
+    "stablehlo.fft": Row(_fft, f"No length may have a prime factor above {fourier.MAX_PRIME:,}.")
+}

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 from opweld._errors import UnsupportedError
 from opweld._frontend import Size, Value
+from opweld._frontend.complex_numbers import on_parts
 from opweld._frontend.dtypes import INT64
 from opweld._frontend.sizes import clamp, minimum, product
 from opweld.jax._ops.views import spread, strided_slice
-from opweld.jax._row import Op, Row, on_parts
+from opweld.jax._row import Op, Row
 from opweld.jax._stack import Stack
 
 

@@ -9,11 +9,12 @@ from typing import Any
 from numpy.typing import NDArray
 
 from opweld._frontend import Size, Value
+from opweld._frontend.complex_numbers import on_parts
 from opweld._frontend.dtypes import is_float
 from opweld._frontend.sizes import is_at_most, product
 from opweld.jax._ops.reductions import is_identity, kind_of, reduce
 from opweld.jax._region import Region
-from opweld.jax._row import Op, Row, on_parts
+from opweld.jax._row import Op, Row
 from opweld.jax._windows import MAX_WRITTEN, Window, fold, padded, padding_in, slide, windows_of
 
 

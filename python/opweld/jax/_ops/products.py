@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from types import SimpleNamespace
 
 import numpy as np
 
 from opweld._errors import UnsupportedError
 from opweld._frontend import Value
+from opweld._frontend.complex_numbers import complex_of, parts_of, product_of_parts
+from opweld._frontend.contraction import contract
 from opweld._frontend.dtypes import (
     BFLOAT16,
     BOOL,
@@ -20,8 +22,7 @@ from opweld._frontend.dtypes import (
     is_float,
     widened,
 )
-from opweld._frontend.sizes import product
-from opweld.jax._row import Op, Row, complex_of, parts_of
+from opweld.jax._row import Op, Row
 
 _PRECISIONS = {"f16": FLOAT16, "bf16": BFLOAT16, "f32": FLOAT32, "f64": FLOAT64}
 
@@ -41,25 +42,8 @@ def bilinear(multiply: Callable[[Value, Value], Value], a: Value, b: Value, dtyp
         a, b = a.to(BOOL), b.to(BOOL)
     if wide.kind != "c":
         return multiply(a.to(wide), b.to(wide)).to(dtype)
-    (p, q), (r, s) = parts_of(a.to(wide)), parts_of(b.to(wide))
-    return complex_of(multiply(p, r) - multiply(q, s), multiply(p, s) + multiply(q, r)).to(dtype)
-
-
-def contract(
-    a: Value, b: Value, batches: Sequence[tuple[int, int]], sums: Sequence[tuple[int, int]]
-) -> Value:
-    """Each pair has an axis of a and one of b. The result has the batch, a's others and b's."""
-    for i, j in *batches, *sums:
-        a.builder.require_equal(a.shape[i], b.shape[j], f"axis {i} of {a} is not axis {j} of {b}")
-    batch, depth = [a.shape[i] for i, _ in batches], product(a.shape[i] for i, _ in sums)
-    shape, matrices = list(batch), []
-    for side, x in enumerate((a, b)):
-        outer, inner = ([pair[side] for pair in pairs] for pairs in (batches, sums))
-        free = [axis for axis in range(x.rank) if axis not in outer + inner]
-        shape += [x.shape[axis] for axis in free]
-        rows = product(x.shape[axis] for axis in free)
-        matrices.append(x.transpose(outer + free + inner).reshape([*batch, rows, depth]))
-    return a.builder.composite("BatchMatMul", *matrices, transpose_b=True).reshape(shape)
+    parts = product_of_parts(multiply, parts_of(a.to(wide)), parts_of(b.to(wide)))
+    return complex_of(*parts).to(dtype)
 
 
 def _as_asked(a: Value, b: Value, algorithm: SimpleNamespace) -> list[Value]:

@@ -8,10 +8,11 @@ import numpy as np
 
 from opweld._errors import UnsupportedError
 from opweld._frontend import Value
+from opweld._frontend.complex_numbers import on_parts
 from opweld._frontend.dtypes import BOOL, is_float, is_integer
 from opweld._frontend.sizes import product
 from opweld.jax._region import Region
-from opweld.jax._row import Op, Row, on_parts
+from opweld.jax._row import Op, Row
 
 
 def is_identity(init: Value, kind: str) -> bool:

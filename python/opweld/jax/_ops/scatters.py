@@ -7,10 +7,11 @@ from collections.abc import Sequence
 from types import SimpleNamespace
 
 from opweld._frontend import Size, Value
+from opweld._frontend.complex_numbers import on_parts
 from opweld._frontend.sizes import is_at_most, product
 from opweld.jax._boxes import Boxes, batch_pairs, kept_axes, starts_in
 from opweld.jax._region import Region
-from opweld.jax._row import Op, Row, on_parts
+from opweld.jax._row import Op, Row
 
 # The most updates that may meet in one element, where the op table does not have their body.
 _MAX_ROUNDS = 32

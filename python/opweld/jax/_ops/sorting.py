@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from opweld._frontend import Size, Value
+from opweld._frontend.complex_numbers import on_parts
 from opweld._frontend.dtypes import BOOL, INT32, is_float
 from opweld.jax._ops.bits import total_order
 from opweld.jax._program import Tensor, Variable
 from opweld.jax._region import Expression, Region
-from opweld.jax._row import Op, Row, on_parts
+from opweld.jax._row import Op, Row
 
 
 class _Key(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Any
 
 from opweld._errors import UnsupportedError
 from opweld._frontend import Value
-from opweld.jax._matrix import Matrix
+from opweld._frontend.matrix import Matrix
 from opweld.jax._row import Op, Row
 
 MAX_ORDER = 256

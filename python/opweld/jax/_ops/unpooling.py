@@ -13,11 +13,12 @@ from typing import Any
 from numpy.typing import NDArray
 
 from opweld._frontend import Builder, Size, Value
+from opweld._frontend.complex_numbers import on_parts
 from opweld._frontend.dtypes import INT32
 from opweld._frontend.sizes import ceil_div, maximum
 from opweld.jax._ops.reductions import is_identity, kind_of
 from opweld.jax._region import Region
-from opweld.jax._row import Op, Row, on_parts
+from opweld.jax._row import Op, Row
 from opweld.jax._windows import Window, fold, padded, slide, windows_of
 
 

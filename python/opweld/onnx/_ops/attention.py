@@ -11,6 +11,7 @@ from opweld._errors import Error, UnsupportedError
 from opweld._frontend import Size, Value, sizes
 from opweld._frontend.dtypes import BOOL, FLOAT64, INT64
 from opweld.onnx._node import Node, Rows
+from opweld.onnx._ops.operands import shaped
 
 # Of the axes of heads and tokens. A projection reads and stores the heads inside the tokens.
 _SWAP = [0, 2, 1, 3]
@@ -82,7 +83,7 @@ def rotate(x: Value, cos: Value, sin: Value, is_interleaved: int) -> Value:
         raise Error(f"cannot rotate {x} by the cosines {cos} and the sines {sin}")
     builder, width, turned = x.builder, x.shape[3], 2 * cos.shape[2]
     builder.require(turned, width, f"{cos} has more cosines than {x} has pairs")
-    x = x.transpose(_SWAP)
+    x, sin = x.transpose(_SWAP), shaped("sin_cache", sin, *cos.shape)
     operands = x.narrow(3, 0, turned), cos.unsqueeze(2), sin.unsqueeze(2)
     y = builder.composite("RotaryPositionEmbedding", *operands, mode=int(bool(is_interleaved)))
     return builder.concat([y, x.narrow(3, turned, width - turned)], 3).transpose(_SWAP)

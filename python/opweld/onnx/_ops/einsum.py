@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 from opweld._errors import Error
-from opweld._frontend import Size, Value, sizes
+from opweld._frontend import Value
+from opweld._frontend.contraction import contract
 from opweld._frontend.dtypes import is_float
 from opweld.onnx._node import Node, Rows
-from opweld.onnx._ops.products import multiply
 
 _TERM = re.compile(r"([a-zA-Z]*)(\.\.\.)?([a-zA-Z]*)")
 
@@ -20,15 +20,6 @@ class _Term:
     x: Value
     labels: list[str]
     """One for each axis. Those of an ellipsis are numbers, counted from its end."""
-
-    def sizes_of(self, labels: Sequence[str]) -> list[Size]:
-        return [self.x.shape[self.labels.index(label)] for label in labels]
-
-    def grouped(self, batch: list[str], *groups: list[str]) -> Value:
-        """With an axis for each label of `batch`, and one for each group."""
-        order = [self.labels.index(label) for group in (batch, *groups) for label in group]
-        merged = [sizes.product(self.sizes_of(group)) for group in groups]
-        return self.x.transpose(order).reshape([*self.sizes_of(batch), *merged])
 
     def without(self, axes: Collection[int]) -> _Term:
         """Those axes are summed."""
@@ -73,14 +64,10 @@ def _product(a: _Term, b: _Term, needed: set[str]) -> _Term:
     if a.x.dtype != b.x.dtype:
         a, b = _Term(a.x.widen(), a.labels), _Term(b.x.widen(), b.labels)
     shared = [x for x in a.labels if x in b.labels]
-    for label, m, n in zip(shared, a.sizes_of(shared), b.sizes_of(shared), strict=True):
-        a.x.builder.require_equal(m, n, f"the axes {label} differ in size")
     batch, depth = [x for x in shared if x in needed], [x for x in shared if x not in needed]
-    rows, columns = ([x for x in term.labels if x not in shared] for term in (a, b))
-    left, right = a.grouped(batch, rows, depth), b.grouped(batch, depth, columns)
-    y = multiply(left, right) if depth else left.widen() * right.widen()
-    shape = [*a.sizes_of([*batch, *rows]), *b.sizes_of(columns)]
-    return _Term(y.reshape(shape), [*batch, *rows, *columns])
+    pairs = ([(a.labels.index(x), b.labels.index(x)) for x in group] for group in (batch, depth))
+    free = [x for term in (a, b) for x in term.labels if x not in shared]
+    return _Term(contract(a.x, b.x, *pairs), [*batch, *free])
 
 
 def _einsum(node: Node, *operands: Value, equation: str) -> Value:
@@ -106,7 +93,8 @@ def _einsum(node: Node, *operands: Value, equation: str) -> Value:
     total, *rest = terms
     for k, factor in enumerate(rest):
         total = _product(total, factor, {*output, *(x for y in rest[k + 1 :] for x in y.labels)})
-    return total.keeping(output).grouped(output).to(dtype)
+    total = total.keeping(output)
+    return total.x.transpose(map(total.labels.index, output)).to(dtype)
 
 
 ROWS: Rows = {"Einsum": _einsum}

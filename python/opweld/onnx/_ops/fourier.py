@@ -1,50 +1,33 @@
-"""Fourier transforms, as products with a matrix. A last axis of 2 holds complex numbers."""
+"""Fourier transforms. A last axis of 2 holds complex numbers."""
 
 from __future__ import annotations
 
-import numpy as np
-from numpy.typing import NDArray
-
 from opweld._errors import Error, UnsupportedError
-from opweld._frontend import Value, sizes
+from opweld._frontend import Value, fourier
 from opweld._frontend.dtypes import FLOAT64
+from opweld._frontend.matrix import Matrix
 from opweld.onnx._node import Node, Rows
 from opweld.onnx._ops.operands import fixed, only_size
-from opweld.onnx._ops.products import multiply
-
-_MAX_LENGTH = 4096
 
 
 def _scalar(x: Value, role: str) -> int:
     return fixed(only_size(x, role), role)
 
 
-def _matrix(length: int, parts: int, is_inverse: bool, is_onesided: bool) -> NDArray[np.float64]:
-    """[input, part, output, part]. The transform is linear, so its rows are those of impulses."""
-    if length < 1:
-        raise Error(f"the length of the transform is {length}")
-    if length > _MAX_LENGTH:
-        raise UnsupportedError(f"the length of the transform is {length}, above {_MAX_LENGTH}")
-    count = length // 2 + 1 if is_inverse else length
-    impulses = np.eye(count)[:, None, :] * np.array([1, 1j] if parts == 2 else [1])[:, None]
-    if is_inverse:
-        return np.fft.irfft(impulses, length)[..., None]
-    rows = np.fft.fft(impulses)
-    rows = rows[..., : length // 2 + 1] if is_onesided else rows
-    return np.stack([rows.real, rows.imag], -1)
-
-
 def _transformed(x: Value, length: int, is_inverse: bool, is_onesided: bool) -> Value:
-    """Along axis -2. In float64, since a long sum rounds much more than a fast transform does."""
+    """Along axis -2. In float64, since a long sum rounds much more than short butterflies do."""
     *batch, given, parts = x.shape
     if not isinstance(parts, int) or parts not in (1, 2):
         raise Error(f"the last axis of {x} should have a size of 1 or 2")
-    matrix = _matrix(length, parts, is_inverse, is_onesided)
-    count, others = len(matrix), [0] * len(batch)
-    x = x.to(FLOAT64).pad([*others, 0, 0], [*others, count - given, 0])
-    weights = x.builder.parameter("fourier", matrix.reshape(count * parts, -1))
-    y = multiply(x.reshape([sizes.product(batch), count * parts]), weights)
-    return y.reshape([*batch, *matrix.shape[2:]])
+    if length < 1:
+        raise Error(f"the length of the transform is {length}")
+    half, others = length // 2 + 1, [0] * len(batch)
+    x = x.to(FLOAT64).pad([*others, 0, 0], [*others, (half if is_inverse else length) - given, 0])
+    signal = Matrix(*(x.narrow(-1, k, 1).squeeze(-1) for k in range(parts)))
+    if is_inverse:
+        return fourier.inverse(fourier.mirrored(signal, length), -1, length).real.unsqueeze(-1)
+    spectrum = fourier.transform(signal, -1, length).narrow(-1, 0, half if is_onesided else length)
+    return x.builder.concat([part.unsqueeze(-1) for part in spectrum.parts], -1)
 
 
 def _dft(
@@ -57,7 +40,7 @@ def _dft(
     inverse: int = 0,
     onesided: int = 0,
 ) -> Value:
-    """A fixed length up to 4096, as a matrix product. The inverse must be onesided."""
+    """A fixed length, with no prime factor above 2,048. The inverse must be onesided."""
     if inverse and not onesided:
         # ONNX's test of it expects the rounding errors of one particular FFT.
         raise UnsupportedError("opweld has the inverse only of a one-sided transform")
@@ -82,7 +65,7 @@ def _stft(
     *,
     onesided: int = 1,
 ) -> Value:
-    """Frames of a fixed length up to 4096, as a matrix product."""
+    """Frames of a fixed length, as for DFT."""
     if signal.rank != 3 or (window is not None and window.rank != 1):
         raise Error("the signal must have rank 3, and the window rank 1")
     (batch, samples, parts), step = signal.shape, _scalar(frame_step, "the step")

@@ -11,7 +11,7 @@ from opweld._frontend import Shape, Size, Value, sizes
 from opweld._frontend.dtypes import FLOAT64, INT64, is_float
 from opweld.onnx._node import Node, Rows
 from opweld.onnx._ops.constants import diagonals
-from opweld.onnx._ops.operands import fixed, only_size
+from opweld.onnx._ops.operands import fixed, only_size, shaped
 from opweld.onnx._ops.slices import from_end
 from opweld.onnx._tensors import value_of
 
@@ -123,11 +123,7 @@ def _scatter_nd(
 ) -> Value:
     offsets, depth = _offsets(indices, x.shape)
     count, inner = sizes.product(offsets.shape), x.shape[depth:]
-    expected = (*offsets.shape, *inner)
-    message = f"the updates are {updates}, expected the shape {list(expected)}"
-    node.builder.require_equal(updates.rank, len(expected), message)
-    for found, size in zip(updates.shape, expected, strict=True):
-        node.builder.require_equal(found, size, message)
+    updates = shaped("updates", updates, *offsets.shape, *inner)
 
     def scatter(target: Value, values: Value, how: str) -> Value:
         operands = target, offsets.reshape([count, 1]), values

@@ -1,4 +1,4 @@
-"""Reads the operands that give axes and counts. Older opsets have them as attributes."""
+"""Checks operands, and reads those that give axes and counts, as older opsets' attributes do."""
 
 from __future__ import annotations
 
@@ -30,3 +30,13 @@ def distinct_axes(x: Value, axes: Sequence[int]) -> list[int]:
     if len(set(counted)) < len(counted):
         raise Error(f"the axes {list(axes)} name one twice")
     return counted
+
+
+def shaped(name: str, x: Value, *shape: Size) -> Value:
+    """`x`, which must have this shape. Each call checks what depends on run-time sizes."""
+    message = f"{name} is {x}, expected the shape {list(shape)}"
+    if x.rank != len(shape):
+        raise Error(message)
+    for size, expected in zip(x.shape, shape, strict=True):
+        x.builder.require_equal(size, expected, message)
+    return x.reshape(shape)

@@ -9,7 +9,7 @@ from typing import Any
 
 from opweld._errors import Error, UnsupportedError
 from opweld._frontend import Size, Value
-from opweld.onnx._node import Node, Rows
+from opweld.onnx._node import Node, Rows, UnsupportedWithShapesError
 from opweld.onnx._ops.cells import (
     Activation,
     Cell,
@@ -20,6 +20,7 @@ from opweld.onnx._ops.cells import (
     lstm_step,
     rnn_step,
 )
+from opweld.onnx._ops.operands import shaped
 from opweld.onnx._ops.products import multiply
 
 _MAX_STEPS = 2048
@@ -57,12 +58,7 @@ def _unrolled(
 
 
 def _shaped(name: str, x: Value, *shape: Size) -> Value:
-    message = f"{name} is {x}, expected the shape {list(shape)}"
-    if x.rank != len(shape):
-        raise Error(message)
-    for size, expected in zip(x.shape, shape, strict=True):
-        x.builder.require_equal(size, expected, message)
-    return x.widen().reshape(shape)
+    return shaped(name, x, *shape).widen()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -108,10 +104,17 @@ class _Layer:
             raise Error(f"direction is {self.direction!r}, and layout is {self.layout}")
         backwards, wide = _DIRECTIONS[self.direction], self._time_first(x).widen()
         (steps, batch, features), count = wide.shape, len(backwards)
-        if not isinstance(steps, int) or not 0 < steps <= _MAX_STEPS:
-            raise UnsupportedError(f"its length is {steps}, not a fixed one of 1 to {_MAX_STEPS}")
-
         size = self.hidden_size or r.shape[r.axis(-1)]
+        if not isinstance(steps, int) or not 0 < steps <= _MAX_STEPS:
+            state = (batch, count, size) if self.layout else (count, batch, size)
+            sequence = (batch, steps, count, size) if self.layout else (steps, *state)
+            raise UnsupportedWithShapesError(
+                f"its steps are unrolled, so the length of its sequence must be fixed, at 1 to "
+                f"{_MAX_STEPS}",
+                x.dtype,
+                [sequence, *[state] * len(initial)],
+            )
+
         width, zero = kind.gates * size, node.builder.cast(0, wide.dtype)
         w, r = _shaped("W", w, count, width, features), _shaped("R", r, count, width, size)
         bias = _shaped("B", bias or zero.broadcast_to([count, 2 * width]), count, 2 * width)

@@ -12,8 +12,9 @@ import numpy as np
 from opweld._errors import Error, UnsupportedError
 from opweld._frontend import Size, Value
 from opweld._frontend.dtypes import FLOAT32, FLOAT64, is_integer
+from opweld._frontend.sizes import product
 from opweld.onnx._node import Node, Rows
-from opweld.onnx._ops.operands import distinct_axes
+from opweld.onnx._ops.operands import distinct_axes, shaped
 
 _POLICIES = {"not_larger": min, "not_smaller": max}
 
@@ -42,26 +43,22 @@ def _given(x: Value | None) -> Value | None:
     return None if x is None or 0 in x.shape else x
 
 
-def _check_count(name: str, x: Value, count: int) -> None:
-    if x.shape != (count,):
-        raise Error(f"{name} is {x}, expected {count} elements")
-
-
 def _target(
     x: Value, axes: list[int], scales: Value | None, counts: Value | None, policy: str
 ) -> tuple[list[Size], list[Fraction] | None]:
     """The sizes along `axes`, with the scales unless those follow from them."""
     lengths = [x.shape[axis] for axis in axes]
     if scales is not None and counts is None:
-        _check_count("scales", scales, len(axes))
-        factors = [_fraction(float(scale)) for scale in scales.array("the scale")]
+        given = shaped("scales", scales, len(axes)).array("the scale")
+        factors = [_fraction(float(scale)) for scale in given]
         return [
             n * f.numerator // f.denominator for n, f in zip(lengths, factors, strict=True)
         ], factors
-    if scales is not None or counts is None:
+    if counts is None:
         raise Error("it needs either scales or sizes")
-    _check_count("sizes", counts, len(axes))
-    wanted = counts.sizes("the size")
+    if scales is not None:
+        x.builder.require(product(scales.shape), 0, "it needs either scales or sizes")
+    wanted = shaped("sizes", counts, len(axes)).sizes("the size")
     if policy == "stretch":
         return wanted, None
     common = _common_scale(policy, wanted, lengths)
@@ -72,7 +69,7 @@ def _target(
 def _for_all_axes(roi: Value | None, axes: list[int], rank: int) -> Value:
     if roi is None:
         raise Error("tf_crop_and_resize needs roi")
-    _check_count("roi", roi, 2 * len(axes))
+    roi = shaped("roi", roi, 2 * len(axes))
     columns = [axes.index(axis) if axis in axes else 0 for axis in range(rank)]
     return roi.reshape([2, len(axes)]).take(1, roi.builder.constant(columns))
 

@@ -9,6 +9,7 @@ from opweld._frontend import Size, Value, sizes
 from opweld._frontend.dtypes import FLOAT64, DType, is_integer
 from opweld.onnx._node import Node, Rows
 from opweld.onnx._ops.convolutions import kernel_of, with_bias
+from opweld.onnx._ops.operands import shaped
 from opweld.onnx._ops.products import multiply
 from opweld.onnx._ops.windows import Integers, Windows, spatial_rank
 
@@ -48,10 +49,9 @@ def _grid_sample(
 
 
 def _affine_grid(node: Node, theta: Value, size: Value, *, align_corners: int = 0) -> Value:
-    lengths, wide = size.sizes("the size")[2:], theta.widen()
+    lengths = size.sizes("the size")[2:]
     spatial = len(lengths)
-    if theta.shape[1:] != (spatial, spatial + 1):
-        raise Error(f"theta is {theta}, but the size has {spatial} spatial axes")
+    wide = shaped("theta", theta, *theta.shape[:1], spatial, spatial + 1).widen()
     columns = wide.unsqueeze(*range(1, spatial + 1))
     grid = columns.narrow(-1, spatial, 1)
     for k, length in enumerate(reversed(lengths)):
@@ -79,11 +79,12 @@ def _roi_align(
         raise UnsupportedError(f"its mode is {mode!r}")
     if sampling_ratio <= 0:
         raise UnsupportedError("without sampling_ratio, the number of samples depends on data")
-    if x.rank != 4 or rois.shape[1:] != (4,) or batch_indices.rank != 1:
+    if x.rank != 4 or rois.rank != 2 or batch_indices.rank != 1:
         raise Error(f"its inputs are {x}, {rois} and {batch_indices}, expected ranks 4, 2 and 1")
     if coordinate_transformation_mode not in ("half_pixel", "output_half_pixel"):
         raise Error(f"coordinate_transformation_mode is {coordinate_transformation_mode!r}")
     batch, channels, height, width = x.shape
+    rois = shaped("rois", rois, batch_indices.shape[0], 4)
     node.builder.forbid((batch_indices < 0) | (batch_indices >= batch), "an image is out of range")
     is_centred = node.opset >= 16 and coordinate_transformation_mode == "half_pixel"
     corners = (rois.widen() * spatial_scale - 0.5 * is_centred).unsqueeze(1)

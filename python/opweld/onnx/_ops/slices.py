@@ -33,12 +33,17 @@ def _place(x: Value, index: Size, length: Size) -> Size:
 
 
 def _least(*candidates: Size) -> Size:
-    """In as plain a form as may be, so that equal sizes of two tensors are seen to be equal."""
+    """The least, or 0 if that is negative.
+
+    The formula is as plain as may be, so that equal sizes of two tensors are seen to be equal. Its
+    outermost operator is the minimum, from which the compiler sees that `x[-1:]` has at most one
+    element.
+    """
     kept: list[Size] = []
     for size in candidates:
         if not any(sizes.is_at_most(other, size) for other in kept):
             kept = [*(other for other in kept if not sizes.is_at_most(size, other)), size]
-    return functools.reduce(sizes.minimum, kept)
+    return functools.reduce(sizes.minimum, (sizes.maximum(size, 0) for size in kept))
 
 
 def _cut(x: Value, axis: int, start: Size, end: Size, step: int) -> Value:
@@ -52,7 +57,7 @@ def _cut(x: Value, axis: int, start: Size, end: Size, step: int) -> Value:
         start = last if sizes.is_at_most(last, start) else sizes.clamp(start, 0, last)
         span = _least(start - end, start + 1)
     if abs(step) >= _NO_TENSOR_REACHES:
-        return x.narrow(axis, start, sizes.clamp(span, 0, 1))
+        return x.narrow(axis, start, sizes.minimum(span, 1))
     return x.narrow(axis, start, count_of(0, span, abs(step)), step)
 
 

@@ -1,12 +1,12 @@
-"""Batches of real or complex matrices, for the ops of linear algebra."""
+"""Batches of real or complex matrices, for linear algebra and Fourier transforms."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from opweld._frontend import Size, Value
-from opweld.jax._ops.products import bilinear
-from opweld.jax._row import complex_of, parts_of
+from opweld._frontend.complex_numbers import complex_of, parts_of, product_of_parts
+from opweld._frontend.sizes import Size
+from opweld._frontend.value import Value
 
 
 class Matrix:
@@ -60,8 +60,7 @@ class Matrix:
         """`self` may be real beside a complex `other`."""
         if len(self.parts) == 1:
             return other.each(lambda y: times(self.real, y))
-        z = self.value
-        return Matrix.of(bilinear(times, z, other.value, z.dtype))
+        return Matrix(*product_of_parts(times, self.parts, other.parts))
 
     def __truediv__(self, other: Matrix) -> Matrix:
         """Element by element."""
