@@ -31,6 +31,8 @@ struct Scatter {
   mlir::Value add(mlir::Value block, mlir::Value element) const {
     return emitMap(e.b, gk::combinerOf(op.kind), {block, element}, node.type, node.type);
   }
+  Lanes toPayload(mlir::Value element) const;
+  mlir::Value fromPayload(Lanes payload) const;
   void store(const Point &line, const Int &row, mlir::Value result) const {
     Point point = e.enter(line, op.axes.results, row, to.rows);
     emitStores(e, point, 0, emitEncode(e.b, result, node.type));
@@ -45,9 +47,24 @@ struct Scatter {
   int64_t lanes;
 };
 
-/// 1 if the results of a line can be *bins* in shared memory, and else 0.
+/// Where each element has an index of its own, its entry carries its value and not its position.
+Sort sortOfScatter(const Destinations &to, const gk::Node &scatter, const gk::Size &isTaken);
+
+// Each of these is 1 or 0.
+
+/// Whether the results of a line can be *bins* in shared memory.
 gk::Size fitsBins(const Destinations &to, const gk::Node &scatter);
-/// Each of these adds its steps for the sizes at which `isTaken` is 1.
+/// Whether the lines suit `addShortLines`.
+gk::Size fitsBlock(const Destinations &to, const gk::Node &scatter);
+/// Whether there are many more results than elements, which have an index each. The forms that sort
+/// then store only the results that are reached, and need `addFill` before them.
+gk::Size isSparse(const Destinations &to);
+
+// Each of these adds its steps for the sizes at which `isTaken` is 1.
+
+void addFill(Steps &steps, const Destinations &to, const gk::Size &isTaken);
+void addShortLines(Steps &steps, const Destinations &to, const gk::Node &scatter,
+                   const gk::Size &isTaken);
 void addBins(Steps &steps, const Destinations &to, const gk::Node &scatter,
              const gk::Size &isTaken);
 void addSegmentSums(Steps &steps, const Destinations &to, const gk::Node &scatter,

@@ -6,15 +6,11 @@
 // the segments longer than s, only two of them can start in any s slots: one that continues a
 // segment, which then has the first of these slots, and one that begins a segment, which then has
 // the last.
-//
-// Where each element has an index of its own, the sort carries its value in place of its position.
-// If the results are then many more than the elements, they are filled first, and only those with a
-// segment are looked up.
 
 #include "codegen/cuda/scatter/Scatter.h"
 #include "ir/SumOrder.h"
 
-#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -25,8 +21,6 @@ namespace {
 constexpr int64_t kBatch = 8;
 constexpr int64_t kSegmentBytes = 8;
 constexpr int64_t kCellBytes = 8;
-/// Results for each element, above which most results have no segment.
-constexpr int64_t kSparseRatio = 4;
 
 /// Where the steps keep what.
 struct Plan {
@@ -57,7 +51,6 @@ public:
   Segments(Emitter &e, const Plan &plan, const Destinations::Place &place)
       : Scatter(e, plan.to), plan(plan), place(place) {}
 
-  void fillResult() const { store(place.point, place.item, identity()); }
   void clearSegment() const;
   void noteSegment() const;
   /// Without a level `below`, the cell is a block's.
@@ -134,11 +127,7 @@ Values Segments::elementsAt(ArrayRef<Int> slots) const {
   SortedLine entries = line();
   auto payloads = llvm::map_to_vector<3>(slots, [&](Int slot) { return entries[slot].payload; });
   if (plan.carriesValues())
-    return llvm::map_to_vector(payloads, [&](Lanes bits) {
-      Value stored = bits.toInteger(8 * byteWidth(node.type)).value();
-      stored = e.b.createOrFold<arith::BitcastOp>(storageType(node.type), stored);
-      return emitDecode(e.b, stored, node.type);
-    });
+    return llvm::map_to_vector(payloads, [&](Lanes bits) { return fromPayload(bits); });
   auto points = llvm::map_to_vector<1>(payloads, [&](Lanes position) {
     return to.enterPosition(e, place.point, toIndex(e, position));
   });
@@ -242,13 +231,6 @@ void Segments::finishIfFirst() const {
   e.when(entries.begins(place.item, row), [&] { finish(toIndex(e, row)); });
 }
 
-Lanes bitsOfSource(const Destinations &to, Emitter &e, const Int &line, const Int &position) {
-  const Node &node = scatterOf(e.body);
-  Point point = to.enterPosition(e, to.enterLine(e, line), position);
-  Lanes stored(e.b, emitEncode(e.b, e.value(point, node.operands[0]), node.type));
-  return stored.isFloat() ? stored.bits() : stored;
-}
-
 Size cellsOf(const Destinations &to, int64_t shift) {
   int64_t span = int64_t(1) << shift;
   return exceeds(to.length, span) * 2 * ceilDiv(to.length, span);
@@ -276,15 +258,16 @@ void addTree(Steps &steps, const Plan &plan) {
 }
 
 /// Adds the sort to `steps`.
-Plan planSums(Steps &steps, const Destinations &to, Type element, const Size &isTaken) {
+Plan planSums(Steps &steps, const Destinations &to, const Node &scatter, const Size &isTaken) {
   Plan plan{to, isTaken};
-  Sort sort = to.sort(isTaken);
-  if (plan.carriesValues()) {
-    sort.entryBytes = 2 * std::max<int64_t>(byteWidth(element), 4);
-    sort.payloadAt = std::bind_front(bitsOfSource, to);
-  }
+  Sort sort = sortOfScatter(to, scatter, isTaken);
   plan.entryBytes = sort.entryBytes;
-  plan.sorted = sort.addTo(steps);
+  if (plan.carriesValues()) { // Then short lines have a form of their own.
+    plan.sorted = steps.reserve(sort.lines * sort.length * sort.entryBytes);
+    addRadixSort(steps, sort, plan.sorted);
+  } else {
+    plan.sorted = sort.addTo(steps);
+  }
   plan.segments = steps.reserve(sort.lines * to.rows * kSegmentBytes);
   Size cells;
   for (int64_t span = kRowsPerBlock; span < kMaxSortedLength && exceeds(to.length, span) != 0;
@@ -300,7 +283,7 @@ Plan planSums(Steps &steps, const Destinations &to, Type element, const Size &is
 
 void addSegmentSums(Steps &steps, const Destinations &to, const Node &scatter,
                     const Size &isTaken) {
-  Plan plan = planSums(steps, to, scatter.type, isTaken);
+  Plan plan = planSums(steps, to, scatter, isTaken);
   Plan ofIndices = plan;
   ofIndices.to.vectors = 1;
   // A thread for each row of the results, or else for each slot of the sorted lines.
@@ -314,13 +297,11 @@ void addSegmentSums(Steps &steps, const Destinations &to, const Node &scatter,
           (Segments(e, own, place).*work)();
         });
   };
-  Size isSparse = plan.carriesValues() ? exceeds(to.rows, kSparseRatio * to.length) : 0;
-  add("fill", isSparse, plan, /*isByRows=*/true, &Segments::fillResult);
-  add("clear", 1 - isSparse, ofIndices, /*isByRows=*/true, &Segments::clearSegment);
+  add("clear", 1 - isSparse(to), ofIndices, /*isByRows=*/true, &Segments::clearSegment);
   add("segments", 1, ofIndices, /*isByRows=*/false, &Segments::noteSegment);
   addTree(steps, plan);
-  add("finish_some", isSparse, plan, /*isByRows=*/false, &Segments::finishIfFirst);
-  add("finish", 1 - isSparse, plan, /*isByRows=*/true, &Segments::finishRow);
+  add("finish_some", isSparse(to), plan, /*isByRows=*/false, &Segments::finishIfFirst);
+  add("finish", 1 - isSparse(to), plan, /*isByRows=*/true, &Segments::finishRow);
 }
 
 } // namespace opweld::codegen::cuda

@@ -1,8 +1,9 @@
-// Scatter, in one of three forms:
+// Scatter, in one of four forms:
 //
-//   few indices in a line          a thread looks through them for one vector of the results
-//   an exact sum into few results  bins in shared memory
-//   otherwise                      a sort by index, and sums of its segments
+//   few indices in a line           a thread looks through them for one vector of the results
+//   an exact sum into few results   bins in shared memory
+//   short lines of single elements  a block sorts a line by index, and sums its segments
+//   otherwise                       a sort and a step for each level of the sums
 
 #include "codegen/cuda/scatter/Scatter.h"
 #include "codegen/cuda/schedules/Schedules.h"
@@ -59,9 +60,12 @@ struct ScatterScheduler final : SteppedScheduler {
     Steps steps;
     steps.addThreads("search", to.areSearched() * to.threadsFor(to.rows),
                      [=](Emitter &e, const Int &thread) { search(e, to, thread); });
-    Size areMany = 1 - to.areSearched();
-    addBins(steps, to, scatter, areMany * fitsBins(to, scatter));
-    addSegmentSums(steps, to, scatter, areMany * (1 - fitsBins(to, scatter)));
+    Size hasBins = (1 - to.areSearched()) * fitsBins(to, scatter);
+    Size sorts = 1 - to.areSearched() - hasBins;
+    addBins(steps, to, scatter, hasBins);
+    addFill(steps, to, sorts * isSparse(to));
+    addShortLines(steps, to, scatter, sorts * fitsBlock(to, scatter));
+    addSegmentSums(steps, to, scatter, sorts * (1 - fitsBlock(to, scatter)));
     return steps;
   }
 };

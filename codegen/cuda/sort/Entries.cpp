@@ -43,6 +43,24 @@ void EntryArray::store(const Int &offset, const Entry &entry) const {
   e.store(e.advance(start, both.getType(), offset), both, bytes);
 }
 
+static Value addressOfHalf(const EntryArray &entries, Lanes number) {
+  Thread &e = entries.e;
+  return e.advance(entries.start, e.b.getIntegerType(4 * entries.bytes), Int(e.b, number.value()));
+}
+
+Lanes EntryArray::key(Lanes offset) const {
+  return offset.with(e.load(addressOfHalf(*this, 2 * offset), e.b.getIntegerType(4 * bytes)));
+}
+
+Lanes EntryArray::payload(Lanes offset) const {
+  return offset.with(e.load(addressOfHalf(*this, 2 * offset + 1), e.b.getIntegerType(4 * bytes)));
+}
+
+void EntryArray::storePayload(Lanes offset, Lanes payload) const {
+  Value half = payload.toInteger(4 * bytes).value();
+  e.store(addressOfHalf(*this, 2 * offset + 1), half);
+}
+
 Lanes WordArray::load(const Int &offset) const {
   Type word = e.b.getI32Type();
   return {e.b, e.load(e.advance(start, word, offset), word), /*isUnsigned=*/true};

@@ -16,6 +16,11 @@ constexpr int64_t kMaxSortedLength = UINT32_MAX;
 /// The entries that a block keeps in shared memory.
 constexpr int64_t kSharedEntryBytes = 32 << 10;
 
+/// For an entry whose key or payload is an `element`.
+inline int64_t entryBytesFor(mlir::Type element) {
+  return 2 * std::max<int64_t>(gk::byteWidth(element), 4);
+}
+
 /// A *word* is an unsigned integer of 32 bits.
 Lanes toWord(Thread &e, const Int &number);
 Int toIndex(Thread &e, Lanes number);
@@ -46,6 +51,10 @@ struct EntryArray {
   void store(const Int &offset, const Entry &entry) const;
   Entry load(Lanes offset) const { return load(Int(e.b, offset.value())); }
   void store(Lanes offset, const Entry &entry) const { store(Int(e.b, offset.value()), entry); }
+  /// These leave the entry's other half to other threads.
+  Lanes key(Lanes offset) const;
+  Lanes payload(Lanes offset) const;
+  void storePayload(Lanes offset, Lanes payload) const;
 };
 
 struct WordArray {

@@ -35,7 +35,7 @@ Ranking::Ranking(const Body &body, const Schedule &loops) {
   length = body.extentOf(axes.along);
   results = body.extentOf(axes.results);
   keyBytes = byteWidth(body.nodes[source].type);
-  entryBytes = 2 * std::max<int64_t>(keyBytes, 4);
+  entryBytes = entryBytesFor(body.nodes[source].type);
   lanes = lanesFor(body, loops, axes.along, kMaxRankedLanes);
 }
 

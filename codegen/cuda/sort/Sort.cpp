@@ -27,7 +27,7 @@ void emitBlockSort(Emitter &e, const Sort &sort, const Size &lines, int64_t each
   Lanes ownLines = toWord(e, lines == 1 ? 1 : min(left, e.size(lines)));
   Lanes length = toWord(e, e.size(sort.length));
   Lanes count = ownLines * length;
-  // `read` takes a slot with its line and its place there, and may see the last slot again.
+  // `read` takes a slot with its line and its place there, and may see a slot twice.
   auto forSlots = [&](llvm::function_ref<Entry(Lanes, Int, Int)> read,
                       llvm::function_ref<void(Lanes, Int, Int, const Entry &)> write) {
     Range own{Int(e.b, toWord(e, e.id()).value()), Int(e.b, count.value())};
@@ -35,7 +35,7 @@ void emitBlockSort(Emitter &e, const Sort &sort, const Size &lines, int64_t each
       SmallVector<std::function<void()>> writes;
       for (int64_t step = 0; step < kBatch; ++step) {
         Lanes wanted = count.with(e.get(first)) + step * kBlockThreads;
-        Lanes slot = atMost(wanted, count - 1);
+        Lanes slot = select(wanted < count, wanted, count.with(e.get(first)));
         Lanes number = lines == 1 ? slot.integer(0) : slot / length;
         Int line = firstLine + toIndex(e, number);
         Int place = toIndex(e, slot - number * length);
@@ -63,26 +63,16 @@ void emitBlockSort(Emitter &e, const Sort &sort, const Size &lines, int64_t each
         Lanes payload = sort.payloadAt(e, line, toIndex(e, entry.payload));
         return Entry::of(entry.key, payload, sort.entryBytes);
       },
-      [&](Lanes, const Int &line, const Int &rank, const Entry &entry) {
+      [&](Lanes slot, const Int &line, const Int &rank, const Entry &entry) {
+        if (sort.finishInBlock)
+          return entries.storePayload(slot, entry.payload);
         if (sort.take)
           return sort.take(e, line, rank, entry);
         EntryArray all{e, e.workspace(sorted), sort.entryBytes};
         all.store(line * e.size(sort.length) + rank, entry);
       });
-}
-
-void addBlockSort(Steps &steps, const Sort &sort, const Size &sorted) {
-  Size share = ceilDiv(sort.lines, kMultiprocessors);
-  int64_t slots = kSharedEntryBytes / sort.entryBytes;
-  if (sort.length.isConstant()) {
-    Size usual = min(share * sort.length, kUsualEntries * kBlockThreads);
-    slots = std::max(sort.length.constant(),
-                     usual.isConstant() ? usual.constant() : kUsualEntries * kBlockThreads);
-  }
-  int64_t each = entriesPerThread(slots);
-  Size lines = max(min(floorDiv(kBlockThreads, ceilDiv(sort.length, each)), share), 1);
-  steps.addBlocks("sort", ceilDiv(sort.lines, lines),
-                  [=](Emitter &e) { emitBlockSort(e, sort, lines, each, sorted); });
+  if (sort.finishInBlock)
+    sort.finishInBlock(e, {entries, firstLine, ownLines});
 }
 
 /// The sizes of `op` that become positions or keys.
@@ -121,12 +111,27 @@ void requireShort(Operation &op, const Size &length) {
 
 } // namespace
 
+void addBlockSort(Steps &steps, const Sort &sort, const Size &sorted) {
+  if (sort.lines == 0)
+    return;
+  Size share = ceilDiv(sort.lines, kMultiprocessors);
+  int64_t slots = kSharedEntryBytes / sort.entryBytes;
+  if (sort.length.isConstant()) {
+    Size usual = min(share * sort.length, kUsualEntries * kBlockThreads);
+    slots = std::max(sort.length.constant(),
+                     usual.isConstant() ? usual.constant() : kUsualEntries * kBlockThreads);
+  }
+  int64_t each = entriesPerThread(slots);
+  Size lines = max(min(floorDiv(kBlockThreads, ceilDiv(sort.length, each)), share), 1);
+  steps.addBlocks("sort", ceilDiv(sort.lines, lines),
+                  [=](Emitter &e) { emitBlockSort(e, sort, lines, each, sorted); });
+}
+
 Size Sort::addTo(Steps &steps) const {
-  Size fitsBlock = isAtMost(length, kSharedEntryBytes / entryBytes);
   Sort shortLines = *this;
   Sort longLines = *this;
-  shortLines.lines *= fitsBlock;
-  longLines.lines *= 1 - fitsBlock;
+  shortLines.lines *= fitsBlock();
+  longLines.lines *= 1 - fitsBlock();
   Size sorted = steps.reserve((take ? longLines.lines : lines) * length * entryBytes);
   addBlockSort(steps, shortLines, sorted);
   addRadixSort(steps, longLines, sorted);

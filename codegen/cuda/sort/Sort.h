@@ -10,6 +10,13 @@ namespace opweld::codegen::cuda {
 
 constexpr int64_t kDigitBits = 8;
 
+/// The lines that one block has sorted, which follow each other in its shared memory.
+struct SortedBlock {
+  EntryArray entries;
+  Int firstLine;
+  Lanes lines;
+};
+
 struct Sort {
   using Part = std::function<Lanes(Emitter &, const Int &line, const Int &position)>;
 
@@ -24,13 +31,18 @@ struct Sort {
   std::optional<gk::Size> dropsFrom;
   /// Takes each sorted entry. Without it, they stay in the workspace.
   std::function<void(Emitter &, const Int &line, const Int &rank, const Entry &)> take;
+  /// Takes them all at once, in place of `take`. It is only for `addBlockSort`.
+  std::function<void(Emitter &, const SortedBlock &)> finishInBlock;
 
+  /// 1 if a line fits shared memory, and else 0.
+  gk::Size fitsBlock() const { return isAtMost(length, kSharedEntryBytes / entryBytes); }
   /// Returns the offset at which the sorted lines follow each other, if they stay.
   gk::Size addTo(Steps &steps) const;
 };
 
-/// For `Sort::addTo`: the steps for long lines. They leave their entries at `sorted`, or use that
-/// memory on the way.
+/// The two forms of `Sort::addTo`, for lines that fit a block and for others. Entries that stay are
+/// at `sorted`, which a radix sort also uses on the way.
+void addBlockSort(Steps &steps, const Sort &sort, const gk::Size &sorted);
 void addRadixSort(Steps &steps, const Sort &sort, const gk::Size &sorted);
 
 /// Makes a call fail if it would sort more than `kMaxSortedLength` entries in a line, or by more
