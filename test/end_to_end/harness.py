@@ -94,10 +94,9 @@ def run(graph, inputs, *flags):
     with ThreadPoolExecutor() as pool:
         own = pool.submit(run_alone, graph, inputs, *flags)
         peer = pool.submit(run_alone, graph, inputs, *flags, "--target", PEER)
-    if own.exception() or peer.exception():
-        if _cause(own.exception()) != _cause(peer.exception()):
-            # No AssertionError, which a test may be waiting for.
-            raise RuntimeError(f"on {TARGET}: {own.exception()}\non {PEER}: {peer.exception()}")
+    if _cause(own.exception()) != _cause(peer.exception()):
+        # No AssertionError, which a test may be waiting for.
+        raise RuntimeError(f"on {TARGET}: {own.exception()}\non {PEER}: {peer.exception()}")
     results = own.result()
     assert_same_bits(peer.result(), results, f"on {PEER}")
     return results
