@@ -1,11 +1,13 @@
 """The GPU's selections, sorts, scatters and updates give the CPU's bits in each of their forms."""
 
 import functools
+import json
 
 import ml_dtypes
 import numpy as np
-import opweld
 import pytest
+
+import opweld
 
 DTYPES = {
     "i1": np.bool_,
@@ -117,7 +119,8 @@ def test_top_k_of_run_time_sizes_around_each_threshold(element):
         ("f16", 3, 5000, 40),
         ("ui64", 3, 513, 100),
         ("i32", 1, 90000, 50),
-        ("f32", 300, 9000, 3),
+        ("f32", 3, 30000, 600),
+        ("i8", 256, 4097, 1025),
         ("i1", 5, 100, 100),
         ("ui16", 1, 4096, 4096),
         ("i8", 2, 33 * 1024, 33 * 1024),
@@ -161,7 +164,9 @@ def test_indices_of_run_time_sizes_around_each_threshold(kind, moves_rows):
         (3, [2, 20, 10], 5, 6),
         (3, [2, 20, 11], 8, 6),
         (2, BLOCKS, 5, 9),
+        (150, [1, 30, 9], 2, 7),
         (1, [0, 4096], 1, 1),
+        (1, NODES[:-1], 2, 5),
         (2, BLOCKS, 2, 8192),
         (2, NODES, 1, 256),
         (1, NODES, 2, 257),
@@ -178,10 +183,12 @@ def test_indices_of_run_time_sizes_around_each_threshold(kind, moves_rows):
         ("sum", "f16", BLOCKS, 19, True),
         ("sum", "bf16", BLOCKS, 2, False),
         ("sum", "f64", NODES, 1, False),
+        ("sum", "f64", [3, 1025, 70], 2, False),
         ("sum", "i8", BLOCKS, 16, True),
         ("sum", "i64", NODES, 2, False),
         ("prod", "f32", BLOCKS, 4, True),
         ("prod", "ui16", [1, 9, 3], 3, False),
+        ("prod", "i32", BLOCKS, 1, False),
         ("max", "f16", BLOCKS, 1, False),
         ("max", "i1", BLOCKS, 9, True),
         ("min", "f64", BLOCKS, 3, True),
@@ -201,3 +208,32 @@ def test_a_row_too_long_for_32_bit_positions_is_refused():
     module, _ = modules(top_k("f32", "s0", "s1", "s2"))
     with pytest.raises(opweld.Error, match=r"fewer than 2\^32 elements"):
         module(np.zeros((0, 2**32), "f4"), np.zeros(1, "i1"))
+
+
+def counted(text):
+    report = json.loads(opweld.compile(text, "cuda-sim", cache=False).explain("json"))
+    (kernel,) = report["kernels"]
+    return report["counted"]["bytes_moved"], kernel["steps"]
+
+
+@pytest.mark.parametrize("rows, length, k", [(16384, 256, 8), (1, 150000, 50), (64, 150000, 50)])
+def test_a_selection_reads_its_rows_once_on_the_whole_device(rows, length, k):
+    moved, steps = counted(top_k("f32", rows, length, k))
+    assert moved <= 1.25 * rows * (4 * length + 8 * k)
+    assert steps[0]["working_blocks"] >= 132
+
+
+def test_equal_indices_make_no_long_chain():
+    def longest_chain(length):
+        x, y = tensor("f32", length, 768), tensor("f32", 1000, 768)
+        at = tensor("i64", length, 768)
+        moved, steps = counted(f"""func.func @f(%x: {x}) -> {y} {{
+          %seven = gk.constant dense<7> : tensor<1x1xi64>
+          %i = gk.broadcast %seven : tensor<1x1xi64> to {at}
+          %y = gk.scatter sum %x at %i along 0 : ({x}, {at}) -> {y}
+          return %y : {y} }}""")
+        assert 1 <= moved / (4 * 768 * length) <= 1.25
+        assert max(step["working_blocks"] for step in steps if "blocks" in step["name"]) >= 132
+        return max(step["chain"]["instructions"] for step in steps)
+
+    assert longest_chain(32768) <= 1.25 * longest_chain(16384)
