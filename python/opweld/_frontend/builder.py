@@ -255,19 +255,20 @@ class Builder:
     def align(self, *values: Value) -> list[Value]:
         """Broadcasts them to one shape."""
         shapes = [x.shape for x in values]
-        spread = [self._with_ones(x, shapes) for x in values]
+        spread = [x.reshape(self.with_ones(x.shape, shapes)) for x in values]
         shape = sizes.broadcast_shapes(*(x.shape for x in spread))
         return [x.broadcast_to(shape) for x in spread]
 
-    def _with_ones(self, x: Value, shapes: Sequence[Shape]) -> Value:
+    def with_ones(self, shape: Shape, shapes: Sequence[Shape]) -> Shape:
         """A size that is 0 or 1, as that of `x[-1:]`, must be 1 where it meets a larger one."""
-        for axis in range(-x.rank, 0):
-            size = x.shape[axis]
+        result = list(shape)
+        for axis, size in enumerate(shape, -len(shape)):
             if isinstance(size, Formula) and sizes.is_at_most(size, 1):
-                others = [shape[axis] for shape in shapes if len(shape) >= -axis]
+                others = [other[axis] for other in shapes if len(other) >= -axis]
                 if not all(sizes.is_at_most(other, 1) for other in others):
-                    x = x.squeeze(axis).unsqueeze(axis)
-        return x
+                    self.require(1, size, "an empty axis does not broadcast")
+                    result[axis] = 1
+        return tuple(result)
 
     def map(self, kind: str, *operands: Operand) -> Value:
         """A function of `gk.map`. Numbers take the type of the values beside them."""

@@ -55,6 +55,12 @@ def test_the_last_row_broadcasts():
     check(model_with(body, ", ".join(f"int64[1] {k} = {{{n}}}" for k, n in bounds.items())), *CALLS)
 
 
+def test_the_first_row_expands():
+    body = """f = Slice(x, zero, one)  s = Shape(x)  t = Shape(f)
+      a = Expand(f, s)  b = Expand(x, t)  y = Concat<axis = 1>(a, b)"""
+    check(model_with(body, "int64[1] zero = {0}, int64[1] one = {1}"), *CALLS)
+
+
 def test_the_last_row_of_a_convolution_broadcasts():
     model = parsed(f"""g (float[1, 1, n] x) => (y) <float[1, 1, 3] w = {{1, 2, 3}},
         int64[1] last = {{-1}}, int64[1] end = {{{2**63 - 1}}}> {{

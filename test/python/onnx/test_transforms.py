@@ -17,6 +17,12 @@ def test_fourier_transforms(is_open):
     layers.check(oracle=by_reference)
 
 
+def test_a_real_signal_needs_no_axis_of_parts():
+    layers = Layers(True)
+    layers.add("STFT", layers.data(2, 12), Fixed(3), layers.weights(4))
+    layers.check()
+
+
 def test_determinants_pivot_and_may_be_zero():
     layers = Layers(True, closed=(1, 2))
     x = layers.data(4, 4, 4)

@@ -66,8 +66,10 @@ def _stft(
     onesided: int = 1,
 ) -> Value:
     """Frames of a fixed length, as for DFT."""
+    # PyTorch's older exporter leaves out the last axis of a real signal.
+    signal = signal.unsqueeze(-1) if signal.rank == 2 else signal
     if signal.rank != 3 or (window is not None and window.rank != 1):
-        raise Error("the signal must have rank 3, and the window rank 1")
+        raise Error("the signal must have rank 2 or 3, and the window rank 1")
     (batch, samples, parts), step = signal.shape, _scalar(frame_step, "the step")
     if frame_length is not None:
         length = _scalar(frame_length, "the frame's length")

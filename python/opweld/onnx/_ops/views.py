@@ -39,6 +39,12 @@ def _reshape(node: Node, x: Value, shape: Value, *, allowzero: int = 0) -> Value
     return x.reshape(x.shape[k] if n == 0 and not allowzero else n for k, n in enumerate(given))
 
 
+def _expand(node: Node, x: Value, shape: Value) -> Value:
+    shapes = x.shape, tuple(checked_shape(shape))
+    own, wanted = (node.builder.with_ones(one, shapes) for one in shapes)
+    return x.reshape(own).broadcast_to(wanted)
+
+
 def _flatten(node: Node, x: Value, *, axis: int = 1) -> Value:
     axis = axis if axis == x.rank else x.axis(axis)
     return x.reshape([sizes.product(x.shape[:axis]), sizes.product(x.shape[axis:])])
@@ -107,7 +113,7 @@ ROWS: Rows = {
     "Concat": lambda node, *parts, axis: node.builder.concat(parts, axis),
     "DepthToSpace": _depth_to_space,
     "Dropout": _dropout,
-    "Expand": lambda node, x, shape: x.broadcast_to(checked_shape(shape)),
+    "Expand": _expand,
     "Flatten": _flatten,
     "Identity": lambda node, x: x,
     "Reshape": _reshape,
