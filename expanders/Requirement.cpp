@@ -1,5 +1,7 @@
 #include "expanders/Requirement.h"
 
+#include "ir/Limits.h"
+
 namespace opweld::expanders {
 
 Requirement &Requirement::that(bool condition) {
@@ -8,6 +10,9 @@ Requirement &Requirement::that(bool condition) {
 }
 
 Requirement &Requirement::equal(const Size &a, const Size &b) {
+  if (!gk::isSimple(builder.symbols.resolve(a)) || !gk::isSimple(builder.symbols.resolve(b)))
+    builder.decline("a check of run-time sizes takes more than {0} operators to compute",
+                    gk::kMaxOperators);
   return that(canHold && builder.unify(a, b));
 }
 

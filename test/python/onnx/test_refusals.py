@@ -69,3 +69,11 @@ def test_a_refusal_has_its_node_and_its_cause(body, cause):
 @pytest.mark.parametrize("opset", [6, 999])
 def test_an_opset_of_unknown_meaning_is_refused(opset):
     assert f"opset {opset}" in refusal_of("g (float[n] x) => (y) { y = Neg(x) }", opset)
+
+
+def test_a_check_of_sizes_that_grows_too_long_is_refused_at_its_node():
+    terms = range(2, 20)
+    body = " ".join(f"k{k} = Constant<value_int = {k}>()  q{k} = Div(s, k{k})" for k in terms)
+    body += "".join(f" t{k} = Add({f't{k - 1}' if k > 2 else 's'}, q{k})" for k in terms)
+    message = refusal_of(f"g (float[n, m] x) => (y) {{ s = Shape(x) {body} y = Reshape(x, t19) }}")
+    assert re.match("g: node 'y' .* more than 1024 operators", message)
