@@ -163,7 +163,8 @@ private:
         fail({Failure::OutOfBounds, plan.workspaceRegion()});
       bindBuffer({plan.workspaceRegion(), check.offset});
     }
-    if (launch.calls.size != 0)
+    // At these sizes, an earlier launch may have computed what this one checks.
+    if (launch.calls.size != 0 || checks.size != 0)
       binding.launches[binding.launches.size++] = launch;
   }
 
