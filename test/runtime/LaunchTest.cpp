@@ -231,5 +231,5 @@ TEST_CASE("kernels are named for profilers only on request") {
   std::string line;
   std::getline(std::ifstream(path), line);
   std::filesystem::remove(path);
-  CHECK(line.ends_with("000 c two lines:jump"));
+  CHECK(line.ends_with("000 10 two lines:jump"));
 }

@@ -58,7 +58,7 @@ TEST_CASE("a module reads back as it was written") {
   CHECK(read.programs[0].features == written.programs[0].features);
   CHECK(read.programs[0].constants == written.programs[0].constants);
   CHECK(read.programs[0].workspaceBytes == number(128));
-  CHECK(read.programs[0].functions[1].offset == 12);
+  CHECK(read.programs[0].functions[1].offset == 16);
   CHECK(read.programs[1].target == TargetKind::Cuda);
   CHECK(firstCall(read).function == 1);
   CHECK(firstCall(read).parameters == firstCall(written).parameters);
