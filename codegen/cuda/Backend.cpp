@@ -112,15 +112,16 @@ ArrayRef<Step> ProgramEmitter::stepsFor(Unit &kernel) {
     return known;
   const GpuScheduler &scheduler = schedulerOf(kernel.stage);
   std::string name = ("kernel" + Twine(kernel.planned->op.getId()) + "_" + scheduler.name).str();
-  auto indexType = IntegerType::get(graph.getContext(), kernel.hasNarrowIndices ? 32 : 64);
-  auto add = [&](std::string stepName, llvm::function_ref<Size(Emitter &)> emit) {
+  auto add = [&](std::string stepName, llvm::function_ref<Size(Emitter &)> emit, bool isNarrow) {
     Step &step = known.emplace_back(Step{std::move(stepName)});
+    auto indexType =
+        IntegerType::get(graph.getContext(), isNarrow || kernel.hasNarrowIndices ? 32 : 64);
     Emitter emitter(step, indexType, kernel.stage, kernel.slots);
     step.blocks = emit(emitter);
   };
-  add(name, [&](Emitter &emitter) { return scheduler.emit(emitter); });
+  add(name, [&](Emitter &emitter) { return scheduler.emit(emitter); }, false);
   for (const LaterStep &later : scheduler.laterSteps(kernel.stage.body, kernel.stage.schedule))
-    add(name + "_" + later.name, later.emit);
+    add(name + "_" + later.name, later.emit, later.hasNarrowIndices);
   return known;
 }
 
@@ -130,14 +131,12 @@ Instance ProgramEmitter::instanceOf(const Unit &kernel, const Step &step) const 
         [&](unsigned number) { return number < symbols ? Size::symbol(number) : kernel.length; });
   };
   return {&step, kernel.buffers, llvm::map_to_vector<4>(step.sizes, bound), bound(step.blocks),
-          bound(step.spareBytes)};
+          bound(step.spareBytes * min(step.blocks, 1))};
 }
 
-/// Leaves the grids of each kernel counted within their round.
 LogicalResult ProgramEmitter::fillGrids() {
   for (Unit &kernel : kernels) {
     rounds.resize(std::max<size_t>(rounds.size(), kernel.planned->lastLaunch() + 1));
-    auto &numbers = result.gridsOfKernels.emplace_back();
     for (auto [number, step] : llvm::enumerate(stepsFor(kernel))) {
       auto [launch, round] = placeOf(*kernel.planned, number);
       rounds[launch].resize(std::max(rounds[launch].size(), round + 1));
@@ -148,7 +147,6 @@ LogicalResult ProgramEmitter::fillGrids() {
         return gk::emitUnsupported(kernel.planned->op.getLoc())
                << "kernel " << kernel.planned->op.getId()
                << " has more tensors and run-time sizes than a launch takes";
-      numbers.push_back(std::ssize(grids) - 1);
     }
   }
   return success();
@@ -178,12 +176,9 @@ FailureOr<EmittedProgram> ProgramEmitter::run() {
 
   std::vector<Launch> checked(rounds.size());
   addChecks(planned, checked);
-  std::vector<SmallVector<int64_t, 1>> firstGrids(rounds.size());
-  int64_t gridCount = 0;
-  for (auto [launch, firsts, end] : llvm::zip(rounds, firstGrids, checked)) {
+  for (auto [launch, end] : llvm::zip(rounds, checked)) {
     launch.resize(std::max<size_t>(launch.size(), 1));
     for (const Round &grids : launch) {
-      firsts.push_back(std::exchange(gridCount, gridCount + std::ssize(grids)));
       std::vector<Call> &calls = result.program.launches.emplace_back().calls;
       for (const Grid &grid : grids) {
         calls.push_back(grid.call(entryFor(grid)));
@@ -192,11 +187,6 @@ FailureOr<EmittedProgram> ProgramEmitter::run() {
     }
     result.program.launches.back().checks = std::move(end.checks);
   }
-  for (auto [kernel, numbers] : llvm::zip(kernels, result.gridsOfKernels))
-    for (auto [step, number] : llvm::enumerate(numbers)) {
-      auto [launch, round] = placeOf(*kernel.planned, step);
-      number += firstGrids[launch][round];
-    }
   result.program.workspaceBytes =
       toSizeExpr(graph->getAttrOfType<SizeAttr>(kWorkspaceAttr).getValue());
   return std::move(result);

@@ -19,8 +19,7 @@ struct EmittedProgram {
   mlir::OwningOpRef<mlir::ModuleOp> code;
   /// Complete but for its target, its architecture and its code.
   Program program;
-  /// For each kernel in the graph's order, the grid of each of its steps, counted from 0.
-  std::vector<llvm::SmallVector<int64_t, 2>> gridsOfKernels;
+  /// For each call of the program, in order.
   std::vector<std::vector<GridPart>> partsOfGrids;
 };
 

@@ -7,7 +7,7 @@ namespace opweld::codegen::cuda {
 
 static bool staysInRegisters(Emitter &e, const ColumnTile &tile) {
   return sweepCount(e.body, e.schedule) > 1 && tile.rounds == 1 && tile.steps.isConstant() &&
-         Rounds::fitRegisters(e, tile.steps.constant() * tile.lanes);
+         fitsRegisters(e.body, e.schedule, tile.steps.constant() * tile.lanes);
 }
 
 ColumnSweeps::ColumnSweeps(Emitter &e)

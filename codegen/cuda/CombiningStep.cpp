@@ -30,17 +30,15 @@ struct SharedTree {
   Values join(ValueRange totals, const Size &children, int64_t distance) const {
     if (children == 1)
       return totals;
-    // Threads that read different nodes must find them in different banks.
-    auto padded = [&](const Int &thread) { return thread + thread / kChildrenPerNode; };
-    Exchange exchange(e, totals, kBlockThreads + kBlockThreads / kChildrenPerNode);
-    exchange.store(padded(e.id()), totals);
+    Exchange exchange(e, totals, kBlockThreads);
+    exchange.store(e.id(), totals);
     e.barrier();
     Int first = e.id() - slot() % e.size(children * distance) * e.size(stride);
     Values node = e.repeat(e.size(children), reductions.emptyTotals(1),
                            [&](const Int &child, ValueRange before) {
-      Int thread = first + child * e.size(stride * distance);
-      return reductions.combine(before, exchange.load(padded(thread)));
-    });
+                             Int thread = first + child * e.size(stride * distance);
+                             return reductions.combine(before, exchange.load(thread));
+                           });
     e.barrier();
     return node;
   }
@@ -142,7 +140,9 @@ Size combineRows(Emitter &e, const Reductions &reductions,
     return reductions.halve(e.repeat(batches, reductions.emptyPartials(1), addBatch), lanes);
   };
   auto sumBand = [&](const Int &band) {
-    auto leaf = [&](const Int &piece) { return lanes == 1 ? load(band, piece) : sumParts(band, piece); };
+    auto leaf = [&](const Int &piece) {
+      return lanes == 1 ? load(band, piece) : sumParts(band, piece);
+    };
     return pieces == 1 ? leaf(0) : ofPieces.root(leaf, lanes == 1);
   };
   reductions.define(point,

@@ -245,7 +245,7 @@ int64_t lanesFor(const Body &body, const Schedule &schedule, const AxisList &axe
   return std::min({kVectorBytes / narrowest, kSectorBytes / widest, maxLanes});
 }
 
-int64_t Emitter::costOf(ArrayRef<NodeId> nodes) const {
+int64_t costOf(const Body &body, ArrayRef<NodeId> nodes) {
   int64_t cost = 0;
   for (NodeId id : nodes) {
     const auto *map = body.nodes[id].as<MapNode>();
@@ -263,44 +263,61 @@ int64_t Emitter::batchFor(const Point &point, ArrayRef<NodeId> roots, int64_t la
   // Wide offsets take twice the registers.
   int64_t batch = indexType.isInteger(64) ? (maxSteps + 1) / 2 : maxSteps;
   while (batch > 1 && (batch * bytes > 4 * kBatchRegisters ||
-                       batch * lanes * costOf(nodes) > kBatchInstructions))
+                       batch * lanes * costOf(body, nodes) > kBatchInstructions))
     batch /= 2;
   return batch;
 }
 
-bool fitsNarrowIndices(const Stage &stage) {
-  const Body &body = stage.body;
+std::optional<Size> largestIndex(const GpuScheduler &scheduler, const Body &body,
+                                 const Schedule &loops) {
   // The loops do not tell how large the target is.
   if (body.kind() == BodyKind::Update)
-    return false;
-  // Threads past the end count a little further than the loops go.
-  auto fits = [](const Size &size) {
-    return size.isConstant() && std::abs(size.constant()) < INT32_MAX - (1 << 20);
+    return std::nullopt;
+  Shape bounds;
+  auto magnitude = [](const Size &size) {
+    return size.isNonNegative() ? size : max(size, 0 - size);
   };
-  auto spanFits = [&](const Index &index) {
-    Size span = max(index.offset, 0 - index.offset);
+  auto note = [&](const Size &size) {
+    if (!llvm::is_contained(bounds, size))
+      bounds.push_back(size);
+  };
+  auto noteSpan = [&](const Index &index) {
+    Size span = magnitude(index.offset);
     for (const Index::Term &term : index.axes)
-      span += body.extents[term.id] * max(term.stride, 0 - term.stride);
-    return fits(span) && llvm::all_of(index.nodes, [&](auto &term) { return fits(term.stride); });
+      span += body.extents[term.id] * magnitude(term.stride);
+    note(span);
+    for (const Index::Term &term : index.nodes)
+      note(magnitude(term.stride));
   };
-  auto nodeFits = [&](const Node &node) {
-    if (const auto *index = node.as<IndexNode>())
-      return spanFits(index->index) && fits(index->divisor);
+  for (const Node &node : body.nodes) {
+    if (const auto *index = node.as<IndexNode>()) {
+      noteSpan(index->index);
+      note(magnitude(index->divisor));
+    }
     const auto *load = node.as<LoadNode>();
+    if (load)
+      noteSpan(load->index);
     if (!load || load->index.nodes.empty())
-      return !load || spanFits(load->index);
+      continue;
     // Whatever the nodes add, the position lies inside the tensor.
-    Value tensor = body.inputs[load->input];
-    return spanFits(load->index) && fits(elementCount(tensor)) && !stridesOf(tensor);
-  };
+    if (stridesOf(body.inputs[load->input]))
+      return std::nullopt;
+    note(elementCount(body.inputs[load->input]));
+  }
   // A short row is padded to a whole vector. A contraction's depth has a counter of its own.
-  const Schedule &loops = stage.schedule;
   Size length = body.extentOf(loops.inner);
-  Size padded = (loops.inner.empty() ? length : alignUp(length, kMaxLanes)) *
-                body.extentOf(body.allAxes() & ~setOf(loops.inner) & ~setOf(loops.depth));
-  padded *= schedulerOf(stage).threadsPerPoint();
-  return fits(padded) && fits(body.extentOf(loops.depth)) &&
-         fits(schedulerOf(stage).workspaceBytes(body, loops)) && llvm::all_of(body.nodes, nodeFits);
+  note((loops.inner.empty() ? length : alignUp(length, kMaxLanes)) * scheduler.threadsPerPoint() *
+       body.extentOf(body.allAxes() & ~setOf(loops.inner) & ~setOf(loops.depth)));
+  note(body.extentOf(loops.depth));
+  Size largest = scheduler.workspaceBytes(body, loops);
+  for (const Size &bound : bounds)
+    largest = max(largest, bound);
+  return largest;
+}
+
+bool fitsNarrowIndices(const Stage &stage) {
+  std::optional<Size> largest = largestIndex(schedulerOf(stage), stage.body, stage.schedule);
+  return largest && largest->isConstant() && largest->constant() <= kMaxNarrowIndex;
 }
 
 } // namespace opweld::codegen::cuda

@@ -42,6 +42,9 @@ struct Point {
 int64_t lanesFor(const gk::Body &body, const gk::Schedule &schedule, const gk::AxisList &axes,
                  int64_t maxLanes);
 
+/// Roughly the instructions that `nodes` take for one element.
+int64_t costOf(const gk::Body &body, llvm::ArrayRef<gk::NodeId> nodes);
+
 class Emitter : public Thread {
 public:
   Emitter(Step &step, mlir::IntegerType indexType, const gk::Stage &stage,
@@ -92,8 +95,6 @@ public:
   /// The steps to load at once, a power of two, in a loop inside `point` that computes `roots`.
   int64_t batchFor(const Point &point, llvm::ArrayRef<gk::NodeId> roots, int64_t lanes,
                    int64_t maxSteps = kMaxStepsInBatch) const;
-  /// Roughly the instructions that `nodes` take for one element.
-  int64_t costOf(llvm::ArrayRef<gk::NodeId> nodes) const;
 
   /// `index` at `point` for lane `number`, in elements. Its nodes must have been emitted.
   Int offset(const Point &point, const gk::Index &index, int64_t number);
@@ -115,6 +116,13 @@ private:
   const BufferSlots &slots;
 };
 
+class GpuScheduler;
+
+/// Threads past the end count a little further than the loops go.
+constexpr int64_t kMaxNarrowIndex = INT32_MAX - (1 << 20) - 1;
+/// A bound on every counter and offset of a kernel, if its sizes give one.
+std::optional<gk::Size> largestIndex(const GpuScheduler &scheduler, const gk::Body &body,
+                                     const gk::Schedule &loops);
 /// Whether every counter and offset of `stage` is known to fit 32 bits.
 bool fitsNarrowIndices(const gk::Stage &stage);
 

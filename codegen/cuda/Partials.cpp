@@ -13,7 +13,8 @@ Size isTakenInParts(const Body &body, const Schedule &schedule) {
       product(body.extents).isConstant())
     return 0;
   // A short run takes about as long as two steps.
-  Size length = body.extentOf(schedule.middle) * max(body.extentOf(schedule.inner), 2 * kLanesPerChunk);
+  Size length =
+      body.extentOf(schedule.middle) * max(body.extentOf(schedule.inner), 2 * kLanesPerChunk);
   return exceeds(length, kLongestRowOfOneBlock) *
          (1 - exceeds(body.extentOf(schedule.outer), kMultiprocessors - 1));
 }

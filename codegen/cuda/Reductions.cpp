@@ -77,12 +77,12 @@ Values Reductions::halve(ValueRange partials, int64_t threads) const {
   });
 }
 
-Values Reductions::tree(const Size &count, int64_t lanes,
-                        llvm::function_ref<Values(Int)> leaf) const {
+Values Reductions::tree(const Size &count, int64_t lanes, llvm::function_ref<Values(Int)> leaf,
+                        bool isOneNode) const {
   if (count == 1)
     return leaf(0);
   Values empty = emptyTotals(lanes);
-  Size levels = treeLevels(count) - 1;
+  Size levels = isOneNode ? 0 : treeLevels(count) - 1;
   int64_t room = levels.isConstant() ? levels.constant() : kMaxTreeLevels;
   Values nodes;
   for (Value total : room > 0 ? empty : Values())
@@ -129,8 +129,8 @@ Exchange::Exchange(Emitter &e, ValueRange like, int64_t capacity) : e(e) {
   int64_t end = 0;
   for (Value value : like) {
     Type element = getElementTypeOrSelf(value);
-    int64_t start = std::exchange(
-        end, end + static_cast<int64_t>(llvm::alignTo(capacity * byteWidth(element), kVectorBytes)));
+    int64_t start = std::exchange(end, end + static_cast<int64_t>(llvm::alignTo(
+                                                 capacity * byteWidth(element), kVectorBytes)));
     arrays.emplace_back(e.advance(e.shared(end), e.b.getI8Type(), start), element);
   }
 }

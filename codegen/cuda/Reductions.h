@@ -28,8 +28,10 @@ public:
   Values combineWithThread(mlir::ValueRange partials, int64_t mask) const;
   /// Halves the lanes that `threads` neighbours hold between them down to one, for each of them.
   Values halve(mlir::ValueRange partials, int64_t threads) const;
-  /// The root of the tree of `count` totals, which the thread takes one after another.
-  Values tree(const gk::Size &count, int64_t lanes, llvm::function_ref<Values(Int)> leaf) const;
+  /// The root of the tree of `count` totals, which the thread takes one after another. With
+  /// `isOneNode`, the caller knows that they are at most 16.
+  Values tree(const gk::Size &count, int64_t lanes, llvm::function_ref<Values(Int)> leaf,
+              bool isOneNode = false) const;
   /// Gives the reductions their values at `point`, from totals.
   void define(Point &point, mlir::ValueRange totals) const;
   /// Those values as partials, from which `define` makes them again.

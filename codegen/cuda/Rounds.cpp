@@ -10,32 +10,38 @@ using namespace opweld::gk;
 
 namespace opweld::codegen::cuda {
 
-/// For each node, the sweeps that compute it if nothing is kept, as bits.
-static SmallVector<llvm::SmallBitVector> sweepsThatNeed(const Body &body, const Schedule &loops) {
-  unsigned count = sweepCount(body, loops);
+/// What each sweep has to compute.
+static SmallVector<SmallVector<NodeId>> rootsOfSweeps(const Body &body, const Schedule &loops) {
+  SmallVector<SmallVector<NodeId>> roots(sweepCount(body, loops));
+  roots.back() = body.valuesOf(body.storesOver(body.allAxes()));
   SmallVector<unsigned> before = sweepsBefore(body, loops);
-  SmallVector<llvm::SmallBitVector> sweeps(body.nodes.size(), llvm::SmallBitVector(count));
-  for (NodeId id : body.valuesOf(body.storesOver(body.allAxes())))
-    sweeps[id].set(count - 1);
-  for (NodeId id = body.nodes.size(); id-- > 0;) {
-    const auto *reduction = body.nodes[id].as<ReduceNode>();
-    for (NodeId operand : body.nodes[id].operands)
-      if (reduction)
-        sweeps[operand].set(loops.isCombinedLater(reduction->axes) ? count - 1 : before[id] - 1);
-      else
-        sweeps[operand] |= sweeps[id];
-  }
-  return sweeps;
+  for (NodeId id : body.reductions())
+    (loops.isCombinedLater(body.axesOfReduction(id)) ? roots.back() : roots[before[id] - 1])
+        .push_back(body.nodes[id].operands.front());
+  return roots;
+}
+
+/// For each node, how many sweeps compute it if nothing is kept.
+static SmallVector<int64_t> sweepsThatNeed(const Body &body, const Schedule &loops) {
+  SmallVector<int64_t> counts(body.nodes.size());
+  for (SmallVector<NodeId> &pending : rootsOfSweeps(body, loops))
+    for (SmallVector<bool> isNeeded(body.nodes.size()); !pending.empty();) {
+      NodeId id = pending.pop_back_val();
+      if (std::exchange(isNeeded[id], true) || body.nodes[id].as<ReduceNode>())
+        continue;
+      ++counts[id];
+      llvm::append_range(pending, body.nodes[id].operands);
+    }
+  return counts;
 }
 
 RepeatedLoads::RepeatedLoads(const Body &body, const Schedule &loops)
     : points(product(body.extents)) {
   for (auto [id, node, sweeps] : llvm::enumerate(body.nodes, sweepsThatNeed(body, loops)))
-    if (node.as<LoadNode>() && node.operands.empty() && node.axes == body.allAxes() &&
-        sweeps.count() > 1) {
+    if (node.as<LoadNode>() && node.operands.empty() && node.axes == body.allAxes() && sweeps > 1) {
       ids.push_back(id);
       bytes += byteWidth(node.type);
-      laterBytes += byteWidth(node.type) * static_cast<int64_t>(sweeps.count() - 1);
+      laterBytes += byteWidth(node.type) * (sweeps - 1);
     }
 }
 
@@ -55,35 +61,35 @@ Rounds::Rounds(Emitter &e, const Size &count, const Size &steps, int64_t maxStep
       count(count), steps(steps), maxSteps(maxSteps), lanes(lanes), repeated(e.body, e.schedule) {}
 
 /// Counts the values that one sweep computes for each element and a later one uses.
-bool Rounds::fitRegisters(Emitter &e, int64_t elements, int64_t others) {
-  std::vector<Sweep> sweeps = planSweeps<Sweep>(e, /*storesApart=*/false);
-  AxisSet reduced = 0;
-  for (NodeId id : sweeps.front().reductions.nodes())
-    reduced |= setOf(e.body.axesOfReduction(id).reduced);
+bool fitsRegisters(const Body &body, const Schedule &loops, int64_t elements) {
+  AxisSet reduced = setOf(body.kind() == BodyKind::Columns ? loops.middle : loops.inner);
+  if (body.kind() == BodyKind::Rows)
+    reduced |= setOf(loops.middle);
   constexpr unsigned kNever = ~0U;
-  SmallVector<unsigned> born(e.body.nodes.size(), kNever), lastUse(e.body.nodes.size());
+  SmallVector<unsigned> born(body.nodes.size(), kNever), lastUse(body.nodes.size());
   SmallVector<NodeId> computed;
-  for (auto [number, sweep] : llvm::enumerate(sweeps)) {
-    for (SmallVector<NodeId> pending = sweep.roots; !pending.empty();) {
+  unsigned sweeps = 0;
+  for (SmallVector<NodeId> &pending : rootsOfSweeps(body, loops)) {
+    while (!pending.empty()) {
       NodeId id = pending.pop_back_val();
-      lastUse[id] = number;
-      if (born[id] != kNever || !(e.body.nodes[id].axes & reduced))
+      lastUse[id] = sweeps;
+      if (born[id] != kNever || !(body.nodes[id].axes & reduced))
         continue;
-      born[id] = number;
+      born[id] = sweeps;
       computed.push_back(id);
-      llvm::append_range(pending, e.body.nodes[id].operands);
+      llvm::append_range(pending, body.nodes[id].operands);
     }
+    ++sweeps;
   }
   int64_t peak = 0;
-  for (unsigned number = 0; number < sweeps.size(); ++number) {
+  for (unsigned sweep = 0; sweep < sweeps; ++sweep) {
     int64_t live = 0;
     for (NodeId id : computed)
-      if (born[id] <= number && number < lastUse[id])
-        live += llvm::divideCeil(byteWidth(e.body.nodes[id].type), 4);
+      if (born[id] <= sweep && sweep < lastUse[id])
+        live += llvm::divideCeil(byteWidth(body.nodes[id].type), 4);
     peak = std::max(peak, live);
   }
-  return peak * elements + others <= kRowRegisters &&
-         e.costOf(computed) * elements <= kRowInstructions;
+  return peak * elements <= kRowRegisters && costOf(body, computed) * elements <= kRowInstructions;
 }
 
 Values Rounds::runInRegisters(const Point &owner, const Sweep &sweep, Enter enter, Values carried,

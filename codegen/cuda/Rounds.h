@@ -27,6 +27,9 @@ struct RepeatedLoads {
   gk::Size points;
 };
 
+/// Whether a thread can hold `elements` from sweep to sweep.
+bool fitsRegisters(const gk::Body &body, const gk::Schedule &loops, int64_t elements);
+
 class Rounds {
 public:
   /// The point of a step, whose number is below `reach`.
@@ -38,9 +41,6 @@ public:
   /// A `count` of 0 keeps nothing, for sweeps that are in different grids.
   Rounds(Emitter &e, const gk::Size &count, const gk::Size &steps, int64_t maxSteps, int64_t lanes,
          bool staysInRegisters);
-
-  /// Whether a thread can hold `elements` from sweep to sweep, beside `others` registers.
-  static bool fitRegisters(Emitter &e, int64_t elements, int64_t others = 0);
 
   /// Visits the steps of `round`, and makes the sweep's stores. `owner` is the row or the strip. A
   /// round that stays in registers must be run outside any loop or branch of its sweeps.

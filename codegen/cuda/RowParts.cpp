@@ -59,8 +59,8 @@ std::vector<LaterStep> stepsInParts(const Body &body, const Schedule &loops) {
   Size isTaken = isTakenInParts(body, loops);
   std::vector<LaterStep> steps;
   auto add = [&](const char *name, Size (*emit)(Emitter &, unsigned), unsigned sweep) {
-    steps.push_back({name + std::to_string(sweep + 1),
-                     [=](Emitter &e) { return isTaken * emit(e, sweep); }});
+    steps.push_back(
+        {name + std::to_string(sweep + 1), [=](Emitter &e) { return isTaken * emit(e, sweep); }});
   };
   SmallVector<unsigned> before = sweepsBefore(body, loops);
   for (unsigned sweep = 0; isTaken != 0 && sweep < sweepCount(body, loops); ++sweep) {

@@ -6,8 +6,8 @@ using namespace opweld::gk;
 namespace opweld::codegen::cuda {
 
 RowSweeps::RowSweeps(Emitter &e, const RowTeam &team, bool staysInRegisters)
-    : team(team), e(e),
-      rounds(e, team.isSplit ? 0 : team.rounds(), team.steps, kStepsPerChunk, team.lanes, staysInRegisters),
+    : team(team), e(e), rounds(e, team.isSplit ? 0 : team.rounds(), team.steps, kStepsPerChunk,
+                               team.lanes, staysInRegisters),
       blockLanes(std::min(team.span, kLanesPerBlock)), holders(std::min(team.crew, blockLanes)),
       heldLanes(blockLanes / holders) {
   if (team.perBlock != 1)
@@ -60,7 +60,8 @@ Values RowSweeps::runRound(const Point &row, const Sweep &sweep, const Int &roun
 }
 
 /// For a sweep that only stores.
-void RowSweeps::runRounds(const Point &row, const Sweep &sweep, const Int &first, const Size &count) {
+void RowSweeps::runRounds(const Point &row, const Sweep &sweep, const Int &first,
+                          const Size &count) {
   e.repeat(e.size(count), {},
            [&](const Int &round, ValueRange) { return runRound(row, sweep, first + round); });
 }
@@ -124,13 +125,13 @@ Values RowSweeps::reduce(const Point &row, const Sweep &sweep) {
     return reductions.halve(runRound(row, sweep, 0), blockLanes / team.lanes);
   if (staysInRegisters())
     publish(reductions, runRound(row, sweep, 0));
-  Size pieces = team.stretches == 1 && team.piecesPerRound == 1
-                    ? 1
-                    : ceilDiv(team.length, kElementsPerPiece);
+  Size pieces =
+      team.stretches == 1 && team.piecesPerRound == 1 ? 1 : ceilDiv(team.length, kElementsPerPiece);
   Values root = reductions.tree(team.bands, 1, [&](const Int &band) {
-    return reductions.tree(pieces, 1, [&](const Int &piece) {
+    auto leaf = [&](const Int &piece) {
       return reductions.toTotals(reductions.halve(sumBlock(row, sweep, band, piece), holders));
-    });
+    };
+    return reductions.tree(pieces, 1, leaf, /*isOneNode=*/team.stretches == 1);
   });
   e.barrier();
   return root;

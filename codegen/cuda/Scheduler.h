@@ -36,11 +36,6 @@ struct Occupancy {
   /// A reduction of run-time length may be far longer than estimated. A schedule with a combining
   /// step then still fills the device, and costs only a launch if not.
   bool mayOutgrowItsThreads = false;
-
-  /// For a thread for each point of the outer and the inner loop, which goes along the middle one.
-  static Occupancy ofSerial(const Extents &x) {
-    return {x.outer * estimate(x.length), estimate(x.rows) / kLoadsInFlight};
-  }
 };
 
 /// A step after a kernel's main one. It starts when the step before it has ended, and costs nothing
@@ -49,6 +44,8 @@ struct LaterStep {
   std::string name;
   /// Returns the number of blocks.
   std::function<gk::Size(Emitter &)> emit;
+  /// Whether it has blocks only where `largestIndex` fits 32 bits.
+  bool hasNarrowIndices = false;
 };
 
 class GpuScheduler : public gk::Scheduler {

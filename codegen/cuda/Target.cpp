@@ -11,9 +11,7 @@ namespace {
 struct GpuTarget final : Target {
   StringRef name() const override { return "gpu"; }
 
-  void normalise(Block &block) const override {
-    limitSortedLengths(block);
-  }
+  void normalise(Block &block) const override { limitSortedLengths(block); }
 
   ArrayRef<const Scheduler *> schedulers() const override {
     static const auto all = std::to_array<const Scheduler *>(

@@ -110,8 +110,8 @@ ColumnTile::ColumnTile(const Body &body, const Schedule &loops, const Size &rows
 
 void ColumnTile::cover(const Size &rows, const Size &columns, int64_t widest) {
   Size vectors = ceilDiv(columns, lanes);
-  Size tallest = max(floorDiv(kBlockThreads, powerOfTwoAbove(vectors, widest)),
-                     kRowsPerBlock / maxSteps);
+  Size tallest =
+      max(floorDiv(kBlockThreads, powerOfTwoAbove(vectors, widest)), kRowsPerBlock / maxSteps);
   down = min(powerOfTwoAbove(ceilDiv(rows, maxSteps), kBlockThreads), tallest);
   across = floorDiv(kBlockThreads, down);
   steps = min(ceilDiv(rows, down), maxSteps);

@@ -51,7 +51,7 @@ def compare(build, model, shapes, axes, dtype, fixed):
     for number, shape in enumerate(shapes):
         sizes = shape if fixed else [f"n{number}_{k}" for k in range(len(shape))]
         outputs += build(g.input(sizes, dtype), axes)
-    inputs = [random_array(np.random.default_rng(0), shape, dtype) for shape in shapes]
+    inputs = [random_array(np.random.default_rng(0), shape, dtype) / 16 for shape in shapes]
     expected = [(x.shape, y) for x in inputs for y in model(x, axes)]
     found = run(g.output(*outputs), inputs).outputs
     for actual, (shape, wanted) in zip(found, expected, strict=True):
@@ -91,6 +91,28 @@ def test_runs_that_take_one_round_or_several(fixed):
 
 
 @on_gpu
+@pytest.mark.parametrize(
+    "shape, axes, dtype",
+    [
+        ([2, 17 * 4096 + 5], [1], "float64"),
+        ([70, 2, 1000], [0, 2], "float32"),
+        ([1100, 2, 9], [0, 2], "float16"),
+    ],
+)
+def test_a_few_long_rows_of_run_time_sizes_are_taken_in_parts(shape, axes, dtype):
+    assert compare(centre, centred, [shape], axes, dtype, fixed=False) == ["row"]
+
+
+@on_gpu
+def test_more_sums_than_shared_memory_takes_become_several_kernels():
+    g = Graph()
+    x = g.input([70, 300], "float64")
+    [values] = random_inputs(g.output(*((x * k).sum(0, keep=True) for k in range(2, 12))))
+    for k, found in enumerate(run(g, [values]).outputs, start=2):
+        assert_same_bits(found, total(values * k, [0]))
+
+
+@on_gpu
 @pytest.mark.parametrize("fixed", [True, False])
 def test_tiles_of_each_height(fixed):
     shapes = [[2, 2100], [19, 300], [130, 40], [1100, 7]]
@@ -98,7 +120,9 @@ def test_tiles_of_each_height(fixed):
 
 
 @on_gpu
-@pytest.mark.parametrize("shape, fixed", [([2, 4500, 3], True), ([9000, 70], True), ([70, 8200], False)])
+@pytest.mark.parametrize(
+    "shape, fixed", [([2, 4500, 3], True), ([9000, 70], True), ([70, 8200], False)]
+)
 def test_row_and_column_sums_in_one_kernel(shape, fixed):
     assert compare(sum_both_ways, summed_both_ways, [shape], [], "float32", fixed) == ["row_column"]
 

@@ -1,7 +1,6 @@
 // Row: a team of threads takes a row, and each sweep can use the reductions of those before.
 
 #include "codegen/cuda/RowForms.h"
-#include "codegen/cuda/RowParts.h"
 #include "codegen/cuda/schedules/Schedules.h"
 
 using namespace mlir;
@@ -10,15 +9,11 @@ using namespace opweld::gk;
 namespace opweld::codegen::cuda {
 namespace {
 
-struct RowScheduler final : GpuScheduler {
-  constexpr RowScheduler() : GpuScheduler("row", BodyKind::Rows) {}
+struct RowScheduler final : RowFormsScheduler {
+  constexpr RowScheduler() : RowFormsScheduler("row", BodyKind::Rows) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     return loopsToReduce(body, Deferred::None);
-  }
-
-  Size bytesReadAgain(const Body &body, const Schedule &loops) const override {
-    return bytesOfRowsReadAgain(body, loops);
   }
 
   Occupancy occupancy(const Body &body, const Schedule &loops, const Extents &x) const override {
@@ -28,20 +23,15 @@ struct RowScheduler final : GpuScheduler {
     return {std::ceil(x.outer / estimate(team.perBlock)) * kBlockThreads, estimate(team.rounds())};
   }
 
-  Size emit(Emitter &e) const override {
-    Size rows = e.extent(e.schedule.outer);
-    auto blocksFor = [&](const RowTeam &team) { return ceilDiv(rows, team.perBlock); };
-    Size blocks = forEachRowForm(e, blocksFor, [&](RowSweeps &sweeps) {
-      const Size &perBlock = sweeps.team.perBlock;
-      sweeps.emitRow(e.enter(e.origin(), e.schedule.outer,
-                             e.block() * e.size(perBlock) + sweeps.number,
-                             blocksFor(sweeps.team) * perBlock));
-    });
-    return blocks * (1 - isTakenInParts(e.body, e.schedule));
+  Size blocksFor(const Body &body, const Schedule &loops, const RowTeam &team) const override {
+    return ceilDiv(body.extentOf(loops.outer), team.perBlock);
   }
 
-  std::vector<LaterStep> laterSteps(const Body &body, const Schedule &loops) const override {
-    return stepsInParts(body, loops);
+  void emitBlock(Emitter &e, RowSweeps &sweeps) const override {
+    const Size &perBlock = sweeps.team.perBlock;
+    sweeps.emitRow(e.enter(e.origin(), e.schedule.outer,
+                           e.block() * e.size(perBlock) + sweeps.number,
+                           blocksFor(e.body, e.schedule, sweeps.team) * perBlock));
   }
 };
 

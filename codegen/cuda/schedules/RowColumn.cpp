@@ -97,15 +97,11 @@ private:
   Size width, turns;
 };
 
-struct RowColumnScheduler final : GpuScheduler {
-  constexpr RowColumnScheduler() : GpuScheduler("row_column", BodyKind::RowsAndColumns) {}
+struct RowColumnScheduler final : RowFormsScheduler {
+  constexpr RowColumnScheduler() : RowFormsScheduler("row_column", BodyKind::RowsAndColumns) {}
 
   llvm::Expected<Schedule> arrange(const Body &body) const override {
     return loopsToReduce(body, Deferred::Columns);
-  }
-
-  Size bytesReadAgain(const Body &body, const Schedule &loops) const override {
-    return bytesOfRowsReadAgain(body, loops);
   }
 
   Occupancy occupancy(const Body &body, const Schedule &loops, const Extents &x) const override {
@@ -115,12 +111,11 @@ struct RowColumnScheduler final : GpuScheduler {
             estimate(turns * team.rounds())};
   }
 
-  Size emit(Emitter &e) const override {
-    auto blocksFor = [&](const RowTeam &) { return e.extent(e.schedule.outer) * e.partials.parts; };
-    return forEachRowForm(e, blocksFor, [&](RowSweeps &sweeps) { emitBlock(e, sweeps); });
+  Size blocksFor(const Body &body, const Schedule &loops, const RowTeam &) const override {
+    return body.extentOf(loops.outer) * Partials(body, loops).parts;
   }
 
-  static void emitBlock(Emitter &e, RowSweeps &sweeps) {
+  void emitBlock(Emitter &e, RowSweeps &sweeps) const override {
     ColumnSums sums(e, sweeps);
     Size rows = e.extent(e.schedule.middle);
     const Size &parts = e.partials.parts;
@@ -133,8 +128,8 @@ struct RowColumnScheduler final : GpuScheduler {
       Int inBlock = turn * e.size(sums.teams) + sweeps.number;
       Int number = firstRow + inBlock;
       if (!isWhole)
-        number = Int(e.b, e.select(e.isBelow(inBlock, kRowsPerBlock), e.get(number),
-                                   e.get(e.size(rows))));
+        number = Int(
+            e.b, e.select(e.isBelow(inBlock, kRowsPerBlock), e.get(number), e.get(e.size(rows))));
       Point row = e.enter(outer, e.schedule.middle, number, rows + !isWhole);
       sums.held = held;
       sweeps.emitRow(row, [&](Point &point, const Int &round, const Int &step) {

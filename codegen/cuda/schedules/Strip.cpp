@@ -19,7 +19,8 @@ struct StripScheduler final : GpuScheduler {
 
   Size bytesReadAgain(const Body &body, const Schedule &loops) const override {
     ColumnTile tile(body, loops, body.extentOf(loops.middle), body.extentOf(loops.inner));
-    return RepeatedLoads(body, loops).bytesReadAgain(tile.rounds, kBlockThreads * tile.maxSteps * tile.lanes, kExchangeBytes);
+    return RepeatedLoads(body, loops)
+        .bytesReadAgain(tile.rounds, kBlockThreads * tile.maxSteps * tile.lanes, kExchangeBytes);
   }
 
   Occupancy occupancy(const Body &body, const Schedule &loops, const Extents &x) const override {

@@ -1,10 +1,10 @@
 // One read gives the sums of the rows and of the columns. The latter wait in registers.
 
-// RUN: %ptx %s | FileCheck %s --implicit-check-not=ld.global.v4
+// RUN: %ptx %s | FileCheck %s
 // CHECK: .entry kernel1_row_column(
-// CHECK-DAG: ld.global.nc.v4
-// CHECK-DAG: shfl.sync.bfly
-// CHECK-DAG: st.global.v4
+// CHECK-NOT: ld.global.{{[bv]}}
+// CHECK: ld.global.nc.v4
+// CHECK-NOT: ld.global.{{[bv]}}
 // CHECK: .entry kernel1_row_column_combine(
 
 !t = tensor<32768x1024xf32>

@@ -1,16 +1,15 @@
-// Two warps hold a row in registers: four vectors for each thread, loaded once.
+// A warp holds a row in registers: eight vectors for each thread, loaded once.
 
 // RUN: %ptx %s > %t
-// RUN: FileCheck %s < %t
-// RUN: grep -c ld.global.nc.v4 %t | FileCheck %s --check-prefix=FOUR
-// RUN: grep -c st.global.v4 %t | FileCheck %s --check-prefix=FOUR
-// FOUR: {{^4$}}
+// RUN: FileCheck %s --implicit-check-not=spare_shared < %t
+// RUN: grep -c ld.global.nc.v4 %t | FileCheck %s --check-prefix=EIGHT
+// RUN: grep -c st.global.v4 %t | FileCheck %s --check-prefix=EIGHT
+// EIGHT: {{^8$}}
 // CHECK: .entry kernel1_row(
-// CHECK-COUNT-5: shfl.sync.bfly
-// CHECK-NOT: shfl
-// CHECK: st.shared
+// CHECK-COUNT-4: shfl.sync.bfly
+// CHECK: st.shared.v4
 // CHECK: bar.sync
-// CHECK: ld.shared
+// CHECK: ld.shared.v2
 
 !t = tensor<4096x1024xf32>
 !r = tensor<4096x1xf32>

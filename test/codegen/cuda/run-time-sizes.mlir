@@ -1,11 +1,26 @@
-// The host works out the size of a row's team, so one kernel serves rows of any length.
+// There is a grid for each form, and the host works out which of them has blocks.
 
-// RUN: %ptx %s | FileCheck %s --implicit-check-not=.local
-// CHECK: .entry kernel1_
-// CHECK-DAG: ld.global.nc.v4
-// CHECK-DAG: ld.global.nc.b32
-// CHECK-DAG: shfl.sync.bfly
-// CHECK-DAG: st.global.v4
+// RUN: %ptx %s | FileCheck %s
+// CHECK-LABEL: .entry kernel1_row(
+// CHECK: %dynamic_smem_size
+// CHECK-LABEL: .entry kernel1_row_to8(
+// CHECK-NOT: bar.sync
+// CHECK-LABEL: .entry kernel1_row_to64(
+// CHECK-NOT: bar.sync
+// CHECK-LABEL: .entry kernel1_row_in_registers(
+// CHECK-NOT: .local
+// CHECK-COUNT-8: ld.global.nc.v4
+// CHECK-NOT: ld.global.nc.v4
+// CHECK-LABEL: .entry kernel1_row_parts1(
+// CHECK-LABEL: .entry kernel1_row_combine1(
+// CHECK-LABEL: .entry kernel1_row_parts2(
+
+// RUN: opweld explain --target cuda --sizes 4096,1000 %s | FileCheck %s --check-prefix=MANY
+// MANY: 1 kernel in 1 launch
+// MANY: 16.4 MB read  16.4 MB written
+// RUN: opweld explain --target cuda --sizes 1,4000000 %s | FileCheck %s --check-prefix=LONG
+// LONG: 1 kernel in 3 launches
+// LONG: 32.0 MB read  16.0 MB written
 
 !t = tensor<?x?xf32, #gk.sizes<s0, s1>>
 !r = tensor<?x1xf32, #gk.sizes<s0>>

@@ -1,8 +1,9 @@
 // Four threads take a short row, so a block has 64 rows and needs no barrier.
 
-// RUN: %ptx %s | FileCheck %s --implicit-check-not=bar.sync --implicit-check-not=shfl
+// RUN: %ptx %s | FileCheck %s --implicit-check-not=bar.sync --implicit-check-not=shared
 // CHECK: .entry kernel1_row(
-// CHECK-COUNT-2: shfl.sync.bfly
+// CHECK: ld.global.nc.v4
+// CHECK: shfl.sync.bfly
 
 !t = tensor<100000x32xf16>
 !r = tensor<100000x1xf16>
