@@ -236,6 +236,19 @@ _TABLE: dict[str, tuple[Callable[..., Signature], *tuple[Shape, ...]]] = {
 }
 
 
+def leading_size(name: str) -> int:
+    """The first of a large workload's sizes, such as its batch."""
+    _, *sizes = _TABLE[name]
+    return sizes[-1][0]
+
+
+def resized(name: str, leading: int) -> Workload:
+    """The large workload with another `leading_size`."""
+    signature, *sizes = _TABLE[name]
+    inputs, outputs = signature(leading, *sizes[-1][1:])
+    return Workload(name, "large", tuple(inputs), tuple(outputs))
+
+
 def all_workloads() -> list[Workload]:
     """Every workload, the small ones first."""
     workloads = []
