@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Packs out/gpu-check, which tests and times opweld on a machine with a GPU but no LLVM. The
-# conformance suite goes in if it is in $SHARED or else in ../shared.
+# conformance suite's cases go in if it is in $SHARED or else in ../shared.
 # Usage: scripts/gpu-check/pack.sh WHEEL
 set -euo pipefail
 wheel=$(realpath "$1")
@@ -13,15 +13,15 @@ folder=$(mktemp -d out/gpu-check.XXXXXX)
 trap 'rm -rf "$folder"' EXIT
 chmod 755 "$folder"
 
-cp scripts/gpu-check/run.py "$wheel" "$folder"
+cp scripts/gpu-check/run.py "$wheel" build/lib/libshuffled-tasks.so "$folder"
 tar -c --exclude=__pycache__ test/end_to_end test/python/{graphs.py,test_gpu.py,torch} examples \
-  benchmarks | tar -C "$folder" -x
+  test/compiler/import/Inputs benchmarks | tar -C "$folder" -x
 PYTHONPATH=build/python .venv/bin/python -m benchmarks.kernels.graphs "$folder/workloads"
 # With these, the machine compiles the extension again if its Python is not the wheel's.
 nanobind=$(dirname "$(.venv/bin/python -m nanobind --include_dir)")
 tar -czf "$folder/extension.tar.gz" include python/native -C "$nanobind" include src ext \
   -C "$nanobind/../tvm_ffi" include/dlpack
-for part in conformance cases/traps cases/ops corpus/akg.tar.xz; do
+for part in cases/traps cases/ops corpus/akg.tar.xz; do
   if [[ -e $shared/$part ]]; then
     mkdir -p "$folder/shared"
     tar -C "$shared" -c --exclude=__pycache__ $part | tar -C "$folder/shared" -x

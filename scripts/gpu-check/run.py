@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Tests and times opweld on this machine's GPU, within a time limit.
 
-Exit status 0: nothing failed. 1: something failed. 3: nothing failed, but a part could not run.
+Exit status 0: all passed. 1: something failed. 3: nothing failed, but not every part has finished.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import os
 import random
 import re
 import shlex
+import shutil
 import signal
 import statistics
 import subprocess
@@ -21,23 +22,32 @@ import tarfile
 import tempfile
 import time
 import zipfile
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from enum import Enum
 from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 HERE = Path(__file__).resolve().parent
 SHARED = HERE / "shared"
-# check.py reports only at its end, so it gets few files at a time.
-BATCH_FILES = 12
-SIMULATED_ELEMENTS = 2**18
+TESTS = HERE / "test/end_to_end"
+# A process reports only at its end, and a fault in one kernel fails the rest of its cases.
+BATCH_FILES = 40
+WORKLOAD_BATCHES = 32
+# In any one tensor of a conformance case.
+MAX_ELEMENTS = {"cuda": 2**24, "cuda-sim": 2**18}
+# The large workloads' time over a device copy's, in the geometric mean.
+MAX_OVER_COPY = 1.15
+
+Command = Sequence[str | int | Path]
 
 
 class Verdict(Enum):
     PASSED = "passed"
     FAILED = "FAILED"
+    CUT_SHORT = "cut short"
     NOT_RUN = "not run"
 
 
@@ -62,10 +72,12 @@ class Job:
         left = self.deadline - time.monotonic()
         if left <= 0:
             return Finished(None, "")
-        packages = [str(self.opweld.parents[2]), str(HERE), os.environ.get("PYTHONPATH")]
+        packages = [str(self.opweld.parents[2]), str(HERE), str(TESTS)]
+        packages.append(os.environ.get("PYTHONPATH", ""))
         environment = os.environ | {
             "OPWELD": str(self.opweld),
             "OPWELD_TARGET": self.options.target,
+            "OPWELD_CACHE": "off",
             "OMP_NUM_THREADS": "1",
             "PYTHONPATH": os.pathsep.join(filter(None, packages)),
             "PYTHONDONTWRITEBYTECODE": "1",
@@ -90,6 +102,10 @@ class Job:
                     raise
                 return Finished(None, process.communicate()[0])
 
+    def run_all(self, commands: Sequence[Command]) -> list[Finished]:
+        with ThreadPoolExecutor(self.options.jobs) as pool:
+            return list(pool.map(lambda command: self.run(*command), commands))
+
     def bench(self, graph: Path) -> Finished:
         return self.run(self.opweld, "bench", graph, "--target", self.options.target, "--json")
 
@@ -100,6 +116,7 @@ def unpack_opweld(scratch: Path) -> Path:
         wheel.extractall(scratch / "site")
     program = scratch / "site/opweld/bin/opweld"
     program.chmod(0o755)
+    shutil.copy(HERE / "libshuffled-tasks.so", scratch / "site/opweld/lib")
     return program
 
 
@@ -122,7 +139,11 @@ def lacking_package(job: Job) -> Outcome | None:
     apart = sources / "python/native/CompilerFunctions.cpp"
     parts = {"_compiler": [apart, files[-1]], "_native": [x for x in files if x != apart]}
     for name, own in parts.items():
-        linked = [*(f"{file}.o" for file in own), *package.glob("lib/*"), "-Wl,-rpath,$ORIGIN/lib"]
+        linked = [
+            *(f"{file}.o" for file in own),
+            *package.glob("lib/libopweld*"),
+            "-Wl,-rpath,$ORIGIN/lib",
+        ]
         output = package / f"{name}{EXTENSION_SUFFIXES[0]}"
         steps.append(job.run(*compiler, "-shared", *map(str, linked), "-o", output))
     if all(step.status == 0 for step in steps):
@@ -139,8 +160,21 @@ def lacking(*modules: str) -> Outcome | None:
     return Outcome(Verdict.NOT_RUN, f"Python lacks {', '.join(missing)}") if missing else None
 
 
-def verdict_of(passed: int, failed: int) -> Verdict:
-    return Verdict.FAILED if failed else Verdict.PASSED if passed else Verdict.NOT_RUN
+def verdict_of(passed: int, failed: int, is_complete: bool = True) -> Verdict:
+    if failed or not passed:
+        return Verdict.FAILED if failed else Verdict.NOT_RUN
+    return Verdict.PASSED if is_complete else Verdict.CUT_SHORT
+
+
+def outcome_of(passed: int, failed: int, runs: Sequence[Finished]) -> Outcome:
+    """A run that ends with an error has failed, even if none of its cases has."""
+    for status, output in runs:
+        if status or (status is None and output):
+            print(output.strip())
+    failed = failed or sum(bool(run.status) for run in runs)
+    is_complete = all(run.status is not None for run in runs)
+    summary = f"{passed} passed, {failed} failed" + ("" if is_complete else " before time ran out")
+    return Outcome(verdict_of(passed, failed, is_complete), summary)
 
 
 def time_workloads(job: Job) -> Outcome:
@@ -165,7 +199,21 @@ def time_workloads(job: Job) -> Outcome:
         summary += (
             f"; {len(large)} large ones take {statistics.geometric_mean(large):.3f} x the copy"
         )
-    return Outcome(verdict_of(len(results), failed), summary)
+    return Outcome(verdict_of(len(results), failed, len(results) == len(graphs)), summary)
+
+
+def missed_speeds(results: Sequence[dict[str, Any]]) -> list[str]:
+    def ratios(other: str) -> dict[str, float]:
+        large = {x["case"]: x["timings"] for x in results if x["case"].endswith("-large")}
+        return {
+            case: timings["opweld"]["seconds"] / timings[other]["seconds"]
+            for case, timings in large.items()
+            if {"opweld", other} <= timings.keys()
+        }
+
+    misses = [f"{case} takes {x:.2f} x Inductor" for case, x in ratios("inductor").items() if x > 1]
+    mean = statistics.geometric_mean(ratios("floor").values() or [1])
+    return misses + [f"the large ones take {mean:.3f} x the copy"] * (mean > MAX_OVER_COPY)
 
 
 def compare_with_peers(job: Job) -> Outcome:
@@ -174,7 +222,7 @@ def compare_with_peers(job: Job) -> Outcome:
         return outcome
     report = (job.options.out or job.scratch) / "compare.json"
     report.unlink(missing_ok=True)
-    flags = ["--device=cuda", "--size=large", "--peers=inductor", "--rounds=3"]
+    flags = ["--device=cuda", "--size=large", "--rounds=3", "--peers", "eager", "inductor"]
     if job.options.target == "cuda-sim":
         flags += ["--device=cpu", "--size=small", "--peers=eager", "--only", "bias_gelu"]
     flags += shlex.split(job.options.compare)
@@ -184,7 +232,9 @@ def compare_with_peers(job: Job) -> Outcome:
     failed = sum(bool(result["failures"]) for result in results)
     summary = f"{len(results)} compared, {failed} failed"
     summary += " before time ran out" if status is None else ""
-    return Outcome(verdict_of(len(results), failed or status or 0), summary)
+    if misses := missed_speeds(results):
+        summary += "; " + "; ".join(misses)
+    return Outcome(verdict_of(len(results), failed or status or len(misses), status == 0), summary)
 
 
 def run_package_tests(job: Job) -> Outcome:
@@ -203,13 +253,15 @@ def run_backend_tests(job: Job) -> Outcome:
 
 
 def run_tests(job: Job) -> Outcome:
-    return run_pytest(job, HERE / "test/end_to_end")
+    """Their harness compares each run with the CPU's. Random graphs are a part of their own."""
+    outcome = lacking("numpy", "scipy") or lacking_package(job)
+    return outcome or run_pytest(job, TESTS, f"--ignore={TESTS / 'test_random_graphs.py'}")
 
 
-def run_pytest(job: Job, tests: Path) -> Outcome:
+def run_pytest(job: Job, tests: Path, *more: str) -> Outcome:
     if outcome := lacking("numpy", "ml_dtypes", "pytest"):
         return outcome
-    flags = ["-v", "--tb=short", "--color=no", "-p", "no:cacheprovider", "-c", os.devnull]
+    flags = ["-v", "--tb=short", "--color=no", "-p", "no:cacheprovider", "-c", os.devnull, *more]
     if importlib.util.find_spec("xdist"):
         # Each worker on a single file would import PyTorch, for little to do.
         flags += ["-n", str(job.options.jobs if tests.is_dir() else 0)]
@@ -218,79 +270,82 @@ def run_pytest(job: Job, tests: Path) -> Outcome:
     passed = sum("PASSED" in line for line in lines)
     failures = [line for line in lines if re.search(r"\b(FAILED|ERROR)\b", line)]
     if status is None:
-        print(*failures, sep="\n")
+        for failure in failures:
+            print(failure)
         summary = f"{passed} passed and {len(failures)} failed before time ran out"
-        return Outcome(verdict_of(passed, len(failures)), summary)
+        return Outcome(verdict_of(passed, len(failures), is_complete=False), summary)
     if status != 0:
         print(*(line for line in lines if line and "PASSED" not in line), sep="\n")
     return Outcome(verdict_of(passed, status), lines[-1].strip("= "))
 
 
-def descriptions(job: Job) -> list[Path]:
-    """Shuffled, so that whatever part there is time for is a fair sample."""
-    corpus = job.scratch / "corpus"
-    if not corpus.exists() and (SHARED / "corpus/akg.tar.xz").exists():
-        with tarfile.open(SHARED / "corpus/akg.tar.xz") as archive:
-            archive.extraction_filter = getattr(tarfile, "data_filter", None)
-            archive.extractall(corpus)
-    found = [*SHARED.glob("cases/**/*"), *corpus.glob("**/*")]
-    files = sorted(file for file in found if file.suffix in (".info", ".json"))
-    random.Random(0).shuffle(files)
-    return files[job.options.skip :]
-
-
-def judge_batch(job: Job, files: list[Path], flags: list[str]) -> tuple[int, int] | None:
-    """How many of the files that the CPU supports pass and fail. None if time ran out."""
-    status, output = job.run(job.opweld, "check", *files)
-    supported = [file for file in files if f"{file}: supported" in output]
-    if status is None or not supported:
-        return None if status is None else (0, 0)
-    checker = [sys.executable, SHARED / "conformance/check.py", "--opweld", job.opweld]
-    status, output = job.run(*map(str, checker), "--target", job.options.target, *flags, *supported)
-    if status is None:
-        return None
-    counts = re.search(r"^(\d+) passed, (\d+) failed", output, re.MULTILINE)
-    if not counts or int(counts[2]):
-        print(output.replace(f"{job.scratch}/", ""))
-    return (int(counts[1]), int(counts[2])) if counts else (0, len(supported))
-
-
-def judge(job: Job, other_flags: str, max_elements: int) -> Outcome:
-    if not (SHARED / "conformance/check.py").exists():
-        return Outcome(Verdict.NOT_RUN, "the conformance suite was not packed")
-    if outcome := lacking("numpy", "scipy", "ml_dtypes"):
+def compare_bits(job: Job, program: str, batches: Sequence[Command]) -> Outcome:
+    """Each batch is the arguments for one process, which starts CUDA once for all its cases."""
+    if outcome := lacking("numpy", "ml_dtypes") or lacking_package(job):
         return outcome
-    files = descriptions(job)
-    batches = [files[i : i + BATCH_FILES] for i in range(0, len(files), BATCH_FILES)]
-    flags = [f"--same-bits-with={other_flags}", f"--max-elements={max_elements}"]
-    with ThreadPoolExecutor(job.options.jobs) as pool:
-        counts = list(pool.map(lambda batch: judge_batch(job, batch, flags), batches))
-    passed, failed = (sum(count[k] for count in counts if count) for k in (0, 1))
-    summary = f"{passed} passed, {failed} failed"
-    if None in counts:
-        done = counts.index(None) * BATCH_FILES
-        summary += f"; time ran out with {len(files) - done} files to look at"
-        summary += f" (go on with --skip {job.options.skip + done})"
-    return Outcome(verdict_of(passed, failed), summary)
+    command = sys.executable, TESTS / program, "--target", job.options.target
+    runs = job.run_all([(*command, *batch) for batch in batches])
+    counts = [re.search(r"^(\d+) of (\d+) .* same bits", x.output, re.MULTILINE) for x in runs]
+    passed, total = (sum(int(count[k]) for count in counts if count) for k in (1, 2))
+    return outcome_of(passed, total - passed, runs)
 
 
-def compare_with_simulator(job: Job) -> Outcome:
-    return judge(job, "--target cuda-sim", min(job.options.max_elements, SIMULATED_ELEMENTS))
+def check_workloads(job: Job) -> Outcome:
+    parts = max(job.options.jobs, WORKLOAD_BATCHES)
+    return compare_bits(job, "workloads.py", [("--part", k, parts) for k in range(parts)])
 
 
 def check_conformance(job: Job) -> Outcome:
-    return judge(job, "--no-fuse", job.options.max_elements)
+    suite = job.scratch / "suite"
+    if (SHARED / "cases").exists():
+        shutil.copytree(SHARED / "cases", suite)
+    if (SHARED / "corpus/akg.tar.xz").exists():
+        with tarfile.open(SHARED / "corpus/akg.tar.xz") as archive:
+            archive.extraction_filter = getattr(tarfile, "data_filter", None)
+            archive.extractall(suite)
+    files = sorted(file for file in suite.rglob("*") if file.suffix in (".info", ".json"))
+    if not files:
+        return Outcome(Verdict.NOT_RUN, "the conformance suite was not packed")
+    # Whatever part there is time for is then a fair sample.
+    random.Random(0).shuffle(files)
+    for number, file in enumerate(files):
+        folder = (
+            job.scratch / "batches" / str(number // BATCH_FILES) / file.parent.relative_to(suite)
+        )
+        folder.mkdir(parents=True, exist_ok=True)
+        for part in filter(Path.exists, [file, file.with_suffix(".inputs.npz")]):
+            part.rename(folder / part.name)
+    limit = f"--max-elements={MAX_ELEMENTS[job.options.target]}"
+    batches = [(folder, limit) for folder in (job.scratch / "batches").iterdir()]
+    verdict, summary = compare_bits(job, "descriptions.py", batches)
+    return Outcome(verdict, f"{summary}, of {len(files)} files")
+
+
+def check_random_graphs(job: Job) -> Outcome:
+    if outcome := lacking("numpy", "ml_dtypes") or lacking_package(job):
+        return outcome
+    folder = Path(tempfile.mkdtemp(prefix="random-graphs-", dir=job.options.out or job.scratch))
+
+    def command(k: int) -> Command:
+        first, end = (job.options.seeds * n // job.options.jobs for n in (k, k + 1))
+        flags = ["--quick", "--targets", job.options.target, f"--seeds={first}:{end}"]
+        return [sys.executable, "-m", "random_graphs", *flags, "--out", folder / str(k)]
+
+    runs = job.run_all([command(k) for k in range(job.options.jobs)])
+    words = [word for log in folder.glob("*/*.log") for word in log.read_text().split()]
+    return outcome_of(words.count("passed"), words.count("failed"), runs)
 
 
 # Each part with its share of the time. What one leaves goes to those after it.
-PARTS = {
-    "bench": (time_workloads, 4),
-    "python": (run_package_tests, 3),
-    "torch": (run_backend_tests, 4),
-    "compare": (compare_with_peers, 8),
-    "tests": (run_tests, 4),
-    "simulator": (compare_with_simulator, 1),
-    "conformance": (check_conformance, 6),
+PARTS: dict[str, tuple[Callable[[Job], Outcome], int]] = {
+    "python": (run_package_tests, 2),
+    "torch": (run_backend_tests, 3),
+    "workloads": (check_workloads, 2),
+    "conformance": (check_conformance, 4),
+    "compare": (compare_with_peers, 11),
+    "bench": (time_workloads, 2),
+    "random": (check_random_graphs, 3),
+    "tests": (run_tests, 6),
 }
 
 
@@ -298,16 +353,15 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
     add("--target", choices=["cuda", "cuda-sim"], default="cuda", help="cuda-sim rehearses")
-    add("--seconds", type=float, default=460, help="the limit for all parts together")
+    add("--seconds", type=float, default=570, help="the limit for all parts together")
     add("--only", choices=PARTS, nargs="+", default=list(PARTS), help="the parts to run")
     add("--jobs", type=int, default=len(os.sched_getaffinity(0)), help="tests to run at once")
-    add("--max-elements", type=int, default=SIMULATED_ELEMENTS, help="skip larger tensors")
-    add("--skip", type=int, default=0, help="conformance files that an earlier run looked at")
+    add("--seeds", type=int, default=2000, metavar="N", help="how many random graphs")
     add("--compare", default="", metavar="FLAGS", help="further flags for benchmarks.kernels")
-    add("--out", type=Path, help="a folder to write bench.json and compare.json to")
+    add("--out", type=Path, help="a folder for the timings and the failing random graphs")
     options = parser.parse_args()
-    if options.jobs < 1 or options.skip < 0:
-        parser.error("--jobs must be positive, and --skip not negative")
+    if options.jobs < 1 or options.seeds < 1:
+        parser.error("--jobs and --seeds must be positive")
     if not any(HERE.glob("*.whl")):
         parser.error("run the copy that `make gpu-check` puts in out/gpu-check")
     return options
@@ -340,9 +394,9 @@ def main() -> int:
         outcomes = run_parts(job, end)
     print("== summary")
     for name, (verdict, summary) in outcomes.items():
-        print(f"{name:<12} {verdict.value:<8} {summary}")
+        print(f"{name:<12} {verdict.value:<10} {summary}")
     verdicts = {outcome.verdict for outcome in outcomes.values()}
-    return 1 if Verdict.FAILED in verdicts else 3 if Verdict.NOT_RUN in verdicts else 0
+    return 1 if Verdict.FAILED in verdicts else 0 if verdicts == {Verdict.PASSED} else 3
 
 
 if __name__ == "__main__":
