@@ -1,5 +1,4 @@
-// What the schedules of serial ops share. Each result has one owner, who goes along the middle
-// loop in order, so there are no atomics.
+// What the schedules of scans and segment sums share.
 
 #ifndef OPWELD_CODEGEN_CUDA_SERIAL_H
 #define OPWELD_CODEGEN_CUDA_SERIAL_H
@@ -15,10 +14,6 @@ struct Serial {
       : e(e), id(e.body.serials().front()), node(e.body.nodes[id]), op(*node.as<gk::SerialNode>()),
         sum(e.b, op, node.type), length(e.extent(op.axes.along)) {}
 
-  /// The outer and the inner loop.
-  gk::AxisList owners() const {
-    return llvm::to_vector<4>(llvm::concat<const gk::Axis>(op.axes.outer, op.axes.inner));
-  }
   Point along(const Point &owner, const Int &position) const {
     return e.enter(owner, op.axes.along, position, length);
   }

@@ -40,8 +40,6 @@ constexpr std::array<int64_t, 2> kShortRows = {8, 64};
 /// A tile of columns is at least this wide if there are that many, which gives whole cache lines.
 constexpr int64_t kVectorsAcrossTile = 8;
 
-/// A contraction is tiled if both sides of its result are at least this long.
-constexpr int64_t kShortestTiledSide = 8;
 /// Each thread of a scatter or an update looks through up to this many indices. More are sorted.
 constexpr int64_t kMaxSearchedIndices = 32;
 

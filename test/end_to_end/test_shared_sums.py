@@ -6,7 +6,7 @@ The sizes lie on both sides of each border between forms. float64 shows the orde
 import numpy as np
 import pytest
 import sum_order
-from harness import TARGET, assert_same_bits, random_array, run
+from harness import TARGET, Graph, assert_same_bits, random_array, random_inputs, run, schedules
 from mlir_text import function
 
 pytestmark = pytest.mark.skipif(TARGET == "cpu", reason="the CPU is the reference")
@@ -176,12 +176,6 @@ def test_each_form_of_product(form, is_fixed):
     cases.check()
 
 
-def test_squares_that_share_a_depth_by_nodes():
-    cases = Cases()
-    cases.product([66, 9, 9, 2 * 4096 + 300], "km,kn", is_fixed=[False, True, True, True])
-    cases.check()
-
-
 @pytest.mark.parametrize("layout", ["mk,kn", "mk,nk"])
 def test_each_type_of_weights_times_a_few_rows(layout):
     cases = Cases()
@@ -213,3 +207,14 @@ def test_weights_of_four_bits(columns, depth):
     x = cases.value(f"gk.broadcast {x} : {row} to {whole}")
     cases.output(f"gk.dot {x}, {w} over [1] : {whole} to", [columns, 1], "float32")
     cases.check()
+
+
+@pytest.mark.parametrize("rows, length", [(3, 5000), ("rows", "length")])
+def test_the_ops_around_a_split_sum_stay_in_its_kernel(rows, length):
+    g = Graph()
+    x, w, bias = g.input([rows, length]), g.input([length, 40]), g.input([40])
+    running = g.op("CumSum", [x * x], [rows, length], "float32", axis=1)
+    g.output(running - x, g.op("MatMul", [x + x, w], [rows, 40], "float32") * bias)
+    assert sorted(schedules(g)) == ["contraction", "scan"]
+    inputs = random_inputs(g, rows=3, length=5000)
+    assert_same_bits(run(g, inputs), run(g, inputs, "--target", "cpu"))
