@@ -376,7 +376,8 @@ class Builder:
             is_same = self._native.describe(number)[2] == y.in_order(y.shape)
             return y if is_same else y.slice([0] * y.rank, y.shape, [1] * y.rank)
 
-        return [cut(number, like) for number, like in zip(numbers, likes, strict=True)]
+        # The op also gives the optional results that were not asked for.
+        return [cut(numbers[k], like) for k, like in enumerate(likes)]
 
     def dot(self, left: Value, right: Value, summed: int) -> Value:
         """The sum of their products over the last `summed` axes, which are dropped."""
