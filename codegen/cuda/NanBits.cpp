@@ -41,8 +41,8 @@ void changeSignsAsBits(llvm::Function &function) {
   for (Instruction &instruction : make_early_inc_range(instructions(function))) {
     bool negates = instruction.getOpcode() == Instruction::FNeg;
     bool copies = intrinsicOf(&instruction) == Intrinsic::copysign;
-    if (!(negates || copies || intrinsicOf(&instruction) == Intrinsic::fabs) ||
-        !mayPassGivenNan(instruction))
+    bool changesSign = negates || copies || intrinsicOf(&instruction) == Intrinsic::fabs;
+    if (!changesSign || !mayPassGivenNan(instruction))
       continue;
     IRBuilder<> b(&instruction);
     Type *type = instruction.getType();
