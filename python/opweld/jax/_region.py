@@ -79,14 +79,6 @@ class Region:
                 return (_COMBINERS_OF_BOOLS if self.dtypes[0] == BOOL else _COMBINERS).get(name)
         return None
 
-    @property
-    def comparison(self) -> str | None:
-        """The direction, such as "GE", if it only compares its first argument with its second."""
-        match [self.expression(x) for x in self.block.results]:
-            case [("compare", str(direction), 0, 1)]:
-                return direction
-        return None
-
     def expression(self, variable: Variable, depth: int = 12) -> Expression:
         """How it is computed, as a tree for `match`.
 
