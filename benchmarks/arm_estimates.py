@@ -5,6 +5,7 @@ be in the first cache, so the figures are upper bounds.
 """
 
 import argparse
+import os
 import re
 import subprocess
 import tempfile
@@ -16,7 +17,7 @@ import numpy as np
 
 import opweld
 
-COMMAND = Path(__file__).resolve().parents[1] / "build/bin/opweld"
+COMMAND = os.environ.get("OPWELD", str(Path(__file__).resolve().parents[1] / "build/bin/opweld"))
 # The vector multiply-adds that each core can start in a cycle.
 CORES = {"neoverse-n1": 2, "neoverse-v1": 4, "neoverse-v2": 4}
 ITERATIONS = 200
@@ -36,7 +37,8 @@ def convolution(
 
     x = g.input("x", shape(1, channels, 56))
     w = g.parameter("w", np.ones(shape(channels, channels // groups, side), np.float32))
-    return g.op("Conv2D", x, w, pad_list=[side // 2] * 4, groups=groups, format=layout)
+    y: opweld.Tensor = g.op("Conv2D", x, w, pad_list=[side // 2] * 4, groups=groups, format=layout)
+    return y
 
 
 CASES: dict[str, Callable[[opweld.Graph], opweld.Tensor]] = {
@@ -76,6 +78,14 @@ def multiply_adds(loop: list[str]) -> int:
     return sum(line.split()[0] == "fmla" for line in loop)
 
 
+def hottest_loop(case: Callable[[opweld.Graph], opweld.Tensor]) -> list[str]:
+    return max(innermost_loops(assembly(case)), key=multiply_adds)
+
+
+def spills(loop: list[str]) -> int:
+    return sum("[sp" in line for line in loop)
+
+
 def cycles(loop: list[str], core: str) -> float:
     command = ["llvm-mca-22", "-mtriple=aarch64", f"-mcpu={core}", f"-iterations={ITERATIONS}"]
     report = subprocess.check_output(command, input="\n".join(loop), text=True)
@@ -91,10 +101,10 @@ def main() -> None:
     for name, case in CASES.items():
         if options.only not in name:
             continue
-        loop = max(innermost_loops(assembly(case)), key=multiply_adds)
-        count, spills = multiply_adds(loop), sum("[sp" in line for line in loop)
+        loop = hottest_loop(case)
+        count = multiply_adds(loop)
         shares = [f"{count / units / cycles(loop, core):11.0%}" for core, units in CORES.items()]
-        print(f"{name:30} {count:13}  {len(loop):12}  {spills:6}", *shares, sep="  ")
+        print(f"{name:30} {count:13}  {len(loop):12}  {spills(loop):6}", *shares, sep="  ")
         if options.loops:
             print(*loop, sep="\n")
 

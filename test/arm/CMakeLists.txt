@@ -23,5 +23,7 @@ endif()
 find_program(OPWELD_TEST_PYTHON NAMES python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin REQUIRED)
 add_test(NAME arm COMMAND ${OPWELD_TEST_PYTHON} -m pytest -q -p no:cacheprovider
                           ${CMAKE_CURRENT_SOURCE_DIR})
+string(JOIN : paths ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/test/end_to_end
+       ${PROJECT_BINARY_DIR}/python)
 set_property(TEST arm PROPERTY ENVIRONMENT OPWELD=$<TARGET_FILE:opweld> OPWELD_TARGET=cpu
-             PYTHONPATH=${PROJECT_SOURCE_DIR}/test/end_to_end:${PROJECT_BINARY_DIR}/python)
+             PYTHONPATH=${paths})

@@ -1,8 +1,12 @@
 """The graphs that several test files call."""
 
 import functools
+import platform
 
 import opweld
+
+# The instruction sets of this machine's family, the lowest first.
+LEVELS = ["armv8-a"] if platform.machine() == "aarch64" else ["x86-64-v3", "x86-64-v4"]
 
 
 def graph_of(function, dtype="float32", **shapes):

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import json
 import os
+import platform
 import signal
 import subprocess
 import sys
@@ -31,6 +32,9 @@ def float_environment():
 
 @contextlib.contextmanager
 def float_mode(name):
+    if platform.machine() != "x86_64":
+        pytest.skip("the constants and the layout of `fenv_t` are x86's")
+
     def modes():
         words = float_environment()
         return words[0] & 0xFFFF, words[7] & ~0x3F

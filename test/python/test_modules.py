@@ -10,7 +10,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from graphs import adder, centrer, graph_of, stepper
+from graphs import LEVELS, adder, centrer, graph_of, stepper
 from numpy.testing import assert_array_equal
 
 import opweld
@@ -66,19 +66,23 @@ def test_the_signature_is_readable():
 
 
 def test_a_module_survives_a_file_and_a_pickle(tmp_path):
-    module = opweld.compile(graph_of(lambda x: -x, x=["m", 3]), threads=1, arch="x86-64-v3")
+    module = opweld.compile(graph_of(lambda x: -x, x=["m", 3]), threads=1, arch=LEVELS[0])
     module.save(tmp_path / "m.weld")
     pickled = pickle.loads(pickle.dumps(module))
     for again in (opweld.load(tmp_path / "m.weld"), opweld.load(bytes(module)), pickled):
-        assert again.arch == "x86-64-v3"
+        assert again.arch == LEVELS[0]
         assert_array_equal(again(X)[0], -X)
     assert pickled._threads == 1 and copy.deepcopy(module) is module
 
 
 def test_a_module_is_loaded_for_the_architecture_that_is_named():
-    data = bytes(opweld.compile(graph_of(lambda x: -x, x=[2, 3]), arch=["x86-64-v4", "x86-64-v3"]))
-    assert opweld.load(data, arch="x86-64-v3").arch == "x86-64-v3"
-    with pytest.raises(opweld.Error, match="no code for sm_90, only for x86-64-v4, x86-64-v3"):
+    data = bytes(
+        opweld.compile(graph_of(lambda x: -x, x=[2, 3]), arch=["x86-64-v3", "armv8-a", "x86-64-v4"])
+    )
+    assert opweld.load(data, arch=LEVELS[0]).arch == LEVELS[0]
+    with pytest.raises(
+        opweld.Error, match="no code for sm_90, only for x86-64-v4, x86-64-v3, armv8-a"
+    ):
         opweld.load(data, arch="sm_90")
 
 

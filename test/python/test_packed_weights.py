@@ -108,6 +108,6 @@ def test_convolutions(channels, filters, groups, layout):
 def test_every_instruction_set_compiles_the_same_panels():
     g = opweld.Graph()
     g.output(g.input("x", ["m", 300]) @ g.parameter("w", normal(100, 300)).T)
-    module = opweld.compile(g, arch=["x86-64-v3", "x86-64-v4"], cache=False)
+    module = opweld.compile(g, arch=["x86-64-v3", "x86-64-v4", "armv8-a"], cache=False)
     x = normal(21, 300)
     assert_same_bits(module(x)[0], ordered_product(x, normal(100, 300).T))

@@ -14,6 +14,7 @@ from pathlib import Path
 import ml_dtypes
 import numpy as np
 import pytest
+from graphs import LEVELS
 
 import opweld
 
@@ -190,13 +191,9 @@ def test_a_file_is_compiled_again_with_its_weights(saved, tmp_path):
     assert_serves(pickle.loads(pickle.dumps(opweld.load(saved))), weights)
     assert_serves(opweld.compile(saved, "cuda-sim"), weights)
     path = shutil.copy(saved, tmp_path)
-    assert (
-        command(
-            "compile", path, "--arch", "x86-64-v3", "--arch", "x86-64-v4", "-o", path
-        ).returncode
-        == 0
-    )
-    assert_serves(opweld.load(path, arch="x86-64-v3"), weights)
+    archs = [word for level in LEVELS for word in ("--arch", level)]
+    assert command("compile", path, *archs, "-o", path).returncode == 0
+    assert_serves(opweld.load(path, arch=LEVELS[0]), weights)
     assert Path(path).read_bytes().count(weights["w"].tobytes()) == 1
 
 

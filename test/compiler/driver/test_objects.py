@@ -18,13 +18,15 @@ from pathlib import Path
 import models
 import numpy as np
 import pytest
-from harness import ROOT, Graph, assert_same_bits, opweld, random_inputs, run
+from harness import BASELINE, ROOT, Graph, assert_same_bits, opweld, random_inputs, run
 from random_graphs.generator import generate
 
 CC, CXX = os.environ.get("CC", "cc"), os.environ.get("CXX", "c++")
 RUNTIME = Path(os.environ.get("OPWELD_RUNTIME", ROOT / "build/lib/libopweld_runtime.so"))
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
-BOTH = ["--arch", "x86-64-v3", "--arch", "x86-64-v4"]
+IS_X86 = BASELINE == "x86-64-v3"
+BOTH = ["--arch", BASELINE, "--arch", "x86-64-v4" if IS_X86 else BASELINE]
+only_x86 = pytest.mark.skipif(not IS_X86, reason="it uses x86's instructions")
 TASK = CFUNCTYPE(None, c_void_p, c_int)
 PARALLEL_FOR = CFUNCTYPE(None, c_void_p, c_int, TASK, c_void_p)
 
@@ -127,11 +129,12 @@ def example(tmp_path):
 
 @pytest.mark.parametrize("link", [["-nodefaultlibs", "-lc", "-lpthread"], ["-static"], ["-no-pie"]])
 def test_the_example_links_with_only_the_c_library(example, link):
-    best = "v4" if "avx512vl" in Path("/proc/cpuinfo").read_text() else "v3"
+    best = "x86-64-v4" if "avx512vl" in Path("/proc/cpuinfo").read_text() else BASELINE
     printed = output_of(None, example(*BOTH, link=link))
-    assert printed == f"x86-64-{best}: mean 3.000, variance 4.000\n"
+    assert printed == f"{best}: mean 3.000, variance 4.000\n"
 
 
+@only_x86
 @pytest.mark.skipif(not shutil.which("qemu-x86_64"), reason="scripts/setup.sh installs QEMU")
 @pytest.mark.parametrize(
     ("cpu", "archs", "outcome"),
@@ -264,6 +267,7 @@ def test_updates_aliases_and_placeholders_take_no_output(tmp_path):
     assert weight.tolist() == [9, 18, 27]
 
 
+@only_x86
 def test_the_callers_float_mode_is_neither_used_nor_changed(tmp_path):
     g = Graph()
     opweld("compile", g.output(g.input([1]) * 0.5), "--emit", "obj", "-o", tmp_path / "half.o")

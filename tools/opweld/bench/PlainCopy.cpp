@@ -117,7 +117,7 @@ struct Neon {
     if (streams)
       asm volatile("stnp %q0, %q1, [%2]" : : "w"(first), "w"(second), "r"(to) : "memory");
     else
-      vst1q_u8_x2(reinterpret_cast<uint8_t *>(to), {{first, second}});
+      vst1q_u8_x2(reinterpret_cast<uint8_t *>(to), (uint8x16x2_t{{first, second}}));
   }
 };
 

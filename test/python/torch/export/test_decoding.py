@@ -86,8 +86,8 @@ def test_a_sequences_logits_have_the_same_bits_however_they_are_computed(dtype):
     def alone(module):
         return module(tokens[:1, :length], cache(1), 0)[0]
 
-    has_avx512 = " avx512bw" in Path("/proc/cpuinfo").read_text()
-    archs = ["x86-64-v3", "x86-64-v4"][: 1 + has_avx512]
+    flags = {"x86-64-v3": " avx2", "x86-64-v4": " avx512bw", "armv8-a": " asimd"}
+    archs = [arch for arch, flag in flags.items() if flag in Path("/proc/cpuinfo").read_text()]
     general = (*SIZES, Dim.DYNAMIC), (tokens[:2, :3].clone(), cache(2).zero_(), 4)
     module = export(*general, arch=archs, threads=1)
     expected, memory = alone(module), cache(1)
