@@ -46,6 +46,9 @@ void search(Emitter &e, const Destinations &to, const Int &thread) {
 struct ScatterScheduler final : SteppedScheduler {
   constexpr ScatterScheduler() : SteppedScheduler("scatter", BodyKind::Scatter) {}
 
+  /// The last part of a line may be counted far past the line's end.
+  int64_t threadsPerPoint() const override { return 2; }
+
   llvm::Expected<Schedule> loopsOf(const Body &body) const override {
     llvm::Expected<Schedule> loops = serialLoops(body);
     if (loops)

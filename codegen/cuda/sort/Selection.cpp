@@ -99,9 +99,16 @@ Entry Selection::boundOf(const Tile &tile, Lanes freeSlot) const {
 
   Int warps = max(min(tile.busy / kWarpThreads, kWarpsInBlock), 1);
   Lanes firstOfWarp = freeSlot + (id & -kWarpThreads);
-  Lanes place = id.integer(1);
-  for (int64_t lane = 0; lane < kWarpThreads; ++lane)
-    place = place + asWord(candidates.load(firstOfWarp + lane) < best);
+  // Unrolled, its loads would all be issued at once, and take more registers than the tile.
+  constexpr int64_t kAtOnce = 4;
+  auto isShort = [&](const LanesList &state) { return state[0] < firstOfWarp + kWarpThreads; };
+  auto countBetter = [&](const LanesList &state) {
+    Lanes place = state[1];
+    for (int64_t lane = 0; lane < kAtOnce; ++lane)
+      place = place + asWord(candidates.load(state[0] + lane) < best);
+    return LanesList{state[0] + kAtOnce, place};
+  };
+  Lanes place = repeatWhile({firstOfWarp, id.integer(1)}, isShort, countBetter)[1];
   Lanes isLastNeeded = place == toWord(e, ceilDiv(e.size(ranking.results), warps));
   e.when((isLastNeeded & (best < none)).value(),
          [&] { bounds.store(id / kWarpThreads, {best.key, best.payload + 1}); });
