@@ -32,8 +32,10 @@ struct Totals {
   }
 };
 
-std::string stepText(const StepCounts &step) {
-  std::string text = fmt::format("    {}: {} of {} threads", step.name,
+std::string stepText(const StepCounts &step, const KernelReport &kernel) {
+  std::string launch =
+      step.launch == kernel.launch ? "" : fmt::format(" in launch {}", step.launch + 1);
+  std::string text = fmt::format("    {}{}: {} of {} threads", step.name, launch,
                                  counted(step.blocks, "block", "blocks"), step.threads);
   if (step.sampledBlocks == 0)
     return fmt::format("{}, not counted: {}\n", text, step.caveat);
@@ -89,7 +91,7 @@ Json stepJson(const StepCounts &step) {
 std::string stepsText(const KernelReport &kernel) {
   std::string text;
   for (const StepCounts &step : kernel.steps)
-    text += stepText(step);
+    text += stepText(step, kernel);
   return text;
 }
 

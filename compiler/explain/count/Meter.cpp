@@ -17,7 +17,7 @@ namespace {
 /// A sample has both ends and a pair, and then grows until it reaches one of the other two limits.
 constexpr int64_t kMinBlocks = 4;
 constexpr int64_t kMaxBlocks = 256;
-constexpr int64_t kMaxInstructions = 20'000'000;
+constexpr int64_t kMaxInstructions = 8'000'000;
 /// A block is given up after this many accesses.
 constexpr int64_t kMaxAccesses = 1 << 23;
 
