@@ -9,8 +9,6 @@ import sum_order
 from harness import TARGET, Graph, assert_same_bits, random_array, run, schedules
 from mlir_text import function, generic
 
-on_cpu = pytest.mark.skipif(TARGET != "cpu", reason="a GPU has this order only in contractions")
-
 ELEMENTS = {"float16": "f16", "float32": "f32", "float64": "f64", "int64": "i64"}
 
 
@@ -233,7 +231,6 @@ def test_a_power_of_a_size_does_not_depend_on_whether_that_is_fixed(n):
     assert_same_bits(run(power("s0"), [x]), run(power(n), [x]))
 
 
-@on_cpu
 @pytest.mark.parametrize(
     "shape, dtype", [([17 * 1024 + 70], "float64"), ([1100, 19], "float64"), ([203], "float16")]
 )
@@ -249,7 +246,6 @@ def test_a_scan_has_the_bits_of_the_model_with_or_without_appended_zeros(shape, 
             assert_same_bits(found[: len(x)], expected, form)
 
 
-@on_cpu
 @pytest.mark.parametrize("columns", [[], [19]])
 def test_a_segment_sum_has_the_bits_of_the_model(columns):
     x = normal([18000, *columns], "float64")
@@ -263,7 +259,6 @@ def test_a_segment_sum_has_the_bits_of_the_model(columns):
         assert_same_bits(found, expected)
 
 
-@on_cpu
 @pytest.mark.parametrize(
     "columns, index_columns, dtype",
     [(1, 1, "float64"), (3, 3, "float32"), (37, 1, "float64"), (19, 1, "float16")],
