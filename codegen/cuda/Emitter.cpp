@@ -124,12 +124,13 @@ Value Emitter::emitIndexLane(const Point &point, const IndexNode &op, int64_t nu
   }
   // A node may be a loaded index of any magnitude, which a test must see whole.
   Int whole(b, resize(b, get(offset(point, {op.index.offset, op.index.axes}, number)), wide));
+  auto widen = [&](const Int &x) { return x.known() ? x : Int(b, resize(b, get(x), wide)); };
   for (const Index::Term &term : op.index.nodes)
-    whole = whole + Int(b, lane(point.values[term.id], number)) * size(term.stride);
+    whole = whole + Int(b, lane(point.values[term.id], number)) * widen(size(term.stride));
   if (op.part == Whole)
     return whole.get(b);
   return arith::CmpIOp::create(b, arith::CmpIPredicate::ult, whole.get(b),
-                               max(size(op.divisor), 0).get(b));
+                               max(widen(size(op.divisor)), 0).get(b));
 }
 
 Value Emitter::emitIndex(Point &point, const Node &node, const IndexNode &op) {
