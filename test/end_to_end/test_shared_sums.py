@@ -51,10 +51,9 @@ class Cases:
         self.lines.append(f"%r{len(self.results) - 1} = {op} tensor<{self.results[-1]}>")
 
     def check(self):
+        """`run` compares the bits with the CPU's."""
         graph = function(self.arguments, self.results, "\n".join(self.lines))
-        found = run(graph, self.arrays)
-        assert_same_bits(found, run(graph, self.arrays, "--target", "cpu"))
-        return found.outputs
+        return run(graph, self.arrays).outputs
 
     def scan(self, shape, axis, dtype, form="", is_fixed=True):
         """`form` is such as "max reverse"."""
