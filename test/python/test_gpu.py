@@ -2,6 +2,8 @@
 
 import json
 import os
+import sys
+import types
 
 import numpy as np
 import pytest
@@ -194,3 +196,11 @@ def test_memory_on_the_wrong_side_is_refused():
         adder("float32", TARGET)(ramp(), np.zeros((8, 40), "f4"))
     with pytest.raises(opweld.Error, match="not in the host's memory"):
         adder()(ramp(), ramp())
+
+
+def test_a_capture_with_cupy_gets_no_memory_that_the_call_frees(monkeypatch):
+    stream = types.SimpleNamespace(ptr=0x500, is_capturing=lambda: True)
+    cuda = types.SimpleNamespace(get_current_stream=lambda gpu: stream)
+    monkeypatch.setitem(sys.modules, "cupy", types.SimpleNamespace(cuda=cuda))
+    with pytest.raises(opweld.Error, match="pass a workspace"):
+        opweld._arrays._CuPy(0, None).temporary("uint8", (64,), (1,))
