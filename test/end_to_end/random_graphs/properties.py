@@ -109,18 +109,20 @@ def _can_simulate(case, arrays):
     return work <= MAX_SIMULATED_WORK and max(x.size for x in arrays) <= MAX_SIMULATED_ELEMENTS
 
 
-def _check_bits_of_cpu(description, arrays, results):
-    expected = Program(compile_for(description, "cpu"), arrays).run(Place.END)
-    _expect_same(results, expected)
+def _results_on(target, description, arrays):
+    return Program(compile_for(description, target), arrays).run(Place.END)
 
 
 def compare_with_cpu(case, target):
     """As `check`, but with only that promise, and for graphs of any size."""
     description, arrays = case.description(), case.arrays()
+    # First, so that the shrinker does not take a case with unfit inputs for the GPU's fault.
+    yield "the CPU runs it"
+    expected = _results_on("cpu", description, arrays)
     yield "it compiles and runs"
-    results = Program(compile_for(description, target), arrays).run(Place.END)
+    results = _results_on(target, description, arrays)
     yield "it has the CPU's bits"
-    _check_bits_of_cpu(description, arrays, results)
+    _expect_same(results, expected)
 
 
 def check(case, target):
@@ -145,7 +147,7 @@ def check(case, target):
         program.check_ops()
     else:
         yield "it has the CPU's bits"
-        _check_bits_of_cpu(description, arrays, results())
+        _expect_same(results(), _results_on("cpu", description, arrays))
     if target == "cpu" or case.seed % 3 == 0:
         yield "any threads and addresses give the same bits"
         _expect_same(program.run(Place.SKEWED, threads=3 + case.seed % 14), results())
