@@ -88,7 +88,7 @@ test-torch-releases: setup build/build.ninja
 
 # Packs out/gpu-check for a machine with a GPU.
 gpu-check: wheel
-	cmake --build --preset default --target opweld-python
+	cmake --build --preset default --target opweld-python shuffled-tasks
 	scripts/gpu-check/pack.sh out/wheel/*.whl
 
 # clang's runtimes for the three targets below.
