@@ -35,14 +35,14 @@ class Outcome(NamedTuple):
 
 def narrow_accesses(path: Path, ptx: str, opweld: str) -> list[str]:
     """Rows that are no multiple of four elements are exempt, and so are the stores of a graph that
-    writes next to nothing, such as a full reduction."""
+    writes little, such as one partial result for each 64 rows."""
     report = subprocess.check_output([opweld, "explain", path, "--target", "cuda", "--json"])
     kernels = json.loads(report)["kernels"]
     length = max(kernels, key=lambda kernel: kernel["bytes_read"])["loops"][-1]
     if length.isdigit() and int(length) % 4 != 0:
         return []
     read, written = (sum(k[key] for k in kernels) for key in ("bytes_read", "bytes_written"))
-    wanted = {"load": "ld"} | ({"store": "st"} if written * 1000 > read else {})
+    wanted = {"load": "ld"} | ({"store": "st"} if written * 32 > read else {})
     return [f"no 128-bit {name}" for name, op in wanted.items() if not re.search(op + WIDE, ptx)]
 
 

@@ -14,10 +14,10 @@ class ColumnSweeps {
 public:
   explicit ColumnSweeps(Emitter &e);
 
-  /// All sweeps and all stores of a strip.
-  void emitStrip(const Int &strip);
+  /// All sweeps and all stores of the strip with that `number`.
+  void emitStrip(const Int &number);
   /// The only sweep of a Column kernel, over one tile. Stores the partial results of its blocks.
-  void emitTile(const Int &strip, const Int &round);
+  void emitTile(const Int &number, const Int &round);
 
   const ColumnTile tile;
 

@@ -104,6 +104,14 @@ TEST_CASE_METHOD(Fixture, "a launch only queues kernels, on the caller's context
   CHECK(second.words[0] == cuda::addressOf(&memory[64]));
 }
 
+TEST_CASE_METHOD(Fixture, "a kernel gets as much shared memory as the device has left") {
+  ModuleImage greedy = image();
+  greedy.programs[0].launches[1].calls[0].scratchBytes = number(500000);
+  take(launch(take(Module::load(greedy))));
+  // Of 99 KiB, less the kernel's own 1,000 bytes and the padding.
+  CHECK(mock.launches.at(1).sharedBytes == 98 * 1024);
+}
+
 TEST_CASE_METHOD(Fixture, "weights are uploaded and prepared once, at loading") {
   using Kind = BufferRef::Kind;
   std::string weights = std::string(64, 'p') + "read";
