@@ -189,6 +189,9 @@ Result<Measurement> measure(const GraphFile &file, const Options &options) {
 
 Result<std::string> timeEachKernel(const GraphFile &file, const Options &options) {
   CompileOptions compiled = compileOptionsFor(file, options);
+  // Only files of inputs need a loaded module to be counted on, and so a device.
+  if (compiled.target != OPWELD_CPU && options.operands.size() == 1)
+    return explain(file.source, formatOf(options), compiled, options.sizes);
   Result<Module> loaded = loadModule(file, compiled);
   if (!loaded)
     return loaded.error();
