@@ -119,9 +119,6 @@ llvm::Expected<Schedule> serialLoops(const Body &body) {
   const SerialNode &serial = *body.nodes[id].as<SerialNode>();
   if (llvm::Error error = checkSole(body, id, body.nodes[id].axes | setOf(serial.axes.along)))
     return error;
-  bool buildsInMemory = serial.op == BodyKind::Scatter || serial.op == BodyKind::TopK;
-  if (buildsInMemory && (body.stores.size() > 1 || body.stores.front().value != id))
-    return createStringError("the result of a scatter or a selection is complete only in memory");
   return Schedule{serial.axes.outer, serial.axes.along, serial.axes.inner};
 }
 

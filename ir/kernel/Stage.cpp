@@ -65,6 +65,16 @@ llvm::Error checkHandovers(ArrayRef<Stage> stages, const SharedRows &rows) {
   return llvm::Error::success();
 }
 
+/// A scatter of single elements may store all results as if no index reached them, and then replace
+/// those that one does.
+bool mayStoreTwice(const Body &body) {
+  if (body.kind() != BodyKind::Scatter)
+    return false;
+  const Node &scatter = body.nodes[body.serials().front()];
+  const AxisList &columns = scatter.as<SerialNode>()->axes.inner;
+  return columns.empty() || (body.nodes[scatter.operands[1]].axes & setOf(columns.back()));
+}
+
 } // namespace
 
 llvm::Expected<SharedRows> findSharedRows(ArrayRef<Stage> stages) {
@@ -107,7 +117,7 @@ SmallVector<Value> inputsOf(ArrayRef<Stage> stages) {
 
 bool loadsWhereItStores(const Body &body, unsigned number, Value tensor) {
   // What feeds a contraction or a serial op may be computed for other iterations.
-  SmallVector<bool> isElsewhere(body.nodes.size());
+  SmallVector<bool> isElsewhere(body.nodes.size(), mayStoreTwice(body));
   for (NodeId id = body.nodes.size(); id-- > 0;) {
     const Node &node = body.nodes[id];
     const auto *load = node.as<LoadNode>();

@@ -10,8 +10,8 @@ from benchmarks.cliffs.figures import Figures
 from opweld import Graph
 
 OPWELD = os.environ.get("OPWELD", "build/bin/opweld")
-# docs/internals/gpu-counts.md says why these move too many bytes.
-BEYOND_A_LIMIT = {"top_8_of_256", "scatter_rows", "scatter_elements", "layernorm_long_rows"}
+# docs/internals/gpu-counts.md says why this moves too many bytes.
+BEYOND_A_LIMIT = {"layernorm_long_rows"}
 CASES = [case for case in all_cases() if case.name not in BEYOND_A_LIMIT]
 
 

@@ -38,8 +38,8 @@ def top_k(element, rows, length, k):
       return %y : {y} }}"""
 
 
-def indexed(kind, element, outer, length, columns, rows, moves_rows):
-    """A scatter of that kind or an update, along the middle of three axes."""
+def indexed(kind, element, outer, length, columns, rows, moves_rows, use="alone"):
+    """A scatter of that kind or an update, along the middle of three axes, and its `use`."""
     x, y = tensor(element, outer, length, columns), tensor(element, outer, rows, columns)
     given = tensor("i64", outer, length, 1 if moves_rows else columns)
     whole = tensor("i64", outer, length, columns)
@@ -47,10 +47,17 @@ def indexed(kind, element, outer, length, columns, rows, moves_rows):
     if kind == "update":
         op = f"""gk.update %old with %x from <0, 0, 0> along [0, 1, 2] by [1, 1, 1]
           at %i on 1 below <{rows}> : ({y}, {x}, {whole})"""
-    return f"""func.func @f(%x: {x}, %given: {given}, %old: {y}) -> {y} {{
+    results, returned = {
+        "alone": (y, f"%y : {y}"),
+        "added": (f"{y}, {y}", f"%z, %y : {y}, {y}"),
+        "in place": (f"{y} {{gk.updates = 2}}", f"%z : {y}"),
+    }[use]
+    addition = "" if use == "alone" else f"%z = gk.map add %old, %y : {y}"
+    return f"""func.func @f(%x: {x}, %given: {given}, %old: {y}) -> ({results}) {{
       %i = gk.broadcast %given : {given} to {whole}
       %y = {op} -> {y}
-      return %y : {y} }}"""
+      {addition}
+      return {returned} }}"""
 
 
 @functools.cache
@@ -59,9 +66,17 @@ def modules(text):
 
 
 def assert_same_bits(text, inputs, case):
-    found, expected = (module(*inputs)[0] for module in modules(text))
-    bits = [np.where(y != y, 1, y.view(f"u{y.itemsize}")) for y in (found, expected)]
-    np.testing.assert_array_equal(*bits, str(case))
+    def outputs_and_inputs(module):
+        own = [x.copy() for x in inputs]
+        return [*module(*own), *own]
+
+    for pair in zip(*map(outputs_and_inputs, modules(text)), strict=True):
+        bits = [np.where(y != y, 1, y.view(f"u{y.itemsize}")) for y in pair]
+        np.testing.assert_array_equal(*bits, str(case))
+
+
+def assert_one_kernel(text):
+    assert len(json.loads(modules(text)[0].explain("json"))["kernels"]) == 1
 
 
 def draw(random, element, shape):
@@ -128,6 +143,24 @@ def test_top_k_of_run_time_sizes_around_each_threshold(element):
 )
 def test_top_k_of_fixed_sizes(element, rows, length, k):
     check_top_k(top_k(element, rows, length, k), element, rows, length, k)
+
+
+@pytest.mark.parametrize(
+    "element, rows, length, k",
+    [
+        ("f32", 70, 256, 8),
+        ("bf16", 3, 5000, 40),
+        ("f32", 1, 21000, 50),
+        ("i64", 3, 300, 76),
+        ("f16", 2, 4097, 4097),
+    ],
+)
+def test_a_top_k_kernel_gives_the_values_too(element, rows, length, k):
+    g = opweld.Graph()
+    g.output(*g.TopK(g.input("x", [rows, length], np.dtype(DTYPES[element]).name), k=k))
+    text = json.dumps(g.to_dict())
+    assert_one_kernel(text)
+    assert_same_bits(text, [rows_to_rank(element, rows, length)], (length, k))
 
 
 def check_indexed(text, kind, element, outer, counts, columns, rows, moves_rows):
@@ -200,6 +233,27 @@ def test_indices_of_run_time_sizes_around_each_threshold(kind, moves_rows):
 def test_indices_of_fixed_sizes(kind, element, counts, columns, moves_rows):
     text = indexed(kind, element, 2, sum(counts), columns, 11, moves_rows)
     check_indexed(text, kind, element, 2, counts, columns, 11, moves_rows)
+
+
+@pytest.mark.parametrize(
+    "kind, element, counts, columns, rows, moves_rows, use",
+    [
+        ("sum", "f32", [2, 20, 10], 5, 6, True, "added"),
+        ("sum", "f16", BLOCKS, 19, 11, True, "added"),
+        ("sum", "bf16", BLOCKS, 2, 11, False, "added"),
+        ("sum", "f32", NODES, 1, 30000, False, "added"),
+        ("sum", "i8", NODES, 2, 11, False, "added"),
+        ("max", "f16", BLOCKS, 1, 11, False, "added"),
+        ("sum", "f32", BLOCKS, 7, 11, True, "in place"),
+        ("sum", "f32", BLOCKS, 2, 11, False, "in place"),
+        ("sum", "f32", BLOCKS, 1, 8192, False, "in place"),
+    ],
+)
+def test_a_scatter_takes_the_ops_after_it(kind, element, counts, columns, rows, moves_rows, use):
+    text = indexed(kind, element, 2, sum(counts), columns, rows, moves_rows, use)
+    if use == "added" or moves_rows:
+        assert_one_kernel(text)
+    check_indexed(text, kind, element, 2, counts, columns, rows, moves_rows)
 
 
 def test_a_row_too_long_for_32_bit_positions_is_refused():

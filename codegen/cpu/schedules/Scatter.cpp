@@ -9,6 +9,7 @@
 #include "codegen/common/Elementwise.h"
 #include "codegen/cpu/Serial.h"
 #include "codegen/cpu/VectorLoop.h"
+#include "codegen/cpu/schedules/InMemory.h"
 #include "codegen/cpu/schedules/Schedules.h"
 #include "ir/MapKind.h"
 
@@ -217,7 +218,7 @@ void Scatter::emit(const Range &owned) {
 struct ScatterScheduler final : CpuScheduler {
   constexpr ScatterScheduler() : CpuScheduler("scatter", BodyKind::Scatter) {}
 
-  llvm::Expected<Schedule> arrange(const Body &body) const override { return serialLoops(body); }
+  llvm::Expected<Schedule> arrange(const Body &body) const override { return loopsInMemory(body); }
 
   Size emit(Emitter &e) const override {
     Scatter scatter(e);

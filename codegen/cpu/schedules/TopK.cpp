@@ -4,6 +4,7 @@
 
 #include "codegen/common/Accumulator.h"
 #include "codegen/cpu/RadixSort.h"
+#include "codegen/cpu/schedules/InMemory.h"
 #include "codegen/cpu/schedules/Schedules.h"
 #include "ir/MapKind.h"
 
@@ -98,7 +99,7 @@ Pointer Heap::select(const Int &count, const Int &length,
 struct TopKScheduler final : CpuScheduler {
   constexpr TopKScheduler() : CpuScheduler("top_k", BodyKind::TopK) {}
 
-  llvm::Expected<Schedule> arrange(const Body &body) const override { return serialLoops(body); }
+  llvm::Expected<Schedule> arrange(const Body &body) const override { return loopsInMemory(body); }
 
   Size emit(Emitter &e) const override {
     const Node &node = e.body.nodes[e.body.serials().front()];

@@ -18,6 +18,12 @@ Value Scatter::fromPayload(Lanes payload) const {
   return emitDecode(e.b, stored, node.type);
 }
 
+void Scatter::store(const Point &line, const Int &row, Value result) const {
+  Point point = e.enter(line, op.axes.results, row, to.rows);
+  point.values[e.body.serials().front()] = result;
+  e.storeAt(point, e.body.storesOver(node.axes));
+}
+
 Sort sortOfScatter(const Destinations &to, const Node &scatter, const Size &isTaken) {
   Sort sort = to.sort(isTaken);
   if (!to.columns.empty())

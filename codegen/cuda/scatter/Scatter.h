@@ -5,7 +5,6 @@
 
 #include "codegen/common/Accumulator.h"
 #include "codegen/common/Elementwise.h"
-#include "codegen/cuda/GlobalMemory.h"
 #include "codegen/cuda/scatter/Destinations.h"
 #include "ir/MapKind.h"
 
@@ -33,10 +32,8 @@ struct Scatter {
   }
   Lanes toPayload(mlir::Value element) const;
   mlir::Value fromPayload(Lanes payload) const;
-  void store(const Point &line, const Int &row, mlir::Value result) const {
-    Point point = e.enter(line, op.axes.results, row, to.rows);
-    emitStores(e, point, 0, emitEncode(e.b, result, node.type));
-  }
+  /// Stores all that the kernel makes of `result`.
+  void store(const Point &line, const Int &row, mlir::Value result) const;
 
   Emitter &e;
   const Destinations &to;

@@ -1,7 +1,6 @@
 #include "codegen/cuda/sort/Ranking.h"
 
 #include "codegen/common/Elementwise.h"
-#include "codegen/cuda/GlobalMemory.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -78,7 +77,9 @@ SmallVector<Entry> Ranking::load(Emitter &e, const Int &row, const Int &first, c
 
 void Ranking::store(Emitter &e, const Int &row, const Int &rank, const Entry &entry) const {
   Point point = e.enter(enterRow(e, axes, row), axes.results, rank, results);
-  emitStores(e, point, 0, entry.payload.toInteger(64).value());
+  NodeId id = e.body.serials().front();
+  point.values[id] = entry.payload.toInteger(64).value();
+  e.storeAt(point, e.body.storesOver(e.body.nodes[id].axes));
 }
 
 } // namespace opweld::codegen::cuda
