@@ -5,6 +5,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: all setup frameworks demo check test lint conformance wheel test-wheel test-torch-releases
 .PHONY: bench gpu-check
+.PHONY: same-bits arm-sweep
 .PHONY: random-graphs sanitizers test-asan test-tsan fuzz math-exhaustive
 .NOTPARALLEL:
 
@@ -67,6 +68,14 @@ RANDOM_GRAPHS := PYTHONPATH=test/end_to_end python -m random_graphs
 # Goes on where it was stopped. `make random-graphs SEEDS=0:500` takes other seeds than 0:10000.
 random-graphs: setup all
 	$(RANDOM_GRAPHS) $(if $(SEEDS),--seeds $(SEEDS)) $(if $(PRODUCTS),--products)
+
+# The simulator's bits against the CPU's: 10,000 random graphs, or the descriptions in PLACES.
+same-bits: setup all
+	$(if $(PLACES),PYTHONPATH=test/end_to_end python -m descriptions $(PLACES),$(RANDOM_GRAPHS) --quick)
+
+# Arm's bits under QEMU against x86's: 500 random graphs, and 500 of the descriptions in PLACES.
+arm-sweep: setup all
+	PYTHONPATH=test/end_to_end:build/python python test/arm/sweep.py $(PLACES)
 
 # Writes to out/wheel. `make wheel PYTHON=python3.12` makes it for another Python than that of .venv.
 wheel: setup build/build.ninja
