@@ -9,7 +9,7 @@
 
 // RUN: opweld explain --target cuda-sim --sizes 1,25000000 %s | FileCheck %s --check-prefix=ONE
 // ONE: scan: 12208 blocks
-// ONE: scan_results: 12208 blocks
+// ONE: scan_results in launch {{[0-9]}}: 12208 blocks
 // ONE-NOT: scan_walk
 
 // RUN: opweld explain --target cuda-sim --sizes 1024,1024 %s | FileCheck %s --check-prefix=MANY

@@ -10,7 +10,7 @@
 // COUNT: contraction: 2048 blocks
 // COUNT: with 0 bank conflicts
 // COUNT: 1 wait for memory
-// COUNT: contraction_combine:
+// COUNT: contraction_combine in launch {{[0-9]}}:
 // COUNT: the simulator counts {{.*}} 1.0{{[0-9]}} times the minimum
 
 !all = tensor<4096x4096xf32>
