@@ -3,6 +3,7 @@
 #include "codegen/cuda/PowerOfTwo.h"
 #include "codegen/cuda/Tuning.h"
 #include "ir/MapKind.h"
+#include "ir/kernel/Traffic.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -134,8 +135,13 @@ ProductPlan::ProductPlan(const Body &body, const Schedule &loops)
   auto lengthFor = [](const Size &isNode) {
     return max(isNode * kProductsPerNode, kProductsPerBlock);
   };
-  squareCut = {depth, both(exceeds(depth, kShortestSplitDepth), isBelow(squares, kMultiprocessors)),
-               lengthFor(takesNodes)};
+  // A convolution's windows overlap, so its sums of pieces may far outgrow all that it reads.
+  Size sums = ceilDiv(depth, lengthFor(takesNodes)) * results() *
+              accumulatorBytes(body.nodes[body.reductions().front()].type);
+  Size excess = sums - Traffic(body).read;
+  bool areSumsTooMany = excess.isConstant() && excess.constant() > 0;
+  Size areFew = areSumsTooMany ? 0 : isBelow(squares, kMultiprocessors);
+  squareCut = {depth, both(exceeds(depth, kShortestSplitDepth), areFew), lengthFor(takesNodes)};
 
   isSplit = both(isThin, thinCut.isSplit) + both(1 - isThin, squareCut.isSplit);
   piecesIfSplit = ceilDiv(depth, lengthFor(both(1 - isThin, takesNodes)));
