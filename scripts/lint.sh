@@ -12,6 +12,7 @@ files '*.c' '*.cpp' '*.h' '*.hpp' '*.td' |
   xargs -d '\n' .venv/bin/python scripts/check_includes.py || status=1
 .venv/bin/ruff format --quiet --diff || status=1
 .venv/bin/ruff check --quiet || status=1
-.venv/bin/mypy || status=1
+.venv/bin/mypy &
 files '*.cpp' | xargs -d '\n' .venv/bin/python scripts/tidy.py || status=1
+wait $! || status=1
 exit $status
