@@ -11,8 +11,6 @@ MapInfo infoOf(MapKind kind) {
     return {1, Domain::Any, false, 0};
   case Cast:
     return {1, Domain::Any, false, 2};
-  case Bitcast:
-    return {1, Domain::Number, false, 1};
   case Select:
     return {3, Domain::Any, false, 1};
   case Add:
@@ -29,6 +27,7 @@ MapInfo infoOf(MapKind kind) {
   case Max:
   case Min:
     return {2, Domain::Any, false, 3};
+  case Bitcast:
   case Neg:
   case Abs:
   case Sign:

@@ -20,14 +20,14 @@ namespace opweld::codegen::cpu {
 namespace {
 
 /// Strength reduction takes a third of the time to compile, and addresses with an index absorb
-/// what it would save.
+/// what it would save. The pass on freezes only prepares for it.
 class LeanPassManager : public legacy::PassManager {
 public:
   explicit LeanPassManager(const InstructionSet &set) : set(set) {}
 
   void add(llvm::Pass *pass) override {
     StringRef name = pass->getPassName();
-    if (name == "Loop Strength Reduction" ||
+    if (name == "Loop Strength Reduction" || name == "Canonicalize Freeze Instructions in Loops" ||
         (set.keepsOrder && name.ends_with("Machine Instruction Scheduler")))
       delete pass;
     else

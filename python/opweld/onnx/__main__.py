@@ -8,7 +8,7 @@ from collections.abc import Iterable
 import onnx
 
 from opweld.onnx import _schemas
-from opweld.onnx._ops import ROWS
+from opweld.onnx._ops import all_rows
 from opweld.onnx._table import REASONS
 
 
@@ -17,15 +17,16 @@ def _listed(names: Iterable[str]) -> str:
 
 
 def table() -> str:
+    rows = all_rows()
     schemas = {
         f"{x.domain}.{x.name}".lstrip("."): _schemas.find(x.domain, x.name, _schemas.NEWEST_OPSET)
         for x in onnx.defs.get_all_schemas()
     }
-    others = {name: x for name, x in schemas.items() if x and name not in ROWS.keys() | REASONS}
+    others = {name: x for name, x in schemas.items() if x and name not in rows.keys() | REASONS}
     expanded = {name for name, x in others.items() if _schemas.has_body(x)}
     lines = ["| Op | Limits and notes |", "| --- | --- |"]
-    for name in sorted(ROWS.keys() | expanded, key=lambda name: ("." in name, name.lower())):
-        row = ROWS.get(name)
+    for name in sorted(rows.keys() | expanded, key=lambda name: ("." in name, name.lower())):
+        row = rows.get(name)
         # A partial function has the docstring of its class.
         note = getattr(row, "func", row).__doc__ if row else "Through its function body."
         lines.append(f"| {name} | {inspect.cleandoc(note or '').partition(chr(10))[0]} |")

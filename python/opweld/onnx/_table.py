@@ -10,7 +10,7 @@ import onnx
 from opweld._errors import Error, UnsupportedError
 from opweld.onnx import _schemas
 from opweld.onnx._node import Row
-from opweld.onnx._ops import ROWS
+from opweld.onnx._ops import row_of
 
 RANDOM_OPS = ["Bernoulli", "Multinomial"]
 RANDOM_OPS += [f"Random{kind}{like}" for kind in ("Normal", "Uniform") for like in ("", "Like")]
@@ -34,7 +34,7 @@ def find(domain: str, op: str, opset: int) -> tuple[Row | None, _schemas.Schema 
     name = f"{domain}.{op}" if domain else op
     if name in REASONS:
         raise UnsupportedError(REASONS[name])
-    row, schema = ROWS.get(name), _schemas.find(domain, op, opset)
+    row, schema = row_of(name), _schemas.find(domain, op, opset)
     if schema is not None and schema.since_version > _schemas.NEWEST_OPSET:
         row = None
     if row is None and not _schemas.has_body(schema):

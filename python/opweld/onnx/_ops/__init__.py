@@ -1,64 +1,29 @@
 """The rows of all families of ops."""
 
-from opweld.onnx._node import Rows
-from opweld.onnx._ops import (
-    activations,
-    attention,
-    constants,
-    control,
-    convolutions,
-    determinant,
-    einsum,
-    elementwise,
-    fourier,
-    gguf,
-    indexing,
-    integer_products,
-    losses,
-    norms,
-    optimizers,
-    ort_attention,
-    ort_layers,
-    ort_quantization,
-    pools,
-    products,
-    quantization,
-    recurrences,
-    reductions,
-    resizing,
-    sampling,
-    slices,
-    softmax,
-    views,
+import functools
+import importlib
+from collections.abc import Iterator
+
+from opweld.onnx._node import Row, Rows
+
+# Importing all takes as long as translating a small model, so the usual ones come first.
+_FAMILIES = (
+    *("elementwise", "activations", "views", "products", "convolutions", "pools", "norms"),
+    *("constants", "softmax", "reductions", "slices", "indexing", "resizing", "attention"),
+    *("quantization", "integer_products", "control", "einsum", "recurrences", "sampling"),
+    *("ort_layers", "ort_attention", "ort_quantization"),
+    *("losses", "fourier", "determinant", "optimizers", "gguf"),
 )
 
-ROWS: Rows = {
-    **activations.ROWS,
-    **attention.ROWS,
-    **constants.ROWS,
-    **control.ROWS,
-    **convolutions.ROWS,
-    **determinant.ROWS,
-    **einsum.ROWS,
-    **elementwise.ROWS,
-    **fourier.ROWS,
-    **gguf.ROWS,
-    **indexing.ROWS,
-    **integer_products.ROWS,
-    **losses.ROWS,
-    **norms.ROWS,
-    **optimizers.ROWS,
-    **ort_attention.ROWS,
-    **ort_layers.ROWS,
-    **ort_quantization.ROWS,
-    **pools.ROWS,
-    **products.ROWS,
-    **quantization.ROWS,
-    **recurrences.ROWS,
-    **reductions.ROWS,
-    **resizing.ROWS,
-    **sampling.ROWS,
-    **slices.ROWS,
-    **softmax.ROWS,
-    **views.ROWS,
-}
+
+def _families() -> Iterator[Rows]:
+    return (importlib.import_module(f"{__name__}.{family}").ROWS for family in _FAMILIES)
+
+
+@functools.lru_cache(maxsize=1024)
+def row_of(op: str) -> Row | None:
+    return next((rows[op] for rows in _families() if op in rows), None)
+
+
+def all_rows() -> Rows:
+    return {op: row for rows in _families() for op, row in rows.items()}
