@@ -4,8 +4,9 @@ using namespace mlir;
 
 namespace opweld::gk {
 
+using enum MapKind;
+
 MapInfo infoOf(MapKind kind) {
-  using enum MapKind;
   switch (kind) {
   case Copy:
     return {1, Domain::Any, false, 0};
