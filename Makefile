@@ -34,7 +34,7 @@ QUICK := lit docs benchmarks .*-tests.* release-.* math-exhaustive-slice objects
 QUICK += $(addprefix cpu-,formulas fusion schedules contraction_ops moves_and_serial_ops updates)
 QUICK += $(addprefix cpu-,linalg tosa split user_ops) cuda-sim-fusion
 QUICK += $(addprefix python-,calls frontend graph modules example)
-SLOW := math-tests|out-of-memory-tests
+SLOW := math-tests|out-of-memory-tests|onnx-node-tests
 SLOW_LIT := long-graphs|install/|ptxas
 check: setup all
 	LIT_FILTER_OUT='$(SLOW_LIT)' ctest --preset default --parallel $(shell nproc) \
