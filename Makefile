@@ -31,8 +31,8 @@ demo: setup build/build.ninja
 # The quick tests, as patterns of their names. None needs a framework, and together they have to
 # stay well under two minutes on two cores. SLOW and SLOW_LIT take some out again.
 QUICK := lit docs benchmarks .*-tests.* release-.* math-exhaustive-slice objects
-QUICK += $(addprefix cpu-,formulas fusion schedules contraction_ops moves_and_serial_ops updates)
-QUICK += $(addprefix cpu-,linalg tosa split user_ops) cuda-sim-fusion
+QUICK += $(addprefix cpu-,formulas fusion contraction_ops moves_and_serial_ops updates)
+QUICK += $(addprefix cpu-,linalg tosa user_ops) cuda-sim-fusion
 QUICK += $(addprefix python-,calls frontend graph modules example)
 SLOW := math-tests|out-of-memory-tests|onnx-node-tests
 SLOW_LIT := long-graphs|install/|ptxas
