@@ -1,6 +1,7 @@
 #include "codegen/cpu/Instructions.h"
 
 #include "codegen/common/OpCost.h"
+#include "codegen/cpu/LanePattern.h"
 #include "codegen/cpu/SumOrder.h"
 #include "ir/kernel/Access.h"
 
@@ -27,12 +28,18 @@ double transposingCost(const Body &body, const Schedule &schedule) {
   return side < kShortestTransposedSide ? kLanes : kTransposedVector;
 }
 
+double scatteredCost(const Body &body, const Index &index, const AxisList &axes) {
+  std::optional<LanePattern> pattern = LanePattern::of(body, index, axes, kLanes);
+  bool hasLaneGuard = index.guard && (body.nodes[*index.guard].axes & setOf(axes));
+  return pattern && !hasLaneGuard ? pattern->instructions() : kScatteredLane * kLanes;
+}
+
 double accessCost(const Body &body, const Schedule &schedule, const Index &index) {
   if (isTransposed(body, schedule, index))
     return transposingCost(body, schedule);
   Access access = classify(body, index, schedule.inner, kLanes);
   if (access.pattern == Access::Pattern::Scattered)
-    return kScatteredLane * kLanes;
+    return scatteredCost(body, index, schedule.inner);
   return access.isPiecewise ? kScalarDivision + 1 : 1;
 }
 
@@ -81,7 +88,8 @@ double groupInstructions(const Body &body, const Schedule &schedule, const RowGr
     } else if (node.axes & setOf(groups.rows)) {
       bool gathers = load && classify(body, load->index, groups.rows, kLanes).pattern ==
                                  Access::Pattern::Scattered;
-      perRowVector += gathers ? kScatteredLane * kLanes : 1 + arithmeticCost(body, node, kLanes);
+      perRowVector += gathers ? scatteredCost(body, load->index, groups.rows)
+                              : 1 + arithmeticCost(body, node, kLanes);
     }
   }
   double vectors =
