@@ -123,7 +123,7 @@ void ProgramEmitter::chooseOptions() {
     Size bytes = launchBytes[kernel.planned->firstLaunch()] + own;
     // What a stage stores, the next may load.
     bool mayStream = architecture.set->fenceStores && !kernel.isStaged();
-    Size streams = mayStream ? min(floorDiv(bytes, kStreamingBytes), 1) : 0;
+    Size streams = mayStream ? min(floorDiv(bytes, core.streamingBytes), 1) : 0;
     kernel.symbols.push_back(streams);
     kernel.options.streams = streams.isConstant() ? streams : Size::symbol(symbols);
     auto mayReach = [&](int64_t bound) { return !bytes.isConstant() || bytes.constant() >= bound; };

@@ -78,6 +78,8 @@ enum class Prefetch : uint8_t { UsedOnce = 0, IntoSecondLevel = 2 };
 struct CoreTuning {
   /// On Zen 4, prefetching into L1 makes the norms up to 40% slower.
   Prefetch prefetch = Prefetch::IntoSecondLevel;
+  /// A launch that moves less stores through the cache.
+  int64_t streamingBytes = kStreamingBytes;
   /// A launch that moves less leaves its plain runs to the hardware's own prefetching.
   int64_t prefetchingBytes = kLargeBytes;
   /// The same for going down several rows at once, which is no plain run.
