@@ -7,11 +7,14 @@ compile   the wall time of `opweld compile` without the cache, on a sample
 import argparse
 import json
 import math
+import os
 import random
 import statistics
 import tempfile
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -35,12 +38,17 @@ def tensor_sizes(node: object) -> Iterator[int]:
             yield from tensor_sizes(child)
 
 
-def large_graphs(opweld: Path, graphs: Sequence[Path]) -> Iterator[Path]:
-    for graph in graphs:
-        if max(tensor_sizes(json.loads(graph.read_bytes())), default=0) in ELEMENTS:
-            kernels = command.ask(opweld, "explain", graph)["kernels"]
-            if all(kernel["schedule"] not in PRODUCTS for kernel in kernels):
-                yield graph
+def is_large_without_product(opweld: Path, graph: Path) -> bool:
+    if max(tensor_sizes(json.loads(graph.read_bytes())), default=0) not in ELEMENTS:
+        return False
+    kernels = command.ask(opweld, "explain", graph)["kernels"]
+    return all(kernel["schedule"] not in PRODUCTS for kernel in kernels)
+
+
+def large_graphs(opweld: Path, graphs: Sequence[Path]) -> list[Path]:
+    """Chosen on all cores, before anything is timed."""
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(compress(graphs, pool.map(partial(is_large_without_product, opweld), graphs)))
 
 
 def is_slower_fused(times: dict[str, Any]) -> bool:
@@ -48,23 +56,26 @@ def is_slower_fused(times: dict[str, Any]) -> bool:
 
 
 def measure_speed(opweld: Path, graphs: Sequence[Path]) -> None:
-    ratios = []
+    ratios = {}
     slower = []
     for graph in large_graphs(opweld, graphs):
         times = command.ask(opweld, "bench", graph)
-        ratios.append(times["seconds"] / times["copy_seconds"])
-        print(f"{ratios[-1]:6.2f}  {graph}", flush=True)
+        ratios[graph] = times["seconds"] / times["copy_seconds"]
+        print(f"{ratios[graph]:6.2f}  {graph}", flush=True)
         repeats = (command.ask(opweld, "bench", graph) for _ in range(REPEATS))
         if is_slower_fused(times) and all(map(is_slower_fused, repeats)):
             slower.append(graph)
     if not ratios:
         raise SystemExit("No graph is large and without a product, so none was timed")
 
-    near = sum(ratio <= FAR_FROM_COPY for ratio in ratios) / len(ratios)
+    near = sum(ratio <= FAR_FROM_COPY for ratio in ratios.values()) / len(ratios)
+    mean = statistics.geometric_mean(ratios.values())
+    worst = max(ratios, key=ratios.__getitem__)
     print(
-        f"\n{len(ratios)} graphs take {statistics.geometric_mean(ratios):.2f} times the copy in the"
-        f" geometric mean, and {near:.1%} at most {FAR_FROM_COPY} times."
+        f"\n{len(ratios)} graphs take {mean:.2f} times the copy in the geometric mean,"
+        f" and {near:.1%} at most {FAR_FROM_COPY} times."
     )
+    print(f"The worst takes {ratios[worst]:.2f} times the copy: {worst}")
     print(
         f"Slower fused than unfused, {REPEATS + 1} times in a row: {len(slower)}", *slower, sep="\n"
     )
