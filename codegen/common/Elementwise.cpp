@@ -87,7 +87,7 @@ static Lanes shifted(Lanes x, Lanes count, bool isLeft) {
 
 /// The function in the precision of the registers. The last operand is `y`, so `x` for a unary one.
 // NOLINTNEXTLINE(readability-function-size): one line for each kind, checked for completeness.
-static Lanes apply(gk::MapKind kind, const LanesList &operands) {
+static Lanes apply(gk::MapKind kind, const LanesList &operands, Powers powers) {
   Lanes x = operands.front();
   Lanes y = operands.back();
   using enum gk::MapKind;
@@ -99,7 +99,7 @@ static Lanes apply(gk::MapKind kind, const LanesList &operands) {
   case Select:
     return select(x, operands[1], y);
   case Add:
-    return x + y;
+    return powers == Powers::NotTiny ? addToPower(x, y) : x + y;
   case Sub:
     return x - y;
   case Mul:
@@ -117,7 +117,7 @@ static Lanes apply(gk::MapKind kind, const LanesList &operands) {
   case Min:
     return minimum(x, y);
   case Pow:
-    return pow(x, y);
+    return pow(x, y, powers);
   case Neg:
     return -x;
   case Abs:
@@ -141,7 +141,7 @@ static Lanes apply(gk::MapKind kind, const LanesList &operands) {
   case Rsqrt:
     return 1 / sqrt(x);
   case Exp:
-    return exp(x);
+    return exp(x, powers);
   case Expm1:
     return expm1(x);
   case Log:
@@ -205,7 +205,7 @@ static Lanes apply(gk::MapKind kind, const LanesList &operands) {
 }
 
 Value emitMap(Builder &b, gk::MapKind kind, ValueRange operands, Type element, Type result,
-              Nans nans) {
+              Facts facts) {
   if (kind == gk::MapKind::Bitcast)
     return decodeBits(b, emitEncode(b, operands.front(), element), result);
   LanesList lanes;
@@ -214,10 +214,10 @@ Value emitMap(Builder &b, gk::MapKind kind, ValueRange operands, Type element, T
   // A half that is a NaN has its sign only before it is widened.
   if (kind == gk::MapKind::CopySign && element.isF16())
     lanes[1] = select(narrowToHalf(lanes[1]).bits() < 0, lanes[1].constant(-1), 1);
-  Lanes value = apply(kind, lanes);
+  Lanes value = apply(kind, lanes, facts.powers);
   if (kind == gk::MapKind::Cast)
-    return convert(value, element, result, nans).value();
-  return (isExact(kind) ? value : roundTo(value, result, nans)).value();
+    return convert(value, element, result, facts.nans).value();
+  return (isExact(kind) ? value : roundTo(value, result, facts.nans)).value();
 }
 
 Value multiplyAdd(Builder &b, Type element, Value x, Value y, Value sum) {

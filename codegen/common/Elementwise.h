@@ -13,7 +13,7 @@
 #define OPWELD_CODEGEN_COMMON_ELEMENTWISE_H
 
 #include "codegen/common/Builder.h"
-#include "codegen/common/math/Nans.h"
+#include "codegen/common/math/Facts.h"
 #include "ir/Ops.h"
 
 namespace opweld::codegen {
@@ -33,7 +33,7 @@ mlir::Value emitConstant(Builder &b, mlir::TypedAttr value, int64_t lanes = 0);
 /// rounds to `result`. `element` is the element type of the last operand. No value of any lane
 /// makes the code trap, call a function or give poison.
 mlir::Value emitMap(Builder &b, gk::MapKind kind, mlir::ValueRange operands, mlir::Type element,
-                    mlir::Type result, Nans nans = Nans::Any);
+                    mlir::Type result, Facts facts = {});
 
 /// x·y + sum, fused for floats.
 mlir::Value multiplyAdd(Builder &b, mlir::Type element, mlir::Value x, mlir::Value y,

@@ -3,7 +3,6 @@
 #include "codegen/common/Elementwise.h"
 #include "codegen/common/OpCost.h"
 #include "codegen/cpu/PartVectors.h"
-#include "codegen/cpu/ShortNans.h"
 #include "codegen/cpu/SumOrder.h"
 #include "codegen/cpu/Tuning.h"
 
@@ -43,7 +42,7 @@ int64_t maxLanesFor(const Body &body, const CoreTuning &core) {
 
 Emitter::Emitter(KernelFunction &function, const Stage &stage, const CodeOptions &options)
     : function(function), b(function.b), body(stage.body), schedule(stage.schedule),
-      options(options), hasShortNans(findShortNans(body)) {
+      options(options), facts(findFacts(body)) {
   place.values.resize(body.nodes.size());
   place.laneAxes = schedule.inner;
   place.maxLanes = maxLanesFor(body, options.core);
@@ -234,13 +233,14 @@ Value Emitter::emitLoad(const Node &node, const LoadNode &op) {
   return emitDecode(b, first.loadVector(mask), node.type);
 }
 
-Value Emitter::emitFunction(const Node &node, MapKind kind) {
-  Values operands = llvm::map_to_vector(node.operands, [&](NodeId id) { return value(id); });
+Value Emitter::emitFunction(NodeId id) {
+  const Node &node = body.nodes[id];
+  Values operands = llvm::map_to_vector(node.operands, [&](NodeId from) { return value(from); });
   if (llvm::any_of(operands, isVector))
     for (Value &operand : operands)
       operand = splat(b, operand);
-  return emitMap(b, kind, operands, body.nodes[node.operands.back()].type, node.type,
-                 keepsNansShort(body, node, hasShortNans) ? Nans::Short : Nans::Any);
+  return emitMap(b, std::get<MapNode>(node.op).kind, operands,
+                 body.nodes[node.operands.back()].type, node.type, facts[id]);
 }
 
 Value Emitter::value(NodeId id) {
@@ -255,7 +255,7 @@ Value Emitter::value(NodeId id) {
   else if (const auto *load = node.as<LoadNode>())
     result = emitLoad(node, *load);
   else // The loops define each reduction before anything asks for it.
-    result = emitFunction(node, std::get<MapNode>(node.op).kind);
+    result = emitFunction(id);
   return place.values[id] = result;
 }
 

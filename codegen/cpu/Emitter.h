@@ -3,11 +3,10 @@
 #ifndef OPWELD_CODEGEN_CPU_EMITTER_H
 #define OPWELD_CODEGEN_CPU_EMITTER_H
 
+#include "codegen/cpu/Facts.h"
 #include "codegen/cpu/KernelFunction.h"
 #include "ir/kernel/Access.h"
 #include "ir/kernel/Kernel.h"
-
-#include "llvm/ADT/BitVector.h"
 
 namespace opweld::codegen::cpu {
 
@@ -129,12 +128,11 @@ private:
   mlir::Value laneOffsets(const gk::Index &index);
   mlir::Value emitIndex(const gk::Node &node, const gk::IndexNode &op);
   mlir::Value emitLoad(const gk::Node &node, const gk::LoadNode &op);
-  mlir::Value emitFunction(const gk::Node &node, gk::MapKind kind);
+  mlir::Value emitFunction(gk::NodeId id);
   void emitStore(unsigned number, mlir::Value stored);
 
   Place place;
-  /// See `findShortNans`.
-  llvm::BitVector hasShortNans;
+  std::vector<Facts> facts;
   llvm::DenseMap<unsigned, Pointer> buffers;
 };
 

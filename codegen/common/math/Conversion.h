@@ -3,8 +3,8 @@
 #ifndef OPWELD_CODEGEN_COMMON_MATH_CONVERSION_H
 #define OPWELD_CODEGEN_COMMON_MATH_CONVERSION_H
 
+#include "codegen/common/math/Facts.h"
 #include "codegen/common/math/Lanes.h"
-#include "codegen/common/math/Nans.h"
 
 namespace opweld::codegen {
 

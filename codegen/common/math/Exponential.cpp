@@ -2,6 +2,8 @@
 
 #include "codegen/common/math/Coefficients.h"
 
+#include "mlir/Dialect/Arith/IR/Arith.h"
+
 #include <numbers>
 
 namespace opweld::codegen {
@@ -36,52 +38,91 @@ ExpReduction reduceForExp(Lanes x) {
 
 static Lanes expm1NearZero(Lanes r) { return fma(kExpm1(r) * r, r, r); }
 
-/// Adding this rounds away a fraction, and leaves the whole number plus twice the bias in the
-/// lowest bits.
-static double doubleBiasShifter(Lanes x) {
-  return std::ldexp(1.5, x.mantissaBits()) + 2 * x.bias();
-}
+namespace {
 
-/// x·2^n for the n in `shifted`. Two halves reach subnormals and infinity with one rounding and no
-/// branch.
-static Lanes scaleInHalves(Lanes x, Lanes shifted) {
-  Lanes half = (shifted.bits() >> 1) << x.mantissaBits();
-  Lanes rest = (shifted.bits() << x.mantissaBits()) - half;
-  return x * half.asFloat() * rest.asFloat();
-}
+/// The last step of an exponential: p·2^n for a p near 1, rounded once. Adding `shifter()` to a
+/// number rounds it to n, and leaves n plus `excess` in the lowest bits.
+class Scaling {
+public:
+  Scaling(Lanes x, Powers powers) : powers(powers), bias(x.bias()), bits(x.mantissaBits()) {}
+
+  /// Where n would leave its bounds, `x` becomes a number with the same result. At the lower one a
+  /// factor is 0, so a masked logit causes no slow underflow. `step` is what raises n by 1.
+  Lanes clampBelow(Lanes x, double step) const { return atLeast(x, -excess() * step); }
+  Lanes clampAbove(Lanes x, double overflowing) const {
+    return powers == Powers::AtMostOne ? x : atMost(x, overflowing);
+  }
+
+  double shifter() const { return std::ldexp(1.5, bits) + excess(); }
+  /// What p must come multiplied by.
+  double unit() const { return powers == Powers::All ? 1 : std::ldexp(1.0, bias - excess()); }
+
+  Lanes apply(Lanes p, Lanes shifted) const {
+    Lanes whole = shifted.bits() << bits;
+    if (powers != Powers::All)
+      return p * whole.asFloat();
+    // Two halves reach subnormals and infinity with no branch.
+    Lanes half = (shifted.bits() >> 1) << bits;
+    return p * half.asFloat() * (whole - half).asFloat();
+  }
+
+private:
+  /// It is even, so that ties go to the same n in each case.
+  int excess() const {
+    if (powers == Powers::All)
+      return 2 * bias;
+    return powers == Powers::AtMostOne ? bias + ((bits + 2) | 1) : bias - 1;
+  }
+
+  Powers powers;
+  int bias, bits;
+};
+
+} // namespace
 
 /// e^x = 2^n·e^r.
-static Lanes singleExp(Lanes x) {
-  Lanes clamped = atLeast(x, -2 * ln2 * x.bias());
+static Lanes singleExp(Lanes x, Powers powers) {
   auto scale = x.native().scale;
+  Scaling scaling(x, scale ? Powers::All : powers);
+  Lanes clamped = scaling.clampBelow(x, ln2);
   // The instruction overflows by itself: the polynomial is positive wherever it is a number.
   if (!scale)
-    clamped = atMost(clamped, overflowBound(x));
-  Lanes shifted = fma(clamped, log2e, doubleBiasShifter(x));
-  Lanes n = shifted - doubleBiasShifter(x);
+    clamped = scaling.clampAbove(clamped, overflowBound(x));
+  Lanes shifted = fma(clamped, log2e, scaling.shifter());
+  Lanes n = shifted - scaling.shifter();
   Lanes r = fma(n, -ln2Rest(x), fma(n, -ln2, clamped));
-  Lanes nearOne = fma(fma(kExpm1(r), r, 1), r, 1);
-  return scale ? scale(nearOne, n) : scaleInHalves(nearOne, shifted);
+  double one = scaling.unit();
+  Lanes nearOne = fma(fma(kExpm1(r, one), r, one), r, one);
+  return scale ? scale(nearOne, n) : scaling.apply(nearOne, shifted);
 }
 
-Lanes exp2(Lanes x) {
-  auto nearOne = [](Lanes r) { return fma(kExp2(r), r, 1); };
+Lanes exp2(Lanes x, Powers powers) {
+  auto nearOne = [](Lanes r, double one) { return fma(kExp2(r, one), r, one); };
   // An infinite n decides the instruction's result, although the polynomial is then NaN.
   if (auto scale = x.native().scale) {
     Lanes n = roundEven(x);
-    return scale(nearOne(x - n), n);
+    return scale(nearOne(x - n, 1), n);
   }
-  Lanes clamped = atMost(atLeast(x, -2 * x.bias()), x.bias() + 2);
-  Lanes shifted = clamped + doubleBiasShifter(x);
-  return scaleInHalves(nearOne(clamped - (shifted - doubleBiasShifter(x))), shifted);
+  Scaling scaling(x, powers);
+  Lanes clamped = scaling.clampAbove(scaling.clampBelow(x, 1), x.bias() + 1);
+  Lanes shifted = clamped + scaling.shifter();
+  return scaling.apply(nearOne(clamped - (shifted - scaling.shifter()), scaling.unit()), shifted);
 }
 
-Lanes exp(Lanes x) {
+Lanes exp(Lanes x, Powers powers) {
   if (!x.isDouble())
-    return singleExp(x);
+    return singleExp(x, powers);
   auto [head, n, root] = reduceForExp(x);
   Lanes r = fma(n, -2 * ln2Rest(x), head);
   return fma(fma(kExp(r), r, 1), r, 1) * root * root;
+}
+
+/// The power's last product is exact unless it is tiny or overflows, so fusing it changes nothing.
+Lanes addToPower(Lanes x, Lanes y) {
+  if (x.knownConstant())
+    std::swap(x, y);
+  auto product = x.value().getDefiningOp<mlir::arith::MulFOp>();
+  return product ? fma(x.with(product.getLhs()), x.with(product.getRhs()), y) : x + y;
 }
 
 Lanes expm1(Lanes x) {

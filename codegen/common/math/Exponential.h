@@ -3,12 +3,15 @@
 #ifndef OPWELD_CODEGEN_COMMON_MATH_EXPONENTIAL_H
 #define OPWELD_CODEGEN_COMMON_MATH_EXPONENTIAL_H
 
+#include "codegen/common/math/Facts.h"
 #include "codegen/common/math/Lanes.h"
 
 namespace opweld::codegen {
 
-Lanes exp(Lanes x);
-Lanes exp2(Lanes x);
+Lanes exp(Lanes x, Powers powers = Powers::All);
+Lanes exp2(Lanes x, Powers powers);
+/// x + y, where one is a constant and the other a power for which `Powers::NotTiny` holds.
+Lanes addToPower(Lanes x, Lanes y);
 Lanes expm1(Lanes x);
 Lanes tanh(Lanes x);
 Lanes erf(Lanes x);

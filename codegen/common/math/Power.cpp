@@ -79,10 +79,10 @@ static Lanes positivePow(Lanes a, Lanes y) {
   return wideExp({high, fma(logarithm.low, y, low)});
 }
 
-static Lanes floatPow(Lanes x, Lanes y) {
+static Lanes floatPow(Lanes x, Lanes y, Powers powers) {
   if (auto base = mlir::dyn_cast_or_null<mlir::FloatAttr>(x.knownConstant());
       base && base.getValueAsDouble() == 2)
-    return exp2(y);
+    return exp2(y, powers);
   Lanes a = abs(x);
   Lanes isOne = (y == 0) | (x == 1) | ((a == 1) & (abs(y) == kInfinity));
   Lanes isWhole = floor(y) == y;
@@ -103,9 +103,9 @@ static Lanes naturalPow(Lanes x, Lanes y) {
   return repeatWhile({x.integer(1), x, y}, hasBitsLeft, takeBit)[0];
 }
 
-Lanes pow(Lanes x, Lanes y) {
+Lanes pow(Lanes x, Lanes y, Powers powers) {
   if (x.isFloat())
-    return floatPow(x, y);
+    return floatPow(x, y, powers);
   if (x.isUnsigned())
     return naturalPow(x, y);
   // Only the reciprocals of ±1 survive truncation, and there only the exponent's parity counts.

@@ -14,12 +14,12 @@ struct Series {
   std::span<const double> f32;
   std::span<const double> f64;
 
-  /// Evaluates by Horner's rule.
-  Lanes operator()(Lanes x) const {
+  /// Evaluates by Horner's rule. A `scale` that is a power of two changes no rounding.
+  Lanes operator()(Lanes x, double scale = 1) const {
     std::span<const double> coefficients = x.isDouble() ? f64 : f32;
-    Lanes sum = x.constant(coefficients.back());
+    Lanes sum = x.constant(coefficients.back() * scale);
     for (size_t i = coefficients.size() - 1; i-- > 0;)
-      sum = fma(sum, x, coefficients[i]);
+      sum = fma(sum, x, coefficients[i] * scale);
     return sum;
   }
 };
