@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from harness import Graph, opweld, random_array, run
+from harness import Graph, assert_same_bits, opweld, random_array, run
 from many_cases import Cases
 from reference import FLOATS, INTEGERS
 
@@ -97,3 +97,13 @@ def test_refusals(op, dtype, attrs, message):
     g.output(g.op(op, [g.input([3], dtype)], [3], "int32", **attrs))
     with pytest.raises(AssertionError, match=message):
         opweld("explain", g)
+
+
+def test_bfloat16_arithmetic_rounds_ties_to_even_in_every_lane():
+    x = patterns("bfloat16")
+    # 1.5 makes a tie of every other number, and the rest land on either side of one.
+    y = np.resize(np.array([1.5, 1.5, 1.0078125, -1.9921875, 1.5], "bfloat16"), len(x))
+    g = Graph()
+    g.output(g.input(x.shape, "bfloat16") * g.input(y.shape, "bfloat16"))
+    with np.errstate(all="ignore"):
+        assert_same_bits(run(g, [x, y]).outputs[0], x * y)

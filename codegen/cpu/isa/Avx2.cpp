@@ -3,6 +3,7 @@
 #include "codegen/common/math/Lanes.h"
 #include "codegen/cpu/Shuffles.h"
 #include "codegen/cpu/SumOrder.h"
+#include "codegen/cpu/isa/Avx2BFloat.h"
 #include "codegen/cpu/isa/X86.h"
 
 #include "llvm/IR/IRBuilder.h"
@@ -64,6 +65,7 @@ void hideCombinedMasks(llvm::Function &function) {
 void applyPeepholes(llvm::Function &function) {
   applyX86Peepholes(function);
   hideCombinedMasks(function);
+  convertBFloatByShuffles(function);
 }
 
 } // namespace
