@@ -1,24 +1,14 @@
 #include "codegen/common/LlvmIr.h"
 
-#include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
-#include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
-#include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
-#include "mlir/Conversion/LLVMCommon/TypeConverter.h"
-#include "mlir/Conversion/MathToLLVM/MathToLLVM.h"
-#include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
-#include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "codegen/common/translate/Translator.h"
+
 #include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
-#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Dialect/Math/IR/Math.h"
-#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
-#include "mlir/Target/LLVMIR/Dialect/Builtin/BuiltinToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h"
-#include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
 #include "llvm/Passes/PassBuilder.h"
 #include "llvm/Transforms/InstCombine/InstCombine.h"
 #include "llvm/Transforms/Scalar/EarlyCSE.h"
@@ -46,30 +36,25 @@ void handleDiagnostic(const llvm::DiagnosticInfo *diagnostic, void * /*context*/
 } // namespace
 
 void loadCodeDialects(MLIRContext &context) {
-  registerBuiltinDialectTranslation(context);
-  registerLLVMDialectTranslation(context);
-  context.loadDialect<arith::ArithDialect, cf::ControlFlowDialect, LLVM::LLVMDialect,
-                      math::MathDialect, scf::SCFDialect, vector::VectorDialect>();
+  context.loadDialect<arith::ArithDialect, LLVM::LLVMDialect, math::MathDialect, scf::SCFDialect,
+                      vector::VectorDialect>();
+}
+
+std::unique_ptr<llvm::Module> toLlvmIr(ArrayRef<LLVM::LLVMFuncOp> functions,
+                                       llvm::LLVMContext &context) {
+  context.setDiagnosticHandlerCallBack(handleDiagnostic);
+  auto module = std::make_unique<llvm::Module>("opweld", context);
+  Translator translator(*module);
+  for (LLVM::LLVMFuncOp function : functions)
+    translator.add(function);
+  std::string fault;
+  if (llvm::raw_string_ostream stream(fault); llvm::verifyModule(*module, &stream))
+    llvm::reportFatalInternalError("the generated code is not valid: " + Twine(fault));
+  return module;
 }
 
 std::unique_ptr<llvm::Module> toLlvmIr(ModuleOp code, llvm::LLVMContext &context) {
-  LLVMTypeConverter types(code.getContext());
-  RewritePatternSet patterns(code.getContext());
-  populateSCFToControlFlowConversionPatterns(patterns);
-  cf::populateControlFlowToLLVMConversionPatterns(types, patterns);
-  arith::populateArithToLLVMConversionPatterns(types, patterns);
-  populateMathToLLVMConversionPatterns(types, patterns);
-  populateVectorToLLVMConversionPatterns(types, patterns);
-  LLVMConversionTarget target(*code.getContext());
-  ConversionConfig config;
-  config.foldingMode = DialectConversionFoldingMode::Never;
-  // A conversion keeps the old ops and a log until it ends, so each function gets its own.
-  FrozenRewritePatternSet frozen(std::move(patterns));
-  for (Operation &function : *code.getBody())
-    if (failed(applyFullConversion(&function, target, frozen, config)))
-      return nullptr;
-  context.setDiagnosticHandlerCallBack(handleDiagnostic);
-  return translateModuleToLLVMIR(code, context, "opweld");
+  return toLlvmIr(llvm::to_vector(code.getOps<LLVM::LLVMFuncOp>()), context);
 }
 
 void optimise(llvm::Module &module, llvm::TargetMachine &machine) {

@@ -3,6 +3,7 @@
 #ifndef OPWELD_CODEGEN_COMMON_LLVMIR_H
 #define OPWELD_CODEGEN_COMMON_LLVMIR_H
 
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/IR/BuiltinOps.h"
 
 namespace llvm {
@@ -13,10 +14,12 @@ class TargetMachine;
 
 namespace opweld::codegen {
 
-/// Loads the dialects that kernels are emitted in, and their translations.
+/// Loads the dialects that kernels are emitted in.
 void loadCodeDialects(mlir::MLIRContext &context);
 
-/// Lowers `llvm.func`s of `arith`, `math`, `scf` and `vector` ops. Null after an error diagnostic.
+/// Lowers `llvm.func`s of `arith`, `math`, `scf` and `vector` ops.
+std::unique_ptr<llvm::Module> toLlvmIr(llvm::ArrayRef<mlir::LLVM::LLVMFuncOp> functions,
+                                       llvm::LLVMContext &context);
 std::unique_ptr<llvm::Module> toLlvmIr(mlir::ModuleOp code, llvm::LLVMContext &context);
 
 /// A short pipeline: the loops are already vectorised and in their final order.

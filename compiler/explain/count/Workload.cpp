@@ -125,8 +125,6 @@ Result<Workload> makeWorkload(const Source &source, const Pipeline &pipeline,
 
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module = codegen::toLlvmIr(*emitted.code, context);
-  if (!module)
-    return Error{"internal error: the generated code has no form in LLVM"};
   codegen::cuda::PtxWriter(*codegen::cuda::Architecture::named("sm_90")).prepare(*module);
   Status status =
       codegen::sim::compileForHost(*module, workload.program, codegen::sim::Purpose::Counting);
