@@ -4,49 +4,19 @@
 
 #include "codegen/common/LlvmIr.h"
 #include "codegen/common/Targets.h"
+#include "codegen/cpu/LeanPassManager.h"
 #include "codegen/cpu/isa/InstructionSet.h"
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Object/ELFObjectFile.h"
-#include "llvm/Pass.h"
 #include "llvm/Target/TargetMachine.h"
 
 using namespace llvm;
 
 namespace opweld::codegen::cpu {
 namespace {
-
-/// Strength reduction takes a third of the time to compile, and addresses with an index absorb
-/// what it would save. The pass on freezes only prepares for it.
-class LeanPassManager : public legacy::PassManager {
-public:
-  explicit LeanPassManager(const InstructionSet &set) : set(set) {}
-
-  void add(llvm::Pass *pass) override {
-    StringRef name = pass->getPassName();
-    if (name == "Loop Strength Reduction" || name == "Canonicalize Freeze Instructions in Loops" ||
-        (set.keepsOrder && name.ends_with("Machine Instruction Scheduler")))
-      delete pass;
-    else
-      legacy::PassManager::add(pass);
-  }
-
-private:
-  const InstructionSet &set;
-};
-
-SmallString<0> emitFile(const InstructionSet &set, TargetMachine &machine, llvm::Module &module,
-                        CodeGenFileType type) {
-  SmallString<0> bytes;
-  raw_svector_ostream stream(bytes);
-  LeanPassManager passes(set);
-  machine.addPassesToEmitFile(passes, stream, nullptr, type);
-  passes.run(module);
-  return bytes;
-}
 
 /// The object file is LLVM's own, so reading it cannot fail.
 class Linker {
@@ -111,6 +81,24 @@ Status Linker::run() {
 
 } // namespace
 
+/// Serves one module.
+class MachineCode::FileWriter {
+public:
+  FileWriter(const MachineCode &owner, CodeGenFileType type) : passes(owner.set) {
+    owner.machine->addPassesToEmitFile(passes, stream, nullptr, type);
+  }
+
+  std::string write(llvm::Module &module) {
+    passes.run(module);
+    return bytes.str().str();
+  }
+
+private:
+  SmallString<0> bytes;
+  raw_svector_ostream stream{bytes};
+  LeanPassManager passes;
+};
+
 MachineCode::MachineCode(const Architecture &architecture, Effort effort)
     : set(*architecture.set), tuning(architecture.tuning) {
   Triple triple(set.triple);
@@ -124,6 +112,18 @@ MachineCode::MachineCode(const Architecture &architecture, Effort effort)
 }
 
 MachineCode::~MachineCode() = default;
+
+void MachineCode::setUp() {
+  // The machine makes its tables for a CPU when it meets the first function for that.
+  LLVMContext context;
+  llvm::Module module("", context);
+  auto *function = llvm::Function::Create(FunctionType::get(Type::getVoidTy(context), false),
+                                          GlobalValue::ExternalLinkage, "", module);
+  BasicBlock::Create(context, "", function);
+  adopt(module);
+  machine->getSubtargetImpl(*function);
+  objectWriter = std::make_unique<FileWriter>(*this, CodeGenFileType::ObjectFile);
+}
 
 void MachineCode::adopt(llvm::Module &module) const {
   module.setTargetTriple(machine->getTargetTriple());
@@ -145,11 +145,13 @@ void MachineCode::prepare(llvm::Module &module) const {
 }
 
 std::string MachineCode::assembly(llvm::Module &module) const {
-  return emitFile(set, *machine, module, CodeGenFileType::AssemblyFile).str().str();
+  return FileWriter(*this, CodeGenFileType::AssemblyFile).write(module);
 }
 
-std::string MachineCode::objectFile(llvm::Module &module) const {
-  return emitFile(set, *machine, module, CodeGenFileType::ObjectFile).str().str();
+std::string MachineCode::objectFile(llvm::Module &module) {
+  if (objectWriter)
+    return std::exchange(objectWriter, nullptr)->write(module);
+  return FileWriter(*this, CodeGenFileType::ObjectFile).write(module);
 }
 
 Status link(const InstructionSet &set, std::string_view object, Program &program) {

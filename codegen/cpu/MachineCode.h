@@ -22,17 +22,23 @@ public:
   explicit MachineCode(const Architecture &architecture, Effort effort = Effort::Full);
   ~MachineCode();
 
+  /// Does what `prepare` and `objectFile` would do before they look at a module.
+  void setUp();
   /// Ties `module` to the architecture.
   void adopt(llvm::Module &module) const;
   /// Adopts and optimises it.
   void prepare(llvm::Module &module) const;
   std::string assembly(llvm::Module &module) const;
-  std::string objectFile(llvm::Module &module) const;
+  std::string objectFile(llvm::Module &module);
 
 private:
+  class FileWriter;
+
   const InstructionSet &set;
   std::string tuning;
   std::unique_ptr<llvm::TargetMachine> machine;
+  /// Null unless it is set up and still unused.
+  std::unique_ptr<FileWriter> objectWriter;
 };
 
 /// Appends an object file to `program.code`, and fills in the place of its `program.functions`.

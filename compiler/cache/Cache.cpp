@@ -51,8 +51,7 @@ Result<ModuleImage> findOrGenerate(const Source &source, const CompileOptions &o
     if (Result<ModuleImage> image = parseModule(*entry); image && image->source == key)
       return image;
 
-  Pipeline pipeline(source, options);
-  Result<ModuleImage> image = generateCode(pipeline, source, options);
+  Result<ModuleImage> image = generateCode(source, options);
   if (image && folder) {
     image->source = key;
     folder->write(key, serializeModule(*image));

@@ -5,6 +5,7 @@
 #include "codegen/cpu/MachineCode.h"
 #include "codegen/cuda/Backend.h"
 #include "codegen/cuda/Ptx.h"
+#include "codegen/cuda/PtxLinker.h"
 #include "codegen/cuda/sim/Retarget.h"
 #include "compiler/driver/Parameters.h"
 #include "compiler/driver/Pieces.h"
@@ -16,6 +17,8 @@
 #include "llvm/IR/LLVMContext.h"
 #include "llvm/IR/Module.h"
 
+#include <list>
+
 using namespace mlir;
 
 namespace opweld {
@@ -26,8 +29,6 @@ template <typename Generator>
 Status withLlvmIr(ModuleOp code, const Generator &generator, auto use) {
   llvm::LLVMContext context;
   std::unique_ptr<llvm::Module> module = codegen::toLlvmIr(code, context);
-  if (!module)
-    return Error{"internal error: the generated code has no form in LLVM"};
   generator.prepare(*module);
   return use(*module);
 }
@@ -42,8 +43,20 @@ struct CpuBackend {
   static auto emit(const gk::Kernels &kernels, const Architecture &architecture) {
     return FailureOr<codegen::cpu::EmittedProgram>(emitProgram(kernels, architecture));
   }
-  static Status finish(ModuleOp code, const Architecture &architecture, Program &program) {
-    return compileInPieces(code, architecture, program);
+  static Pieces::Compile setUp(const Architecture &architecture) {
+    auto generator = std::make_shared<Generator>(architecture);
+    generator->setUp();
+    return [generator](llvm::Module &module) {
+      generator->prepare(module);
+      return generator->objectFile(module);
+    };
+  }
+  static Status finish(ModuleOp code, const Architecture &architecture, Pieces &pieces,
+                       Program &program) {
+    for (const std::string &object : pieces.compile(code))
+      if (Status status = codegen::cpu::link(*architecture.set, object, program); !status)
+        return status;
+    return Success();
   }
 };
 
@@ -59,14 +72,20 @@ struct CudaBackend {
       emitted->program.arch = architecture.name();
     return emitted;
   }
-  static Status finish(ModuleOp code, const Architecture &architecture, Program &program) {
-    Generator generator(architecture);
-    return withLlvmIr(code, generator, [&](llvm::Module &module) -> Status {
-      if (program.target == TargetKind::CudaSim)
+  static Pieces::Compile setUp(const Architecture &architecture) {
+    return [generator = std::make_shared<Generator>(architecture)](llvm::Module &module) {
+      generator->prepare(module);
+      return generator->assembly(module);
+    };
+  }
+  static Status finish(ModuleOp code, const Architecture &architecture, Pieces &pieces,
+                       Program &program) {
+    if (program.target == TargetKind::CudaSim)
+      return withLlvmIr(code, Generator(architecture), [&](llvm::Module &module) {
         return codegen::sim::compileForHost(module, program);
-      llvm::append_range(program.code, generator.assembly(module));
-      return Success();
-    });
+      });
+    codegen::cuda::link(pieces.compile(code), program);
+    return Success();
   }
 };
 
@@ -110,11 +129,16 @@ Status checkArchOf(const std::string &arch) {
 }
 
 template <typename Backend>
-Result<ModuleImage> compileFor(Pipeline &pipeline, const Source &source,
-                               const CompileOptions &options) {
+Result<ModuleImage> compileFor(const Source &source, const CompileOptions &options) {
   auto architectures = architecturesOf<Backend>(options.archs);
   if (!architectures)
     return architectures.error();
+  std::list<Pieces> piecesOfEach;
+  for (const auto &architecture : *architectures)
+    piecesOfEach.emplace_back([architecture] { return Backend::setUp(architecture); });
+  if (options.target != TargetKind::CudaSim)
+    piecesOfEach.front().setUpAhead();
+  Pipeline pipeline(source, options, Context(source, options));
   if (Status status = pipeline.run(Stage::Fused); !status)
     return status.error();
 
@@ -123,11 +147,11 @@ Result<ModuleImage> compileFor(Pipeline &pipeline, const Source &source,
   places.describe(image);
   if (image.preparedBytes != 0 && !pipeline.preparation())
     return Error{source.name + ": the graph has prepared arguments, but not their preparation"};
-  for (const auto &architecture : *architectures) {
+  for (auto [architecture, pieces] : llvm::zip(*architectures, piecesOfEach)) {
     auto programOf = [&](const gk::Kernels &kernels) {
       auto finish = [&](ModuleOp code, Program &program) {
         program.target = options.target;
-        return Backend::finish(code, architecture, program);
+        return Backend::finish(code, architecture, pieces, program);
       };
       return generate<Backend>(pipeline, source, kernels, architecture, finish);
     };
@@ -141,6 +165,7 @@ Result<ModuleImage> compileFor(Pipeline &pipeline, const Source &source,
       return program.error();
     places.applyToPreparation(image.preparations.emplace_back(std::move(*program)));
   }
+  pipeline.keepContext();
   return image;
 }
 
@@ -188,10 +213,9 @@ Status checkArch(TargetKind target, const std::string &arch) {
   return target == TargetKind::Cpu ? checkArchOf<CpuBackend>(arch) : checkArchOf<CudaBackend>(arch);
 }
 
-Result<ModuleImage> generateCode(Pipeline &pipeline, const Source &source,
-                                 const CompileOptions &options) {
-  return options.target == TargetKind::Cpu ? compileFor<CpuBackend>(pipeline, source, options)
-                                           : compileFor<CudaBackend>(pipeline, source, options);
+Result<ModuleImage> generateCode(const Source &source, const CompileOptions &options) {
+  return options.target == TargetKind::Cpu ? compileFor<CpuBackend>(source, options)
+                                           : compileFor<CudaBackend>(source, options);
 }
 
 Result<ModuleImage> withSource(Result<ModuleImage> image, const Source &source,
@@ -213,8 +237,7 @@ Result<ModuleImage> withSource(Result<ModuleImage> image, const Source &source,
 }
 
 Result<ModuleImage> compile(const Source &source, const CompileOptions &options) {
-  Pipeline pipeline(source, options);
-  return withSource(generateCode(pipeline, source, options), source, options);
+  return withSource(generateCode(source, options), source, options);
 }
 
 Result<std::string> emit(const Source &source, const CompileOptions &options, Stage stage) {

@@ -1,8 +1,6 @@
 #include "compiler/driver/Pieces.h"
 
 #include "codegen/common/LlvmIr.h"
-#include "codegen/cpu/MachineCode.h"
-#include "compiler/driver/SideThread.h"
 #include "runtime/cpu/CpuCount.h"
 
 #include "llvm/IR/LLVMContext.h"
@@ -16,27 +14,29 @@ using namespace mlir;
 namespace opweld {
 namespace {
 
-using codegen::cpu::MachineCode;
-
-/// About 50 ms of work, of which setting LLVM's passes up takes a few.
-constexpr int64_t kPieceOps = 3000;
+/// Setting LLVM up for a piece takes as long as compiling about 30 ops.
+constexpr int64_t kMinPieceOps = 100;
+constexpr int64_t kMaxPieceOps = 3000;
+/// A program of a size in between has about this many pieces.
+constexpr int64_t kUsualPieces = 8;
 /// One thread makes the LLVM IR, and keeps no more busy.
-constexpr int kMaxSideThreads = 4;
+constexpr int kMaxSideThreads = 7;
 
 struct Piece {
   /// Its objects live in this frame, so work that is abandoned never destroys them.
   void compile() {
     std::unique_ptr<llvm::LLVMContext> ownContext = std::move(context);
     std::unique_ptr<llvm::Module> ownModule = std::move(module);
-    MachineCode generator(architecture);
-    generator.prepare(*ownModule);
-    object = generator.objectFile(*ownModule);
+    Pieces::Compile own = ready ? std::exchange(ready, nullptr) : setUp();
+    output = own(*ownModule);
   }
 
-  codegen::cpu::Architecture architecture;
+  Pieces::SetUp setUp;
+  /// Null unless it was set up ahead.
+  Pieces::Compile ready;
   std::unique_ptr<llvm::LLVMContext> context = std::make_unique<llvm::LLVMContext>();
   std::unique_ptr<llvm::Module> module;
-  std::string object;
+  std::string output;
 };
 
 /// The pieces that no thread has taken yet.
@@ -69,15 +69,32 @@ private:
   std::list<std::shared_ptr<Piece>> pieces;
 };
 
-/// Moves functions from the front of `code` into a new module, until that is large enough.
-OwningOpRef<ModuleOp> takeFunctions(ModuleOp code) {
-  OwningOpRef<ModuleOp> taken = ModuleOp::create(code.getLoc());
-  for (int64_t ops = 0; ops < kPieceOps && !code.getBody()->empty();) {
-    Operation &function = code.getBody()->front();
-    function.moveBefore(taken->getBody(), taken->getBody()->end());
+struct Share {
+  SmallVector<LLVM::LLVMFuncOp> functions;
+  int64_t ops = 0;
+};
+
+/// The largest come first, so that the threads end together. There is at least one.
+std::vector<Share> divide(ModuleOp code) {
+  std::vector<std::pair<int64_t, size_t>> sizes;
+  SmallVector<LLVM::LLVMFuncOp> functions(code.getOps<LLVM::LLVMFuncOp>());
+  int64_t total = 0;
+  for (auto [number, function] : llvm::enumerate(functions)) {
+    int64_t ops = 0;
     function.walk([&](Operation *) { ++ops; });
+    sizes.emplace_back(-ops, number);
+    total += ops;
   }
-  return taken;
+  llvm::sort(sizes);
+  int64_t enough = std::clamp(total / kUsualPieces, kMinPieceOps, kMaxPieceOps);
+  std::vector<Share> shares(1);
+  for (auto [minusOps, number] : sizes) {
+    if (shares.back().ops >= enough)
+      shares.emplace_back();
+    shares.back().functions.push_back(functions[number]);
+    shares.back().ops -= minusOps;
+  }
+  return shares;
 }
 
 bool hasIdleCpu(std::list<SideThread> &threads) {
@@ -87,30 +104,43 @@ bool hasIdleCpu(std::list<SideThread> &threads) {
 
 } // namespace
 
-Status compileInPieces(ModuleOp code, const codegen::cpu::Architecture &architecture,
-                       Program &program) {
+void Pieces::setUpAhead() {
+  if (availableCpus() > 1)
+    settingUp.emplace([setUp = setUp, ahead = ahead] { *ahead = setUp(); });
+}
+
+Pieces::Compile Pieces::takeWhatIsSetUp() {
+  if (settingUp)
+    settingUp->join();
+  settingUp.reset();
+  return std::exchange(*ahead, nullptr);
+}
+
+std::vector<std::string> Pieces::compile(ModuleOp code) {
   std::vector<std::shared_ptr<Piece>> pieces;
   auto backlog = std::make_shared<Backlog>();
   std::list<SideThread> threads;
-  do {
-    std::shared_ptr<Piece> piece =
-        pieces.emplace_back(std::make_shared<Piece>(Piece{architecture}));
-    piece->module = codegen::toLlvmIr(*takeFunctions(code), *piece->context);
-    if (!piece->module)
-      return Error{"internal error: the generated code has no form in LLVM"};
+  std::vector<Share> shares = divide(code);
+  for (const Share &share : shares) {
+    std::shared_ptr<Piece> piece = pieces.emplace_back(std::make_shared<Piece>(Piece{setUp}));
+    piece->context->setDiscardValueNames(true);
+    piece->module = codegen::toLlvmIr(share.functions, *piece->context);
+    piece->ready = takeWhatIsSetUp();
     backlog->add(piece);
-    if (!code.getBody()->empty() && hasIdleCpu(threads))
+    if (&share != &shares.back() && hasIdleCpu(threads))
       threads.emplace_back([backlog] { backlog->workDownTo(0); });
+    for (LLVM::LLVMFuncOp function : share.functions)
+      function.erase();
     // The other threads must find work while this one is busy with a piece.
     backlog->workDownTo(2 * threads.size());
-  } while (!code.getBody()->empty());
+  }
   backlog->workDownTo(0);
   for (SideThread &thread : threads)
     thread.join();
+  std::vector<std::string> outputs;
   for (const std::shared_ptr<Piece> &piece : pieces)
-    if (Status status = codegen::cpu::link(*architecture.set, piece->object, program); !status)
-      return status;
-  return Success();
+    outputs.push_back(std::move(piece->output));
+  return outputs;
 }
 
 } // namespace opweld

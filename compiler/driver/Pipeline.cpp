@@ -73,14 +73,10 @@ StringRef nameInLocations(const Source &file) {
 
 } // namespace
 
-Pipeline::Pipeline(const Source &source, const CompileOptions &options)
-    : source(source), options(options), context(MLIRContext::Threading::DISABLED),
-      handler(&context, [this](Diagnostic &diagnostic) { record(diagnostic); }) {
-  // MLIR's constructor leaves the locks of its uniquers on.
-  context.disableMultithreading();
-  context.printOpOnDiagnostic(false);
-  context.loadDialect<func::FuncDialect>();
-  context.getOrLoadDialect<gk::GkDialect>()->targets = {&targetFor(options)};
+Pipeline::Pipeline(const Source &source, const CompileOptions &options, Context given)
+    : source(source), options(options), context(std::move(given)),
+      handler(getContext(), [this](Diagnostic &diagnostic) { record(diagnostic); }) {
+  getContext()->getLoadedDialect<gk::GkDialect>()->targets = {&targetFor(options)};
 }
 
 void Pipeline::record(Diagnostic &diagnostic) {
@@ -113,7 +109,7 @@ Result<ArrayRef<expanders::OpRow>> Pipeline::userOps() {
   llvm::SmallDenseSet<StringRef> seen;
   auto add = [&](const Source &file) {
     return !seen.insert(file.text).second ||
-           succeeded(definitions->add(nameInLocations(file), file.text, &context));
+           succeeded(definitions->add(nameInLocations(file), file.text, getContext()));
   };
   if (llvm::all_of(options.ops, add) && succeeded(definitions->finish()))
     return definitions->rows();
@@ -127,9 +123,10 @@ LogicalResult Pipeline::import() {
     return failure();
   bool isBuilt = !source.ir.empty();
   bool isJson = !isBuilt && !imports::isMlir(source.text, source.name);
-  module = isBuilt  ? parseSourceString<ModuleOp>(source.ir, {&context, /*verifyAfterParse=*/false})
-           : isJson ? readJson(source.text, &context, *rows)
-                    : readMlir(source.text, &context, *rows);
+  module = isBuilt
+               ? parseSourceString<ModuleOp>(source.ir, {getContext(), /*verifyAfterParse=*/false})
+           : isJson ? readJson(source.text, getContext(), *rows)
+                    : readMlir(source.text, getContext(), *rows);
   if (!module)
     return failure();
   function = cast<func::FuncOp>(module->getBody()->front());
@@ -145,7 +142,7 @@ Status Pipeline::run(Stage stage) {
 Status Pipeline::runOn(func::FuncOp graph, Stage stage) {
   if (stage == Stage::Gk)
     return Success();
-  PassManager rewrites = PassManager::on<func::FuncOp>(&context);
+  PassManager rewrites = PassManager::on<func::FuncOp>(getContext());
   addRewrites(rewrites);
   if (failed(rewrites.run(graph)))
     return firstError();
@@ -156,7 +153,7 @@ Status Pipeline::runOn(func::FuncOp graph, Stage stage) {
   if (!gk::parametersOf(graph).empty())
     prepared = splitOffPreparation(graph);
   auto plan = [&](func::FuncOp part, gk::Kernels &kernels) {
-    PassManager passes = PassManager::on<func::FuncOp>(&context);
+    PassManager passes = PassManager::on<func::FuncOp>(getContext());
     addPlanning(passes, options);
     passes.addPass(std::make_unique<KeepKernels>(kernels));
     return passes.run(part);

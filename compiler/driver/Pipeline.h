@@ -4,6 +4,7 @@
 #define OPWELD_COMPILER_DRIVER_PIPELINE_H
 
 #include "compiler/driver/Compiler.h"
+#include "compiler/driver/Context.h"
 #include "compiler/import/mlir/UserOps.h"
 #include "ir/kernel/Kernel.h"
 
@@ -12,10 +13,10 @@
 
 namespace opweld {
 
-/// Has its own context, so compilations share nothing.
+/// Has its context to itself, so compilations that run at once share nothing.
 class Pipeline {
 public:
-  Pipeline(const Source &source, const CompileOptions &options);
+  Pipeline(const Source &source, const CompileOptions &options, Context given = {});
 
   /// Imports the source and runs the passes up to `stage`. `Stage::Fused` and later run them all.
   /// After `Stage::Gk` it may be called once more, to go on from there.
@@ -30,7 +31,8 @@ public:
   /// The same two for what is computed once, from parameters alone. The graph may be null.
   mlir::func::FuncOp preparation() const { return *prepared; }
   const gk::Kernels &preparationKernels() const { return plannedOnce; }
-  mlir::MLIRContext *getContext() { return &context; }
+  mlir::MLIRContext *getContext() { return context.get(); }
+  void keepContext() { context.keep(); }
   /// The first error diagnostic so far, with the file's name and the place in it.
   Error firstError() const;
   /// The same, after which the next error counts as the first.
@@ -42,7 +44,7 @@ private:
 
   const Source &source;
   const CompileOptions &options;
-  mlir::MLIRContext context;
+  Context context;
   mlir::ScopedDiagnosticHandler handler;
   std::optional<imports::UserOps> definitions;
   mlir::OwningOpRef<mlir::ModuleOp> module;
@@ -53,9 +55,8 @@ private:
   Error error;
 };
 
-/// Runs the passes that remain, and then the target's back end. The module lacks its source.
-Result<ModuleImage> generateCode(Pipeline &pipeline, const Source &source,
-                                 const CompileOptions &options);
+/// Runs the passes and the target's back end. The module lacks its source.
+Result<ModuleImage> generateCode(const Source &source, const CompileOptions &options);
 /// Adds what a module needs to be explained and compiled again.
 Result<ModuleImage> withSource(Result<ModuleImage> image, const Source &source,
                                const CompileOptions &options);
