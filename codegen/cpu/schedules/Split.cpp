@@ -1,13 +1,18 @@
 // Split: a task is a block of a row, and its number is the place of its partial results.
 
+#include "codegen/cpu/InterleavedRows.h"
 #include "codegen/cpu/RowSweeps.h"
 #include "codegen/cpu/schedules/Schedules.h"
+#include "ir/kernel/Traffic.h"
 
 using namespace mlir;
 using namespace opweld::gk;
 
 namespace opweld::codegen::cpu {
 namespace {
+
+/// Going row by row, each run starts with a wait for memory, which costs as much as these bytes.
+constexpr double kRunStartBytes = 256;
 
 struct SplitScheduler final : CpuScheduler {
   constexpr SplitScheduler() : CpuScheduler("split", BodyKind::Rows) {}
@@ -16,7 +21,18 @@ struct SplitScheduler final : CpuScheduler {
     return reductionLoops(body, Deferred::All);
   }
 
+  /// All schedules are costed as if they read in order. Of interleaved rows only this one does.
+  double nanoseconds(const Body &body, const Schedule &schedule) const override {
+    double time = CpuScheduler::nanoseconds(body, schedule);
+    if (!hasInterleavedRows(schedule) || estimate(Traffic(body).read) <= kPrivateCacheBytes)
+      return time;
+    double runs = estimate(body.extentOf(schedule.outer) * body.extentOf(schedule.middle));
+    return time - std::min(nanosecondsFor(runs * kRunStartBytes, 0), time / 4);
+  }
+
   Size emit(Emitter &e) const override {
+    if (hasInterleavedRows(e.schedule))
+      return emitInterleavedRows(e);
     RowSweeps sweeps(e);
     Size tasks = e.body.extentOf(e.schedule.outer) * sweeps.blocks().count();
     e.forTasks(tasks, [&](const Int &task) {

@@ -1,0 +1,21 @@
+// Rows that are made of several runs, with those of their neighbours in between, as the channels of
+// NCHW are. One row alone would jump through memory. Several advance together instead, one run at a
+// time, and so read it in order.
+
+#ifndef OPWELD_CODEGEN_CPU_INTERLEAVEDROWS_H
+#define OPWELD_CODEGEN_CPU_INTERLEAVEDROWS_H
+
+#include "codegen/cpu/Emitter.h"
+
+namespace opweld::codegen::cpu {
+
+inline bool hasInterleavedRows(const gk::Schedule &schedule) {
+  return !schedule.outer.empty() && !schedule.middle.empty();
+}
+
+/// A task is a block of one row, and leaves its partial results as in a Split. Returns their count.
+gk::Size emitInterleavedRows(Emitter &e);
+
+} // namespace opweld::codegen::cpu
+
+#endif // OPWELD_CODEGEN_CPU_INTERLEAVEDROWS_H
