@@ -42,6 +42,7 @@ private:
   Value simplify(PadOp op);
   Value simplify(ConcatOp op);
   Value simplify(UpdateOp op);
+  Value mapBeforeBroadcast(MapOp op);
   Value simplifyCast(Value source);
   Value simplifyBitcast(Value source);
   Value simplifyByConstant(MapKind kind, Value x, const APFloat &constant);
@@ -264,13 +265,42 @@ Value Simplifier::simplify(MapOp op) {
   return {};
 }
 
+/// f(broadcast x) = broadcast f(x). Loops compute f again for each copy along an outer axis, and in
+/// this form the fuser can store f(x) instead, where that is cheaper.
+Value Simplifier::mapBeforeBroadcast(MapOp op) {
+  std::optional<Shape> shape;
+  SmallVector<Value> sources;
+  for (Value input : op.getInputs()) {
+    auto broadcast = input.getDefiningOp<BroadcastOp>();
+    if (!broadcast || op.getKind() == MapKind::Copy)
+      return {};
+    Value source = sources.emplace_back(broadcast.getSource());
+    if (shapeOf(source).empty())
+      continue;
+    if (shape && *shape != shapeOf(source))
+      return {};
+    shape = shapeOf(source);
+  }
+  if (!shape || product(*shape) == 1)
+    return {};
+  for (Value &source : sources)
+    if (shapeOf(source).empty())
+      source = BroadcastOp::create(b, tensorType(*shape, elementOf(source)), source);
+  Value mapped = MapOp::create(b, tensorType(*shape, element()), op.getKind(), sources);
+  return BroadcastOp::create(b, type, mapped);
+}
+
 Value Simplifier::simplify(Operation *op) {
   if (product(shapeOf(type)) == 0)
     return splat(b.getZeroAttr(element()));
   if (isView(op))
     return simplifyView(op);
   return llvm::TypeSwitch<Operation *, Value>(op)
-      .Case<MapOp, ReduceOp, DotOp, PadOp, ConcatOp, UpdateOp>(
+      .Case([&](MapOp map) {
+        Value simpler = simplify(map);
+        return simpler ? simpler : mapBeforeBroadcast(map);
+      })
+      .Case<ReduceOp, DotOp, PadOp, ConcatOp, UpdateOp>(
           [&](auto computation) { return simplify(computation); })
       .Case<GatherOp, SegmentSumOp>([&](auto reader) {
         return elementCount(reader.getSource()) == 0 ? splat(b.getZeroAttr(element())) : Value();

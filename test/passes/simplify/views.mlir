@@ -67,3 +67,15 @@ func.func @slices_of_run_time_length_become_one(
       : tensor<?x8xf32, #gk.sizes<s0>> to tensor<?x8xf32, #gk.sizes<s1>>
   return %c : tensor<?x8xf32, #gk.sizes<s1>>
 }
+
+// CHECK-LABEL: @a_function_of_a_broadcast_is_computed_once
+// CHECK: %[[Y:.*]] = gk.map div %arg0, %{{.*}} : tensor<8xf32>
+// CHECK-NEXT: %[[ALL:.*]] = gk.broadcast %[[Y]] : tensor<8xf32> to tensor<7x8xf32>
+// CHECK-NEXT: return %[[ALL]]
+func.func @a_function_of_a_broadcast_is_computed_once(%x: tensor<8xf32>, %n: tensor<f32>)
+    -> tensor<7x8xf32> {
+  %a = gk.broadcast %x : tensor<8xf32> to tensor<7x8xf32>
+  %b = gk.broadcast %n : tensor<f32> to tensor<7x8xf32>
+  %y = gk.map div %a, %b : tensor<7x8xf32>
+  return %y : tensor<7x8xf32>
+}
