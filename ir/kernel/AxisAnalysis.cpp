@@ -36,6 +36,7 @@ private:
   Layout layoutOfUse(Value operand);
   Layout through(BroadcastOp op, const Layout &source);
   Layout through(TransposeOp op, const Layout &source);
+  bool tryToTie(const Layout &first, ArrayRef<Layout> others);
   void tieRepeatedLoads();
   void tieLeftovers();
   bool repeatsAFactor() const;
@@ -216,6 +217,19 @@ bool AxisAnalysis::repeatsAFactor() const {
   });
 }
 
+/// Ties `first` to all of `others`, or to none if that fails or repeats a factor.
+bool AxisAnalysis::tryToTie(const Layout &first, ArrayRef<Layout> others) {
+  Layout now = factors.resolve(first);
+  if (llvm::all_of(others, [&](const Layout &other) { return factors.resolve(other) == now; }))
+    return true;
+  Factors before = factors;
+  if (llvm::all_of(others, [&](const Layout &other) { return factors.tie(first, other); }) &&
+      !repeatsAFactor())
+    return true;
+  factors = std::move(before);
+  return false;
+}
+
 void AxisAnalysis::tieRepeatedLoads() {
   auto repeated = loads.takeVector();
   llvm::erase_if(repeated, [](const auto &entry) { return entry.second.size() < 2; });
@@ -224,14 +238,13 @@ void AxisAnalysis::tieRepeatedLoads() {
     return std::pair(-elementCount(entry.first).estimate(), entry.second.front().front());
   };
   llvm::sort(repeated, [&](const auto &a, const auto &b) { return rank(a) < rank(b); });
-  for (const auto &[tensor, uses] : repeated)
-    for (const Layout &use : ArrayRef(uses).drop_front()) {
-      if (factors.resolve(use) == factors.resolve(uses.front()))
-        continue;
-      Factors before = factors;
-      if (!factors.tie(uses.front(), use) || repeatsAFactor())
-        factors = std::move(before);
-    }
+  for (const auto &[tensor, uses] : repeated) {
+    // Most often all uses can be tied, which then takes one copy and one test.
+    ArrayRef<Layout> others = ArrayRef(uses).drop_front();
+    if (!tryToTie(uses.front(), others) && others.size() > 1)
+      for (const Layout &use : others)
+        tryToTie(uses.front(), use);
+  }
 }
 
 /// In y[i, j] = z[i, j] · Σₖ x[i, k], nothing ties j to k, yet one loop can serve both.
@@ -244,11 +257,8 @@ void AxisAnalysis::tieLeftovers() {
       return all;
     };
     Layout onlyFirst = without(first, other);
-    if (onlyFirst.empty() || onlyFirst.size() == first.size())
-      continue;
-    Factors before = factors;
-    if (!factors.tie(onlyFirst, without(other, first)) || repeatsAFactor())
-      factors = std::move(before);
+    if (!onlyFirst.empty() && onlyFirst.size() != first.size())
+      tryToTie(onlyFirst, without(other, first));
   }
 }
 
