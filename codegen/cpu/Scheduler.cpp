@@ -18,6 +18,9 @@ constexpr double kSharedCacheBytes = 8 << 20;
 /// A reduction of up to this many bytes for each result is not worth dividing among threads.
 constexpr double kShortReductionBytes = 64 << 10;
 constexpr double kUnsharedNanoseconds = 20000;
+/// Storing into more tensors at once is slower. On Zen 3, 160 take this much longer than 32.
+constexpr size_t kMaxStreams = 32;
+constexpr double kPriceOfStreams = 1.6;
 
 double nanosecondsFor(double bytes, double instructions) {
   double memory = bytes / kBytesPerNanosecond;
@@ -37,7 +40,8 @@ double CpuScheduler::nanoseconds(const Body &body, const Schedule &schedule) con
   double slices = std::max(1.0, work.slices);
   double sweeps = sweepCount(body, schedule);
 
-  double bytes = read + estimate(traffic.written);
+  double bytes =
+      read + estimate(traffic.written) * (body.stores.size() > kMaxStreams ? kPriceOfStreams : 1);
   bytes += work.rereads.value_or(read / slices > kSharedCacheBytes ? read * (sweeps - 1) : 0);
   bytes += 2 * estimate(Partials(body, schedule).bytes);
   double time = nanosecondsFor(bytes, instructions(body, schedule));
