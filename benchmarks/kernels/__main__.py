@@ -1,6 +1,8 @@
 """Checks and times layers and optimizer steps in opweld and its peers."""
 
 import argparse
+import os
+import platform
 import sys
 from collections.abc import Iterator, Sequence
 
@@ -9,7 +11,7 @@ from benchmarks.harness import report
 from benchmarks.harness.interleaved import time_workers
 from benchmarks.harness.results import FLOOR, OPWELD, Result, collect
 from benchmarks.harness.worker import REFERENCE, workers_for
-from benchmarks.kernels import catalog, summary
+from benchmarks.kernels import avx2, catalog, summary
 
 PEERS = ("eager", "inductor", "xla", "ort")
 
@@ -38,7 +40,14 @@ def main() -> int:
     parser.add_argument("--only", nargs="+", choices=names, metavar="NAME", help=", ".join(names))
     parser.add_argument("--size", choices=catalog.SIZES, help="default: both")
     parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument(
+        "--avx2", action="store_true", help="hold all but ONNX Runtime to AVX2, without AVX-512"
+    )
     options = shared_options.parse(parser, rounds=7, peers=PEERS)
+    if options.avx2:
+        if options.device != "cpu" or platform.machine() != "x86_64":
+            parser.error("--avx2 needs --device cpu on x86-64")
+        os.environ.update(avx2.ENVIRONMENT)
     results = collect(run(options), options)
     compiles = report.figures("Cold compile time", results, lambda x: x.compile_seconds, "ms")
     tables = report.times(results, "µs"), compiles, summary.headline([results])

@@ -13,6 +13,7 @@ from benchmarks.harness.arrays import aligned_empty
 from benchmarks.harness.interleaved import FirstRun
 from benchmarks.harness.native import load_c
 from benchmarks.harness.worker import Settings
+from benchmarks.kernels import avx2
 from benchmarks.kernels.catalog import Traffic, Workload
 
 _WAYS = (1, 2, 4)
@@ -38,7 +39,8 @@ class CpuFloor:
 
     def __init__(self, settings: Settings) -> None:
         source = Path(__file__).with_name("stream.c")
-        self._stream_time = load_c(source, settings.scratch, "-O3", "-pthread").stream_time
+        level = [f"-march={avx2.LEVEL}"] if settings.options.avx2 else []
+        self._stream_time = load_c(source, settings.scratch, "-O3", "-pthread", *level).stream_time
         self._stream_time.argtypes = [ctypes.POINTER(_Plan), ctypes.c_int64, ctypes.c_void_p]
         self._threads = settings.options.threads
 

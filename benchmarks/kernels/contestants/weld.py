@@ -7,6 +7,7 @@ import numpy as np
 
 import opweld
 from benchmarks.harness.arrays import Array, aligned_copy
+from benchmarks.kernels import avx2
 from benchmarks.kernels.catalog import Workload
 from benchmarks.kernels.contestants import DESCRIPTION_FILE, Contestant
 
@@ -16,7 +17,8 @@ class Opweld(Contestant[Any]):
 
     def compile(self, workload: Workload) -> None:
         description = self.scratch / DESCRIPTION_FILE
-        self._module = opweld.compile(description, target=self.device, threads=self.threads)
+        arch = avx2.LEVEL if self.avx2 else None
+        self._module = opweld.compile(description, self.device, self.threads, arch=arch)
 
     def upload(self, array: Array) -> object:
         if self.device == "cpu":
