@@ -1,7 +1,6 @@
 """Checks and times layers and optimizer steps in opweld and its peers."""
 
 import argparse
-import os
 import platform
 import sys
 from collections.abc import Iterator, Sequence
@@ -47,7 +46,7 @@ def main() -> int:
     if options.avx2:
         if options.device != "cpu" or platform.machine() != "x86_64":
             parser.error("--avx2 needs --device cpu on x86-64")
-        os.environ.update(avx2.ENVIRONMENT)
+        avx2.hold_peers()
     results = collect(run(options), options)
     compiles = report.figures("Cold compile time", results, lambda x: x.compile_seconds, "ms")
     tables = report.times(results, "µs"), compiles, summary.headline([results])

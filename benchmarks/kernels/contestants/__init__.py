@@ -28,7 +28,6 @@ class Contestant(ABC, Generic[Operand]):
     def __init__(self, settings: Settings) -> None:
         self.device: str = settings.options.device
         self.threads: int = settings.options.threads
-        self.avx2: bool = settings.options.avx2
         self.scratch = settings.scratch
 
     def supports(self, workload: Workload) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 
 import opweld
 from benchmarks.harness.arrays import Array, aligned_copy
+from benchmarks.harness.worker import Settings
 from benchmarks.kernels import avx2
 from benchmarks.kernels.catalog import Workload
 from benchmarks.kernels.contestants import DESCRIPTION_FILE, Contestant
@@ -15,10 +16,13 @@ from benchmarks.kernels.contestants import DESCRIPTION_FILE, Contestant
 class Opweld(Contestant[Any]):
     """Operands are NumPy arrays on the CPU and PyTorch tensors, through DLPack, on a GPU."""
 
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self._arch = avx2.LEVEL if settings.options.avx2 else None
+
     def compile(self, workload: Workload) -> None:
         description = self.scratch / DESCRIPTION_FILE
-        arch = avx2.LEVEL if self.avx2 else None
-        self._module = opweld.compile(description, self.device, self.threads, arch=arch)
+        self._module = opweld.compile(description, self.device, self.threads, arch=self._arch)
 
     def upload(self, array: Array) -> object:
         if self.device == "cpu":

@@ -8,7 +8,6 @@ import numpy as np
 
 from benchmarks.harness.arrays import Array
 from benchmarks.harness.worker import Settings
-from benchmarks.kernels import avx2
 from benchmarks.kernels.catalog import Workload
 from benchmarks.kernels.contestants import Contestant
 from benchmarks.kernels.peers import jax_functions
@@ -35,8 +34,7 @@ class Xla(Contestant[jax.Array]):
         self._updated = workload.updated_indices
         self._output_count = len(workload.outputs)
         function = getattr(jax_functions, workload.name)
-        options = avx2.XLA_OPTIONS if self.avx2 else _OPTIONS
-        self._function = jax.jit(function, donate_argnums=self._updated, compiler_options=options)
+        self._function = jax.jit(function, donate_argnums=self._updated, compiler_options=_OPTIONS)
 
     def upload(self, array: Array) -> jax.Array:
         # Only a buffer that XLA owns can be donated, so this must be a real copy.
