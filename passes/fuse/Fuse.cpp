@@ -4,6 +4,7 @@
 #include "ir/Updates.h"
 #include "passes/Passes.h"
 #include "passes/fuse/Fuser.h"
+#include "passes/memory/InPlaceReads.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/StringExtras.h"
@@ -53,7 +54,9 @@ void isolateUpdates(func::FuncOp graph) {
     if (!inPlace.contains(update) && !isComputedForOneUse(update.getTarget()))
       update.getTargetMutable().set(copyOf(update.getTarget(), OpBuilder(update)));
     for (OpOperand &operand : update->getOpOperands().drop_front())
-      if (firstVersion(stripViews(operand.get())) == firstVersion(update))
+      if (Value source = stripViews(operand.get());
+          source == earlierVersion(update) ? readsWhatItReplaces(update.getOperation())
+                                           : firstVersion(source) == firstVersion(update))
         operand.set(copyOf(operand.get(), OpBuilder(update)));
   }
 }

@@ -3,6 +3,7 @@
 #include "ir/Images.h"
 #include "ir/Updates.h"
 #include "ir/kernel/Traffic.h"
+#include "passes/memory/InPlaceReads.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -71,7 +72,8 @@ llvm::Expected<Plan> plan(const Target &target, ArrayRef<Operation *> computatio
     return error;
 
   SmallVector<Value> inputs = body->inputs;
-  if (Value updated = earlierVersion(stored.front()))
+  if (Value updated = earlierVersion(stored.front());
+      updated && (!llvm::is_contained(inputs, updated) || readsWhatItReplaces(computations)))
     inputs.push_back(updated);
   if (computations.size() > 1)
     if (llvm::Error error = checkVersions(inputs))

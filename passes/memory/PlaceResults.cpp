@@ -3,6 +3,7 @@
 #include "passes/Passes.h"
 #include "passes/fuse/Plan.h"
 #include "passes/memory/Dependences.h"
+#include "passes/memory/InPlaceReads.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -17,6 +18,10 @@ bool canOverwrite(const Kernel &kernel, OpResult result, Value argument) {
   if (kernel.stages.size() > 1)
     return !llvm::is_contained(kernel.inputs, argument);
   return loadsWhereItStores(kernel.stages.front().body, result.getResultNumber(), argument);
+}
+
+SmallVector<Operation *> computationsOf(KernelOp kernel) {
+  return llvm::filter_to_vector(llvm::make_pointer_range(*kernel.getBody()), isComputation);
 }
 
 /// For `value` and its earlier versions.
@@ -103,8 +108,7 @@ struct PlaceResultsPass : impl::PlaceResultsPassBase<PlaceResultsPass> {
         continue;
       bool isFree = inPlace.contains(kernel.getResult(0)) ||
                     (target.getDefiningOp<KernelOp>() && !inPlace.contains(target));
-      if (!isFree || !taken.insert(target).second ||
-          llvm::is_contained(kernels[kernel].inputs, target) ||
+      if (!isFree || !taken.insert(target).second || readsWhatItReplaces(computationsOf(kernel)) ||
           dependences.isReadAfter(kernel, target))
         return kernel;
       dependences.addUpdate(kernel, target);

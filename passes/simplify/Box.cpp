@@ -2,6 +2,8 @@
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 
+#include <numeric>
+
 using namespace mlir;
 using namespace opweld::gk;
 
@@ -27,6 +29,15 @@ std::pair<Size, Size> reachOf(const Box &box, int64_t axis) {
     if (walk.axis == axis)
       (walk.step < 0 ? reach.first : reach.second) += (walk.size - 1) * walk.step;
   return reach;
+}
+
+/// What divides the distance of any two coordinates along an axis of the frame.
+int64_t periodOf(const Box &box, int64_t axis) {
+  int64_t period = 0;
+  for (const Box::Walk &walk : box.walks)
+    if (walk.axis == axis && walk.size != 1)
+      period = std::gcd(period, walk.step);
+  return period;
 }
 
 /// Puts `sizes` in place of the walks from `first` up to `end`, and of their axes of the frame.
@@ -64,6 +75,19 @@ Box::Box(ArrayRef<Size> shape) {
   if (frame.empty())
     frame.push_back(1);
   offsets.resize(frame.size());
+}
+
+Box Box::writtenBy(UpdateOp update) {
+  Box box(shapeOf(update.getTarget()));
+  box.narrowTo(update);
+  return box;
+}
+
+std::pair<Box, bool> Box::readBy(Value value) {
+  Box box(shapeOf(stripViews(value)));
+  bool isExact =
+      llvm::all_of(allViewsBefore(value), [&](Operation *view) { return box.apply(view); });
+  return {box, isExact};
 }
 
 void Box::slice(ArrayRef<Size> starts, ArrayRef<int64_t> axes, ArrayRef<int64_t> steps,
@@ -146,11 +170,16 @@ bool Box::isSameAs(const Box &other) const {
 
 /// As long as two frames agree, so do the coordinates of each element in them.
 bool Box::avoids(const Box &other) const {
-  size_t rank = std::min(frame.size(), other.frame.size());
-  for (size_t axis = 0; axis < rank && frame[axis] == other.frame[axis]; ++axis) {
-    auto [low, high] = reachOf(*this, static_cast<int64_t>(axis));
-    auto [otherLow, otherHigh] = reachOf(other, static_cast<int64_t>(axis));
+  int64_t rank = std::min(std::ssize(frame), std::ssize(other.frame));
+  for (int64_t axis = 0; axis < rank && frame[axis] == other.frame[axis]; ++axis) {
+    auto [low, high] = reachOf(*this, axis);
+    auto [otherLow, otherHigh] = reachOf(other, axis);
     if ((otherLow - high - 1).isNonNegative() || (low - otherHigh - 1).isNonNegative())
+      return true;
+    // Even coordinates never meet odd ones.
+    int64_t period = std::gcd(periodOf(*this, axis), periodOf(other, axis));
+    if (Size distance = low - otherLow;
+        period > 1 && distance.isConstant() && distance.constant() % period != 0)
       return true;
   }
   return false;

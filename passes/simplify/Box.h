@@ -7,6 +7,22 @@
 
 namespace opweld {
 
+/// The views of the sorts `Views` that lead to `value`, in order of definition.
+template <typename... Views>
+llvm::SmallVector<mlir::Operation *> viewsBefore(mlir::Value value) {
+  llvm::SmallVector<mlir::Operation *> views;
+  for (; mlir::isa_and_nonnull<Views...>(value.getDefiningOp());
+       value = views.back()->getOperand(0))
+    views.push_back(value.getDefiningOp());
+  std::ranges::reverse(views);
+  return views;
+}
+
+inline llvm::SmallVector<mlir::Operation *> allViewsBefore(mlir::Value value) {
+  using namespace gk;
+  return viewsBefore<ReshapeOp, TransposeOp, SliceOp, BroadcastOp, UnpackOp>(value);
+}
+
 /// What one `gk.slice` takes from a tensor that has been reshaped to `frame`.
 struct Box {
   struct Walk {
@@ -17,6 +33,11 @@ struct Box {
 
   /// A whole tensor.
   explicit Box(llvm::ArrayRef<gk::Size> shape);
+  /// What `update` may replace of its target.
+  static Box writtenBy(gk::UpdateOp update);
+  /// A box of the tensor behind the views of `value` that has all its elements, and whether it is
+  /// just those in their order.
+  static std::pair<Box, bool> readBy(mlir::Value value);
 
   /// Each makes it the box of that view of itself.
   void slice(llvm::ArrayRef<gk::Size> starts, llvm::ArrayRef<int64_t> axes,

@@ -11,20 +11,6 @@ using namespace opweld::gk;
 namespace opweld {
 namespace {
 
-/// The views of the sorts `Views` that lead to `value`, in order of definition.
-template <typename... Views>
-SmallVector<Operation *> viewsBefore(Value value) {
-  SmallVector<Operation *> views;
-  for (; isa_and_nonnull<Views...>(value.getDefiningOp()); value = views.back()->getOperand(0))
-    views.push_back(value.getDefiningOp());
-  std::ranges::reverse(views);
-  return views;
-}
-
-SmallVector<Operation *> allViewsBefore(Value value) {
-  return viewsBefore<ReshapeOp, TransposeOp, SliceOp, BroadcastOp, UnpackOp>(value);
-}
-
 Value sourceOf(ArrayRef<Operation *> views, Value value) {
   return views.empty() ? value : views.front()->getOperand(0);
 }
@@ -117,6 +103,21 @@ bool joinWithInner(UpdateOp outer) {
   return true;
 }
 
+/// `u[1:] += v` first updates the view, and then assigns that view to itself.
+bool dropWriteBack(UpdateOp update) {
+  if (update.getIndices() || stripViews(update.getValues()) != stripViews(update.getTarget()))
+    return false;
+  auto [read, isReadExact] = Box::readBy(update.getValues());
+  auto [written, isWrittenExact] = Box::readBy(update.getTarget());
+  if (!isReadExact || !isWrittenExact)
+    return false;
+  written.narrowTo(update);
+  if (!read.isSameAs(written))
+    return false;
+  update.replaceAllUsesWith(update.getTarget());
+  return true;
+}
+
 /// Null unless the update replaces a box without gaps.
 Value asSelect(UpdateOp update) {
   Shape sizes = shapeOf(update.getValues());
@@ -157,15 +158,10 @@ bool readLatestVersion(OpOperand &operand, const DenseMap<Value, UpdateOp> &upda
   Value version = sourceOf(views, operand.get());
   if (views.empty() || !updates.contains(version))
     return false;
-  Box read(shapeOf(version));
-  for (Operation *view : views)
-    if (!read.apply(view))
-      break;
+  Box read = Box::readBy(operand.get()).first;
   Value latest = version;
   while (UpdateOp update = updates.lookup(latest)) {
-    Box written(shapeOf(update.getTarget()));
-    written.narrowTo(update);
-    if (!read.avoids(written))
+    if (!read.avoids(Box::writtenBy(update)))
       break;
     latest = update;
   }
@@ -179,7 +175,7 @@ bool readLatestVersion(OpOperand &operand, const DenseMap<Value, UpdateOp> &upda
 
 bool joinUpdates(Block &block) {
   bool changed = false;
-  for (auto rewrite : {moveBeforeTransposes, joinWithInner})
+  for (auto rewrite : {moveBeforeTransposes, joinWithInner, dropWriteBack})
     for (UpdateOp update : llvm::to_vector(block.getOps<UpdateOp>()))
       changed |= !update->use_empty() && rewrite(update);
   return changed;
