@@ -18,7 +18,7 @@ struct CpuTarget final : Target {
     static const auto all = std::to_array<const Scheduler *>(
         {&kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kTransposedStrip, &kColumn, &kRowColumn,
          &kContraction, &kSplitContraction, &kScan, &kScatter, &kSegment, &kTopK, &kUpdate,
-         &kWindowProduct, &kWindowReduction});
+         &kWindowProduct, &kWindowReduction, &kPartition, &kPartitionedUpdate});
     return all;
   }
 

@@ -3,6 +3,7 @@
 #include "ir/kernel/Body.h"
 
 #include "ir/Graph.h"
+#include "ir/kernel/BodyEdits.h"
 #include "ir/kernel/DimensionGroups.h"
 
 #include "llvm/ADT/SmallPtrSet.h"
@@ -30,28 +31,33 @@ Index flatten(ArrayRef<Index> coordinates, ArrayRef<Size> shape) {
   return index;
 }
 
-/// The position in its first operand of an element of the box that a slice or an update walks.
-Index positionInBox(auto op, ArrayRef<Index> coordinates) {
-  Shape whole = shapeOf(op->getOperand(0));
-  auto strideOf = [&](size_t axis) { return product(ArrayRef(whole).drop_front(axis + 1)); };
-  Index position;
-  for (auto [axis, offset] : llvm::enumerate(op.getOffsets().getValues()))
-    position.offset += offset * strideOf(axis);
+/// The coordinates in its first operand of an element of the box that a slice or an update walks.
+SmallVector<Index> coordinatesInBox(auto op, ArrayRef<Index> coordinates) {
+  SmallVector<Index> placed =
+      llvm::map_to_vector(op.getOffsets().getValues(), [](const Size &x) { return Index{x}; });
   for (auto [coordinate, axis, step] : llvm::zip(coordinates, op.getAxes(), op.getSteps()))
-    position.add(coordinate, strideOf(axis) * step);
-  return position;
+    placed[axis].add(coordinate, step);
+  return placed;
 }
 
 class BodyBuilder {
 public:
   BodyBuilder(ArrayRef<Operation *> computations, IterationSpace space)
-      : inside(computations.begin(), computations.end()), space(std::move(space)) {
+      : computations(computations), inside(computations.begin(), computations.end()),
+        space(std::move(space)) {
     body.extents = this->space.extents;
   }
 
   llvm::Expected<Body> run(ArrayRef<Value> stored);
 
 private:
+  struct Guard {
+    std::optional<NodeId> outer;
+    Index coordinate;
+    Size bound;
+    NodeId node = 0;
+  };
+
   NodeId element(Value value, const Index &index);
   NodeId compute(Value value, const Index &index);
   NodeId reduce(Operation *op, ReduceKind kind, const Index &index);
@@ -65,6 +71,7 @@ private:
                    std::optional<NodeId> guard, NodeId otherwise);
   NodeId constant(TypedAttr value) { return add({ConstantNode{value}, value.getType()}); }
   NodeId pick(DenseIntElementsAttr values, Index index);
+  unsigned numberOfInput(Value tensor);
   NodeId load(Value tensor, const Index &index);
   Index sourceIndex(Operation *view, const Index &index);
   SmallVector<Index> digits(Index index, ArrayRef<Size> sizes);
@@ -72,13 +79,22 @@ private:
   Index guarded(const Index &coordinate, const Size &bound);
   Index spelledOut(Index index) const;
   bool isNonNegative(Size stride) const;
+  std::pair<Size, Size> rangeOf(const Index &index) const;
+  std::optional<bool> isInRange(const Index &coordinate, const Size &bound) const;
+  NodeId narrow(std::optional<NodeId> guard, const Index &coordinate, const Size &bound);
+  NodeId map(MapOp op, const Index &index);
+  bool isInMemory(Value value) const {
+    Operation *op = value.getDefiningOp();
+    return !op || (isComputation(op) && !inside.contains(op));
+  }
   NodeId addIndexed(Node node);
-  NodeId add(Node node);
+  NodeId add(Node node) { return append(body, std::move(node)); }
   NodeId fail(const Twine &reason);
   NodeId failOnOrder(Operation *op) {
     return fail("the result of " + userNameOf(op) + " is used in another order than it is made");
   }
 
+  ArrayRef<Operation *> computations;
   SmallPtrSet<Operation *, 16> inside;
   IterationSpace space;
   Body body;
@@ -86,6 +102,7 @@ private:
   /// For each node that an index uses, a value that it stays below.
   DenseMap<NodeId, Size> bounds;
   SmallVector<Index> guardedCoordinates;
+  std::vector<Guard> guards;
   Type indexType;
   size_t depth = 0;
   std::string failure;
@@ -97,19 +114,11 @@ NodeId BodyBuilder::fail(const Twine &reason) {
   return add({ConstantNode{}, indexType});
 }
 
-NodeId BodyBuilder::add(Node node) {
-  if (!node.as<ReduceNode>() && !node.as<SerialNode>())
-    for (NodeId operand : node.operands)
-      node.axes |= body.nodes[operand].axes;
-  body.nodes.push_back(std::move(node));
-  return body.nodes.size() - 1;
-}
-
 /// Under its guard, a coordinate is known to lie below `bound`, whatever its terms could reach. So
 /// it goes through views as one term, and the upper half of a row stays linear in concat(−x₂, x₁).
 Index BodyBuilder::guarded(const Index &coordinate, const Size &bound) {
   Index terms = spelledOut(coordinate);
-  if (terms.axes.empty())
+  if (terms.axes.empty() && (!terms.nodes.empty() || terms.offset == 0 || bound.isConstant()))
     return coordinate;
   NodeId id = kFirstGuarded + guardedCoordinates.size();
   guardedCoordinates.push_back(std::move(terms));
@@ -130,12 +139,6 @@ NodeId BodyBuilder::addIndexed(Node node) {
   auto *load = std::get_if<LoadNode>(&node.op);
   Index &index = load ? load->index : std::get<IndexNode>(node.op).index;
   index = spelledOut(index);
-  for (const Index::Term &term : index.axes)
-    node.axes |= setOf(term.id);
-  for (const Index::Term &term : index.nodes)
-    node.operands.push_back(term.id);
-  if (index.guard)
-    node.operands.push_back(*index.guard);
   return add(std::move(node));
 }
 
@@ -148,32 +151,68 @@ bool BodyBuilder::isNonNegative(Size stride) const {
   return stride.isNonNegative();
 }
 
+/// The lowest and the highest value that `index` may have.
+std::pair<Size, Size> BodyBuilder::rangeOf(const Index &index) const {
+  Size lowest = index.offset;
+  Size highest = index.offset;
+  auto widen = [&](const Size &bound, const Size &stride) {
+    Size reach = (bound - 1) * stride;
+    bool ascends = isNonNegative(stride);
+    bool descends = !ascends && isNonNegative(0 - stride);
+    if (!ascends)
+      lowest += descends ? reach : min(reach, 0);
+    if (!descends)
+      highest += ascends ? reach : max(reach, 0);
+  };
+  for (const auto &[axis, stride] : index.axes)
+    widen(body.extents[axis], stride);
+  for (const auto &[node, stride] : index.nodes)
+    widen(bounds.lookup(node), stride);
+  return {lowest, highest};
+}
+
+/// Whether 0 <= coordinate < bound, if that is the same wherever the present guard holds.
+std::optional<bool> BodyBuilder::isInRange(const Index &coordinate, const Size &bound) const {
+  for (const Index &form : {coordinate, spelledOut(coordinate)}) {
+    // The bound of a loaded position is what its own guard is yet to test.
+    if (!form.nodes.empty() && form.nodes.front().id < kFirstGuarded)
+      continue;
+    auto [lowest, highest] = rangeOf(form);
+    if (lowest.isNonNegative() && (bound - 1 - highest).isNonNegative())
+      return true;
+    if ((-1 - highest).isNonNegative() || (lowest - bound).isNonNegative())
+      return false;
+  }
+  return std::nullopt;
+}
+
+/// `guard`, and that 0 <= coordinate < bound. Equal guards are one node, so that what is read under
+/// them is shared too.
+NodeId BodyBuilder::narrow(std::optional<NodeId> guard, const Index &coordinate,
+                           const Size &bound) {
+  Index tested = spelledOut(coordinate);
+  for (const Guard &other : guards)
+    if (other.outer == guard && other.bound == bound && other.coordinate == tested)
+      return other.node;
+  Type boolean = IntegerType::get(indexType.getContext(), 1);
+  NodeId node = guard ? add({MapNode{MapKind::And}, boolean, {*guard, narrow({}, tested, bound)}})
+                      : add({IndexNode{tested, IndexNode::Part::InRange, bound}, boolean});
+  guards.push_back({guard, tested, bound, node});
+  return node;
+}
+
 /// Replaces `index` with its quotient and returns the remainder. Both stay linear if the terms
 /// that `divisor` does not divide can never carry.
 Index BodyBuilder::divide(Index &index, const Size &divisor, const Size &quotientBound) {
   const Index whole = index;
   Index quotient;
   Index rest{index.offset};
-  Size lowest = index.offset;
-  Size highest = index.offset;
-  auto distribute = [&](Index::Terms Index::*terms, auto boundOf) {
+  for (Index::Terms Index::*terms : {&Index::axes, &Index::nodes})
     for (const Index::Term &term : index.*terms) {
-      if (std::optional<Size> stride = term.stride.exactDiv(divisor)) {
-        (quotient.*terms).push_back({term.id, *stride});
-        continue;
-      }
-      (rest.*terms).push_back(term);
-      Size reach = (boundOf(term.id) - 1) * term.stride;
-      bool ascends = isNonNegative(term.stride);
-      bool descends = !ascends && isNonNegative(0 - term.stride);
-      if (!ascends)
-        lowest += descends ? reach : min(reach, 0);
-      if (!descends)
-        highest += ascends ? reach : max(reach, 0);
+      std::optional<Size> stride = term.stride.exactDiv(divisor);
+      ((stride ? quotient : rest).*terms).push_back({term.id, stride.value_or(term.stride)});
     }
-  };
-  distribute(&Index::axes, [&](Axis axis) -> Size { return body.extents[axis]; });
-  distribute(&Index::nodes, [&](NodeId node) { return bounds.lookup(node); });
+  auto [lowest, highest] = rangeOf(rest);
   quotient.offset = lowest.exactDiv(divisor).value_or(
       lowest.isConstant() && divisor.isConstant() ? floorDiv(lowest, divisor) : 0);
   Size carried = quotient.offset * divisor;
@@ -216,7 +255,13 @@ SmallVector<Index> BodyBuilder::digits(Index index, ArrayRef<Size> sizes) {
 Index BodyBuilder::sourceIndex(Operation *view, const Index &index) {
   Index source{.guard = index.guard};
   if (auto slice = dyn_cast<SliceOp>(view)) {
-    source.add(positionInBox(slice, digits(index, shapeOf(slice.getResult()))));
+    Shape from = shapeOf(slice.getSource());
+    SmallVector<Index> placed = coordinatesInBox(slice, digits(index, shapeOf(slice.getResult())));
+    // A slice lies inside its source, which the formulas of run-time sizes do not show.
+    for (auto [coordinate, size] : llvm::zip(placed, from))
+      if (!size.isConstant() && isInRange(coordinate, size) != true)
+        coordinate = guarded(coordinate, size);
+    source.add(flatten(placed, from));
     return source;
   }
   if (auto broadcast = dyn_cast<BroadcastOp>(view)) {
@@ -264,6 +309,13 @@ NodeId BodyBuilder::pick(DenseIntElementsAttr values, Index index) {
   return result;
 }
 
+unsigned BodyBuilder::numberOfInput(Value tensor) {
+  unsigned number = llvm::find(body.inputs, tensor) - body.inputs.begin();
+  if (number == body.inputs.size())
+    body.inputs.push_back(tensor);
+  return number;
+}
+
 NodeId BodyBuilder::load(Value tensor, const Index &index) {
   Index address = index;
   if (SizesAttr strides = stridesOf(tensor)) {
@@ -271,17 +323,14 @@ NodeId BodyBuilder::load(Value tensor, const Index &index) {
     for (auto [coordinate, stride] : llvm::zip(digits(index, shapeOf(tensor)), strides.getValues()))
       address.add(coordinate, stride);
   }
-  unsigned input = llvm::find(body.inputs, tensor) - body.inputs.begin();
-  if (input == body.inputs.size())
-    body.inputs.push_back(tensor);
-  return addIndexed({LoadNode{input, address}, elementOf(tensor)});
+  return addIndexed({LoadNode{numberOfInput(tensor), address}, elementOf(tensor)});
 }
 
 NodeId BodyBuilder::reduce(Operation *op, ReduceKind kind, const Index &index) {
   const ReductionAxes &axes = space.reductions.find(op)->second;
   if (axes.reduced.empty())
     return fail(userNameOf(op) + " reduces nothing; simplify the graph first");
-  if (index != Index::rowMajor(axes.kept, body.extents))
+  if (spelledOut(index) != Index::rowMajor(axes.kept, body.extents))
     return failOnOrder(op);
   Node node{ReduceNode{kind, axes}, elementOf(op->getResult(0)), {}, setOf(axes.kept)};
   for (Value operand : op->getOperands())
@@ -291,7 +340,7 @@ NodeId BodyBuilder::reduce(Operation *op, ReduceKind kind, const Index &index) {
 
 NodeId BodyBuilder::serial(Operation *op, const Index &index) {
   const SerialAxes &axes = space.serials.find(op)->second;
-  if (index != Index::rowMajor(axes.ofResult(), body.extents))
+  if (spelledOut(index) != Index::rowMajor(axes.ofResult(), body.extents))
     return failOnOrder(op);
   SerialNode serial{isa<SegmentSumOp>(op) ? BodyKind::Segment : BodyKind::TopK, axes};
   if (auto scan = dyn_cast<ScanOp>(op))
@@ -312,25 +361,25 @@ NodeId BodyBuilder::serial(Operation *op, const Index &index) {
 NodeId BodyBuilder::elementOr(Value source, ArrayRef<Index> coordinates, ArrayRef<size_t> checked,
                               std::optional<NodeId> guard, NodeId otherwise) {
   Shape shape = shapeOf(source);
-  Type boolean = IntegerType::get(source.getContext(), 1);
+  if (llvm::any_of(checked, [&](size_t d) { return isInRange(coordinates[d], shape[d]) == false; }))
+    return otherwise;
   SmallVector<Index> read(coordinates);
+  const std::optional<NodeId> outer = guard;
   std::optional<NodeId> readable = guard;
   for (size_t dim : checked) {
-    NodeId isInside =
-        addIndexed({IndexNode{coordinates[dim], IndexNode::Part::InRange, shape[dim]}, boolean});
-    guard = guard ? add({MapNode{MapKind::And}, boolean, {*guard, isInside}}) : isInside;
-    read[dim] = guarded(coordinates[dim], shape[dim]);
+    if (isInRange(coordinates[dim], shape[dim]) != true)
+      guard = narrow(guard, coordinates[dim], shape[dim]);
+    read[dim] = shape[dim] == 1 ? Index() : guarded(coordinates[dim], shape[dim]);
     // The only position along a size of 1 can always be read, so stacked values share their loads.
-    if (shape[dim] == 1 && checked.size() == 1)
-      read[dim] = {};
-    else
+    if (shape[dim] != 1 || checked.size() > 1)
       readable = guard;
   }
   Index index = flatten(read, shape);
   index.guard = readable;
   NodeId value = element(source, index);
-  return guard ? add({MapNode{MapKind::Select}, elementOf(source), {*guard, value, otherwise}})
-               : value;
+  return guard == outer
+             ? value
+             : add({MapNode{MapKind::Select}, elementOf(source), {*guard, value, otherwise}});
 }
 
 NodeId BodyBuilder::pad(PadOp op, const Index &index) {
@@ -377,7 +426,7 @@ Store BodyBuilder::update(UpdateOp op, const AxisList &layout) {
                                     IntegerType::get(op.getContext(), 1)});
     store.ordered = space.serials.find(op)->second.along;
   }
-  store.index.add(positionInBox(op, coordinates));
+  store.index.add(flatten(coordinatesInBox(op, coordinates), shapeOf(op.getTarget())));
   return store;
 }
 
@@ -389,9 +438,24 @@ NodeId BodyBuilder::gather(GatherOp op, const Index &index) {
                    constant(Builder(op).getZeroAttr(elementOf(op))));
 }
 
+/// A select whose condition is a constant here, as far from a replaced edge, asks for one side.
+NodeId BodyBuilder::map(MapOp op, const Index &index) {
+  OperandRange inputs = op.getInputs();
+  NodeId first = element(inputs.front(), index);
+  if (op.getKind() == MapKind::Copy)
+    return first;
+  if (const auto *condition = body.nodes[first].as<ConstantNode>();
+      op.getKind() == MapKind::Select && condition && condition->value)
+    return element(inputs[cast<IntegerAttr>(condition->value).getValue().isZero() ? 2 : 1], index);
+  Node node{MapNode{op.getKind()}, elementOf(op), {first}};
+  for (Value input : inputs.drop_front())
+    node.operands.push_back(element(input, index));
+  return add(std::move(node));
+}
+
 NodeId BodyBuilder::compute(Value value, const Index &index) {
   Operation *op = value.getDefiningOp();
-  if (!op || (isComputation(op) && !inside.contains(op)))
+  if (isInMemory(value))
     return load(value, index);
   if (TypedAttr splat = splatOf(value))
     return constant(splat);
@@ -412,12 +476,7 @@ NodeId BodyBuilder::compute(Value value, const Index &index) {
       .Case([&](PadOp move) { return pad(move, index); })
       .Case([&](ConcatOp move) { return concatenate(move, index); })
       .Case([&](GatherOp move) { return gather(move, index); })
-      .Case([&](MapOp map) {
-        Node node{MapNode{map.getKind()}, elementOf(value)};
-        for (Value input : map.getInputs())
-          node.operands.push_back(element(input, index));
-        return map.getKind() == MapKind::Copy ? node.operands.front() : add(std::move(node));
-      })
+      .Case([&](MapOp function) { return map(function, index); })
       .Default([&](Operation *) { return load(value, index); });
 }
 
@@ -425,9 +484,10 @@ NodeId BodyBuilder::element(Value value, const Index &index) {
   // A reduction is computed where it is made, whether or not a gather then takes its result.
   if (auto reduction = value.getDefiningOp<ReduceOp>(); index.guard && inside.contains(reduction))
     return element(value, spelledOut({index.offset, index.axes, index.nodes}));
+  Index spelled = spelledOut(index);
   if (auto found = known.find(value); found != known.end())
     for (const auto &[position, node] : found->second)
-      if (position == index)
+      if (position == spelled)
         return node;
   if (body.nodes.size() > kMaxNodes)
     return fail("the kernel would have more than " + Twine(kMaxNodes) + " operations");
@@ -436,7 +496,7 @@ NodeId BodyBuilder::element(Value value, const Index &index) {
   ++depth;
   NodeId node = compute(value, index);
   --depth;
-  known[value].emplace_back(index, node);
+  known[value].emplace_back(std::move(spelled), node);
   return node;
 }
 
@@ -452,6 +512,11 @@ llvm::Expected<Body> BodyBuilder::run(ArrayRef<Value> stored) {
   }
   if (!failure.empty())
     return llvm::createStringError(failure);
+  // An operand that no element needs must still exist when the kernel runs.
+  for (Operation *op : computations)
+    for (Value operand : op->getOperands().drop_front(isa<UpdateOp>(op) ? 1 : 0))
+      if (isInMemory(stripViews(operand)))
+        numberOfInput(stripViews(operand));
   return std::move(body);
 }
 

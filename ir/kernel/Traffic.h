@@ -7,7 +7,8 @@
 
 namespace opweld::gk {
 
-/// Each load and store counts its elements once: a broadcast or a later sweep finds them in cache.
+/// Each load and store counts its elements once: a broadcast, a later sweep or the next tap of a
+/// stencil finds them in cache.
 struct Traffic {
   Size read;
   Size written;
@@ -31,11 +32,28 @@ struct Traffic {
 
 private:
   void addLoads(const Body &body, llvm::ArrayRef<mlir::Value> counted) {
-    for (const Node &node : body.nodes)
-      if (const auto *load = node.as<LoadNode>();
-          load && llvm::is_contained(counted, body.inputs[load->input]))
-        read += min(body.extentOf(node.axes), elementCount(body.inputs[load->input])) *
-                byteWidth(node.type);
+    llvm::SmallVector<std::pair<const Node *, Size>> streams;
+    for (const Node &node : body.nodes) {
+      const auto *load = node.as<LoadNode>();
+      if (!load || !llvm::is_contained(counted, body.inputs[load->input]))
+        continue;
+      auto *stream =
+          llvm::find_if(streams, [&](auto &one) { return goTogether(*one.first, node); });
+      (stream == streams.end() ? streams.emplace_back(&node, 0) : *stream).second +=
+          body.extentOf(node.axes);
+    }
+    for (const auto &[node, count] : streams)
+      read += min(count, elementCount(body.inputs[node->as<LoadNode>()->input])) *
+              byteWidth(node->type);
+  }
+
+  /// Whether two loads go through one tensor side by side, as the taps of a stencil do. Computed
+  /// positions, such as those of a mirrored margin, are taken to.
+  static bool goTogether(const Node &first, const Node &second) {
+    const LoadNode &a = *first.as<LoadNode>();
+    const LoadNode &b = *second.as<LoadNode>();
+    return a.input == b.input &&
+           (a.index.axes == b.index.axes || !a.index.nodes.empty() || !b.index.nodes.empty());
   }
 };
 
