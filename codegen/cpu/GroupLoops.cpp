@@ -1,15 +1,13 @@
 #include "codegen/cpu/GroupLoops.h"
 
 #include "codegen/common/Elementwise.h"
-#include "codegen/common/math/Lanes.h"
 #include "codegen/cpu/GroupReductions.h"
-#include "codegen/cpu/RowBroadcast.h"
+#include "codegen/cpu/GroupValues.h"
+#include "codegen/cpu/SingleElementRows.h"
 #include "codegen/cpu/SweepPlan.h"
 #include "codegen/cpu/TileTranspose.h"
 #include "codegen/cpu/Tuning.h"
 #include "codegen/cpu/VectorLoop.h"
-
-#include "llvm/ADT/MapVector.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -17,24 +15,35 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
+/// What starting the loop over one row costs, in instructions. It is unrolled or simple where the
+/// length is fixed.
+constexpr int64_t kCostOfFixedRow = 8;
+constexpr int64_t kCostOfRunTimeRow = 20;
+
 bool reducesRows(const Emitter &e) { return e.body.kind() == BodyKind::Rows; }
 
+bool hasWholeVectors(const Emitter &e) {
+  return e.body.extentOf(e.schedule.inner).exactDiv(kLanes).has_value();
+}
+
 /// 1 if `sweep` goes row by row, which reduces each to one vector in registers, and 0 if it goes
-/// across the rows. The former spares broadcasting and staging, and wastes the lanes past each
-/// row's end.
+/// across the rows. The former spares broadcasting and staging, but starts a loop for each row and
+/// wastes the lanes past its end.
 Size goesByRows(const Emitter &e, const Sweep &sweep) {
   Size length = e.body.extentOf(e.schedule.inner);
   if (!reducesRows(e))
     return 0;
-  if (length.exactDiv(kLanes))
+  if (hasWholeVectors(e))
     return 1;
-  // Stores stream only across rows, and there a saved operand is reduced from where it is kept.
-  if (sweepCount(e.body, e.schedule) == 1 || !sweep.stores.empty() ||
-      (!sweep.saved.empty() && !length.isConstant()))
+  // Across rows, a saved operand is reduced from where it is kept.
+  if (sweepCount(e.body, e.schedule) == 1 || (!sweep.saved.empty() && !length.isConstant()))
     return 0;
-  Size wasted = (alignUp(length, kLanes) - length) * sweep.cost;
-  Size wastesMore = exceeds(wasted, kCostOfGoingAcross * length);
-  return min(floorDiv(length, kLanes), 1) * (1 - wastesMore);
+  Size padding = alignUp(length, kLanes) - length;
+  Size wasted =
+      padding * sweep.cost + kLanes * (length.isConstant() ? kCostOfFixedRow : kCostOfRunTimeRow);
+  Size pays = 1 - exceeds(wasted, kCostOfGoingAcross * length);
+  // Row by row, stores stream only if they are whole vectors.
+  return sweep.stores.empty() ? pays : pays * (1 - min(padding, 1));
 }
 
 /// Groups start on whole vectors, and where columns are reduced on whole sets of blocks.
@@ -51,34 +60,45 @@ Size rowsOfGroup(const Emitter &e, const RowGroups &groups) {
   return max(ceilDiv(units, ceilDiv(units, max(floorDiv(rows, unit), 1))), 1) * unit;
 }
 
+/// `forVectors` for a row of run-time length that is too short to pay for long vectors. Only the
+/// row's end can be a partial vector, so its mask is the same for all rows.
+Values forFewVectors(Emitter &e, const Range &range, bool mayHaveRest, ValueRange carried,
+                     llvm::function_ref<Values(ValueRange)> body) {
+  auto at = [&](const Int &counter, std::optional<Int> count, ValueRange values) {
+    Emitter::Scope scope(e);
+    e.enterVector(counter, count);
+    return body(values);
+  };
+  Int rest = mayHaveRest ? range.end % kLanes : 0;
+  Values whole = forRange(
+      e.b, {range.begin, range.end - rest}, kLanes, carried,
+      [&](const Int &counter, ValueRange values) { return at(counter, std::nullopt, values); });
+  return ifPositive(e.b, rest, whole, [&] {
+    Int length = e.extent(e.laneAxes());
+    return at(length - length % kLanes, length % kLanes, whole);
+  });
+}
+
 class Group {
 public:
   Group(Emitter &e, const RowGroups &groups);
   Size emitTasks();
 
 private:
-  /// Values in scratch memory, by node.
-  using Staged = llvm::SmallMapVector<NodeId, Pointer, 4>;
-
-  bool isOfRows(NodeId id) const { return e.body.nodes[id].axes & setOf(groups.rows); }
-  bool isOfColumns(NodeId id) const { return e.body.nodes[id].axes & setOf(e.schedule.inner); }
-  bool hasRowValues() const;
-  const Size &isByRows(const Sweep &sweep) const { return byRows[&sweep - plan.sweeps.data()]; }
-  /// For each vector of a sweep, what it takes to reduce its operands afterwards.
+  /// For each vector of a sweep, what it takes to reduce its operands afterwards. That prefetches
+  /// too only where no later sweep can.
   int64_t reducingCost(const Sweep &sweep) const {
-    return sweep.reductions.empty() || isByRows(sweep) == 1 ? 0 : kCostOfGroupReduction;
+    bool isLast = &sweep == &plan.sweeps.back();
+    return isLast && !sweep.reductions.empty() && isByRows(sweep) != 1 ? kCostOfGroupReduction : 0;
   }
-  Type stagedType(NodeId id) const;
-  void stage(const Pointer &to, NodeId id);
-  void unstage(NodeId id, Value staged);
+  const Size &isByRows(const Sweep &sweep) const { return byRows[&sweep - plan.sweeps.data()]; }
+  SmallVector<NodeId> allGiven() const;
+  SmallVector<unsigned> storesOfRows() const;
 
-  void stageColumns(bool withinTask);
-  void stageRows(const Sweep &sweep);
-  void defineRowValues();
   SmallVector<Pointer> placesOfOperands(const Sweep &sweep);
   void emitSweep(const Sweep &sweep, const Int &outer);
   void prefetch(const Share &share, const Int &position, const Int &count);
-  void beginVector(const Sweep &sweep, const Int &position, const Int &column);
+  void exchangeWithScratch(const Sweep &sweep, const Int &position);
   void sweepAcrossRows(const Sweep &sweep, ArrayRef<Pointer> operands);
   void sweepByRows(const Sweep &sweep, ArrayRef<Pointer> operands);
   void emitGroup(const Int &outer);
@@ -91,8 +111,8 @@ private:
   SweepPlan plan;
   /// For each sweep, what `goesByRows` says.
   Shape byRows;
-  RowBroadcast broadcast;
-  Staged rowValues, columnValues, rowPartials, transposed;
+  GroupValues values;
+  SmallVector<std::pair<NodeId, Pointer>> transposed;
   /// By their position in a sweep and their width.
   DenseMap<std::pair<size_t, int64_t>, Pointer> operandArrays;
   Range rows;
@@ -105,77 +125,22 @@ Group::Group(Emitter &e, const RowGroups &groups)
       maxRows(rowsOfGroup(e, groups)), room(maxRows * length + 2 * kLongVector),
       plan(
           e, [&](const Node &node) { return groups.variesFully(node); }, room, false),
-      broadcast(e, length, hasRowValues()) {
+      values(e, groups, maxRows, allGiven(), !reducesRows(e) || !hasWholeVectors(e)) {
   for (Sweep &sweep : plan.sweeps) {
     byRows.push_back(goesByRows(e, sweep));
     sweep.cost += reducingCost(sweep);
   }
 }
 
-bool Group::hasRowValues() const {
-  return llvm::any_of(plan.sweeps, [&](const Sweep &sweep) {
-    return llvm::any_of(sweep.given, [&](NodeId id) { return isOfRows(id); });
-  });
-}
-
-Type Group::stagedType(NodeId id) const {
-  Type type = registerType(e.body.nodes[id].type);
-  return type.isInteger(1) ? e.b.getI32Type() : type;
-}
-
-void Group::stage(const Pointer &to, NodeId id) {
-  to.store(Lanes(e.b, e.vector(id)).to(stagedType(id)).value());
-}
-
-void Group::unstage(NodeId id, Value staged) {
-  e.define(id, e.body.nodes[id].type.isInteger(1) ? (Lanes(e.b, staged) != 0).value() : staged);
-}
-
-/// Those that depend on the leading loops are staged by each task, and the others only once.
-void Group::stageColumns(bool withinTask) {
-  size_t first = columnValues.size();
+SmallVector<NodeId> Group::allGiven() const {
+  SmallVector<NodeId> all;
   for (const Sweep &sweep : plan.sweeps)
-    for (NodeId id : sweep.given)
-      if (isOfColumns(id) && !columnValues.contains(id) &&
-          (withinTask || !(e.body.nodes[id].axes & setOf(groups.leading))))
-        columnValues.insert({id, broadcast.reserveColumns(stagedType(id))});
-  auto added = columnValues.getArrayRef().drop_front(first);
-  if (added.empty())
-    return;
-  forMaskedVectors(e, {0, e.size(length)}, [&] {
-    for (const auto &[id, values] : added)
-      stage(values + e.vectorCounter(), id);
-  });
-  if (!length.exactDiv(kLongVector) &&
-      llvm::any_of(byRows, [](const Size &chosen) { return chosen != 1; }))
-    for (const auto &[id, values] : added)
-      broadcast.repeatColumns(values);
+    llvm::append_range(all, sweep.given);
+  return all;
 }
 
-void Group::defineRowValues() {
-  Int offset = e.vectorCounter() - rows.begin;
-  for (const auto &[id, partials] : rowPartials)
-    e.define(id, Accumulator(e.b, e.body.nodes[id]).finish((partials + offset).loadVector()));
-  for (const auto &[id, values] : rowValues)
-    unstage(id, (values + offset).loadVector());
-}
-
-void Group::stageRows(const Sweep &sweep) {
-  Staged added;
-  for (NodeId id : sweep.given)
-    if (isOfRows(id) && !rowValues.contains(id))
-      added.insert({id, e.scratch(maxRows + 2 * kLongVector, stagedType(id))});
-  if (added.empty())
-    return;
-  Emitter::Scope scope(e);
-  e.setLaneAxes(groups.rows);
-  forMaskedVectors(e, rows, [&] {
-    defineRowValues();
-    for (const auto &[id, values] : added)
-      stage(values + (e.vectorCounter() - rows.begin), id);
-  });
-  for (const auto &entry : added)
-    rowValues.insert(entry);
+SmallVector<unsigned> Group::storesOfRows() const {
+  return reducesRows(e) ? e.body.storesOver(setOf(e.schedule.outer)) : SmallVector<unsigned>();
 }
 
 /// An operand that is kept anyway, in the form of a partial, is reduced from there.
@@ -185,7 +150,7 @@ SmallVector<Pointer> Group::placesOfOperands(const Sweep &sweep) {
     NodeId operand = e.body.nodes[id].operands.front();
     Type type = Accumulator(e.b, e.body.nodes[id]).partialType();
     std::pair<size_t, int64_t> key(k, byteWidth(type));
-    Size count = length.exactDiv(kLanes) ? maxRows * kLanes : room;
+    Size count = hasWholeVectors(e) ? maxRows * kQuarter : room;
     if (isByRows(sweep) == 0 && isa<FloatType>(type) && llvm::is_contained(sweep.saved, operand))
       places.push_back(plan.kept.at(operand));
     else if (operandArrays.contains(key))
@@ -203,16 +168,13 @@ void Group::prefetch(const Share &share, const Int &position, const Int &count) 
   share.prefetch(nextGroup, e.size(maxRows * length), position, count);
 }
 
-/// Defines what the vector at `position` of the group takes from scratch memory, but for the values
-/// of rows.
-void Group::beginVector(const Sweep &sweep, const Int &position, const Int &column) {
-  for (NodeId id : sweep.given)
-    if (isOfColumns(id))
-      unstage(id, (columnValues.find(id)->second + column).loadVector());
+/// For the values that differ in each element, at `position` of the group.
+void Group::exchangeWithScratch(const Sweep &sweep, const Int &position) {
   for (const auto &[id, tile] : transposed) {
     prefetcher->whileComputing(id, position);
     e.define(id, emitDecode(e.b, (tile + position).loadVector(), e.body.nodes[id].type));
   }
+  plan.exchangeKept(sweep, position);
 }
 
 /// Leaves the operands of the reductions in memory.
@@ -221,15 +183,12 @@ void Group::sweepAcrossRows(const Sweep &sweep, ArrayRef<Pointer> operands) {
   e.setLaneAxes(groups.flat, /*isAcrossRows=*/true);
   Range range{rows.begin * e.size(length), rows.end * e.size(length)};
   // Vectors that were moved to suit a store's address would no longer lie within one row.
-  forVectors(e, range, broadcast.hasWholeVectors() ? ArrayRef<unsigned>() : sweep.stores, [&] {
+  forVectors(e, range, hasWholeVectors(e) ? ArrayRef<unsigned>() : sweep.stores, [&] {
     Int position = e.vectorCounter() - range.begin;
     if (!e.mask())
       prefetch(plan.shareOf(sweep, 0, sweep.cost - reducingCost(sweep)), position, e.b.lanes);
-    beginVector(sweep, position, broadcast.columnOf(position));
-    for (NodeId id : sweep.given)
-      if (isOfRows(id))
-        unstage(id, broadcast.ofRows(rowValues.find(id)->second, position));
-    plan.exchangeKept(sweep, position);
+    values.defineAcross(sweep.given, position);
+    exchangeWithScratch(sweep, position);
     for (auto [id, place] : llvm::zip(sweep.reductions.nodes(), operands)) {
       const Node &node = e.body.nodes[id];
       (place + position).store(Accumulator(e.b, node).lift(e.vector(node.operands.front())));
@@ -238,49 +197,56 @@ void Group::sweepAcrossRows(const Sweep &sweep, ArrayRef<Pointer> operands) {
   });
 }
 
-/// Leaves one vector of partials for each row in memory.
+/// Leaves a quarter of a vector of partials for each row in memory.
 void Group::sweepByRows(const Sweep &sweep, ArrayRef<Pointer> operands) {
   forRange(e.b, rows, 1, [&](const Int &row) {
     Emitter::Scope scope(e);
     e.enter(groups.rows, row);
     Int number = row - rows.begin;
-    for (NodeId id : sweep.given)
-      if (isOfRows(id))
-        unstage(id, (rowValues.find(id)->second + number).load());
+    values.defineRow(sweep.given, number);
     auto vector = [&](ValueRange partials) {
       Int position = number * e.size(length) + e.vectorCounter();
       prefetch(plan.shareOf(sweep, 0, sweep.cost), position, e.b.lanes);
-      beginVector(sweep, position, e.vectorCounter());
-      plan.exchangeKept(sweep, position);
+      values.defineColumns(sweep.given, e.vectorCounter());
+      exchangeWithScratch(sweep, position);
       Values next = sweep.reductions.accumulateAlong(partials);
       e.store(sweep.stores);
       return next;
     };
-    Values partials = sweep.reductions.reducePiece({0, e.size(length)}, vector);
-    for (auto [place, partial] : llvm::zip(operands, partials))
-      (place + number * kLanes).store(partial);
+    auto loop = [&](const Range &chunk, ValueRange pairs) {
+      if (length.isConstant() || hasWholeVectors(e))
+        return forVectors(e, chunk, pairs, vector);
+      return forFewVectors(e, chunk, /*mayHaveRest=*/sweep.stores.empty(), pairs, vector);
+    };
+    Values partials = sweep.reductions.reduceChunks({0, e.size(length)}, loop);
+    for (auto [id, place, partial] : llvm::zip(sweep.reductions.nodes(), operands, partials))
+      (place + number * kQuarter).store(toQuarters(e, {e.b, e.body.nodes[id]}, partial));
   });
 }
 
 void Group::emitSweep(const Sweep &sweep, const Int &outer) {
   e.hoist(sweep.roots);
-  stageRows(sweep);
+  SmallVector<NodeId> wanted = sweep.given;
+  // Once all reductions are known, the results of rows share work with what the sweep is given.
+  if (sweep.reductions.empty())
+    llvm::append_range(wanted, e.body.valuesOf(storesOfRows()));
+  values.stageRows(wanted, rows);
   SmallVector<Pointer> operands = placesOfOperands(sweep);
   const Size &chosen = isByRows(sweep);
   ifPositive(e.b, e.size(chosen), [&] { sweepByRows(sweep, operands); });
   ifPositive(e.b, e.size(1 - chosen), [&] { sweepAcrossRows(sweep, operands); });
-  Size liftedLength = chosen * kLanes + (1 - chosen) * length;
+  Size liftedLength = chosen * kQuarter + (1 - chosen) * length;
   for (auto [id, place] : llvm::zip(sweep.reductions.nodes(), operands)) {
     Accumulator accumulator(e.b, e.body.nodes[id]);
     LiftedRows lifted{place, rows.end - rows.begin, maxRows, liftedLength};
     lifted.progress = [&, isFirst = id == sweep.reductions.nodes().front()](const Int &position,
                                                                             const Int &count) {
-      if (isFirst && chosen != 1)
+      if (isFirst && reducingCost(sweep) > 0)
         prefetch(plan.shareOf(sweep, sweep.cost - reducingCost(sweep), sweep.cost), position,
                  count);
     };
     if (reducesRows(e)) {
-      rowPartials.insert({id, reduceRows(e, accumulator, lifted)});
+      values.addReduction(id, reduceRows(e, accumulator, lifted));
       continue;
     }
     Int block = outer * ceilDiv(e.extent(groups.rows), kRowsPerBlock) + rows.begin / kRowsPerBlock;
@@ -290,7 +256,7 @@ void Group::emitSweep(const Sweep &sweep, const Int &outer) {
 }
 
 void Group::emitGroup(const Int &outer) {
-  stageColumns(/*withinTask=*/true);
+  values.stageColumns(/*withinTask=*/true);
   for (auto [id, node] : llvm::enumerate(e.body.nodes))
     if (const auto *load = node.as<LoadNode>();
         load && isTransposed(e.body, e.schedule, load->index)) {
@@ -300,19 +266,19 @@ void Group::emitGroup(const Int &outer) {
                     minPieceLength(e, groups.rows, maxRows),
                     minPieceLength(e, e.schedule.inner, length)};
       transposeLoad(e, id, view, *prefetcher, tile, e.size(length));
-      transposed.insert({id, tile});
+      transposed.emplace_back(id, tile);
     }
   for (const Sweep &sweep : plan.sweeps)
     emitSweep(sweep, outer);
 
-  SmallVector<unsigned> stores = e.body.storesOver(setOf(e.schedule.outer));
-  if (!reducesRows(e) || stores.empty())
+  SmallVector<unsigned> stores = storesOfRows();
+  if (stores.empty())
     return;
   e.setLaneAxes(groups.rows);
   e.limitLanes(kLanes);
   e.streamsReducedResults = true;
   forVectors(e, rows, {}, [&] {
-    defineRowValues();
+    values.defineRows(e.vectorCounter() - rows.begin);
     e.store(stores);
   });
 }
@@ -321,7 +287,7 @@ Size Group::emitTasks() {
   // Groups and their padding suit `kLongVector`. A longer vector must stay within one row.
   if (!length.exactDiv(kLongestVector))
     e.limitLanes(kLongVector);
-  stageColumns(/*withinTask=*/false);
+  values.stageColumns(/*withinTask=*/false);
   Size count = ceilDiv(e.body.extentOf(groups.rows), maxRows);
   Size tasks = e.body.extentOf(groups.leading) * count;
   e.forTasks(tasks, [&](const Int &task) {
@@ -342,6 +308,17 @@ Size Group::emitTasks() {
 
 } // namespace
 
-Size emitGroupLoops(Emitter &e, const RowGroups &groups) { return Group(e, groups).emitTasks(); }
+Size emitGroupLoops(Emitter &e, const RowGroups &groups) {
+  Size length = e.body.extentOf(e.schedule.inner);
+  if (length.isConstant() || length.exactDiv(2) || (length - 2).isNonNegative() ||
+      e.schedule.hasCombiningStep())
+    return Group(e, groups).emitTasks();
+  Size isLonger = exceeds(length, 1);
+  Size ofGroups, ofSingles;
+  ifPositive(
+      e.b, e.size(isLonger), [&] { ofGroups = Group(e, groups).emitTasks(); },
+      [&] { ofSingles = emitSingleElementRows(e, groups); });
+  return isLonger * ofGroups + (1 - isLonger) * ofSingles;
+}
 
 } // namespace opweld::codegen::cpu

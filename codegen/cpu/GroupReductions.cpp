@@ -11,110 +11,167 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
-/// Each row gets a slot of 2, 4, 8 or 16 lanes, in which its elements stand in bit-reversed order.
-/// Combining the even lanes of two vectors with the odd ones then halves the slots of both, and
-/// pairs the lanes just as halving one row's vector would.
-class RowSlots {
-public:
-  RowSlots(Emitter &e, const Accumulator &accumulator, const Size &length);
+/// `lanes` elements from each of `starts` on, side by side.
+Value loadSlots(Emitter &e, ArrayRef<Pointer> starts, const Int &offset, int64_t lanes) {
+  Emitter::Scope scope(e);
+  e.b.lanes = lanes;
+  return concatenate(e.b, llvm::map_to_vector(starts, [&](const Pointer &start) {
+                       return (start + offset).loadVector();
+                     }));
+}
 
-  /// The slots of the rows from `first` on, as many as fit one vector.
-  Value fill(const Pointer &first) const;
-  Value halve(Value x, Value y) const;
-
-  Size width = 2;
-
-private:
-  Emitter &e;
-  const Accumulator &accumulator;
-  Int length;
-  /// For each lane, its element among those of the vector's rows, and whether there is one.
-  Value sources, isFilled;
-  /// Where the last chunk and the last vector of a long row start, and that vector's lanes.
-  Int lastChunk, lastVector;
-  Value lastMask;
-};
-
-RowSlots::RowSlots(Emitter &e, const Accumulator &accumulator, const Size &rowLength)
-    : e(e), accumulator(accumulator), length(e.size(rowLength)),
-      lastChunk((length - 1) / kElementsPerChunk * kElementsPerChunk),
-      lastVector((length - 1) / kLanes * kLanes), lastMask(firstLanes(e.b, length - lastVector)) {
-  Size bits = 1;
-  for (int64_t full = 2; full < kLanes; full *= 2) {
-    Size isLonger = exceeds(rowLength, full);
-    width += isLonger * full;
-    bits += isLonger;
-  }
+/// `filled` in the first `count` lanes of each slot of `lanes`, and `other` in the rest.
+Value selectInSlots(Emitter &e, int64_t lanes, const Int &count, Value filled, Value other) {
+  Emitter::Scope scope(e);
+  e.b.lanes = lanesOf(filled);
   Type integer = e.b.getI32Type();
-  auto splatted = [&](const Int &number) { return Lanes(e.b, splat(e.b, number, integer)); };
-  Lanes lane(e.b, laneNumbers(e.b, integer));
-  Lanes reversed = (lane & 1) << 3 | (lane & 2) << 1 | (lane & 4) >> 1 | lane >> 3;
-  Lanes element = reversed >> splatted(4 - e.size(bits));
-  sources = ((lane >> splatted(e.size(bits))) * splatted(length) + element).value();
-  isFilled = (element < splatted(length)).value();
+  Lanes place = Lanes(e.b, laneNumbers(e.b, integer)) & (lanes - 1);
+  Lanes isFilled = place < Lanes(e.b, splat(e.b, count, integer));
+  return e.b.createOrFold<arith::SelectOp>(isFilled.value(), filled, other);
 }
 
-Value RowSlots::fill(const Pointer &first) const {
-  Value empty = accumulator.emptyPartial(kLanes);
-  // The vectors of a chunk go to two partials in turn, the next of which comes first.
-  auto add = [&](ValueRange pair, const Int &offset) {
-    return accumulator.combine(pair.front(), (first + offset).loadVector());
+/// Combines the upper half of each slot of `lanes` with the lower one.
+Value halveSlots(Emitter &e, const Accumulator &accumulator, Value slots, int64_t lanes) {
+  const int64_t half = lanes / 2;
+  auto from = [&](int64_t first) {
+    return shuffle(e.b, slots, slots, lanesOf(slots) / 2,
+                   [&](int64_t lane) { return lane / half * lanes + first + lane % half; });
   };
-  auto addAll = [&](const Range &range, Value second) {
-    return forRange(e.b, range, kLanes, Values{empty, second},
-                    [&](const Int &offset, ValueRange carried) -> Values {
-                      return {carried.back(), add(carried, offset)};
-                    });
-  };
-  auto addChunk = [&](const Int &offset, ValueRange before) -> Values {
-    Values pair =
-        addAll({offset + kLanes, offset + kElementsPerChunk}, (first + offset).loadVector());
-    return {accumulator.combine(before.front(), accumulator.combine(pair.front(), pair.back()))};
-  };
-  Value head = first.loadVector();
-  Values lanes = ifPositive(e.b, lastVector, head, [&]() -> Values {
-    Values pair = lastChunk.is(0) ? addAll({kLanes, lastVector}, head)
-                                  : addAll({lastChunk, lastVector}, empty);
-    Value last = arith::SelectOp::create(e.b, lastMask, add(pair, lastVector), pair.front());
-    Value chunk = accumulator.combine(last, pair.back());
-    return ifPositive(e.b, lastChunk, chunk, [&]() -> Values {
-      Values before = forRange(e.b, {0, lastChunk}, kElementsPerChunk, empty, addChunk);
-      return {accumulator.combine(before.front(), chunk)};
-    });
+  Value lower = from(0);
+  return accumulator.combine(lower, from(half));
+}
+
+/// Reduces each of the chunks at `starts`, which are longer than a vector, to a slot of one vector.
+Value sumChunks(Emitter &e, const Accumulator &accumulator, ArrayRef<Pointer> starts,
+                const Int &length) {
+  Int lastVector = (length - 1) / kLanes * kLanes;
+  auto load = [&](const Int &offset) { return loadSlots(e, starts, offset, kLanes); };
+  Value last = selectInSlots(e, kLanes, length - lastVector, load(lastVector),
+                             accumulator.emptyPartial(kLanes * std::ssize(starts)));
+  Value first = load(0);
+  // The vectors go to two partials in turn, the next of which comes first.
+  Values sums = ifPositive(e.b, lastVector - kLanes, {last, first}, [&]() -> Values {
+    Values pair = forRange(e.b, {2 * kLanes, lastVector}, kLanes, Values{first, load(kLanes)},
+                           [&](const Int &offset, ValueRange before) -> Values {
+                             return {before[1], accumulator.combine(before[0], load(offset))};
+                           });
+    return {accumulator.combine(pair[0], last), pair[1]};
   });
-  return arith::SelectOp::create(e.b, isFilled, permute(e.b, lanes.front(), sources), empty);
+  return accumulator.combine(sums[0], sums[1]);
 }
 
-Value RowSlots::halve(Value x, Value y) const {
-  Value even = shuffle(e.b, x, y, kLanes, [](int64_t lane) { return 2 * lane; });
-  Value odd = shuffle(e.b, x, y, kLanes, [](int64_t lane) { return 2 * lane + 1; });
-  return accumulator.combine(even, odd);
+/// The same for one row of several chunks, of which the last may be a single vector.
+Value sumPiece(Emitter &e, const Accumulator &accumulator, const Pointer &start,
+               const Int &length) {
+  Value empty = accumulator.emptyPartial(kLanes);
+  auto addChunk = [&](const Int &offset, ValueRange before) -> Values {
+    Int count = min(length - offset, kElementsPerChunk);
+    Value single = selectInSlots(e, kLanes, count, loadSlots(e, start, offset, kLanes), empty);
+    Values sum = ifPositive(e.b, count - kLanes, single, [&]() -> Values {
+      return {sumChunks(e, accumulator, start + offset, count)};
+    });
+    return {accumulator.combine(before.front(), sum.front())};
+  };
+  return forRange(e.b, {0, length}, kElementsPerChunk, empty, addChunk).front();
+}
+
+/// Reduces rows of up to one vector to slots of a quarter. Halving a vector twice gives
+/// (q0 + q2) + (q1 + q3) of its quarters, of which those past the row's end are left out. `ends`
+/// are the rows' last quarters, and `before` elements precede each.
+Value sumQuarters(Emitter &e, const Accumulator &accumulator, ArrayRef<Pointer> ends,
+                  const Int &before, const Int &length) {
+  auto load = [&](int64_t back) { return loadSlots(e, ends, -back * kQuarter, kQuarter); };
+  auto addIfThere = [&](int64_t back, Value sum) {
+    auto add = [&]() -> Values { return {accumulator.combine(sum, load(back))}; };
+    return ifPositive(e.b, before - (back - 1) * kQuarter, sum, add).front();
+  };
+  Value last = selectInSlots(e, kQuarter, length - before, load(0),
+                             accumulator.emptyPartial(kQuarter * std::ssize(ends)));
+  auto addOthers = [&]() -> Values {
+    Value even = addIfThere(2, last);
+    return {accumulator.combine(even, addIfThere(3, load(1)))};
+  };
+  return ifPositive(e.b, before, last, addOthers).front();
+}
+
+/// Halves slots of a quarter twice. Slot s of the k-th of four vectors ends up in lane 4·s + k, so
+/// no shuffle leaves its quarter.
+Value sumWithinQuarters(Emitter &e, const Accumulator &accumulator, Value slots) {
+  const int64_t lanes = lanesOf(slots) / kQuarter;
+  auto interleave = [&](Value x, Value y, int64_t unit) {
+    auto from = [&](int64_t first) {
+      return shuffle(e.b, x, y, lanes, [&](int64_t lane) {
+        int64_t number = lane % kQuarter / unit;
+        return number % 2 * lanes + lane / kQuarter * kQuarter + first + number / 2 + lane % unit;
+      });
+    };
+    Value lower = from(0);
+    return accumulator.combine(lower, from(kQuarter / 2));
+  };
+  auto pairAt = [&](int64_t k) {
+    Value first = someLanes(e.b, slots, k * lanes, lanes);
+    return interleave(first, someLanes(e.b, slots, (k + 1) * lanes, lanes), 1);
+  };
+  Value first = pairAt(0);
+  return interleave(first, pairAt(2), 2);
 }
 
 } // namespace
 
-/// The vectors of slots form a queue: two are taken from the front, and their halves put at the
-/// end, until each slot is one lane.
+Value toQuarters(Emitter &e, const Accumulator &accumulator, Value partials) {
+  return halveSlots(e, accumulator, halveSlots(e, accumulator, partials, kLanes), kLanes / 2);
+}
+
+/// Rows of more than a vector first become rows of a quarter. Each step then takes as many rows as
+/// fill a register with its results.
 Pointer reduceRows(Emitter &e, const Accumulator &accumulator, const LiftedRows &rows) {
-  RowSlots slots(e, accumulator, rows.length);
-  Pointer queue = e.scratch(rows.maxRows * slots.width, accumulator.partialType());
-  Int results = ceilDiv(rows.count, kLanes);
-  Int pairs = results * e.size(slots.width) / 2;
-  Int step = e.size(floorDiv(kLanes, slots.width) * rows.length);
-  forRange(e.b, {0, pairs}, 1, [&](const Int &pair) {
-    rows.progress(2 * pair * step, 2 * step);
-    Value first = slots.fill(rows.elements + 2 * pair * step);
-    Value second = slots.fill(rows.elements + (2 * pair + 1) * step);
-    // A sum starts from +0. Adding that at any one stage has the same effect.
-    Value halves = slots.halve(first, second);
-    (queue + pair * kLanes).store(accumulator.combine(accumulator.emptyPartial(kLanes), halves));
+  const int64_t lanes = registerLanes(e.b);
+  const int64_t slots = lanes / kQuarter;
+  Pointer elements = rows.elements;
+  Int length = e.size(rows.length);
+  auto forSteps = [&](const Size &applies, int64_t step, const Pointer &to, int64_t width,
+                      llvm::function_ref<Value(const Pointer &first)> reduce) {
+    ifPositive(e.b, e.size(applies), [&] {
+      forRange(e.b, {0, rows.count}, step, [&](const Int &row) {
+        rows.progress(row * length, step * length);
+        (to + row * width).store(reduce(elements + row * length));
+      });
+    });
+  };
+
+  Size isLong = exceeds(rows.length, kLanes);
+  Size hasChunks = accumulator.isExact() ? 0 : exceeds(rows.length, kElementsPerChunk);
+  Pointer quarters = e.scratch(isLong * rows.maxRows * kQuarter, accumulator.partialType());
+  forSteps(hasChunks, 1, quarters, kQuarter, [&](const Pointer &first) {
+    return toQuarters(e, accumulator, sumPiece(e, accumulator, first, length));
   });
-  forRange(e.b, {0, pairs - results}, 1, [&](const Int &pair) {
-    Value first = (queue + 2 * pair * kLanes).loadVector();
-    Value second = (queue + (2 * pair + 1) * kLanes).loadVector();
-    (queue + (pairs + pair) * kLanes).store(slots.halve(first, second));
+  forSteps(isLong - hasChunks, slots, quarters, kQuarter, [&](const Pointer &first) {
+    auto starts =
+        llvm::map_to_vector(llvm::seq(slots), [&](int64_t k) { return first + k * length; });
+    return toQuarters(e, accumulator, sumChunks(e, accumulator, starts, length));
   });
-  return queue + 2 * (pairs - results) * kLanes;
+  Lanes wasShortened = Lanes(e.b, e.size(isLong).get(e.b)) != 0;
+  elements = quarters.orElse(wasShortened.value(), elements);
+  length = e.size(isLong * kQuarter + (1 - isLong) * rows.length);
+
+  // A sum starts from +0. Adding that at any one stage has the same effect.
+  auto started = [&](Value sums) {
+    return accumulator.combine(accumulator.emptyPartial(lanes), sums);
+  };
+  Pointer results = e.scratch(rows.maxRows, accumulator.partialType());
+  Size arePairs = exceeds(rows.length, 1) - exceeds(rows.length, 2);
+  forSteps(arePairs, lanes, results, 1, [&](const Pointer &first) {
+    return started(halveSlots(e, accumulator, loadSlots(e, first, 0, 2 * lanes), 2));
+  });
+  Int before = (length - 1) / kQuarter * kQuarter;
+  forSteps(1 - arePairs, lanes, results, 1, [&](const Pointer &first) {
+    auto ends = llvm::map_to_vector(llvm::seq(lanes), [&](int64_t slot) {
+      return first + before + slot % slots * kQuarter * length + slot / slots * length;
+    });
+    return started(
+        sumWithinQuarters(e, accumulator, sumQuarters(e, accumulator, ends, before, length)));
+  });
+  return results;
 }
 
 void reduceColumns(Emitter &e, const Accumulator &accumulator, const LiftedRows &rows,

@@ -22,6 +22,13 @@ struct LiftedRows {
   std::function<void(const Int &position, const Int &count)> progress;
 };
 
+/// The lanes that shuffles are cheapest within.
+constexpr int64_t kQuarter = kLanes / 4;
+
+/// Takes the first two steps of halving each vector of `partials`. What is left of a row reduces
+/// as a row of its own does.
+mlir::Value toQuarters(Emitter &e, const Accumulator &accumulator, mlir::Value partials);
+
 /// Returns where the partial of each row is. A row is at most one block.
 Pointer reduceRows(Emitter &e, const Accumulator &accumulator, const LiftedRows &rows);
 

@@ -56,10 +56,17 @@ Values Reductions::combineSteps(const Range &range, int64_t step,
 
 Values Reductions::reducePiece(const Range &piece,
                                llvm::function_ref<Values(ValueRange)> vector) const {
+  return reduceChunks(piece, [&](const Range &chunk, ValueRange pairs) {
+    return forVectors(e, chunk, pairs, vector);
+  });
+}
+
+Values Reductions::reduceChunks(const Range &piece,
+                                llvm::function_ref<Values(const Range &, ValueRange)> loop) const {
   auto reduceChunk = [&](const Range &chunk) {
     Values pairs = emptyPartials();
     llvm::append_range(pairs, emptyPartials());
-    pairs = forVectors(e, chunk, pairs, vector);
+    pairs = loop(chunk, pairs);
     return combine(ValueRange(pairs).take_front(size()), ValueRange(pairs).drop_front(size()));
   };
   if (llvm::all_of(accumulators(), std::mem_fn(&Accumulator::isExact)))

@@ -23,6 +23,9 @@ public:
   /// Reduces a piece of the inner loop to one vector. `vector` runs for each vector of the piece,
   /// and passes its argument through `accumulateAlong`.
   Values reducePiece(const Range &piece, llvm::function_ref<Values(mlir::ValueRange)> vector) const;
+  /// The same where the caller has its own loop over the vectors of a chunk.
+  Values reduceChunks(const Range &piece,
+                      llvm::function_ref<Values(const Range &, mlir::ValueRange)> loop) const;
   /// Along a run, vectors go to two sets of partials in turn. The set that is next comes first.
   Values accumulateAlong(mlir::ValueRange pairs) const;
   Values combineLanes(mlir::ValueRange partials) const;

@@ -43,13 +43,17 @@ Value pickLanes(Builder &b, ValueRange vectors, llvm::function_ref<int64_t(int64
 Value permute(VectorBuilder &b, Value vector, Value sources) {
   Lanes given(b, vector, /*isUnsigned=*/true);
   unsigned width = given.width();
-  Type bits = VectorType::get(kLanes, b.getIntegerType(width));
+  Type bits = VectorType::get(lanesOf(vector), b.getIntegerType(width));
   Lanes x = given.with(b.createOrFold<arith::BitcastOp>(bits, vector));
   auto moved = [&](Lanes part) {
-    return x.with(b.set->permuteWords(b, part.toInteger(32).value(), sources)).toInteger(width);
+    auto repeated = [&](Value one) { return concatenate(b, Values(kLanes / lanesOf(one), one)); };
+    Value words = repeated(part.toInteger(32).value());
+    words = b.set->permuteWords(b, words, repeated(sources));
+    return x.with(someLanes(b, words, 0, lanesOf(sources))).toInteger(width);
   };
   Lanes result = width == 64 ? moved(x) | moved(x >> 32) << 32 : moved(x);
-  return b.createOrFold<arith::BitcastOp>(vector.getType(), result.value());
+  return b.createOrFold<arith::BitcastOp>(VectorType::get(lanesOf(sources), given.element()),
+                                          result.value());
 }
 
 } // namespace opweld::codegen::cpu

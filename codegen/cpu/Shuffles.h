@@ -17,8 +17,14 @@ mlir::Value pickLanes(Builder &b, mlir::ValueRange vectors,
 mlir::Value someLanes(Builder &b, mlir::Value vector, int64_t first, int64_t count);
 /// Of a power of two of equal vectors.
 mlir::Value concatenate(Builder &b, mlir::ValueRange parts);
-/// Lane k of the result is lane `sources[k]` mod 16 of `vector`. Both have 16 lanes, and `sources`
-/// is of i32.
+/// The 32-bit lanes of one register.
+inline int64_t registerLanes(const VectorBuilder &b) { return b.set->registerBytes / 4; }
+/// With two halves to a register, a permutation is much cheaper if it stays within each.
+inline int64_t cheapTableLanes(const VectorBuilder &b) {
+  return registerLanes(b) == kLanes ? kLanes : 4;
+}
+/// Lane k of the result is lane `sources[k]` of `vector`. `sources` is a register of i32, and
+/// `vector` has as many lanes or `cheapTableLanes`.
 mlir::Value permute(VectorBuilder &b, mlir::Value vector, mlir::Value sources);
 
 } // namespace opweld::codegen::cpu
