@@ -32,10 +32,17 @@ bool fitsHalfWidth(ArrayRef<Digit> digits) {
 
 int64_t maxLanesFor(const Body &body, const CoreTuning &core) {
   int64_t cost = 0;
-  for (const Node &node : body.nodes)
+  SmallVector<Type> loaded;
+  for (const Node &node : body.nodes) {
     if (node.as<MapNode>() && node.axes == body.allAxes())
       cost += instructionsOf(body, node);
-  return cost < core.costForLongestVectors ? kLongVector : kLongestVector;
+    if (node.as<LoadNode>() && node.axes == body.allAxes())
+      loaded.push_back(node.type);
+  }
+  bool isNarrow = (body.kind() == BodyKind::Elementwise || body.kind() == BodyKind::Rows) &&
+                  !loaded.empty() && llvm::all_of(loaded, llvm::IsaPred<Float16Type, BFloat16Type>);
+  int64_t worthwhile = isNarrow ? core.costForLongestNarrowVectors : core.costForLongestVectors;
+  return cost < worthwhile ? kLongVector : kLongestVector;
 }
 
 } // namespace

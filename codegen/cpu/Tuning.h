@@ -89,6 +89,8 @@ struct CoreTuning {
   /// With fewer instructions for each vector, the longest ones only take longer to compile.
   /// On Zen 4 they spare a float16 GeLU a sixth of its time, and a softmax nothing.
   int64_t costForLongestVectors = 40;
+  /// The same for a map or rows of 16-bit floats, whose roundings lengthen the chains.
+  int64_t costForLongestNarrowVectors = costForLongestVectors;
 };
 
 } // namespace opweld::codegen::cpu

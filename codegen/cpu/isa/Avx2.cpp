@@ -19,12 +19,16 @@ constexpr std::array kFeatures{"sse4.2", "popcnt", "avx",  "avx2", "fma",
                                "f16c",   "bmi",    "bmi2", "lzcnt"};
 
 /// Within the shared cache, the hardware's own prefetching keeps up with 256-bit arithmetic. One of
-/// the longest vectors would take half of the registers.
-CoreTuning tuningFor(StringRef) {
-  return {.prefetchingBytes = kStreamingBytes,
+/// the longest vectors takes half of the registers, which pays only among roundings to 16 bits.
+CoreTuning tuningFor(StringRef cpu) {
+  // Zen 3 streams at a third of the rate of its shared cache, which still serves much of a launch
+  // that is somewhat larger than its 32 MB.
+  return {.streamingBytes = cpu == "znver3" ? 44 << 20 : kStreamingBytes,
+          .prefetchingBytes = kStreamingBytes,
           .columnPrefetchingBytes = kStreamingBytes,
           .leavesWideRunsToHardware = true,
-          .costForLongestVectors = INT64_MAX};
+          .costForLongestVectors = INT64_MAX,
+          .costForLongestNarrowVectors = 16};
 }
 
 mlir::Value permuteWords(Builder &b, mlir::Value words, mlir::Value sources) {
@@ -62,10 +66,27 @@ void hideCombinedMasks(llvm::Function &function) {
   }
 }
 
+/// Arithmetic on long vectors spills, and on a stack that is not aligned half of those accesses may
+/// straddle two cache lines. And LLVM's models of recent cores would run the parts of the longest
+/// ones through their conversions to float16 in turn, where side by side is a quarter faster.
+void prepareForLongVectors(llvm::Function &function) {
+  for (Instruction &instruction : instructions(function)) {
+    auto *type = dyn_cast<FixedVectorType>(instruction.getType());
+    if (!type || !type->isFPOrFPVectorTy() || type->getNumElements() < kLongVector)
+      continue;
+    if (!function.hasFnAttribute(Attribute::StackAlignment))
+      function.addFnAttr(
+          Attribute::getWithStackAlignment(function.getContext(), Align(kAvx2.registerBytes)));
+    if (type->getElementType()->isHalfTy() && type->getNumElements() == kLongestVector)
+      return function.addFnAttr("tune-cpu", kAvx2.typicalCpu);
+  }
+}
+
 void applyPeepholes(llvm::Function &function) {
   applyX86Peepholes(function);
   hideCombinedMasks(function);
   convertBFloatByShuffles(function);
+  prepareForLongVectors(function);
 }
 
 } // namespace
