@@ -67,13 +67,37 @@ static Lanes wideExp(Wide x) {
   return (head.high + fma(head.high + tail, shift, tail)) * root * root;
 }
 
+static Lanes repeatedProduct(Lanes x, unsigned count) {
+  if (count == 1)
+    return x;
+  Lanes half = repeatedProduct(x, count / 2);
+  return count % 2 == 0 ? half * half : half * half * x;
+}
+
+/// The general formula for an f32. Before it rounds, it is within 2⁻⁴³ of any a^y that an f32 can
+/// hold, and so is a product of a few factors. Where all numbers that near the product round alike,
+/// it therefore has the formula's result.
+static Lanes singlePow(Lanes a, Lanes y) {
+  constexpr double kMaxFactors = 32;
+  constexpr double kMargin = 0x1p-39;
+  mlir::Type f64 = a.builder().getF64Type();
+  auto general = [&]() -> LanesList { return {exp(log(a.to(f64)) * y.to(f64)).to(a.element())}; };
+  auto known = mlir::dyn_cast_or_null<mlir::FloatAttr>(y.knownConstant());
+  double n = known ? known.getValueAsDouble() : 0;
+  if (n == 0 || n != std::floor(n) || std::abs(n) > kMaxFactors)
+    return general().front();
+  Lanes power = repeatedProduct(a.to(f64), static_cast<unsigned>(std::abs(n)));
+  power = n < 0 ? 1 / power : power;
+  Lanes lower = (power * (1 - kMargin)).to(a.element());
+  Lanes upper = (power * (1 + kMargin)).to(a.element());
+  return selectRarely(lower < upper, general, {lower}).front();
+}
+
 /// a^y = e^(y·ln a). The exponent's absolute error is the result's relative error, so the
 /// logarithm needs some ten bits more than the type has.
 static Lanes positivePow(Lanes a, Lanes y) {
-  if (!a.isDouble()) {
-    mlir::Type f64 = a.builder().getF64Type();
-    return exp(log(a.to(f64)) * y.to(f64)).to(a.element());
-  }
+  if (!a.isDouble())
+    return singlePow(a, y);
   Wide logarithm = wideLog(a);
   auto [high, low] = product(logarithm.high, y);
   return wideExp({high, fma(logarithm.low, y, low)});
