@@ -77,6 +77,16 @@ static bool isExact(gk::MapKind kind) {
                             kind);
 }
 
+/// Whether `x` is a cast of a bool, as a dropout's mask is. A product with it needs no rounding.
+static bool isZeroOrOne(Lanes x) {
+  auto choice = x.value().getDefiningOp<arith::SelectOp>();
+  auto is = [&](Value value, double number) {
+    auto known = dyn_cast_or_null<FloatAttr>(x.with(value).knownConstant());
+    return known && known.getValue().isExactlyValue(number);
+  };
+  return choice && is(choice.getTrueValue(), 1) && is(choice.getFalseValue(), 0);
+}
+
 /// A count that is negative, or not below the width, shifts every bit out.
 static Lanes shifted(Lanes x, Lanes count, bool isLeft) {
   Lanes fits = count.asUnsigned() < x.width();
@@ -214,10 +224,13 @@ Value emitMap(Builder &b, gk::MapKind kind, ValueRange operands, Type element, T
   // A half that is a NaN has its sign only before it is widened.
   if (kind == gk::MapKind::CopySign && element.isF16())
     lanes[1] = select(narrowToHalf(lanes[1]).bits() < 0, lanes[1].constant(-1), 1);
+  if (element.isF16() && result.isInteger(1) && lanes.size() == 2)
+    llvm::transform(lanes, lanes.begin(), keptWide);
   Lanes value = apply(kind, lanes, facts.powers);
   if (kind == gk::MapKind::Cast)
     return convert(value, element, result, facts.nans).value();
-  return (isExact(kind) ? value : roundTo(value, result, facts.nans)).value();
+  bool masks = kind == gk::MapKind::Mul && llvm::any_of(lanes, isZeroOrOne);
+  return (isExact(kind) || masks ? value : roundTo(value, result, facts.nans)).value();
 }
 
 Value multiplyAdd(Builder &b, Type element, Value x, Value y, Value sum) {

@@ -173,7 +173,8 @@ std::vector<Facts> findFacts(const Body &body) {
     facts.nans = hasShortNans[id] ? Nans::Short : Nans::Any;
     if (isExponential(body, node) && !sides[node.operands.back()].above)
       facts.powers = Powers::AtMostOne;
-    else if (isAbsorbedPower(id) || llvm::any_of(node.operands, isAbsorbedPower))
+    else if ((isExponential(body, node) && node.type.isF16()) || // A tiny one rounds to 0.
+             isAbsorbedPower(id) || llvm::any_of(node.operands, isAbsorbedPower))
       facts.powers = Powers::NotTiny;
   }
   return all;

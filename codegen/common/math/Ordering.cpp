@@ -12,8 +12,7 @@ static std::optional<llvm::APFloat> knownNumber(Lanes x) {
   return constant.getValue();
 }
 
-/// LLVM would compare and select widened halves as halves, which x86 has no vectors for.
-static Lanes keptWide(Lanes x) {
+Lanes keptWide(Lanes x) {
   auto widening = x.value().getDefiningOp<mlir::arith::ExtFOp>();
   if (!widening || !mlir::isa<mlir::VectorType>(widening.getType()))
     return x;

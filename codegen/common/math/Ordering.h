@@ -7,6 +7,9 @@
 
 namespace opweld::codegen {
 
+/// LLVM would compare and select widened halves as halves, which x86 has no vectors for.
+Lanes keptWide(Lanes x);
+
 Lanes maximum(Lanes x, Lanes y);
 Lanes minimum(Lanes x, Lanes y);
 /// −1, +0 or 1.

@@ -1,5 +1,7 @@
 #include "codegen/cpu/isa/X86.h"
 
+#include "codegen/cpu/isa/X86Lookups.h"
+
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "llvm/BinaryFormat/ELF.h"
 #include "llvm/IR/IRBuilder.h"
@@ -38,19 +40,21 @@ void scalariseOneLaneStores(llvm::Function &function) {
   }
 }
 
-/// A vector of halves would be stored through the cache whatever is asked. The fence keeps LLVM
-/// from seeing through the cast.
-void streamHalvesAsFloats(llvm::Function &function) {
+/// A vector of halves would be stored through the cache whatever is asked. And one that is also
+/// used would be converted twice, once of them into memory. The fence keeps LLVM from seeing
+/// through the cast.
+void storeHalvesAsFloats(llvm::Function &function) {
   for (Instruction &instruction : instructions(function)) {
     auto *store = dyn_cast<StoreInst>(&instruction);
-    if (!store || !store->hasMetadata(LLVMContext::MD_nontemporal))
+    Value *value = store ? store->getValueOperand() : nullptr;
+    auto *type = value ? dyn_cast<FixedVectorType>(value->getType()) : nullptr;
+    if (!type || !type->getScalarType()->is16bitFPTy() || type->getNumElements() % 2 != 0)
       continue;
-    Value *value = store->getValueOperand();
-    if (!value->getType()->getScalarType()->is16bitFPTy())
+    bool isShared = isa<FPTruncInst>(value) && !value->hasOneUse();
+    if (!isShared && !store->hasMetadata(LLVMContext::MD_nontemporal))
       continue;
     IRBuilder<> b(store);
-    unsigned lanes = cast<FixedVectorType>(value->getType())->getNumElements();
-    Type *floats = FixedVectorType::get(b.getFloatTy(), lanes / 2);
+    Type *floats = FixedVectorType::get(b.getFloatTy(), type->getNumElements() / 2);
     store->setOperand(0, b.CreateArithmeticFence(b.CreateBitCast(value, floats), floats));
   }
 }
@@ -132,9 +136,10 @@ void copySignsAsBits(llvm::Function &function) {
 
 void applyX86Peepholes(llvm::Function &function) {
   scalariseOneLaneStores(function);
-  streamHalvesAsFloats(function);
+  storeHalvesAsFloats(function);
   copySignsAsBits(function);
   unpackInWords(function);
+  scalariseLookups(function);
 }
 
 void fenceX86Stores(Builder &b) {
