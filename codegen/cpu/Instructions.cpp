@@ -28,7 +28,19 @@ double transposingCost(const Body &body, const Schedule &schedule) {
   return side < kShortestTransposedSide ? kLanes : kTransposedVector;
 }
 
+/// Whether `index` is a number of at most 16 bits, so that what it reads stays in cache.
+bool isLookup(const Body &body, const Index &index) {
+  if (!index.axes.empty() || index.nodes.size() != 1)
+    return false;
+  const Node *position = &body.nodes[index.nodes.front().id];
+  while (position->type.isInteger(64) && position->operands.size() == 1)
+    position = &body.nodes[position->operands.front()];
+  return position->type.isUnsignedInteger() && byteWidth(position->type) <= 2;
+}
+
 double scatteredCost(const Body &body, const Index &index, const AxisList &axes) {
+  if (isLookup(body, index))
+    return kLanes;
   std::optional<LanePattern> pattern = LanePattern::of(body, index, axes, kLanes);
   bool hasLaneGuard = index.guard && (body.nodes[*index.guard].axes & setOf(axes));
   return pattern && !hasLaneGuard ? pattern->instructions() : kScatteredLane * kLanes;

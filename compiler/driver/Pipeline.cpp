@@ -1,6 +1,7 @@
 #include "compiler/driver/Pipeline.h"
 
 #include "codegen/cpu/Backend.h"
+#include "codegen/cpu/Tables.h"
 #include "codegen/cuda/Backend.h"
 #include "compiler/driver/Formatting.h"
 #include "compiler/import/json/JsonReader.h"
@@ -149,6 +150,9 @@ Status Pipeline::runOn(func::FuncOp graph, Stage stage) {
   if (stage == Stage::Expanded)
     return Success();
 
+  // Like stages, tables are of no use to a caller that maps kernels back to its own ops.
+  if (options.fuse && options.stages && options.target == TargetKind::Cpu)
+    codegen::cpu::tabulateFunctions(graph.front());
   targetFor(options).packWeights(graph);
   if (!gk::parametersOf(graph).empty())
     prepared = splitOffPreparation(graph);
