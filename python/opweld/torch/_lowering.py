@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import dataclasses
 import functools
 import operator
@@ -28,6 +29,8 @@ from opweld.torch._sizes import (
     shape_of,
     strides_of,
 )
+
+_TYPICAL_SIZE = 256
 
 
 @dataclasses.dataclass(frozen=True)
@@ -112,15 +115,31 @@ def _find_donors(
     return donors
 
 
+def _stencil_operands(flow: Dataflow, group: Group) -> set[Node]:
+    """The tensors that are read through shifted views which overlap, as `u[1:]` and `u[:-1]` do."""
+    views: dict[Node, set[tuple[Size, Size]]] = collections.defaultdict(set)
+    for operand in (x for step in group for x in _tensor_operands(step)):
+        root = flow.root(operand)
+        if 0 not in strides_of(traced(operand)):
+            views[root].add((offset_in(traced(root), traced(operand)), _count(operand)))
+
+    def overlap(root: Node) -> bool:
+        excess = sympy.sympify(sum(count for _, count in views[root]) - _count(root))
+        return bool(excess.subs(dict.fromkeys(excess.free_symbols, _TYPICAL_SIZE)) > 0)
+
+    shifted = [root for root in views if len({offset for offset, _ in views[root]}) > 1]
+    return {root for root in shifted if is_dense(traced(root)) and overlap(root)}
+
+
 class _Writer:
-    def __init__(self, flow: Dataflow, group: Group, overwritten: Set[Node]) -> None:
+    def __init__(self, flow: Dataflow, group: Group, whole: Set[Node]) -> None:
         self.builder = Builder()
         self._flow = flow
         self._values: dict[Node, Any] = {}
         self._members = set(group)
-        # Views of these are written as ops, since the compiler orders a load before a store only
-        # if both go through one argument.
-        self._overwritten = overwritten
+        # Views of these are written as ops. Only within one argument does the compiler order a load
+        # before a store, or know that two loads share their memory traffic.
+        self._whole = whole
         self._arguments: dict[tuple[object, ...], Value] = {}
 
     def load(self, node: Node) -> Value:
@@ -143,7 +162,7 @@ class _Writer:
         if node not in self._values:
             root = self._flow.root(node)
             is_made_here = self._flow.maker(root) in self._members
-            if not is_made_here and (node is root or root not in self._overwritten):
+            if not is_made_here and (node is root or root not in self._whole):
                 self._values[node] = self.load(node)
             elif node.target is operator.getitem:
                 whole = node.all_input_nodes[0]
@@ -184,7 +203,8 @@ def lower(flow: Dataflow, group: Group, dying: Set[Node]) -> Lowered:
     ]
     can_fail = any(flow.decompositions[step].can_fail for step in group)
     donors = {} if can_fail else _find_donors(flow, group, results, dying)
-    writer = _Writer(flow, group, {*updates.values(), *donors.values()})
+    whole = {*updates.values(), *donors.values(), *_stencil_operands(flow, group)}
+    writer = _Writer(flow, group, whole)
     for step in group:
         writer.write(step)
 
