@@ -1,4 +1,4 @@
-// Draws the dropout masks of the torch.compile backend.
+// Draws the dropout masks of the torch.compile backend, and asks for huge pages for its results.
 //
 // Python's `get_state` and `set_state` each release the generator's lock, and another thread could
 // draw between them. So this file works on PyTorch's C++ object. It is built without PyTorch's
@@ -13,6 +13,8 @@
 #include <dlfcn.h>
 #include <mutex>
 #include <optional>
+#include <sys/mman.h>
+#include <unistd.h>
 
 namespace opweld::python {
 namespace {
@@ -131,8 +133,19 @@ bool drawMask(uintptr_t generatorAddress, uintptr_t mask, size_t count, double p
   return true;
 }
 
+/// For the whole pages of a tensor that nothing has touched yet. A system may ignore it.
+void adviseHugePages(uintptr_t address, size_t bytes) {
+  static const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
+  uintptr_t begin = (address + page - 1) / page * page;
+  if (uintptr_t end = (address + bytes) / page * page; begin < end)
+    madvise(std::bit_cast<void *>(begin), end - begin, MADV_HUGEPAGE);
+}
+
 } // namespace
 
-void defineTorch(nb::module_ &scope) { scope.def("draw_mask", drawMask); }
+void defineTorch(nb::module_ &scope) {
+  scope.def("draw_mask", drawMask);
+  scope.def("advise_huge_pages", adviseHugePages);
+}
 
 } // namespace opweld::python

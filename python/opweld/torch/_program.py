@@ -19,6 +19,7 @@ from torch._C._profiler import _RecordFunctionFast
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
+from opweld import _native
 from opweld.torch._dataflow import Dataflow, gives_tensors
 from opweld.torch._decompositions import traced
 from opweld.torch._layouts import MUST_CONFORM
@@ -26,6 +27,7 @@ from opweld.torch._lowering import Address, Lowered, offset_in
 from opweld.torch._sizes import (
     SYMBOLIC,
     plain,
+    product,
     shape_of,
     strides_of,
     symbols_in,
@@ -39,11 +41,23 @@ Launcher = Callable[[Sequence[int], Sequence[int], Sequence[int]], bool]
 # These bypass the dispatcher, as in Inductor's code, and take a fraction of the time.
 _guards: Any = torch._C._dynamo.guards
 _reinterpret_tensor = _guards._reinterpret_tensor
+# From this size on, glibc maps fresh memory for every tensor. Faulting that in by small pages takes
+# several times as long as a kernel that fills it.
+_FRESH_BYTES = 32 << 20
+
+
+def _empty_in_huge_pages(*geometry: object) -> torch.Tensor:
+    tensor: torch.Tensor = _guards._empty_strided_cpu(*geometry)
+    _native.advise_huge_pages(tensor.data_ptr(), tensor.untyped_storage().nbytes())
+    return tensor
+
+
 _GLOBALS = {
     "torch": torch,
     "math": math,
     "profiler": torch.autograd.profiler,
     "empty_on_cpu": _guards._empty_strided_cpu,
+    "empty_in_huge_pages": _empty_in_huge_pages,
     "reinterpret": _reinterpret_tensor,
 }
 
@@ -79,6 +93,13 @@ def _tuple(items: Iterable[str]) -> str:
 
 def _geometry(tensor: torch.Tensor) -> tuple[str, str]:
     return _tuple(map(to_python, shape_of(tensor))), _tuple(map(to_python, strides_of(tensor)))
+
+
+def _host_allocator(like: torch.Tensor) -> str:
+    size = plain(product(shape_of(like)) * like.element_size())
+    if isinstance(size, int):
+        return "empty_in_huge_pages" if size >= _FRESH_BYTES else "empty_on_cpu"
+    return f"(empty_in_huge_pages if {to_python(size)} >= {_FRESH_BYTES} else empty_on_cpu)"
 
 
 @dataclasses.dataclass
@@ -238,7 +259,7 @@ class Program:
     def _allocate(self, like: torch.Tensor) -> str:
         arguments, dtype = ", ".join(_geometry(like)), self._constant(like.dtype)
         if like.is_cpu:
-            return f"empty_on_cpu({arguments}, {dtype})"
+            return f"{_host_allocator(like)}({arguments}, {dtype})"
         return (
             f"torch.empty_strided({arguments}, dtype={dtype}, device={self._constant(like.device)})"
         )
