@@ -12,16 +12,35 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
+/// With more arithmetic than this, vectors pay even if each lane is stored by itself.
+constexpr unsigned kMaxScalarInstructions = 8;
+
+/// Whether each element goes to a cache line of its own, as down a column. The lanes of a vector
+/// may then share one set of the cache, and evict each other between the load and the store.
+bool goesElementByElement(const Emitter &e) {
+  const Store &store = e.body.stores.front();
+  unsigned instructions = 0;
+  for (const Node &node : e.body.nodes)
+    instructions += node.as<MapNode>() && node.axes ? instructionsOf(e.body, node) : 0;
+  if (e.schedule.inner.empty() || instructions > kMaxScalarInstructions)
+    return false;
+  Size stride = store.index.strideOf(e.schedule.inner.back());
+  return std::abs(stride.estimate()) * byteWidth(e.body.nodes[store.value].type) >= kCacheLine;
+}
+
 void storePiece(Emitter &e, const Int &piece) {
   const Store &store = e.body.stores.front();
   auto storeAll = [&] {
     Emitter::Scope scope(e);
     e.hoist(store.value);
-    forVectors(e, Range::piece(piece, kElementsPerTask, e.extent(e.schedule.inner)), ValueRange(),
-               [&](ValueRange) {
-                 e.store(0U);
-                 return Values();
-               });
+    Range range = Range::piece(piece, kElementsPerTask, e.extent(e.schedule.inner));
+    if (!goesElementByElement(e))
+      return forVectors(e, range, ArrayRef<unsigned>(), [&] { e.store(0U); });
+    forRange(e.b, range, 1, [&](const Int &counter) {
+      Emitter::Scope element(e);
+      e.enter(e.schedule.inner, counter);
+      e.store(0U);
+    });
   };
   if (!store.index.guard)
     return storeAll();

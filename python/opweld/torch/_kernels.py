@@ -57,7 +57,9 @@ class HostKernel(Kernel):
         self.module = opweld.compile(graph, self.target)
 
     def _launch(self, binding: Binding, inputs: Sequence[int], outputs: Sequence[int]) -> None:
-        workspace = _host_workspace(binding.workspace_bytes)
+        if not (size := binding.workspace_bytes):
+            return binding.launch(inputs, outputs, torch.get_num_threads(), True)
+        workspace = _host_workspace(size)
         binding.launch(inputs, outputs, torch.get_num_threads(), True, 0, workspace.data_ptr())
 
 
