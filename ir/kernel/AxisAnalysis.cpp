@@ -39,6 +39,7 @@ private:
   bool tryToTie(const Layout &first, ArrayRef<Layout> others);
   void tieRepeatedLoads();
   void tieLeftovers();
+  bool makesPositions(Operation *op) const;
   bool repeatsAFactor() const;
   ReductionAxes axesOf(const Reduction &reduction);
   AxisList number(const Layout &layout);
@@ -47,6 +48,9 @@ private:
   bool isOrdered = false;
   Factors factors;
   DenseMap<Value, Layout> computed;
+  /// Vectors of integers that come from iotas and sizes alone. Like an iota, they are computed anew
+  /// for each use, so one of them may index both axes of a square.
+  DenseSet<Value> positions;
   llvm::MapVector<Value, SmallVector<Layout, 1>> loads;
   SmallVector<Reduction> reductions;
   SmallVector<Serial> serials;
@@ -125,7 +129,7 @@ Layout AxisAnalysis::layoutOfUse(Value operand) {
   Layout layout = factors.fresh(elementCount(operand));
   if (stridesOf(operand))
     factors.cut(layout, shapeOf(operand));
-  if (!layout.empty() && !isa_and_nonnull<ConstantOp, IotaOp>(op))
+  if (!layout.empty() && !isa_and_nonnull<ConstantOp, IotaOp>(op) && !positions.contains(operand))
     loads[operand].push_back(layout);
   return layout;
 }
@@ -207,6 +211,19 @@ Layout AxisAnalysis::visit(Operation *op) {
   for (Value operand : op->getOperands().drop_front())
     factors.tie(layout, layoutOfUse(operand));
   return isa<MapOp>(op) ? layout : visitReduction(op, layout);
+}
+
+bool AxisAnalysis::makesPositions(Operation *op) const {
+  auto isPosition = [&](Value operand) {
+    Value source = stripViews(operand);
+    return positions.contains(source) || splatOf(source) ||
+           isa_and_nonnull<IotaOp, SizeOp>(source.getDefiningOp());
+  };
+  auto isVector = [](Value value) {
+    return llvm::count_if(shapeOf(value), [](const Size &size) { return size != 1; }) <= 1;
+  };
+  return isa<MapOp>(op) && elementOf(op->getResult(0)).isInteger(64) &&
+         llvm::all_of(op->getOperands(), isPosition) && isVector(op->getResult(0));
 }
 
 bool AxisAnalysis::repeatsAFactor() const {
@@ -291,6 +308,10 @@ llvm::Expected<IterationSpace> AxisAnalysis::run(ArrayRef<Operation *> computati
     return reduce && dependsOnOrder(reduce);
   });
   for (Operation *op : computations) {
+    if (makesPositions(op) && !llvm::is_contained(stored, op->getResult(0))) {
+      positions.insert(op->getResult(0));
+      continue;
+    }
     Layout layout = visit(op);
     computed[op->getResult(0)] = std::move(layout);
   }
