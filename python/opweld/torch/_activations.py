@@ -6,11 +6,11 @@ import math
 
 import torch
 
-from opweld.torch._builder import Operand, Value
 from opweld.torch._call import Call, Rows
 from opweld.torch._promotion import arithmetic, promote
 from opweld.torch._releases import CPU_SOFT_SHRINK_ROUNDS_BOUND
 from opweld.torch._sizes import product
+from opweld.torch._value import Operand, Value
 
 aten = torch.ops.aten
 

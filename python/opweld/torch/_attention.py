@@ -12,10 +12,10 @@ from collections.abc import Callable, Sequence
 import torch
 from torch.utils._sympy.functions import FloorDiv
 
-from opweld.torch._builder import Operand, Value, widened
 from opweld.torch._call import Call, Rows
 from opweld.torch._products import multiply, transposed, with_sizes
 from opweld.torch._sizes import Size, UnsupportedError, memory_order, plain
+from opweld.torch._value import Operand, Value, widened
 
 aten = torch.ops.aten
 

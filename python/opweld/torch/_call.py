@@ -8,8 +8,9 @@ from typing import Any, TypeAlias
 
 import torch
 
-from opweld.torch._builder import Builder, Operand, Value
+from opweld.torch._builder import Builder
 from opweld.torch._sizes import Shape, shape_of
+from opweld.torch._value import Operand, Value
 
 
 def _truncated_as_on_x86(x: Value, dtype: torch.dtype) -> Value:

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import torch
 from torch.utils._sympy.functions import FloorDiv
 
-from opweld.torch._builder import Value, widened
 from opweld.torch._call import Call, Rows
 from opweld.torch._sizes import Shape, Size, UnsupportedError, plain
+from opweld.torch._value import Value, widened
 from opweld.torch._windows import on_both_sides, over_windows, per_axis
 
 aten = torch.ops.aten

@@ -21,7 +21,7 @@ from torch.fx.node import map_aggregate, map_arg
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from opweld.torch import _layers, _table
-from opweld.torch._builder import ELEMENT_TYPES, Builder, Value
+from opweld.torch._builder import Builder
 from opweld.torch._call import Call
 from opweld.torch._sizes import (
     SYMBOLIC,
@@ -34,6 +34,7 @@ from opweld.torch._sizes import (
     strides_of,
     symbols_in,
 )
+from opweld.torch._value import ELEMENT_TYPES, Value
 
 aten = torch.ops.aten
 

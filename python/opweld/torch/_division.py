@@ -9,8 +9,8 @@ from __future__ import annotations
 import torch
 
 from opweld.torch import _releases
-from opweld.torch._builder import Value
 from opweld.torch._call import Call
+from opweld.torch._value import Value
 
 
 def _by_zero_on_gpu(kind: str, x: Value) -> Value:

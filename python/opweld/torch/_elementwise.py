@@ -8,11 +8,11 @@ from collections.abc import Callable
 import torch
 from torch._inductor import inductor_prims
 
-from opweld.torch._builder import Operand, Value, widened
 from opweld.torch._call import Call, Row, Rows
 from opweld.torch._division import divide_integers
 from opweld.torch._promotion import arithmetic, is_scalar, promote
 from opweld.torch._sizes import UnsupportedError
+from opweld.torch._value import Operand, Value, widened
 
 aten, prims = torch.ops.aten, torch.ops.prims
 

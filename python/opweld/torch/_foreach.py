@@ -14,8 +14,8 @@ import torch
 from torch.fx import GraphModule, Node
 from torch.fx.node import map_arg
 
-from opweld.torch._builder import widened
 from opweld.torch._decompositions import tensors_in
+from opweld.torch._value import widened
 
 
 def _operands(args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:

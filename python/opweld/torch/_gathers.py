@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 import torch
 
-from opweld.torch._builder import Value
 from opweld.torch._call import Call, Rows
 from opweld.torch._moves import take
 from opweld.torch._sizes import Shape, Size, UnsupportedError, plain, product
+from opweld.torch._value import Value
 
 aten = torch.ops.aten
 

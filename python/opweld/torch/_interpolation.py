@@ -10,11 +10,11 @@ from typing import Any, TypeAlias
 import numpy as np
 import torch
 
-from opweld.torch._builder import Value, widened
 from opweld.torch._call import Call, Row, Rows
 from opweld.torch._gathers import add_slices
 from opweld.torch._moves import take
 from opweld.torch._sizes import Size, UnsupportedError, plain
+from opweld.torch._value import Value, widened
 
 aten = torch.ops.aten
 

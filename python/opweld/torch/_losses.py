@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import torch
 
-from opweld.torch._builder import Operand, Value, widened
 from opweld.torch._call import Call, Rows
 from opweld.torch._promotion import promote
 from opweld.torch._reductions import average
 from opweld.torch._releases import CPU_HUBER_WIDENS_HALF
 from opweld.torch._sizes import product
+from opweld.torch._value import Operand, Value, widened
 
 aten = torch.ops.aten
 

@@ -13,7 +13,7 @@ import sympy
 import torch
 from torch.fx import Node
 
-from opweld.torch._builder import Builder, Value
+from opweld.torch._builder import Builder
 from opweld.torch._dataflow import WRITES_PART, Dataflow, makes_new_memory
 from opweld.torch._decompositions import leaves, op_name, traced
 from opweld.torch._kernels import Source
@@ -29,6 +29,7 @@ from opweld.torch._sizes import (
     shape_of,
     strides_of,
 )
+from opweld.torch._value import Value
 
 _TYPICAL_SIZE = 256
 

@@ -7,10 +7,10 @@ from typing import Any
 
 import torch
 
-from opweld.torch._builder import Operand, Value
 from opweld.torch._call import Call, Row, Rows
 from opweld.torch._releases import maximum, minimum
 from opweld.torch._sizes import Size, UnsupportedError, is_packed, plain, product, shape_of
+from opweld.torch._value import Operand, Value
 
 aten, prims = torch.ops.aten, torch.ops.prims
 

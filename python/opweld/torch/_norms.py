@@ -13,10 +13,10 @@ from typing import Any
 import torch
 from torch.utils._sympy.functions import FloorDiv
 
-from opweld.torch._builder import Operand, Value
 from opweld.torch._call import Call, Rows
 from opweld.torch._reductions import moments
 from opweld.torch._sizes import Size, plain, product, shape_of
+from opweld.torch._value import Operand, Value
 
 aten = torch.ops.aten
 

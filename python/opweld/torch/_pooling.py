@@ -11,10 +11,11 @@ from typing import TypeAlias
 import torch
 from torch.utils._sympy.functions import FloorDiv
 
-from opweld.torch._builder import Builder, Value
+from opweld.torch._builder import Builder
 from opweld.torch._call import Call, Row, Rows
 from opweld.torch._moves import take
 from opweld.torch._sizes import Shape, Size, UnsupportedError, plain, product
+from opweld.torch._value import Value
 from opweld.torch._windows import on_both_sides, over_windows, per_axis
 
 aten = torch.ops.aten

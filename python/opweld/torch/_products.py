@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import torch
 
-from opweld.torch._builder import Operand, Value, widened
 from opweld.torch._call import Call, Row, Rows
 from opweld.torch._sizes import Size, product
+from opweld.torch._value import Operand, Value, widened
 
 aten = torch.ops.aten
 

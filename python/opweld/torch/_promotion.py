@@ -11,8 +11,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from opweld.torch._builder import Operand, Value, widened
 from opweld.torch._call import Call, Row
+from opweld.torch._value import Operand, Value, widened
 
 
 def is_scalar(x: Operand) -> bool:

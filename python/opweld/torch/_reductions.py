@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 import torch
 
-from opweld.torch._builder import Value
 from opweld.torch._call import Call, Row, Rows
 from opweld.torch._sizes import UnsupportedError, product
+from opweld.torch._value import Value
 
 aten, prims = torch.ops.aten, torch.ops.prims
 

@@ -15,11 +15,11 @@ from torch.fx import Graph, Node
 from torch.fx.node import map_arg
 
 from opweld.torch import _elementwise, _table
-from opweld.torch._builder import widened
 from opweld.torch._decompositions import FOREACH_PART, Decomposer, Decomposition, op_name, traced
 from opweld.torch._draws import dropout_scale
 from opweld.torch._dropout import draw_mask
 from opweld.torch._sizes import is_dense, shape_of, strides_of
+from opweld.torch._value import widened
 
 aten = torch.ops.aten
 

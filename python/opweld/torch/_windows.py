@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from opweld.torch._builder import Value, widened
 from opweld.torch._sizes import Shape, Size, UnsupportedError
+from opweld.torch._value import Value, widened
 
 
 def per_axis(numbers: Sequence[Size], count: int) -> list[int]:

@@ -9,11 +9,11 @@ from collections.abc import Sequence
 
 import torch
 
-from opweld.torch._builder import Operand, Value
 from opweld.torch._call import Call, Rows
 from opweld.torch._moves import along_axis, checked, from_start, slice_start
 from opweld.torch._promotion import promote
 from opweld.torch._sizes import Size, UnsupportedError, product
+from opweld.torch._value import Operand, Value
 
 aten = torch.ops.aten
 

@@ -9,10 +9,11 @@ from typing import Any, TypeAlias
 import torch
 from torch.fx.node import map_aggregate
 
-from opweld.torch._builder import Builder, Value
+from opweld.torch._builder import Builder
 from opweld.torch._decompositions import tensors_in
 from opweld.torch._export._memory import Negated, Part, Stacked, Storage, Tensor, row_major
 from opweld.torch._sizes import UnsupportedError, shape_of
+from opweld.torch._value import Value
 
 _Pair: TypeAlias = tuple[Value, Value]
 

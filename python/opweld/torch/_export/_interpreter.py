@@ -15,7 +15,6 @@ from torch.fx.node import map_aggregate, map_arg
 
 import opweld
 from opweld.torch import _table
-from opweld.torch._builder import Value
 from opweld.torch._call import Call
 from opweld.torch._decompositions import Slot, check_tensor, leaves, op_name, tensors_in, traced
 from opweld.torch._export._complex import Complex, call_complex
@@ -27,6 +26,7 @@ from opweld.torch._export._progress import Progress
 from opweld.torch._export._rows import ROWS, has_shortcut
 from opweld.torch._export._steps import WRITE, Decompositions, as_view, autocast_state, pure_row
 from opweld.torch._sizes import SYMBOLIC, UnsupportedError, plain, shape_of, symbols_in
+from opweld.torch._value import Value
 from opweld.torch._writes import fitted
 
 aten, higher_order = torch.ops.aten, torch.ops.higher_order

@@ -10,11 +10,11 @@ from typing import Any, TypeAlias
 import torch
 
 from opweld.torch import _table
-from opweld.torch._builder import Value
 from opweld.torch._call import Call
 from opweld.torch._decompositions import fit
 from opweld.torch._export._rows import ROWS, SHORTCUTS
 from opweld.torch._sizes import UnsupportedError, plain, product, shape_of
+from opweld.torch._value import Value
 
 aten = torch.ops.aten
 

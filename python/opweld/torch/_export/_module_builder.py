@@ -12,9 +12,10 @@ import torch
 
 from opweld import _native
 from opweld._snapshots import elements_of
-from opweld.torch._builder import ELEMENT_TYPES, Builder, Value
+from opweld.torch._builder import Builder
 from opweld.torch._decompositions import check_tensor
 from opweld.torch._sizes import Shape, Size, SizeNumbers, UnsupportedError
+from opweld.torch._value import ELEMENT_TYPES, Value
 
 
 def _folded(kind: str) -> Callable[..., Value]:

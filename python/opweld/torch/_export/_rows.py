@@ -11,7 +11,6 @@ from typing import Any
 import torch
 
 from opweld.torch import _table
-from opweld.torch._builder import Operand, Value
 from opweld.torch._call import Call, Rows
 from opweld.torch._export import _scans
 from opweld.torch._moves import checked, take
@@ -24,6 +23,7 @@ from opweld.torch._sizes import (
     product,
     shape_of,
 )
+from opweld.torch._value import Operand, Value
 
 aten = torch.ops.aten
 

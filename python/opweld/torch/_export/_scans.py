@@ -6,8 +6,8 @@ import functools
 
 import torch
 
-from opweld.torch._builder import Value
 from opweld.torch._call import Call, Rows
+from opweld.torch._value import Value
 
 aten = torch.ops.aten
 

@@ -18,7 +18,6 @@ from torch.utils._sympy.functions import FloorDiv
 import opweld
 from opweld import _native
 from opweld.torch import _table
-from opweld.torch._builder import Value
 from opweld.torch._decompositions import check_tensor, leaves, traced
 from opweld.torch._export._complex import Complex
 from opweld.torch._export._conditions import Conditions, RunTimeSize
@@ -27,6 +26,7 @@ from opweld.torch._export._memory import Storage, Tensor, Weight
 from opweld.torch._export._module_builder import ModuleBuilder
 from opweld.torch._releases import size_hint, source_name
 from opweld.torch._sizes import Size, UnsupportedError, plain, shape_of, symbols_in
+from opweld.torch._value import Value
 
 _NO_STATE = "a module has no state, so call model.eval(), or pass that tensor as an input"
 
