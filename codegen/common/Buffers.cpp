@@ -73,9 +73,9 @@ BufferRef BufferTable::find(Value tensor) {
   return {BufferRef::Kind::Constant, SizeExpr::constant(entry->second)};
 }
 
-std::vector<BufferRef> BufferTable::buffersOf(const Kernel &kernel) {
+std::vector<BufferRef> BufferTable::buffersOf(const Kernel &kernel, const Body &copy) {
   std::vector<BufferRef> buffers;
-  for (Value input : kernel.inputs)
+  for (Value input : copy.inputs.empty() ? kernel.inputs : copy.inputs)
     buffers.push_back(find(input));
   for (Value result : kernel.op.getResults())
     buffers.push_back(find(result));

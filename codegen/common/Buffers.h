@@ -15,8 +15,9 @@ public:
   /// Dense constants that kernels load are appended to `constants`.
   explicit BufferTable(std::vector<uint8_t> &constants) : constants(constants) {}
 
-  /// The kernel's inputs, then its results, then its partial results if it has any.
-  std::vector<BufferRef> buffersOf(const gk::Kernel &kernel);
+  /// The kernel's inputs, then its results, then its partial results if it has any. A copy of its
+  /// only body may have been given further inputs.
+  std::vector<BufferRef> buffersOf(const gk::Kernel &kernel, const gk::Body &copy = {});
 
 private:
   BufferRef find(mlir::Value tensor);

@@ -22,11 +22,12 @@ constexpr int64_t kSmallWeightBytes = 64 << 10;
 /// A kernel on its way to code.
 struct Unit {
   const Kernel *planned;
-  /// A copy of the only stage, whose length may become a parameter. Empty if there are several.
+  /// A copy of the only stage, whose sizes and constants may become arguments. Empty if there are
+  /// several.
   Stage stage;
   CodeOptions options;
-  /// What the symbols after the graph's stand for: whether to stream, and then a flat kernel's
-  /// length or the offsets into tensors that are updated in parts.
+  /// What the symbols after the graph's stand for: whether to stream, the offsets into tensors that
+  /// are updated in parts, and a length or a number of rows.
   Shape symbols;
   /// For each step.
   Shape work;
@@ -75,6 +76,7 @@ private:
   std::vector<Unit> kernels;
   EmittedProgram result;
   BufferTable buffers;
+  ConstantTables constants;
 };
 
 Size bytesOf(const Kernel &kernel) {
@@ -167,12 +169,21 @@ void ProgramEmitter::shareAcrossOffsets() {
   }
 }
 
-/// The updates of an optimizer differ only in length, which then becomes a parameter.
+/// The updates of an optimizer differ only in length, which then becomes a parameter. So does the
+/// number of rows, if there are many different ones.
 void ProgramEmitter::shareAcrossLengths() {
-  Size length = Size::symbol(symbols + 1);
-  for (const auto &family : familiesByLength(kernels))
-    for (Unit *kernel : family)
-      kernel->symbols.push_back(std::exchange(kernel->stage.body.extents.front(), length));
+  auto share = [&](AxisChoice choose, size_t tolerated) {
+    if (kernels.size() <= tolerated)
+      return;
+    for (const auto &family : familiesByLength(kernels, choose, tolerated))
+      for (Unit *kernel : family) {
+        Size parameter = Size::symbol(symbols + kernel->symbols.size());
+        Size &extent = kernel->stage.body.extents[*choose(kernel->stage)];
+        kernel->symbols.push_back(std::exchange(extent, parameter));
+      }
+  };
+  share(flatAxis, 1);
+  share(axisOfRows, kMaxSpecialisations);
 }
 
 SmallVector<Step, 2> ProgramEmitter::emitSteps(const Unit &kernel) {
@@ -230,7 +241,7 @@ void ProgramEmitter::addCalls(Unit &kernel, ArrayRef<Step> steps) {
   std::vector<Launch> &launches = result.program.launches;
   launches.resize(std::max<size_t>(launches.size(), kernel.planned->lastLaunch() + 1));
   for (const Step &step : steps) {
-    Call call{step.function, buffers.buffersOf(*kernel.planned)};
+    Call call{step.function, buffers.buffersOf(*kernel.planned, kernel.stage.body)};
     for (const Size &parameter : step.parameters)
       call.parameters.push_back(bound(parameter));
     call.tasks = bound(step.tasks);
@@ -251,6 +262,9 @@ EmittedProgram ProgramEmitter::run() {
                        kernel.stages.size() == 1 ? std::nullopt : std::optional(kernel)});
   chooseOptions();
   shareAcrossOffsets();
+  constants.share(kernels, [](const Stage &stage) {
+    return flatAxis(stage) ? flatAxis(stage) : axisOfRows(stage);
+  });
   shareAcrossLengths();
 
   llvm::StringMap<SmallVector<Step, 2>> emitted;

@@ -22,8 +22,8 @@ struct EmittedProgram {
 };
 
 /// The graph has been through all the passes, and the dialects of `loadCodeDialects` are loaded.
-/// Kernels that differ only in their buffers, or in the length of their only loop, share a
-/// function.
+/// Kernels that differ only in their buffers share a function, and so may those that differ in a
+/// size or in constants.
 EmittedProgram emitProgram(const gk::Kernels &planned, const Architecture &architecture);
 
 } // namespace opweld::codegen::cpu

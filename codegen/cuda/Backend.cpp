@@ -21,13 +21,14 @@ namespace {
 /// A kernel on its way to code.
 struct Unit {
   const Kernel *planned;
-  /// A copy, whose length may become a parameter.
+  /// A copy, whose length and constants may become arguments.
   Stage stage;
   bool hasNarrowIndices = false;
   std::vector<BufferRef> buffers;
   BufferSlots slots;
   /// What the symbol after the graph's last stands for, where the code serves several lengths.
   Size length;
+  ArrayRef<Step> steps;
 
   std::string keyWith(const Stage &code) const {
     std::string key = toString(code) + (hasNarrowIndices ? "|32" : "|64");
@@ -76,10 +77,13 @@ private:
   llvm::StringMap<unsigned> usesOfName;
   EmittedProgram result;
   BufferTable buffers;
+  ConstantTables constants;
 };
 
 void ProgramEmitter::assignSlots(Unit &kernel) {
-  for (const BufferRef &buffer : buffers.buffersOf(*kernel.planned)) {
+  kernel.slots.clear();
+  kernel.buffers.clear();
+  for (const BufferRef &buffer : buffers.buffersOf(*kernel.planned, kernel.stage.body)) {
     auto same = llvm::find_if(kernel.buffers, [&](const BufferRef &other) {
       return buffer.kind == BufferRef::Kind::Input && other.kind == buffer.kind &&
              other.position == buffer.position;
@@ -134,15 +138,25 @@ Instance ProgramEmitter::instanceOf(const Unit &kernel, const Step &step) const 
           bound(step.spareBytes * min(step.blocks, 1))};
 }
 
+/// Kernels with the same code fill a grid together, as each entry has its own copy of that code.
 LogicalResult ProgramEmitter::fillGrids() {
-  for (Unit &kernel : kernels) {
+  DenseMap<std::pair<int64_t, const Step *>, size_t> firstOfKind;
+  std::vector<std::pair<size_t, size_t>> order;
+  for (auto [number, kernel] : llvm::enumerate(kernels)) {
+    kernel.steps = stepsFor(kernel);
+    std::pair kind(kernel.planned->firstLaunch(), kernel.steps.data());
+    order.emplace_back(firstOfKind.try_emplace(kind, number).first->second, number);
+  }
+  llvm::sort(order);
+  for (size_t position : llvm::make_second_range(order)) {
+    const Unit &kernel = kernels[position];
     rounds.resize(std::max<size_t>(rounds.size(), kernel.planned->lastLaunch() + 1));
-    for (auto [number, step] : llvm::enumerate(stepsFor(kernel))) {
+    for (auto [number, step] : llvm::enumerate(kernel.steps)) {
       auto [launch, round] = placeOf(*kernel.planned, number);
       rounds[launch].resize(std::max(rounds[launch].size(), round + 1));
       Round &grids = rounds[launch][round];
       Instance instance = instanceOf(kernel, step);
-      instance.kernel = &kernel - kernels.data();
+      instance.kernel = position;
       if ((grids.empty() || !grids.back().add(instance)) && !grids.emplace_back().add(instance))
         return gk::emitUnsupported(kernel.planned->op.getLoc())
                << "kernel " << kernel.planned->op.getId()
@@ -170,6 +184,10 @@ FailureOr<EmittedProgram> ProgramEmitter::run() {
     const Stage &stage = llvm::getSingleElement(kernel.stages);
     assignSlots(kernels.emplace_back(Unit{&kernel, stage, fitsNarrowIndices(stage)}));
   }
+  constants.share(kernels, flatAxis);
+  for (Unit &kernel : kernels)
+    if (kernel.stage.body.inputs.size() > kernel.planned->inputs.size())
+      assignSlots(kernel);
   shareAcrossLengths();
   if (failed(fillGrids()))
     return failure();

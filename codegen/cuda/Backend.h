@@ -25,7 +25,8 @@ struct EmittedProgram {
 
 /// The graph has been through all the passes, and the dialects of `loadCodeDialects` are loaded.
 /// The kernels of a launch share as few grids as their arguments fit. Kernels that differ only in
-/// their buffers, or in the length of their only loop, share their code.
+/// their buffers, or in the length of their only loop, share their code, and so do many that differ
+/// in constants.
 mlir::FailureOr<EmittedProgram> emitProgram(const gk::Kernels &planned);
 
 } // namespace opweld::codegen::cuda

@@ -4,6 +4,7 @@
 #include "ir/Unsupported.h"
 #include "ir/Updates.h"
 #include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -16,6 +17,10 @@ namespace {
 constexpr size_t kMaxOpsInSeed = 64;
 /// Each reader of a tensor is paired with this many of the next ones, to stay near-linear.
 constexpr size_t kSiblingReach = 4;
+/// Among more readers than this, those of one form merge first. The kernels that they make then
+/// differ only in their constants, and can share their code.
+constexpr size_t kCrowdOfReaders = 64;
+constexpr double kWorthOfLikeness = 1.5;
 /// Siblings merge to share a tensor of over a quarter of their elements, and not to share a scalar.
 constexpr int64_t kMainOperandShare = 4;
 /// A consumer with this many producers, and this many times fewer elements, is a collector.
@@ -131,9 +136,21 @@ LogicalResult Fuser::seed(size_t maxOps) {
   return success();
 }
 
+/// Equal for groups that apply the same functions in the same order.
+static std::string formOf(const Group &group) {
+  std::string form;
+  for (Operation *op : group.computations) {
+    auto map = dyn_cast<MapOp>(op);
+    form += map ? stringifyMapKind(map.getKind()) : op->getName().getStringRef();
+    form += ' ';
+  }
+  return form;
+}
+
 std::vector<Fuser::Pair> Fuser::candidates() {
   llvm::MapVector<std::pair<Group *, Group *>, double> savings;
   llvm::MapVector<Value, SmallVector<Group *, 2>> siblings;
+  DenseMap<Value, llvm::StringMap<Group *>> lastOfForm;
   for (Group *group : graph.sorted())
     for (Value input : group->plan.inputs) {
       auto bytes = static_cast<double>(byteCount(input).estimate());
@@ -141,9 +158,14 @@ std::vector<Fuser::Pair> Fuser::candidates() {
         savings[{producer, group}] += 2 * bytes;
       if (elementCount(input).estimate() <= group->plan.points / kMainOperandShare)
         continue;
+      Group *alike = nullptr;
+      if (graph.readersOf(input).size() > kCrowdOfReaders)
+        alike = std::exchange(lastOfForm[input][formOf(*group)], group);
+      if (alike)
+        savings[{alike, group}] += kWorthOfLikeness * bytes;
       SmallVector<Group *, 2> &earlier = siblings[input];
       for (Group *sibling : ArrayRef(earlier).take_back(kSiblingReach))
-        savings[{sibling, group}] += bytes;
+        savings[{sibling, group}] += sibling == alike ? 0 : bytes;
       earlier.push_back(group);
     }
   std::vector<std::pair<double, size_t>> order;
