@@ -83,15 +83,15 @@ bool hasStableHloOp(std::string_view text) {
 
 } // namespace
 
-std::optional<Format> foreignFormatOf(const std::string &path, std::string_view bytes) {
+bool isOnnx(const std::string &path, std::string_view start) {
   // A model starts with the tag of its IR version, a backspace, as no text does. The name counts
   // too, so that ONNX's reader gets to say what is wrong with a damaged one.
-  if (bytes.starts_with('\b') || std::filesystem::path(path).extension() == ".onnx")
-    return Format::Onnx;
+  return start.starts_with('\b') || std::filesystem::path(path).extension() == ".onnx";
+}
+
+bool isStableHlo(std::string_view bytes) {
   auto has = [&](std::string_view text) { return bytes.find(text) != std::string_view::npos; };
-  if (bytes.starts_with("ML\xEFR") ? has("stablehlo") || has("vhlo") : hasStableHloOp(bytes))
-    return Format::StableHlo;
-  return std::nullopt;
+  return bytes.starts_with("ML\xEFR") ? has("stablehlo") || has("vhlo") : hasStableHloOp(bytes);
 }
 
 Result<Translation> translate(Format format, const std::string &path,

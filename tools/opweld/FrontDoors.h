@@ -12,8 +12,9 @@ namespace opweld::cli {
 
 enum class Format : uint8_t { Onnx, StableHlo };
 
-/// From a file's name and its bytes, of which ONNX needs only the first. Null for other formats.
-std::optional<Format> foreignFormatOf(const std::string &path, std::string_view bytes);
+/// From a file's name and its first byte.
+bool isOnnx(const std::string &path, std::string_view start);
+bool isStableHlo(std::string_view bytes);
 
 /// MLIR text, or a module without code if the graph has weights.
 struct Translation {

@@ -10,7 +10,7 @@
 namespace opweld::cli {
 namespace {
 
-/// Enough to know a module by. Null for a file that cannot be read twice.
+/// Enough to know a module, an array or a model by. Null for a file that cannot be read twice.
 std::optional<std::string> startOf(const std::string &path) {
   if (std::error_code error; path == "-" || !std::filesystem::is_regular_file(path, error))
     return std::nullopt;
@@ -29,6 +29,13 @@ Result<GraphFile> inspectModule(const std::string &path) {
   return GraphFile{{path, "", kept->bytes()}, kept->target(), kept};
 }
 
+Result<GraphFile> inspectModule(const std::string &name, std::string bytes) {
+  Result<Module> module = Module::inspect(bytes);
+  if (!module)
+    return errorIn(name, module.error());
+  return GraphFile{{name, std::move(bytes)}, module->target()};
+}
+
 Result<GraphFile> readTranslated(Format format, const std::string &path,
                                  std::optional<std::string_view> bytes = std::nullopt) {
   Result<Translation> made = translate(format, path, bytes);
@@ -40,27 +47,25 @@ Result<GraphFile> readTranslated(Format format, const std::string &path,
 } // namespace
 
 Result<GraphFile> readGraphFile(const std::string &path) {
-  std::optional<std::string> start = startOf(path);
-  if (start && isModule(*start))
-    return inspectModule(path);
-  // Weights make such a file longer than any other may be.
-  if (start && foreignFormatOf(path, *start) == Format::Onnx)
-    return readTranslated(Format::Onnx, path);
-  Result<std::string> bytes = readFile(path);
+  // Weights make a module or a model longer than any other file may be, so those are not read here,
+  // unless they come from a pipe.
+  std::optional<std::string> peeked = startOf(path);
+  Result<std::string> bytes = peeked ? *peeked : readFile(path);
   if (!bytes)
     return bytes.error();
   std::string name = displayName(path);
+  if (isModule(*bytes))
+    return peeked ? inspectModule(path) : inspectModule(name, std::move(*bytes));
   if (looksLikeNpy(*bytes))
     return errorIn(name, {"found a .npy array, expected a graph; the graph comes first"});
-  if (std::optional<Format> format =
-          isModule(*bytes) ? std::nullopt : foreignFormatOf(path, *bytes))
-    return start ? readTranslated(*format, path) : readTranslated(*format, path, *bytes);
-  if (!isModule(*bytes))
-    return GraphFile{{name, std::move(*bytes)}};
-  Result<Module> module = Module::inspect(*bytes);
-  if (!module)
-    return errorIn(name, module.error());
-  return GraphFile{{name, std::move(*bytes)}, module->target()};
+  auto translated = [&](Format format) {
+    return peeked ? readTranslated(format, path) : readTranslated(format, path, *bytes);
+  };
+  if (isOnnx(path, *bytes))
+    return translated(Format::Onnx);
+  if (peeked && !(bytes = readFile(path)))
+    return bytes.error();
+  return isStableHlo(*bytes) ? translated(Format::StableHlo) : GraphFile{{name, std::move(*bytes)}};
 }
 
 CompileOptions compileOptionsFor(const GraphFile &file, const Options &options) {
