@@ -138,8 +138,6 @@ private:
   };
   struct Touch {
     uint64_t sector;
-    /// The number of the request within its warp.
-    uint32_t turn;
     bool isLoad, isStore;
   };
 
@@ -151,25 +149,27 @@ private:
     requests.add(block);
     atomics.add(block, request.access.isAtomic);
     workingBlocks.add(block, !std::exchange(isWorking, true));
+    if (warp.requests == turns.size())
+      turns.emplace_back();
     for (uint64_t sector : request.sectors()) {
       sectors.add(block);
-      touches.push_back({sector, warp.requests, !request.access.isStore || request.access.isAtomic,
-                         request.access.isStore != 0});
+      turns[warp.requests].push_back({sector, !request.access.isStore || request.access.isAtomic,
+                                      request.access.isStore != 0});
     }
     ++warp.requests;
   }
 
   /// The warps ran one after another, but on a GPU they take turns.
   void joinWarps() {
-    std::ranges::stable_sort(touches, {}, &Touch::turn);
-    for (auto [sector, turn, isLoad, isStore] : touches) {
-      size_t buffer = llvm::upper_bound(starts, sector) - starts.begin() - 1;
-      if (isLoad)
-        cache.touch(buffer, sector, /*isStore=*/false);
-      if (isStore)
-        cache.touch(buffer, sector, /*isStore=*/true);
-    }
-    touches.clear();
+    for (const auto &turn : turns)
+      for (auto [sector, isLoad, isStore] : turn) {
+        size_t buffer = llvm::upper_bound(starts, sector) - starts.begin() - 1;
+        if (isLoad)
+          cache.touch(buffer, sector, /*isStore=*/false);
+        if (isStore)
+          cache.touch(buffer, sector, /*isStore=*/true);
+      }
+    turns.clear();
     llvm::fill(warps, Warp{std::ranges::max(warps, {}, &Warp::instructions).instructions});
     llvm::fill(threads, Progress{.waits = std::ranges::max(threads, {}, &Progress::waits).waits});
   }
@@ -197,7 +197,8 @@ private:
   /// The first sector of each buffer, ascending.
   std::vector<uint64_t> starts;
   RequestQueue queue;
-  std::vector<Touch> touches;
+  /// Entry k has what the kth request of each warp touches.
+  std::vector<std::vector<Touch>> turns;
   UndoLog undo;
   Sample::Sum workingBlocks, requests, sectors, atomics, sharedRequests, bankConflicts,
       instructions;
