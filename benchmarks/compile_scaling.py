@@ -1,6 +1,7 @@
-"""Measures how the CPU time and peak memory of `opweld compile` grow with a graph's size.
+"""Measures how the time and peak memory of `opweld compile` grow with a graph's size.
 
-Exits with 1 if ten times the ops take over 12 times the time or memory, or over 1 GB.
+Exits with 1 if ten times the ops take over 12 times the CPU time or memory, or if a graph takes
+over 15 s of CPU time or 500 MB. Those two limits grow in step with a graph of over 10,000 ops.
 """
 
 from __future__ import annotations
@@ -18,18 +19,18 @@ from statistics import fmean
 from typing import TYPE_CHECKING
 
 from benchmarks.harness import command
+from benchmarks.harness.command import Usage
 from benchmarks.harness.report import table
 
 if TYPE_CHECKING:
     from opweld import Tensor
 
 MAX_GROWTH = 12
-MAX_MEGABYTES = 1000
+LIMITED_OPS = 10_000
+MAX_SECONDS = 15
+MAX_MEGABYTES = 500
 UNARY = ["Abs", "Neg", "Sqrt", "Tanh", "Exp", "Floor"]
 BINARY = ["Add", "Mul", "Sub", "Maximum"]
-
-# CPU seconds and peak megabytes.
-Usage = tuple[float, float]
 
 
 class Description:
@@ -85,6 +86,10 @@ def fan_from_one_input(graph: Description, ops: int) -> list[Tensor]:
     return [graph.binary(x, k + 2.5) for k in range(ops)]
 
 
+def fan_of_constants(graph: Description, ops: int) -> list[Tensor]:
+    return [graph.binary(graph.input(1 + k % 97, 256), k + 2.5) for k in range(ops)]
+
+
 def fan_of_run_time_sizes(graph: Description, ops: int) -> list[Tensor]:
     return [graph.unary(graph.input(None)) for _ in range(ops)]
 
@@ -108,6 +113,7 @@ SHAPES: list[Shape] = [
     ladder,
     fan,
     fan_from_one_input,
+    fan_of_constants,
     fan_of_run_time_sizes,
     fan_of_updates,
     chain_of_softmaxes,
@@ -126,7 +132,7 @@ def write_apart(shape: Shape, ops: int, path: Path) -> None:
 
 
 def mean_of(usages: list[Usage]) -> Usage:
-    return fmean(seconds for seconds, _ in usages), fmean(megabytes for _, megabytes in usages)
+    return Usage(*map(fmean, zip(*usages, strict=True)))
 
 
 def measure(
@@ -137,6 +143,22 @@ def measure(
     for path in ([small] * 5 + [large] + [small] * 5) * rounds:
         usages[path].append(command.compile_cold(opweld, path, target, path.with_suffix(".weld")))
     return mean_of(usages[small]), mean_of(usages[large])
+
+
+def misses(small: Usage, large: Usage, ops: int) -> list[str]:
+    """The limits that the larger graph, which has `ops`, goes beyond."""
+    scale = max(1, ops / LIMITED_OPS)
+    figures = {
+        "CPU seconds": (large.cpu_seconds, MAX_SECONDS * scale),
+        "MB": (large.peak_megabytes, MAX_MEGABYTES * scale),
+        "times the CPU time": (large.cpu_seconds / small.cpu_seconds, MAX_GROWTH),
+        "times the memory": (large.peak_megabytes / small.peak_megabytes, MAX_GROWTH),
+    }
+    return [
+        f"{figure:.1f} {unit}, over {limit:g}"
+        for unit, (figure, limit) in figures.items()
+        if figure > limit
+    ]
 
 
 def main() -> int:
@@ -150,8 +172,9 @@ def main() -> int:
     given = parser.parse_args()
 
     counts = given.ops, 10 * given.ops
-    rows = [["Graph", "Target", *(f"{n:,} ops, s" for n in counts), "Ratio", "MB", "MB", "Ratio"]]
-    holds = True
+    rows = [["Graph", "Target"]]
+    rows[0] += [f"{n:,} ops, {unit}" for n in counts for unit in ("CPU s", "wall s", "MB")]
+    failures: list[str] = []
     with tempfile.TemporaryDirectory() as folder:
         for name in given.shape:
             paths = [Path(folder, f"{count}.json") for count in counts]
@@ -159,13 +182,13 @@ def main() -> int:
                 write_apart(shapes[name], count, path)
             for target in given.target:
                 small, large = measure(given.opweld, target, paths[0], paths[1], given.rounds)
-                time, memory = large[0] / small[0], large[1] / small[1]
-                holds &= max(time, memory) <= MAX_GROWTH and large[1] < MAX_MEGABYTES
-                rows.append([name.replace("_", " ").capitalize(), target])
-                rows[-1] += [f"{small[0]:.2f}", f"{large[0]:.2f}", f"{time:.1f}"]
-                rows[-1] += [f"{small[1]:.0f}", f"{large[1]:.0f}", f"{memory:.1f}"]
-    print(table(rows, labels=2))
-    return 0 if holds else 1
+                label = name.replace("_", " ").capitalize()
+                rows.append([label, target])
+                for cpu, wall, megabytes in small, large:
+                    rows[-1] += [f"{cpu:.2f}", f"{wall:.2f}", f"{megabytes:.0f}"]
+                failures += [f"{label} for {target}: {x}" for x in misses(small, large, counts[1])]
+    print(table(rows, labels=2), *failures, sep="\n")
+    return 1 if failures else 0
 
 
 if __name__ == "__main__":

@@ -4,8 +4,9 @@ import argparse
 import json
 import os
 import subprocess
+import time
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 _UNCACHED = os.environ | {"OPWELD_CACHE": "off"}
 
@@ -20,12 +21,20 @@ def ask(opweld: Path, *arguments: str | Path) -> dict[str, Any]:
     return dict(json.loads(subprocess.check_output([opweld, *arguments, "--json"], env=_UNCACHED)))
 
 
-def compile_cold(opweld: Path, graph: Path, target: str, module: Path) -> tuple[float, float]:
-    """Compiles without the cache, and returns the CPU seconds and the peak megabytes."""
+class Usage(NamedTuple):
+    cpu_seconds: float
+    wall_seconds: float
+    peak_megabytes: float
+
+
+def compile_cold(opweld: Path, graph: Path, target: str, module: Path) -> Usage:
+    """Compiles without the cache."""
     command = [str(opweld), "compile", str(graph), "--target", target, "-o", str(module)]
+    start = time.perf_counter()
     child = subprocess.Popen(command, env=_UNCACHED)
     _, status, usage = os.wait4(child.pid, 0)
+    wall_seconds = time.perf_counter() - start
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode != 0:
         raise subprocess.CalledProcessError(child.returncode, command)
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6
+    return Usage(usage.ru_utime + usage.ru_stime, wall_seconds, usage.ru_maxrss * 1024 / 1e6)

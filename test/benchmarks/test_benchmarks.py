@@ -37,6 +37,18 @@ def test_a_graph_for_scaling_has_the_ops_that_are_asked_for(shape):
     assert len(description.graph.to_dict()["op_desc"]) == 24
 
 
+def test_scaling_names_each_limit_that_a_graph_goes_beyond():
+    small, large = compile_scaling.Usage(2, 1, 100), compile_scaling.Usage(16, 8, 501)
+    assert compile_scaling.misses(small, large, 10_000) == [
+        "16.0 CPU seconds, over 15",
+        "501.0 MB, over 500",
+    ]
+    assert not compile_scaling.misses(small, large, 20_000)
+    assert compile_scaling.misses(small._replace(cpu_seconds=1), large, 20_000) == [
+        "16.0 times the CPU time, over 12"
+    ]
+
+
 def test_only_right_contestants_are_timed_and_any_other_fails_the_run(tmp_path, capfd):
     names = ["slow", "wrong", "raises", "dies", "absent", "fast", "opweld"]
     options = argparse.Namespace(threads=1, json=tmp_path / "run.json")
