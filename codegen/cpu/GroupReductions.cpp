@@ -20,14 +20,27 @@ Value loadSlots(Emitter &e, ArrayRef<Pointer> starts, const Int &offset, int64_t
                      }));
 }
 
+/// The same vector, which LLVM cannot see through.
+Value fenced(Builder &b, Value vector) {
+  Lanes floats = Lanes(b, vector).isFloat() ? Lanes(b, vector) : Lanes(b, vector).asFloat();
+  Value hidden =
+      callIntrinsic(b, "llvm.arithmetic.fence", floats.value().getType(), floats.value());
+  return b.createOrFold<arith::BitcastOp>(vector.getType(), hidden);
+}
+
 /// `filled` in the first `count` lanes of each slot of `lanes`, and `other` in the rest.
 Value selectInSlots(Emitter &e, int64_t lanes, const Int &count, Value filled, Value other) {
+  if (count.is(lanes))
+    return filled;
   Emitter::Scope scope(e);
   e.b.lanes = lanesOf(filled);
   Type integer = e.b.getI32Type();
   Lanes place = Lanes(e.b, laneNumbers(e.b, integer)) & (lanes - 1);
   Lanes isFilled = place < Lanes(e.b, splat(e.b, count, integer));
-  return e.b.createOrFold<arith::SelectOp>(isFilled.value(), filled, other);
+  if (!count.known())
+    return arith::SelectOp::create(e.b, isFilled.value(), filled, other);
+  // LLVM would merge a constant mask with the shuffles around it, and insert lanes one by one.
+  return fenced(e.b, arith::SelectOp::create(e.b, isFilled.value(), fenced(e.b, filled), other));
 }
 
 /// Combines the upper half of each slot of `lanes` with the lower one.

@@ -110,12 +110,13 @@ void GroupValues::defineColumns(Nodes given, const Int &column) {
 }
 
 void GroupValues::defineAcross(Nodes given, const Int &position) {
+  Int column = broadcast.columnOf(position);
   if (SmallVector<NodeId> ids = ofRows(given); !ids.empty()) {
     auto arrays = llvm::map_to_vector(ids, [&](NodeId id) { return rowValues.find(id)->second; });
     for (auto [id, vector] : llvm::zip(ids, broadcast.ofRows(arrays, position)))
       unstage(id, vector);
   }
-  defineColumns(given, broadcast.columnOf(position));
+  defineColumns(given, column);
 }
 
 } // namespace opweld::codegen::cpu

@@ -1,7 +1,6 @@
 #include "codegen/cpu/Shuffles.h"
 
 #include "codegen/common/math/Lanes.h"
-#include "codegen/cpu/SumOrder.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -46,10 +45,7 @@ Value permute(VectorBuilder &b, Value vector, Value sources) {
   Type bits = VectorType::get(lanesOf(vector), b.getIntegerType(width));
   Lanes x = given.with(b.createOrFold<arith::BitcastOp>(bits, vector));
   auto moved = [&](Lanes part) {
-    auto repeated = [&](Value one) { return concatenate(b, Values(kLanes / lanesOf(one), one)); };
-    Value words = repeated(part.toInteger(32).value());
-    words = b.set->permuteWords(b, words, repeated(sources));
-    return x.with(someLanes(b, words, 0, lanesOf(sources))).toInteger(width);
+    return x.with(b.set->permuteWords(b, part.toInteger(32).value(), sources)).toInteger(width);
   };
   Lanes result = width == 64 ? moved(x) | moved(x >> 32) << 32 : moved(x);
   return b.createOrFold<arith::BitcastOp>(VectorType::get(lanesOf(sources), given.element()),

@@ -19,9 +19,9 @@ mlir::Value someLanes(Builder &b, mlir::Value vector, int64_t first, int64_t cou
 mlir::Value concatenate(Builder &b, mlir::ValueRange parts);
 /// The 32-bit lanes of one register.
 inline int64_t registerLanes(const VectorBuilder &b) { return b.set->registerBytes / 4; }
-/// With two halves to a register, a permutation is much cheaper if it stays within each.
+/// In a register of 8, a permutation is much cheaper if it stays within each half.
 inline int64_t cheapTableLanes(const VectorBuilder &b) {
-  return registerLanes(b) == kLanes ? kLanes : 4;
+  return registerLanes(b) == 8 ? 4 : registerLanes(b);
 }
 /// Lane k of the result is lane `sources[k]` of `vector`. `sources` is a register of i32, and
 /// `vector` has as many lanes or `cheapTableLanes`.

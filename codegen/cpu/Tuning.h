@@ -91,6 +91,8 @@ struct CoreTuning {
   int64_t costForLongestVectors = 40;
   /// The same for a map or rows of 16-bit floats, whose roundings lengthen the chains.
   int64_t costForLongestNarrowVectors = costForLongestVectors;
+  /// With half as wide arithmetic, recomputing an exponential costs more than the shared cache.
+  int64_t longestKeptRow = kLongestKeptRow;
 };
 
 } // namespace opweld::codegen::cpu

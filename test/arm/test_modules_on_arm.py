@@ -64,6 +64,13 @@ def test_the_runtimes_threads_share_launches_again_and_again(emulator):
         emulator.assert_agrees(module, inputs, threads)
 
 
+def test_short_rows_of_any_run_time_length(emulator):
+    graph = models.softmax(["rows", "n"])
+    module, random = for_both(graph), np.random.default_rng(0)
+    for length in 1, 2, 3, 6, 11, 16, 17, 49, 128, 300:
+        emulator.assert_agrees(module, [random.standard_normal((70, length), np.float32)])
+
+
 def awkward_values(dtype):
     """Ties, limits and special values, and then any bits at all."""
     random = np.random.default_rng(1)

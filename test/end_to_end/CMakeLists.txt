@@ -22,5 +22,5 @@ foreach(file IN LISTS files)
     opweld_python_test(cpu ${file} OPWELD_TARGET=cpu OPWELD_PEER=cuda-sim)
   endif()
 endforeach()
-set_property(TEST cpu-random_graphs cuda-sim-random_graphs cpu-guarded_loops APPEND PROPERTY
-             ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python ${sanitizer_python_environment})
+set_property(TEST cpu-random_graphs cuda-sim-random_graphs cpu-guarded_loops cpu-short_rows APPEND
+             PROPERTY ENVIRONMENT PYTHONPATH=${PROJECT_BINARY_DIR}/python ${sanitizer_python_environment})

@@ -2,8 +2,11 @@
 
 import numpy as np
 import pytest
+import sum_order
 from harness import Graph, assert_same_bits, check, random_inputs, run
 from models import add_transposed, scaled_rows, softmax, sum_and_max
+
+import opweld
 
 # Either side of each width of a row's slot, of whole vectors, and of the longest grouped row.
 LENGTHS = [2, 3, 4, 5, 8, 9, 16, 17, 33, 48, 64, 127, 128, 129]
@@ -36,6 +39,29 @@ def test_a_run_time_length_gives_the_bits_of_a_fixed_one(model, length):
     fixed = model([1303, length])
     inputs = random_inputs(fixed)
     assert_same_bits(run(model(["n", "m"]), inputs), check(fixed, inputs))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_every_run_time_length_has_the_order_of_a_row(dtype):
+    g = opweld.Graph()
+    x, gain = g.input("x", ["rows", "n"], dtype), g.input("gain", ["n"], dtype)
+    total = x.sum(-1, keepdims=True)
+    y = (x - total) * gain + g.input("bias", ["rows", 1], dtype)
+    g.output(y, total, y.max(-1))
+    module, random = opweld.compile(g), np.random.default_rng(0)
+    for length in *range(1, 50), 64, 100, 128, 256, 257, 272, 273, 529, 1023:
+        rows = 4500 // length + 37
+        shapes = (rows, length), (length,), (rows, 1)
+        x, gain, bias = (random.standard_normal(shape).astype(dtype) for shape in shapes)
+        x[5] = -0.0
+        total = sum_order.reduce(x, [1])[:, None]
+        y = (x - total) * gain + bias
+        # Vectors start where the result is aligned, so they then start inside rows of any length.
+        shifted = np.empty(y.size + 1, dtype)[1:].reshape(y.shape)
+        for out in None, [shifted, None, None]:
+            results = module(x, gain, bias, out=out)
+            for found, expected in zip(results, [y, total, y.max(-1)], strict=True):
+                assert_same_bits(found, expected, f"length {length}")
 
 
 @pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float64", "int8", "int16", "int64"])

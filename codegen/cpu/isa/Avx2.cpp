@@ -28,23 +28,18 @@ CoreTuning tuningFor(StringRef cpu) {
           .columnPrefetchingBytes = kStreamingBytes,
           .leavesWideRunsToHardware = true,
           .costForLongestVectors = INT64_MAX,
-          .costForLongestNarrowVectors = 16};
+          .costForLongestNarrowVectors = 16,
+          .longestKeptRow = 2 << 20};
 }
 
+/// Four words are looked up within each half of the register, which on Zen 3 takes a third as long.
 mlir::Value permuteWords(Builder &b, mlir::Value words, mlir::Value sources) {
-  const int64_t half = kLanes / 2;
-  Values results;
-  for (int64_t first : {int64_t(0), half}) {
-    Lanes by(b, someLanes(b, sources, first, half));
-    auto from = [&](int64_t start) {
-      mlir::Value part = someLanes(b, words, start, half);
-      return Lanes(b, callIntrinsic(b, "llvm.x86.avx2.permd", part.getType(), {part, by.value()}));
-    };
-    Lanes lower = from(0);
-    Lanes upper = from(half);
-    results.push_back(select((by << 28) < 0, upper, lower).value());
-  }
-  return concatenate(b, results);
+  if (lanesOf(words) == lanesOf(sources))
+    return callIntrinsic(b, "llvm.x86.avx2.permd", words.getType(), {words, sources});
+  mlir::Value twice = Lanes(b, concatenate(b, {words, words})).asFloat().value();
+  Lanes moved(
+      b, callIntrinsic(b, "llvm.x86.avx.vpermilvar.ps.256", twice.getType(), {twice, sources}));
+  return moved.bits().value();
 }
 
 /// When LLVM 22.1 splits a masked load for AVX2 and finds that one part's mask is a variable and

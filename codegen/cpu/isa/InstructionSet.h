@@ -37,7 +37,8 @@ struct InstructionSet {
   CoreTuning (*tuningFor)(llvm::StringRef cpu) = nullptr;
 
   NativeMath math;
-  /// Lane k of the result is lane `sources[k]` mod 16 of `words`. All have 16 lanes of i32.
+  /// Lane k of the result is lane `sources[k]` of `words`. All are one register of i32, but
+  /// `words` may have only 4 lanes where a register has 8.
   mlir::Value (*permuteWords)(Builder &b, mlir::Value words, mlir::Value sources) = nullptr;
   /// Makes streamed stores visible to other threads. Null where no store is streamed.
   void (*fenceStores)(Builder &b) = nullptr;

@@ -3,8 +3,6 @@
 // No store is streamed, since Neoverse cores see by themselves when whole lines are overwritten.
 
 #include "codegen/common/math/Lanes.h"
-#include "codegen/cpu/Shuffles.h"
-#include "codegen/cpu/SumOrder.h"
 #include "codegen/cpu/isa/NeonPeepholes.h"
 
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -27,23 +25,15 @@ CoreTuning tuningFor(StringRef) {
           .costForLongestVectors = INT64_MAX};
 }
 
-/// `tbl` looks bytes up in a table of four registers.
+/// `tbl` looks bytes up in a register.
 mlir::Value permuteWords(Builder &b, mlir::Value words, mlir::Value sources) {
-  const int64_t lanes = kRegisterBytes / 4;
   auto bytes = mlir::VectorType::get(kRegisterBytes, b.getI8Type());
-  auto registerAt = [&](mlir::Value vector, int64_t first) -> mlir::Value {
-    return mlir::LLVM::BitcastOp::create(b, bytes, someLanes(b, vector, first, lanes));
-  };
-  Lanes places = (Lanes(b, sources) & (kLanes - 1)) * 0x04040404 + 0x03020100;
-  Values table, results;
-  for (int64_t first = 0; first < kLanes; first += lanes)
-    table.push_back(registerAt(words, first));
-  for (int64_t first = 0; first < kLanes; first += lanes) {
-    Values operands = table;
-    operands.push_back(registerAt(places.value(), first));
-    results.push_back(callIntrinsic(b, "llvm.aarch64.neon.tbl4", bytes, operands));
-  }
-  return mlir::LLVM::BitcastOp::create(b, words.getType(), concatenate(b, results));
+  mlir::Value table = mlir::LLVM::BitcastOp::create(b, bytes, words);
+  Lanes places = Lanes(b, sources) * 0x04040404 + 0x03020100;
+  mlir::Value picked =
+      callIntrinsic(b, "llvm.aarch64.neon.tbl1", bytes,
+                    {table, mlir::LLVM::BitcastOp::create(b, bytes, places.value())});
+  return mlir::LLVM::BitcastOp::create(b, words.getType(), picked);
 }
 
 /// An address takes two instructions: `adrp` for the distance in pages of 4 KiB, whatever the
