@@ -31,6 +31,39 @@ func.func @values_from_the_target_are_copied_first(%cache: !cache) -> (!cache {g
   return %all : !cache
 }
 
+// CHECK-LABEL: @odd_rows_are_made_of_themselves_and_even_ones
+// CHECK: gk.kernel 1 update {{.*}}buffers = [#gk.buffer<input 0>]
+// CHECK: gk.map add
+func.func @odd_rows_are_made_of_themselves_and_even_ones(%cache: !cache)
+    -> (!cache {gk.updates = 0}) {
+  %even = gk.slice %cache from <0, 0, 0> along [0, 1, 2] by [1, 2, 1] : !cache to !new
+  %odd = gk.slice %cache from <0, 1, 0> along [0, 1, 2] by [1, 2, 1] : !cache to !new
+  %sums = gk.map add %even, %odd : !new
+  %all = gk.update %cache with %sums from <0, 1, 0> along [0, 1, 2] by [1, 2, 1]
+      : (!cache, !new) -> !cache
+  return %all : !cache
+}
+
+// CHECK-LABEL: @the_replaced_box_is_read_in_another_order
+// CHECK: gk.kernel 1 map {{.*}}buffers = [#gk.buffer<workspace 0>]
+// CHECK: gk.kernel 2 update {{.*}}buffers = [#gk.buffer<input 0>]
+func.func @the_replaced_box_is_read_in_another_order(%cache: !cache) -> (!cache {gk.updates = 0}) {
+  %rows = gk.slice %cache from <0, 0, 0> along [0, 1, 2] by [1, 1, 1] : !cache to !new
+  %negated = gk.map neg %rows : !new
+  %swapped = gk.slice %negated from <0, 1, 0> along [0, 1, 2] by [1, -1, 1] : !new to !new
+  %all = gk.update %cache with %swapped from <0, 0, 0> along [0, 1, 2] by [1, 1, 1]
+      : (!cache, !new) -> !cache
+  return %all : !cache
+}
+
+// CHECK-LABEL: @a_view_is_assigned_to_itself
+func.func @a_view_is_assigned_to_itself(%cache: !cache) -> (!cache {gk.updates = 0}) {
+  %rows = gk.slice %cache from <1, 3, 0> along [0, 1, 2] by [1, 1, 1] : !cache to !new
+  %all = gk.update %cache with %rows from <1, 3, 0> along [0, 1, 2] by [1, 1, 1]
+      : (!cache, !new) -> !cache
+  return %all : !cache
+}
+
 // CHECK-LABEL: @old_value_is_needed_afterwards
 // CHECK: gk.kernel {{.*}}buffers = [#gk.buffer<workspace 0>]{{.*}}is still needed
 // CHECK: gk.kernel 1 update {{.*}}buffers = [#gk.buffer<workspace 0>]
