@@ -5,6 +5,7 @@
 #include "ir/Graph.h"
 #include "ir/kernel/BodyEdits.h"
 #include "ir/kernel/DimensionGroups.h"
+#include "ir/kernel/IndexBuilder.h"
 
 #include "llvm/ADT/SmallPtrSet.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -19,10 +20,6 @@ constexpr size_t kMaxNodes = 1024;
 /// Bounds the recursion through a kernel's longest chain of ops and views to about 1 MB of stack.
 constexpr size_t kLongestChain = 640;
 constexpr int64_t kMaxPickedValues = 4;
-/// Beyond any position in a tensor.
-constexpr int64_t kUnbounded = int64_t(1) << 50;
-/// The ids from here on are no nodes, but stand for guarded coordinates while a body is built.
-constexpr NodeId kFirstGuarded = 1U << 30;
 
 Index flatten(ArrayRef<Index> coordinates, ArrayRef<Size> shape) {
   Index index;
@@ -44,20 +41,15 @@ class BodyBuilder {
 public:
   BodyBuilder(ArrayRef<Operation *> computations, IterationSpace space)
       : computations(computations), inside(computations.begin(), computations.end()),
-        space(std::move(space)) {
+        space(std::move(space)),
+        indexType(IntegerType::get(computations.front()->getContext(), 64)),
+        indices(body, indexType) {
     body.extents = this->space.extents;
   }
 
   llvm::Expected<Body> run(ArrayRef<Value> stored);
 
 private:
-  struct Guard {
-    std::optional<NodeId> outer;
-    Index coordinate;
-    Size bound;
-    NodeId node = 0;
-  };
-
   NodeId element(Value value, const Index &index);
   NodeId compute(Value value, const Index &index);
   NodeId reduce(Operation *op, ReduceKind kind, const Index &index);
@@ -66,7 +58,7 @@ private:
   NodeId concatenate(ConcatOp op, const Index &index);
   NodeId gather(GatherOp op, const Index &index);
   Store update(UpdateOp op, const AxisList &layout);
-  NodeId loadedPosition(Value indices, const Index &index, const Size &bound);
+  NodeId loadedPosition(Value positions, const Index &index, const Size &bound);
   NodeId elementOr(Value source, ArrayRef<Index> coordinates, ArrayRef<size_t> checked,
                    std::optional<NodeId> guard, NodeId otherwise);
   NodeId constant(TypedAttr value) { return add({ConstantNode{value}, value.getType()}); }
@@ -74,20 +66,11 @@ private:
   unsigned numberOfInput(Value tensor);
   NodeId load(Value tensor, const Index &index);
   Index sourceIndex(Operation *view, const Index &index);
-  SmallVector<Index> digits(Index index, ArrayRef<Size> sizes);
-  Index divide(Index &index, const Size &divisor, const Size &quotientBound);
-  Index guarded(const Index &coordinate, const Size &bound);
-  Index spelledOut(Index index) const;
-  bool isNonNegative(Size stride) const;
-  std::pair<Size, Size> rangeOf(const Index &index) const;
-  std::optional<bool> isInRange(const Index &coordinate, const Size &bound) const;
-  NodeId narrow(std::optional<NodeId> guard, const Index &coordinate, const Size &bound);
   NodeId map(MapOp op, const Index &index);
   bool isInMemory(Value value) const {
     Operation *op = value.getDefiningOp();
     return !op || (isComputation(op) && !inside.contains(op));
   }
-  NodeId addIndexed(Node node);
   NodeId add(Node node) { return append(body, std::move(node)); }
   NodeId fail(const Twine &reason);
   NodeId failOnOrder(Operation *op) {
@@ -99,11 +82,8 @@ private:
   IterationSpace space;
   Body body;
   DenseMap<Value, SmallVector<std::pair<Index, NodeId>, 1>> known;
-  /// For each node that an index uses, a value that it stays below.
-  DenseMap<NodeId, Size> bounds;
-  SmallVector<Index> guardedCoordinates;
-  std::vector<Guard> guards;
   Type indexType;
+  IndexBuilder indices;
   size_t depth = 0;
   std::string failure;
 };
@@ -114,153 +94,16 @@ NodeId BodyBuilder::fail(const Twine &reason) {
   return add({ConstantNode{}, indexType});
 }
 
-/// Under its guard, a coordinate is known to lie below `bound`, whatever its terms could reach. So
-/// it goes through views as one term, and the upper half of a row stays linear in concat(−x₂, x₁).
-Index BodyBuilder::guarded(const Index &coordinate, const Size &bound) {
-  Index terms = spelledOut(coordinate);
-  if (terms.axes.empty() && (!terms.nodes.empty() || terms.offset == 0 || bound.isConstant()))
-    return coordinate;
-  NodeId id = kFirstGuarded + guardedCoordinates.size();
-  guardedCoordinates.push_back(std::move(terms));
-  bounds[id] = bound;
-  return {0, {}, {{id, 1}}};
-}
-
-Index BodyBuilder::spelledOut(Index index) const {
-  while (!index.nodes.empty() && index.nodes.back().id >= kFirstGuarded) {
-    auto [id, stride] = index.nodes.pop_back_val();
-    index.add(guardedCoordinates[id - kFirstGuarded], stride);
-  }
-  return index;
-}
-
-/// For a load or an index.
-NodeId BodyBuilder::addIndexed(Node node) {
-  auto *load = std::get_if<LoadNode>(&node.op);
-  Index &index = load ? load->index : std::get<IndexNode>(node.op).index;
-  index = spelledOut(index);
-  return add(std::move(node));
-}
-
-/// An extent such as s0 − 2 is positive whenever the body runs, though its formula does not show
-/// it.
-bool BodyBuilder::isNonNegative(Size stride) const {
-  for (const Size &extent : body.extents)
-    if (!extent.isConstant() && !stride.isConstant() && !stride.isNonNegative())
-      stride = stride.exactDiv(extent).value_or(stride);
-  return stride.isNonNegative();
-}
-
-/// The lowest and the highest value that `index` may have.
-std::pair<Size, Size> BodyBuilder::rangeOf(const Index &index) const {
-  Size lowest = index.offset;
-  Size highest = index.offset;
-  auto widen = [&](const Size &bound, const Size &stride) {
-    Size reach = (bound - 1) * stride;
-    bool ascends = isNonNegative(stride);
-    bool descends = !ascends && isNonNegative(0 - stride);
-    if (!ascends)
-      lowest += descends ? reach : min(reach, 0);
-    if (!descends)
-      highest += ascends ? reach : max(reach, 0);
-  };
-  for (const auto &[axis, stride] : index.axes)
-    widen(body.extents[axis], stride);
-  for (const auto &[node, stride] : index.nodes)
-    widen(bounds.lookup(node), stride);
-  return {lowest, highest};
-}
-
-/// Whether 0 <= coordinate < bound, if that is the same wherever the present guard holds.
-std::optional<bool> BodyBuilder::isInRange(const Index &coordinate, const Size &bound) const {
-  for (const Index &form : {coordinate, spelledOut(coordinate)}) {
-    // The bound of a loaded position is what its own guard is yet to test.
-    if (!form.nodes.empty() && form.nodes.front().id < kFirstGuarded)
-      continue;
-    auto [lowest, highest] = rangeOf(form);
-    if (lowest.isNonNegative() && (bound - 1 - highest).isNonNegative())
-      return true;
-    if ((-1 - highest).isNonNegative() || (lowest - bound).isNonNegative())
-      return false;
-  }
-  return std::nullopt;
-}
-
-/// `guard`, and that 0 <= coordinate < bound. Equal guards are one node, so that what is read under
-/// them is shared too.
-NodeId BodyBuilder::narrow(std::optional<NodeId> guard, const Index &coordinate,
-                           const Size &bound) {
-  Index tested = spelledOut(coordinate);
-  for (const Guard &other : guards)
-    if (other.outer == guard && other.bound == bound && other.coordinate == tested)
-      return other.node;
-  Type boolean = IntegerType::get(indexType.getContext(), 1);
-  NodeId node = guard ? add({MapNode{MapKind::And}, boolean, {*guard, narrow({}, tested, bound)}})
-                      : add({IndexNode{tested, IndexNode::Part::InRange, bound}, boolean});
-  guards.push_back({guard, tested, bound, node});
-  return node;
-}
-
-/// Replaces `index` with its quotient and returns the remainder. Both stay linear if the terms
-/// that `divisor` does not divide can never carry.
-Index BodyBuilder::divide(Index &index, const Size &divisor, const Size &quotientBound) {
-  const Index whole = index;
-  Index quotient;
-  Index rest{index.offset};
-  for (Index::Terms Index::*terms : {&Index::axes, &Index::nodes})
-    for (const Index::Term &term : index.*terms) {
-      std::optional<Size> stride = term.stride.exactDiv(divisor);
-      ((stride ? quotient : rest).*terms).push_back({term.id, stride.value_or(term.stride)});
-    }
-  auto [lowest, highest] = rangeOf(rest);
-  quotient.offset = lowest.exactDiv(divisor).value_or(
-      lowest.isConstant() && divisor.isConstant() ? floorDiv(lowest, divisor) : 0);
-  Size carried = quotient.offset * divisor;
-  rest.offset = rest.offset - carried;
-  if (!(lowest - carried).isNonNegative()) {
-    rest = std::exchange(index, {});
-  } else {
-    index = std::move(quotient);
-    if (rest == Index() || (divisor - 1 - (highest - carried)).isNonNegative())
-      return rest;
-  }
-  if (Index spelled = spelledOut(whole); spelled != whole)
-    return divide(index = spelled, divisor, quotientBound);
-
-  auto part = [&](IndexNode::Part which, const Size &bound) {
-    NodeId id = addIndexed({IndexNode{rest, which, divisor}, indexType});
-    bounds[id] = bound;
-    return Index{0, {}, {{id, 1}}};
-  };
-  // The rest is never negative, but the linear part may be, and then the rest makes up for it.
-  bool mayBorrow =
-      !index.offset.isNonNegative() ||
-      llvm::any_of(llvm::concat<Index::Term>(index.axes, index.nodes),
-                   [](const Index::Term &term) { return !term.stride.isNonNegative(); });
-  index.add(part(IndexNode::Part::Quotient, mayBorrow ? kUnbounded : quotientBound));
-  return part(IndexNode::Part::Remainder, divisor);
-}
-
-/// The coordinates of a row-major position in a tensor of shape `sizes`.
-SmallVector<Index> BodyBuilder::digits(Index index, ArrayRef<Size> sizes) {
-  index.guard.reset();
-  SmallVector<Index> coordinates(sizes.size());
-  for (size_t dim = sizes.size(); dim-- > 0;) {
-    Size above = product(sizes.take_front(dim));
-    coordinates[dim] = above == 1 ? std::exchange(index, {}) : divide(index, sizes[dim], above);
-  }
-  return coordinates;
-}
-
 Index BodyBuilder::sourceIndex(Operation *view, const Index &index) {
   Index source{.guard = index.guard};
   if (auto slice = dyn_cast<SliceOp>(view)) {
     Shape from = shapeOf(slice.getSource());
-    SmallVector<Index> placed = coordinatesInBox(slice, digits(index, shapeOf(slice.getResult())));
+    SmallVector<Index> placed =
+        coordinatesInBox(slice, indices.digits(index, shapeOf(slice.getResult())));
     // A slice lies inside its source, which the formulas of run-time sizes do not show.
     for (auto [coordinate, size] : llvm::zip(placed, from))
-      if (!size.isConstant() && isInRange(coordinate, size) != true)
-        coordinate = guarded(coordinate, size);
+      if (!size.isConstant() && indices.isInRange(coordinate, size) != true)
+        coordinate = indices.guarded(coordinate, size);
     source.add(flatten(placed, from));
     return source;
   }
@@ -268,7 +111,7 @@ Index BodyBuilder::sourceIndex(Operation *view, const Index &index) {
     if (elementCount(broadcast.getSource()) == 1)
       return {};
     DimensionGroups groups(broadcast);
-    SmallVector<Index> coordinates = digits(index, groups.sizes);
+    SmallVector<Index> coordinates = indices.digits(index, groups.sizes);
     Size stride = 1;
     for (size_t group = coordinates.size(); group-- > 0;)
       if (!groups.isCollapsed[group]) {
@@ -279,15 +122,15 @@ Index BodyBuilder::sourceIndex(Operation *view, const Index &index) {
   }
   if (auto transpose = dyn_cast<TransposeOp>(view)) {
     Shape from = shapeOf(transpose.getSource());
-    for (auto [coordinate, dim] :
-         llvm::zip(digits(index, shapeOf(transpose.getResult())), transpose.getPermutation()))
+    for (auto [coordinate, dim] : llvm::zip(indices.digits(index, shapeOf(transpose.getResult())),
+                                            transpose.getPermutation()))
       source.add(coordinate, product(ArrayRef(from).drop_front(dim + 1)));
     return source;
   }
   if (auto unpack = dyn_cast<UnpackOp>(view)) {
     Shape from = shapeOf(unpack.getSource());
-    SmallVector<Index> coordinates = digits(index, shapeOf(unpack.getResult()));
-    Index lane = divide(coordinates[0], from[2], from[0]);
+    SmallVector<Index> coordinates = indices.digits(index, shapeOf(unpack.getResult()));
+    Index lane = indices.divide(coordinates[0], from[2], from[0]);
     source.add(flatten({coordinates[0], coordinates[1], lane}, from));
     return source;
   }
@@ -302,7 +145,8 @@ NodeId BodyBuilder::pick(DenseIntElementsAttr values, Index index) {
   NodeId result = constant(elements[values.size() - 1]);
   for (int64_t count = values.size() - 1; count > 0; --count) {
     Type boolean = IntegerType::get(values.getContext(), 1);
-    NodeId isBelow = addIndexed({IndexNode{index, IndexNode::Part::InRange, count}, boolean});
+    NodeId isBelow =
+        indices.addIndexed({IndexNode{index, IndexNode::Part::InRange, count}, boolean});
     NodeId last = constant(elements[count - 1]);
     result = add({MapNode{MapKind::Select}, values.getElementType(), {isBelow, last, result}});
   }
@@ -320,17 +164,18 @@ NodeId BodyBuilder::load(Value tensor, const Index &index) {
   Index address = index;
   if (SizesAttr strides = stridesOf(tensor)) {
     address = {.guard = index.guard};
-    for (auto [coordinate, stride] : llvm::zip(digits(index, shapeOf(tensor)), strides.getValues()))
+    for (auto [coordinate, stride] :
+         llvm::zip(indices.digits(index, shapeOf(tensor)), strides.getValues()))
       address.add(coordinate, stride);
   }
-  return addIndexed({LoadNode{numberOfInput(tensor), address}, elementOf(tensor)});
+  return indices.addIndexed({LoadNode{numberOfInput(tensor), address}, elementOf(tensor)});
 }
 
 NodeId BodyBuilder::reduce(Operation *op, ReduceKind kind, const Index &index) {
   const ReductionAxes &axes = space.reductions.find(op)->second;
   if (axes.reduced.empty())
     return fail(userNameOf(op) + " reduces nothing; simplify the graph first");
-  if (spelledOut(index) != Index::rowMajor(axes.kept, body.extents))
+  if (indices.spelledOut(index) != Index::rowMajor(axes.kept, body.extents))
     return failOnOrder(op);
   Node node{ReduceNode{kind, axes}, elementOf(op->getResult(0)), {}, setOf(axes.kept)};
   for (Value operand : op->getOperands())
@@ -340,7 +185,7 @@ NodeId BodyBuilder::reduce(Operation *op, ReduceKind kind, const Index &index) {
 
 NodeId BodyBuilder::serial(Operation *op, const Index &index) {
   const SerialAxes &axes = space.serials.find(op)->second;
-  if (spelledOut(index) != Index::rowMajor(axes.ofResult(), body.extents))
+  if (indices.spelledOut(index) != Index::rowMajor(axes.ofResult(), body.extents))
     return failOnOrder(op);
   SerialNode serial{isa<SegmentSumOp>(op) ? BodyKind::Segment : BodyKind::TopK, axes};
   if (auto scan = dyn_cast<ScanOp>(op))
@@ -361,15 +206,16 @@ NodeId BodyBuilder::serial(Operation *op, const Index &index) {
 NodeId BodyBuilder::elementOr(Value source, ArrayRef<Index> coordinates, ArrayRef<size_t> checked,
                               std::optional<NodeId> guard, NodeId otherwise) {
   Shape shape = shapeOf(source);
-  if (llvm::any_of(checked, [&](size_t d) { return isInRange(coordinates[d], shape[d]) == false; }))
+  if (llvm::any_of(checked,
+                   [&](size_t d) { return indices.isInRange(coordinates[d], shape[d]) == false; }))
     return otherwise;
   SmallVector<Index> read(coordinates);
   const std::optional<NodeId> outer = guard;
   std::optional<NodeId> readable = guard;
   for (size_t dim : checked) {
-    if (isInRange(coordinates[dim], shape[dim]) != true)
-      guard = narrow(guard, coordinates[dim], shape[dim]);
-    read[dim] = shape[dim] == 1 ? Index() : guarded(coordinates[dim], shape[dim]);
+    if (indices.isInRange(coordinates[dim], shape[dim]) != true)
+      guard = indices.narrow(guard, coordinates[dim], shape[dim]);
+    read[dim] = shape[dim] == 1 ? Index() : indices.guarded(coordinates[dim], shape[dim]);
     // The only position along a size of 1 can always be read, so stacked values share their loads.
     if (shape[dim] != 1 || checked.size() > 1)
       readable = guard;
@@ -385,7 +231,7 @@ NodeId BodyBuilder::elementOr(Value source, ArrayRef<Index> coordinates, ArrayRe
 NodeId BodyBuilder::pad(PadOp op, const Index &index) {
   Shape from = shapeOf(op.getSource());
   Shape to = shapeOf(op.getResult());
-  SmallVector<Index> coordinates = digits(index, to);
+  SmallVector<Index> coordinates = indices.digits(index, to);
   SmallVector<size_t> padded;
   for (auto [dim, offset] : llvm::enumerate(op.getOffsets().getValues())) {
     coordinates[dim].offset = coordinates[dim].offset - offset;
@@ -396,7 +242,7 @@ NodeId BodyBuilder::pad(PadOp op, const Index &index) {
 }
 
 NodeId BodyBuilder::concatenate(ConcatOp op, const Index &index) {
-  SmallVector<Index> coordinates = digits(index, shapeOf(op.getResult()));
+  SmallVector<Index> coordinates = indices.digits(index, shapeOf(op.getResult()));
   Size &offset = coordinates[op.getAxis()].offset;
   NodeId result = constant(Builder(op).getZeroAttr(elementOf(op)));
   for (Value input : op.getInputs()) {
@@ -407,23 +253,23 @@ NodeId BodyBuilder::concatenate(ConcatOp op, const Index &index) {
 }
 
 /// A node of its own, as the bound holds only under its user's guard.
-NodeId BodyBuilder::loadedPosition(Value indices, const Index &index, const Size &bound) {
-  Index loaded{0, {}, {{element(indices, index), 1}}};
-  NodeId position = addIndexed({IndexNode{loaded}, indexType});
-  bounds[position] = bound;
+NodeId BodyBuilder::loadedPosition(Value positions, const Index &index, const Size &bound) {
+  Index loaded{0, {}, {{element(positions, index), 1}}};
+  NodeId position = indices.addIndexed({IndexNode{loaded}, indexType});
+  indices.setBound(position, bound);
   return position;
 }
 
 Store BodyBuilder::update(UpdateOp op, const AxisList &layout) {
   Index index = Index::rowMajor(layout, body.extents);
   Store store{element(op.getValues(), index), layout, {}, /*isUpdate=*/true};
-  SmallVector<Index> coordinates = digits(index, shapeOf(op.getValues()));
+  SmallVector<Index> coordinates = indices.digits(index, shapeOf(op.getValues()));
   if (op.getIndices()) {
     Size length = op.getLengthAttr().getValue();
     Index &position = coordinates[*op.getAxis()];
     position = {0, {}, {{loadedPosition(op.getIndices(), index, length), 1}}};
-    store.index.guard = addIndexed({IndexNode{position, IndexNode::Part::InRange, length},
-                                    IntegerType::get(op.getContext(), 1)});
+    store.index.guard = indices.addIndexed({IndexNode{position, IndexNode::Part::InRange, length},
+                                            IntegerType::get(op.getContext(), 1)});
     store.ordered = space.serials.find(op)->second.along;
   }
   store.index.add(flatten(coordinatesInBox(op, coordinates), shapeOf(op.getTarget())));
@@ -432,7 +278,7 @@ Store BodyBuilder::update(UpdateOp op, const AxisList &layout) {
 
 NodeId BodyBuilder::gather(GatherOp op, const Index &index) {
   NodeId position = loadedPosition(op.getIndices(), index, shapeOf(op.getSource())[op.getAxis()]);
-  SmallVector<Index> coordinates = digits(index, shapeOf(op.getResult()));
+  SmallVector<Index> coordinates = indices.digits(index, shapeOf(op.getResult()));
   coordinates[op.getAxis()] = {0, {}, {{position, 1}}};
   return elementOr(op.getSource(), coordinates, op.getAxis(), index.guard,
                    constant(Builder(op).getZeroAttr(elementOf(op))));
@@ -468,7 +314,7 @@ NodeId BodyBuilder::compute(Value value, const Index &index) {
       .Case([&](SizeOp size) { return add({IndexNode{{size.getValue().getValue()}}, indexType}); })
       .Case([&](IotaOp) {
         Index position{index.offset, index.axes, index.nodes};
-        return addIndexed({IndexNode{position}, indexType});
+        return indices.addIndexed({IndexNode{position}, indexType});
       })
       .Case([&](ReduceOp reduction) { return reduce(op, reduction.getKind(), index); })
       .Case([&](DotOp) { return reduce(op, ReduceKind::Sum, index); })
@@ -483,8 +329,8 @@ NodeId BodyBuilder::compute(Value value, const Index &index) {
 NodeId BodyBuilder::element(Value value, const Index &index) {
   // A reduction is computed where it is made, whether or not a gather then takes its result.
   if (auto reduction = value.getDefiningOp<ReduceOp>(); index.guard && inside.contains(reduction))
-    return element(value, spelledOut({index.offset, index.axes, index.nodes}));
-  Index spelled = spelledOut(index);
+    return element(value, indices.spelledOut({index.offset, index.axes, index.nodes}));
+  Index spelled = indices.spelledOut(index);
   if (auto found = known.find(value); found != known.end())
     for (const auto &[position, node] : found->second)
       if (position == spelled)
@@ -501,7 +347,6 @@ NodeId BodyBuilder::element(Value value, const Index &index) {
 }
 
 llvm::Expected<Body> BodyBuilder::run(ArrayRef<Value> stored) {
-  indexType = IntegerType::get(stored.front().getContext(), 64);
   for (auto [value, layout] : llvm::zip(stored, space.stores)) {
     if (auto partial = value.getDefiningOp<UpdateOp>()) {
       body.stores.push_back(update(partial, layout));
