@@ -2,6 +2,7 @@
 
 #include "codegen/common/Elementwise.h"
 #include "codegen/common/OpCost.h"
+#include "codegen/cpu/LanePattern.h"
 #include "codegen/cpu/PartVectors.h"
 #include "codegen/cpu/SumOrder.h"
 #include "codegen/cpu/Tuning.h"
@@ -43,6 +44,15 @@ int64_t maxLanesFor(const Body &body, const CoreTuning &core) {
                   !loaded.empty() && llvm::all_of(loaded, llvm::IsaPred<Float16Type, BFloat16Type>);
   int64_t worthwhile = isNarrow ? core.costForLongestNarrowVectors : core.costForLongestVectors;
   return cost < worthwhile ? kLongVector : kLongestVector;
+}
+
+/// The pattern of `index` along `axes`, if it holds wherever a vector may start.
+std::optional<LanePattern> patternOf(const Emitter &e, const Index &index, const AxisList &axes,
+                                     bool isUnaligned) {
+  std::optional<LanePattern> pattern = LanePattern::of(e.body, index, axes, e.b.lanes);
+  // Products and windows start their vectors where their tiles do.
+  isUnaligned |= !e.schedule.depth.empty();
+  return pattern && pattern->period() > 1 && isUnaligned ? std::nullopt : pattern;
 }
 
 } // namespace
@@ -122,6 +132,9 @@ void Emitter::storeLanes(const Pointer &to, Value value) {
 
 Access Emitter::accessAlong(const Index &index, const AxisList &axes) const {
   Access access = classify(body, index, axes, b.lanes);
+  if (access.pattern == Access::Pattern::Scattered)
+    if (std::optional<LanePattern> pattern = patternOf(*this, index, axes, place.isUnaligned))
+      access.isPiecewise = pattern->period() > 1;
   return access.isPiecewise && place.isUnaligned ? Access{Access::Pattern::Scattered} : access;
 }
 
@@ -223,6 +236,11 @@ Value Emitter::emitLoad(const Node &node, const LoadNode &op) {
   bool isScattered = pattern == Access::Pattern::Scattered;
   Pointer first = buffer(op.input, storageType(node.type)) + scalarOffset(op.index, !isScattered);
   Value guard = op.index.guard ? value(*op.index.guard) : Value();
+  if (auto lanes = patternOf(*this, op.index, place.vector.axes, place.isUnaligned);
+      lanes && isScattered)
+    if (Value loaded =
+            lanes->load(b, first + offsetAlong(op.index, place.vector), place.laneCount, guard))
+      return emitDecode(b, loaded, node.type);
   if (pattern == Access::Pattern::Uniform) {
     Pointer harmless = function.readable(storageType(node.type));
     return emitDecode(b, (guard ? first.orElse(guard, harmless) : first).load(), node.type);
@@ -299,6 +317,9 @@ void Emitter::emitStore(unsigned number, Value stored) {
     return addressOfStore(number).store(stored);
   stored = splat(b, stored);
   if (accessOf(store.index).pattern == Access::Pattern::Scattered) {
+    if (auto lanes = patternOf(*this, store.index, place.vector.axes, place.isUnaligned);
+        lanes && lanes->store(b, addressOfStore(number), place.laneCount, stored))
+      return;
     Pointer first = buffer(body.inputs.size() + number, getElementTypeOrSelf(stored)) +
                     scalarOffset(store.index, /*withVectorLoop=*/false);
     return first.scatter(laneOffsets(store.index), stored, place.mask);
