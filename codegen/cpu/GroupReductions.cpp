@@ -55,9 +55,9 @@ Value halveSlots(Emitter &e, const Accumulator &accumulator, Value slots, int64_
 }
 
 /// Reduces each of the chunks at `starts`, which are longer than a vector, to a slot of one vector.
+/// `lastVector` elements come before the last one.
 Value sumChunks(Emitter &e, const Accumulator &accumulator, ArrayRef<Pointer> starts,
-                const Int &length) {
-  Int lastVector = (length - 1) / kLanes * kLanes;
+                const Int &lastVector, const Int &length) {
   auto load = [&](const Int &offset) { return loadSlots(e, starts, offset, kLanes); };
   Value last = selectInSlots(e, kLanes, length - lastVector, load(lastVector),
                              accumulator.emptyPartial(kLanes * std::ssize(starts)));
@@ -81,7 +81,7 @@ Value sumPiece(Emitter &e, const Accumulator &accumulator, const Pointer &start,
     Int count = min(length - offset, kElementsPerChunk);
     Value single = selectInSlots(e, kLanes, count, loadSlots(e, start, offset, kLanes), empty);
     Values sum = ifPositive(e.b, count - kLanes, single, [&]() -> Values {
-      return {sumChunks(e, accumulator, start + offset, count)};
+      return {sumChunks(e, accumulator, start + offset, (count - 1) / kLanes * kLanes, count)};
     });
     return {accumulator.combine(before.front(), sum.front())};
   };
@@ -136,53 +136,65 @@ Value toQuarters(Emitter &e, const Accumulator &accumulator, Value partials) {
 }
 
 /// Rows of more than a vector first become rows of a quarter. Each step then takes as many rows as
-/// fill a register with its results.
+/// fill a register with its results. A run-time length picks among loops, so that those for the
+/// shortest rows have no branch.
 Pointer reduceRows(Emitter &e, const Accumulator &accumulator, const LiftedRows &rows) {
   const int64_t lanes = registerLanes(e.b);
   const int64_t slots = lanes / kQuarter;
-  Pointer elements = rows.elements;
   Int length = e.size(rows.length);
-  auto forSteps = [&](const Size &applies, int64_t step, const Pointer &to, int64_t width,
+  auto isBetween = [&](int64_t below, int64_t longest) {
+    return e.size(exceeds(rows.length, below) - exceeds(rows.length, longest));
+  };
+  auto forSteps = [&](const Int &applies, int64_t step, const Pointer &to, int64_t width,
                       llvm::function_ref<Value(const Pointer &first)> reduce) {
-    ifPositive(e.b, e.size(applies), [&] {
+    ifPositive(e.b, applies, [&] {
       forRange(e.b, {0, rows.count}, step, [&](const Int &row) {
         rows.progress(row * length, step * length);
-        (to + row * width).store(reduce(elements + row * length));
+        (to + row * width).store(reduce(rows.elements + row * length));
       });
     });
   };
 
-  Size isLong = exceeds(rows.length, kLanes);
-  Size hasChunks = accumulator.isExact() ? 0 : exceeds(rows.length, kElementsPerChunk);
-  Pointer quarters = e.scratch(isLong * rows.maxRows * kQuarter, accumulator.partialType());
-  forSteps(hasChunks, 1, quarters, kQuarter, [&](const Pointer &first) {
-    return toQuarters(e, accumulator, sumPiece(e, accumulator, first, length));
-  });
-  forSteps(isLong - hasChunks, slots, quarters, kQuarter, [&](const Pointer &first) {
-    auto starts =
-        llvm::map_to_vector(llvm::seq(slots), [&](int64_t k) { return first + k * length; });
-    return toQuarters(e, accumulator, sumChunks(e, accumulator, starts, length));
-  });
-  Lanes wasShortened = Lanes(e.b, e.size(isLong).get(e.b)) != 0;
-  elements = quarters.orElse(wasShortened.value(), elements);
-  length = e.size(isLong * kQuarter + (1 - isLong) * rows.length);
-
+  Pointer results = e.scratch(rows.maxRows, accumulator.partialType());
   // A sum starts from +0. Adding that at any one stage has the same effect.
   auto started = [&](Value sums) {
     return accumulator.combine(accumulator.emptyPartial(lanes), sums);
   };
-  Pointer results = e.scratch(rows.maxRows, accumulator.partialType());
-  Size arePairs = exceeds(rows.length, 1) - exceeds(rows.length, 2);
-  forSteps(arePairs, lanes, results, 1, [&](const Pointer &first) {
-    return started(halveSlots(e, accumulator, loadSlots(e, first, 0, 2 * lanes), 2));
-  });
-  Int before = (length - 1) / kQuarter * kQuarter;
-  forSteps(1 - arePairs, lanes, results, 1, [&](const Pointer &first) {
+  auto sumShortRows = [&](const Pointer &first, const Int &before, const Int &count) {
     auto ends = llvm::map_to_vector(llvm::seq(lanes), [&](int64_t slot) {
-      return first + before + slot % slots * kQuarter * length + slot / slots * length;
+      return first + before + slot % slots * kQuarter * count + slot / slots * count;
     });
     return started(
-        sumWithinQuarters(e, accumulator, sumQuarters(e, accumulator, ends, before, length)));
+        sumWithinQuarters(e, accumulator, sumQuarters(e, accumulator, ends, before, count)));
+  };
+  forSteps(isBetween(1, 2), lanes, results, 1, [&](const Pointer &first) {
+    return started(halveSlots(e, accumulator, loadSlots(e, first, 0, 2 * lanes), 2));
+  });
+  forSteps(isBetween(0, kQuarter) - isBetween(1, 2), lanes, results, 1,
+           [&](const Pointer &first) { return sumShortRows(first, 0, length); });
+  forSteps(isBetween(kQuarter, kLanes), lanes, results, 1, [&](const Pointer &first) {
+    return sumShortRows(first, (length - 1) / kQuarter * kQuarter, length);
+  });
+
+  ifPositive(e.b, e.size(exceeds(rows.length, kLanes)), [&] {
+    Pointer quarters = e.scratch(rows.maxRows * kQuarter, accumulator.partialType());
+    auto shorten = [&](const Int &applies, const Int &lastVector) {
+      forSteps(applies, slots, quarters, kQuarter, [&](const Pointer &first) {
+        auto starts =
+            llvm::map_to_vector(llvm::seq(slots), [&](int64_t k) { return first + k * length; });
+        return toQuarters(e, accumulator, sumChunks(e, accumulator, starts, lastVector, length));
+      });
+    };
+    // Where any order will do, a row is one chunk.
+    int64_t chunk = accumulator.isExact() ? kElementsPerPiece : kElementsPerChunk;
+    shorten(isBetween(kLanes, 2 * kLanes), kLanes);
+    shorten(isBetween(2 * kLanes, chunk), (length - 1) / kLanes * kLanes);
+    forSteps(isBetween(chunk, kElementsPerPiece), 1, quarters, kQuarter, [&](const Pointer &first) {
+      return toQuarters(e, accumulator, sumPiece(e, accumulator, first, length));
+    });
+    forRange(e.b, {0, rows.count}, lanes, [&](const Int &row) {
+      (results + row).store(sumShortRows(quarters + row * kQuarter, 0, kQuarter));
+    });
   });
   return results;
 }
