@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
-from harness import Graph, assert_same_bits, opweld, random_array, run
+from harness import Graph, assert_same_bits, check, opweld, random_array, run
 from many_cases import Cases
 from reference import FLOATS, INTEGERS
 
@@ -107,3 +107,20 @@ def test_bfloat16_arithmetic_rounds_ties_to_even_in_every_lane():
     g.output(g.input(x.shape, "bfloat16") * g.input(y.shape, "bfloat16"))
     with np.errstate(all="ignore"):
         assert_same_bits(run(g, [x, y]).outputs[0], x * y)
+
+
+def test_bfloat16_lanes_stay_in_place_whatever_else_a_kernel_reads_or_writes():
+    """Where all are bfloat16, AVX2 computes with the even and the odd lanes apart."""
+    x, y = (random_array(RANDOM, [83], "bfloat16") for _ in range(2))
+    wide = random_array(RANDOM, [83], "float32")
+    formulas = [
+        lambda a, b, _: [a * b + a, (a - b).map("Maximum", b)],
+        lambda a, b, _: [a * b, a.cast("float32") + 1],
+        lambda a, b, c: [(a.cast("float32") * c).cast("bfloat16") + b],
+        lambda a, b, _: [a * b, (a * b).sum()],
+        lambda a, b, _: [a * b, (a + b).map("Less", b)],
+    ]
+    for formula in formulas:
+        g = Graph()
+        g.output(*formula(g.input([83], "bfloat16"), g.input([83], "bfloat16"), g.input([83])))
+        check(g, [x, y, wide])

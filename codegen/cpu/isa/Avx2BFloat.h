@@ -9,7 +9,7 @@ class Function;
 
 namespace opweld::codegen::cpu {
 
-/// Rewrites the widening of loaded vectors, and the rounding of those that are narrowed.
+/// Rewrites the widening and the narrowing of vectors, with the rounding before the latter.
 void convertBFloatByShuffles(llvm::Function &function);
 
 } // namespace opweld::codegen::cpu
