@@ -17,6 +17,9 @@ SweepPlan::SweepPlan(Emitter &e, Varies varies, const std::optional<Size> &keptL
   walk(varies, keptLength);
 }
 
+/// A value that is made of two whole tensors is worth keeping, as one row then stays in cache.
+constexpr unsigned kCostOfRereading = kCostWorthKeeping / 2;
+
 bool SweepPlan::isWorthKeeping(NodeId id, Varies varies) const {
   if (e.body.nodes[id].type.isInteger(1))
     return false;
@@ -30,7 +33,7 @@ bool SweepPlan::isWorthKeeping(NodeId id, Varies varies) const {
     const auto *load = node.as<LoadNode>();
     bool isPlainLoad = load && e.accessOf(load->index).pattern != Access::Pattern::Scattered;
     if (kept.contains(recomputed[next]) || isPlainLoad) {
-      cost += 1;
+      cost += isPlainLoad && node.axes == e.body.allAxes() ? kCostOfRereading : 1;
       continue;
     }
     cost += node.as<MapNode>() ? instructionsOf(e.body, node) : kCostWorthKeeping;
