@@ -324,7 +324,12 @@ void Emitter::emitStore(unsigned number, Value stored) {
                     scalarOffset(store.index, /*withVectorLoop=*/false);
     return first.scatter(laneOffsets(store.index), stored, place.mask);
   }
-  if (place.mask || !mayStream(number))
+  // A core sends a partly streamed line off when a store to another one comes between its parts,
+  // which takes several times as long.
+  auto interrupts = [&](unsigned other) { return other != number && mayStream(other); };
+  bool isInterrupted = b.lanes * byteWidth(body.nodes[store.value].type) < kCacheLine &&
+                       llvm::any_of(body.storesOver(setOf(store.layout)), interrupts);
+  if (place.mask || !mayStream(number) || isInterrupted)
     return storeLanes(addressOfStore(number), stored);
   Size length = body.extentOf(place.laneAxes);
   Size isLong = length.isConstant() ? 1 : floorDiv(length, kShortestStreamedRow);
