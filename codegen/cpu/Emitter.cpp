@@ -55,6 +55,12 @@ std::optional<LanePattern> patternOf(const Emitter &e, const Index &index, const
   return pattern && pattern->period() > 1 && isUnaligned ? std::nullopt : pattern;
 }
 
+/// 1 for runs of `length` that are long or end on a cache line, and else 0.
+Size suitsStreaming(const Size &length, Type element) {
+  Size padding = alignUp(length, kCacheLine / byteWidth(element)) - length;
+  return max(exceeds(length, kShortestStreamedRow - 1), 1 - min(padding, 1));
+}
+
 } // namespace
 
 Emitter::Emitter(KernelFunction &function, const Stage &stage, const CodeOptions &options)
@@ -307,8 +313,7 @@ bool Emitter::mayStream(unsigned number) const {
   return options.streams != 0 && !options.isInPlace[number] &&
          (setOf(store.layout) == body.allAxes() || streamsReducedResults) &&
          accessOf(store.index).pattern == Access::Pattern::Contiguous &&
-         (!length.isConstant() || length.constant() >= kShortestStreamedRow ||
-          length.constant() % lineElements == 0);
+         suitsStreaming(length, body.nodes[store.value].type) != 0;
 }
 
 void Emitter::emitStore(unsigned number, Value stored) {
@@ -332,8 +337,8 @@ void Emitter::emitStore(unsigned number, Value stored) {
   if (place.mask || !mayStream(number) || isInterrupted)
     return storeLanes(addressOfStore(number), stored);
   Size length = body.extentOf(place.laneAxes);
-  Size isLong = length.isConstant() ? 1 : floorDiv(length, kShortestStreamedRow);
-  addressOfStore(number).stream(stored, size(options.streams * isLong));
+  Size suits = suitsStreaming(length, body.nodes[store.value].type);
+  addressOfStore(number).stream(stored, size(options.streams * suits));
   function.hasStreamed = true;
 }
 

@@ -29,7 +29,8 @@ static int64_t distanceAlongRuns(const Emitter &e, const AxisList &runs) {
 
 static SweepPlan planFor(Emitter &e, const AxisList &runs, const Size &keptRunLength) {
   std::optional<Size> keptLength;
-  if (e.body.extentOf(setOf(runs) | setOf(e.schedule.inner)).estimate() <= kLongestKeptRow)
+  Size length = e.body.extentOf(setOf(runs) | setOf(e.schedule.inner));
+  if (length.estimate() <= e.options.core.longestKeptRow)
     keptLength = e.body.extentOf(runs) * keptRunLength;
   auto varies = [&](const Node &node) { return (node.axes & setOf(e.schedule.inner)) != 0; };
   return {e, varies, keptLength, needsSweepForStreaming(e)};
