@@ -40,9 +40,9 @@ void scalariseOneLaneStores(llvm::Function &function) {
   }
 }
 
-/// A vector of halves would be stored through the cache whatever is asked. And one that is also
-/// used would be converted twice, once of them into memory. The fence keeps LLVM from seeing
-/// through the cast.
+/// A vector of halves would be stored through the cache whatever is asked. And it would be
+/// converted straight into memory, which takes Zen 3 twice as long as into a register. The fence
+/// keeps LLVM from seeing through the cast.
 void storeHalvesAsFloats(llvm::Function &function) {
   for (Instruction &instruction : instructions(function)) {
     auto *store = dyn_cast<StoreInst>(&instruction);
@@ -50,8 +50,8 @@ void storeHalvesAsFloats(llvm::Function &function) {
     auto *type = value ? dyn_cast<FixedVectorType>(value->getType()) : nullptr;
     if (!type || !type->getScalarType()->is16bitFPTy() || type->getNumElements() % 2 != 0)
       continue;
-    bool isShared = isa<FPTruncInst>(value) && !value->hasOneUse();
-    if (!isShared && !store->hasMetadata(LLVMContext::MD_nontemporal))
+    if (!isa<FPTruncInst, BinaryOperator>(value) &&
+        !store->hasMetadata(LLVMContext::MD_nontemporal))
       continue;
     IRBuilder<> b(store);
     Type *floats = FixedVectorType::get(b.getFloatTy(), type->getNumElements() / 2);
