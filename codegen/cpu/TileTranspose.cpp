@@ -13,11 +13,13 @@ namespace {
 constexpr int64_t kMinLines = 4;
 /// The same for the elements of each line, where the block reads on past them.
 constexpr int64_t kMinElements = 3;
+constexpr int64_t kLongLine = 2 * kLanes;
 /// Interleaving n lines takes n·(n − 1) shuffles for n vectors.
 constexpr int64_t kMaxInterleavedLines = 4;
 
-/// These two give 0 or 1.
+/// These give 0 or 1.
 Int isPositive(const Int &number) { return min(max(number, 0), 1); }
+Int equals(const Int &x, const Int &y) { return 1 - isPositive(max(x - y, y - x)); }
 Int reaches(const Lines &lines, int64_t count) {
   return lines.minCount >= count ? 1 : isPositive(lines.count - count + 1);
 }
@@ -40,91 +42,160 @@ Values transposeInSpans(Emitter &e, Values vectors, int64_t unit, int64_t span) 
   return vectors;
 }
 
+/// Lays lane k of all the vectors before lane k + 1, or `undoes` that.
+Values interleave(Emitter &e, Values vectors, bool undoes) {
+  const int64_t count = std::ssize(vectors);
+  if (!llvm::isPowerOf2_64(count))
+    return llvm::map_to_vector(llvm::seq(count), [&](int64_t k) {
+      return pickLanes(e.b, vectors, [&](int64_t lane) {
+        int64_t position = k * kLanes + lane;
+        return undoes ? lane * count + k : position % count * kLanes + position / count;
+      });
+    });
+  if (!undoes)
+    return transposeInSpans(e, vectors, 1, kLanes);
+  for (int64_t done = 1; done < count; done *= 2) {
+    Values next;
+    for (int64_t parity : {0, 1})
+      for (int64_t k = 0; k < count; k += 2)
+        next.push_back(shuffle(e.b, vectors[k], vectors[k + 1], kLanes,
+                               [&](int64_t lane) { return 2 * lane + parity; }));
+    vectors = std::move(next);
+  }
+  return vectors;
+}
+
+/// A block takes `width` elements from each of its `lines`.
+struct Block {
+  int64_t lines, width;
+};
+
+Block blockOf(const Emitter &e, const Transposition &transposition) {
+  const InstructionSet &set = *e.b.set;
+  int64_t bytes = transposition.from.start(0).elementBytes();
+  int64_t line = kCacheLine / bytes;
+  // Such a block of 16 lines must leave half of the registers free.
+  bool fitsRegisters = set.registers * set.registerBytes >= 2 * kLanes * kCacheLine;
+  if (transposition.linesShareCacheSets && fitsRegisters && line >= kLanes &&
+      transposition.to.minCount >= line)
+    return {kLanes, line};
+  // Eight lines fit one set of the first cache, and their addresses fit the registers.
+  bool takesHalf = transposition.finishesLines ? transposition.from.minCount < kLanes && bytes > 1
+                                               : bytes * kLanes > set.registerBytes;
+  return {takesHalf ? kLanes / 2 : kLanes, kShuffleBytes / bytes};
+}
+
 /// A block that would stick out is moved back, and so moves some elements twice.
-void transposeByBlocks(Emitter &e, const Transposition &transposition, int64_t width) {
+void transposeByBlocks(Emitter &e, const Transposition &transposition, const Block &block) {
   const Lines &from = transposition.from;
   const Lines &to = transposition.to;
-  auto linesFrom = [&](const Int &first) {
-    return llvm::map_to_vector(llvm::seq(kLanes), [&](int64_t k) {
-      return from.start(first + (k < from.minCount ? k : min(k, from.count - 1)));
+  // Where lines lie evenly, the bands share their addresses and differ in an offset.
+  auto linesOf = [&](const Int &first) {
+    return llvm::map_to_vector(llvm::seq(block.lines), [&](int64_t k) {
+      Int number = k < from.minCount ? k : min(k, from.count - 1);
+      return from.start(from.stride.is(0) ? first + number : number);
     });
   };
-  auto firstOf = [&](const Int &band) { return max(min(band, from.count - kLanes), 0); };
-  auto transpose = [&](ArrayRef<Pointer> lines, const Int &first, const Int &step) {
-    Int offset =
-        to.minCount >= width ? min(step, to.count - width) : max(min(step, to.count - width), 0);
-    for (auto [k, vector] : llvm::enumerate(transposeBlock(e, lines, offset, width)))
-      (to.start(offset + static_cast<int64_t>(k)) + first).store(vector);
+  auto transpose = [&](const Int &band, const Int &step) {
+    Int first = max(min(band, from.count - block.lines), 0);
+    Int last = to.count - block.width;
+    Int offset = min(step, to.minCount >= block.width ? last : max(last, 0));
+    Values vectors = transposeBlock(e, linesOf(first), first * from.stride + offset, block.width);
+    for (auto [k, vector] : llvm::zip(llvm::seq(block.width), vectors))
+      (to.stride.is(0) ? to.start(offset + k) + first : to.start(k) + (offset * to.stride + first))
+          .store(vector);
   };
   if (transposition.finishesLines)
-    return forRange(e.b, {0, to.count}, width, [&](const Int &step) {
-      forRange(e.b, {0, from.count}, kLanes,
-               [&](const Int &band) { transpose(linesFrom(firstOf(band)), firstOf(band), step); });
+    return forRange(e.b, {0, to.count}, block.width, [&](const Int &step) {
+      forRange(e.b, {0, from.count}, block.lines, [&](const Int &band) { transpose(band, step); });
     });
-  forRange(e.b, {0, from.count}, kLanes, [&](const Int &band) {
-    Int first = firstOf(band);
-    SmallVector<Pointer> lines = linesFrom(first);
-    forRange(e.b, {0, to.count}, width, [&](const Int &step) {
+  forRange(e.b, {0, from.count}, block.lines, [&](const Int &band) {
+    forRange(e.b, {0, to.count}, block.width, [&](const Int &step) {
       if (transposition.progress)
-        transposition.progress(band * to.count + step * min(from.count - band, kLanes),
-                               kLanes * width);
-      transpose(lines, first, step);
+        transposition.progress(band * to.count + step * min(from.count - band, block.lines),
+                               block.lines * block.width);
+      transpose(band, step);
     });
   });
 }
 
-/// Whether `few` are few enough to be interleaved into `many`, or out of them, by shuffles alone.
-bool canInterleave(const Lines &few, const Lines &many) {
-  return many.arePacked && few.count.known().value_or(INT64_MAX) <= kMaxInterleavedLines;
-}
-
-/// Takes 16 of the many lines at a time, as one run. The last set is moved back to be whole.
-void transposeByInterleaving(Emitter &e, const Transposition &transposition, bool isFromFew) {
+/// Interleaves `count` lines into many that follow each other, or the reverse. It takes a set of
+/// the many at a time, as one run. The last set is moved back to be whole.
+void transposeByInterleaving(Emitter &e, const Transposition &transposition, bool isFromFew,
+                             int64_t count) {
   const Lines &few = isFromFew ? transposition.from : transposition.to;
   const Lines &many = isFromFew ? transposition.to : transposition.from;
-  const int64_t count = few.count.known().value_or(1);
   Emitter::Scope scope(e);
   e.b.lanes = kLanes;
-  forRange(e.b, {0, many.count}, kLanes, [&](const Int &step) {
-    if (transposition.progress)
-      transposition.progress(step * count, kLanes * count);
+  SmallVector<Pointer> lines = llvm::map_to_vector(llvm::seq(count), few.start);
+  Pointer run = many.start(0);
+  auto move = [&](const Int &step) {
     Int first = min(step, many.count - kLanes);
-    auto inFew = [&](int64_t k) { return few.start(k) + first; };
-    auto inMany = [&](int64_t k) { return many.start(first) + k * kLanes; };
+    auto inFew = [&](int64_t k) { return lines[k] + first; };
+    auto inMany = [&](int64_t k) { return run + first * count + k * kLanes; };
     Values vectors = llvm::map_to_vector(llvm::seq(count), [&](int64_t k) {
       return (isFromFew ? inFew(k) : inMany(k)).loadVector();
     });
-    for (int64_t k = 0; k < count; ++k)
-      (isFromFew ? inMany(k) : inFew(k)).store(pickLanes(e.b, vectors, [&](int64_t lane) {
-        int64_t position = k * kLanes + lane;
-        return isFromFew ? position % count * kLanes + position / count : lane * count + k;
-      }));
+    for (auto [k, vector] : llvm::zip(llvm::seq(count), interleave(e, vectors, !isFromFew)))
+      (isFromFew ? inMany(k) : inFew(k)).store(vector);
+  };
+  // `progress` hears of a few cache lines at a time.
+  const int64_t batch = std::max(4 * kCacheLine / run.elementBytes() / (count > 2 ? 2 : 1), kLanes);
+  forRange(e.b, {0, many.count}, batch, [&](const Int &first) {
+    if (transposition.progress)
+      transposition.progress(first * count, batch * count);
+    forRange(e.b, {first, min(first + batch, many.count)}, kLanes, move);
   });
+}
+
+/// Interleaves if that suits, with a loop for each count that one side may turn out to have.
+/// Returns 1 if it did, and else 0.
+Int tryInterleaving(Emitter &e, const Transposition &transposition, bool isFromFew) {
+  const Lines &few = isFromFew ? transposition.from : transposition.to;
+  const Lines &many = isFromFew ? transposition.to : transposition.from;
+  Int done = 0;
+  if (many.stride.is(0) || !(few.count.known() || few.mayBeFew))
+    return done;
+  for (int64_t count = std::max<int64_t>(few.minCount, 1); count <= kMaxInterleavedLines; ++count) {
+    Int suits = equals(few.count, count) * equals(many.stride, count) * reaches(many, kLanes);
+    ifPositive(e.b, suits, [&] { transposeByInterleaving(e, transposition, isFromFew, count); });
+    done = done + suits;
+  }
+  return done;
+}
+
+/// A register of 16-bit elements takes 16 lines, unless its halves are stored apart. That pays
+/// where the lines are long. Returns 1 if it did so, and else 0.
+Int tryHalfRegisters(Emitter &e, const Transposition &transposition) {
+  const Lines &from = transposition.from;
+  const Lines &to = transposition.to;
+  const Block block{kLanes / 2, kLanes};
+  if (from.start(0).elementBytes() != 2 || e.b.set->registerBytes != 2 * kLanes ||
+      !transposition.mayOverrun)
+    return 0;
+  Int suits = reaches(to, kLongLine) * reaches(from, kMinLines);
+  ifPositive(e.b, suits, [&] { transposeByBlocks(e, transposition, block); });
+  return suits;
 }
 
 /// Takes the lines of `from` from `firstLine` on. The longer side is the inner loop.
 void transposeByElements(Emitter &e, const Transposition &transposition, const Int &firstLine) {
-  constexpr int64_t kUnrolled = 16;
   const Lines &from = transposition.from;
   const Lines &to = transposition.to;
   Int lines = from.count - firstLine;
   auto nest = [&](const Int &applies, bool linesAreInner) {
-    auto move = [&](const Int &outer, const Int &inner) {
-      auto [k, j] = linesAreInner ? std::pair(inner, outer) : std::pair(outer, inner);
-      Value element = (from.start(firstLine + k) + j).load();
-      (to.start(j) + (firstLine + k)).store(element);
-    };
     Int length = linesAreInner ? lines : to.count;
-    Int whole = length - length % kUnrolled;
     Int count = linesAreInner ? to.count : lines;
     forRange(e.b, {0, isPositive(applies) * count}, 1, [&](const Int &outer) {
-      forRange(e.b, {0, whole}, kUnrolled, [&](const Int &first) {
+      forRange(e.b, {0, length}, kLanes, [&](const Int &first) {
         if (transposition.progress)
-          transposition.progress(outer * length + first, kUnrolled);
-        for (int64_t step = 0; step < kUnrolled; ++step)
-          move(outer, first + step);
+          transposition.progress(outer * length + first, kLanes);
+        forRange(e.b, {first, min(first + kLanes, length)}, 1, [&](const Int &inner) {
+          auto [k, j] = linesAreInner ? std::pair(inner, outer) : std::pair(outer, inner);
+          Value element = (from.start(firstLine + k) + j).load();
+          (to.start(j) + (firstLine + k)).store(element);
+        });
       });
-      forRange(e.b, {whole, length}, 1, [&](const Int &inner) { move(outer, inner); });
     });
   };
   Int hasMoreLines = from.minCount >= kLanes ? 1 : lines - to.count;
@@ -132,27 +203,43 @@ void transposeByElements(Emitter &e, const Transposition &transposition, const I
   nest(1 - hasMoreLines, false);
 }
 
-/// How many elements of each line a block takes.
-int64_t blockWidth(const Emitter &e, const Transposition &transposition) {
-  int64_t bytes = transposition.from.start(0).elementBytes();
-  int64_t line = kCacheLine / bytes;
-  // Such a block of 16 lines must leave half of the registers free.
-  bool fitsRegisters = e.b.set->registers * e.b.set->registerBytes >= 2 * kLanes * kCacheLine;
-  bool takesLine = transposition.linesShareCacheSets && fitsRegisters && line >= kLanes &&
-                   transposition.to.minCount >= line;
-  return takesLine ? line : kShuffleBytes / bytes;
+/// By blocks as far as they fit, and else by elements.
+void transposeAnyShape(Emitter &e, const Transposition &transposition) {
+  const Lines &from = transposition.from;
+  const Lines &to = transposition.to;
+  Block block = blockOf(e, transposition);
+  Int isWide = reaches(to, block.width);
+  Int fits = isWide * reaches(from, transposition.mayOverrun ? kMinLines : block.lines);
+  // Lines that are shorter than a block are read as if they were not. The last few of them are
+  // left out, since the tensor may end there.
+  Int readsOn = (1 - isWide) * (transposition.hasSpareLines ? isPositive(from.stride) : 0) *
+                reaches(to, kMinElements) * reaches(from, block.lines + block.width);
+  Transposition blocks = transposition;
+  blocks.from.count = from.count - readsOn * block.width;
+  blocks.from.minCount = std::min(from.minCount, block.lines);
+  ifPositive(e.b, fits + readsOn, [&] { transposeByBlocks(e, blocks, block); });
+  ifPositive(e.b, 1 - fits,
+             [&] { transposeByElements(e, transposition, readsOn * blocks.from.count); });
+}
+
+/// How far apart a load's runs along the middle loop are, or 0 if that differs.
+Int strideOfRuns(Emitter &e, NodeId load) {
+  SmallVector<Digit, 2> digits =
+      digitsOf(e.body, e.body.nodes[load].as<LoadNode>()->index, e.schedule.inner);
+  return digits.size() == 1 ? e.size(digits.front().stride) : 0;
 }
 
 } // namespace
 
 Values transposeBlock(Emitter &e, ArrayRef<Pointer> lines, const Int &offset, int64_t width) {
   const int64_t piece = kShuffleBytes / lines.front().elementBytes();
+  const int64_t count = std::ssize(lines);
   Emitter::Scope scope(e);
   e.b.lanes = width;
   SmallVector<Values> sets;
   for (int64_t k = 0; k < piece; ++k) {
     Values parts;
-    for (int64_t line = k; line < std::ssize(lines); line += piece)
+    for (int64_t line = k; line < count; line += piece)
       parts.push_back((lines[line] + offset).loadVector());
     parts =
         width == piece ? Values{concatenate(e.b, parts)} : transposeInSpans(e, parts, piece, width);
@@ -163,36 +250,23 @@ Values transposeBlock(Emitter &e, ArrayRef<Pointer> lines, const Int &offset, in
   Values transposed;
   for (const Values &set : sets) {
     Values vectors = transposeInSpans(e, set, 1, piece);
-    if (width <= kLanes)
+    if (width <= count)
       llvm::append_range(transposed, vectors);
-    for (int64_t first = 0; width > kLanes && first < width; first += kLanes)
+    for (int64_t first = 0; width > count && first < width; first += count)
       for (Value vector : vectors)
-        transposed.push_back(someLanes(e.b, vector, first, kLanes));
+        transposed.push_back(someLanes(e.b, vector, first, count));
   }
   return transposed;
 }
 
 void emitTransposition(Emitter &e, const Transposition &transposition) {
-  const Lines &from = transposition.from;
-  const Lines &to = transposition.to;
-  if (bool isFromFew = canInterleave(from, to); isFromFew || canInterleave(to, from)) {
-    Int interleaves = reaches(isFromFew ? to : from, kLanes);
-    ifPositive(e.b, interleaves, [&] { transposeByInterleaving(e, transposition, isFromFew); });
-    ifPositive(e.b, 1 - interleaves, [&] { transposeByElements(e, transposition, 0); });
-    return;
-  }
-  int64_t width = blockWidth(e, transposition);
-  Int fits = reaches(to, width) * reaches(from, transposition.mayOverrun ? kMinLines : kLanes);
-  // Lines that are shorter than a block are read as if they were not. The last `width` of them are
-  // left out, since the tensor may end there.
-  Int readsOn = (1 - reaches(to, width)) * isPositive(transposition.mayReadOn) *
-                reaches(to, kMinElements) * reaches(from, kLanes + width);
-  Transposition blocks = transposition;
-  blocks.from.count = from.count - readsOn * width;
-  blocks.from.minCount = std::min(from.minCount, kLanes);
-  ifPositive(e.b, fits + readsOn, [&] { transposeByBlocks(e, blocks, width); });
-  ifPositive(e.b, 1 - fits,
-             [&] { transposeByElements(e, transposition, readsOn * blocks.from.count); });
+  Int isDone = tryInterleaving(e, transposition, /*isFromFew=*/true);
+  ifPositive(e.b, 1 - isDone, [&] {
+    ifPositive(e.b, 1 - tryInterleaving(e, transposition, /*isFromFew=*/false), [&] {
+      ifPositive(e.b, 1 - tryHalfRegisters(e, transposition),
+                 [&] { transposeAnyShape(e, transposition); });
+    });
+  });
 }
 
 int64_t minPieceLength(const Emitter &e, const AxisList &axes, const Size &side) {
@@ -213,36 +287,39 @@ void transposeLoad(Emitter &e, NodeId id, const TileView &tile, const TilePrefet
   const Node &node = e.body.nodes[id];
   SmallVector<Digit, 2> digits = digitsOf(e.body, node.as<LoadNode>()->index, e.schedule.inner);
   Size step = digits.front().stride * byteWidth(node.type);
-  auto isPacked = [](const Int &distance, const Int &length) {
-    return distance.known() && distance.known() == length.known();
-  };
   Int height = rows.end - rows.begin;
   Int width = columns.end - columns.begin;
   auto inTile = [&](const Int &j) { return to + j * stride; };
   auto prefetch = [&](const Int &position, int64_t count) {
     prefetcher.whileTransposing(id, position, count);
   };
-  Int sourceStride = digits.size() == 1 ? e.size(digits.front().stride) : 0;
-  emitTransposition(e, {.from = {width, inTensor, tile.minColumns, isPacked(sourceStride, height)},
-                        .to = {height, inTile, tile.minRows, isPacked(stride, width)},
+  // Only the side that a run-time size can make both short and packed gets code for that.
+  bool isPacked = stride.get(e.b) == width.get(e.b);
+  emitTransposition(e, {.from = {width, inTensor, tile.minColumns, strideOfRuns(e, id), isPacked},
+                        .to = {height, inTile, tile.minRows, stride, !isPacked},
                         .mayOverrun = true,
-                        .mayReadOn = sourceStride,
+                        .hasSpareLines = true,
                         .progress = prefetch,
                         .linesShareCacheSets = step.exactDiv(kCacheSetPeriod / 2).has_value()});
 }
 
 TilePrefetcher::TilePrefetcher(Emitter &e, const Size &height, const Size &width, Int outer,
                                Int row, Int column)
-    : e(e), height(e, height), elements(e.size(height * width)), outer(outer), row(row),
-      column(column) {}
+    : e(e), divisor(e, height), height(e.size(height)), elements(e.size(height * width)),
+      outer(outer), row(row), column(column) {}
 
 void TilePrefetcher::prefetch(NodeId load, const Int &position, int64_t count) const {
   if (!e.options.prefetches)
     return;
-
-  e.addressOfLoad(load, {{e.schedule.outer, outer},
-                         {e.schedule.middle, row + height.remainder(position)},
-                         {e.schedule.inner, column + height.quotient(position)}})
+  auto at = [&](const Int &down, const Int &across) {
+    return e.addressOfLoad(load, {{e.schedule.outer, outer},
+                                  {e.schedule.middle, row + down},
+                                  {e.schedule.inner, column + across}});
+  };
+  Int stride = strideOfRuns(e, load);
+  Int run = divisor.quotient(position);
+  // The first form leaves less to be computed in the loops.
+  (stride.is(0) ? at(position - run * height, run) : at(0, 0) + position + run * (stride - height))
       .prefetch(count);
 }
 

@@ -13,8 +13,10 @@ struct Lines {
   llvm::function_ref<Pointer(Int)> start;
   /// What `count` is known to reach.
   int64_t minCount = 0;
-  /// Whether each line is known to start where the last one ends.
-  bool arePacked = false;
+  /// How far each line starts from the last, or 0 if that is not always the same.
+  Int stride;
+  /// Whether a run-time `count` of up to 4 is worth code of its own.
+  bool mayBeFew = false;
 };
 
 struct Transposition {
@@ -22,8 +24,8 @@ struct Transposition {
   Lines from, to;
   /// Whether the lines of `to` ascend, and the vector after each one's start may be overwritten.
   bool mayOverrun = false;
-  /// Above 0 if the lines of `from` ascend within one buffer, and `to` has room for 16 lines.
-  Int mayReadOn;
+  /// Whether `to` has room for 16 lines, however few it has.
+  bool hasSpareLines = false;
   /// If given, emits work to be done beside moving `count` elements, after `position` others.
   llvm::function_ref<void(const Int &position, int64_t count)> progress;
   /// Then the lines of `from` push each other out of the first cache, and are read a whole cache
@@ -41,7 +43,7 @@ constexpr int64_t kShuffleBytes = 16;
 
 /// `width` elements from `offset` on in each line become a vector for each of them. Where that is
 /// one piece, the loads put the pieces where they belong, and no shuffle leaves one. Any other
-/// width needs 16 lines.
+/// width needs at least a piece of lines.
 Values transposeBlock(Emitter &e, llvm::ArrayRef<Pointer> lines, const Int &offset, int64_t width);
 
 /// The fewest iterations in a piece of `side` of a loop over `axes`, as far as is known.
@@ -67,8 +69,8 @@ private:
   void prefetch(gk::NodeId load, const Int &position, int64_t count) const;
 
   Emitter &e;
-  SmallDivisor height;
-  Int elements, outer, row, column;
+  SmallDivisor divisor;
+  Int height, elements, outer, row, column;
 };
 
 struct TileView {

@@ -49,8 +49,7 @@ constexpr int64_t kCostOfGoingAcross = 4;
 constexpr int64_t kNarrowColumns = 128;
 /// With more, it does so for this many rows at a time.
 constexpr int64_t kRowsPerBand = 4;
-/// A Transpose tile has about this many rows and elements, so that it stays in a 1 MB cache with
-/// its source and the next one. Tiles of 128 × 128 take a fifth longer on Zen 4.
+/// A Transpose tile has about this many rows. A group of short rows has at most this many elements.
 constexpr int64_t kTileRows = 128;
 constexpr int64_t kTileElements = 64 << 10;
 /// A launch that fits the shared cache needs no long runs, and does a tenth better with a tile in
@@ -86,6 +85,10 @@ struct CoreTuning {
   int64_t columnPrefetchingBytes = kLargeBytes;
   /// Zen 3 reads long runs of wide elements up to 15% faster by itself, unless stores stream too.
   bool leavesWideRunsToHardware = false;
+  /// The elements of a large Transpose tile, unless its rows would get too short. Zen 4 takes a
+  /// fifth longer with 128 × 128, and Zen 3, whose second cache is half as large, a third longer
+  /// with more.
+  int64_t tileElements = kTileElements;
   /// With fewer instructions for each vector, the longest ones only take longer to compile.
   /// On Zen 4 they spare a float16 GeLU a sixth of its time, and a softmax nothing.
   int64_t costForLongestVectors = 40;

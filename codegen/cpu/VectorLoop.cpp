@@ -87,10 +87,15 @@ static bool canShiftVectors(const Emitter &e) {
   return !isPiecewise && (!length.isConstant() || length.constant() >= kShortestStreamedRow);
 }
 
+std::optional<unsigned> storeToAlign(const Emitter &e, ArrayRef<unsigned> stores) {
+  const auto *streamed = llvm::find_if(stores, [&](unsigned store) { return e.mayStream(store); });
+  return streamed != stores.end() && canShiftVectors(e) ? std::optional(*streamed) : std::nullopt;
+}
+
 void forVectors(Emitter &e, const Range &range, ArrayRef<unsigned> stores,
                 llvm::function_ref<void()> body) {
-  const auto *streamed = llvm::find_if(stores, [&](unsigned store) { return e.mayStream(store); });
-  if (streamed == stores.end() || !canShiftVectors(e)) {
+  std::optional<unsigned> streamed = storeToAlign(e, stores);
+  if (!streamed) {
     forVectors(e, range, ValueRange(), [&](ValueRange) {
       body();
       return Values();

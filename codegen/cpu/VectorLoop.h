@@ -14,8 +14,11 @@ namespace opweld::codegen::cpu {
 Values forVectors(Emitter &e, const Range &range, mlir::ValueRange carried,
                   llvm::function_ref<Values(mlir::ValueRange)> body);
 
-/// The same where lanes and order do not matter, so the vectors can start where the first of
-/// `stores` that streams is aligned.
+/// The first of `stores` that streams, if the loop's vectors may start anywhere to suit it.
+std::optional<unsigned> storeToAlign(const Emitter &e, llvm::ArrayRef<unsigned> stores);
+
+/// `forVectors` where lanes and order do not matter. If there is a store to align, the vectors
+/// start where that is aligned, and `range` may start and end anywhere.
 void forVectors(Emitter &e, const Range &range, llvm::ArrayRef<unsigned> stores,
                 llvm::function_ref<void()> body);
 

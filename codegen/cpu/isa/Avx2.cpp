@@ -27,6 +27,7 @@ CoreTuning tuningFor(StringRef cpu) {
           .prefetchingBytes = kStreamingBytes,
           .columnPrefetchingBytes = kStreamingBytes,
           .leavesWideRunsToHardware = true,
+          .tileElements = 4 << 10,
           .costForLongestVectors = INT64_MAX,
           .costForLongestNarrowVectors = 16,
           .longestKeptRow = 2 << 20};

@@ -21,6 +21,21 @@ struct MapScheduler final : CpuScheduler {
     return RowGroups::upTo(kLongestGroupedRow, body, schedule);
   }
 
+  /// A long run that skips elements fetches their cache lines again when it is their turn.
+  Workload workload(const Body &body, const Schedule &schedule, double) const override {
+    double rereads = 0;
+    forEachAccess(body, setOf(schedule.inner), [&](const Index &index, Type element) {
+      auto bytes = static_cast<double>(byteWidth(element));
+      Digit run = digitsOf(body, index, schedule.inner).front();
+      double step = bytes * estimate(run.stride);
+      double fetched = std::min<double>(step, kCacheLine);
+      bool fillsGaps = llvm::any_of(index.axes, [](const auto &term) { return term.stride == 1; });
+      if (step > bytes && fillsGaps && fetched * estimate(run.extent) > kPrivateCacheBytes)
+        rereads += (1 - bytes / step) * fetched * estimate(body.extentOf(body.allAxes()));
+    });
+    return {.rereads = rereads};
+  }
+
   Size emit(Emitter &e) const override {
     const Schedule &schedule = e.schedule;
     llvm::SmallVector<unsigned> stores = e.body.storesOver(e.body.allAxes());

@@ -16,6 +16,10 @@ namespace {
 
 /// How many rows ahead the copy of a panel prefetches.
 constexpr int64_t kPanelLead = 96;
+/// Shorter runs of a result would not pay for starting a row of a large tile.
+constexpr int64_t kMinTileRowBytes = 512;
+/// With longer rows, a group has too few of them to read its source in long runs.
+constexpr int64_t kLongestGroupedTileRow = 384;
 
 /// Whether each row is one vector that is only copied, so that the body would be all overhead.
 bool copiesPanels(const Body &body, const Schedule &schedule) {
@@ -28,7 +32,8 @@ bool copiesPanels(const Body &body, const Schedule &schedule) {
 class Tile {
 public:
   explicit Tile(Emitter &e);
-  void emit(const Range &tileRows, const Range &tileColumns, const TilePrefetcher &prefetcher);
+  /// `next` is the outer counter, the row and the column at which the next tile starts.
+  void emit(const Range &tileRows, const Range &tileColumns, const std::array<Int, 3> &next);
 
   Size height, width;
 
@@ -39,6 +44,8 @@ private:
     Pointer tile;
   };
 
+  Int distanceToLine(const Int &row);
+  Range columnsOf(const Int &row);
   void compute(const Int &row, const TilePrefetcher &prefetcher);
   void prefetchTarget(unsigned store, const Int &position);
   void transposeOut(const Transposed &store);
@@ -49,6 +56,10 @@ private:
   Int stride;
   SmallVector<Transposed> loads, stores;
   SmallVector<unsigned> directStores;
+  /// A cache line that two tiles share could not be streamed, so each row's borders move on to
+  /// where the lines of this store begin. The tile then reads `overlap` more columns.
+  std::optional<unsigned> aligned;
+  Int overlap;
   Range rows, columns;
 };
 
@@ -67,6 +78,16 @@ bool hasSmallTiles(const Emitter &e) {
          (e.options.streams == 0 && isWhole(e.schedule.middle) && isWhole(e.schedule.inner));
 }
 
+/// The size of the narrowest element that goes through the tile.
+int64_t transposedBytes(const Emitter &e) {
+  int64_t bytes = sizeof(float);
+  forEachAccess(e.body, e.body.allAxes(), [&](const Index &index, Type element) {
+    if (isTransposed(e.body, e.schedule, index))
+      bytes = std::min(bytes, byteWidth(element));
+  });
+  return bytes;
+}
+
 /// A tile that has all rows reads whole runs of its source, so it may be twice as high.
 Size tileHeight(const Emitter &e) {
   Size rows = e.body.extentOf(e.schedule.middle);
@@ -78,20 +99,23 @@ Size tileHeight(const Emitter &e) {
 
 /// A tile of few rows is that much wider.
 Size tileWidth(const Emitter &e, const Size &height) {
-  int64_t elements = hasSmallTiles(e) ? kSmallTileSide * kSmallTileSide : kTileElements;
-  return evenSide(e.body.extentOf(e.schedule.inner),
-                  min(floorDiv(elements, height), 2 * kElementsPerTask));
+  Size columns = e.body.extentOf(e.schedule.inner);
+  if (hasSmallTiles(e))
+    return evenSide(columns, floorDiv(kSmallTileSide * kSmallTileSide, height));
+  Size width = min(floorDiv(e.options.core.tileElements, height), 2 * kElementsPerTask);
+  return evenSide(columns, max(width, kMinTileRowBytes / transposedBytes(e)));
 }
 
 Tile::Tile(Emitter &e)
     : height(tileHeight(e)), width(tileWidth(e, height)), e(e),
       minRows(minPieceLength(e, e.schedule.middle, height)),
       minColumns(minPieceLength(e, e.schedule.inner, width)) {
-  // With one vector more than the columns, so that the rows do not share cache sets.
+  // With room for the overlap, and an odd number of vectors so that the rows do not share cache
+  // sets.
   Size padded = alignUp(width, 2 * kLongVector) + kLongVector;
   stride = e.size(padded);
   auto reserve = [&](Type element) {
-    return e.scratch(max(height, kLanes) * padded, storageType(element));
+    return e.scratch(max(height, kLanes) * padded + kLanes, storageType(element));
   };
   for (auto [id, node] : llvm::enumerate(e.body.nodes))
     if (const auto *load = node.as<LoadNode>();
@@ -102,6 +126,25 @@ Tile::Tile(Emitter &e)
       stores.push_back({static_cast<unsigned>(number), reserve(e.body.nodes[store.value].type)});
     else
       directStores.push_back(number);
+  if (stores.empty() && width != e.body.extentOf(e.schedule.inner))
+    aligned = storeToAlign(e, directStores);
+}
+
+/// From the start of the whole row, so that all its tiles agree.
+Int Tile::distanceToLine(const Int &row) {
+  Emitter::Scope scope(e);
+  e.b.lanes = kLongVector;
+  e.enter(e.schedule.middle, row);
+  e.enter(e.schedule.inner, 0);
+  return aligned ? e.addressOfStore(*aligned).distanceToAlignment() : 0;
+}
+
+Range Tile::columnsOf(const Int &row) {
+  if (!aligned)
+    return columns;
+  Int shift = min(distanceToLine(row), overlap);
+  Int end = min(columns.end + shift, e.extent(e.schedule.inner));
+  return {min(columns.begin + min(columns.begin, shift), end), end};
 }
 
 /// A transposed result is written through the cache, in pieces of lines that must be there first.
@@ -156,14 +199,18 @@ void Tile::compute(const Int &row, const TilePrefetcher &prefetcher) {
   Emitter::Scope scope(e);
   e.enter(e.schedule.middle, row);
   e.hoist(e.body.valuesOf(e.body.storesOver(e.body.allAxes())));
-  prefetchEnds(e, columns, directStores, {{e.schedule.middle, row + 2 * kTilePrefetchRows}});
-  forVectors(e, columns, directStores, [&] {
+  // Where the borders move, only the ends of a whole row are inside a line.
+  ifPositive(e.b, aligned ? 1 - columns.begin : 1, [&] {
+    prefetchEnds(e, aligned ? Range{0, e.extent(e.schedule.inner)} : columns, directStores,
+                 {{e.schedule.middle, row + 2 * kTilePrefetchRows}});
+  });
+  forVectors(e, columnsOf(row), directStores, [&] {
     Int offset = (row - rows.begin) * stride + e.vectorCounter() - columns.begin;
     Int position =
         (row - rows.begin) * (columns.end - columns.begin) + e.vectorCounter() - columns.begin;
-    for (const Pointer &ahead :
+    for (const Pointer &operand :
          addressesToPrefetch(e, {{e.schedule.middle, row + kTilePrefetchRows}}))
-      ahead.prefetchVector();
+      operand.prefetchVector();
     for (const auto &[id, tile] : loads) {
       prefetcher.whileComputing(id, position);
       e.define(id, emitDecode(e.b, (tile + offset).loadVector(), e.body.nodes[id].type));
@@ -177,13 +224,21 @@ void Tile::compute(const Int &row, const TilePrefetcher &prefetcher) {
   });
 }
 
-void Tile::emit(const Range &tileRows, const Range &tileColumns, const TilePrefetcher &prefetcher) {
+void Tile::emit(const Range &tileRows, const Range &tileColumns, const std::array<Int, 3> &next) {
   rows = tileRows;
   columns = tileColumns;
   if (loads.size() == 1 && stores.empty() && e.schedule.inner.size() == 1 &&
       copiesPanels(e.body, e.schedule))
     return copyPanel();
-  TileView view{rows, columns, minRows, minColumns};
+  if (aligned) {
+    int64_t bytes = byteWidth(e.body.nodes[e.body.stores[*aligned].value].type);
+    overlap = min(distanceToLine(rows.begin) + distanceToLine(rows.begin + 1), 1) *
+              std::min(kCacheLine / bytes, kLongVector);
+  }
+  auto [outer, row, column] = next;
+  TilePrefetcher prefetcher(e, height, width, outer, row, column + min(column, overlap));
+  Range read{columns.begin, min(columns.end + overlap, e.extent(e.schedule.inner))};
+  TileView view{rows, aligned ? read : columns, minRows, minColumns};
   for (const auto &[id, tile] : loads)
     transposeLoad(e, id, view, prefetcher, tile, stride);
   forRange(e.b, rows, 1, [&](const Int &row) { compute(row, prefetcher); });
@@ -203,7 +258,7 @@ struct TransposeScheduler final : CpuScheduler {
   }
 
   std::optional<RowGroups> groups(const Body &body, const Schedule &schedule) const override {
-    return RowGroups::upTo(kLongestGroupedRow, body, schedule);
+    return RowGroups::upTo(kLongestGroupedTileRow, body, schedule);
   }
 
   Size emit(Emitter &e) const override {
@@ -225,7 +280,7 @@ struct TransposeScheduler final : CpuScheduler {
       e.enter(schedule.outer, outer);
       tile.emit(Range::piece(band, height, e.extent(schedule.middle)),
                 Range::piece(piece, width, e.extent(schedule.inner)),
-                {e, tile.height, tile.width, nextOuter, nextBand * height, nextPiece * width});
+                {nextOuter, nextBand * height, nextPiece * width});
     });
     return tasks;
   }
