@@ -1,7 +1,8 @@
 #include "codegen/cpu/GroupLoops.h"
 
 #include "codegen/common/Elementwise.h"
-#include "codegen/cpu/GroupReductions.h"
+#include "codegen/cpu/Forms.h"
+#include "codegen/cpu/GroupColumns.h"
 #include "codegen/cpu/GroupValues.h"
 #include "codegen/cpu/SingleElementRows.h"
 #include "codegen/cpu/SweepPlan.h"
@@ -250,8 +251,8 @@ void Group::emitSweep(const Sweep &sweep, const Int &outer) {
       continue;
     }
     Int block = outer * ceilDiv(e.extent(groups.rows), kRowsPerBlock) + rows.begin / kRowsPerBlock;
-    reduceColumns(e, accumulator, lifted,
-                  e.partials(id, accumulator.partialType()) + block * e.size(length));
+    reduceColumnBlocks(e, accumulator, lifted,
+                       e.partials(id, accumulator.partialType()) + block * e.size(length));
   }
 }
 
@@ -296,8 +297,13 @@ Size Group::emitTasks() {
     rows = Range::piece(number, e.size(maxRows), e.extent(groups.rows));
     auto [nextOuter, nextNumber] = e.divide(task + 1, groups.leading, count);
     Int nextRow = nextNumber * e.size(maxRows);
-    nextGroup = addressesToPrefetch(
-        e, {{groups.leading, nextOuter}, {groups.rows, nextRow}, {e.schedule.inner, 0}});
+    {
+      // A single column has no inner loop to be contiguous along.
+      Emitter::Scope scope(e);
+      e.setLaneAxes(groups.flat, /*isAcrossRows=*/true);
+      nextGroup = addressesToPrefetch(
+          e, {{groups.leading, nextOuter}, {groups.rows, nextRow}, {e.schedule.inner, 0}});
+    }
     if (e.schedule.transposes)
       prefetcher.emplace(e, min(maxRows, e.body.extentOf(groups.rows)), length, nextOuter, nextRow,
                          0);
@@ -313,12 +319,9 @@ Size emitGroupLoops(Emitter &e, const RowGroups &groups) {
   if (length.isConstant() || length.exactDiv(2) || (length - 2).isNonNegative() ||
       e.schedule.hasCombiningStep())
     return Group(e, groups).emitTasks();
-  Size isLonger = exceeds(length, 1);
-  Size ofGroups, ofSingles;
-  ifPositive(
-      e.b, e.size(isLonger), [&] { ofGroups = Group(e, groups).emitTasks(); },
-      [&] { ofSingles = emitSingleElementRows(e, groups); });
-  return isLonger * ofGroups + (1 - isLonger) * ofSingles;
+  return emitEither(
+      e, exceeds(length, 1), [&] { return Group(e, groups).emitTasks(); },
+      [&] { return emitSingleElementRows(e, groups); });
 }
 
 } // namespace opweld::codegen::cpu

@@ -1,5 +1,7 @@
 #include "codegen/cpu/RowBlocks.h"
 
+#include "codegen/cpu/Forms.h"
+#include "codegen/cpu/Shuffles.h"
 #include "codegen/cpu/VectorLoop.h"
 
 using namespace mlir;
@@ -15,16 +17,22 @@ Range rowsOfBlock(Emitter &e, const Int &block) {
   return Range::piece(block, kRowsPerBlock, e.extent(e.schedule.middle));
 }
 
-Values descend(Emitter &e, const Range &rows, const Reductions &reductions, ValueRange initial,
-               ArrayRef<unsigned> stores, llvm::function_ref<void(Int)> prefetch) {
-  return forRange(e.b, rows, 1, initial, [&](const Int &row, ValueRange carried) {
+Values descend(Emitter &e, const Range &rows, ValueRange initial, RowStep step) {
+  return forRange(e.b, rows, 1, initial, [&](const Int &row, ValueRange partials) {
     Emitter::Scope scope(e);
     e.enter(e.schedule.middle, row);
-    prefetch(row);
-    Values partials = reductions.accumulate(carried);
-    e.store(stores);
-    return partials;
+    return step(row, partials);
   });
+}
+
+void descendInBlocks(Emitter &e, const Sweep &sweep, RowStep step) {
+  e.hoist(sweep.roots);
+  if (sweep.reductions.empty())
+    descend(e, {0, e.extent(e.schedule.middle)}, {}, step);
+  else
+    sweep.reductions.combineBlocks(blockCount(e), [&](const Int &block) {
+      return descend(e, rowsOfBlock(e, block), sweep.reductions.emptyPartials(), step);
+    });
 }
 
 bool prefetchesWholeRows(const Emitter &e) {
@@ -49,15 +57,43 @@ void clearPartials(Emitter &e, const Int &offset, const Range &columns) {
 }
 
 Size combineRowBlocks(Emitter &e) {
+  constexpr int64_t kFewLanes = 4, kManyBlocks = 1024;
   Reductions reductions = Reductions::combinedLater(e);
-  return forStrips(e, kStripColumns, e.schedule.outer, [&](const Int &outer) {
-    Int blocks = e.size(blockCount(e));
-    reductions.combineBlocks(blockCount(e), [&](const Int &block) {
-      Int offset = (outer * blocks + block) * e.extent(e.schedule.inner) + e.vectorCounter();
-      return reductions.loadPartials(offset);
+  Size blocks = blockCount(e);
+  Size width = e.body.extentOf(e.schedule.inner);
+  auto combine = [&](const Int &outer) {
+    reductions.combineBlocks(blocks, [&](const Int &block) {
+      return reductions.loadPartials((outer * e.size(blocks) + block) * e.size(width) +
+                                     e.vectorCounter());
     });
-    e.store(e.body.storesOver(e.body.allAxes() & ~setOf(e.schedule.middle)));
-  });
+  };
+  auto store = [&] { e.store(e.body.storesOver(e.body.allAxes() & ~setOf(e.schedule.middle))); };
+  auto inStrips = [&] {
+    return forStrips(e, kStripColumns, e.schedule.outer, [&](const Int &outer) {
+      combine(outer);
+      store();
+    });
+  };
+  // One thread takes all the blocks of a few columns, so their totals get no more lanes than
+  // needed.
+  auto inFewLanes = [&] {
+    e.forTasks(e.body.extentOf(e.schedule.outer), [&](const Int &outer) {
+      e.enter(e.schedule.outer, outer);
+      e.b.lanes = kFewLanes;
+      e.enterVector(0, e.size(width));
+      combine(outer);
+      e.b.lanes = kLanes;
+      e.enterVector(0, e.size(width));
+      for (NodeId id : reductions.nodes())
+        e.define(id, concatenate(e.b, Values(kLanes / kFewLanes, e.value(id))));
+      store();
+    });
+    return e.body.extentOf(e.schedule.outer);
+  };
+  bool mayPay = !e.schedule.inner.empty() && !width.exactDiv(kLanes) &&
+                (!blocks.isConstant() || blocks.constant() > kManyBlocks);
+  return emitEither(e, mayPay ? min(width, 1) - exceeds(width, kFewLanes) : 0, inFewLanes,
+                    inStrips);
 }
 
 } // namespace opweld::codegen::cpu

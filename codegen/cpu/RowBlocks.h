@@ -4,7 +4,7 @@
 #ifndef OPWELD_CODEGEN_CPU_ROWBLOCKS_H
 #define OPWELD_CODEGEN_CPU_ROWBLOCKS_H
 
-#include "codegen/cpu/Reductions.h"
+#include "codegen/cpu/SweepPlan.h"
 
 namespace opweld::codegen::cpu {
 
@@ -13,10 +13,13 @@ Range rowsOfBlock(Emitter &e, const Int &block);
 /// Enters the outer loop for block `number`, counted over all of it, and returns the block's rows.
 Range enterBlock(Emitter &e, const Int &number);
 
-/// Goes down `rows` under the current vector, with the partial results in registers.
-Values descend(Emitter &e, const Range &rows, const Reductions &reductions,
-               mlir::ValueRange initial, llvm::ArrayRef<unsigned> stores,
-               llvm::function_ref<void(Int)> prefetch);
+/// Emits the work of one row under the current vector, and returns the next partial results.
+using RowStep = llvm::function_ref<Values(const Int &row, mlir::ValueRange partials)>;
+
+/// Goes down `rows`, with the partial results in registers.
+Values descend(Emitter &e, const Range &rows, mlir::ValueRange initial, RowStep step);
+/// Goes down all rows, and defines the results of the sweep's reductions.
+void descendInBlocks(Emitter &e, const Sweep &sweep, RowStep step);
 
 /// Whether whole rows follow each other in all that is prefetched. The next ones can then be
 /// fetched as they lie in memory, although they will be read column by column.

@@ -1,8 +1,10 @@
 // Column: a task is a piece of the columns of one block of rows. If it stores, it goes row after
 // row, as memory lies.
 
+#include "codegen/cpu/Forms.h"
 #include "codegen/cpu/RowBlocks.h"
-#include "codegen/cpu/SweepPlan.h"
+#include "codegen/cpu/Slabs.h"
+#include "codegen/cpu/Strips.h"
 #include "codegen/cpu/VectorLoop.h"
 #include "codegen/cpu/schedules/Schedules.h"
 
@@ -12,33 +14,85 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
+/// Up to this width, a band is prefetched as it lies in memory, and not as it will be read.
+constexpr int64_t kLinearColumns = 512;
+
 /// Adds `rows` to the partial results at `offset`, a few rows at a time, so that those are loaded
 /// and stored less often than the operands.
 void addInBands(Emitter &e, const Range &rows, const Range &columns, const Int &offset) {
   const Schedule &schedule = e.schedule;
   Reductions reductions = Reductions::combinedLater(e);
   Size width = e.body.extentOf(schedule.inner);
+  // A band's rows of all operands may fall into one set of the first cache.
+  int64_t band = loadsToPrefetch(e).size() == 1 ? 2 * kRowsPerBand : kRowsPerBand;
   Size isWide = exceeds(width, kNarrowColumns);
-  Int height = e.size(kRowsPerBlock - isWide * (kRowsPerBlock - kRowsPerBand));
+  Int height = e.size(kRowsPerBlock - isWide * (kRowsPerBlock - band));
   Int lead = height * ceilDiv(kElementsPerGroup, height * e.size(width));
-  bool isLinear = prefetchesWholeRows(e) && width.estimate() <= kNarrowColumns;
+  Size isLinear = 1 - exceeds(width, kLinearColumns);
   forRange(e.b, {0, ceilDiv(rows.end - rows.begin, height)}, 1, [&](const Int &number) {
     Int first = rows.begin + number * height;
     auto prefetch = [&](const Int &row) {
-      if (isLinear)
+      if (prefetchesWholeRows(e))
         return Share().prefetch(
             addressesToPrefetch(e, {{schedule.middle, first + lead}, {schedule.inner, 0}}), 0,
-            e.vectorCounter() * height + (row - first) * e.b.lanes, e.b.lanes);
+            e.vectorCounter() * (1 + e.size(isLinear) * (height - 1)) +
+                (row - first) * e.size(isLinear * e.b.lanes + (1 - isLinear) * width),
+            e.b.lanes);
       for (const Pointer &ahead : addressesToPrefetch(e, {{schedule.middle, row + lead}}))
         ahead.prefetchVector();
     };
     forVectors(e, columns, {}, [&] {
       e.hoist(reductions.operandsAnd());
       Int place = offset + e.vectorCounter();
-      reductions.storePartials(place, descend(e, {first, min(first + height, rows.end)}, reductions,
-                                              reductions.loadPartials(place), {}, prefetch));
+      auto add = [&](const Int &row, ValueRange partials) {
+        prefetch(row);
+        return reductions.accumulate(partials);
+      };
+      reductions.storePartials(place, descend(e, {first, min(first + height, rows.end)},
+                                              reductions.loadPartials(place), add));
     });
   });
+}
+
+/// 1 if run-time sizes leave so few rows that partial results would be most of the work. The kernel
+/// then runs as a Strip, and its combining step has no tasks.
+Size runsAsStrip(const Body &body, const Schedule &schedule) {
+  Size rows = body.extentOf(schedule.middle);
+  Size row = body.extentOf(body.allAxes() & ~setOf(schedule.middle));
+  bool isWorthCode = !rows.isConstant() && (!row.isConstant() || row.constant() > kElementsPerTask);
+  Size hasFewRows = isWorthCode ? 1 - exceeds(rows, kRowsInStep) : 0;
+  Size slabs = suitsSlabs(body, schedule);
+  return slabs.isConstant() ? hasFewRows : max(hasFewRows, slabs);
+}
+
+Size emitBlocks(Emitter &e) {
+  Reductions reductions = Reductions::combinedLater(e);
+  SmallVector<unsigned> stores = e.body.storesOver(e.body.allAxes());
+  SmallVector<NodeId> roots = reductions.operandsAnd(e.body.valuesOf(stores));
+  Size width = e.body.extentOf(e.schedule.inner);
+  Size pieces = ceilDiv(width, kElementsPerTask);
+  Size tasks = e.body.extentOf(e.schedule.outer) * blockCount(e) * pieces;
+  e.forTasks(tasks, [&](const Int &task) {
+    Int block = task / e.size(pieces);
+    Range rows = enterBlock(e, block);
+    Range columns = Range::piece(task % e.size(pieces), kElementsPerTask, e.size(width));
+    Int offset = block * e.size(width);
+    e.hoist(roots);
+    clearPartials(e, offset, columns);
+    if (stores.empty())
+      return addInBands(e, rows, columns, offset);
+    forRange(e.b, rows, 1, [&](const Int &row) {
+      Emitter::Scope scope(e);
+      e.enter(e.schedule.middle, row);
+      e.hoist(roots);
+      forVectors(e, columns, stores, [&] {
+        prefetchAhead(e, kPrefetchDistanceBytes);
+        reductions.accumulateInMemory(offset + e.vectorCounter());
+        e.store(stores);
+      });
+    });
+  });
+  return tasks;
 }
 
 struct ColumnScheduler final : CpuScheduler {
@@ -52,7 +106,10 @@ struct ColumnScheduler final : CpuScheduler {
     constexpr int64_t kLongest = 32;
     if (body.extentOf(schedule.inner).exactDiv(kLanes))
       return std::nullopt;
-    return RowGroups::upTo(kLongest, body, schedule);
+    std::optional<RowGroups> rows = RowGroups::upTo(kLongest, body, schedule);
+    if (rows)
+      rows->applies *= 1 - runsAsStrip(body, schedule);
+    return rows;
   }
 
   int64_t prefetchingBytes(const CoreTuning &core) const override {
@@ -60,36 +117,18 @@ struct ColumnScheduler final : CpuScheduler {
   }
 
   Size emit(Emitter &e) const override {
-    Reductions reductions = Reductions::combinedLater(e);
-    SmallVector<unsigned> stores = e.body.storesOver(e.body.allAxes());
-    SmallVector<NodeId> roots = reductions.operandsAnd(e.body.valuesOf(stores));
-    Size width = e.body.extentOf(e.schedule.inner);
-    Size pieces = ceilDiv(width, kElementsPerTask);
-    Size tasks = e.body.extentOf(e.schedule.outer) * blockCount(e) * pieces;
-    e.forTasks(tasks, [&](const Int &task) {
-      Int block = task / e.size(pieces);
-      Range rows = enterBlock(e, block);
-      Range columns = Range::piece(task % e.size(pieces), kElementsPerTask, e.size(width));
-      Int offset = block * e.size(width);
-      e.hoist(roots);
-      clearPartials(e, offset, columns);
-      if (stores.empty())
-        return addInBands(e, rows, columns, offset);
-      forRange(e.b, rows, 1, [&](const Int &row) {
-        Emitter::Scope scope(e);
-        e.enter(e.schedule.middle, row);
-        e.hoist(roots);
-        forVectors(e, columns, stores, [&] {
-          prefetchAhead(e, kPrefetchDistanceBytes);
-          reductions.accumulateInMemory(offset + e.vectorCounter());
-          e.store(stores);
-        });
-      });
-    });
-    return tasks;
+    auto emitStrip = [&] {
+      Stage stage{.body = e.body, .schedule = e.schedule};
+      stage.schedule.deferred = Deferred::None;
+      Emitter whole(e.function, stage, e.options);
+      return emitStrips(whole);
+    };
+    return emitEither(e, runsAsStrip(e.body, e.schedule), emitStrip, [&] { return emitBlocks(e); });
   }
 
-  Size emitCombiningStep(Emitter &e) const override { return combineRowBlocks(e); }
+  Size emitCombiningStep(Emitter &e) const override {
+    return combineRowBlocks(e) * (1 - runsAsStrip(e.body, e.schedule));
+  }
 };
 
 } // namespace

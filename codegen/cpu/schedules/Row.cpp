@@ -1,6 +1,8 @@
 // Row: a task is a row, and each sweep over it can use the reductions of those before.
 
+#include "codegen/cpu/Forms.h"
 #include "codegen/cpu/RowSweeps.h"
+#include "codegen/cpu/ShortRuns.h"
 #include "codegen/cpu/Stages.h"
 #include "codegen/cpu/schedules/Schedules.h"
 
@@ -35,11 +37,18 @@ struct RowScheduler final : CpuScheduler {
   Workload workload(const Body &body, const Schedule &schedule, double) const override {
     double rows = estimate(body.extentOf(schedule.outer));
     Size length = body.extentOf(setOf(schedule.middle) | setOf(schedule.inner));
-    return {.slices = rows,
+    bool goTogether = hasShortRuns(body, schedule).estimate() == 1;
+    return {.slices = goTogether ? std::ceil(rows / kLanes) : rows,
             .mayOutgrowItsTasks = rows < kUsefulThreads * kUsefulThreads && !length.isConstant()};
   }
 
   Size emit(Emitter &e) const override {
+    return emitEither(
+        e, hasShortRuns(e.body, e.schedule), [&] { return emitShortRuns(e); },
+        [&] { return emitRows(e); });
+  }
+
+  static Size emitRows(Emitter &e) {
     RowSweeps sweeps(e);
     Size tasks = e.body.extentOf(e.schedule.outer);
     e.forTasks(tasks, [&](const Int &row) {

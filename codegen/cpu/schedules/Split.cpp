@@ -1,7 +1,9 @@
 // Split: a task is a block of a row, and its number is the place of its partial results.
 
+#include "codegen/cpu/Forms.h"
 #include "codegen/cpu/InterleavedRows.h"
 #include "codegen/cpu/RowSweeps.h"
+#include "codegen/cpu/ShortRuns.h"
 #include "codegen/cpu/schedules/Schedules.h"
 #include "ir/kernel/Traffic.h"
 
@@ -31,6 +33,12 @@ struct SplitScheduler final : CpuScheduler {
   }
 
   Size emit(Emitter &e) const override {
+    return emitEither(
+        e, hasShortRuns(e.body, e.schedule), [&] { return emitShortRuns(e); },
+        [&] { return emitBlocks(e); });
+  }
+
+  static Size emitBlocks(Emitter &e) {
     if (hasInterleavedRows(e.schedule))
       return emitInterleavedRows(e);
     RowSweeps sweeps(e);

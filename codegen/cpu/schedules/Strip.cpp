@@ -2,14 +2,12 @@
 // before.
 
 #include "codegen/cpu/Instructions.h"
-#include "codegen/cpu/RowBlocks.h"
-#include "codegen/cpu/SweepPlan.h"
-#include "codegen/cpu/VectorLoop.h"
+#include "codegen/cpu/Slabs.h"
+#include "codegen/cpu/Strips.h"
 #include "codegen/cpu/schedules/Schedules.h"
 
 #include <numeric>
 
-using namespace mlir;
 using namespace opweld::gk;
 
 namespace opweld::codegen::cpu {
@@ -32,18 +30,12 @@ double crowding(const Body &body, const Schedule &schedule) {
                                  kLanes);
 }
 
-void prefetchStrip(Emitter &e, const Share &share, const Int &outer, const Int &row) {
-  const Schedule &schedule = e.schedule;
-  Size elements = e.body.extentOf(setOf(schedule.middle) | setOf(schedule.inner));
-  if (schedule.outer.empty() || !prefetchesWholeRows(e) || elements.estimate() > kLongestKeptRow) {
-    if (share.first == 0)
-      prefetchAhead(e, kStripPrefetchDistanceBytes);
-    return;
-  }
-  share.prefetch(addressesToPrefetch(
-                     e, {{schedule.outer, outer + 1}, {schedule.middle, 0}, {schedule.inner, 0}}),
-                 e.size(elements), e.vectorCounter() * e.extent(schedule.middle) + row * e.b.lanes,
-                 e.b.lanes);
+/// Whether a strip waits for its rows one by one. Where it reads each only once and they are far
+/// apart, far fewer are enough for that.
+bool hasTooManyRows(const Body &body, const Schedule &schedule) {
+  double rows = estimate(body.extentOf(schedule.middle));
+  bool areFarApart = rows * estimate(body.extentOf(schedule.inner)) > kLongestKeptRow;
+  return rows > (areFarApart && sweepCount(body, schedule) == 1 ? kRowsInStep : kRowsThatPrefetch);
 }
 
 struct StripScheduler final : CpuScheduler {
@@ -58,7 +50,7 @@ struct StripScheduler final : CpuScheduler {
     Workload work{.slices = estimate(body.extentOf(schedule.outer)) *
                             estimate(ceilDiv(body.extentOf(schedule.inner), kLanes)),
                   .mayOutgrowItsTasks = !rows.isConstant()};
-    if (read > kPrivateCacheBytes && estimate(rows) > kRowsThatPrefetch) {
+    if (read > kPrivateCacheBytes && hasTooManyRows(body, schedule)) {
       bool leavesCache =
           read / std::max(1.0, work.slices) * crowding(body, schedule) > kPrivateCacheBytes / 2;
       work.rereads = read * (leavesCache ? kStridedPenalty * sweepCount(body, schedule) : 0.5);
@@ -67,31 +59,12 @@ struct StripScheduler final : CpuScheduler {
   }
 
   double ungroupedInstructions(const Body &body, const Schedule &schedule) const override {
+    if (suitsSlabs(body, schedule).estimate() == 1)
+      return slabInstructions(body, schedule);
     return loopInstructions(body, schedule, /*hoistsColumns=*/true);
   }
 
-  Size emit(Emitter &e) const override {
-    e.goesDownStrips = true;
-    auto varies = [&](const Node &node) { return (node.axes & setOf(e.schedule.middle)) != 0; };
-    SweepPlan plan(e, varies, std::nullopt, /*storesApart=*/false);
-    return forStrips(e, kStripColumns, e.schedule.outer, [&](const Int &outer) {
-      for (const Sweep &sweep : plan.sweeps) {
-        auto over = [&](const Range &rows) {
-          return descend(e, rows, sweep.reductions, sweep.reductions.emptyPartials(), sweep.stores,
-                         [&](const Int &row) {
-                           prefetchStrip(e, plan.shareOf(sweep, 0, sweep.cost), outer, row);
-                         });
-        };
-        e.hoist(sweep.roots);
-        if (sweep.reductions.empty())
-          over({0, e.extent(e.schedule.middle)});
-        else
-          sweep.reductions.combineBlocks(
-              blockCount(e), [&](const Int &block) { return over(rowsOfBlock(e, block)); });
-      }
-      e.store(e.body.storesOver(e.body.allAxes() & ~setOf(e.schedule.middle)));
-    });
-  }
+  Size emit(Emitter &e) const override { return emitStrips(e); }
 };
 
 } // namespace
