@@ -308,7 +308,7 @@ bool Emitter::mayStream(unsigned number) const {
   Size length = body.extentOf(place.laneAxes);
   int64_t lineElements = kCacheLine / byteWidth(body.nodes[store.value].type);
   // A strip leaves a line half written for as long as it takes to go down all its rows.
-  if (goesDownStrips && lineElements > b.lanes)
+  if (neverStreams || (goesDownStrips && lineElements > b.lanes))
     return false;
   return options.streams != 0 && !options.isInPlace[number] &&
          (setOf(store.layout) == body.allAxes() || streamsReducedResults) &&

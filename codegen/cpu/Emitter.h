@@ -116,6 +116,8 @@ public:
   bool goesDownStrips = false;
   /// Whether what is stored once for each result of a reduction may go past the cache too.
   bool streamsReducedResults = false;
+  /// Whether the loop runs only for sizes that do not stream, and so need not test for them.
+  bool neverStreams = false;
   /// Whether so many vectors are partial that a few plain stores beat a masked one that is not
   /// cheap.
   bool avoidsMaskedStores = false;

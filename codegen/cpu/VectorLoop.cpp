@@ -8,9 +8,7 @@ using namespace opweld::gk;
 
 namespace opweld::codegen::cpu {
 
-/// A core overlaps few iterations of a long chain of arithmetic. Vectors of several registers put
-/// independent chains side by side, and store whole cache lines of narrow elements.
-static int64_t lanesOfMainLoop(const Emitter &e) {
+int64_t lanesOfMainLoop(const Emitter &e) {
   Size length = e.body.extentOf(e.laneAxes());
   if (!e.options.isLarge || e.body.nodes.size() > kMaxNodesForLongVectors)
     return kLanes;

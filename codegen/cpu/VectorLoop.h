@@ -7,6 +7,10 @@
 
 namespace opweld::codegen::cpu {
 
+/// A core overlaps few iterations of a long chain of arithmetic. Vectors of several registers put
+/// independent chains side by side, and store whole cache lines of narrow elements.
+int64_t lanesOfMainLoop(const Emitter &e);
+
 /// Runs `body` for the vectors of `range`, a part of the inner loop. It must start on a multiple of
 /// `e.maxLanes()`, and end on one or with the loop: a caller that cuts finer calls `limitLanes`.
 /// Lane k always holds the iterations k mod the vector's length, as reductions need. If the

@@ -102,7 +102,8 @@ Index BodyBuilder::sourceIndex(Operation *view, const Index &index) {
         coordinatesInBox(slice, indices.digits(index, shapeOf(slice.getResult())));
     // A slice lies inside its source, which the formulas of run-time sizes do not show.
     for (auto [coordinate, size] : llvm::zip(placed, from))
-      if (!size.isConstant() && indices.isInRange(coordinate, size) != true)
+      if (!slice.getSource().getType().hasStaticShape() &&
+          (coordinate.offset != 0 || indices.isInRange(coordinate, size) != true))
         coordinate = indices.guarded(coordinate, size);
     source.add(flatten(placed, from));
     return source;

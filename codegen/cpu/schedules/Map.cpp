@@ -1,5 +1,6 @@
 // Map: a task is a piece of one run of the inner loop.
 
+#include "codegen/cpu/OverlappingVectors.h"
 #include "codegen/cpu/Stages.h"
 #include "codegen/cpu/VectorLoop.h"
 #include "codegen/cpu/schedules/Schedules.h"
@@ -9,6 +10,18 @@ using namespace opweld::gk;
 
 namespace opweld::codegen::cpu {
 namespace {
+
+/// Whether it loads one tensor at several distances along the same axes.
+bool isStencil(const Body &body) {
+  llvm::SmallDenseMap<unsigned, const Index *> firsts;
+  return llvm::any_of(body.nodes, [&](const Node &node) {
+    const auto *load = node.as<LoadNode>();
+    if (!load || node.axes != body.allAxes())
+      return false;
+    const Index &first = *firsts.try_emplace(load->input, &load->index).first->second;
+    return first.axes == load->index.axes && first.offset != load->index.offset;
+  });
+}
 
 struct MapScheduler final : CpuScheduler {
   constexpr MapScheduler() : CpuScheduler("map", BodyKind::Elementwise) {}
@@ -48,7 +61,10 @@ struct MapScheduler final : CpuScheduler {
       auto [outer, piece] = e.divide(task, schedule.outer, pieces);
       e.enter(schedule.outer, outer);
       e.hoist(roots);
-      forVectors(e, Range::piece(piece, kElementsPerTask, e.extent(schedule.inner)), stores, [&] {
+      Range range = Range::piece(piece, kElementsPerTask, e.extent(schedule.inner));
+      if (isStencil(e.body))
+        return storeByOverlappingVectors(e, range);
+      forVectors(e, range, stores, [&] {
         prefetchAhead(e, kPrefetchDistanceBytes);
         e.store(stores);
       });

@@ -9,7 +9,7 @@
 //   the other rows     the same three parts, which still test the row
 
 #include "codegen/cpu/Instructions.h"
-#include "codegen/cpu/VectorLoop.h"
+#include "codegen/cpu/OverlappingVectors.h"
 #include "codegen/cpu/schedules/Schedules.h"
 #include "ir/kernel/BodyEdits.h"
 #include "ir/kernel/Stretches.h"
@@ -26,9 +26,7 @@ constexpr size_t kMaxParts = 96;
 /// What compiling one more part counts for, in instructions.
 constexpr double kPartCharge = 1000;
 /// A stretch of an outer axis gets a region if the longest is at most this many times as long.
-constexpr int64_t kMaxLengthRatio = 8;
-/// A region with a smaller share of the rows has one loop for each part, and not two or three.
-constexpr double kRareShare = 1.0 / 256;
+constexpr int64_t kMaxLengthRatio = 4;
 /// A stretch of the inner loop with fewer elements is left to the code for its gap.
 constexpr int64_t kShortestPart = 4;
 
@@ -69,7 +67,9 @@ std::vector<Region> regionsAlong(Region whole, Axis axis, bool &isCovered) {
 }
 
 double instructionsOf(const Stage &part) {
-  return loopInstructions(part.body, part.schedule, /*hoistsColumns=*/false);
+  // The estimate takes scalars to hide behind the vectors of an inner loop.
+  double weight = part.schedule.inner.empty() ? 2 : 1;
+  return weight * loopInstructions(part.body, part.schedule, /*hoistsColumns=*/false);
 }
 
 /// Cuts the first axis of the inner loop. For any run-time sizes, the parts cover it exactly once.
@@ -137,38 +137,6 @@ std::vector<Region> partition(const Body &body, const Schedule &schedule) {
   return regions;
 }
 
-/// 1 if the inner loop is to end with a whole vector that overlaps the one before, and else 0. A
-/// masked end would take as long as all the rest of a short run.
-Size endsByOverlap(const Emitter &e, bool isRare) {
-  bool canOverlap = !llvm::is_contained(e.options.isInPlace, true);
-  e.forEachLaneAccess([&](const Index &index, Type) {
-    canOverlap &= digitsOf(e.body, index, e.schedule.inner).size() == 1;
-  });
-  Size length = e.body.extentOf(e.schedule.inner);
-  int64_t longest = isRare ? kElementsPerTask : kShortestStreamedRow - 1;
-  return canOverlap && !length.exactDiv(kLanes) ? exceeds(length, kLanes) - exceeds(length, longest)
-                                                : 0;
-}
-
-void storeRun(Emitter &e, const Range &range, ArrayRef<unsigned> stores, bool isRare) {
-  auto store = [&] {
-    prefetchAhead(e, kPrefetchDistanceBytes);
-    e.store(stores);
-  };
-  auto overlapping = [&] {
-    forRange(e.b, range, kLanes, [&](const Int &counter) {
-      Emitter::Scope scope(e);
-      e.enterVector(min(counter, range.end - kLanes), std::nullopt);
-      store();
-    });
-  };
-  ifPositive(e.b, e.size(endsByOverlap(e, isRare)), overlapping, [&] {
-    if (isRare)
-      return forMaskedVectors(e, range, store);
-    forVectors(e, range, stores, store);
-  });
-}
-
 /// One task: piece `piece` of each part of the run at `outer`.
 class Task {
 public:
@@ -179,7 +147,7 @@ public:
   void dispatch(ArrayRef<Region> regions) const {
     auto run = [&] {
       for (const Stage &part : regions.front().parts)
-        emitPart(part, regions.front().share < kRareShare);
+        emitPart(part);
     };
     if (regions.size() == 1)
       return run();
@@ -201,7 +169,7 @@ private:
     return depth;
   }
 
-  void emitPart(const Stage &part, bool isRare) const {
+  void emitPart(const Stage &part) const {
     Emitter e(whole.function, part, whole.options);
     SmallVector<unsigned> stores = e.body.storesOver(e.body.allAxes());
     Int length = e.extent(e.schedule.inner);
@@ -211,7 +179,7 @@ private:
       e.hoist(e.body.valuesOf(stores));
       if (e.schedule.inner.empty())
         return e.store(stores);
-      storeRun(e, Range::piece(piece, kElementsPerTask, length), stores, isRare);
+      storeByOverlappingVectors(e, Range::piece(piece, kElementsPerTask, length));
     };
     ifPositive(e.b, length - piece * kElementsPerTask, [&] {
       e.enter(e.schedule.outer, outer);
