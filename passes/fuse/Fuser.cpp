@@ -313,7 +313,7 @@ bool Fuser::recompute(Value value) {
   // Each reader seems to have time to spare for a sine, though all layers of a model have not.
   auto isMathFunction = [](Operation *op) {
     auto map = dyn_cast<MapOp>(op);
-    return map && infoOf(map.getKind()).cost >= kMathFunctionCost;
+    return map && isa<FloatType>(elementOf(map)) && infoOf(map.getKind()).cost >= kMathFunctionCost;
   };
   if (graph.readersOf(value).size() > kMaxReadersOfMath && llvm::any_of(slice, isMathFunction))
     return false;
@@ -362,11 +362,24 @@ bool Fuser::recomputeWhereCheaper() {
   return changed;
 }
 
+/// Indices that come from no tensor may turn their gathers into plain loads. Until they have joined
+/// those, every merge of a gather looks dearer than it is.
+void Fuser::recomputeIndices() {
+  for (GatherOp gather : block.getOps<GatherOp>()) {
+    Value indices = stripViews(gather.getIndices());
+    if (Group *producer = graph.producerOf(indices);
+        producer && producer->plan.inputs.empty() && !graph.readersOf(indices).empty() &&
+        llvm::is_contained(graph.readersOf(indices).front()->computations, gather))
+      recompute(indices);
+  }
+}
+
 LogicalResult Fuser::run(bool merge) {
   if (failed(seed(merge ? kMaxOpsInSeed : 1)))
     return failure();
   if (!merge)
     return success();
+  recomputeIndices();
   auto inOneNest = [&](Pair pair) { return merged(pair); };
   mergeGreedily(inOneNest);
   if (recomputeWhereCheaper()) {

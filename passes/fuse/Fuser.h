@@ -55,6 +55,7 @@ private:
   llvm::Error checkOrder(Pair pair) const;
   llvm::Expected<Contents> merged(Pair pair) const;
   llvm::Expected<Contents> staged(Pair pair) const;
+  void recomputeIndices();
   bool recomputeWhereCheaper();
   bool recompute(mlir::Value value);
 

@@ -133,6 +133,8 @@ def _roll(call: Call, x: Value, shifts: Sequence[Size], dims: Sequence[int] = ()
     x = x if dims else x.reshape([product(x.shape)])
     for shift, axis in zip(shifts, dims or [0], strict=True):
         size = x.shape[axis]
+        if shift == 0:
+            continue
         if not (isinstance(size, int) and isinstance(shift, int)):
             x = take(x, axis, (call.builder.iota((size,), 0) - shift).map("floor_mod", size))
         elif cut := -shift % size:
