@@ -16,10 +16,10 @@ using namespace opweld::gk;
 namespace opweld::codegen::cpu {
 namespace {
 
-/// What starting the loop over one row costs, in instructions. It is unrolled or simple where the
-/// length is fixed.
-constexpr int64_t kCostOfFixedRow = 8;
-constexpr int64_t kCostOfRunTimeRow = 20;
+/// What starting the loop over one row costs, in instructions. The partial results of a run-time
+/// length go through the loops over chunks and vectors.
+constexpr int64_t kCostOfRow = 8;
+constexpr int64_t kCostOfRunTimeReduction = 8;
 
 bool reducesRows(const Emitter &e) { return e.body.kind() == BodyKind::Rows; }
 
@@ -40,8 +40,8 @@ Size goesByRows(const Emitter &e, const Sweep &sweep) {
   if (sweepCount(e.body, e.schedule) == 1 || (!sweep.saved.empty() && !length.isConstant()))
     return 0;
   Size padding = alignUp(length, kLanes) - length;
-  Size wasted =
-      padding * sweep.cost + kLanes * (length.isConstant() ? kCostOfFixedRow : kCostOfRunTimeRow);
+  bool hasLoops = !length.isConstant() && !sweep.reductions.empty();
+  Size wasted = padding * sweep.cost + kLanes * (kCostOfRow + hasLoops * kCostOfRunTimeReduction);
   Size pays = 1 - exceeds(wasted, kCostOfGoingAcross * length);
   // Row by row, stores stream only if they are whole vectors.
   return sweep.stores.empty() ? pays : pays * (1 - min(padding, 1));

@@ -26,10 +26,10 @@ struct RowScheduler final : CpuScheduler {
     if (body.storesOver(body.allAxes()).empty())
       return RowGroups::upTo(kLongestWholeRow, body, schedule);
     std::optional<RowGroups> rows = RowGroups::upTo(kLongestGroupedRow, body, schedule);
-    // A run-time length may turn out to be whole vectors too.
+    // A run-time length may turn out to be whole vectors too, but pays more for each row alone.
     if (Size length = body.extentOf(schedule.inner); rows && !length.exactDiv(kLanes)) {
       Size hasRest = min(alignUp(length, kLanes) - length, 1);
-      rows->applies *= max(hasRest, 1 - exceeds(length, kLongestWholeRow));
+      rows->applies *= max(hasRest, 1 - exceeds(length, 2 * kLongestWholeRow));
     }
     return rows;
   }
