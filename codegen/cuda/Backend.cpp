@@ -28,7 +28,7 @@ struct Unit {
   BufferSlots slots;
   /// What the symbol after the graph's last stands for, where the code serves several lengths.
   Size length;
-  ArrayRef<Step> steps;
+  MutableArrayRef<Step> steps;
 
   std::string keyWith(const Stage &code) const {
     std::string key = toString(code) + (hasNarrowIndices ? "|32" : "|64");
@@ -61,10 +61,11 @@ public:
 private:
   void assignSlots(Unit &kernel);
   void shareAcrossLengths();
-  ArrayRef<Step> stepsFor(Unit &kernel);
+  MutableArrayRef<Step> stepsFor(Unit &kernel);
   Instance instanceOf(const Unit &kernel, const Step &step) const;
   LogicalResult fillGrids();
   uint32_t entryFor(const Grid &grid);
+  std::vector<std::vector<Step *>> lastUses() const;
 
   const Kernels &planned;
   func::FuncOp graph;
@@ -110,7 +111,7 @@ void ProgramEmitter::shareAcrossLengths() {
   }
 }
 
-ArrayRef<Step> ProgramEmitter::stepsFor(Unit &kernel) {
+MutableArrayRef<Step> ProgramEmitter::stepsFor(Unit &kernel) {
   std::vector<Step> &known = steps[kernel.keyWith(kernel.stage)];
   if (!known.empty())
     return known;
@@ -179,6 +180,18 @@ uint32_t ProgramEmitter::entryFor(const Grid &grid) {
   return entry->second;
 }
 
+/// For each planned launch, the steps that no later one has.
+std::vector<std::vector<Step *>> ProgramEmitter::lastUses() const {
+  DenseMap<Step *, int64_t> lastLaunch;
+  for (const Unit &kernel : kernels)
+    for (Step &step : kernel.steps)
+      lastLaunch[&step] = std::max(lastLaunch.lookup(&step), kernel.planned->lastLaunch());
+  std::vector<std::vector<Step *>> all(rounds.size());
+  for (auto [step, launch] : lastLaunch)
+    all[launch].push_back(step);
+  return all;
+}
+
 FailureOr<EmittedProgram> ProgramEmitter::run() {
   for (const Kernel &kernel : planned.all()) {
     const Stage &stage = llvm::getSingleElement(kernel.stages);
@@ -194,7 +207,7 @@ FailureOr<EmittedProgram> ProgramEmitter::run() {
 
   std::vector<Launch> checked(rounds.size());
   addChecks(planned, checked);
-  for (auto [launch, end] : llvm::zip(rounds, checked)) {
+  for (auto [launch, end, spent] : llvm::zip(rounds, checked, lastUses())) {
     launch.resize(std::max<size_t>(launch.size(), 1));
     for (const Round &grids : launch) {
       std::vector<Call> &calls = result.program.launches.emplace_back().calls;
@@ -204,6 +217,9 @@ FailureOr<EmittedProgram> ProgramEmitter::run() {
       }
     }
     result.program.launches.back().checks = std::move(end.checks);
+    // The entries have their copies, and all code twice over would be most of the peak memory.
+    for (Step *step : spent)
+      step->code.reset();
   }
   result.program.workspaceBytes =
       toSizeExpr(graph->getAttrOfType<SizeAttr>(kWorkspaceAttr).getValue());

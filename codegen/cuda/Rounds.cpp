@@ -21,8 +21,7 @@ static SmallVector<SmallVector<NodeId>> rootsOfSweeps(const Body &body, const Sc
   return roots;
 }
 
-/// For each node, how many sweeps compute it if nothing is kept.
-static SmallVector<int64_t> sweepsThatNeed(const Body &body, const Schedule &loops) {
+SmallVector<int64_t> sweepsThatNeed(const Body &body, const Schedule &loops) {
   SmallVector<int64_t> counts(body.nodes.size());
   for (SmallVector<NodeId> &pending : rootsOfSweeps(body, loops))
     for (SmallVector<bool> isNeeded(body.nodes.size()); !pending.empty();) {

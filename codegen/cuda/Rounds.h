@@ -27,6 +27,9 @@ struct RepeatedLoads {
   gk::Size points;
 };
 
+/// For each node, how many sweeps compute it if nothing is kept.
+llvm::SmallVector<int64_t> sweepsThatNeed(const gk::Body &body, const gk::Schedule &loops);
+
 /// Whether a thread can hold `elements` from sweep to sweep.
 bool fitsRegisters(const gk::Body &body, const gk::Schedule &loops, int64_t elements);
 

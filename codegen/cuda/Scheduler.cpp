@@ -1,6 +1,8 @@
 #include "codegen/cuda/Scheduler.h"
 
 #include "codegen/cuda/CombiningStep.h"
+#include "codegen/cuda/Rounds.h"
+#include "codegen/cuda/Teams.h"
 #include "ir/SumOrder.h"
 #include "ir/kernel/Access.h"
 #include "ir/kernel/Traffic.h"
@@ -19,10 +21,16 @@ constexpr double kUnhiddenShare = 0.1;
 constexpr double kUncoalescedPenalty = 4;
 
 double instructions(const Body &body, const Schedule &loops) {
+  // Each sweep of a body that is too large for registers starts from the loads again.
+  llvm::SmallVector<int64_t> sweeps(body.nodes.size(), 1);
+  if (sweepCount(body, loops) > 1 && !fitsRegisters(body, loops, kStepsPerChunk))
+    sweeps = sweepsThatNeed(body, loops);
   double count = 0;
-  for (const Node &node : body.nodes) {
+  for (auto [node, times] : llvm::zip(body.nodes, sweeps)) {
     const auto *map = node.as<MapNode>();
     double cost = map ? instructionsOf(body, node) : 1;
+    if (node.axes == body.allAxes())
+      cost *= std::max<int64_t>(times, 1);
     // A thread computes for itself what its neighbours compute too.
     double uses = estimate(product(body.extents));
     if (!node.as<ReduceNode>() && (!loops.depth.empty() || !body.serials().empty()))

@@ -132,3 +132,15 @@ def test_a_convolution_needs_less_than_twice_its_operands(side, kernel, groups, 
     y = g.op("Conv2D", [x, w], x.shape, dtype, groups=groups, pad_list=[kernel // 2] * 4)
     operands = (np.prod(x.shape) + np.prod(w.shape)) * np.dtype(dtype).itemsize
     assert explain(g.output(y))["workspace_bytes"] < 2 * operands
+
+
+def test_a_gpu_cuts_a_chain_of_softmaxes_whose_sweeps_would_each_start_over():
+    g = Graph()
+    x = g.input([8192, 256])
+    for _ in range(6):
+        for _ in range(8):
+            x = g.map("Tanh", x)
+        e = (x - x.max(1, keep=True)).map("Exp")
+        x = e / e.sum(1, keep=True)
+    g.output(x)
+    assert len(explain(g, "--target", "cuda")["kernels"]) >= 3
