@@ -109,6 +109,21 @@ double groupInstructions(const Body &body, const Schedule &schedule, const RowGr
   return count(setOf(groups.leading)) * (vectors + kGroupStart * sweeps);
 }
 
+double unrolledInstructions(const Body &body, const Schedule &schedule) {
+  double copies = estimate(body.extentOf(schedule.middle));
+  double perVector = kLoopStep + copies * copies * static_cast<double>(body.stores.size());
+  for (const Node &node : body.nodes) {
+    if (!(node.axes & setOf(schedule.inner)))
+      continue;
+    const auto *load = node.as<LoadNode>();
+    perVector +=
+        (node.axes & setOf(schedule.middle) ? copies : 1) *
+        (load ? accessCost(body, schedule, load->index) : arithmeticCost(body, node, kLanes));
+  }
+  double vectors = estimate(ceilDiv(body.extentOf(schedule.inner), kLanes));
+  return estimate(body.extentOf(schedule.outer)) * (kLoopStart + vectors * perVector);
+}
+
 double loopInstructions(const Body &body, const Schedule &schedule, bool hoistsColumns) {
   AxisSet inner = setOf(schedule.inner);
   double sweeps = sweepCount(body, schedule);

@@ -16,6 +16,9 @@ double arithmeticCost(const gk::Body &body, const gk::Node &node, int64_t width)
 /// and with `hoistsColumns` so is all else that does not vary over it.
 double loopInstructions(const gk::Body &body, const gk::Schedule &schedule, bool hoistsColumns);
 
+/// The same where the middle loop is unrolled inside the inner one, and its stores are interleaved.
+double unrolledInstructions(const gk::Body &body, const gk::Schedule &schedule);
+
 double groupInstructions(const gk::Body &body, const gk::Schedule &schedule,
                          const RowGroups &groups);
 

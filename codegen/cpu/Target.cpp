@@ -15,10 +15,26 @@ struct CpuTarget final : Target {
   void packWeights(func::FuncOp graph) const override { cpu::packWeights(graph); }
 
   ArrayRef<const Scheduler *> schedulers() const override {
-    static const auto all = std::to_array<const Scheduler *>(
-        {&kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kTransposedStrip, &kColumn, &kRowColumn,
-         &kContraction, &kSplitContraction, &kScan, &kScatter, &kSegment, &kTopK, &kUpdate,
-         &kWindowProduct, &kWindowReduction, &kPartition, &kPartitionedUpdate});
+    static const auto all = std::to_array<const Scheduler *>({&kMap,
+                                                              &kTranspose,
+                                                              &kRow,
+                                                              &kSplit,
+                                                              &kStrip,
+                                                              &kTransposedStrip,
+                                                              &kColumn,
+                                                              &kRowColumn,
+                                                              &kContraction,
+                                                              &kSplitContraction,
+                                                              &kScan,
+                                                              &kScatter,
+                                                              &kSegment,
+                                                              &kTopK,
+                                                              &kUpdate,
+                                                              &kWindowProduct,
+                                                              &kWindowReduction,
+                                                              &kPartition,
+                                                              &kPartitionedUpdate,
+                                                              &kInterleave});
     return all;
   }
 

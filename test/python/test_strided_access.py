@@ -80,3 +80,17 @@ def test_stores(dtype):
             expected = array.copy()
             expected[part] += 1
             assert_array_equal(result, expected)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float64"])
+def test_stacks(dtype):
+    g = opweld.Graph()
+    planes = [g.input(f"x{k}", ["n", 1], dtype) for k in range(3)]
+    g.output(g.Concat(*planes[:2], axis=1), g.Concat(*planes, axis=1))
+    module = opweld.compile(g)
+    for length in 1, 15, 16, 43, 4099:
+        arrays = [distinct([length, 1], dtype) + k for k in range(3)]
+        out = [between_guards(np.zeros([length, k], dtype), at_end=True) for k in (2, 3)]
+        module(*arrays, out=out)
+        assert_array_equal(out[0], np.hstack(arrays[:2]))
+        assert_array_equal(out[1], np.hstack(arrays))

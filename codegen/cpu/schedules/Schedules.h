@@ -11,7 +11,7 @@ namespace opweld::codegen::cpu {
 
 extern const CpuScheduler &kMap, &kTranspose, &kRow, &kSplit, &kStrip, &kTransposedStrip, &kColumn,
     &kRowColumn, &kContraction, &kSplitContraction, &kScan, &kScatter, &kSegment, &kTopK, &kUpdate,
-    &kWindowProduct, &kWindowReduction, &kPartition, &kPartitionedUpdate;
+    &kWindowProduct, &kWindowReduction, &kPartition, &kPartitionedUpdate, &kInterleave;
 
 } // namespace opweld::codegen::cpu
 
