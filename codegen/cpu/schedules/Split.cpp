@@ -26,6 +26,12 @@ struct SplitScheduler final : CpuScheduler {
   /// All schedules are costed as if they read in order. Of interleaved rows only this one does.
   double nanoseconds(const Body &body, const Schedule &schedule) const override {
     double time = CpuScheduler::nanoseconds(body, schedule);
+    // With one block to a row it has a Row's loops, without the groups and with one more step.
+    if (schedule.middle.empty() && RunBlocks(1, body.extentOf(schedule.inner)).count() == 1) {
+      Schedule whole = schedule;
+      whole.deferred = Deferred::None;
+      return std::max(time, kRow.nanoseconds(body, whole) + kCombiningStepNanoseconds);
+    }
     if (!hasInterleavedRows(schedule) || estimate(Traffic(body).read) <= kPrivateCacheBytes)
       return time;
     double runs = estimate(body.extentOf(schedule.outer) * body.extentOf(schedule.middle));
