@@ -1,7 +1,7 @@
 #include "codegen/cpu/GroupColumns.h"
 
 #include "codegen/cpu/PartVectors.h"
-#include "codegen/cpu/TileTranspose.h"
+#include "codegen/cpu/Transposition.h"
 
 using namespace mlir;
 using namespace opweld::gk;

@@ -6,6 +6,7 @@
 #include "codegen/cpu/RowBlocks.h"
 #include "codegen/cpu/SweepPlan.h"
 #include "codegen/cpu/TileTranspose.h"
+#include "codegen/cpu/Transposition.h"
 #include "codegen/cpu/VectorLoop.h"
 
 using namespace mlir;
@@ -51,7 +52,7 @@ private:
   Pointer inTensor(const Tile &tile, bool isStore, const Int &slab);
   bool hasRows(const Tile &tile) const { return setOf(tile.run) & setOf(loops.middle); }
   bool isPrefetched(const Tile &tile) const {
-    return e.options.prefetches && (setOf(tile.run) | setOf(loops.inner)) == e.body.allAxes();
+    return e.options.streams != 0 && (setOf(tile.run) | setOf(loops.inner)) == e.body.allAxes();
   }
   Pointer inTile(const Tile &tile, const Int &row, const Int &column);
   void transpose(const Tile &tile, bool isStore);

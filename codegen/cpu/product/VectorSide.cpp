@@ -4,7 +4,7 @@
 #include "codegen/common/math/Lanes.h"
 #include "codegen/cpu/PartVectors.h"
 #include "codegen/cpu/Shuffles.h"
-#include "codegen/cpu/TileTranspose.h"
+#include "codegen/cpu/Transposition.h"
 
 #include <numeric>
 

@@ -1,7 +1,9 @@
 // Column: a task is a piece of the columns of one block of rows. If it stores, it goes row after
 // row, as memory lies.
 
+#include "codegen/common/Elementwise.h"
 #include "codegen/cpu/Forms.h"
+#include "codegen/cpu/Instructions.h"
 #include "codegen/cpu/RowBlocks.h"
 #include "codegen/cpu/Slabs.h"
 #include "codegen/cpu/Strips.h"
@@ -16,6 +18,32 @@ namespace {
 
 /// Up to this width, a band is prefetched as it lies in memory, and not as it will be read.
 constexpr int64_t kLinearColumns = 512;
+
+/// Groups fill the lanes, but go through memory once more. With little arithmetic to spare, that
+/// pays only for the shortest rows.
+int64_t longestGroupedRow(const Body &body) {
+  constexpr double kLittleArithmetic = 4;
+  double cost = 0;
+  for (const Node &node : body.nodes)
+    cost += node.axes == body.allAxes() ? arithmeticCost(body, node, kLanes) : 0;
+  return cost <= kLittleArithmetic && body.storesOver(body.allAxes()).empty() ? kLanes / 2
+                                                                              : 2 * kLanes;
+}
+
+/// The loads whose mask is slow, and which can do without one by reading on into the next rows.
+SmallVector<NodeId> loadsThatReadOn(const Emitter &e) {
+  AxisList flat = e.schedule.middle;
+  llvm::append_range(flat, e.schedule.inner);
+  SmallVector<NodeId> loads;
+  for (auto [id, node] : llvm::enumerate(e.body.nodes))
+    if (const auto *load = node.as<LoadNode>();
+        load && e.mask() && !e.b.set->hasCheapMasks && node.operands.empty())
+      if (SmallVector<Digit, 2> digits = digitsOf(e.body, load->index, flat);
+          digits.size() == 1 && digits.front().stride == 1 &&
+          (byteWidth(node.type) < 4 || !e.b.set->hasMasks))
+        loads.push_back(id);
+  return loads;
+}
 
 /// Adds `rows` to the partial results at `offset`, a few rows at a time, so that those are loaded
 /// and stored less often than the operands.
@@ -44,12 +72,22 @@ void addInBands(Emitter &e, const Range &rows, const Range &columns, const Int &
     forVectors(e, columns, {}, [&] {
       e.hoist(reductions.operandsAnd());
       Int place = offset + e.vectorCounter();
-      auto add = [&](const Int &row, ValueRange partials) {
-        prefetch(row);
-        return reductions.accumulate(partials);
+      auto add = [&](const Range &some, ValueRange before, ArrayRef<NodeId> unmasked) {
+        return descend(e, some, before, [&](const Int &row, ValueRange partials) {
+          prefetch(row);
+          for (NodeId id : unmasked)
+            e.define(id, emitDecode(e.b, e.addressOfLoad(id).loadVector(), e.body.nodes[id].type));
+          return reductions.accumulate(partials);
+        });
       };
-      reductions.storePartials(place, descend(e, {first, min(first + height, rows.end)},
-                                              reductions.loadPartials(place), add));
+      Range left{first, min(first + height, rows.end)};
+      Values partials = reductions.loadPartials(place);
+      // The last rows have too few after them.
+      if (SmallVector<NodeId> loads = loadsThatReadOn(e); !loads.empty()) {
+        left.begin = max(first, min(left.end, e.extent(schedule.middle) - kLanes));
+        partials = add({first, left.begin}, partials, loads);
+      }
+      reductions.storePartials(place, add(left, partials, {}));
     });
   });
 }
@@ -103,10 +141,10 @@ struct ColumnScheduler final : CpuScheduler {
   }
 
   std::optional<RowGroups> groups(const Body &body, const Schedule &schedule) const override {
-    constexpr int64_t kLongest = 32;
-    if (body.extentOf(schedule.inner).exactDiv(kLanes))
+    Size length = body.extentOf(schedule.inner);
+    if (length.exactDiv(kLanes))
       return std::nullopt;
-    std::optional<RowGroups> rows = RowGroups::upTo(kLongest, body, schedule);
+    std::optional<RowGroups> rows = RowGroups::upTo(longestGroupedRow(body), body, schedule);
     if (rows)
       rows->applies *= 1 - runsAsStrip(body, schedule);
     return rows;

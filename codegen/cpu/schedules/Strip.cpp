@@ -64,6 +64,9 @@ struct StripScheduler final : CpuScheduler {
     return loopInstructions(body, schedule, /*hoistsColumns=*/true);
   }
 
+  /// No core's own prefetching follows a strip from one row to the next.
+  int64_t prefetchingBytes(const CoreTuning &) const override { return kLargeBytes; }
+
   Size emit(Emitter &e) const override { return emitStrips(e); }
 };
 

@@ -4,6 +4,7 @@
 
 #include "codegen/common/Elementwise.h"
 #include "codegen/cpu/TileTranspose.h"
+#include "codegen/cpu/Transposition.h"
 #include "codegen/cpu/Tuning.h"
 #include "codegen/cpu/VectorLoop.h"
 #include "codegen/cpu/schedules/Schedules.h"

@@ -4,7 +4,7 @@
 #include "codegen/common/Elementwise.h"
 #include "codegen/common/math/Lanes.h"
 #include "codegen/cpu/Shuffles.h"
-#include "codegen/cpu/TileTranspose.h"
+#include "codegen/cpu/Transposition.h"
 #include "codegen/cpu/product/Runs.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
