@@ -40,8 +40,10 @@ BitVector loadableConstants(const Body &body) {
   if (body.nodes.empty() ||
       !llvm::is_contained({Elementwise, Rows, Columns, RowsAndColumns}, body.kind()))
     return isLoadable;
+  // Loops are cut where a position meets a constant.
+  bool hasPositions = llvm::any_of(body.nodes, std::mem_fn(&Node::as<IndexNode>));
   for (auto [id, node] : llvm::enumerate(body.nodes)) {
-    isLoadable[id] = node.as<ConstantNode>() != nullptr;
+    isLoadable[id] = node.as<ConstantNode>() && !(hasPositions && node.type.isInteger(64));
     for (NodeId operand : node.operands)
       if (isLoadable[operand])
         isLoadable[operand] = takesAnyValue(node, body.nodes[operand].as<ConstantNode>()->value);

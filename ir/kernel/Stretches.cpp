@@ -127,6 +127,9 @@ std::optional<Index> Specialiser::divided(const Index &value, const Size &diviso
   if (std::abs(sampled(stride * original.extents[axis])) / kMaxWraps > period ||
       !(roundsDown || quotient.isNonNegative()))
     return std::nullopt;
+  // A shift that is known only at run time may be any number of periods.
+  if (roundsDown && !value.offset.isConstant())
+    quotient += floorDiv(value.offset, divisor) - floorDiv(sampled(value.offset), period);
   Index remainder = plus(value, {divisor}, 0 - quotient);
   if (isInRange(remainder, divisor) != true)
     return std::nullopt;

@@ -45,6 +45,15 @@ struct Region {
 
 int64_t lengthOf(const Stretch &stretch) { return sampled(stretch.end - stretch.begin); }
 
+/// Whether `length` is more than an edge for some run-time sizes, as far as trying a few shows.
+bool mayGrowLong(const Size &length) {
+  constexpr int64_t kLarge = 1 << 16;
+  return llvm::any_of(llvm::seq(length.symbolCount()), [&](unsigned large) {
+    auto valueOf = [&](unsigned k) { return k == large ? Size(kLarge) : Size::symbol(k); };
+    return std::max(sampled(length), sampled(length.substitute(valueOf))) >= kShortestPart;
+  });
+}
+
 /// The regions that cutting `axis` makes of `whole`. Clears `isCovered` if they may leave rows.
 std::vector<Region> regionsAlong(Region whole, Axis axis, bool &isCovered) {
   std::vector<Stretch> stretches = stretchesAlong(whole.body, axis);
@@ -55,7 +64,7 @@ std::vector<Region> regionsAlong(Region whole, Axis axis, bool &isCovered) {
   std::vector<Region> regions;
   Size reached = 0;
   for (Stretch &stretch : stretches) {
-    if (lengthOf(stretch) * kMaxLengthRatio < longest)
+    if (lengthOf(stretch) * kMaxLengthRatio < longest && !mayGrowLong(stretch.end - stretch.begin))
       continue;
     isCovered &= std::exchange(reached, stretch.end) == stretch.begin;
     double share = whole.share * static_cast<double>(lengthOf(stretch)) / extent;
@@ -86,8 +95,7 @@ std::vector<Stage> partsOf(const Body &body, const Schedule &schedule) {
       return;
     Stage part{nullptr, narrowed(code, axis, reached, length), schedule};
     Stage stepwise{nullptr, part.body, thin};
-    bool mayBeLong = !length.isConstant() && sampled(length) >= kShortestPart;
-    bool isThin = !mayBeLong && instructionsOf(stepwise) < instructionsOf(part);
+    bool isThin = !mayGrowLong(length) && instructionsOf(stepwise) < instructionsOf(part);
     parts.push_back(std::move(isThin ? stepwise : part));
     reached = max(end, reached);
   };

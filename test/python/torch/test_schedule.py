@@ -1,5 +1,6 @@
 """How ops are grouped, what is compiled, and when memory is freed."""
 
+import json
 import weakref
 from pathlib import Path
 
@@ -166,3 +167,23 @@ def test_launches_start_no_threads_of_their_own():
     names = [path.read_text() for path in Path("/proc/self/task").glob("*/comm")]
     assert opweld._native.has_openmp()
     assert not [name for name in names if name.startswith("opweld")]
+
+
+def test_a_stencil_of_run_time_size_is_one_kernel_on_one_tensor():
+    def step(u):
+        return u[1:] - u[:-1] + u.roll((1, -1), (0, 1))[1:]
+
+    run, report = compiled(step, dynamic=True)
+    for side in 70, 2:
+        u = torch.randn(side, side)
+        assert_same(run(u), step(u))
+    ((_, module),) = report._graphs[0].groups
+    (kernel,) = json.loads(module.explain("json"))["kernels"]
+    assert kernel["schedule"] == "partition"
+    assert sum(len(x.shape) == 2 for x in module.inputs) == 1
+
+
+def test_a_result_in_huge_pages_is_an_ordinary_tensor():
+    x = torch.randn(3000)
+    run, _ = compiled(lambda x: x[:, None] - x)
+    assert torch.equal(run(x)[::499], x[::499, None] - x)
