@@ -8,6 +8,9 @@
 
 namespace opweld::codegen::cpu {
 
+/// The blocks of rows that are in flight, to hide the latency of each one's sum.
+constexpr int64_t kBlocksInFlight = 4;
+
 /// Writes a partial for each column of each block of rows to `partials`.
 void reduceColumnBlocks(Emitter &e, const Accumulator &accumulator, const LiftedRows &rows,
                         const Pointer &partials);

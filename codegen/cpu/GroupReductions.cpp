@@ -199,37 +199,4 @@ Pointer reduceRows(Emitter &e, const Accumulator &accumulator, const LiftedRows 
   return results;
 }
 
-void reduceColumns(Emitter &e, const Accumulator &accumulator, const LiftedRows &rows,
-                   const Pointer &partials) {
-  Int length = e.size(rows.length);
-  Int blocks = ceilDiv(rows.count, kRowsPerBlock);
-  forRange(
-      e.b, {rows.count * length, blocks * kRowsPerBlock * length}, kLanes,
-      [&](const Int &past) { (rows.elements + past).store(accumulator.emptyPartial(kLanes)); });
-
-  // Half vectors cross fewer cache lines, and two of them load in one cycle.
-  Emitter::Scope scope(e);
-  e.b.lanes = kLanes / 2;
-  forRange(e.b, {0, blocks}, kBlocksInFlight, [&](const Int &firstBlock) {
-    rows.progress(firstBlock * kRowsPerBlock * length, kBlocksInFlight * kRowsPerBlock * length);
-    forRange(e.b, {0, length}, e.b.lanes, [&](const Int &column) {
-      SmallVector<Pointer> corners;
-      for (int64_t k = 0; k < kBlocksInFlight; ++k)
-        corners.push_back(rows.elements + ((firstBlock + k) * kRowsPerBlock * length + column));
-      Values sums(kBlocksInFlight, accumulator.emptyPartial(e.b.lanes));
-      sums = forRange(e.b, {0, kRowsPerBlock}, 1, sums, [&](const Int &row, ValueRange carried) {
-        Values next;
-        for (int64_t k = 0; k < kBlocksInFlight; ++k)
-          next.push_back(accumulator.combine(carried[k], (corners[k] + row * length).loadVector()));
-        return next;
-      });
-      for (int64_t k = 0; k < kBlocksInFlight; ++k) {
-        Int exists = min(max(blocks - firstBlock - k, 0), 1);
-        (partials + ((firstBlock + k) * length + column))
-            .store(sums[k], firstLanes(e.b, exists * min(length - column, e.b.lanes)));
-      }
-    });
-  });
-}
-
 } // namespace opweld::codegen::cpu

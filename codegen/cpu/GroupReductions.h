@@ -8,14 +8,11 @@
 
 namespace opweld::codegen::cpu {
 
-/// The blocks of rows that `reduceColumns` has in flight, to hide the latency of each one's sum.
-constexpr int64_t kBlocksInFlight = 4;
-
 struct LiftedRows {
   /// Partials of one element each. The memory goes on for two vectors after `maxRows`.
   Pointer elements;
   Int count;
-  /// A multiple of 16, and for `reduceColumns` of the rows of the blocks in flight.
+  /// A multiple of 16, and for columns of the rows of the blocks in flight.
   gk::Size maxRows;
   gk::Size length;
   /// Emits work to be done beside the reduction of `count` elements from `position` on.
@@ -31,10 +28,6 @@ mlir::Value toQuarters(Emitter &e, const Accumulator &accumulator, mlir::Value p
 
 /// Returns where the partial of each row is. A row is at most one block.
 Pointer reduceRows(Emitter &e, const Accumulator &accumulator, const LiftedRows &rows);
-
-/// Writes a partial for each column of each block of rows to `partials`.
-void reduceColumns(Emitter &e, const Accumulator &accumulator, const LiftedRows &rows,
-                   const Pointer &partials);
 
 } // namespace opweld::codegen::cpu
 
