@@ -36,6 +36,9 @@ void *countedMalloc(size_t bytes) {
 namespace opweld::test {
 namespace {
 
+/// With a second heap, from a side thread, each allocation would first try to grow a full one.
+[[gnu::constructor]] void keepToOneHeap() { mallopt(M_ARENA_MAX, 1); }
+
 /// Uses up the heap but for `bytes`, and forbids more. Unlike a cap on address space, this one
 /// leaves the stack alone.
 void leaveOnly(size_t bytes) {
@@ -66,6 +69,14 @@ opweld_status compileInC(const Source &graph, opweld_target target) {
 bool compilesOrIsRefused(const Source &graph, opweld_target target) {
   return compileInC(graph, target) == OPWELD_OK ||
          std::string_view(opweld_last_error()).find("an earlier") != std::string::npos;
+}
+
+/// On this thread, once LLVM is set up.
+int64_t allocationsToCompile(const Source &graph) {
+  REQUIRE(compileInC(graph, OPWELD_CPU) == OPWELD_OK);
+  allocationsLeft = INT64_MAX;
+  compileInC(graph, OPWELD_CPU);
+  return INT64_MAX - std::exchange(allocationsLeft, -1);
 }
 
 // These come first, so that the failures meet LLVM's one-time initialisations.
@@ -113,8 +124,9 @@ TEST_CASE("a thread that waits for a failing compilation ends too, and both thre
 
 TEST_CASE("a small allocation that fails once LLVM is set up ends only its own compilation") {
   Source graph = rowOp(4, 40);
-  REQUIRE(compileInC(graph, OPWELD_CPU) == OPWELD_OK);
-  for (int64_t count = 1000; count < 12'000; count += 1000) {
+  int64_t step = allocationsToCompile(graph) / 12;
+  REQUIRE(step > 100);
+  for (int64_t count = step; count < 12 * step; count += step) {
     CAPTURE(count);
     CHECK(statusOfChild([&] {
             allocationsLeft = count;
@@ -127,7 +139,7 @@ TEST_CASE("a small allocation that fails once LLVM is set up ends only its own c
 
 TEST_CASE("the process's new handler serves the process, and no compilation") {
   Source graph = rowOp(4, 40);
-  REQUIRE(compileInC(graph, OPWELD_CPU) == OPWELD_OK);
+  int64_t most = allocationsToCompile(graph) * 11 / 12;
   CHECK(std::get_new_handler() == nullptr);
   constexpr int kHandled = 42;
   auto compileAndFail = [&](int64_t count) {
@@ -135,13 +147,13 @@ TEST_CASE("the process's new handler serves the process, and no compilation") {
     allocationsLeft = count;
     return compileInC(graph, OPWELD_CPU);
   };
-  for (int64_t count = 0; count < 12'000; count += 1 + count / 2) {
+  for (int64_t count = 0; count < most; count += 1 + count / 2) {
     CAPTURE(count);
     CHECK(statusOfChild([&] { return compileAndFail(count); }) ==
           W_EXITCODE(OPWELD_OUT_OF_MEMORY, 0));
   }
   CHECK(statusOfChild([&] {
-          compileAndFail(5000);
+          compileAndFail(most / 2);
           allocationsLeft = 0;
           void *volatile memory = ::operator new(8);
           ::operator delete(memory);
