@@ -45,9 +45,9 @@ std::optional<NodeId> loadToAlign(const Emitter &e) {
     int votes = 0;
     e.forEachLaneAccess([&](Index distance, Type element) {
       distance.add(load->index, -1);
-      votes += isWhole(distance.offset, element) && llvm::all_of(distance.axes, [&](auto term) {
-                 return isWhole(term.stride, element);
-               });
+      votes += isWhole(distance.offset, element) &&
+               llvm::all_of(distance.axes,
+                            [&](const auto &term) { return isWhole(term.stride, element); });
     });
     if (votes > mostVotes)
       std::tie(best, mostVotes) = std::pair(id, votes);

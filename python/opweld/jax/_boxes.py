@@ -21,7 +21,7 @@ import numpy as np
 
 from opweld._frontend import Builder, Shape, Size, Value
 from opweld._frontend.dtypes import INT64
-from opweld._frontend.sizes import product
+from opweld._frontend.sizes import is_at_most, product
 
 # Beyond any size, and yet an offset may be added to it.
 _FAR = 2**62
@@ -101,6 +101,21 @@ class Boxes:
     def extent(self, axis: int) -> Size:
         """Of a box, along one of the operand's axes."""
         return self.shape[self.window_axes[axis]] if axis in self.window_axes else 1
+
+    def only_corner(self) -> list[int] | None:
+        """Where the box starts, if there is only one, which is known to lie inside the operand."""
+        if any(self.shape[axis] != 1 for axis in self._start_axes):
+            return None
+        corner = [0] * len(self.operand_shape)
+        for axis, start in self.starts.items():
+            if start.known is None or start.known.dtype == object:
+                return None
+            corner[axis] = start.known.item()
+        fits = (
+            start >= 0 and is_at_most(start + self.extent(axis), self.operand_shape[axis])
+            for axis, start in enumerate(corner)
+        )
+        return corner if all(fits) else None
 
     @functools.cached_property
     def form(self) -> Shape:

@@ -115,6 +115,14 @@ def test_one_update_in_each_row_joins_its_neighbours():
     assert len(report(module)["kernels"]) == 1
 
 
+def test_a_box_at_a_fixed_place_joins_its_neighbours():
+    def f(u):
+        return u.at[1:-1, 2:].set(u[2:, :-2] * 2).at[0].set(1).at[:, -1].set(u[:, 0])
+
+    assert len(report(check(f, sample(np.float32, 9, 20)))["kernels"]) == 1
+    check(lambda u: f(u).at[9].set(3), sample(np.complex64, 9, 4))
+
+
 def test_run_time_sizes():
     def f(table, ids):
         rows = table[ids]

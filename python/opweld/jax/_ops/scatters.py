@@ -141,6 +141,10 @@ def _scatter(
             numbers.input_batching_dims, numbers.scatter_indices_batching_dims, vector_axis
         ),
     )
+    # As in `u.at[1:-1, 1:-1].set(v)`. Without indices, an update fuses with what is around it.
+    if count == 1 and op.regions[0].combiner == "second" and (corner := boxes.only_corner()):
+        shape = [boxes.extent(axis) for axis in range(len(corner))]
+        return [on_parts(lambda x, y: x.update(y.reshape(shape), corner), *targets, *updates)]
     targets = [on_parts(boxes.operand_to_form, x) for x in targets]
     updates = [on_parts(boxes.to_form, x) for x in updates]
     merged = _merge(op.regions[0], boxes, targets, updates, unique_indices)
