@@ -1,7 +1,8 @@
 #include "codegen/cpu/InterleavedRows.h"
 
-#include "codegen/cpu/Reductions.h"
+#include "codegen/common/Elementwise.h"
 #include "codegen/cpu/SumOrder.h"
+#include "codegen/cpu/SweepPlan.h"
 #include "codegen/cpu/VectorLoop.h"
 
 using namespace mlir;
@@ -12,62 +13,161 @@ namespace {
 
 /// Their vectors of partials stay in the first cache.
 constexpr int64_t kRowsAtOnce = 128;
+/// Enough to fill the waits of one row with the work of others.
+constexpr int64_t kMinRowsAtOnce = 8;
 
-/// Reduces block `number` of each of `rows`, in the order of a row alone.
-void emitBlocks(Emitter &e, const RunBlocks &blocks, const Int &number, const Range &rows) {
-  const Schedule &loops = e.schedule;
-  Range runs = Range::piece(number / e.size(blocks.pieces), kRowsPerBlock, e.extent(loops.middle));
-  Range piece =
-      Range::piece(number % e.size(blocks.pieces), kElementsPerPiece, e.extent(loops.inner));
-  Reductions reductions = Reductions::combinedLater(e);
-  SmallVector<unsigned> stores = e.body.storesOver(e.body.allAxes());
+/// Rows that advance together, each in the order of a row alone.
+class Batch {
+public:
+  /// Each kept value gets `keptLength` elements for each run.
+  Batch(Emitter &e, int64_t maxRows, const std::optional<Size> &keptLength);
+
+  /// Goes over a block of each row. `finish` gets the row and the partial results of the block.
+  void sweep(const Sweep &sweep, const Range &runs, const Range &piece,
+             llvm::function_ref<void(const Int &, ValueRange)> finish);
+  /// Also defines the results that it has for that row.
+  void enterRow(const Int &row);
+  /// Goes over all of each row, and keeps the results for later sweeps.
+  void sweepWhole(const Sweep &whole);
+  void forRows(llvm::function_ref<void(Int)> body);
+
+  SweepPlan plan;
+  Range rows;
+
+private:
+  Emitter &e;
+  int64_t maxRows;
+  Size keptLength;
+  SmallVector<std::pair<NodeId, Pointer>> results;
+};
+
+Batch::Batch(Emitter &e, int64_t maxRows, const std::optional<Size> &keptLength)
+    : plan(
+          e, [&](const Node &node) { return (node.axes & setOf(e.schedule.inner)) != 0; },
+          keptLength ? std::optional(*keptLength * e.body.extentOf(e.schedule.middle) * maxRows)
+                     : std::nullopt,
+          /*storesApart=*/false),
+      e(e), maxRows(maxRows), keptLength(keptLength.value_or(0)) {}
+
+void Batch::forRows(llvm::function_ref<void(Int)> body) {
+  forRange(e.b, rows, 1, [&](const Int &row) {
+    Emitter::Scope scope(e);
+    body(row);
+  });
+}
+
+void Batch::enterRow(const Int &row) {
+  e.enter(e.schedule.outer, row);
+  for (const auto &[id, values] : results)
+    e.define(id, (values + (row - rows.begin)).load());
+}
+
+void Batch::sweepWhole(const Sweep &whole) {
+  SmallVector<std::pair<NodeId, Pointer>> added;
+  for (NodeId id : whole.reductions.nodes())
+    added.emplace_back(id, e.scratch(maxRows, registerType(e.body.nodes[id].type)));
+  sweep(whole, {0, e.extent(e.schedule.middle)}, {0, e.extent(e.schedule.inner)},
+        [&](const Int &row, ValueRange partials) {
+          whole.reductions.combineBlocks(1, [&](const Int &) { return Values(partials); });
+          for (const auto &[id, values] : added)
+            (values + (row - rows.begin)).store(e.value(id));
+        });
+  llvm::append_range(results, added);
+}
+
+void Batch::sweep(const Sweep &sweep, const Range &runs, const Range &piece,
+                  llvm::function_ref<void(const Int &, ValueRange)> finish) {
+  const Reductions &reductions = sweep.reductions;
   SmallVector<Accumulator> sums;
   SmallVector<Pointer> partials;
   for (NodeId id : reductions.nodes()) {
     sums.emplace_back(e.b, e.body.nodes[id]);
-    partials.push_back(e.scratch(kRowsAtOnce * kLanes, sums.back().partialType()));
+    partials.push_back(e.scratch(maxRows * kLanes, sums.back().partialType()));
   }
   auto placesOf = [&](const Int &row) {
     return llvm::map_to_vector(
         partials, [&](const Pointer &all) { return all + (row - rows.begin) * kLanes; });
   };
 
-  forRange(e.b, rows, 1, [&](const Int &row) {
+  forRows([&](const Int &row) {
     for (auto [place, empty] : llvm::zip(placesOf(row), reductions.emptyPartials()))
       place.store(empty);
   });
   forRange(e.b, runs, 1, [&](const Int &run) {
-    forRange(e.b, rows, 1, [&](const Int &row) {
-      Emitter::Scope scope(e);
-      e.enter(loops.middle, run);
-      e.enter(loops.outer, row);
-      e.hoist(reductions.operandsAnd(e.body.valuesOf(stores)));
+    forRows([&](const Int &row) {
+      e.enter(e.schedule.middle, run);
+      enterRow(row);
+      e.hoist(sweep.roots);
+      Int kept = (run * maxRows + row - rows.begin) * e.size(keptLength);
       Values ofRun = reductions.reducePiece(piece, [&](ValueRange pairs) {
-        prefetchAhead(e, kPrefetchDistanceBytes);
+        if (&sweep == &plan.sweeps.front())
+          prefetchAhead(e, kPrefetchDistanceBytes);
+        plan.exchangeKept(sweep, kept + e.vectorCounter());
         Values next = reductions.accumulateAlong(pairs);
-        e.store(stores);
+        e.store(sweep.stores);
         return next;
       });
       for (auto [place, sum, added] : llvm::zip(placesOf(row), sums, ofRun))
         place.store(sum.combine(place.loadVector(), added));
     });
   });
-  forRange(e.b, rows, 1, [&](const Int &row) {
+  forRows([&](const Int &row) {
     Values lanes = llvm::map_to_vector(placesOf(row), [](auto &at) { return at.loadVector(); });
-    reductions.storePartials(row * e.size(blocks.count()) + number, reductions.combineLanes(lanes));
+    finish(row, reductions.combineLanes(lanes));
   });
+}
+
+/// Runs `body` for the rows of the call's tasks in each of `blocks`, some at a time.
+Size forBatches(Emitter &e, const Size &blocks, int64_t maxRows,
+                llvm::function_ref<void(const Int &, const Range &)> body) {
+  auto cut = [&](const Int &block, const Range &rows) {
+    forRange(e.b, rows, maxRows,
+             [&](const Int &first) { body(block, {first, min(first + maxRows, rows.end)}); });
+  };
+  return e.function.forTaskRuns(blocks, e.body.extentOf(e.schedule.outer), 1, cut);
 }
 
 } // namespace
 
 Size emitInterleavedRows(Emitter &e) {
-  RunBlocks blocks(e.body.extentOf(e.schedule.middle), e.body.extentOf(e.schedule.inner));
-  auto emitRows = [&](const Int &number, const Range &rows) {
-    forRange(e.b, rows, kRowsAtOnce, [&](const Int &first) {
-      emitBlocks(e, blocks, number, {first, min(first + kRowsAtOnce, rows.end)});
+  const Schedule &loops = e.schedule;
+  RunBlocks blocks(e.body.extentOf(loops.middle), e.body.extentOf(loops.inner));
+  Batch batch(e, kRowsAtOnce, std::nullopt);
+  const Sweep &sweep = batch.plan.sweeps.front();
+  return forBatches(e, blocks.count(), kRowsAtOnce, [&](const Int &block, const Range &rows) {
+    Int pieces = e.size(blocks.pieces);
+    batch.rows = rows;
+    batch.sweep(sweep, Range::piece(block / pieces, kRowsPerBlock, e.extent(loops.middle)),
+                Range::piece(block % pieces, kElementsPerPiece, e.extent(loops.inner)),
+                [&](const Int &row, ValueRange partials) {
+                  sweep.reductions.storePartials(row * e.size(blocks.count()) + block, partials);
+                });
+  });
+}
+
+bool hasSmallInterleavedRows(const Body &body, const Schedule &schedule) {
+  Size runs = body.extentOf(schedule.middle);
+  Size elements = runs * alignUp(body.extentOf(schedule.inner), kLanes);
+  return hasInterleavedRows(schedule) && runs.isConstant() && elements.isConstant() &&
+         elements.constant() * kMinRowsAtOnce <= kElementsPerGroup &&
+         body.extentOf(schedule.outer).estimate() >= kRowsAtOnce;
+}
+
+Size emitSmallInterleavedRows(Emitter &e) {
+  static_assert(kElementsPerGroup / kMinRowsAtOnce <= kRowsPerBlock * kLanes, "a row is one block");
+  const Schedule &loops = e.schedule;
+  Size length = alignUp(e.body.extentOf(loops.inner), kLanes);
+  int64_t maxRows = kElementsPerGroup / (length * e.body.extentOf(loops.middle)).constant();
+  Batch batch(e, maxRows, length);
+  return forBatches(e, 1, maxRows, [&](const Int &, const Range &rows) {
+    batch.rows = rows;
+    for (const Sweep &sweep : batch.plan.sweeps)
+      batch.sweepWhole(sweep);
+    batch.forRows([&](const Int &row) {
+      batch.enterRow(row);
+      e.store(e.body.storesOver(setOf(loops.outer)));
     });
-  };
-  return e.function.forTaskRuns(blocks.count(), e.body.extentOf(e.schedule.outer), 1, emitRows);
+  });
 }
 
 } // namespace opweld::codegen::cpu

@@ -16,6 +16,12 @@ inline bool hasInterleavedRows(const gk::Schedule &schedule) {
 /// A task is a block of one row, and leaves its partial results as in a Split. Returns their count.
 gk::Size emitInterleavedRows(Emitter &e);
 
+/// Whether several whole rows stay in the first cache. Each sweep can then go over all of them
+/// before the next, so that none waits for the reduction of its row.
+bool hasSmallInterleavedRows(const gk::Body &body, const gk::Schedule &schedule);
+/// A task is a row. Returns their count.
+gk::Size emitSmallInterleavedRows(Emitter &e);
+
 } // namespace opweld::codegen::cpu
 
 #endif // OPWELD_CODEGEN_CPU_INTERLEAVEDROWS_H

@@ -94,3 +94,11 @@ def test_special_values_stay_in_their_row():
     [x] = random_inputs(graph)
     x[1, 4], x[3, 0], x[5, 2], x[7, 1] = np.nan, -np.nan, np.inf, -np.inf
     check(graph, [x], ["row"])
+
+
+def test_small_rows_of_several_runs_take_each_sweep_together():
+    g = Graph()
+    x = g.input([3, 2, 50, 33])
+    e = (x - x.max(1, 3, keep=True)).map("Exp")
+    total = e.sum(1, 3, keep=True)
+    check(g.output(e / total, total), random_inputs(g), ["row"])

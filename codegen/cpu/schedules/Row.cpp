@@ -1,6 +1,7 @@
 // Row: a task is a row, and each sweep over it can use the reductions of those before.
 
 #include "codegen/cpu/Forms.h"
+#include "codegen/cpu/InterleavedRows.h"
 #include "codegen/cpu/RowSweeps.h"
 #include "codegen/cpu/ShortRuns.h"
 #include "codegen/cpu/Stages.h"
@@ -49,6 +50,8 @@ struct RowScheduler final : CpuScheduler {
   }
 
   static Size emitRows(Emitter &e) {
+    if (hasSmallInterleavedRows(e.body, e.schedule))
+      return emitSmallInterleavedRows(e);
     RowSweeps sweeps(e);
     Size tasks = e.body.extentOf(e.schedule.outer);
     e.forTasks(tasks, [&](const Int &row) {

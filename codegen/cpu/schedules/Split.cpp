@@ -32,7 +32,8 @@ struct SplitScheduler final : CpuScheduler {
       whole.deferred = Deferred::None;
       return std::max(time, kRow.nanoseconds(body, whole) + kCombiningStepNanoseconds);
     }
-    if (!hasInterleavedRows(schedule) || estimate(Traffic(body).read) <= kPrivateCacheBytes)
+    if (!hasInterleavedRows(schedule) || hasSmallInterleavedRows(body, schedule) ||
+        estimate(Traffic(body).read) <= kPrivateCacheBytes)
       return time;
     double runs = estimate(body.extentOf(schedule.outer) * body.extentOf(schedule.middle));
     return time - std::min(nanosecondsFor(runs * kRunStartBytes, 0), time / 4);
