@@ -61,8 +61,10 @@ class CpuFloor:
     def _candidates(self, traffic: Traffic) -> list[_Plan]:
         sizes = (traffic.read, traffic.written, traffic.updated)
         self._buffers = [aligned_empty((size,), np.uint8) for size in sizes]
+        # What is stored is the XOR of what was read. Equal bytes would make that zero, which
+        # some machines store faster than a workload's results.
         for buffer in self._buffers:
-            buffer.fill(0x5A)
+            buffer[:] = np.frombuffer(np.random.default_rng(0).bytes(buffer.size), np.uint8)
         addresses = tuple(buffer.ctypes.data for buffer in self._buffers)
         return [
             _Plan(addresses, sizes, self._threads, *variant)
