@@ -7,12 +7,61 @@ using namespace mlir;
 using namespace opweld::gk;
 
 namespace opweld::codegen::cpu {
+namespace {
+
+/// Shorter runs of a result would not pay for starting a row of a large tile.
+constexpr int64_t kMinTileRowBytes = 512;
+
+/// About `usual`, so that the pieces of `extent` are alike. A small last tile would prefetch only
+/// part of the next.
+Size evenSide(const Size &extent, const Size &usual) {
+  return min(extent, alignUp(ceilDiv(extent, max(floorDiv(extent + floorDiv(usual, 2), usual), 1)),
+                             kLongVector));
+}
+
+bool hasSmallTiles(const Emitter &e) {
+  auto isWhole = [&](const AxisList &axes) {
+    return e.body.extentOf(axes).exactDiv(kLongVector).has_value();
+  };
+  return !e.options.isLarge ||
+         (e.options.streams == 0 && isWhole(e.schedule.middle) && isWhole(e.schedule.inner));
+}
+
+/// The size of the narrowest element that goes through the tile.
+int64_t transposedBytes(const Emitter &e) {
+  int64_t bytes = sizeof(float);
+  forEachAccess(e.body, e.body.allAxes(), [&](const Index &index, Type element) {
+    if (isTransposed(e.body, e.schedule, index))
+      bytes = std::min(bytes, byteWidth(element));
+  });
+  return bytes;
+}
 
 /// How far apart a load's runs along the middle loop are, or 0 if that differs.
-static Int strideOfRuns(Emitter &e, NodeId load) {
+Int strideOfRuns(Emitter &e, NodeId load) {
   SmallVector<Digit, 2> digits =
       digitsOf(e.body, e.body.nodes[load].as<LoadNode>()->index, e.schedule.inner);
   return digits.size() == 1 ? e.size(digits.front().stride) : 0;
+}
+
+} // namespace
+
+/// A tile that has all rows reads whole runs of its source, so it may be twice as high.
+Size tileHeight(const Emitter &e) {
+  Size rows = e.body.extentOf(e.schedule.middle);
+  if (hasSmallTiles(e))
+    return evenSide(rows, kSmallTileSide);
+  Size isCut = exceeds(rows, 2 * kTileRows);
+  return evenSide(rows, (2 - isCut) * kTileRows);
+}
+
+/// A tile of few rows is that much wider.
+Size tileWidth(const Emitter &e, const Size &height) {
+  Size columns = e.body.extentOf(e.schedule.inner);
+  if (hasSmallTiles(e))
+    return evenSide(columns, floorDiv(kSmallTileSide * kSmallTileSide, height));
+  Size width = min(floorDiv(e.options.core.tileElements, height), 2 * kElementsPerTask);
+  return evenSide(columns, max(width, kMinTileRowBytes / transposedBytes(e)));
 }
 
 int64_t minPieceLength(const Emitter &e, const AxisList &axes, const Size &side) {

@@ -1,4 +1,4 @@
-// Brings a tile of a transposed operand into scratch memory, and prefetches the next.
+// The tiles that transposed operands go through: their size, their loading and their prefetching.
 
 #ifndef OPWELD_CODEGEN_CPU_TILETRANSPOSE_H
 #define OPWELD_CODEGEN_CPU_TILETRANSPOSE_H
@@ -6,6 +6,11 @@
 #include "codegen/cpu/SmallDivisor.h"
 
 namespace opweld::codegen::cpu {
+
+/// The sides of a Transpose kernel's tiles. Unless it takes a whole loop, a side is a multiple of
+/// `kLongVector`.
+gk::Size tileHeight(const Emitter &e);
+gk::Size tileWidth(const Emitter &e, const gk::Size &height);
 
 /// The fewest iterations in a piece of `side` of a loop over `axes`, as far as is known.
 int64_t minPieceLength(const Emitter &e, const gk::AxisList &axes, const gk::Size &side);

@@ -15,6 +15,8 @@ constexpr int64_t kMinLines = 4;
 constexpr int64_t kMinElements = 3;
 /// With so many, little is lost by blocks that are a whole vector wide.
 constexpr int64_t kLongLine = 2 * kLanes;
+/// What one iteration moves where the strides are not constant.
+constexpr int64_t kElementsTogether = 128;
 /// Interleaving n lines takes n·(n − 1) shuffles for n vectors.
 constexpr int64_t kMaxInterleavedLines = 4;
 
@@ -99,28 +101,46 @@ void transposeByBlocks(Emitter &e, const Transposition &transposition, const Blo
       return from.start(from.stride.is(0) ? firstOf(band) + number : number);
     });
   };
-  auto transpose = [&](ArrayRef<Pointer> lines, const Int &band, const Int &step) {
+  auto transpose = [&](ArrayRef<Pointer> lines, const Int &band, const Int &offset,
+                       int64_t blocks) {
     Int first = firstOf(band);
+    SmallVector<Pointer> starts = llvm::map_to_vector(
+        lines, [&](const Pointer &line) { return line + (first * from.stride + offset); });
+    for (int64_t done = 0; done < blocks * block.width; done += block.width) {
+      Values vectors = transposeBlock(e, starts, done, block.width);
+      for (auto [k, vector] : llvm::zip(llvm::seq(block.width), vectors))
+        (to.stride.is(0) ? to.start(offset + done + k) + first
+                         : to.start(k) + ((offset + done) * to.stride + first))
+            .store(vector);
+    }
+  };
+  auto offsetOf = [&](const Int &step) {
     Int last = to.count - block.width;
-    Int offset = min(step, to.minCount >= block.width ? last : max(last, 0));
-    Values vectors = transposeBlock(e, lines, first * from.stride + offset, block.width);
-    for (auto [k, vector] : llvm::zip(llvm::seq(block.width), vectors))
-      (to.stride.is(0) ? to.start(offset + k) + first : to.start(k) + (offset * to.stride + first))
-          .store(vector);
+    return min(step, to.minCount >= block.width ? last : max(last, 0));
   };
   if (transposition.finishesLines)
     return forRange(e.b, {0, to.count}, block.width, [&](const Int &step) {
       forRange(e.b, {0, from.count}, block.lines,
-               [&](const Int &band) { transpose(linesOf(band), band, step); });
+               [&](const Int &band) { transpose(linesOf(band), band, offsetOf(step), 1); });
     });
+  // Addresses that are not constant take more instructions than a small block, so several share
+  // them.
+  const int64_t together =
+      from.stride.known() ? 1
+                          : std::max<int64_t>(kElementsTogether / (block.lines * block.width), 1);
+  Int unrolled = together == 1 ? 0 : to.count - to.count % (together * block.width);
   forRange(e.b, {0, from.count}, block.lines, [&](const Int &band) {
     SmallVector<Pointer> lines = linesOf(band);
-    forRange(e.b, {0, to.count}, block.width, [&](const Int &step) {
+    auto advance = [&](const Int &step, const Int &offset, int64_t blocks) {
       if (transposition.progress)
         transposition.progress(band * to.count + step * min(from.count - band, block.lines),
-                               block.lines * block.width);
-      transpose(lines, band, step);
-    });
+                               blocks * block.lines * block.width);
+      transpose(lines, band, offset, blocks);
+    };
+    forRange(e.b, {0, unrolled}, together * block.width,
+             [&](const Int &step) { advance(step, step, together); });
+    forRange(e.b, {unrolled, to.count}, block.width,
+             [&](const Int &step) { advance(step, offsetOf(step), 1); });
   });
 }
 

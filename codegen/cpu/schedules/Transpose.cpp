@@ -17,10 +17,10 @@ namespace {
 
 /// How many rows ahead the copy of a panel prefetches.
 constexpr int64_t kPanelLead = 96;
-/// Shorter runs of a result would not pay for starting a row of a large tile.
-constexpr int64_t kMinTileRowBytes = 512;
-/// With longer rows, a group has too few of them to read its source in long runs.
+/// With longer rows, a group has too few of them to read its source in long runs, which matters
+/// unless that is in cache.
 constexpr int64_t kLongestGroupedTileRow = 384;
+constexpr int64_t kCachedElements = 1 << 20;
 
 /// Whether each row is one vector that is only copied, so that the body would be all overhead.
 bool copiesPanels(const Body &body, const Schedule &schedule) {
@@ -46,8 +46,10 @@ private:
   };
 
   Int distanceToLine(const Int &row);
-  Range columnsOf(const Int &row);
-  void compute(const Int &row, const TilePrefetcher &prefetcher);
+  void forRows(llvm::function_ref<void(const Int &row)> body);
+  void computeVector(const Int &row, const TilePrefetcher &prefetcher);
+  void compute(const TilePrefetcher &prefetcher);
+  void computeAligned(const TilePrefetcher &prefetcher);
   void prefetchTarget(unsigned store, const Int &position);
   void transposeOut(const Transposed &store);
   void copyPanel();
@@ -63,49 +65,6 @@ private:
   Int overlap;
   Range rows, columns;
 };
-
-/// About `usual`, so that the pieces of `extent` are alike. A small last tile would prefetch only
-/// part of the next.
-Size evenSide(const Size &extent, const Size &usual) {
-  return min(extent, alignUp(ceilDiv(extent, max(floorDiv(extent + floorDiv(usual, 2), usual), 1)),
-                             kLongVector));
-}
-
-bool hasSmallTiles(const Emitter &e) {
-  auto isWhole = [&](const AxisList &axes) {
-    return e.body.extentOf(axes).exactDiv(kLongVector).has_value();
-  };
-  return !e.options.isLarge ||
-         (e.options.streams == 0 && isWhole(e.schedule.middle) && isWhole(e.schedule.inner));
-}
-
-/// The size of the narrowest element that goes through the tile.
-int64_t transposedBytes(const Emitter &e) {
-  int64_t bytes = sizeof(float);
-  forEachAccess(e.body, e.body.allAxes(), [&](const Index &index, Type element) {
-    if (isTransposed(e.body, e.schedule, index))
-      bytes = std::min(bytes, byteWidth(element));
-  });
-  return bytes;
-}
-
-/// A tile that has all rows reads whole runs of its source, so it may be twice as high.
-Size tileHeight(const Emitter &e) {
-  Size rows = e.body.extentOf(e.schedule.middle);
-  if (hasSmallTiles(e))
-    return evenSide(rows, kSmallTileSide);
-  Size isCut = exceeds(rows, 2 * kTileRows);
-  return evenSide(rows, (2 - isCut) * kTileRows);
-}
-
-/// A tile of few rows is that much wider.
-Size tileWidth(const Emitter &e, const Size &height) {
-  Size columns = e.body.extentOf(e.schedule.inner);
-  if (hasSmallTiles(e))
-    return evenSide(columns, floorDiv(kSmallTileSide * kSmallTileSide, height));
-  Size width = min(floorDiv(e.options.core.tileElements, height), 2 * kElementsPerTask);
-  return evenSide(columns, max(width, kMinTileRowBytes / transposedBytes(e)));
-}
 
 Tile::Tile(Emitter &e)
     : height(tileHeight(e)), width(tileWidth(e, height)), e(e),
@@ -127,6 +86,7 @@ Tile::Tile(Emitter &e)
       stores.push_back({static_cast<unsigned>(number), reserve(e.body.nodes[store.value].type)});
     else
       directStores.push_back(number);
+  // A transposed result could not follow borders that differ from row to row.
   if (stores.empty() && width != e.body.extentOf(e.schedule.inner))
     aligned = storeToAlign(e, directStores);
 }
@@ -137,15 +97,7 @@ Int Tile::distanceToLine(const Int &row) {
   e.b.lanes = kLongVector;
   e.enter(e.schedule.middle, row);
   e.enter(e.schedule.inner, 0);
-  return aligned ? e.addressOfStore(*aligned).distanceToAlignment() : 0;
-}
-
-Range Tile::columnsOf(const Int &row) {
-  if (!aligned)
-    return columns;
-  Int shift = min(distanceToLine(row), overlap);
-  Int end = min(columns.end + shift, e.extent(e.schedule.inner));
-  return {min(columns.begin + min(columns.begin, shift), end), end};
+  return e.addressOfStore(*aligned).distanceToAlignment();
 }
 
 /// A transposed result is written through the cache, in pieces of lines that must be there first.
@@ -196,32 +148,74 @@ void Tile::copyPanel() {
                         .progress = prefetch});
 }
 
-void Tile::compute(const Int &row, const TilePrefetcher &prefetcher) {
-  Emitter::Scope scope(e);
-  e.enter(e.schedule.middle, row);
-  e.hoist(e.body.valuesOf(e.body.storesOver(e.body.allAxes())));
-  // Where the borders move, only the ends of a whole row are inside a line.
-  ifPositive(e.b, aligned ? 1 - columns.begin : 1, [&] {
-    prefetchEnds(e, aligned ? Range{0, e.extent(e.schedule.inner)} : columns, directStores,
-                 {{e.schedule.middle, row + 2 * kTilePrefetchRows}});
+void Tile::forRows(llvm::function_ref<void(const Int &)> body) {
+  forRange(e.b, rows, 1, [&](const Int &row) {
+    Emitter::Scope scope(e);
+    e.enter(e.schedule.middle, row);
+    e.hoist(e.body.valuesOf(e.body.storesOver(e.body.allAxes())));
+    body(row);
   });
-  forVectors(e, columnsOf(row), directStores, [&] {
-    Int offset = (row - rows.begin) * stride + e.vectorCounter() - columns.begin;
-    Int position =
-        (row - rows.begin) * (columns.end - columns.begin) + e.vectorCounter() - columns.begin;
-    for (const Pointer &operand :
-         addressesToPrefetch(e, {{e.schedule.middle, row + kTilePrefetchRows}}))
-      operand.prefetchVector();
-    for (const auto &[id, tile] : loads) {
-      prefetcher.whileComputing(id, position);
-      e.define(id, emitDecode(e.b, (tile + offset).loadVector(), e.body.nodes[id].type));
-    }
-    for (const auto &[number, tile] : stores) {
-      prefetchTarget(number, position);
-      NodeId id = e.body.stores[number].value;
-      e.storeLanes(tile + offset, emitEncode(e.b, e.vector(id), e.body.nodes[id].type));
-    }
-    e.store(directStores);
+}
+
+void Tile::computeVector(const Int &row, const TilePrefetcher &prefetcher) {
+  Int offset = (row - rows.begin) * stride - columns.begin + e.vectorCounter();
+  Int position =
+      (row - rows.begin) * (columns.end - columns.begin) - columns.begin + e.vectorCounter();
+  for (const Pointer &ahead :
+       addressesToPrefetch(e, {{e.schedule.middle, row + kTilePrefetchRows}}))
+    ahead.prefetchVector();
+  for (const auto &[id, tile] : loads) {
+    prefetcher.whileComputing(id, position);
+    e.define(id, emitDecode(e.b, (tile + offset).loadVector(), e.body.nodes[id].type));
+  }
+  for (const auto &[number, tile] : stores) {
+    prefetchTarget(number, position);
+    NodeId id = e.body.stores[number].value;
+    e.storeLanes(tile + offset, emitEncode(e.b, e.vector(id), e.body.nodes[id].type));
+  }
+  e.store(directStores);
+}
+
+void Tile::compute(const TilePrefetcher &prefetcher) {
+  forRows([&](const Int &row) {
+    prefetchEnds(e, columns, directStores, {{e.schedule.middle, row + 2 * kTilePrefetchRows}});
+    forVectors(e, columns, directStores, [&] { computeVector(row, prefetcher); });
+  });
+}
+
+/// Only the ends of the tensor's rows are partial vectors. They have a loop of their own, which
+/// most tiles skip.
+void Tile::computeAligned(const TilePrefetcher &prefetcher) {
+  const int64_t lanes = lanesOfMainLoop(e);
+  Int length = e.extent(e.schedule.inner);
+  Int hasHeads = 1 - min(columns.begin, 1);
+  Int hasTails = min(max(columns.end + overlap + 1 - length, 0), 1);
+  // The whole vectors of a row, and where its part of the tile ends.
+  auto partsOf = [&](const Int &row) {
+    Int shift = min(distanceToLine(row), overlap);
+    Int end = min(columns.end + shift, length);
+    Int begin = min(columns.begin + shift, end);
+    return std::pair(Range{begin, end - (end - begin) % lanes}, end);
+  };
+  auto at = [&](const Int &row, const Int &counter, std::optional<Int> count) {
+    Emitter::Scope scope(e);
+    e.b.lanes = count ? kLanes : lanes;
+    e.enterVector(counter, count);
+    computeVector(row, prefetcher);
+  };
+  forRows([&](const Int &row) {
+    ifPositive(e.b, hasHeads + hasTails, [&] { prefetchEnds(e, {0, length}, directStores, {}); });
+    forRange(e.b, partsOf(row).first, lanes,
+             [&](const Int &counter) { at(row, counter, std::nullopt); });
+  });
+  // The heads and then the tails share one copy of the masked body.
+  forRange(e.b, {1 - hasHeads, 1 + hasTails}, 1, [&](const Int &isTail) {
+    forRows([&](const Int &row) {
+      auto [whole, end] = partsOf(row);
+      Range rest{isTail * whole.end, whole.begin + isTail * (end - whole.begin)};
+      forRange(e.b, rest, kLanes,
+               [&](const Int &counter) { at(row, counter, min(rest.end - counter, kLanes)); });
+    });
   });
 }
 
@@ -242,7 +236,10 @@ void Tile::emit(const Range &tileRows, const Range &tileColumns, const std::arra
   TileView view{rows, aligned ? read : columns, minRows, minColumns};
   for (const auto &[id, tile] : loads)
     transposeLoad(e, id, view, prefetcher, tile, stride);
-  forRange(e.b, rows, 1, [&](const Int &row) { compute(row, prefetcher); });
+  if (aligned)
+    computeAligned(prefetcher);
+  else
+    compute(prefetcher);
   for (const Transposed &store : stores)
     transposeOut(store);
 }
@@ -259,7 +256,11 @@ struct TransposeScheduler final : CpuScheduler {
   }
 
   std::optional<RowGroups> groups(const Body &body, const Schedule &schedule) const override {
-    return RowGroups::upTo(kLongestGroupedTileRow, body, schedule);
+    std::optional<RowGroups> rows = RowGroups::upTo(kLongestGroupedRow, body, schedule);
+    if (rows)
+      rows->applies *= 1 - min(exceeds(body.extentOf(schedule.inner), kLongestGroupedTileRow),
+                               exceeds(product(body.extents), kCachedElements));
+    return rows;
   }
 
   Size emit(Emitter &e) const override {
