@@ -86,6 +86,9 @@ NodeId beforeWidening(const Body &body, NodeId id) {
 bool isMaximumOver(const Body &body, NodeId top, NodeId x) {
   const Node &node = body.nodes[beforeWidening(body, top)];
   const auto *reduction = node.as<ReduceNode>();
+  // Broadcast along an axis that turns out empty, `x` would be above a maximum of no elements.
+  if (reduction && (setOf(reduction->axes.reduced) & ~body.nodes[x].axes))
+    return false;
   return (reduction ? reduction->kind == ReduceKind::Max : isMap(node, MapKind::Max)) &&
          llvm::any_of(node.operands, [&](NodeId operand) {
            return beforeWidening(body, operand) == beforeWidening(body, x);

@@ -40,6 +40,14 @@ def test_a_power_has_the_same_bits_whatever_is_known_about_it(dtype):
     assert_same_bits(run(g, inputs), run(g, inputs, "--no-fuse"))
 
 
+def test_a_maximum_of_no_elements_bounds_nothing():
+    g = Graph()
+    x, z = g.input([40, 1]), g.input([40, "n"])
+    g.output((x - x.broadcast(*z.shape).max(1, keep=True)).map("Exp"))
+    (power,) = run(g, [np.ones([40, n], np.float32) for n in (1, 0)]).outputs
+    assert np.isposinf(power).all()
+
+
 def test_a_softmax_keeps_its_subnormal_weights():
     values = -np.abs(arguments("float32"))
     rows = np.stack([np.where(np.isnan(values), 0, values), values])
