@@ -19,6 +19,10 @@ bool isPlain(const Body &body) {
          });
 }
 
+/// Products and windows plan their tiles from their sizes, and look for constants among their
+/// operands. So they keep both.
+bool isTiled(const Stage &stage) { return !stage.schedule.depth.empty(); }
+
 /// Other functions have special forms for constants, as a power or an integer division has.
 bool takesAnyValue(const Node &user, TypedAttr constant) {
   const auto *map = user.as<MapNode>();
@@ -33,7 +37,6 @@ bool takesAnyValue(const Node &user, TypedAttr constant) {
                             map->kind);
 }
 
-/// Products and windows look for constants among their operands, so they keep them all.
 BitVector loadableConstants(const Body &body) {
   using enum BodyKind;
   BitVector isLoadable(body.nodes.size());
@@ -69,7 +72,8 @@ std::optional<Axis> flatAxis(const Stage &stage) {
 
 std::optional<Axis> axisOfRows(const Stage &stage) {
   const auto &[scheduler, body, schedule, results] = stage;
-  bool hasRows = isPlain(body) && !schedule.outer.empty() && !schedule.hasCombiningStep() &&
+  bool hasRows = isPlain(body) && !isTiled(stage) && !schedule.outer.empty() &&
+                 !schedule.hasCombiningStep() &&
                  llvm::is_contained({BodyKind::Elementwise, BodyKind::Rows}, body.kind());
   return hasRows ? std::optional(schedule.outer.front()) : std::nullopt;
 }
@@ -83,7 +87,7 @@ Stage withAnyExtent(Stage stage, std::optional<Axis> axis) {
 
 std::optional<Stage> withAnyConstants(const Stage &stage) {
   BitVector isLoadable = loadableConstants(stage.body);
-  if (isLoadable.none())
+  if (isLoadable.none() || isTiled(stage))
     return std::nullopt;
   Stage general = stage;
   // Nor does any load read there.

@@ -40,6 +40,15 @@ def test_an_exponent_stays_in_the_code():
     assert function_count(g, "cpu") == FORMS
 
 
+def test_a_window_keeps_its_sizes_and_constants():
+    g = Graph()
+    for k in range(FORMS):
+        pooled = [([2 + k, 4, 4, 16], "float32", "DefaultFormat")]
+        (y,) = g.call("MaxPool", [g.input([2 + k, 6, 6, 16])], pooled, kernel_size=3, format="NHWC")
+        g.output(y * (k + 1.5))
+    assert function_count(g, "cpu") == FORMS
+
+
 @pytest.mark.parametrize("length", [3, 200])
 def test_rows_of_one_length_share_their_code_however_many_there_are(length):
     g = Graph()
