@@ -44,7 +44,7 @@ public:
 
   /// Moves each lane of `vector` to its place in `window`, and fills the gaps with zeros. Of the
   /// lanes that share a place, the first counts.
-  Value spreadOver(Builder &b, size_t window, Value vector) const {
+  Value placeIn(Builder &b, size_t window, Value vector) const {
     Value zeros = arith::ConstantOp::create(b, b.getZeroAttr(vector.getType()));
     return shuffle(b, vector, zeros, width, [&](int64_t place) {
       int64_t lane = llvm::find(offsets, starts[window] + place) - offsets.begin();
@@ -75,13 +75,8 @@ public:
   int64_t width = 1, elements = 0;
 };
 
-int64_t registerLanes(const VectorBuilder &b, const Pointer &pointer) {
+int64_t elementsPerRegister(const VectorBuilder &b, const Pointer &pointer) {
   return std::min(b.lanes, b.set->registerBytes / pointer.elementBytes());
-}
-
-/// Shuffles of halves would go through floats, or lane by lane.
-Pointer asBits(VectorBuilder &b, const Pointer &pointer) {
-  return pointer.elementBytes() == 2 ? pointer.as(b.getI16Type()) : pointer;
 }
 
 Value zerosOf(VectorBuilder &b, const Pointer &pointer) {
@@ -92,12 +87,11 @@ Value loadWindows(VectorBuilder &b, const Pointer &first, const Windows &windows
   const int64_t lanes = std::exchange(b.lanes, windows.width);
   Values loaded;
   for (auto [window, start] : llvm::enumerate(windows.starts))
-    loaded.push_back(
-        (first + start).loadVector(mask ? windows.spreadOver(b, window, mask) : Value()));
+    loaded.push_back((first + start).loadVector(mask ? windows.placeIn(b, window, mask) : Value()));
   b.lanes = lanes;
   Values registers;
-  for (int64_t lane = 0; lane < lanes; lane += registerLanes(b, first))
-    registers.push_back(windows.collect(b, loaded, lane, registerLanes(b, first)));
+  for (int64_t lane = 0; lane < lanes; lane += elementsPerRegister(b, first))
+    registers.push_back(windows.collect(b, loaded, lane, elementsPerRegister(b, first)));
   return concatenate(b, registers);
 }
 
@@ -152,9 +146,10 @@ double LanePattern::instructions() const {
 
 Value LanePattern::load(VectorBuilder &b, const Pointer &first, const Int &count,
                         Value guard) const {
-  Pointer from = asBits(b, first);
+  Pointer from = forShuffling(b, first);
   Value common = guard && !isa<VectorType>(guard.getType()) ? std::exchange(guard, {}) : Value();
-  Windows windows(offsets().take_front(count.known().value_or(b.lanes)), registerLanes(b, from));
+  Windows windows(offsets().take_front(count.known().value_or(b.lanes)),
+                  elementsPerRegister(b, from));
   Value mask = guard;
   if (!count.known()) {
     Value counted = firstLanes(b, count);
@@ -175,8 +170,9 @@ Value LanePattern::load(VectorBuilder &b, const Pointer &first, const Int &count
 
 bool LanePattern::store(VectorBuilder &b, const Pointer &first, const Int &count,
                         Value vector) const {
-  Pointer to = asBits(b, first);
-  Windows windows(offsets().take_front(count.known().value_or(b.lanes)), registerLanes(b, to));
+  Pointer to = forShuffling(b, first);
+  Windows windows(offsets().take_front(count.known().value_or(b.lanes)),
+                  elementsPerRegister(b, to));
   bool needsMasks = !count.known() || windows.haveGaps();
   // Where masks are not cheap, a masked store takes longer than one for each of its elements.
   bool takesWindows = windows.areWorthwhile() && (!needsMasks || b.set->hasCheapMasks);
@@ -189,8 +185,8 @@ bool LanePattern::store(VectorBuilder &b, const Pointer &first, const Int &count
     return true;
   }
   for (auto [window, start] : llvm::enumerate(windows.starts)) {
-    Value mask = needsMasks ? windows.spreadOver(b, window, firstLanes(b, count)) : Value();
-    (to + start).store(windows.spreadOver(b, window, vector), mask);
+    Value mask = needsMasks ? windows.placeIn(b, window, firstLanes(b, count)) : Value();
+    (to + start).store(windows.placeIn(b, window, vector), mask);
   }
   return true;
 }

@@ -14,6 +14,8 @@ namespace {
 /// A shorter run loses more by the extra vector at its start than it gains by alignment.
 constexpr int64_t kShortestAlignedRun = 256;
 
+/// An element is computed twice, and by two tasks where the last piece is shorter than a vector.
+/// Both store the same value, unless the first has changed what the second loads.
 bool canOverlap(const Emitter &e) {
   bool isPlain = !llvm::is_contained(e.options.isInPlace, true);
   e.forEachLaneAccess([&](const Index &index, Type) {

@@ -8,6 +8,10 @@
 namespace opweld::codegen::cpu {
 
 int64_t lanesOf(mlir::Value vector);
+/// With 16-bit floats as integers. Shuffles of halves would go through floats, or lane by lane.
+inline Pointer forShuffling(Builder &b, const Pointer &pointer) {
+  return pointer.elementBytes() == 2 ? pointer.as(b.getI16Type()) : pointer;
+}
 /// Lane k of the result is lane `source(k)` of `x` followed by `y`.
 mlir::Value shuffle(Builder &b, mlir::Value x, mlir::Value y, int64_t lanes,
                     llvm::function_ref<int64_t(int64_t)> source);

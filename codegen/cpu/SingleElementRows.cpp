@@ -37,13 +37,9 @@ Size emitSingleElementRows(Emitter &outside, const RowGroups &groups) {
   Emitter e(outside.function, stage, outside.options);
   e.streamsReducedResults = true;
   auto stores = llvm::to_vector(llvm::seq<unsigned>(e.body.stores.size()));
-  Size pieces = ceilDiv(e.body.extentOf(groups.rows), kElementsPerTask);
-  Size tasks = e.body.extentOf(groups.leading) * pieces;
-  e.forTasks(tasks, [&](const Int &task) {
-    auto [outer, piece] = e.divide(task, groups.leading, pieces);
-    e.enter(groups.leading, outer);
+  return forPieces(e, [&](const Int &piece) {
     e.enter(along, 0);
-    forVectors(e, Range::piece(piece, kElementsPerTask, e.extent(groups.rows)), stores, [&] {
+    forVectors(e, rangeOfPiece(e, piece), stores, [&] {
       prefetchAhead(e, kPrefetchDistanceBytes);
       for (NodeId id : e.body.reductions()) {
         const Node &node = e.body.nodes[id];
@@ -54,7 +50,6 @@ Size emitSingleElementRows(Emitter &outside, const RowGroups &groups) {
       e.store(stores);
     });
   });
-  return tasks;
 }
 
 } // namespace opweld::codegen::cpu

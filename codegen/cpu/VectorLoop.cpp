@@ -129,6 +129,22 @@ void forVectors(Emitter &e, const Range &range, ArrayRef<unsigned> stores,
   });
 }
 
+Size forPieces(Emitter &e, llvm::function_ref<void(const Int &)> body) {
+  const Schedule &schedule = e.schedule;
+  Size pieces = ceilDiv(e.body.extentOf(schedule.inner), kElementsPerTask);
+  Size tasks = e.body.extentOf(schedule.outer) * pieces;
+  e.forTasks(tasks, [&](const Int &task) {
+    auto [outer, piece] = e.divide(task, schedule.outer, pieces);
+    e.enter(schedule.outer, outer);
+    body(piece);
+  });
+  return tasks;
+}
+
+Range rangeOfPiece(Emitter &e, const Int &piece) {
+  return Range::piece(piece, kElementsPerTask, e.extent(e.schedule.inner));
+}
+
 Size forStrips(Emitter &e, int64_t width, const AxisList &outer,
                llvm::function_ref<void(Int)> body) {
   Size strips = ceilDiv(e.body.extentOf(e.schedule.inner), width);

@@ -29,6 +29,11 @@ void forVectors(Emitter &e, const Range &range, llvm::ArrayRef<unsigned> stores,
 /// The same with one copy of the body, for a loop that takes little of the time.
 void forMaskedVectors(Emitter &e, const Range &range, llvm::function_ref<void()> body);
 
+/// A task is a piece of `kElementsPerTask` iterations of the inner loop, at one point of the outer
+/// one. `body` runs at that point, and gets the piece's number. Returns the task count.
+gk::Size forPieces(Emitter &e, llvm::function_ref<void(const Int &)> body);
+Range rangeOfPiece(Emitter &e, const Int &piece);
+
 /// A task is `width` iterations of the inner loop at one point of `outer`. `body` gets that
 /// point, and runs for each vector, or once if there is no inner loop. Returns the task count.
 gk::Size forStrips(Emitter &e, int64_t width, const gk::AxisList &outer,

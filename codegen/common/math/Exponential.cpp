@@ -41,7 +41,13 @@ static Lanes expm1NearZero(Lanes r) { return fma(kExpm1(r) * r, r, r); }
 namespace {
 
 /// The last step of an exponential: p·2^n for a p near 1, rounded once. Adding `shifter()` to a
-/// number rounds it to n, and leaves n plus `excess` in the lowest bits.
+/// number rounds it to n, and leaves n plus `excess` in the lowest bits. Shifted into the exponent,
+/// those are a float 2^(n + excess − bias), and `unit()` makes up for the difference. In float32:
+///
+///   powers      n from … to    excess   the result is
+///   All         −254 … 128     254      p · 2^⌊n/2⌋ · 2^⌈n/2⌉
+///   AtMostOne   −152 … 0       152      p·2⁻²⁵ · 2^(n + 25), which reaches below all subnormals
+///   NotTiny     −126 … 128     126      p·2 · 2^(n − 1), which reaches infinity
 class Scaling {
 public:
   Scaling(Lanes x, Powers powers) : powers(powers), bias(x.bias()), bits(x.mantissaBits()) {}

@@ -23,10 +23,7 @@ constexpr int64_t kMaxStacked = 4;
 void storeInterleaved(Emitter &e, unsigned number, Values parts, const Int &count) {
   const int64_t lanes = e.b.lanes;
   const int64_t stacked = std::ssize(parts);
-  Pointer to = e.addressOfStore(number);
-  // Shuffles of halves would go through floats, or lane by lane.
-  if (to.elementBytes() == 2)
-    to = to.as(e.b.getI16Type());
+  Pointer to = forShuffling(e.b, e.addressOfStore(number));
   for (Value &part : parts)
     part = e.b.createOrFold<arith::BitcastOp>(e.b.vectorOf(to.elementType()), part);
   bool streams =
@@ -83,18 +80,12 @@ struct InterleaveScheduler final : CpuScheduler {
   }
 
   Size emit(Emitter &e) const override {
-    const Schedule &schedule = e.schedule;
     SmallVector<unsigned> stores = e.body.storesOver(e.body.allAxes());
-    Size pieces = ceilDiv(e.body.extentOf(schedule.inner), kElementsPerTask);
-    Size tasks = e.body.extentOf(schedule.outer) * pieces;
-    e.forTasks(tasks, [&](const Int &task) {
-      auto [outer, piece] = e.divide(task, schedule.outer, pieces);
-      e.enter(schedule.outer, outer);
+    return forPieces(e, [&](const Int &piece) {
       e.hoist(e.body.valuesOf(stores));
-      Range rows = Range::piece(piece, kElementsPerTask, e.extent(schedule.inner));
+      Range rows = rangeOfPiece(e, piece);
       forVectors(e, rows, {}, [&] { emitRows(e, stores, rows.end - e.vectorCounter()); });
     });
-    return tasks;
   }
 };
 

@@ -50,18 +50,13 @@ struct MapScheduler final : CpuScheduler {
   }
 
   Size emit(Emitter &e) const override {
-    const Schedule &schedule = e.schedule;
     llvm::SmallVector<unsigned> stores = e.body.storesOver(e.body.allAxes());
     llvm::SmallVector<NodeId> roots = e.body.valuesOf(stores);
-    Size pieces = ceilDiv(e.body.extentOf(schedule.inner), kElementsPerTask);
-    Size tasks = e.body.extentOf(schedule.outer) * pieces;
-    e.forTasks(tasks, [&](const Int &task) {
-      if (schedule.inner.empty())
+    return forPieces(e, [&](const Int &piece) {
+      if (e.schedule.inner.empty())
         return e.store(stores);
-      auto [outer, piece] = e.divide(task, schedule.outer, pieces);
-      e.enter(schedule.outer, outer);
       e.hoist(roots);
-      Range range = Range::piece(piece, kElementsPerTask, e.extent(schedule.inner));
+      Range range = rangeOfPiece(e, piece);
       if (isStencil(e.body))
         return storeByOverlappingVectors(e, range);
       forVectors(e, range, stores, [&] {
@@ -69,7 +64,6 @@ struct MapScheduler final : CpuScheduler {
         e.store(stores);
       });
     });
-    return tasks;
   }
 
   void emitStage(Emitter &e, const RowBlock &block) const override {

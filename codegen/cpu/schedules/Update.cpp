@@ -33,7 +33,7 @@ void storePiece(Emitter &e, const Int &piece) {
   auto storeAll = [&] {
     Emitter::Scope scope(e);
     e.hoist(store.value);
-    Range range = Range::piece(piece, kElementsPerTask, e.extent(e.schedule.inner));
+    Range range = rangeOfPiece(e, piece);
     if (!goesElementByElement(e))
       return forVectors(e, range, ArrayRef<unsigned>(), [&] { e.store(0U); });
     forRange(e.b, range, 1, [&](const Int &counter) {
@@ -55,11 +55,7 @@ struct UpdateScheduler final : CpuScheduler {
 
   Size emit(Emitter &e) const override {
     const Schedule &schedule = e.schedule;
-    Size pieces = ceilDiv(e.body.extentOf(schedule.inner), kElementsPerTask);
-    Size tasks = e.body.extentOf(schedule.outer) * pieces;
-    e.forTasks(tasks, [&](const Int &task) {
-      auto [outer, piece] = e.divide(task, schedule.outer, pieces);
-      e.enter(schedule.outer, outer);
+    return forPieces(e, [&](const Int &piece) {
       forRange(e.b, {0, e.extent(schedule.middle)}, 1, [&](const Int &position) {
         Emitter::Scope scope(e);
         if (!schedule.middle.empty())
@@ -67,7 +63,6 @@ struct UpdateScheduler final : CpuScheduler {
         storePiece(e, piece);
       });
     });
-    return tasks;
   }
 };
 
