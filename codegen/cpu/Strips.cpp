@@ -30,6 +30,8 @@ void prefetchStrip(Emitter &e, const Share &share, const Int &outer, const Int &
 
 Size emitWideStrips(Emitter &e) {
   e.goesDownStrips = true;
+  // Down the last strip of a row, every vector is partial.
+  e.avoidsMaskedStores = !e.body.storesOver(e.body.allAxes()).empty();
   auto varies = [&](const Node &node) { return (node.axes & setOf(e.schedule.middle)) != 0; };
   Size rows = e.body.extentOf(e.schedule.middle);
   bool keeps = !e.schedule.inner.empty() && rows.isConstant() && rows.constant() <= kMaxKeptRows;
