@@ -13,6 +13,7 @@
 #include "passes/Passes.h"
 #include "passes/prepare/Prepare.h"
 
+#include "mlir/IR/Verifier.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 
@@ -32,11 +33,7 @@ struct KeepKernels : PassWrapper<KeepKernels, OperationPass<func::FuncOp>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(KeepKernels)
 
   explicit KeepKernels(gk::Kernels &kept) : kept(kept) {}
-  void runOnOperation() override {
-    kept = std::move(getAnalysis<gk::Kernels>());
-    // This is the last pass, and the graph needs no verifying after it.
-    markAllAnalysesPreserved();
-  }
+  void runOnOperation() override { kept = std::move(getAnalysis<gk::Kernels>()); }
 
   gk::Kernels &kept;
 };
@@ -160,7 +157,9 @@ Status Pipeline::runOn(func::FuncOp graph, Stage stage) {
     PassManager passes = PassManager::on<func::FuncOp>(getContext());
     addPlanning(passes, options);
     passes.addPass(std::make_unique<KeepKernels>(kernels));
-    return passes.run(part);
+    // The passes after the fuser change little, so one verification serves them all.
+    passes.enableVerifier(false);
+    return failed(passes.run(part)) ? failure() : verify(part);
   };
   if (failed(plan(graph, planned)) || (prepared && failed(plan(*prepared, plannedOnce))))
     return firstError();

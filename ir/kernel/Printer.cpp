@@ -27,11 +27,14 @@ std::string toString(const Index &index) {
   return llvm::join(terms, " + ") + (index.guard ? " if %" + std::to_string(*index.guard) : "");
 }
 
+/// Finding the decimal digits takes longer than all the rest.
+enum class Floats : uint8_t { Decimal, Bits };
+
 class StagePrinter {
 public:
   /// `names` has one for each input of the body, and then for each store.
-  StagePrinter(raw_ostream &out, const Stage &stage, SmallVector<std::string> names)
-      : out(out), stage(stage), names(std::move(names)),
+  StagePrinter(raw_ostream &out, const Stage &stage, SmallVector<std::string> names, Floats floats)
+      : out(out), stage(stage), names(std::move(names)), floats(floats),
         state(stage.body.nodes.front().type.getContext()) {}
 
   void printLoop(StringRef name, const AxisList &axes);
@@ -48,7 +51,11 @@ private:
   }
 
   void printOp(const Node &, const ConstantNode &op) {
-    op.value.print(out << "constant ", state, /*elideType=*/true);
+    out << "constant ";
+    if (auto real = dyn_cast<FloatAttr>(op.value); real && floats == Floats::Bits)
+      out.write_hex(real.getValue().bitcastToAPInt().getZExtValue());
+    else
+      op.value.print(out, state, /*elideType=*/true);
   }
   void printOp(const Node &, const LoadNode &op) {
     out << "load " << names[op.input] << '[' << toString(op.index) << ']';
@@ -64,6 +71,7 @@ private:
   raw_ostream &out;
   const Stage &stage;
   SmallVector<std::string> names;
+  Floats floats;
   AsmState state;
 };
 
@@ -139,7 +147,7 @@ std::string placeOf(Value tensor) {
                 : "constant";
 }
 
-void printStages(raw_ostream &out, const Kernel &kernel) {
+void printStages(raw_ostream &out, const Kernel &kernel, Floats floats) {
   SmallVector<Value> handovers;
   auto nameOf = [&](Value tensor) {
     auto numbered = [&](StringRef prefix, ArrayRef<Value> list) {
@@ -160,7 +168,8 @@ void printStages(raw_ostream &out, const Kernel &kernel) {
   for (const Stage &stage : kernel.stages) {
     StagePrinter printer(
         out, stage,
-        llvm::map_to_vector(llvm::concat<const Value>(stage.body.inputs, stage.results), nameOf));
+        llvm::map_to_vector(llvm::concat<const Value>(stage.body.inputs, stage.results), nameOf),
+        floats);
     if (!isStaged)
       printer.printLoop("  outer", stage.schedule.outer);
     printer.printTitle();
@@ -182,14 +191,14 @@ void print(raw_ostream &out, const Kernels &kernels) {
       out << "  in" << number << " = " << placeOf(input) << '\n';
     for (OpResult result : kernel.op.getResults())
       out << "  out" << result.getResultNumber() << " = " << placeOf(result) << '\n';
-    printStages(out, kernel);
+    printStages(out, kernel, Floats::Decimal);
   }
 }
 
 std::string toString(const Kernel &kernel) {
   std::string text;
   llvm::raw_string_ostream out(text);
-  printStages(out, kernel);
+  printStages(out, kernel, Floats::Bits);
   return text;
 }
 
