@@ -21,11 +21,9 @@ include_directories(SYSTEM ${LLVM_INCLUDE_DIRS} ${MLIR_INCLUDE_DIRS})
 include_directories(${PROJECT_SOURCE_DIR})
 
 set(mlir_libraries
-  MLIRArithToLLVM MLIRBuiltinToLLVMIRTranslation MLIRControlFlowToLLVM MLIRFuncDialect
-  MLIRLLVMToLLVMIRTranslation MLIRMathToLLVM MLIROptLib MLIRParser MLIRPass
-  MLIRReconcileUnrealizedCasts MLIRSCFToControlFlow MLIRTargetLLVMIRExport MLIRTransforms
-  MLIRUBToLLVM MLIRVectorToLLVM
-  MLIRLinalgDialect MLIRMLProgramDialect MLIRTosaDialect)
+  MLIRArithDialect MLIRControlFlowDialect MLIRFuncDialect MLIRLLVMDialect MLIRMathDialect
+  MLIROptLib MLIRParser MLIRPass MLIRSCFDialect MLIRTargetLLVMIRExport MLIRTransforms
+  MLIRVectorDialect MLIRLinalgDialect MLIRMLProgramDialect MLIRTosaDialect)
 llvm_map_components_to_libnames(llvm_libraries
   Core Object Passes Support TargetParser X86AsmParser X86CodeGen X86Desc X86Info
   AArch64AsmParser AArch64CodeGen AArch64Desc AArch64Info NVPTXCodeGen NVPTXDesc NVPTXInfo

@@ -7,7 +7,7 @@ def EmitCpuPass : Pass<"gk-emit-cpu", "::mlir::ModuleOp"> {
     Option<"tuning", "tuning", "std::string", "", "LLVM's name of a CPU to tune for">
   ];
   let dependentDialects = [
-    "::mlir::arith::ArithDialect", "::mlir::cf::ControlFlowDialect", "::mlir::LLVM::LLVMDialect",
-    "::mlir::math::MathDialect", "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"
+    "::mlir::arith::ArithDialect", "::mlir::LLVM::LLVMDialect", "::mlir::math::MathDialect",
+    "::mlir::scf::SCFDialect", "::mlir::vector::VectorDialect"
   ];
 }

@@ -19,8 +19,8 @@ constexpr int64_t kMinPieceOps = 100;
 constexpr int64_t kMaxPieceOps = 3000;
 /// A program of a size in between has about this many pieces.
 constexpr int64_t kUsualPieces = 8;
-/// One thread makes the LLVM IR, and keeps no more busy.
-constexpr int kMaxSideThreads = 7;
+/// Each holds a piece in memory, and has two more waiting.
+constexpr int kMaxSideThreads = 4;
 
 struct Piece {
   /// Its objects live in this frame, so work that is abandoned never destroys them.
@@ -138,6 +138,7 @@ std::vector<std::string> Pieces::compile(ModuleOp code) {
   for (SideThread &thread : threads)
     thread.join();
   std::vector<std::string> outputs;
+  outputs.reserve(pieces.size());
   for (const std::shared_ptr<Piece> &piece : pieces)
     outputs.push_back(std::move(piece->output));
   return outputs;

@@ -63,7 +63,9 @@ Result<GraphFile> readGraphFile(const std::string &path) {
   };
   if (isOnnx(path, *bytes))
     return translated(Format::Onnx);
-  if (peeked && !(bytes = readFile(path)))
+  if (peeked)
+    bytes = readFile(path);
+  if (!bytes)
     return bytes.error();
   return isStableHlo(*bytes) ? translated(Format::StableHlo) : GraphFile{{name, std::move(*bytes)}};
 }

@@ -9,7 +9,6 @@
 
 using namespace mlir;
 using llvm::Instruction;
-namespace Intrinsic = llvm::Intrinsic;
 
 namespace opweld::codegen {
 namespace {
@@ -61,14 +60,19 @@ unsigned opcodeOf(Operation *op) {
 }
 
 /// The same for one call of an intrinsic, which is overloaded on the type of its result.
-Intrinsic::ID intrinsicOf(Operation *op) {
-  static const Codes kIntrinsics{
-      is<arith::MaxSIOp>(Intrinsic::smax),         is<arith::MinSIOp>(Intrinsic::smin),
-      is<arith::MaxUIOp>(Intrinsic::umax),         is<arith::MinUIOp>(Intrinsic::umin),
-      is<math::AbsFOp>(Intrinsic::fabs),           is<math::CopySignOp>(Intrinsic::copysign),
-      is<math::FloorOp>(Intrinsic::floor),         is<math::FmaOp>(Intrinsic::fma),
-      is<math::RoundEvenOp>(Intrinsic::roundeven), is<math::SqrtOp>(Intrinsic::sqrt),
-      is<LLVM::CtPopOp>(Intrinsic::ctpop),         is<LLVM::ExpectOp>(Intrinsic::expect)};
+llvm::Intrinsic::ID intrinsicOf(Operation *op) {
+  static const Codes kIntrinsics{is<arith::MaxSIOp>(llvm::Intrinsic::smax),
+                                 is<arith::MinSIOp>(llvm::Intrinsic::smin),
+                                 is<arith::MaxUIOp>(llvm::Intrinsic::umax),
+                                 is<arith::MinUIOp>(llvm::Intrinsic::umin),
+                                 is<math::AbsFOp>(llvm::Intrinsic::fabs),
+                                 is<math::CopySignOp>(llvm::Intrinsic::copysign),
+                                 is<math::FloorOp>(llvm::Intrinsic::floor),
+                                 is<math::FmaOp>(llvm::Intrinsic::fma),
+                                 is<math::RoundEvenOp>(llvm::Intrinsic::roundeven),
+                                 is<math::SqrtOp>(llvm::Intrinsic::sqrt),
+                                 is<LLVM::CtPopOp>(llvm::Intrinsic::ctpop),
+                                 is<LLVM::ExpectOp>(llvm::Intrinsic::expect)};
   return kIntrinsics.lookup(op->getName().getTypeID());
 }
 
@@ -163,9 +167,9 @@ llvm::Value *Translator::arithmetic(Operation *op) {
     return Instruction::isCast(opcode)
                ? b.CreateCast(Instruction::CastOps(opcode), x(0), typeOf(op->getResult(0)))
                : b.CreateNAryOp(opcode, of(op->getOperands()));
-  if (Intrinsic::ID id = intrinsicOf(op))
+  if (llvm::Intrinsic::ID id = intrinsicOf(op))
     return b.CreateIntrinsic(id, {x(0)->getType()}, of(op->getOperands()));
-  auto countZeros = [&](Intrinsic::ID id, bool isZeroPoison) {
+  auto countZeros = [&](llvm::Intrinsic::ID id, bool isZeroPoison) {
     return b.CreateIntrinsic(id, {x(0)->getType()}, {x(0), b.getInt1(isZeroPoison)});
   };
   return Cases(op)
@@ -175,13 +179,13 @@ llvm::Value *Translator::arithmetic(Operation *op) {
       .Case<arith::SelectOp, LLVM::SelectOp>([&](auto) { return b.CreateSelect(x(0), x(1), x(2)); })
       .Case([&](LLVM::PoisonOp op) { return llvm::PoisonValue::get(typeOf(op)); })
       .Case([&](LLVM::CountLeadingZerosOp op) {
-        return countZeros(Intrinsic::ctlz, op.getIsZeroPoison());
+        return countZeros(llvm::Intrinsic::ctlz, op.getIsZeroPoison());
       })
       .Case([&](LLVM::CountTrailingZerosOp op) {
-        return countZeros(Intrinsic::cttz, op.getIsZeroPoison());
+        return countZeros(llvm::Intrinsic::cttz, op.getIsZeroPoison());
       })
       .Case([&](LLVM::CallIntrinsicOp call) {
-        Intrinsic::ID id = Intrinsic::lookupIntrinsicID(call.getIntrin());
+        llvm::Intrinsic::ID id = llvm::Intrinsic::lookupIntrinsicID(call.getIntrin());
         llvm::Type *result = !call.getResults() ? b.getVoidTy() : typeOf(call.getResults());
         return id ? b.CreateIntrinsic(result, id, of(call.getArgs())) : nullptr;
       })
@@ -269,7 +273,7 @@ llvm::Value *Translator::memoryAccess(Operation *op) {
       })
       .Case([&](LLVM::Prefetch op) {
         return b.CreateIntrinsic(
-            Intrinsic::prefetch, {x(0)->getType()},
+            llvm::Intrinsic::prefetch, {x(0)->getType()},
             {x(0), b.getInt32(op.getRw()), b.getInt32(op.getHint()), b.getInt32(op.getCache())});
       })
       .Case([&](LLVM::AtomicRMWOp op) {
