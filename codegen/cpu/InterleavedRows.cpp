@@ -15,6 +15,8 @@ namespace {
 constexpr int64_t kRowsAtOnce = 128;
 /// Enough to fill the waits of one row with the work of others.
 constexpr int64_t kMinRowsAtOnce = 8;
+/// A core reads a few streams faster than one, and a row's partials are then stored less often.
+constexpr int64_t kRunsAtOnce = 4;
 
 /// Rows that advance together, each in the order of a row alone.
 class Batch {
@@ -88,33 +90,43 @@ void Batch::sweep(const Sweep &sweep, const Range &runs, const Range &piece,
     return llvm::map_to_vector(
         partials, [&](const Pointer &all) { return all + (row - rows.begin) * kLanes; });
   };
+  auto partialsOf = [&](const Int &row) -> Values {
+    return llvm::map_to_vector(placesOf(row), [](const Pointer &at) { return at.loadVector(); });
+  };
 
   forRows([&](const Int &row) {
     for (auto [place, empty] : llvm::zip(placesOf(row), reductions.emptyPartials()))
       place.store(empty);
   });
-  forRange(e.b, runs, 1, [&](const Int &run) {
+  auto addRun = [&](const Int &row, const Int &run, ValueRange before) {
+    Emitter::Scope scope(e);
+    e.enter(e.schedule.middle, run);
+    e.hoist(sweep.roots);
+    Int kept = (run * maxRows + row - rows.begin) * e.size(keptLength);
+    Values after = reductions.reducePiece(piece, [&](ValueRange pairs) {
+      if (&sweep == &plan.sweeps.front())
+        prefetchAhead(e, kPrefetchDistanceBytes);
+      plan.exchangeKept(sweep, kept + e.vectorCounter());
+      Values next = reductions.accumulateAlong(pairs);
+      e.store(sweep.stores);
+      return next;
+    });
+    for (auto [sum, earlier, added] : llvm::zip(sums, before, after))
+      added = sum.combine(earlier, added);
+    return after;
+  };
+  forRange(e.b, runs, kRunsAtOnce, [&](const Int &first) {
     forRows([&](const Int &row) {
-      e.enter(e.schedule.middle, run);
       enterRow(row);
       e.hoist(sweep.roots);
-      Int kept = (run * maxRows + row - rows.begin) * e.size(keptLength);
-      Values ofRun = reductions.reducePiece(piece, [&](ValueRange pairs) {
-        if (&sweep == &plan.sweeps.front())
-          prefetchAhead(e, kPrefetchDistanceBytes);
-        plan.exchangeKept(sweep, kept + e.vectorCounter());
-        Values next = reductions.accumulateAlong(pairs);
-        e.store(sweep.stores);
-        return next;
-      });
-      for (auto [place, sum, added] : llvm::zip(placesOf(row), sums, ofRun))
-        place.store(sum.combine(place.loadVector(), added));
+      Values after =
+          forRange(e.b, {first, min(first + kRunsAtOnce, runs.end)}, 1, partialsOf(row),
+                   [&](const Int &run, ValueRange before) { return addRun(row, run, before); });
+      for (auto [place, partial] : llvm::zip(placesOf(row), after))
+        place.store(partial);
     });
   });
-  forRows([&](const Int &row) {
-    Values lanes = llvm::map_to_vector(placesOf(row), [](auto &at) { return at.loadVector(); });
-    finish(row, reductions.combineLanes(lanes));
-  });
+  forRows([&](const Int &row) { finish(row, reductions.combineLanes(partialsOf(row))); });
 }
 
 /// Runs `body` for the rows of the call's tasks in each of `blocks`, some at a time.

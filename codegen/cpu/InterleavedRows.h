@@ -1,6 +1,6 @@
 // Rows that are made of several runs, with those of their neighbours in between, as the channels of
-// NCHW are. One row alone would jump through memory. Several advance together instead, one run at a
-// time, and so read it in order.
+// NCHW are. One row alone would jump through memory. Several advance together instead, a few runs
+// at a time, and so read it in order.
 
 #ifndef OPWELD_CODEGEN_CPU_INTERLEAVEDROWS_H
 #define OPWELD_CODEGEN_CPU_INTERLEAVEDROWS_H
