@@ -4,6 +4,7 @@
 #include "passes/fuse/Plan.h"
 #include "passes/memory/Dependences.h"
 #include "passes/memory/InPlaceReads.h"
+#include "passes/simplify/Box.h"
 
 using namespace mlir;
 using namespace opweld::gk;
@@ -116,16 +117,19 @@ struct PlaceResultsPass : impl::PlaceResultsPassBase<PlaceResultsPass> {
     return {};
   }
 
-  /// A new kernel before `user`, which copies `source` into a tensor of `type`.
-  KernelOp copy(const Target &target, Value source, Type type, KernelOp cause, Operation *user,
+  /// A new kernel before `user`, which copies `value`: a tensor in memory, or a reshape of one.
+  KernelOp copy(const Target &target, Value value, KernelOp cause, Operation *user,
                 StringRef reason) {
+    Type type = value.getType();
     ImplicitLocOpBuilder b(cause.getLoc(), user);
     auto kernel = KernelOp::create(b, type, ++lastId, "",
                                    b.getArrayAttr(b.getAttr<CutAttr>(cause.getId(), reason)),
                                    nullptr, nullptr, nullptr);
     b.setInsertionPointToEnd(&kernel.getRegion().emplaceBlock());
-    if (source.getType() != type)
-      source = ReshapeOp::create(b, type, source);
+    // Each reshape may rest on a run-time check of its own, and checks do not chain.
+    Value source = stripReshapes(value);
+    for (Operation *reshape : viewsBefore<ReshapeOp>(value))
+      source = ReshapeOp::create(b, reshape->getResult(0).getType(), source);
     Value copied = MapOp::create(b, type, MapKind::Copy, source);
     YieldOp::create(b, copied);
     // Every target can copy what one of its kernels has stored.
@@ -136,8 +140,8 @@ struct PlaceResultsPass : impl::PlaceResultsPassBase<PlaceResultsPass> {
 
   void updateACopy(const Target &target, KernelOp kernel) {
     auto update = kernel.getBody()->back().getOperand(0).getDefiningOp<UpdateOp>();
-    KernelOp copier = copy(target, stripReshapes(update.getTarget()), update.getType(), kernel,
-                           kernel, "the old value of the updated tensor is still needed");
+    KernelOp copier = copy(target, update.getTarget(), kernel, kernel,
+                           "the old value of the updated tensor is still needed");
     update.getTargetMutable().set(copier.getResult(0));
     eraseDeadOps(*kernel.getBody());
   }
@@ -146,8 +150,8 @@ struct PlaceResultsPass : impl::PlaceResultsPassBase<PlaceResultsPass> {
   void updateThroughCopy(const Target &target, OpOperand &result, BufferAttr buffer,
                          StringRef reason) {
     Value source = stripReshapes(result.get());
-    KernelOp copier = copy(target, source, result.get().getType(), source.getDefiningOp<KernelOp>(),
-                           result.getOwner(), reason);
+    KernelOp copier =
+        copy(target, result.get(), source.getDefiningOp<KernelOp>(), result.getOwner(), reason);
     copier.setBuffersAttr(ArrayAttr::get(&getContext(), buffer));
     result.set(copier.getResult(0));
   }

@@ -120,6 +120,18 @@ def test_an_update_reads_its_target_without_a_copy(step, target):
     check(module, step, grid([37, 71]))
 
 
+def test_a_result_whose_sizes_are_only_checked_can_go_through_a_copy():
+    def step(u):
+        moved = join([u[:, 1:], u[:, :1]], 1)
+        moved = join([moved[2:], moved[:2]], 0)
+        if isinstance(u, np.ndarray):
+            u[...] = moved
+        else:
+            u.assign(moved)
+
+    check(compiled(step, ["n", "m"]), step, grid([5, 19]))
+
+
 def random_program(rng, shape):
     """Moves whose cuts fall anywhere, and updates from boxes that may or may not overlap theirs."""
 
