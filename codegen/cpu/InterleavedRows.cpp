@@ -115,12 +115,14 @@ void Batch::sweep(const Sweep &sweep, const Range &runs, const Range &piece,
       added = sum.combine(earlier, added);
     return after;
   };
-  forRange(e.b, runs, kRunsAtOnce, [&](const Int &first) {
+  // Stores that go past the cache take up to three times as long if they jump.
+  int64_t runsAtOnce = sweep.stores.empty() || e.options.streams == 0 ? kRunsAtOnce : 1;
+  forRange(e.b, runs, runsAtOnce, [&](const Int &first) {
     forRows([&](const Int &row) {
       enterRow(row);
       e.hoist(sweep.roots);
       Values after =
-          forRange(e.b, {first, min(first + kRunsAtOnce, runs.end)}, 1, partialsOf(row),
+          forRange(e.b, {first, min(first + runsAtOnce, runs.end)}, 1, partialsOf(row),
                    [&](const Int &run, ValueRange before) { return addRun(row, run, before); });
       for (auto [place, partial] : llvm::zip(placesOf(row), after))
         place.store(partial);
