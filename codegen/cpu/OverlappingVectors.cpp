@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/Tuning.h"
 #include "codegen/cpu/VectorLoop.h"
+#include "ir/kernel/Traffic.h"
 
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -13,6 +14,9 @@ namespace {
 
 /// A shorter run loses more by the extra vector at its start than it gains by alignment.
 constexpr int64_t kShortestAlignedRun = 256;
+/// A tap that follows another by at most this much finds its lines in the core's cache.
+constexpr int64_t kMaxTrailingBytes = 256 << 10;
+constexpr int64_t kTapPrefetchBytes = 2048;
 
 /// An element is computed twice, and by two tasks where the last piece is shorter than a vector.
 /// Both store the same value, unless the first has changed what the second loads.
@@ -67,6 +71,38 @@ Int leadOf(Emitter &e, const Range &range, const Size &length) {
   return (e.b.lanes - ahead) % e.b.lanes * e.size(isLong);
 }
 
+/// The loads that no other goes shortly ahead of, if the kernel is partly out of the shared cache
+/// and yet does not stream. The many loads of a stencil leave the core too few misses in flight by
+/// itself: on Zen 3 it then takes a tenth longer.
+SmallVector<NodeId> tapsToPrefetch(const Emitter &e) {
+  Traffic traffic(e.body);
+  Size bytes = traffic.read + traffic.written;
+  if (e.options.streams != 0 || !bytes.isConstant() || bytes.constant() < kStreamingBytes)
+    return {};
+  SmallVector<NodeId> loads = loadsToPrefetch(e);
+  SmallVector<NodeId> leading = llvm::filter_to_vector(loads, [&](NodeId id) {
+    const LoadNode &load = *e.body.nodes[id].as<LoadNode>();
+    return llvm::none_of(loads, [&](NodeId other) {
+      const LoadNode &ahead = *e.body.nodes[other].as<LoadNode>();
+      Size lead = (ahead.index.offset - load.index.offset) * byteWidth(e.body.nodes[id].type);
+      return ahead.input == load.input && lead.isConstant() && lead.constant() > 0 &&
+             lead.constant() <= kMaxTrailingBytes;
+    });
+  });
+  return leading.size() < loads.size() ? leading : SmallVector<NodeId>();
+}
+
+void prefetchTaps(Emitter &e, ArrayRef<NodeId> taps, ArrayRef<unsigned> stores) {
+  llvm::SaveAndRestore level(e.b.prefetch, Prefetch::IntoFirstLevel);
+  auto prefetch = [](const Pointer &now) {
+    (now + kTapPrefetchBytes / now.elementBytes()).prefetchVector();
+  };
+  for (NodeId id : taps)
+    prefetch(e.addressOfLoad(id));
+  for (unsigned store : stores)
+    prefetch(e.addressOfStore(store));
+}
+
 } // namespace
 
 void storeByOverlappingVectors(Emitter &e, const Range &range) {
@@ -86,7 +122,9 @@ void storeByOverlappingVectors(Emitter &e, const Range &range) {
       Int inside = lead.is(0) ? counter : max(counter, range.begin);
       bool isExact = lead.is(0) && length.exactDiv(lanes);
       e.enterVector(isExact ? inside : min(inside, range.end - lanes), std::nullopt);
-      if (e.options.streams == 1)
+      if (SmallVector<NodeId> taps = tapsToPrefetch(e); !taps.empty())
+        prefetchTaps(e, taps, stores);
+      else if (e.options.streams == 1)
         prefetchAhead(e, kPrefetchDistanceBytes);
       e.store(stores);
     });

@@ -71,7 +71,7 @@ constexpr int64_t kAlwaysMaskedPoints = 16 << 10;
 constexpr double kBytesPerInstruction = 4;
 
 /// The values are LLVM's degrees of locality.
-enum class Prefetch : uint8_t { UsedOnce = 0, IntoSecondLevel = 2 };
+enum class Prefetch : uint8_t { UsedOnce = 0, IntoSecondLevel = 2, IntoFirstLevel = 3 };
 
 /// What differs between kinds of core that have the same instructions.
 struct CoreTuning {
