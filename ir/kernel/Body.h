@@ -102,7 +102,7 @@ struct Body {
   Shape extents;
   std::vector<Node> nodes;
   /// The tensors that it loads: arguments, dense constants and other kernels' results. The target
-  /// of an update is not loaded.
+  /// of an update is among them only if its values are made from it.
   llvm::SmallVector<mlir::Value> inputs;
   /// One for each result.
   std::vector<Store> stores;
