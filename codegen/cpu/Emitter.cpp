@@ -61,6 +61,14 @@ Size suitsStreaming(const Size &length, Type element) {
   return max(exceeds(length, kShortestStreamedRow - 1), 1 - min(padding, 1));
 }
 
+/// Whether a map or an update may end a run in one of every few vectors.
+bool mayStoreShortRuns(const Body &body, const Schedule &schedule) {
+  Size length = body.extentOf(schedule.inner);
+  return (body.kind() == BodyKind::Elementwise || body.kind() == BodyKind::Update) &&
+         !schedule.outer.empty() && schedule.middle.empty() &&
+         (!length.isConstant() || length.constant() < 4 * kLanes);
+}
+
 } // namespace
 
 Emitter::Emitter(KernelFunction &function, const Stage &stage, const CodeOptions &options)
@@ -69,6 +77,7 @@ Emitter::Emitter(KernelFunction &function, const Stage &stage, const CodeOptions
   place.values.resize(body.nodes.size());
   place.laneAxes = schedule.inner;
   place.maxLanes = maxLanesFor(body, options.core);
+  avoidsMaskedStores = mayStoreShortRuns(body, schedule);
 }
 
 Pointer Emitter::buffer(unsigned number, Type element) {

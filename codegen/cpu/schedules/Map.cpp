@@ -2,6 +2,7 @@
 
 #include "codegen/cpu/OverlappingVectors.h"
 #include "codegen/cpu/Stages.h"
+#include "codegen/cpu/SumOrder.h"
 #include "codegen/cpu/VectorLoop.h"
 #include "codegen/cpu/schedules/Schedules.h"
 
@@ -57,7 +58,8 @@ struct MapScheduler final : CpuScheduler {
         return e.store(stores);
       e.hoist(roots);
       Range range = rangeOfPiece(e, piece);
-      if (isStencil(e.body))
+      // In a run of one vector every guard is a constant.
+      if (isStencil(e.body) && e.extent(e.schedule.inner).known().value_or(INT64_MAX) > kLanes)
         return storeByOverlappingVectors(e, range);
       forVectors(e, range, stores, [&] {
         prefetchAhead(e, kPrefetchDistanceBytes);
