@@ -9,7 +9,9 @@
 //   the other rows     the same three parts, which still test the row
 
 #include "codegen/cpu/Instructions.h"
+#include "codegen/cpu/LanePattern.h"
 #include "codegen/cpu/OverlappingVectors.h"
+#include "codegen/cpu/SumOrder.h"
 #include "codegen/cpu/schedules/Schedules.h"
 #include "ir/kernel/BodyEdits.h"
 #include "ir/kernel/Stretches.h"
@@ -75,10 +77,23 @@ std::vector<Region> regionsAlong(Region whole, Axis axis, bool &isCovered) {
   return regions;
 }
 
+/// Finding where a lane lies in a loop over several axes takes a division, unless it has a pattern.
+double laneDivisionsOf(const Stage &part) {
+  const AxisList &inner = part.schedule.inner;
+  double accesses = 0;
+  forEachAccess(part.body, setOf(inner), [&](const Index &index, Type) {
+    accesses += digitsOf(part.body, index, inner).size() > 1 &&
+                classify(part.body, index, inner, kLanes).pattern == Access::Pattern::Scattered &&
+                !LanePattern::of(part.body, index, inner, kLanes);
+  });
+  return accesses * estimate(product(part.body.extents));
+}
+
 double instructionsOf(const Stage &part) {
   // The estimate takes scalars to hide behind the vectors of an inner loop.
   double weight = part.schedule.inner.empty() ? 2 : 1;
-  return weight * loopInstructions(part.body, part.schedule, /*hoistsColumns=*/false);
+  return weight * loopInstructions(part.body, part.schedule, /*hoistsColumns=*/false) +
+         laneDivisionsOf(part);
 }
 
 /// Cuts the first axis of the inner loop. For any run-time sizes, the parts cover it exactly once.
