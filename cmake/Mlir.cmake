@@ -53,7 +53,8 @@ if(NOT LLVM_ENABLE_RTTI)
   target_compile_options(opweld-mlir INTERFACE -fno-rtti)
 endif()
 
-# MLIR's headers take most of a file's compile time, so all libraries share one precompiled copy.
+# The headers of MLIR and of the dialect take most of a file's compile time, so all that uses them
+# shares one precompiled copy.
 file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/Precompiled.cpp CONTENT "")
 add_library(opweld-precompiled OBJECT ${PROJECT_BINARY_DIR}/Precompiled.cpp)
 target_link_libraries(opweld-precompiled PRIVATE opweld-options opweld-mlir)
@@ -61,7 +62,9 @@ target_precompile_headers(opweld-precompiled PRIVATE
   <mlir/Dialect/Arith/IR/Arith.h> <mlir/Dialect/Func/IR/FuncOps.h>
   <mlir/Dialect/LLVMIR/LLVMDialect.h> <mlir/Dialect/Math/IR/Math.h> <mlir/Dialect/SCF/IR/SCF.h>
   <mlir/Dialect/Vector/IR/VectorOps.h> <mlir/IR/BuiltinOps.h> <mlir/IR/PatternMatch.h>
-  <mlir/Pass/Pass.h> <mlir/Pass/PassManager.h> <llvm/Support/FormatVariadic.h>)
+  <mlir/Pass/Pass.h> <mlir/Pass/PassManager.h> <llvm/Support/FormatVariadic.h>
+  <llvm/Support/Error.h> <variant> <ir/Graph.h>)
+add_dependencies(opweld-precompiled opweld-ir-tablegen)
 
 # opweld_mlir_library(NAME [DEPENDENCY...])
 function(opweld_mlir_library name)

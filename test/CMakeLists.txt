@@ -19,6 +19,12 @@ function(opweld_test name)
   set_property(TEST ${name} PROPERTY ENVIRONMENT OPWELD_CACHE=off)
 endfunction()
 
+# opweld_mlir_test(NAME [DEPENDENCY...])
+function(opweld_mlir_test name)
+  opweld_test(${name} ${ARGN})
+  target_precompile_headers(${name} REUSE_FROM opweld-precompiled)
+endfunction()
+
 file(GLOB_RECURSE lists CONFIGURE_DEPENDS */CMakeLists.txt)
 list(FILTER lists EXCLUDE REGEX "/Inputs/")
 foreach(list IN LISTS lists)

@@ -1,5 +1,6 @@
 opweld_public_library(compiler opweld-builder opweld-cache opweld-aot opweld-explain opweld-mindspore)
 target_link_libraries(opweld_compiler PUBLIC opweld::runtime)
+target_precompile_headers(opweld_compiler REUSE_FROM opweld-precompiled)
 
 # `--wrap` sends the library's calls of these functions, and LLVM's, through the files named.
 set(wrapped

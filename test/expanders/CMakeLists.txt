@@ -1,1 +1,1 @@
-opweld_test(expanders-tests opweld-expanders)
+opweld_mlir_test(expanders-tests opweld-expanders)

@@ -1,1 +1,1 @@
-opweld_test(ir-tests opweld-ir)
+opweld_mlir_test(ir-tests opweld-ir)

@@ -1,1 +1,1 @@
-opweld_test(cuda-tests opweld-driver)
+opweld_mlir_test(cuda-tests opweld-driver)

@@ -1,1 +1,1 @@
-opweld_test(math-tests opweld-driver opweld-runtime fmt::fmt-header-only)
+opweld_mlir_test(math-tests opweld-driver opweld-runtime fmt::fmt-header-only)

@@ -1,4 +1,4 @@
-opweld_test(driver-tests opweld-cache opweld-explain opweld-mindspore)
+opweld_mlir_test(driver-tests opweld-cache opweld-explain opweld-mindspore)
 
 find_program(OPWELD_TEST_PYTHON NAMES python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin REQUIRED)
 foreach(name objects pictures)

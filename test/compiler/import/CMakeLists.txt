@@ -1,1 +1,1 @@
-opweld_test(import-tests opweld-import nlohmann_json::nlohmann_json)
+opweld_mlir_test(import-tests opweld-import nlohmann_json::nlohmann_json)

@@ -1,1 +1,1 @@
-opweld_test(reference-tests opweld-reference)
+opweld_mlir_test(reference-tests opweld-reference)

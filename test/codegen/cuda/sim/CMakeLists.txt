@@ -1,1 +1,1 @@
-opweld_test(simulator-tests opweld-explain)
+opweld_mlir_test(simulator-tests opweld-explain)
