@@ -36,6 +36,8 @@ public:
   virtual llvm::StringRef name() const = 0;
   /// Before fusion, rewrites the ops that it would run differently for fixed and run-time sizes.
   virtual void normalise(mlir::Block &) const {}
+  /// After simplification, replaces functions that it would rather look up by gathers from tables.
+  virtual void tabulateFunctions(mlir::Block &) const {}
   /// Before anything is prepared, asks for the weights of products in the layout that it reads
   /// fastest. It inserts a `gk.map copy` of each, which then runs once.
   virtual void packWeights(mlir::func::FuncOp) const {}

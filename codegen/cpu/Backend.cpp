@@ -2,9 +2,9 @@
 
 #include "codegen/common/Buffers.h"
 #include "codegen/common/SharedCode.h"
-#include "codegen/cpu/GroupLoops.h"
 #include "codegen/cpu/Scheduler.h"
 #include "codegen/cpu/Stages.h"
+#include "codegen/cpu/groups/GroupLoops.h"
 #include "ir/Updates.h"
 #include "ir/kernel/Traffic.h"
 

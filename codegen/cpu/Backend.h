@@ -3,7 +3,7 @@
 #ifndef OPWELD_CODEGEN_CPU_BACKEND_H
 #define OPWELD_CODEGEN_CPU_BACKEND_H
 
-#include "codegen/cpu/Architecture.h"
+#include "codegen/cpu/machine/Architecture.h"
 #include "ir/kernel/Kernel.h"
 #include "runtime/ModuleImage.h"
 

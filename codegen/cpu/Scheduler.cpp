@@ -1,7 +1,7 @@
 #include "codegen/cpu/Scheduler.h"
 
-#include "codegen/cpu/Instructions.h"
 #include "codegen/cpu/SumOrder.h"
+#include "codegen/cpu/cost/Instructions.h"
 #include "ir/kernel/Traffic.h"
 
 using namespace opweld::gk;

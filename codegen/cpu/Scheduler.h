@@ -4,8 +4,8 @@
 #define OPWELD_CODEGEN_CPU_SCHEDULER_H
 
 #include "codegen/common/OpCost.h"
-#include "codegen/cpu/RowGroups.h"
 #include "codegen/cpu/Tuning.h"
+#include "codegen/cpu/cost/RowGroups.h"
 #include "ir/kernel/Kernel.h"
 
 namespace opweld::codegen::cpu {

@@ -1,5 +1,6 @@
 #include "codegen/cpu/Backend.h"
 #include "codegen/cpu/Stages.h"
+#include "codegen/cpu/Tables.h"
 #include "codegen/cpu/product/Weights.h"
 #include "codegen/cpu/schedules/Schedules.h"
 
@@ -12,6 +13,7 @@ namespace {
 struct CpuTarget final : Target {
   StringRef name() const override { return "cpu"; }
 
+  void tabulateFunctions(Block &block) const override { cpu::tabulateFunctions(block); }
   void packWeights(func::FuncOp graph) const override { cpu::packWeights(graph); }
 
   ArrayRef<const Scheduler *> schedulers() const override {

@@ -4,8 +4,8 @@
 #include "compiler/aot/Object.h"
 
 #include "codegen/common/Targets.h"
-#include "codegen/cpu/Architecture.h"
 #include "codegen/cpu/isa/InstructionSet.h"
+#include "codegen/cpu/machine/Architecture.h"
 #include "compiler/aot/Interface.h"
 #include "runtime/ModuleFormat.h"
 #include "runtime/PlanWriter.h"

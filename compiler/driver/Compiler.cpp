@@ -2,7 +2,7 @@
 
 #include "codegen/common/LlvmIr.h"
 #include "codegen/cpu/Backend.h"
-#include "codegen/cpu/MachineCode.h"
+#include "codegen/cpu/machine/MachineCode.h"
 #include "codegen/cuda/Backend.h"
 #include "codegen/cuda/Ptx.h"
 #include "codegen/cuda/PtxLinker.h"

@@ -1,7 +1,6 @@
 #include "compiler/driver/Pipeline.h"
 
 #include "codegen/cpu/Backend.h"
-#include "codegen/cpu/Tables.h"
 #include "codegen/cuda/Backend.h"
 #include "compiler/driver/Formatting.h"
 #include "compiler/import/json/JsonReader.h"
@@ -148,8 +147,8 @@ Status Pipeline::runOn(func::FuncOp graph, Stage stage) {
     return Success();
 
   // Like stages, tables are of no use to a caller that maps kernels back to its own ops.
-  if (options.fuse && options.stages && options.target == TargetKind::Cpu)
-    codegen::cpu::tabulateFunctions(graph.front());
+  if (options.fuse && options.stages)
+    targetFor(options).tabulateFunctions(graph.front());
   targetFor(options).packWeights(graph);
   if (!gk::parametersOf(graph).empty())
     prepared = splitOffPreparation(graph);

@@ -1,10 +1,10 @@
 // Turns the fuser's groups into `gk.kernel` ops.
 
 #include "ir/Graph.h"
+#include "ir/InPlaceReads.h"
 #include "ir/Updates.h"
 #include "passes/Passes.h"
 #include "passes/fuse/Fuser.h"
-#include "passes/memory/InPlaceReads.h"
 
 #include "mlir/IR/IRMapping.h"
 #include "llvm/ADT/StringExtras.h"

@@ -1,9 +1,9 @@
 #include "passes/fuse/Plan.h"
 
 #include "ir/Images.h"
+#include "ir/InPlaceReads.h"
 #include "ir/Updates.h"
 #include "ir/kernel/Traffic.h"
-#include "passes/memory/InPlaceReads.h"
 
 using namespace mlir;
 using namespace opweld::gk;

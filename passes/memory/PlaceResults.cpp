@@ -1,10 +1,10 @@
+#include "ir/Box.h"
+#include "ir/InPlaceReads.h"
 #include "ir/Updates.h"
 #include "ir/kernel/Kernel.h"
 #include "passes/Passes.h"
 #include "passes/fuse/Plan.h"
 #include "passes/memory/Dependences.h"
-#include "passes/memory/InPlaceReads.h"
-#include "passes/simplify/Box.h"
 
 using namespace mlir;
 using namespace opweld::gk;

@@ -1,6 +1,6 @@
 #include "passes/simplify/Slices.h"
 
-#include "passes/simplify/Box.h"
+#include "ir/Box.h"
 
 using namespace mlir;
 using namespace opweld::gk;

@@ -1,7 +1,7 @@
 #include "passes/simplify/Updates.h"
 
+#include "ir/Box.h"
 #include "ir/Updates.h"
-#include "passes/simplify/Box.h"
 
 #include "mlir/Dialect/Utils/IndexingUtils.h"
 

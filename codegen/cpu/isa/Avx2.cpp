@@ -1,10 +1,10 @@
 // x86-64-v3: a vector takes two registers.
 
 #include "codegen/common/math/Lanes.h"
-#include "codegen/cpu/Shuffles.h"
 #include "codegen/cpu/SumOrder.h"
 #include "codegen/cpu/isa/Avx2BFloat.h"
 #include "codegen/cpu/isa/X86.h"
+#include "codegen/cpu/vectors/Shuffles.h"
 
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"

@@ -1,9 +1,9 @@
 // x86-64-v4: a vector takes one register.
 
 #include "codegen/common/math/Lanes.h"
-#include "codegen/cpu/Shuffles.h"
 #include "codegen/cpu/SumOrder.h"
 #include "codegen/cpu/isa/X86.h"
+#include "codegen/cpu/vectors/Shuffles.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"

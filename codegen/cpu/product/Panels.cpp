@@ -1,7 +1,7 @@
 #include "codegen/cpu/product/Panels.h"
 
 #include "codegen/common/Elementwise.h"
-#include "codegen/cpu/Shuffles.h"
+#include "codegen/cpu/vectors/Shuffles.h"
 
 #include <numeric>
 

@@ -10,10 +10,10 @@
 
 #include "codegen/common/Elementwise.h"
 #include "codegen/common/OpCost.h"
-#include "codegen/cpu/Shuffles.h"
 #include "codegen/cpu/product/Product.h"
 #include "codegen/cpu/product/RegisterTile.h"
 #include "codegen/cpu/product/VectorSide.h"
+#include "codegen/cpu/vectors/Shuffles.h"
 
 #include <numeric>
 

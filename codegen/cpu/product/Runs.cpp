@@ -1,7 +1,7 @@
 #include "codegen/cpu/product/Runs.h"
 
 #include "codegen/common/OpCost.h"
-#include "codegen/cpu/Instructions.h"
+#include "codegen/cpu/cost/Instructions.h"
 
 #include <numeric>
 

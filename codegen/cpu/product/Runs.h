@@ -7,7 +7,7 @@
 #ifndef OPWELD_CODEGEN_CPU_PRODUCT_RUNS_H
 #define OPWELD_CODEGEN_CPU_PRODUCT_RUNS_H
 
-#include "codegen/cpu/Emitter.h"
+#include "codegen/cpu/emit/Emitter.h"
 
 namespace opweld::codegen::cpu {
 

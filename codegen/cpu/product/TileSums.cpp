@@ -1,7 +1,7 @@
 #include "codegen/cpu/product/TileSums.h"
 
 #include "codegen/common/Elementwise.h"
-#include "codegen/cpu/Shuffles.h"
+#include "codegen/cpu/vectors/Shuffles.h"
 
 using namespace mlir;
 using namespace opweld::gk;

@@ -3,7 +3,7 @@
 #ifndef OPWELD_CODEGEN_CPU_PRODUCT_TILESUMS_H
 #define OPWELD_CODEGEN_CPU_PRODUCT_TILESUMS_H
 
-#include "codegen/cpu/Emitter.h"
+#include "codegen/cpu/emit/Emitter.h"
 
 namespace opweld::codegen::cpu {
 

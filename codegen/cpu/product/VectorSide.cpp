@@ -2,9 +2,9 @@
 
 #include "codegen/common/Elementwise.h"
 #include "codegen/common/math/Lanes.h"
-#include "codegen/cpu/PartVectors.h"
-#include "codegen/cpu/Shuffles.h"
-#include "codegen/cpu/Transposition.h"
+#include "codegen/cpu/transpose/Transposition.h"
+#include "codegen/cpu/vectors/PartVectors.h"
+#include "codegen/cpu/vectors/Shuffles.h"
 
 #include <numeric>
 

@@ -2,12 +2,12 @@
 // row, as memory lies.
 
 #include "codegen/common/Elementwise.h"
-#include "codegen/cpu/Forms.h"
-#include "codegen/cpu/Instructions.h"
-#include "codegen/cpu/RowBlocks.h"
-#include "codegen/cpu/Slabs.h"
-#include "codegen/cpu/Strips.h"
-#include "codegen/cpu/VectorLoop.h"
+#include "codegen/cpu/cost/Instructions.h"
+#include "codegen/cpu/emit/Forms.h"
+#include "codegen/cpu/emit/VectorLoop.h"
+#include "codegen/cpu/reduce/RowBlocks.h"
+#include "codegen/cpu/reduce/Slabs.h"
+#include "codegen/cpu/reduce/Strips.h"
 #include "codegen/cpu/schedules/Schedules.h"
 
 using namespace mlir;

@@ -3,11 +3,11 @@
 // along a row, where its conditions are constants, and shuffles interleave the results.
 
 #include "codegen/common/Elementwise.h"
-#include "codegen/cpu/Instructions.h"
-#include "codegen/cpu/PartVectors.h"
-#include "codegen/cpu/Shuffles.h"
-#include "codegen/cpu/VectorLoop.h"
+#include "codegen/cpu/cost/Instructions.h"
+#include "codegen/cpu/emit/VectorLoop.h"
 #include "codegen/cpu/schedules/Schedules.h"
+#include "codegen/cpu/vectors/PartVectors.h"
+#include "codegen/cpu/vectors/Shuffles.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 

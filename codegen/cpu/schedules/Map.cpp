@@ -1,9 +1,9 @@
 // Map: a task is a piece of one run of the inner loop.
 
-#include "codegen/cpu/OverlappingVectors.h"
 #include "codegen/cpu/Stages.h"
 #include "codegen/cpu/SumOrder.h"
-#include "codegen/cpu/VectorLoop.h"
+#include "codegen/cpu/emit/OverlappingVectors.h"
+#include "codegen/cpu/emit/VectorLoop.h"
 #include "codegen/cpu/schedules/Schedules.h"
 
 using namespace mlir;

@@ -8,11 +8,11 @@
 //   rows 1 to n − 2    column 0 as a scalar, columns 1 to n − 2 as plain vectors, the last a scalar
 //   the other rows     the same three parts, which still test the row
 
-#include "codegen/cpu/Instructions.h"
-#include "codegen/cpu/LanePattern.h"
-#include "codegen/cpu/OverlappingVectors.h"
 #include "codegen/cpu/SumOrder.h"
+#include "codegen/cpu/cost/Instructions.h"
+#include "codegen/cpu/emit/OverlappingVectors.h"
 #include "codegen/cpu/schedules/Schedules.h"
+#include "codegen/cpu/vectors/LanePattern.h"
 #include "ir/kernel/BodyEdits.h"
 #include "ir/kernel/Stretches.h"
 

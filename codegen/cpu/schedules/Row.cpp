@@ -1,10 +1,10 @@
 // Row: a task is a row, and each sweep over it can use the reductions of those before.
 
-#include "codegen/cpu/Forms.h"
-#include "codegen/cpu/InterleavedRows.h"
-#include "codegen/cpu/RowSweeps.h"
-#include "codegen/cpu/ShortRuns.h"
 #include "codegen/cpu/Stages.h"
+#include "codegen/cpu/emit/Forms.h"
+#include "codegen/cpu/reduce/InterleavedRows.h"
+#include "codegen/cpu/reduce/RowSweeps.h"
+#include "codegen/cpu/reduce/ShortRuns.h"
 #include "codegen/cpu/schedules/Schedules.h"
 
 using namespace mlir;

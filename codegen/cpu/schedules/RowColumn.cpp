@@ -1,8 +1,8 @@
 // RowColumn: a task is a block of rows. It sweeps each as Row does, and adds it to the block's
 // partial results as Column does.
 
-#include "codegen/cpu/RowBlocks.h"
-#include "codegen/cpu/RowSweeps.h"
+#include "codegen/cpu/reduce/RowBlocks.h"
+#include "codegen/cpu/reduce/RowSweeps.h"
 #include "codegen/cpu/schedules/Schedules.h"
 
 using namespace mlir;

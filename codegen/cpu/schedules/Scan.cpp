@@ -1,8 +1,8 @@
 // Scan: a task walks down a strip of columns with their running totals.
 
-#include "codegen/cpu/Serial.h"
-#include "codegen/cpu/VectorLoop.h"
+#include "codegen/cpu/emit/VectorLoop.h"
 #include "codegen/cpu/schedules/Schedules.h"
+#include "codegen/cpu/serial/Serial.h"
 
 using namespace mlir;
 using namespace opweld::gk;

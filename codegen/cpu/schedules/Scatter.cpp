@@ -7,10 +7,10 @@
 // whole row, the row has one count and one slot.
 
 #include "codegen/common/Elementwise.h"
-#include "codegen/cpu/Serial.h"
-#include "codegen/cpu/VectorLoop.h"
+#include "codegen/cpu/emit/VectorLoop.h"
 #include "codegen/cpu/schedules/InMemory.h"
 #include "codegen/cpu/schedules/Schedules.h"
+#include "codegen/cpu/serial/Serial.h"
 #include "ir/MapKind.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

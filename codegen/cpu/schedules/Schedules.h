@@ -3,8 +3,8 @@
 #ifndef OPWELD_CODEGEN_CPU_SCHEDULES_SCHEDULES_H
 #define OPWELD_CODEGEN_CPU_SCHEDULES_SCHEDULES_H
 
-#include "codegen/cpu/Emitter.h"
 #include "codegen/cpu/Scheduler.h"
+#include "codegen/cpu/emit/Emitter.h"
 #include "ir/kernel/LoopNests.h"
 
 namespace opweld::codegen::cpu {

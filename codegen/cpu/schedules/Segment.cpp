@@ -1,8 +1,8 @@
 // Segment: a task sums the range of the source that belongs to one row of results.
 
-#include "codegen/cpu/Serial.h"
-#include "codegen/cpu/VectorLoop.h"
+#include "codegen/cpu/emit/VectorLoop.h"
 #include "codegen/cpu/schedules/Schedules.h"
+#include "codegen/cpu/serial/Serial.h"
 
 using namespace mlir;
 using namespace opweld::gk;

@@ -1,9 +1,9 @@
 // Split: a task is a block of a row, and its number is the place of its partial results.
 
-#include "codegen/cpu/Forms.h"
-#include "codegen/cpu/InterleavedRows.h"
-#include "codegen/cpu/RowSweeps.h"
-#include "codegen/cpu/ShortRuns.h"
+#include "codegen/cpu/emit/Forms.h"
+#include "codegen/cpu/reduce/InterleavedRows.h"
+#include "codegen/cpu/reduce/RowSweeps.h"
+#include "codegen/cpu/reduce/ShortRuns.h"
 #include "codegen/cpu/schedules/Schedules.h"
 #include "ir/kernel/Traffic.h"
 

@@ -1,9 +1,9 @@
 // Strip: a task is a strip of columns, and each sweep down it can use the reductions of those
 // before.
 
-#include "codegen/cpu/Instructions.h"
-#include "codegen/cpu/Slabs.h"
-#include "codegen/cpu/Strips.h"
+#include "codegen/cpu/cost/Instructions.h"
+#include "codegen/cpu/reduce/Slabs.h"
+#include "codegen/cpu/reduce/Strips.h"
 #include "codegen/cpu/schedules/Schedules.h"
 
 #include <numeric>

@@ -3,9 +3,9 @@
 // scratch memory, as the result may be transposed.
 
 #include "codegen/common/Accumulator.h"
-#include "codegen/cpu/RadixSort.h"
 #include "codegen/cpu/schedules/InMemory.h"
 #include "codegen/cpu/schedules/Schedules.h"
+#include "codegen/cpu/serial/RadixSort.h"
 #include "ir/MapKind.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -3,11 +3,11 @@
 // afterwards, so the body itself runs as in a Map.
 
 #include "codegen/common/Elementwise.h"
-#include "codegen/cpu/TileTranspose.h"
-#include "codegen/cpu/Transposition.h"
 #include "codegen/cpu/Tuning.h"
-#include "codegen/cpu/VectorLoop.h"
+#include "codegen/cpu/emit/VectorLoop.h"
 #include "codegen/cpu/schedules/Schedules.h"
+#include "codegen/cpu/transpose/TileTranspose.h"
+#include "codegen/cpu/transpose/Transposition.h"
 
 using namespace mlir;
 using namespace opweld::gk;

@@ -1,8 +1,8 @@
 // Transposed strip: columns that each lie along memory, as where a sum keeps a last axis of size 1.
 // A task is a vector of columns, whose operands are transposed on their way.
 
-#include "codegen/cpu/RowBlocks.h"
 #include "codegen/cpu/product/VectorSide.h"
+#include "codegen/cpu/reduce/RowBlocks.h"
 #include "codegen/cpu/schedules/Schedules.h"
 
 using namespace mlir;

@@ -1,7 +1,7 @@
 // Update: a task is a piece of the inner loop at one point of the outer one. It goes along the
 // middle loop in order, so of equal indices the last counts.
 
-#include "codegen/cpu/VectorLoop.h"
+#include "codegen/cpu/emit/VectorLoop.h"
 #include "codegen/cpu/schedules/Schedules.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"

@@ -5,10 +5,10 @@
 
 #include "codegen/common/Accumulator.h"
 #include "codegen/common/Elementwise.h"
-#include "codegen/cpu/Instructions.h"
-#include "codegen/cpu/Shuffles.h"
+#include "codegen/cpu/cost/Instructions.h"
 #include "codegen/cpu/product/Operands.h"
 #include "codegen/cpu/schedules/Schedules.h"
+#include "codegen/cpu/vectors/Shuffles.h"
 #include "codegen/cpu/window/Packer.h"
 #include "codegen/cpu/window/Sliding.h"
 #include "ir/SumOrder.h"

@@ -3,9 +3,9 @@
 #include "codegen/common/Accumulator.h"
 #include "codegen/common/Elementwise.h"
 #include "codegen/common/math/Lanes.h"
-#include "codegen/cpu/Shuffles.h"
-#include "codegen/cpu/Transposition.h"
 #include "codegen/cpu/product/Runs.h"
+#include "codegen/cpu/transpose/Transposition.h"
+#include "codegen/cpu/vectors/Shuffles.h"
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 

@@ -3,7 +3,7 @@
 #ifndef OPWELD_CODEGEN_CPU_WINDOW_PACKER_H
 #define OPWELD_CODEGEN_CPU_WINDOW_PACKER_H
 
-#include "codegen/cpu/Emitter.h"
+#include "codegen/cpu/emit/Emitter.h"
 #include "codegen/cpu/window/Plan.h"
 
 namespace opweld::codegen::cpu {

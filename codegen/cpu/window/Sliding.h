@@ -8,7 +8,7 @@
 #ifndef OPWELD_CODEGEN_CPU_WINDOW_SLIDING_H
 #define OPWELD_CODEGEN_CPU_WINDOW_SLIDING_H
 
-#include "codegen/cpu/Emitter.h"
+#include "codegen/cpu/emit/Emitter.h"
 #include "codegen/cpu/window/Plan.h"
 
 namespace opweld::codegen::cpu {

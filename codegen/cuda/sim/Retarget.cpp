@@ -2,8 +2,8 @@
 
 #include "codegen/cuda/sim/Retarget.h"
 
-#include "codegen/cpu/MachineCode.h"
 #include "codegen/cpu/isa/X86.h"
+#include "codegen/cpu/machine/MachineCode.h"
 #include "codegen/cuda/sim/HostKernel.h"
 
 #include "llvm/IR/InstIterator.h"
