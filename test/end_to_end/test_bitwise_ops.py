@@ -81,7 +81,7 @@ def test_nibbles_unpack_in_one_kernel():
     g = Graph()
     packed = g.input(["rows", 33, 1], "uint8")
     g.output(packed.map("RightShift", g.constant([0, 4], "uint8")).map("BitwiseAnd", 15))
-    check(g, random_inputs(g, rows=5), ["map"])
+    check(g, random_inputs(g, rows=5), ["interleave"])
 
 
 @pytest.mark.parametrize(

@@ -15,8 +15,8 @@ TOOLTIP = "{http://www.w3.org/1999/xlink}title"
 EXAMPLE = ROOT / "examples/add_layernorm.json"
 
 
-def draw(graph):
-    return ElementTree.fromstring(opweld("explain", graph, "--svg", "-"))
+def draw(graph, *flags):
+    return ElementTree.fromstring(opweld("explain", graph, "--svg", "-", *flags))
 
 
 def groups(picture, classes, cluster=None):
@@ -129,7 +129,8 @@ def test_many_ops_in_one_kernel_grow_downwards():
     x = g.input([64, 64])
     for k in range(100):
         g.output(x * (k + 2.5))
-    picture = draw(g)
+    # A CPU would make several kernels of so many results.
+    picture = draw(g, "--target", "cuda")
     assert len(boxes(picture, "op", 1)) == 100
     assert points(picture, "width") < 2 * points(picture, "height")
 
