@@ -22,7 +22,7 @@ TIDY = ["clang-tidy-22", "--quiet"]
 BUILD = Path("build").resolve()
 MAX_FILES_IN_BATCH = 24
 ROUNDS = 2
-MESSAGE = re.compile(r"^(.+?):(\d+):\d+: (?:error|warning): ", re.MULTILINE)
+MESSAGE = re.compile(r"^(.+?):(\d+):\d+: (?:error|warning): .*\[(.+)\]$", re.MULTILINE)
 
 Flags = tuple[str, ...]
 
@@ -49,7 +49,12 @@ def suspects(number: int, flags: Flags, files: list[Path]) -> list[Path]:
     )
     if run.returncode == 0:
         return []
-    places = MESSAGE.findall(run.stdout)
+    # Each file compiles alone, so a header that does not is the echo of a clash.
+    places = [
+        (name, line)
+        for name, line, check in MESSAGE.findall(run.stdout)
+        if Path(name) == joined or check != "clang-diagnostic-error"
+    ]
     if not places or any(Path(name) != joined for name, _ in places):
         return files
     last_lines = list(itertools.accumulate(text.count("\n") for text in texts))
