@@ -124,20 +124,21 @@ Values forHotRange(Builder &b, const Range &range, int64_t step, ValueRange carr
   return Values(loop.getResults().drop_front());
 }
 
-Values ifPositive(Builder &b, const Int &count, ValueRange carried,
-                  llvm::function_ref<Values()> body) {
+Values either(Builder &b, const Int &count, llvm::function_ref<Values()> chosen,
+              llvm::function_ref<Values()> other) {
   if (std::optional<int64_t> known = count.known())
-    return *known > 0 ? body() : Values(carried);
+    return *known > 0 ? chosen() : other();
   Value condition =
       arith::CmpIOp::create(b, arith::CmpIPredicate::sgt, count.get(b), Int(0).get(b));
-  auto branch = scf::IfOp::create(b, carried.getTypes(), condition, /*addThenBlock=*/true,
-                                  /*addElseBlock=*/true);
-  OpBuilder::InsertionGuard guard(b);
-  b.setInsertionPointToStart(branch.thenBlock());
-  scf::YieldOp::create(b, body());
-  b.setInsertionPointToStart(branch.elseBlock());
-  scf::YieldOp::create(b, carried);
-  return branch.getResults();
+  return scf::IfOp::create(
+             b, condition, [&](OpBuilder &, Location) { scf::YieldOp::create(b, chosen()); },
+             [&](OpBuilder &, Location) { scf::YieldOp::create(b, other()); })
+      .getResults();
+}
+
+Values ifPositive(Builder &b, const Int &count, ValueRange carried,
+                  llvm::function_ref<Values()> body) {
+  return either(b, count, body, [&] { return Values(carried); });
 }
 
 void ifPositive(Builder &b, const Int &count, llvm::function_ref<void()> body,

@@ -42,6 +42,8 @@ private:
 };
 
 inline Int ceilDiv(const Int &x, const Int &y) { return (x + y - 1) / y; }
+/// 1 if `x` > 0, and else 0.
+inline Int isPositive(const Int &x) { return min(max(x, 0), 1); }
 
 struct Range {
   Int begin, end;
@@ -59,6 +61,9 @@ void forRange(Builder &b, const Range &range, int64_t step, llvm::function_ref<v
 Values forHotRange(Builder &b, const Range &range, int64_t step, mlir::ValueRange carried,
                    llvm::function_ref<Values(Int, mlir::ValueRange)> body);
 
+/// What `chosen` gives if `count` > 0, and else what `other` gives.
+Values either(Builder &b, const Int &count, llvm::function_ref<Values()> chosen,
+              llvm::function_ref<Values()> other);
 /// What `body` gives if `count` > 0, else `carried`.
 Values ifPositive(Builder &b, const Int &count, mlir::ValueRange carried,
                   llvm::function_ref<Values()> body);

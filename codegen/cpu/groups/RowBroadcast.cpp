@@ -4,23 +4,9 @@
 #include "codegen/cpu/Tuning.h"
 #include "codegen/cpu/vectors/Shuffles.h"
 
-#include "mlir/Dialect/SCF/IR/SCF.h"
-
 using namespace mlir;
 
 namespace opweld::codegen::cpu {
-
-/// What `chosen` gives if `count` > 0, and else what `other` gives.
-static Values either(Builder &b, const Int &count, llvm::function_ref<Values()> chosen,
-                     llvm::function_ref<Values()> other) {
-  if (std::optional<int64_t> known = count.known())
-    return *known > 0 ? chosen() : other();
-  return scf::IfOp::create(
-             b, (Lanes(b, count.get(b)) > 0).value(),
-             [&](OpBuilder &, Location) { scf::YieldOp::create(b, chosen()); },
-             [&](OpBuilder &, Location) { scf::YieldOp::create(b, other()); })
-      .getResults();
-}
 
 RowBroadcast::RowBroadcast(Emitter &e, const gk::Size &length, bool hasRowValues)
     : e(e), length(length), divisor(e, length) {

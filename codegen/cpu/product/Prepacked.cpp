@@ -91,7 +91,7 @@ Int PrepackedProduct::rowsInTallTiles(const Int &rows) const {
   int64_t tall = tiling.tileRows;
   Int tiles = (rows + (tall - kShortTileRows - 1)) / tall;
   Int rest = rows - tiles * tall;
-  Int fitsTwoShort = min(max(min(rest, 2 * kShortTileRows + 1 - tall - rest), 0), 1);
+  Int fitsTwoShort = isPositive(min(rest, 2 * kShortTileRows + 1 - tall - rest));
   return max(tiles - fitsTwoShort, 0) * tall;
 }
 
@@ -125,7 +125,7 @@ void PrepackedProduct::emitPanel(const Span &group, const Span &band, const Span
   }
 
   // After a band's last panel comes its next block, and after its last block the next band.
-  Int staysInBlock = min(max(band.range.end - column - tiling.panel, 0), 1);
+  Int staysInBlock = isPositive(band.range.end - column - tiling.panel);
   Int staysInBand = max(staysInBlock, min(part.depth.range.end - block.range.end, 1));
   Int nextColumn = column + tiling.panel;
   nextColumn = nextColumn + (staysInBand - staysInBlock) * (band.range.begin - nextColumn);

@@ -314,7 +314,7 @@ Values VectorSide::readStrands(ArrayRef<Int> starts, const Int &length, ValueRan
       e.b, {0, length / count}, perLine, carried, [&](const Int &group, ValueRange before) {
         for (const Int &start : e.options.isLarge ? starts : ArrayRef<Int>()) {
           Int later = start / perWord + group * words + lead;
-          later = later + min(max(later + 1 - end, 0), 1) * toNextLanes;
+          later = later + isPositive(later + 1 - end) * toNextLanes;
           for (const Pointer &line : lines)
             (line + later).prefetch(1);
         }

@@ -189,7 +189,7 @@ void Tile::computeAligned(const TilePrefetcher &prefetcher) {
   const int64_t lanes = lanesOfMainLoop(e);
   Int length = e.extent(e.schedule.inner);
   Int hasHeads = 1 - min(columns.begin, 1);
-  Int hasTails = min(max(columns.end + overlap + 1 - length, 0), 1);
+  Int hasTails = isPositive(columns.end + overlap + 1 - length);
   // The whole vectors of a row, and where its part of the tile ends.
   auto partsOf = [&](const Int &row) {
     Int shift = min(distanceToLine(row), overlap);

@@ -21,7 +21,6 @@ constexpr int64_t kElementsTogether = 128;
 constexpr int64_t kMaxInterleavedLines = 4;
 
 /// These give 0 or 1.
-Int isPositive(const Int &number) { return min(max(number, 0), 1); }
 Int equals(const Int &x, const Int &y) { return 1 - isPositive(max(x - y, y - x)); }
 Int reaches(const Lines &lines, int64_t count) {
   return lines.minCount >= count ? 1 : isPositive(lines.count - count + 1);
